@@ -1,0 +1,30 @@
+"""Constrained Proxies Learning: train ordinal classifiers and record how they arrange their classes.
+
+The names below load on first use, so that viewing runs never imports torch.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "1.0.0"
+
+_HOMES = {
+    "CPLClassifier": "estimator",
+    "DataSpec": "settings",
+    "METHODS": "methods.catalog",
+    "Recorder": "recorder",
+    "Settings": "settings",
+    "UserError": "errors",
+    "create_method": "methods",
+    "find_runs": "runs.reader",
+    "open_run": "runs.reader",
+    "predict": "training.prediction",
+    "train": "training.command",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

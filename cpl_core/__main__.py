@@ -1,0 +1,4 @@
+from cpl_core.cli import main
+
+if __name__ == "__main__":
+    main()

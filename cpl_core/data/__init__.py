@@ -1,0 +1,1 @@
+"""From the files that people keep to labelled, ordered, split samples."""

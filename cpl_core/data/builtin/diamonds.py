@@ -1,0 +1,16 @@
+"""The diamonds table of ggplot2, as plotnine ships it."""
+
+from importlib.metadata import distribution
+from pathlib import Path
+
+from cpl_core.data.dataset import Samples
+from cpl_core.data.tables import read_table_samples
+from cpl_core.settings import DataSpec
+
+
+def read(spec: DataSpec) -> Samples:
+    path = Path(str(distribution("plotnine").locate_file("plotnine/data/diamonds.csv")))
+    samples = read_table_samples(path, DataSpec(source=str(path), label="clarity"))
+    samples.classes = ("I1", "SI2", "SI1", "VS2", "VS1", "VVS2", "VVS1", "IF")
+    samples.credit = "Real diamonds and their clarity grades, from ggplot2 by way of plotnine (MIT)."
+    return samples

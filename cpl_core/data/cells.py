@@ -1,0 +1,124 @@
+"""What a column's cells mean: numbers as people write them, categories, and missing values."""
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.data.table_files import plain
+from cpl_core.errors import UserError
+
+# In a column of words these may be real values, such as the grade "none".
+_MISSING_NUMBER = ["none", "-", "--", "–", "—", ".", "missing", "unknown", "nil"]
+_MISSING = ["na", "n/a", "n.a.", "nan", "null", "?", "#n/a", "<na>", "#div/0!", "#value!", "#num!"]
+_UNITS = "^[$€£¥]\\s?|\\s?[$€£¥%]$"
+_THIN_GROUPING = "(\\d)[ '’\u00a0\u202f](\\d{3})"
+
+
+def _number_pattern(decimal: str) -> str:
+    grouping = "," if decimal == "." else r"\."
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+)"
+    return rf"[+-]?(?:(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?|inf|infinity)"
+
+
+def _bare(column: pd.Series) -> pd.Series:
+    """The cells that could be numbers, without units, spaces and missing-value marks."""
+    text = column.dropna().str.lower()
+    text = text[~text.isin(_MISSING + _MISSING_NUMBER)]
+    if text.str.contains(r"[^0-9.,e+-]").any():
+        text = text.str.replace(_UNITS, "", regex=True).str.replace("−", "-")
+        for _ in range(2):
+            text = text.str.replace(_THIN_GROUPING, r"\1\2", regex=True)
+    return text
+
+
+class CellReader:
+    """Reads one table's columns. The whole table is evidence for its decimal mark."""
+
+    def __init__(self, table: pd.DataFrame, decimal: str | None = None) -> None:
+        self.table = table
+        self.decimal = decimal
+        self._fits: dict[str, tuple[pd.Series, dict[str, pd.Series]]] = {}
+
+    def _fit(self, name: str) -> tuple[pd.Series, dict[str, pd.Series]]:
+        """A column's bare cells, and for each decimal mark which of them are numbers."""
+        if name not in self._fits:
+            text = _bare(self.table[name])
+            self._fits[name] = text, {mark: text.str.fullmatch(_number_pattern(mark)) for mark in ".,"}
+        return self._fits[name]
+
+    def _marks_in(self, name: str) -> set[str]:
+        """The decimal marks without which some cell of this column is no number."""
+        if pd.api.types.is_numeric_dtype(self.table[name]):
+            return set()
+        _, fits = self._fit(name)
+        return {mark for mark, other in (".,", ",.") if (fits[mark] & ~fits[other]).any()}
+
+    def _mark_for(self, name: str) -> str:
+        text, fits = self._fit(name)
+        marks = {self.decimal} if self.decimal else self._marks_in(name)
+        if len(marks) == 2:
+            point, comma = (text[fits[a] & ~fits[b]] for a, b in (".,", ",."))
+            raise UserError(
+                f"Column {name!r} mixes decimal marks: {point.iloc[0]!r} in row {point.index[0]}, "
+                f"{comma.iloc[0]!r} in row {comma.index[0]}. Write them one way."
+            )
+        if marks:
+            return marks.pop()
+        open_cells = text[text.str.contains("[.,]") & fits["."]]
+        if open_cells.empty:
+            return "."
+        marks = set().union(*map(self._marks_in, self.table.columns))
+        if len(marks) == 1:
+            return marks.pop()
+        if not open_cells.str.contains(",").any():
+            return "."
+        raise UserError(
+            f"{open_cells.iloc[0]!r} in column {name!r}, row {open_cells.index[0]}, could have a decimal "
+            "comma or a thousands separator. Name the decimal mark: --decimal , or --decimal ."
+        )
+
+    def number_share(self, name: str) -> float:
+        """The share of the filled cells that are numbers."""
+        if pd.api.types.is_numeric_dtype(self.table[name]):
+            return 1.0
+        text, fits = self._fit(name)
+        return float((fits["."] | fits[","]).mean()) if len(text) else 0.0
+
+    def numbers(self, name: str) -> pd.Series:
+        """Floats, with NaN for missing cells. Any other cell is an error."""
+        column = self.table[name]
+        if not pd.api.types.is_numeric_dtype(column):
+            mark = self._mark_for(name)
+            text, fits = self._fit(name)
+            if not fits[mark].all():
+                row = text.index[~fits[mark]][0]
+                raise UserError(
+                    f"Column {name!r} holds numbers, but row {row} has {column[row]!r}. "
+                    "Correct or empty that cell, or leave the column out with --drop."
+                )
+            text = text.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
+            column = text.astype("double[pyarrow]").reindex(column.index)
+        values = pd.Series(column.to_numpy(np.float64, na_value=np.nan), index=column.index)
+        too_large = values.abs() > np.finfo(np.float32).max
+        if too_large.any():
+            raise UserError(
+                f"Column {name!r} is infinite or too large in row {too_large.idxmax()}. Correct or empty that cell."
+            )
+        return values
+
+    def words(self, name: str) -> pd.Series:
+        """Text in the user's own letter case, with NaN for missing cells."""
+        column = self.table[name]
+        if pd.api.types.is_float_dtype(column):
+            column = column.map(number_name, na_action="ignore")
+        text = column.astype("str")
+        if not text.dropna().str.isascii().all() or text.str.contains(r"\s\s|[\t\r\n]").any():
+            text = text.map({value: plain(value) for value in text.dropna().unique()}).astype("str")
+        return text.mask(text.str.lower().isin(_MISSING))
+
+    def categories(self, name: str) -> pd.Series:
+        return self.words(name).str.lower()
+
+
+def number_name(value: float) -> str:
+    """3.0 is "3", so that a grade has one name however it was stored."""
+    return f"{value + 0.0:.15g}"

@@ -1,0 +1,52 @@
+"""A table's columns to network inputs, by figures taken from the training part alone."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+# A cell this many deviations from the mean is a typo or a sentinel more often than a measurement.
+_CLIP = 20
+
+
+class ColumnCode(BaseModel):
+    """One column: one-hot where it has categories, else standardised, with missing cells at the mean."""
+
+    name: str
+    categories: list[str] | None = None
+    mean: float = 0.0
+    scale: float = 1.0
+    flags_missing: bool = False
+
+    @classmethod
+    def fit(cls, name: str, column: pd.Series) -> Self:
+        if not pd.api.types.is_float_dtype(column):
+            return cls(name=name, categories=sorted(column.dropna().unique()))
+        if column.isna().all():
+            return cls(name=name, flags_missing=True)
+        scale = float(column.std(ddof=0)) if column.max() > column.min() else 1.0
+        return cls(name=name, mean=float(column.mean()), scale=scale, flags_missing=bool(column.isna().any()))
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        """(rows, width). A category that training never saw is all zeros."""
+        if self.categories is not None:
+            places = pd.Index(self.categories, dtype="str").get_indexer(pd.Index(column))
+            return (places[:, None] == np.arange(len(self.categories))).astype(np.float32)
+        values = ((column.to_numpy(np.float64) - self.mean) / self.scale).clip(-_CLIP, _CLIP)
+        parts = [np.nan_to_num(values), *([np.isnan(values)] if self.flags_missing else [])]
+        return np.stack(parts, axis=1).astype(np.float32)
+
+
+def fit_columns(training_rows: pd.DataFrame) -> list[ColumnCode]:
+    return [ColumnCode.fit(str(name), column) for name, column in training_rows.items()]
+
+
+def encode_columns(table: pd.DataFrame, codes: list[ColumnCode]) -> np.ndarray:
+    """(rows, inputs), float32."""
+    return np.concatenate([code.encode(table[code.name]) for code in codes], axis=1)
+
+
+def vector_frame(vectors: np.ndarray) -> pd.DataFrame:
+    """A (rows, inputs) array as a table with the columns x0, x1, …"""
+    return pd.DataFrame(vectors.astype(np.float64), columns=[f"x{place}" for place in range(vectors.shape[1])])

@@ -1,0 +1,82 @@
+"""Seeded, stratified splits, and the samples that the player follows."""
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.errors import UserError, listed
+
+PARTS = ("train", "val", "test")
+TRAIN, VAL, TEST = range(3)
+PART_NAMES = {
+    **dict.fromkeys(["train", "training"], TRAIN),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], VAL),
+    **dict.fromkeys(["test", "testing"], TEST),
+}
+
+
+def read_parts(names: pd.Series) -> np.ndarray:
+    parts = names.str.lower().map(PART_NAMES)
+    if parts.isna().any():
+        strays = names[parts.isna()].fillna("").unique()
+        raise UserError(f"The split must say train, val or test in every row, but it has {listed(strays)}.")
+    return parts.to_numpy(np.int64)
+
+
+def split_samples(
+    labels: np.ndarray,
+    seed: int,
+    shares: tuple[float, float],
+    groups: np.ndarray | None = None,
+    given: np.ndarray | None = None,
+) -> np.ndarray:
+    """Each sample's part. `shares` are validation's and test's; a part that `given` lacks is cut from train."""
+    parts = np.full(len(labels), TRAIN) if given is None else given.copy()
+    pool = np.flatnonzero(parts == TRAIN)
+    if len(pool) == 0:
+        raise UserError("The split has no training samples. Mark some as train.")
+    wanted = {part: share for part, share in zip((VAL, TEST), shares, strict=True) if share and part not in parts}
+    if wanted:
+        units = np.unique(pool if groups is None else groups[pool], return_inverse=True)[1]
+        parts[pool] = _split_units(units, labels[pool], wanted, np.random.default_rng(seed))[units]
+    return parts
+
+
+def _split_units(
+    units: np.ndarray, labels: np.ndarray, wanted: dict[int, float], rng: np.random.Generator
+) -> np.ndarray:
+    """The part of each unit, which is a group or a single sample. A group's stratum is its mean class."""
+    sizes = np.bincount(units)
+    if len(sizes) <= len(wanted):
+        raise UserError(f"Only {len(sizes)} samples or groups are there to split. Each part needs at least one.")
+    strata = np.rint(np.bincount(units, weights=labels) / sizes)
+    # A unit's place in its shuffled stratum, from 0 to 1. The parts are slices of that range.
+    places = np.empty(len(sizes))
+    for stratum in np.unique(strata):
+        members = rng.permutation(np.flatnonzero(strata == stratum))
+        places[members] = (sizes[members].cumsum() - sizes[members] / 2) / sizes[members].sum()
+        # The last one always trains, so that no class is unseen.
+        places[members[-1]] = 1
+    parts, start = np.full(len(sizes), TRAIN), 0.0
+    for part, share in wanted.items():
+        parts[(start <= places) & (places < start + share)] = part
+        start += share
+    for part in wanted:
+        if part not in parts:
+            spare = np.flatnonzero(parts == TRAIN)
+            if len(spare) < 2:
+                raise UserError("Too few samples or groups are left to train on. Add more, or hold out less.")
+            parts[spare[places[spare].argmin()]] = part
+    return parts
+
+
+def choose_tracked(labels: np.ndarray, parts: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """Sorted indices of at most `most` samples: the parts equally, the classes of a part in proportion."""
+    rng = np.random.default_rng([seed, 1])
+    turn = np.empty(len(labels))
+    for part in np.unique(parts):
+        in_part = parts == part
+        for label in np.unique(labels[in_part]):
+            members = rng.permutation(np.flatnonzero(in_part & (labels == label)))
+            # A class's first sample has turn 0, so even the rarest is shown.
+            turn[members] = np.arange(len(members)) / len(members) * in_part.sum()
+    return np.sort(np.argsort(turn, kind="stable")[:most])

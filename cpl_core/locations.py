@@ -1,0 +1,27 @@
+"""Where things are, in a checkout and in an installed package alike."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+PACKAGE = Path(__file__).resolve().parent
+_IN_CHECKOUT = (PACKAGE.parent / "app" / "player").is_dir()
+_ROOT = PACKAGE.parent if _IN_CHECKOUT else PACKAGE / "_bundled"
+APP = _ROOT / "app"
+DEMOS = _ROOT / "checkpoints" / "demo"
+
+
+def runs_folder() -> Path:
+    """Where the app looks for the user's runs. Never inside an installed package."""
+    default = _ROOT / "checkpoints" if _IN_CHECKOUT else platformdirs.user_data_path("cpl-explorer") / "runs"
+    return Path(os.environ.get("CPL_RUNS_DIR") or default).expanduser().resolve()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("CPL_CACHE_DIR") or platformdirs.user_cache_path("cpl-explorer"))
+
+
+def read_only() -> bool:
+    """True in the hosted mode. Any value but an explicit no counts, so a typo fails safe."""
+    return os.environ.get("CPL_READ_ONLY", "").strip().lower() not in ("", "0", "false", "no")

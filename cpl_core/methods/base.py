@@ -1,0 +1,78 @@
+"""What every method offers. B is the batch, D the features and K the classes."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from cpl_core.methods.catalog import Similarity
+from cpl_core.settings import MethodOptions
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    name: str
+    dim: int
+    n_classes: int
+    n_train: int
+    similarity: Similarity | None
+    options: MethodOptions
+
+
+class Method(nn.Module):
+    """A head, its loss and its decoding.
+
+    Subclasses write the underscored methods. The public ones run them in float32, also under
+    autocast: half precision cannot tell neighbouring proxies apart.
+    """
+
+    ranks: Tensor
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.blueprint = blueprint
+        self.register_buffer("ranks", torch.arange(blueprint.n_classes).float(), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """P: (B, D) features to (B, K) probabilities."""
+        with torch.autocast(features.device.type, enabled=False):
+            return self._probabilities(features.to(self.ranks.dtype))
+
+    def predict(self, features: Tensor) -> Tensor:
+        """(B, D) features to (B,) class indices, by the method's own rule."""
+        with torch.autocast(features.device.type, enabled=False):
+            return self._predict(features.to(self.ranks.dtype))
+
+    def loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        """The weighted scalar terms whose sum is the loss, for (B, D) features and (B,) class indices."""
+        with torch.autocast(features.device.type, enabled=False):
+            return self._loss_terms(features.to(self.ranks.dtype), labels.long())
+
+    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        """The scalar to minimise, for (B, D) features and (B,) class indices."""
+        return torch.stack(list(self.loss_terms(features, labels).values())).sum()
+
+    def proxies(self) -> Tensor | None:
+        """(K, D), or None for a method without proxies."""
+        return None
+
+    def q(self) -> Tensor | None:
+        """(K, K), where row y is Q(y); None for a method without proxies."""
+        return None
+
+    def u(self) -> Tensor | None:
+        """(K, K), where row y is the unimodal target U(y); None outside Soft-CPL."""
+        return None
+
+    def fast_parameters(self) -> list[nn.Parameter]:
+        """Those that learn at the proxies' higher rate, with no weight decay."""
+        return []
+
+    def _probabilities(self, features: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+    def _predict(self, features: Tensor) -> Tensor:
+        return self._probabilities(features).argmax(dim=1)

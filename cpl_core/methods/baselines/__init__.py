@@ -1,0 +1,1 @@
+"""The methods that CPL is compared with. None has proxies."""

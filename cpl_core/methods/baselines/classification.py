@@ -1,0 +1,18 @@
+"""K logits and cross-entropy: the baseline that ignores order."""
+
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from cpl_core.methods.base import Blueprint, Method
+
+
+class Classification(Method):
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint)
+        self.logits = nn.Linear(blueprint.dim, blueprint.n_classes)
+
+    def _probabilities(self, features: Tensor) -> Tensor:
+        return self.logits(features).softmax(dim=1)
+
+    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        return {"cross_entropy": cross_entropy(self.logits(features), labels)}

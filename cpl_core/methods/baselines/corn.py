@@ -1,0 +1,14 @@
+"""CORN (Shi et al. 2023): task k answers "is y above k, given that it is at least k?"."""
+
+from torch import Tensor
+
+from cpl_core.methods.baselines.ranking import Ranking
+
+
+class Corn(Ranking):
+    def _above(self, features: Tensor) -> Tensor:
+        return self.logits(features).sigmoid().cumprod(dim=1)
+
+    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        takes_part = labels[:, None] >= self.ranks[:-1]
+        return {"binary_cross_entropy": (self._task_losses(features, labels) * takes_part).sum() / takes_part.sum()}

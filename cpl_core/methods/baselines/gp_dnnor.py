@@ -1,0 +1,94 @@
+"""GP-DNNOR (Liu et al. 2019): a sparse variational Gaussian process on the features, with ordered thresholds.
+
+The process is written out, in its whitened form, because gpytorch's Cholesky step reads a flag back
+from the GPU at every call. The tests hold these numbers to gpytorch's.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad, softplus
+
+from cpl_core.methods.base import Blueprint, Method
+from cpl_core.methods.baselines.ranking import shares_from_exceedance
+from cpl_core.methods.similarities import squared_distances
+
+INDUCING_POINTS = 32
+QUADRATURE_POINTS = 20
+JITTER = 1e-3
+# Stands in for the infinite outer thresholds, whose gradients would be undefined.
+_FAR = 1e3
+
+
+class SparseProcess(nn.Module):
+    """An RBF process whose whitened inducing values have the posterior N(mean, root · rootᵀ)."""
+
+    def __init__(self, dim: int, amplitude: float) -> None:
+        super().__init__()
+        self.inducing = nn.Parameter(torch.randn(INDUCING_POINTS, dim) / 2)
+        self.log_length = nn.Parameter(torch.tensor(math.log(dim) / 2))
+        self.log_amplitude = nn.Parameter(torch.tensor(math.log(amplitude)))
+        self.mean = nn.Parameter(torch.randn(INDUCING_POINTS) / 10)
+        self.root = nn.Parameter(torch.eye(INDUCING_POINTS))
+
+    def _correlation(self, points: Tensor) -> Tensor:
+        return (-squared_distances(self.inducing, points) / (2 * (2 * self.log_length).exp())).exp()
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The latent score's mean and variance, each (B,), at (B, D) features."""
+        jitter = JITTER * torch.eye(INDUCING_POINTS, device=features.device)
+        factor = torch.linalg.cholesky_ex(self._correlation(self.inducing) + jitter).L
+        weights = torch.linalg.solve_triangular(factor, self._correlation(features), upper=False)
+        variance = 1 + JITTER - weights.square().sum(dim=0) + (self.root.tril().T @ weights).square().sum(dim=0)
+        amplitude = self.log_amplitude.exp()
+        return amplitude * (self.mean @ weights), amplitude.square() * variance.clamp_min(1e-6)
+
+    def kl_to_prior(self) -> Tensor:
+        spread = self.root.tril().square().sum() - self.root.diagonal().square().log().sum()
+        return (spread + self.mean.square().sum() - INDUCING_POINTS) / 2
+
+
+def _log_normal_mass(low: Tensor, high: Tensor) -> Tensor:
+    """log(Φ(high) - Φ(low)), mirrored into the lower tail, where it keeps its precision."""
+    mirror = low + high > 0
+    log_low = torch.special.log_ndtr(torch.where(mirror, -high, low).clamp_min(-40))
+    log_high = torch.special.log_ndtr(torch.where(mirror, -low, high).clamp_min(-39))
+    return log_high + (-(log_low - log_high).clamp_max(-1e-6).expm1()).log()
+
+
+class GpDnnor(Method):
+    nodes: Tensor
+    node_weights: Tensor
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint)
+        self.process = SparseProcess(blueprint.dim, amplitude=blueprint.n_classes / 3)
+        self.lowest = nn.Parameter(torch.tensor(1 - blueprint.n_classes / 2))
+        self.raw_gaps = nn.Parameter(torch.full((blueprint.n_classes - 2,), math.log(math.e - 1)))
+        nodes, weights = np.polynomial.hermite_e.hermegauss(QUADRATURE_POINTS)
+        self.register_buffer("nodes", torch.tensor(nodes).float(), persistent=False)
+        self.register_buffer("node_weights", torch.tensor(weights / weights.sum()).float(), persistent=False)
+
+    def thresholds(self) -> Tensor:
+        """(K - 1,), rising."""
+        return self.lowest + pad(softplus(self.raw_gaps).cumsum(dim=0), (1, 0))
+
+    def fast_parameters(self) -> list[nn.Parameter]:
+        return [self.process.mean, self.process.log_amplitude, self.lowest, self.raw_gaps]
+
+    def _probabilities(self, features: Tensor) -> Tensor:
+        mean, variance = self.process(features)
+        margins = (mean[:, None] - self.thresholds()) / (1 + variance[:, None]).sqrt()
+        return shares_from_exceedance(torch.special.ndtr(margins))
+
+    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        mean, variance = self.process(features)
+        scores = mean[:, None] + variance.sqrt()[:, None] * self.nodes
+        edges = pad(pad(self.thresholds(), (1, 0), value=-_FAR), (0, 1), value=_FAR)[:, None]
+        low, high = edges.index_select(0, labels), edges.index_select(0, labels + 1)
+        return {
+            "likelihood": -(_log_normal_mass(low - scores, high - scores) @ self.node_weights).mean(),
+            "prior": self.process.kl_to_prior() / self.blueprint.n_train,
+        }

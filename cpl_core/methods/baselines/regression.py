@@ -1,0 +1,32 @@
+"""One output, trained by squared error on the class index."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss
+
+from cpl_core.methods.base import Blueprint, Method
+
+
+class Regression(Method):
+    """Its probabilities are a bell around the output, as wide as the recent training error."""
+
+    variance: Tensor
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint)
+        self.output = nn.Linear(blueprint.dim, 1)
+        nn.init.constant_(self.output.bias, (blueprint.n_classes - 1) / 2)
+        self.register_buffer("variance", torch.ones(()))
+
+    def _probabilities(self, features: Tensor) -> Tensor:
+        gaps = self.output(features) - self.ranks
+        return (-gaps.square() / (2 * self.variance.clamp_min(1e-2))).softmax(dim=1)
+
+    def _predict(self, features: Tensor) -> Tensor:
+        return self.output(features)[:, 0].round().clamp(0, len(self.ranks) - 1).long()
+
+    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        error = mse_loss(self.output(features)[:, 0], labels.to(features.dtype))
+        if self.training:
+            self.variance.lerp_(error.detach(), 0.05)
+        return {"squared_error": error}

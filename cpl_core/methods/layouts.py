@@ -1,0 +1,55 @@
+"""The ways to hold K proxies. Calling a layout gives them, as (K, D)."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from cpl_core.errors import UserError
+
+
+def _xavier(rows: int, dim: int) -> nn.Parameter:
+    return nn.Parameter(nn.init.xavier_normal_(torch.empty(rows, dim)))
+
+
+class FreeLayout(nn.Module):
+    def __init__(self, n_classes: int, dim: int) -> None:
+        super().__init__()
+        self.vectors = _xavier(n_classes, dim)
+
+    def forward(self) -> Tensor:
+        return self.vectors
+
+
+class LineLayout(nn.Module):
+    """p_k = k · v"""
+
+    steps: Tensor
+
+    def __init__(self, n_classes: int, dim: int) -> None:
+        super().__init__()
+        self.direction = _xavier(1, dim)
+        self.register_buffer("steps", torch.arange(n_classes).float()[:, None], persistent=False)
+
+    def forward(self) -> Tensor:
+        return self.steps * self.direction
+
+
+class SemicircleLayout(nn.Module):
+    """p_k = cos(kθ) e0 + sin(kθ) e1, with θ = π / (K - 1) and e0, e1 orthonormal."""
+
+    unit_arc: Tensor
+
+    def __init__(self, n_classes: int, dim: int) -> None:
+        super().__init__()
+        if dim < 2:
+            raise UserError("hard-semicircular needs a plane: use --dim 2 or more, or another method.")
+        self.plane = _xavier(2, dim)
+        angles = torch.linspace(0, math.pi, n_classes, dtype=torch.float64)
+        self.register_buffer("unit_arc", torch.stack([angles.cos(), angles.sin()], 1).float(), persistent=False)
+
+    def forward(self) -> Tensor:
+        first = normalize(self.plane[0], dim=0)
+        second = normalize(self.plane[1] - (self.plane[1] @ first) * first, dim=0)
+        return self.unit_arc @ torch.stack([first, second])

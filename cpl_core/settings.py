@@ -1,0 +1,101 @@
+"""What to train on, and how. The command line, study files and the Train page all read these models."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from cpl_core.limits import MAX_CLASSES
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class DataSpec(Strict):
+    """Where the data is and how to read it."""
+
+    source: str = Field(description="A built-in name, a table, an .npz or a folder of images.")
+    label: str | None = Field(None, description="The column that holds the grade.")
+    classes: tuple[str, ...] | None = Field(None, description="The classes from lowest to highest: a,b,c.")
+    bins: Annotated[int, Field(ge=2, le=MAX_CLASSES)] | tuple[float, ...] | None = Field(
+        None, description="Cut a continuous target into N equally filled classes, or at these edges: 10,20.5."
+    )
+    group: str | None = Field(None, description="Rows that agree in this column stay on one side of the split.")
+    split_column: str | None = Field(None, description="A column that says train, val or test.")
+    id_column: str | None = Field(None, description="A column that names each row. It is no input.")
+    drop: tuple[str, ...] = Field((), description="Columns to leave out: a,b.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, if the table leaves it open.")
+    encoding: str | None = Field(None, description="The table's encoding, such as cp1250.")
+    sheet: str | None = Field(None, description="The sheet of an .xlsx file.")
+    images: str | None = Field(None, description="The folder of the images that the table names.")
+    image_column: str | None = Field(None, description="The column of image names, with or without extension.")
+    root: str | None = Field(None, description="The folder that holds a published data set.")
+    fold: int | None = Field(None, ge=0, le=4, description="Which of Adience's five folds is the test part.")
+    category: str | None = Field(None, description="Which category of Image Aesthetics.")
+    n_classes: int | None = Field(None, ge=2, le=MAX_CLASSES, description="Classes in the generated spiral.")
+    noise: float | None = Field(None, ge=0, le=5, description="Noise in the generated spiral.")
+
+
+class MethodOptions(Strict):
+    """The constants of the methods. Each method reads those that it has."""
+
+    scale: float = Field(6.0, gt=0, le=1000, description="s: how sharp the cosine similarity is.")
+    alpha: float = Field(6.0, ge=0, description="α: the weight of the unimodal loss in Soft-CPL.")
+    tau_poisson: float = Field(0.11, ge=1e-3, description="τ of the Poisson target: lower is narrower.")
+    tau_binomial: float = Field(0.13, ge=1e-3, description="τ of the binomial target: lower is narrower.")
+    soft_loss: Literal["paper", "released"] = Field(
+        "paper", description="Soft-CPL's loss as the paper gives it, or as its released code does."
+    )
+    q_gradient: bool = Field(False, description="Let the basic loss's gradient pass through Q, which collapses it.")
+
+
+class Settings(MethodOptions):
+    """How one run trains. A setting left at None is chosen from the data and the backbone."""
+
+    backbone: str | None = Field(None, description="mlp, cnn or a timm name. Tables take mlp, images cnn.")
+    freeze: bool = Field(False, description="Keep a timm model fixed and train a small network on its features.")
+    pretrained: bool = Field(True, description="Start a timm model from its published weights.")
+    epochs: int = Field(40, ge=1, le=100_000, description="Passes over the training part.")
+    dim: int = Field(64, ge=1, le=4096, description="D: the size of the feature space. At 2 it is drawn as it is.")
+    width: int = Field(128, ge=1, le=8192, description="Units in each of the MLP's two hidden layers.")
+    dropout: float | None = Field(None, ge=0, lt=1, description="Share of hidden units dropped in training.")
+    batch_size: int | None = Field(None, ge=2, description="Samples in one step.")
+    lr: float | None = Field(None, gt=0, description="The network's peak learning rate.")
+    proxy_lr_factor: float = Field(10.0, gt=0, description="How many times faster the proxies learn.")
+    weight_decay: float = Field(0.01, ge=0, description="Shrinks the network's weights at each step.")
+    optimizer: Literal["adamw", "sgd"] = Field("adamw", description="AdamW, or SGD with momentum 0.9.")
+    schedule: Literal["cosine", "constant"] = Field(
+        "cosine", description="Warm up and then decay the learning rate, or hold it."
+    )
+    balance: bool = Field(False, description="Draw every class equally often in training.")
+    image_size: int | None = Field(
+        None, ge=8, le=1024, description="Images are resized to about this many pixels squared."
+    )
+    augment: Literal["none", "flip", "flips", "crop"] = Field(
+        "flip", description="Mirror images left to right, both ways (flips), or mirror and crop at random."
+    )
+    val_share: float = Field(0.15, gt=0, lt=0.5, description="Share of the data that chooses the epoch.")
+    test_share: float = Field(0.15, gt=0, lt=0.5, description="Share of the data that is held out for the result.")
+    tracked: int = Field(1000, ge=10, le=20_000, description="Samples recorded for the player.")
+    snapshots: int = Field(64, ge=2, le=2000, description="The most snapshots to record.")
+
+    @field_validator("backbone")
+    @classmethod
+    def _trimmed(cls, name: str | None) -> str | None:
+        return name.strip() if name else None
+
+
+Device = Literal["auto", "cpu", "cuda", "mps"]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class TrainingRequest(Strict):
+    """All that one `cpl train` says: each of these methods with each of these seeds."""
+
+    data: DataSpec
+    out: str
+    methods: tuple[str, ...] = ()
+    seeds: tuple[Seed, ...] = (0,)
+    settings: Settings = Settings()
+    device: Device = "auto"
+    umap: bool = True
