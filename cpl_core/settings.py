@@ -1,5 +1,6 @@
 """What to train on, and how. The command line, study files and the Train page all read these models."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -99,3 +100,6 @@ class TrainingRequest(Strict):
     settings: Settings = Settings()
     device: Device = "auto"
     umap: bool = True
+
+    def run_path(self, method: str, seed: int) -> Path:
+        return Path(self.out).expanduser() / f"{method}-seed{seed}"

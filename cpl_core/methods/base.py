@@ -38,10 +38,16 @@ class Method(nn.Module):
         with torch.autocast(features.device.type, enabled=False):
             return self._probabilities(features.to(self.ranks.dtype))
 
+    def decode(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, D) features to P and the predicted classes, in one pass."""
+        with torch.autocast(features.device.type, enabled=False):
+            features = features.to(self.ranks.dtype)
+            p = self._probabilities(features)
+            return p, self._predict(features, p)
+
     def predict(self, features: Tensor) -> Tensor:
         """(B, D) features to (B,) class indices, by the method's own rule."""
-        with torch.autocast(features.device.type, enabled=False):
-            return self._predict(features.to(self.ranks.dtype))
+        return self.decode(features)[1]
 
     def loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         """The weighted scalar terms whose sum is the loss, for (B, D) features and (B,) class indices."""
@@ -74,5 +80,5 @@ class Method(nn.Module):
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         raise NotImplementedError
 
-    def _predict(self, features: Tensor) -> Tensor:
-        return self._probabilities(features).argmax(dim=1)
+    def _predict(self, features: Tensor, p: Tensor) -> Tensor:
+        return p.argmax(dim=1)

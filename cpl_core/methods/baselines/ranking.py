@@ -35,7 +35,7 @@ class Ranking(Method):
     def _probabilities(self, features: Tensor) -> Tensor:
         return shares_from_exceedance(self._above(features))
 
-    def _predict(self, features: Tensor) -> Tensor:
+    def _predict(self, features: Tensor, p: Tensor) -> Tensor:
         return (self._above(features) > 0.5).sum(dim=1)
 
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:

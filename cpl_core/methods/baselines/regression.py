@@ -22,7 +22,7 @@ class Regression(Method):
         gaps = self.output(features) - self.ranks
         return (-gaps.square() / (2 * self.variance.clamp_min(1e-2))).softmax(dim=1)
 
-    def _predict(self, features: Tensor) -> Tensor:
+    def _predict(self, features: Tensor, p: Tensor) -> Tensor:
         return self.output(features)[:, 0].round().clamp(0, len(self.ranks) - 1).long()
 
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:

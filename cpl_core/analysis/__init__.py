@@ -1,0 +1,1 @@
+"""Numbers about predictions, layouts and groups of runs."""

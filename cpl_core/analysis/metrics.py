@@ -1,0 +1,45 @@
+"""How good a set of ordinal predictions is."""
+
+import numpy as np
+
+
+def count_peaks(p: np.ndarray) -> np.ndarray:
+    """Local maxima along the last axis of (..., K). A plateau is one peak, and rounding noise is none."""
+    steps = np.diff(p, axis=-1)
+    noise = 1e-7 + 1e-5 * p[..., 1:]
+    peaks = np.ones(p.shape[:-1], np.int64)
+    falling = np.zeros(p.shape[:-1], bool)
+    for rises, falls in zip(np.moveaxis(steps > noise, -1, 0), np.moveaxis(steps < -noise, -1, 0), strict=True):
+        peaks += falling & rises
+        falling = falls | (falling & ~rises)
+    return peaks
+
+
+def kl_divergence(target: np.ndarray, model: np.ndarray) -> np.ndarray:
+    """KL(target ‖ model) along the last axis, in nats."""
+    tiny = np.finfo(np.float32).tiny
+    return (target * (np.log(np.maximum(target, tiny)) - np.log(np.maximum(model, tiny)))).sum(axis=-1).clip(min=0)
+
+
+def score(labels: np.ndarray, predicted: np.ndarray, p: np.ndarray) -> dict[str, float | None]:
+    """The metrics of (n,) true and predicted classes and (n, K) probabilities.
+
+    Class distances count over all K classes, also those absent here. Kappa is None where it is undefined.
+    """
+    n_classes = p.shape[1]
+    confusion = np.bincount(labels * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, -1)
+    distance = np.abs(np.subtract.outer(np.arange(n_classes), np.arange(n_classes)))
+    counts, errors = confusion.sum(axis=1), (confusion * distance).sum(axis=1)
+    by_chance = (np.outer(counts, confusion.sum(axis=0) / len(labels)) * distance**2).sum()
+    return {
+        "accuracy": float(confusion.trace() / len(labels)),
+        "mae": float(errors.sum() / len(labels)),
+        "class_mae": float((errors[counts > 0] / counts[counts > 0]).mean()),
+        "kappa": float(1 - (confusion * distance**2).sum() / by_chance) if by_chance else None,
+        "unimodal": float((count_peaks(p) == 1).mean()),
+    }
+
+
+def score_median_guess(training_labels: np.ndarray, labels: np.ndarray, n_classes: int) -> dict[str, float | None]:
+    guess = np.full(len(labels), int(np.quantile(training_labels, 0.5, method="lower")))
+    return score(labels, guess, np.eye(n_classes, dtype=np.float32)[guess])

@@ -1,0 +1,1 @@
+"""Feature spaces as pictures that move only when the model does."""

@@ -1,0 +1,18 @@
+"""Turning one picture to lie over another."""
+
+import numpy as np
+
+
+def best_turn(moving: np.ndarray, fixed: np.ndarray, mirror: bool) -> np.ndarray:
+    """The (2, 2) rotation, after a mirroring if asked for, that brings (n, 2) `moving` nearest to `fixed`."""
+    flip = np.diag([1.0, -1.0 if mirror else 1.0])
+    cross = (moving @ flip).T @ fixed
+    angle = np.arctan2(cross[0, 1] - cross[1, 0], cross[0, 0] + cross[1, 1])
+    return flip @ np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+
+
+def lay_over(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """(n, 2) `moving`, shifted, turned and perhaps mirrored onto `fixed`. It is never rescaled."""
+    moving, centre = moving - moving.mean(axis=0), fixed.mean(axis=0)
+    options = [moving @ best_turn(moving, fixed - centre, mirror) + centre for mirror in (False, True)]
+    return min(options, key=lambda option: np.square(option - fixed).sum())

@@ -1,0 +1,32 @@
+"""Where a run keeps its UMAP pictures. Reading them needs no umap."""
+
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from cpl_core.runs import schema
+from cpl_core.runs.reader import Run, UnreadableRun, read_arrays
+from cpl_core.settings import Strict
+
+
+class UmapSettings(Strict):
+    neighbors: int = Field(15, ge=2, le=200, description="How many neighbours each sample tries to keep.")
+    min_dist: float = Field(0.1, ge=0, le=0.99, description="How tightly samples may pack.")
+
+
+DEFAULT_UMAP = UmapSettings()
+
+
+def umap_path(run: Run, settings: UmapSettings) -> Path:
+    """The name holds the method's version and the number of snapshots, so a stale picture is never found."""
+    name = f"umap-1-n{settings.neighbors}-d{settings.min_dist:g}-t{len(run.epochs)}.safetensors"
+    return run.path / schema.PROJECTIONS / name
+
+
+def read_umap(run: Run, settings: UmapSettings = DEFAULT_UMAP) -> dict[str, np.ndarray] | None:
+    """points (T, N, 2), proxies (T, K, 2) and trustworthiness (T,), or None if they are yet to be computed."""
+    try:
+        return read_arrays(umap_path(run, settings))
+    except UnreadableRun:
+        return None

@@ -1,0 +1,51 @@
+"""What a run keeps of its tracked samples for people to look at: ids, cells and thumbnails."""
+
+import io
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from cpl_core.data.images import DECODING_THREADS, Images
+from cpl_core.runs.schema import SampleTexts, Tracked
+
+THUMBNAIL_SIDE = 80
+SHOWN_COLUMNS = 40
+SHOWN_CHARACTERS = 200
+
+
+def describe_samples(
+    rows: np.ndarray, labels: np.ndarray, parts: np.ndarray, ids: pd.Series, shown: pd.DataFrame | Images | None
+) -> Tracked:
+    """`rows` picks the tracked samples; the other arguments cover all samples."""
+    texts, thumbnails = SampleTexts(ids=ids.iloc[rows].astype("str").tolist()), None
+    if isinstance(shown, Images):
+        texts.tile, thumbnails = _thumbnail_sheet(shown, rows)
+    elif shown is not None:
+        table = shown.iloc[rows, :SHOWN_COLUMNS]
+        texts.columns = [str(name) for name in table.columns]
+        texts.cells = [[_cell_text(cell) for cell in row] for row in table.to_numpy(dtype=object)]
+    return Tracked(rows, labels[rows], parts[rows], texts, thumbnails)
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else f"{cell:.7g}"
+    return "" if cell is None or cell is pd.NA else str(cell)[:SHOWN_CHARACTERS]
+
+
+def _thumbnail_sheet(images: Images, rows: np.ndarray) -> tuple[tuple[int, int, int], bytes]:
+    """One JPEG with all thumbnails, row by row."""
+    shrink = min(1.0, THUMBNAIL_SIDE / math.sqrt(math.prod(images.size)))
+    # Whole JPEG blocks, so that no thumbnail bleeds into its neighbour.
+    width, height = (16 * min(12, max(1, round(side * shrink / 16))) for side in images.size)
+    across = math.ceil(math.sqrt(len(rows)))
+    sheet = Image.new("RGB", (across * width, math.ceil(len(rows) / across) * height))
+    with ThreadPoolExecutor(DECODING_THREADS) as pool:
+        for place, pixels in enumerate(pool.map(lambda row: images.pixels(row, (width, height)), rows)):
+            sheet.paste(Image.fromarray(pixels), (place % across * width, place // across * height))
+    file = io.BytesIO()
+    sheet.save(file, "JPEG", quality=82)
+    return (width, height, across), file.getvalue()

@@ -1,0 +1,170 @@
+"""Reading a run, also while it trains. No lock is held and nothing is written."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from cpl_core.errors import UserError
+from cpl_core.methods.catalog import method_rank, method_title
+from cpl_core.runs import schema
+from cpl_core.runs.schema import Measures, Progress, RunInfo, SampleTexts, Tracked
+
+# The fields of a data spec that make another problem, and not just another way to read the same one.
+DATA_VARIANTS = ("fold", "category", "n_classes", "noise")
+
+
+class UnreadableRun(UserError):
+    """A run that is damaged, or written by a later release."""
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    try:
+        yield path
+    except UnreadableRun:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, SafetensorError) as error:
+        reason = "missing" if isinstance(error, FileNotFoundError) else "damaged"
+        raise UnreadableRun(f"{path} is {reason}. Restore it from a copy, or delete the run and train it again.") from error
+
+
+def read_arrays(path: Path, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
+    """Only the named arrays are read from the disk."""
+    with _reading(path), safe_open(path, "numpy") as file:
+        return {name: file.get_tensor(name) for name in names or file.keys()}
+
+
+class Run:
+    """A run as it was committed when this object was made."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with _reading(path / schema.INFO) as file:
+            described = json.loads(file.read_bytes())
+            if described["format"] > schema.FORMAT:
+                raise UnreadableRun(
+                    f"{path} is in format {described['format']}, which is newer than this release reads "
+                    f"({schema.FORMAT}). Upgrade cpl-explorer to open it."
+                )
+            self.info = RunInfo.model_validate(described)
+        with _reading(path / schema.PROGRESS) as file:
+            self.progress = Progress.model_validate_json(file.read_bytes())
+
+    @property
+    def epochs(self) -> list[float]:
+        return self.progress.epochs
+
+    @property
+    def status(self) -> str:
+        """finished, diverged, running or interrupted."""
+        if self.progress.status != "running":
+            return self.progress.status
+        try:
+            with filelock.FileLock(self.path / schema.LOCK, timeout=0):
+                return "interrupted"
+        except filelock.Timeout:
+            return "running"
+        except OSError:
+            return "interrupted"
+
+    @property
+    def own_title(self) -> str:
+        """The name that the user gave it, or ""."""
+        file = self.path / schema.TITLE
+        return file.read_text("utf-8", errors="replace").strip() if file.is_file() else ""
+
+    @property
+    def title(self) -> str:
+        return self.own_title or method_title(self.info.method)
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """Everything that was chosen for this run, by which runs can differ."""
+        variants = {name: self.info.data.spec.get(name) for name in DATA_VARIANTS}
+        return {"data": self.info.data.name, **variants, "seed": self.info.seed, **self.info.settings}
+
+    @cached_property
+    def tracked(self) -> Tracked:
+        arrays = read_arrays(self.path / schema.SAMPLE_ARRAYS, ("rows", "labels", "parts"))
+        with _reading(self.path / schema.SAMPLE_TEXTS) as file:
+            texts = SampleTexts.model_validate_json(file.read_bytes())
+        with _reading(self.path / schema.THUMBNAILS) as file:
+            thumbnails = file.read_bytes() if texts.tile else None
+        return Tracked(arrays["rows"], arrays["labels"], arrays["parts"], texts, thumbnails)
+
+    def arrays(self, index: int, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
+        """Those of one snapshot; `Snapshot` gives their shapes."""
+        return read_arrays(self.path / schema.snapshot_name(range(len(self.epochs))[index]), names)
+
+    def shapes(self, index: int) -> dict[str, list[int]]:
+        with _reading(self.path / schema.snapshot_name(index)) as path, safe_open(path, "numpy") as file:
+            return {name: file.get_slice(name).get_shape() for name in file.offset_keys()}
+
+    def measures(self, index: int) -> Measures:
+        with _reading(self.path / schema.snapshot_name(index)) as path, safe_open(path, "numpy") as file:
+            return json.loads(file.metadata()["measures"])
+
+    def check(self) -> None:
+        """Raise `UnreadableRun` if a committed file is missing or cut short."""
+        _ = self.tracked
+        for index in range(len(self.epochs)):
+            self.measures(index)
+
+
+@dataclass(frozen=True)
+class BrokenRun:
+    path: Path
+    message: str
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / schema.INFO).exists() or (folder / schema.snapshot_name(0)).exists()
+
+
+def open_run(path: str | Path) -> Run:
+    path = Path(path).expanduser()
+    if not is_run(path):
+        inside = next(run_folders(path), None)
+        hint = f"Name one of the runs in it, such as {inside}." if inside else "Make one with cpl train."
+        raise UserError(f"{path} is not a run's folder. {hint}")
+    return Run(path)
+
+
+def run_folders(root: Path) -> Iterator[Path]:
+    """Every run at or below `root`. Hidden folders and links are not entered."""
+    for folder, children, _ in os.walk(root):
+        found = is_run(Path(folder))
+        children[:] = [] if found else sorted(name for name in children if not name.startswith("."))
+        if found:
+            yield Path(folder)
+
+
+def find_runs(root: str | Path, check: bool = False) -> tuple[list[Run], list[BrokenRun]]:
+    """The runs at or below `root`, and those that cannot be opened. `check` looks at every snapshot too."""
+    runs, broken = [], []
+    for folder in run_folders(Path(root).expanduser()):
+        try:
+            run = Run(folder)
+            if check:
+                run.check()
+            runs.append(run)
+        except UnreadableRun as error:
+            broken.append(BrokenRun(folder, str(error)))
+    runs.sort(key=lambda run: (run.path.parent, run.info.seed, method_rank(run.info.method)))
+    return runs, broken
+
+
+def differing_choices(runs: Sequence[Run]) -> list[str]:
+    """The names of the choices on which these runs differ."""
+    choices = [run.choices for run in runs]
+    names = dict.fromkeys(name for chosen in choices for name in chosen)
+    return [name for name in names if len({repr(chosen.get(name)) for chosen in choices}) > 1]

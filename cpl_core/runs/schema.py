@@ -1,0 +1,112 @@
+"""Format 1 of the run folder. A change that old readers would misread needs a new number and a migration."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from cpl_core.data.encoding import ColumnCode
+from cpl_core.methods.catalog import Similarity
+
+FORMAT = 1
+INFO = "run.json"
+PROGRESS = "progress.json"
+SAMPLE_ARRAYS = "samples.safetensors"
+SAMPLE_TEXTS = "samples.json"
+THUMBNAILS = "thumbnails.jpg"
+WEIGHTS = "weights.safetensors"
+TITLE = "title.txt"
+LOCK = "writer.lock"
+PROJECTIONS = "projections"
+
+# By group: "train", "val" and "test" hold metrics, "loss" its terms, "layout" the diagnostics.
+Measures = dict[str, dict[str, float | None]]
+
+
+def snapshot_name(index: int) -> str:
+    return f"snapshots/{index:04d}.safetensors"
+
+
+def resume_name(snapshot_count: int) -> str:
+    return f"resume-{snapshot_count:04d}.safetensors"
+
+
+class DataInfo(BaseModel):
+    name: str
+    fingerprint: str
+    # The fields of DataSpec that were set.
+    spec: dict[str, Any] = {}
+    credit: str = ""
+    notes: list[str] = []
+
+
+class ImageRecipe(BaseModel):
+    """Sizes are (width, height). They differ where images are cropped."""
+
+    stored_size: tuple[int, int]
+    input_size: tuple[int, int]
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+
+
+class RunInfo(BaseModel):
+    """Fixed when the run starts."""
+
+    format: int = FORMAT
+    method: str
+    seed: int
+    classes: list[str] = Field(min_length=2)
+    similarity: Similarity
+    # False where class means stand in for proxies.
+    has_proxies: bool
+    samples: dict[str, int]
+    data: DataInfo
+    settings: dict[str, Any] = {}
+    # The test metrics of always guessing the training part's median class.
+    median_guess: dict[str, float | None] = {}
+    columns: list[ColumnCode] | None = None
+    images: ImageRecipe | None = None
+    versions: dict[str, str] = {}
+
+
+class Progress(BaseModel):
+    """The commit point: a snapshot exists once its epoch is listed here."""
+
+    status: Literal["running", "finished", "diverged"] = "running"
+    epochs: list[float] = []
+    # The index of the snapshot with the lowest validation MAE, and its measures.
+    best: int | None = None
+    measures: Measures = {}
+    message: str = ""
+    device: str = ""
+
+
+class SampleTexts(BaseModel):
+    """What the player shows of each tracked sample."""
+
+    ids: list[str]
+    columns: list[str] = []
+    cells: list[list[str]] = []
+    # A thumbnail's width and height, and how many make one row of the sheet.
+    tile: tuple[int, int, int] | None = None
+
+
+@dataclass
+class Tracked:
+    """The N samples that snapshots follow. `rows` are their places in the data set."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    parts: np.ndarray
+    texts: SampleTexts
+    thumbnails: bytes | None = None
+
+
+@dataclass
+class Snapshot:
+    """features (N, D), proxies (K, D), p (N, K), predicted (N,), q (K, K), and for Soft-CPL u (K, K)."""
+
+    epoch: float
+    arrays: dict[str, np.ndarray]
+    measures: Measures

@@ -1,0 +1,106 @@
+"""Writing a run. Files come first and the progress file last, so a reader sees only whole snapshots."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, Self
+
+import filelock
+import numpy as np
+
+from cpl_core.errors import UserError
+from cpl_core.projections.linear import store_plane
+from cpl_core.runs import schema
+from cpl_core.runs.files import sync_folder, write_arrays, write_bytes
+from cpl_core.runs.schema import Progress, RunInfo, Snapshot, Tracked
+
+# Long enough to outlast a reader that is only asking whether the run is live.
+_LOCK_PATIENCE = 1.0
+
+
+def lock_run(path: Path) -> filelock.BaseFileLock:
+    """The held lock of a run's one writer."""
+    path.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path / schema.LOCK, thread_local=False)
+    try:
+        lock.acquire(timeout=_LOCK_PATIENCE)
+    except filelock.Timeout:
+        raise UserError(f"Another process is training {path}. Wait for it or stop it, or use another folder.") from None
+    return lock
+
+
+class RunWriter:
+    """Holds the run's lock until it is closed. To continue a run, set `progress` to what it has committed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.progress = Progress()
+        self._lock = lock_run(path)
+        for leftover in [*path.glob(".tmp-*"), *path.glob("snapshots/.tmp-*")]:
+            leftover.unlink()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def start(self, info: RunInfo, tracked: Tracked) -> None:
+        arrays = {"rows": tracked.rows, "labels": tracked.labels, "parts": tracked.parts}
+        write_arrays(self.path / schema.SAMPLE_ARRAYS, {name: a.astype(np.int32) for name, a in arrays.items()})
+        write_bytes(self.path / schema.SAMPLE_TEXTS, tracked.texts.model_dump_json().encode())
+        if tracked.thumbnails:
+            write_bytes(self.path / schema.THUMBNAILS, tracked.thumbnails)
+        self.commit()
+        # Last, because this file is what makes the folder a run.
+        write_bytes(self.path / schema.INFO, info.model_dump_json(indent=1, exclude_none=True).encode())
+
+    def add(self, snapshot: Snapshot, cosine: bool) -> bool:
+        """Store a snapshot, to be seen after the next commit. Returns whether it is the best so far."""
+        index = len(self.progress.epochs)
+        write_arrays(self.path / schema.snapshot_name(index), snapshot.arrays, {"measures": json.dumps(snapshot.measures)})
+        store_plane(self.path, index, snapshot.arrays, cosine)
+        self.progress.epochs.append(snapshot.epoch)
+        best = self.progress.best
+        # Snapshots inside the first epoch stand only until a whole epoch has been trained.
+        improved = (
+            best is None
+            or self.progress.epochs[best] < 1
+            or _validation_mae(snapshot.measures) <= _validation_mae(self.progress.measures)
+        )
+        if improved:
+            self.progress.best, self.progress.measures = index, snapshot.measures
+        return improved
+
+    def commit(self, resume: Mapping[str, np.ndarray] | None = None) -> None:
+        """Publish the snapshots added so far, together with the state that continues from the last."""
+        current = self.path / schema.resume_name(len(self.progress.epochs))
+        if resume is not None:
+            write_arrays(current, resume)
+        if self.progress.epochs:
+            sync_folder(self.path / "snapshots")
+            sync_folder(self.path)
+        write_bytes(self.path / schema.PROGRESS, self.progress.model_dump_json().encode())
+        sync_folder(self.path)
+        for state in self.path.glob("resume-*.safetensors"):
+            if resume is None or state != current:
+                state.unlink()
+
+    def finish(
+        self,
+        weights: Mapping[str, np.ndarray] | None,
+        status: Literal["finished", "diverged"] = "finished",
+        message: str = "",
+    ) -> None:
+        if weights:
+            write_arrays(self.path / schema.WEIGHTS, weights)
+        self.progress.status, self.progress.message = status, message
+        self.commit()
+
+
+def _validation_mae(measures: schema.Measures) -> float:
+    """With no validation part every snapshot ties, and the last one wins."""
+    return measures.get("val", {}).get("mae") or 0.0

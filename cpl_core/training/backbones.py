@@ -1,0 +1,100 @@
+"""Networks from inputs to (B, D) features: an MLP, a small CNN, or any timm model."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cpl_core.errors import UserError
+from cpl_core.settings import Settings
+
+OWN_BACKBONES = ("mlp", "cnn")
+
+
+class Network(nn.Module):
+    """A body, in half precision where that is given, and a float32 linear map to the feature space."""
+
+    def __init__(self, body: nn.Module, width: int, dim: int) -> None:
+        super().__init__()
+        self.body = body
+        self.to_features = nn.Linear(width, dim)
+
+    def forward(self, inputs: Tensor, precision: torch.dtype | None = None) -> Tensor:
+        with torch.autocast(inputs.device.type, precision, enabled=precision is not None):
+            hidden = self.body(inputs)
+        return self.to_features(hidden.float())
+
+
+class Standardise(nn.Module):
+    """Scales a frozen model's features by their mean and deviation in the training part."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+
+    def fit(self, vectors: Tensor) -> None:
+        deviation = vectors.std(dim=0, correction=0)
+        self.mean.copy_(vectors.mean(dim=0))
+        # A channel that is nearly dead in training must not be blown up.
+        self.scale.copy_(deviation.clamp_min(0.1 * deviation.mean() + 1e-8))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return (vectors - self.mean) / self.scale
+
+
+def _mlp(first: nn.Module, n_inputs: int, settings: Settings) -> nn.Module:
+    layers = [first]
+    for width in (n_inputs, settings.width):
+        layers += [nn.Linear(width, settings.width), nn.ReLU(), nn.Dropout(settings.dropout or 0.0)]
+    return nn.Sequential(*layers)
+
+
+def _cnn(dropout: float) -> tuple[nn.Module, int]:
+    layers: list[nn.Module] = []
+    for before, after, stride in ((3, 16, 1), (16, 24, 2), (24, 32, 2), (32, 48, 2)):
+        layers += [nn.Conv2d(before, after, 3, stride, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU()]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(dropout)), after
+
+
+def timm_config(name: str) -> dict[str, Any]:
+    import timm
+
+    try:
+        config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
+    except RuntimeError:
+        config = None
+    if config is None:
+        raise UserError(f"There is no backbone {name!r}. Use mlp, cnn, or a timm name such as resnet18.a1_in1k.")
+    return config.to_dict()
+
+
+def timm_body(name: str, pretrained: bool, dropout: float = 0.0) -> tuple[nn.Module, int]:
+    """The model without its classifier, and the width of its output."""
+    import timm
+
+    try:
+        body: Any = timm.create_model(name, pretrained=pretrained, num_classes=0, drop_rate=dropout)
+    except Exception as error:
+        # The hub's client raises its own kinds of error, which change between versions.
+        raise UserError(
+            f"The weights of {name} could not be loaded: {str(error).strip().splitlines()[0]} "
+            "Check the connection to huggingface.co, or choose another --backbone."
+        ) from error
+    return body, getattr(body, "head_hidden_size", None) or body.num_features
+
+
+def build_network(settings: Settings, sample_shape: tuple[int, ...], fetch_weights: bool = True) -> Network:
+    """For resolved settings, and inputs of this shape: (features,) or (3, height, width)."""
+    n_inputs = torch.Size(sample_shape).numel()
+    if settings.freeze or settings.backbone == "mlp":
+        first = Standardise(n_inputs) if settings.freeze else nn.Flatten()
+        body, width = _mlp(first, n_inputs, settings), settings.width
+    elif settings.backbone == "cnn":
+        body, width = _cnn(settings.dropout or 0.0)
+    else:
+        body, width = timm_body(str(settings.backbone), settings.pretrained and fetch_weights, settings.dropout or 0.0)
+    return Network(body, width, settings.dim)

@@ -1,0 +1,51 @@
+"""The settings that are chosen from the data and the backbone. docs/results.md says how they were tuned."""
+
+import math
+
+from cpl_core.data.dataset import Inputs
+from cpl_core.data.images import Images
+from cpl_core.errors import UserError
+from cpl_core.runs.schema import ImageRecipe
+from cpl_core.settings import Settings
+from cpl_core.training.backbones import OWN_BACKBONES, timm_config
+
+# The authors resize to 256 and crop 224.
+_CROP_MARGIN = 256 / 224
+
+
+def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
+    """The same settings with every open one filled in."""
+    backbone = settings.backbone or ("cnn" if isinstance(inputs, Images) else "mlp")
+    if backbone != "mlp" and not isinstance(inputs, Images):
+        raise UserError(f"The backbone {backbone!r} needs images. For a table use mlp, or add --images and --image-column.")
+    if settings.freeze and backbone in OWN_BACKBONES:
+        raise UserError("--freeze needs a pretrained model. Add --backbone resnet18.a1_in1k, or another timm name.")
+    chosen: dict[str, object] = {"backbone": backbone}
+    if settings.freeze or backbone == "mlp":
+        # About a hundred steps an epoch once the data is large.
+        batch_size = min(1024, max(64, 2 ** round(math.log2(len(inputs) / 150))))
+        chosen |= {"batch_size": batch_size, "lr": 3e-3, "dropout": 0.3 if settings.freeze else 0.1}
+    else:
+        sturdy = backbone == "cnn" or "resnet" in backbone
+        chosen |= {"batch_size": 32, "lr": 1e-3 if sturdy else 1e-4, "dropout": 0.0}
+    if isinstance(inputs, Images):
+        native = max(8, round(math.sqrt(math.prod(inputs.size))))
+        own_sizes = {"mlp": min(native, 32), "cnn": min(native, 64)}
+        chosen["image_size"] = own_sizes.get(backbone) or timm_config(backbone)["input_size"][-1]
+    return settings.model_copy(update={name: value for name, value in chosen.items() if getattr(settings, name) is None})
+
+
+def image_recipe(settings: Settings, images: Images) -> ImageRecipe:
+    """Images keep the data's usual proportions, unless the model or the crop needs a square."""
+    config = {} if settings.backbone in OWN_BACKBONES else timm_config(str(settings.backbone))
+    side, fixed = settings.image_size or 0, config.get("fixed_input_size", False)
+    if fixed and side != config["input_size"][-1]:
+        raise UserError(f"{settings.backbone} takes only images of {config['input_size'][-1]} pixels. Leave out --image-size.")
+    stretch = math.sqrt(min(4.0, max(0.25, images.size[0] / images.size[1])))
+    if settings.augment == "crop":
+        scale = side * _CROP_MARGIN * max(stretch, 1 / stretch)
+        stored_size, input_size = (round(scale * stretch), round(scale / stretch)), (side, side)
+    else:
+        stored_size = input_size = (side, side) if fixed else (round(side * stretch), round(side / stretch))
+    mean, std = config.get("mean", (0.5,) * 3), config.get("std", (0.25,) * 3)
+    return ImageRecipe(stored_size=stored_size, input_size=input_size, mean=mean, std=std)

@@ -1,0 +1,57 @@
+"""A network and its method as one module."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import nn
+
+from cpl_core.analysis.snapshots import Outputs
+from cpl_core.methods import create_method
+from cpl_core.methods.base import Method
+from cpl_core.settings import MethodOptions, Settings
+from cpl_core.training.backbones import build_network
+from cpl_core.training.devices import half_precision
+from cpl_core.training.feeds import Feed
+
+
+class Model(nn.Module):
+    def __init__(
+        self, method: str, n_classes: int, n_train: int, settings: Settings, feed: Feed, fetch_weights: bool = True
+    ) -> None:
+        super().__init__()
+        # The network is drawn first, so that all methods of one seed start from the same one.
+        self.network = build_network(settings, feed.sample_shape, fetch_weights)
+        options = settings.model_dump(include=set(MethodOptions.model_fields))
+        self.method = create_method(method, settings.dim, n_classes, n_train=n_train, **options)
+        self.to(feed.device)
+        if feed.on_images:
+            self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.no_grad()
+    def outputs(self, feed: Feed, rows: np.ndarray, with_features: np.ndarray | None = None) -> Outputs:
+        """Of these rows. `with_features` masks those whose features are kept; by default all are."""
+        self.eval()
+        precision = half_precision(feed.device, feed.on_images)
+        kept = np.ones(len(rows), bool) if with_features is None else with_features
+        blocks, start = [], 0
+        for inputs in feed.in_order(rows):
+            features = self.network(inputs, precision)
+            p, predicted = self.method.decode(features)
+            wanted = kept[start : start + len(inputs)]
+            blocks.append((p.cpu().numpy(), predicted.cpu().numpy(), features.cpu().numpy()[wanted]))
+            start += len(inputs)
+        return Outputs(*(np.concatenate(arrays) for arrays in zip(*blocks, strict=True)))
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
+
+    def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
+        self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+
+@torch.no_grad()
+def layout_arrays(method: Method) -> dict[str, np.ndarray]:
+    """Whichever of proxies (K, D), q (K, K) and u (K, K) the method has."""
+    tensors = {"proxies": method.proxies(), "q": method.q(), "u": method.u()}
+    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items() if tensor is not None}

@@ -1,0 +1,93 @@
+"""All that is fixed about a run before it trains, and whether its folder may take it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from cpl_core import __version__
+from cpl_core.analysis.metrics import score_median_guess
+from cpl_core.data.dataset import Dataset
+from cpl_core.data.encoding import fit_columns
+from cpl_core.data.images import Images
+from cpl_core.data.splits import PARTS, TEST, TRAIN, choose_tracked, split_samples
+from cpl_core.errors import UserError
+from cpl_core.methods.catalog import method_entry
+from cpl_core.runs.previews import describe_samples
+from cpl_core.runs.reader import Run, is_run
+from cpl_core.runs.schema import DataInfo, RunInfo, Tracked
+from cpl_core.settings import DataSpec, Settings
+from cpl_core.training.defaults import image_recipe, resolve_settings
+
+
+@dataclass
+class SeedPlan:
+    """What the runs of one seed share: the split, the scaling and the tracked samples."""
+
+    dataset: Dataset
+    spec: DataSpec
+    asked: Settings
+    seed: int
+
+    @cached_property
+    def settings(self) -> Settings:
+        resolved = resolve_settings(self.asked, self.dataset.samples.inputs)
+        if shares := self.dataset.samples.shares:
+            return resolved.model_copy(update={"val_share": shares[0], "test_share": shares[1]})
+        return resolved
+
+    @cached_property
+    def parts(self) -> np.ndarray:
+        samples, shares = self.dataset.samples, (self.settings.val_share, self.settings.test_share)
+        return split_samples(self.dataset.labels, self.seed, shares, samples.groups, samples.parts)
+
+    @cached_property
+    def tracked(self) -> Tracked:
+        samples, labels = self.dataset.samples, self.dataset.labels
+        rows = choose_tracked(labels, self.parts, self.settings.tracked, self.seed)
+        return describe_samples(rows, labels, self.parts, samples.ids, samples.inputs if samples.cells is None else samples.cells)
+
+    @cached_property
+    def _shared_info(self) -> RunInfo:
+        samples, labels, inputs = self.dataset.samples, self.dataset.labels, self.dataset.samples.inputs
+        spec = self.spec.model_dump(mode="json", exclude_defaults=True)
+        training = self.parts == TRAIN
+        return RunInfo(
+            method="",
+            similarity="euclidean",
+            has_proxies=False,
+            seed=self.seed,
+            classes=self.dataset.classes,
+            samples={name: int((self.parts == part).sum()) for part, name in enumerate(PARTS)},
+            data=DataInfo(
+                name=samples.name, fingerprint=self.dataset.fingerprint, spec=spec, credit=samples.credit, notes=samples.notes
+            ),
+            settings=self.settings.model_dump(mode="json"),
+            median_guess=score_median_guess(labels[training], labels[self.parts == TEST], len(self.dataset.classes)),
+            columns=None if isinstance(inputs, Images) else fit_columns(inputs[training]),
+            images=image_recipe(self.settings, inputs) if isinstance(inputs, Images) else None,
+            versions={"cpl-explorer": __version__} | {name: version(name) for name in ("torch", "timm", "numpy")},
+        )
+
+    def info(self, method: str) -> RunInfo:
+        similarity = method_entry(method).similarity
+        own = {"method": method, "similarity": similarity or "euclidean", "has_proxies": similarity is not None}
+        return self._shared_info.model_copy(update=own)
+
+
+def earlier_run(path: Path, info: RunInfo) -> Run | None:
+    """The run at `path`, if there is one. One with other data or settings is an error: it is never reused."""
+    if not is_run(path):
+        return None
+    run = Run(path)
+    before, now = (
+        {"method": one.method, "seed": one.seed, **Settings(**one.settings).model_dump()} for one in (run.info, info)
+    )
+    changes = [f"{name} was {before[name]}, now {now[name]}" for name in now if before[name] != now[name]]
+    if run.info.data.fingerprint != info.data.fingerprint:
+        changes.insert(0, "the data has changed")
+    if changes:
+        raise UserError(f"{path} holds a different run: {'; '.join(changes)}. Choose another --out, or delete that run.")
+    return run
