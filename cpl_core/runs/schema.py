@@ -105,7 +105,10 @@ class Tracked:
 
 @dataclass
 class Snapshot:
-    """features (N, D), proxies (K, D), p (N, K), predicted (N,), q (K, K), and for Soft-CPL u (K, K)."""
+    """features (N, D), proxies (K, D), p (N, K), predicted (N,), q (K, K), and for Soft-CPL u (K, K).
+
+    A baseline at D = 2 adds regions (G, G), its predictions on the square region_box: left, bottom, side.
+    """
 
     epoch: float
     arrays: dict[str, np.ndarray]

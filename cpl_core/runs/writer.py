@@ -45,6 +45,10 @@ class RunWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def is_open(self) -> bool:
+        return self._lock.is_locked
+
     def close(self) -> None:
         self._lock.release()
 

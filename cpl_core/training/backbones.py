@@ -22,7 +22,7 @@ class Network(nn.Module):
     def forward(self, inputs: Tensor, precision: torch.dtype | None = None) -> Tensor:
         with torch.autocast(inputs.device.type, precision, enabled=precision is not None):
             hidden = self.body(inputs)
-        return self.to_features(hidden.float())
+        return self.to_features(hidden.to(self.to_features.weight.dtype))
 
 
 class Standardise(nn.Module):

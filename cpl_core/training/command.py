@@ -8,6 +8,7 @@ from typing import Any
 from cpl_core.data.sources import load_dataset
 from cpl_core.methods import create_method
 from cpl_core.methods.catalog import method_names
+from cpl_core.projections.umap_fit import project_runs
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
 from cpl_core.training.devices import choose_device
@@ -73,7 +74,5 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
                 watcher.note(f"{path.name}: {run.progress.message}")
             runs.append(run)
     if request.umap:
-        from cpl_core.projections.umap_fit import project_runs
-
         project_runs(runs, watcher=watcher)
     return runs

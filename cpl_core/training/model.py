@@ -14,6 +14,8 @@ from cpl_core.training.backbones import build_network
 from cpl_core.training.devices import half_precision
 from cpl_core.training.feeds import Feed
 
+REGION_CELLS = 128
+
 
 class Model(nn.Module):
     def __init__(
@@ -55,3 +57,20 @@ def layout_arrays(method: Method) -> dict[str, np.ndarray]:
     """Whichever of proxies (K, D), q (K, K) and u (K, K) the method has."""
     tensors = {"proxies": method.proxies(), "q": method.q(), "u": method.u()}
     return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items() if tensor is not None}
+
+
+@torch.no_grad()
+def apply_method(method: Method, features: np.ndarray) -> Outputs:
+    """For (n, D) features that are already computed."""
+    p, predicted = method.decode(torch.tensor(features, device=method.ranks.device))
+    return Outputs(p.cpu().numpy(), predicted.cpu().numpy(), features)
+
+
+def region_arrays(method: Method, features: np.ndarray) -> dict[str, np.ndarray]:
+    """Where no proxies define them, the decision regions on a square around (N, 2) features."""
+    low, high = features.min(axis=0), features.max(axis=0)
+    corner, side = (low + high) / 2 - (high - low).max(), 2 * (high - low).max()
+    centres = (np.arange(REGION_CELLS) + 0.5) / REGION_CELLS * side
+    grid = np.stack(np.meshgrid(centres, centres), axis=2).reshape(-1, 2) + corner
+    regions = apply_method(method, grid.astype(np.float32)).predicted.reshape(REGION_CELLS, -1)
+    return {"regions": regions.astype(np.uint8), "region_box": np.array([*corner, side], np.float32)}

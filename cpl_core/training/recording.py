@@ -15,7 +15,7 @@ from cpl_core.runs.writer import RunWriter
 from cpl_core.training.devices import device_name, isolated
 from cpl_core.training.feeds import Feed
 from cpl_core.training.loop import Trainer
-from cpl_core.training.model import layout_arrays
+from cpl_core.training.model import layout_arrays, region_arrays
 from cpl_core.training.plans import SeedPlan, earlier_run
 
 # A commit stores the whole training state. Waiting this many times its cost keeps it a small share of the run.
@@ -85,4 +85,7 @@ def _observe(trainer: Trainer, plan: SeedPlan, cosine: bool, losses: dict[str, f
     measures = measure_parts(outputs, plan.dataset.labels[rows], np.where(is_measured, plan.parts, -1)[rows])
     outputs.p, outputs.predicted = outputs.p[is_tracked[rows]], outputs.predicted[is_tracked[rows]]
     layout = layout_arrays(trainer.model.method)
-    return make_snapshot(trainer.epoch, outputs, plan.tracked, layout, cosine, measures | {"loss": {**losses}})
+    snapshot = make_snapshot(trainer.epoch, outputs, plan.tracked, layout, cosine, measures | {"loss": {**losses}})
+    if plan.settings.dim == 2 and "proxies" not in layout:
+        snapshot.arrays |= region_arrays(trainer.model.method, outputs.features)
+    return snapshot

@@ -1,0 +1,170 @@
+"""Runs to a results table: means over seeds and folds, and paired differences from a control."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from cpl_core.errors import unknown
+from cpl_core.methods.catalog import method_rank, method_title
+from cpl_core.runs.reader import Run, differing_choices
+from cpl_core.settings import MethodOptions
+
+MEDIAN_GUESS = "Always the median"
+DEFAULT_CONTROL = "upl-euclidean"
+# Runs that differ only in these are repeats of one experiment.
+_REPEATS = ("seed", "fold")
+
+
+class Metric(NamedTuple):
+    title: str
+    factor: int
+    digits: int
+    higher_is_better: bool
+
+
+METRICS = {
+    "accuracy": Metric("Accuracy %", 100, 1, True),
+    "mae": Metric("MAE", 1, 3, False),
+    "class_mae": Metric("Class MAE", 1, 3, False),
+    "kappa": Metric("Kappa", 1, 3, True),
+    "unimodal": Metric("Unimodal %", 100, 1, True),
+}
+
+
+@dataclass
+class Row:
+    """One method at one choice of settings on one data set. `scores` has a row a repeat."""
+
+    method: str
+    choices: dict[str, Any]
+    runs: list[Run]
+    scores: pd.DataFrame
+
+    @property
+    def setting(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in self.choices.items() if value is not None)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A mean paired difference and its 95% confidence interval, which needs two pairs."""
+
+    mean: float
+    low: float
+    high: float
+    verdict: str
+
+
+def by_data_set(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """The finished runs, by what they were trained on. Different data under one name is kept apart."""
+    groups: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run in runs:
+        if run.progress.status == "finished":
+            data = run.info.data
+            # Folds and categories are one data set, though each has its own fingerprint.
+            groups[data.name, "" if {"fold", "category"} & data.spec.keys() else data.fingerprint].append(run)
+    names = [name for name, _ in groups]
+    return {name if names.count(name) == 1 else f"{name} ({key[:6]})": group for (name, key), group in groups.items()}
+
+
+def _scores(runs: Sequence[Run], measures: Sequence[dict[str, float | None]]) -> pd.DataFrame:
+    repeats = pd.Index([f"{run.info.seed}/{run.choices['fold']}" for run in runs])
+    scores = pd.DataFrame(list(measures), index=repeats, columns=list(METRICS), dtype=float)
+    # The same run in two folders is not two pieces of evidence.
+    return scores[~repeats.duplicated()]
+
+
+def summarise(runs: Sequence[Run], part: str = "test") -> list[Row]:
+    """For finished runs on one data set."""
+    varying = [name for name in differing_choices(runs) if name not in _REPEATS]
+    groups: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run in sorted(runs, key=lambda run: (method_rank(run.info.method), _sort_key(run, varying))):
+        groups[run.info.method, repr([run.choices.get(name) for name in varying])].append(run)
+    rows = [
+        Row(
+            method,
+            {name: group[0].choices.get(name) for name in varying},
+            group,
+            _scores(group, [run.progress.measures.get(part, {}) for run in group]),
+        )
+        for (method, _), group in groups.items()
+    ]
+    for category in dict.fromkeys(run.choices["category"] for run in runs) if part == "test" else ():
+        if guessed := [run for run in runs if run.info.median_guess and run.choices["category"] == category]:
+            choices = {"category": category} if "category" in varying else {}
+            rows.append(Row(MEDIAN_GUESS, choices, [], _scores(guessed, [run.info.median_guess for run in guessed])))
+    return rows + (_overall_rows(rows) if "category" in varying else [])
+
+
+def _sort_key(run: Run, names: Sequence[str]) -> list[tuple[float, str]]:
+    values = [run.choices.get(name) for name in names]
+    return [(value, "") if isinstance(value, int | float) else (0, str(value)) for value in values]
+
+
+def _overall_rows(rows: Sequence[Row]) -> list[Row]:
+    """The paper's "overall": the mean over categories, for the repeats that have them all."""
+    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[row.method, repr(row.choices | {"category": None})].append(row)
+    categories = {row.choices["category"] for row in rows}
+    overall = []
+    for (method, _), group in groups.items():
+        if len(group) == len(categories):
+            scores = (sum((row.scores for row in group[1:]), group[0].scores) / len(group)).dropna(how="all")
+            runs = [run for row in group for run in row.runs]
+            overall.append(Row(method, group[0].choices | {"category": "overall"}, runs, scores))
+    return overall
+
+
+def paired_difference(row: Row, control: Row, metric: str) -> Difference | None:
+    """Student's t over the seeds and folds that both have."""
+    gaps = (row.scores[metric] - control.scores[metric]).dropna().to_numpy()
+    if len(gaps) < 2:
+        return Difference(float(gaps[0]), np.nan, np.nan, "one pair: cannot tell") if len(gaps) else None
+    mean = float(gaps.mean())
+    margin = float(stdtrit(len(gaps) - 1, 0.975) * gaps.std(ddof=1) / np.sqrt(len(gaps)))
+    better = (mean > 0) == METRICS[metric].higher_is_better
+    verdict = "within the noise" if abs(mean) <= margin + 1e-12 else "better" if better else "worse"
+    return Difference(mean, mean - margin, mean + margin, verdict)
+
+
+def control_for(row: Row, rows: Sequence[Row], control: str) -> Row | None:
+    """The control at the same settings, or failing that its only row that differs just in a method's constants."""
+    candidates = [other for other in rows if other.method == control and other.method != row.method]
+    same = [other for other in candidates if other.choices == row.choices]
+    shared = row.choices.keys() - MethodOptions.model_fields.keys()
+    alike = same or [other for other in candidates if all(other.choices[name] == row.choices[name] for name in shared)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def choose_control(rows: Sequence[Row], asked: str | None = None) -> str:
+    methods = list(dict.fromkeys(row.method for row in rows if row.runs))
+    if asked and asked not in methods:
+        raise unknown("finished run of the control", asked, methods)
+    return asked or (DEFAULT_CONTROL if DEFAULT_CONTROL in methods else methods[0])
+
+
+def swept_settings(rows: Sequence[Row]) -> list[str]:
+    """The numeric settings that some method has more than one value of."""
+    values: dict[tuple[str, str], set[float]] = defaultdict(set)
+    for row in rows:
+        for name, value in row.choices.items():
+            if isinstance(value, int | float) and not isinstance(value, bool):
+                values[name, row.method].add(value)
+    return list(dict.fromkeys(name for (name, _), found in values.items() if len(found) > 1))
+
+
+def sweep_curves(rows: Sequence[Row], setting: str, metric: str) -> dict[str, np.ndarray]:
+    """By label, (points, 3): the setting's value, and the metric's mean and standard deviation."""
+    curves: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
+    for row in rows:
+        if row.choices.get(setting) is not None:
+            rest = [f"{name} {value}" for name, value in row.choices.items() if name != setting]
+            scores = row.scores[metric] * METRICS[metric].factor
+            curves[", ".join([method_title(row.method), *rest])].append((row.choices[setting], scores.mean(), scores.std()))
+    return {label: np.nan_to_num(sorted(points)) for label, points in curves.items()}

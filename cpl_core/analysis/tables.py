@@ -1,0 +1,44 @@
+"""Summary rows as tables, of numbers and of text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.analysis.summaries import METRICS, Difference, Row, control_for, paired_difference
+from cpl_core.methods.catalog import method_title
+
+
+def numeric_table(rows: Sequence[Row], control: str, metric: str = "mae") -> pd.DataFrame:
+    """Means and standard deviations as plain numbers, and the difference from the control in `metric`."""
+    records = []
+    for row in rows:
+        record: dict[str, Any] = {"method": row.method, "setting": row.setting, "repeats": len(row.scores)}
+        for name in METRICS:
+            record |= {name: row.scores[name].mean(), f"{name}_sd": row.scores[name].std()}
+        against = control_for(row, rows, control)
+        gap = (against and paired_difference(row, against, metric)) or Difference(np.nan, np.nan, np.nan, "")
+        verdict = "control" if row.method == control else gap.verdict
+        records.append(record | {"difference": gap.mean, "ci_low": gap.low, "ci_high": gap.high, "verdict": verdict})
+    return pd.DataFrame(records)
+
+
+def readable_table(rows: Sequence[Row], control: str, metric: str = "mae") -> pd.DataFrame:
+    """The same, as text such as "0.412 ± 0.020"."""
+    numbers = numeric_table(rows, control, metric)
+
+    def shown(value: float, name: str, sign: str = "") -> str:
+        return "" if np.isnan(value) else f"{value * METRICS[name].factor:{sign}.{METRICS[name].digits}f}"
+
+    table = pd.DataFrame({"Method": numbers["method"].map(method_title), "Setting": numbers["setting"], "n": numbers["repeats"]})
+    for name, described in METRICS.items():
+        pairs = zip(numbers[name], numbers[f"{name}_sd"], strict=True)
+        table[described.title] = [" ± ".join(filter(None, (shown(mean, name), shown(sd, name)))) for mean, sd in pairs]
+    if numbers["difference"].notna().any():
+        table[f"Δ {METRICS[metric].title} [95% CI]"] = [
+            shown(mean, metric, "+") + ("" if np.isnan(low) else f" [{shown(low, metric, '+')}, {shown(high, metric, '+')}]")
+            for mean, low, high in numbers[["difference", "ci_low", "ci_high"]].to_numpy()
+        ]
+        table["Verdict"] = numbers["verdict"]
+    return table if table["Setting"].any() else table.drop(columns="Setting")

@@ -1,0 +1,27 @@
+"""The `cpl` command. Each command imports its heavy parts only when it runs, so that --help is quick."""
+
+import sys
+
+import typer
+from pydantic import ValidationError
+
+from cpl_core.cli import app, export, predict, report, study, train, umap
+from cpl_core.cli.console import say
+from cpl_core.errors import UserError, explain
+
+commands = typer.Typer(
+    help="Train ordinal classifiers with Constrained Proxies Learning, and watch them arrange their classes.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (train.train, report.report, export.export, predict.predict, study.study, umap.umap, app.app):
+    commands.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        commands(arguments, prog_name="cpl")
+    except (UserError, ValidationError, OSError) as error:
+        say(f"Error: {explain(error)}", "red")
+        sys.exit(2)

@@ -1,0 +1,84 @@
+"""The fields of the settings models as command-line options, and a request as a command line."""
+
+import inspect
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, TypeVar
+
+import typer
+from pydantic import BaseModel
+
+from cpl_core.settings import DataSpec, TrainingRequest
+
+Command = TypeVar("Command", bound=Callable[..., None])
+DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def options_of(model: type[BaseModel], panel: str, names: Iterable[str] = ()) -> Callable[[Command], Command]:
+    """Gives a command with **options one option for each field. Values stay text, for the model to check."""
+
+    def add(command: Command) -> Command:
+        signature = inspect.signature(command)
+        parameters = [one for one in signature.parameters.values() if one.kind != one.VAR_KEYWORD]
+        for name in names or [name for name, field in model.model_fields.items() if not field.is_required()]:
+            field = model.model_fields[name]
+            kind = bool | None if field.annotation is bool else list[str] | None if name == "drop" else str | None
+            shown = False if field.default in (None, ()) else str(field.default)
+            option = typer.Option(help=field.description, rich_help_panel=panel, show_default=shown, metavar="")
+            parameters.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
+            )
+        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        return command
+
+    return add
+
+
+def given(model: type[BaseModel], options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in model.model_fields and value is not None}
+
+
+def data_spec(source: str, options: Mapping[str, Any]) -> DataSpec:
+    from cpl_core.data.classes import split_names
+
+    fields = given(DataSpec, options)
+    if "classes" in fields:
+        fields["classes"] = split_names(fields["classes"])
+    if "drop" in fields:
+        fields["drop"] = [name for names in fields["drop"] for name in split_names(names)]
+    if "bins" in fields and not fields["bins"].strip().isdigit():
+        fields["bins"] = split_names(fields["bins"])
+    return DataSpec(source=source, **fields)
+
+
+def _words(name: str, value: object) -> list[str]:
+    if isinstance(value, bool):
+        return [flag(name if value else f"no_{name}")]
+    if isinstance(value, tuple):
+        texts = [str(item).replace('"', '""') for item in value]
+        value = ",".join(f'"{text}"' if "," in text or '"' in text else text for text in texts)
+    return [flag(name), str(value)]
+
+
+def train_arguments(request: TrainingRequest) -> list[str]:
+    """The arguments after `cpl` that make this request."""
+    chosen = [
+        ("out", request.out),
+        *request.data.model_dump(exclude_defaults=True, exclude={"source"}).items(),
+        *(("method", method) for method in request.methods),
+        *(("seed", seed) for seed in request.seeds if request.seeds != (0,)),
+        *request.settings.model_dump(exclude_defaults=True).items(),
+        *request.model_dump(include={"device", "umap"}, exclude_defaults=True).items(),
+    ]
+    return ["train", request.data.source, *(word for name, value in chosen for word in _words(name, value))]
+
+
+def command_line(request: TrainingRequest) -> str:
+    """Quoted for this system's shell."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["cpl", *train_arguments(request)])

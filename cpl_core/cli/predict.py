@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cpl_core.cli.console import progress_bars, say
+from cpl_core.cli.export import OutputOption
+from cpl_core.cli.options import DeviceOption, data_spec, options_of
+from cpl_core.errors import UserError
+from cpl_core.settings import DataSpec
+
+_READING = ("images", "image_column", "id_column", "decimal", "encoding", "sheet", "root")
+
+
+@options_of(DataSpec, "Reading the data", _READING)
+def predict(
+    run: Annotated[Path, typer.Argument(help="A finished run's folder.")],
+    data: Annotated[str, typer.Argument(help="A table, an .npz, an image or a folder of images.")],
+    output: OutputOption,
+    device: DeviceOption = "auto",
+    **options: Any,
+) -> None:
+    """Write each new sample's predicted class, and a probability for each class, as CSV."""
+    from cpl_core.exports.spreadsheets import csv_bytes
+    from cpl_core.runs.files import write_bytes
+    from cpl_core.runs.reader import open_run
+
+    if output.suffix.lower() != ".csv":
+        raise UserError("Predictions are written as CSV. Give -o a name that ends in .csv.")
+    if output.resolve() == Path(data).resolve():
+        raise UserError(f"{output} is the data itself, which would be lost. Give -o another name.")
+    trained = open_run(run)
+    from cpl_core.training.prediction import apply_run
+
+    with progress_bars() as watcher:
+        table = apply_run(trained, data_spec(data, options), device, watcher).table()
+    write_bytes(output, csv_bytes(table))
+    say(f"Wrote {len(table):,} predictions to {output}")

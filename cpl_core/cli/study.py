@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cpl_core.cli.console import progress_bars, say
+from cpl_core.cli.report import print_results
+from cpl_core.settings import Device
+
+
+def study(
+    file: Annotated[Path, typer.Argument(help="A TOML file of methods, seeds, settings and sweeps.")],
+    out: Annotated[Path, typer.Option(help="The folder for the runs.")],
+    device: Annotated[Device, typer.Option(help="Where the runs train.")] = "auto",
+    workers: Annotated[int | None, typer.Option(min=1, help="By default one a GPU, or one a core.")] = None,
+    address: Annotated[str | None, typer.Option(help="A Ray cluster's address, or auto.")] = None,
+    data: Annotated[Path | None, typer.Option(help="The folder that the file's paths count from.")] = None,
+) -> None:
+    """Train every run of a study. It skips what is finished, resumes the rest, and carries on past failures."""
+    from cpl_core.studies.plan import read_study
+
+    plan = read_study(file, data)
+    from cpl_core.runs.reader import Run
+    from cpl_core.studies.command import run_study
+
+    with progress_bars() as watcher:
+        outcomes = run_study(plan, out, device, workers, address, watcher)
+    print_results([Run(outcome.path) for outcome in outcomes if not outcome.failure])
+    failed = [outcome for outcome in outcomes if outcome.failure]
+    for outcome in failed:
+        say(f"Failed: {outcome.path}: {outcome.failure}", "red")
+    if failed:
+        raise typer.Exit(1)

@@ -1,0 +1,46 @@
+from typing import Annotated, Any
+
+import typer
+
+from cpl_core.cli.console import progress_bars, say
+from cpl_core.cli.options import DeviceOption, data_spec, given, options_of
+from cpl_core.cli.report import print_results
+from cpl_core.data.builtin import BUILTIN
+from cpl_core.methods.catalog import METHODS
+from cpl_core.settings import DataSpec, Settings, TrainingRequest
+
+
+@options_of(Settings, "Training")
+@options_of(DataSpec, "Reading the data")
+def train(
+    data: Annotated[str, typer.Argument(help=f"A table, an .npz, a folder of images, or {', '.join(BUILTIN)}.")],
+    out: Annotated[str, typer.Option(help="The folder for the runs.")],
+    method: Annotated[
+        list[str] | None,
+        typer.Option(help=f"Repeat for several. The first eight by default; all; or {', '.join(METHODS)}."),
+    ] = None,
+    seed: Annotated[list[int] | None, typer.Option(help="Repeat for several.", show_default="0")] = None,
+    device: DeviceOption = "auto",
+    umap: Annotated[bool, typer.Option(help="Compute the UMAP view after training.")] = True,
+    **options: Any,
+) -> None:
+    """Train each method with each seed. The same command again skips what is finished and resumes the rest."""
+    request = TrainingRequest.model_validate(
+        {
+            "data": data_spec(data, options),
+            "settings": Settings(**given(Settings, options)),
+            "out": out,
+            "methods": method or (),
+            "seeds": seed or (0,),
+            "device": device,
+            "umap": umap,
+        }
+    )
+    from cpl_core.training.command import carry_out
+
+    with progress_bars() as watcher:
+        runs = carry_out(request, watcher)
+    print_results(runs)
+    say(f"Watch them with: cpl app {out}")
+    if not any(run.status == "finished" for run in runs):
+        raise typer.Exit(1)

@@ -1,0 +1,55 @@
+"""Exact nearest neighbours, and how well a picture keeps them."""
+
+import numpy as np
+
+# Trustworthiness is estimated from this many samples where there are more.
+_MOST_QUERIES = 1000
+
+
+def squared_distances(queries: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(n, D) and (N, D) to (n, N)."""
+    # Centred, since float32 would lose small distances between points that lie far from the origin.
+    centre = points.mean(axis=0)
+    queries, points = (queries - centre).astype(np.float32), (points - centre).astype(np.float32)
+    distances = queries @ (-2 * points.T)
+    distances += np.square(points).sum(axis=1)
+    distances += np.square(queries).sum(axis=1)[:, None]
+    return np.maximum(distances, 0, out=distances)
+
+
+def nearest(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of each row's `count` smallest squared distances, nearest first, and their roots."""
+    indices = np.argpartition(distances, count - 1, axis=1)[:, :count]
+    near = np.take_along_axis(distances, indices, axis=1)
+    order = np.argsort(near, axis=1)
+    return np.take_along_axis(indices, order, axis=1), np.sqrt(np.take_along_axis(near, order, axis=1))
+
+
+class Neighbourhoods:
+    """Of (N, D) points: each one's `count` nearest, itself first, as (N, count) indices and distances."""
+
+    def __init__(self, points: np.ndarray, count: int) -> None:
+        n = len(points)
+        self._queries = np.arange(0, n, -(-n // _MOST_QUERIES))
+        blocks, kept = [], []
+        for start in range(0, n, _MOST_QUERIES):
+            rows = np.arange(start, min(n, start + _MOST_QUERIES))
+            distances = squared_distances(points[rows], points)
+            distances[rows - start, rows] = -1
+            with np.errstate(invalid="ignore"):
+                blocks.append(nearest(distances, count))
+            kept.append(distances[np.isin(rows, self._queries)])
+        self.indices, self.distances = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+        self.distances[:, 0] = 0
+        self._from_queries = np.concatenate(kept)
+        self._sorted = np.sort(self._from_queries, axis=1)
+
+    def trustworthiness(self, picture: np.ndarray, k: int = 15) -> float:
+        """1 if each point's k neighbours in the (N, 2) picture are among its k nearest here; 0.5 by chance."""
+        n = len(picture)
+        k = min(k, (n - 1) // 2)
+        in_picture = squared_distances(picture[self._queries], picture)
+        in_picture[np.arange(len(self._queries)), self._queries] = np.inf
+        shown = np.take_along_axis(self._from_queries, np.argpartition(in_picture, k, axis=1)[:, :k], axis=1)
+        ranks = np.array([row.searchsorted(values) for row, values in zip(self._sorted, shown, strict=True)])
+        return float(1 - 2 * (ranks - k).clip(min=0).mean() / (2 * n - 3 * k - 1))

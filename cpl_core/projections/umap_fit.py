@@ -1,0 +1,104 @@
+"""UMAP over the epochs: one full fit of the last snapshot, then backwards, each from its successor's picture."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from cpl_core.analysis.diagnostics import unit_rows
+from cpl_core.projections.alignment import lay_over
+from cpl_core.projections.neighbours import Neighbourhoods, nearest, squared_distances
+from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, read_umap, umap_path
+from cpl_core.runs.files import write_arrays
+from cpl_core.runs.reader import Run
+from cpl_core.watching import SILENT, Watcher
+
+FEWEST_SAMPLES = 10
+_PROXY_NEIGHBOURS = 5
+
+
+class MovingUmap:
+    """Gives the picture of each (N, D) snapshot that it is shown, near to the one before."""
+
+    def __init__(self, settings: UmapSettings = DEFAULT_UMAP) -> None:
+        from umap.umap_ import find_ab_params
+
+        self.settings = settings
+        self._curve = find_ab_params(1.0, settings.min_dist)
+        self._last: tuple[Neighbourhoods, np.ndarray, float] | None = None
+
+    def picture(self, features: np.ndarray) -> tuple[np.ndarray, float]:
+        """(N, 2) points, and their trustworthiness."""
+        near = Neighbourhoods(features, min(self.settings.neighbors, len(features) - 1))
+        if self._last is None:
+            points = self._fit(features, near)
+        else:
+            points = self._follow(features, near, *self._last)
+        self._last = near, points, near.trustworthiness(points)
+        return self._last[1:]
+
+    def _fit(self, features: np.ndarray, near: Neighbourhoods) -> np.ndarray:
+        import umap
+
+        count = near.indices.shape[1]
+        known = (near.indices.copy(), near.distances.copy())
+        with warnings.catch_warnings(action="ignore"):
+            reducer = umap.UMAP(count, min_dist=self.settings.min_dist, precomputed_knn=known, random_state=0)
+            points = np.nan_to_num(reducer.fit_transform(features))
+        return (points - points.mean(axis=0)).astype(np.float32)
+
+    def _follow(
+        self, features: np.ndarray, near: Neighbourhoods, before: Neighbourhoods, start: np.ndarray, trust: float
+    ) -> np.ndarray:
+        from umap.umap_ import fuzzy_simplicial_set
+
+        from cpl_core.projections.umap_descent import descend
+
+        changed = 1 - (near.indices[:, :, None] == before.indices[:, None, :]).any(axis=2).mean()
+        if changed == 0:
+            return start
+        graph = fuzzy_simplicial_set(
+            features, near.indices.shape[1], np.random.RandomState(0), "euclidean", knn_indices=near.indices, knn_dists=near.distances
+        )[0].tocoo()
+        points = start.copy()
+        descend(points, graph.row, graph.col, graph.data, *self._curve, *_effort(changed))
+        return lay_over(points, start).astype(np.float32)
+
+
+def _effort(changed: float) -> tuple[int, float]:
+    """Sweeps and learning rate, from the share of neighbours that are new."""
+    return round(20 + 200 * changed**2), changed**2
+
+
+def place_proxies(proxies: np.ndarray, features: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(K, 2): each proxy lies on the most central of its nearest samples, never in a gap between two clusters."""
+    around = points[nearest(squared_distances(proxies, features), _PROXY_NEIGHBOURS)[0]]
+    spread = np.linalg.norm(around[:, :, None] - around[:, None], axis=3).sum(axis=2)
+    return around[np.arange(len(proxies)), spread.argmin(axis=1)]
+
+
+def _frames(snapshots: Iterable[dict[str, np.ndarray]], cosine: bool, settings: UmapSettings) -> Iterator[tuple]:
+    moving = MovingUmap(settings)
+    for arrays in snapshots:
+        features, proxies = (unit_rows(arrays[name]) if cosine else arrays[name] for name in ("features", "proxies"))
+        # UMAP ignores scale, and squared distances of very large or small features would overflow float32.
+        scale = max(float(np.abs(features).max()), 1e-30)
+        points, trust = moving.picture(features / scale)
+        yield points, place_proxies(proxies / scale, features / scale, points), trust
+
+
+def project_runs(runs: Sequence[Run], settings: UmapSettings = DEFAULT_UMAP, watcher: Watcher = SILENT) -> None:
+    """Store the pictures of the runs that lack them. All go in one process, since umap compiles at its start."""
+    wanting = [run for run in runs if run.epochs and read_umap(run, settings) is None]
+    for place, run in enumerate(wanting):
+        if len(run.tracked.rows) < FEWEST_SAMPLES:
+            watcher.note(f"{run.path.name} gets no UMAP view, which needs {FEWEST_SAMPLES} samples.")
+            continue
+        watcher.progress("UMAP", place, len(wanting))
+        backwards = (run.arrays(index, ("features", "proxies")) for index in reversed(range(len(run.epochs))))
+        frames = []
+        for frame in _frames(backwards, run.info.similarity == "cosine", settings):
+            frames.append(frame)
+            watcher.progress("UMAP", place + len(frames) / len(run.epochs), len(wanting))
+        stacks = (np.array(arrays, np.float32) for arrays in zip(*reversed(frames), strict=True))
+        write_arrays(umap_path(run, settings), dict(zip(("points", "proxies", "trustworthiness"), stacks, strict=True)))

@@ -1,0 +1,161 @@
+"""Makes your own training loop viewable in the app."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from cpl_core import __version__
+from cpl_core.analysis.diagnostics import unit_rows
+from cpl_core.analysis.snapshots import Outputs, class_means, euclidean_shares, make_snapshot, measure_parts
+from cpl_core.data.images import ImageArray
+from cpl_core.data.splits import PARTS, TRAIN, choose_tracked, read_parts
+from cpl_core.errors import UserError
+from cpl_core.limits import MAX_CLASSES
+from cpl_core.methods.catalog import Similarity
+from cpl_core.runs.previews import describe_samples
+from cpl_core.runs.reader import is_run
+from cpl_core.runs.schema import DataInfo, Measures, RunInfo
+from cpl_core.runs.writer import RunWriter
+from cpl_core.settings import MethodOptions
+
+if TYPE_CHECKING:
+    from cpl_core.methods.base import Method
+
+
+def _array(values: Any) -> np.ndarray:
+    """Anything array-like, or a tensor on any device and in any precision."""
+    if hasattr(values, "detach"):
+        values = (values.float() if values.is_floating_point() else values).detach().cpu()
+    return np.asarray(values)
+
+
+class Recorder:
+    """Records the features of one fixed set of n samples, as often as you call `record`.
+
+    labels: (n,) class indices from 0. parts: "train", "val" or "test" for each sample.
+    method: a head from `create_method`, which then supplies proxies, P, Q and U.
+    ids and images, (n, H, W[, C]), are what the player shows of a sample.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        labels: Any,
+        *,
+        classes: Sequence[object] | None = None,
+        method: "Method | None" = None,
+        parts: Sequence[str] | None = None,
+        ids: Sequence[object] | None = None,
+        images: Any = None,
+        name: str = "Own loop",
+        similarity: Similarity = "euclidean",
+        seed: int = 0,
+        tracked: int = 1000,
+    ) -> None:
+        self._method, self._labels = method, _array(labels)
+        if self._labels.ndim != 1 or self._labels.dtype.kind not in "iu" or not len(self._labels):
+            raise UserError("labels must be one class index, a whole number from 0, for each sample.")
+        self._labels = self._labels.astype(np.int64)
+        count = len(self._labels)
+        n_classes = method.blueprint.n_classes if method else int(self._labels.max()) + 1
+        n_classes = n_classes if classes is None else len(classes)
+        if not 2 <= n_classes <= MAX_CLASSES or self._labels.min() < 0 or self._labels.max() >= n_classes:
+            raise UserError(f"labels must run from 0 to K - 1 for 2 to {MAX_CLASSES} classes; K is {n_classes}.")
+        for argument, values in {"parts": parts, "ids": ids, "images": images}.items():
+            if values is not None and len(values) != count:
+                raise UserError(f"{argument} has {len(values):,} entries for {count:,} labels.")
+        self._parts = np.full(count, TRAIN) if parts is None else read_parts(pd.Series(list(parts)))
+        rows = choose_tracked(self._labels, self._parts, tracked, seed)
+        shown = None if images is None else ImageArray(_array(images))
+        names = pd.Series(list(range(count) if ids is None else ids))
+        self._tracked = describe_samples(rows, self._labels, self._parts, names, shown)
+        fingerprint = hashlib.sha256(self._labels.tobytes() + "\0".join(names.astype("str")).encode())
+        self._info = RunInfo(
+            method=method.blueprint.name if method else name,
+            seed=seed,
+            classes=[str(label) for label in (range(n_classes) if classes is None else classes)],
+            similarity=(method.blueprint.similarity if method else None) or similarity,
+            has_proxies=False,
+            samples={part: int((self._parts == index).sum()) for index, part in enumerate(PARTS)},
+            data=DataInfo(name="own data", fingerprint=fingerprint.hexdigest()[:16]),
+            settings=method.blueprint.options.model_dump() if method else {},
+            versions={"cpl-explorer": __version__},
+        )
+        self.path = Path(path).expanduser()
+        self._shape: tuple[int, ...] | None = None
+        self._writer = RunWriter(self.path)
+        if is_run(self.path):
+            self._writer.close()
+            raise UserError(f"{self.path} already holds a run. Record to another folder, or delete that one.")
+
+    def record(
+        self, epoch: float, features: Any, *, proxies: Any = None, p: Any = None, loss: float | Mapping[str, float] | None = None
+    ) -> None:
+        """features (n, D), proxies (K, D), p (n, K).
+
+        With no proxies the class means stand in for them. With no p it comes from the similarity to them.
+        """
+        features = _array(features).astype(np.float32)
+        self._check(epoch, features)
+        layout, outputs = self._outputs(features, proxies, p)
+        if self._shape is None:
+            self._info.has_proxies = proxies is not None or bool(self._method and self._method.blueprint.similarity)
+        terms = loss if isinstance(loss, Mapping) else {} if loss is None else {"loss": loss}
+        losses: Measures = {"loss": {name: float(_array(term)) for name, term in terms.items()}}
+        measures = measure_parts(outputs, self._labels, self._parts) | losses
+        rows, cosine = self._tracked.rows, self._info.similarity == "cosine"
+        followed = Outputs(outputs.p[rows], outputs.predicted[rows], features[rows])
+        snapshot = make_snapshot(float(epoch), followed, self._tracked, layout, cosine, measures)
+        if self._shape is None:
+            self._writer.start(self._info, self._tracked)
+            self._shape = features.shape
+        self._writer.add(snapshot, cosine)
+        self._writer.commit()
+
+    def _check(self, epoch: float, features: np.ndarray) -> None:
+        epochs = self._writer.progress.epochs
+        if not self._writer.is_open:
+            raise UserError("This recorder is closed. Record inside its with block.")
+        if not 0 <= epoch < np.inf or (epochs and epoch <= epochs[-1]):
+            raise UserError(f"Epochs must rise from 0, but {epoch} follows {epochs[-1] if epochs else 'the start'}.")
+        if features.ndim != 2 or len(features) != len(self._labels) or self._shape not in (None, features.shape):
+            raise UserError(f"features must be {self._shape or (len(self._labels), 'D')}, not {features.shape}.")
+        if not np.isfinite(features).all():
+            raise UserError(f"The features at epoch {epoch} are not finite. The snapshots before it are kept.")
+
+    def _outputs(self, features: np.ndarray, proxies: Any, p: Any) -> tuple[dict[str, np.ndarray], Outputs]:
+        n_classes = len(self._info.classes)
+        if self._method is not None:
+            from cpl_core.training.model import apply_method, layout_arrays
+
+            return layout_arrays(self._method), apply_method(self._method, features)
+        points = class_means(features, self._labels, n_classes) if proxies is None else _array(proxies)
+        if points.shape != (n_classes, features.shape[1]) or not np.isfinite(points).all():
+            raise UserError(f"proxies must be finite and shaped {(n_classes, features.shape[1])}, not {points.shape}.")
+        p = self._shares(features, points) if p is None else _array(p)
+        if p.shape != (len(features), n_classes) or p.min() < 0 or not np.allclose(p.sum(axis=1), 1, atol=0.02):
+            raise UserError(f"p must be {(len(features), n_classes)} probabilities. Apply softmax to logits.")
+        return {"proxies": points, "q": self._shares(points, points)}, Outputs(p, p.argmax(axis=1), features)
+
+    def _shares(self, points: np.ndarray, proxies: np.ndarray) -> np.ndarray:
+        if self._info.similarity == "euclidean":
+            return euclidean_shares(points, proxies)
+        weights = np.exp(MethodOptions().scale * unit_rows(points) @ unit_rows(proxies).T)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def close(self) -> None:
+        """Mark the run as finished."""
+        if self._writer.is_open and self._shape:
+            self._writer.finish(None)
+        self._writer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        # After an error the run stays marked as interrupted.
+        (self._writer.close if error else self.close)()

@@ -1,0 +1,60 @@
+"""A study file, and the runs that it expands to. docs/studies.md describes the file."""
+
+import itertools
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from cpl_core.data.builtin import BUILTIN
+from cpl_core.errors import UserError, unknown
+from cpl_core.methods.catalog import method_names
+from cpl_core.settings import DataSpec, Device, Seed, Settings, Strict, TrainingRequest
+
+MAX_RUNS = 100_000
+
+
+class StudyFile(Strict):
+    methods: tuple[str, ...] = ()
+    seeds: tuple[Seed, ...] = (0,)
+    umap: bool = False
+    data: DataSpec
+    settings: dict[str, Any] = Field(default_factory=dict)
+    # Every combination of these values is run. A key is a setting or a field of the data, such as fold.
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+
+
+def read_study(path: Path, base: Path | None = None) -> StudyFile:
+    """Paths in the file count from `base`, or else from the file's own folder."""
+    try:
+        study = StudyFile.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise UserError(f"{path.name} is not valid TOML in UTF-8: {error}.") from error
+    paths = {name: getattr(study.data, name) for name in ("source", "images", "root")}
+    if study.data.source in BUILTIN:
+        del paths["source"]
+    placed = {name: str(((base or path.parent) / Path(value).expanduser()).resolve()) for name, value in paths.items() if value}
+    return study.model_copy(update={"data": study.data.model_copy(update=placed)})
+
+
+def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[TrainingRequest]:
+    """One request a run. Each point of the sweep has its own folder under `out`."""
+    for name in study.sweep:
+        if name not in Settings.model_fields and name not in DataSpec.model_fields:
+            raise unknown("setting to sweep", name, [*Settings.model_fields, *DataSpec.model_fields])
+    methods, requests = method_names(study.methods), {}
+    for values in itertools.product(*study.sweep.values()):
+        point = dict(zip(study.sweep, values, strict=True))
+        of_data = {name: value for name, value in point.items() if name in DataSpec.model_fields}
+        data = DataSpec.model_validate(study.data.model_dump() | of_data)
+        settings = Settings.model_validate(study.settings | {name: point[name] for name in point.keys() - of_data})
+        folder = out.resolve() / ",".join(re.sub(r"[^\w.=+-]", "_", f"{name}={value}") for name, value in point.items())
+        for seed, method in itertools.product(study.seeds, methods):
+            requests[folder, seed, method] = TrainingRequest(
+                data=data, out=str(folder), methods=(method,), seeds=(seed,), settings=settings, device=device, umap=False
+            )
+        if len(requests) > MAX_RUNS:
+            raise UserError(f"This study has over {MAX_RUNS:,} runs, which is the limit. Split it.")
+    return list(requests.values())
