@@ -10,8 +10,9 @@ class Watcher:
     def progress(self, task: str, done: float, total: float) -> None:
         """How far one named task has come."""
 
-    def overall(self, done: float, total: float) -> None:
-        """How many of a command's runs are done, in fractions."""
+    def training(self, run: str, share: float, done: float, total: float) -> None:
+        """How far one run has come, and how many of the command's runs are done, in fractions."""
+        self.progress(run, share, 1)
 
 
 SILENT = Watcher()

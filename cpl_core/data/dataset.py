@@ -34,6 +34,11 @@ class Samples:
     credit: str = ""
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def shown(self) -> Inputs:
+        """What a person sees of each sample."""
+        return self.inputs if self.cells is None else self.cells
+
 
 @dataclass
 class Dataset:

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
+from cpl_core import __version__
+from cpl_core.locations import DEMOS, cache_folder
 from cpl_core.runs import schema
 from cpl_core.runs.reader import Run, UnreadableRun, read_arrays
 from cpl_core.settings import Strict
@@ -21,6 +23,9 @@ DEFAULT_UMAP = UmapSettings()
 def umap_path(run: Run, settings: UmapSettings) -> Path:
     """The name holds the method's version and the number of snapshots, so a stale picture is never found."""
     name = f"umap-1-n{settings.neighbors}-d{settings.min_dist:g}-t{len(run.epochs)}.safetensors"
+    # The demos may lie inside an installed package, where nothing is written.
+    if settings != DEFAULT_UMAP and (path := run.path.resolve()).is_relative_to(DEMOS):
+        return cache_folder() / "demo-umap" / __version__ / path.relative_to(DEMOS) / name
     return run.path / schema.PROJECTIONS / name
 
 

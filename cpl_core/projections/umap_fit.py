@@ -15,6 +15,9 @@ from cpl_core.watching import SILENT, Watcher
 
 FEWEST_SAMPLES = 10
 _PROXY_NEIGHBOURS = 5
+# How much trustworthiness may slip before a thorough descent, and that descent's sweeps and learning rate.
+_SLACK = 0.008
+_THOROUGH = (150, 0.6)
 
 
 class MovingUmap:
@@ -25,17 +28,20 @@ class MovingUmap:
 
         self.settings = settings
         self._curve = find_ab_params(1.0, settings.min_dist)
-        self._last: tuple[Neighbourhoods, np.ndarray, float] | None = None
+        self._last: tuple[Neighbourhoods, np.ndarray] | None = None
+        # The trustworthiness that the last thorough descent reached.
+        self._standard = 0.0
 
     def picture(self, features: np.ndarray) -> tuple[np.ndarray, float]:
         """(N, 2) points, and their trustworthiness."""
         near = Neighbourhoods(features, min(self.settings.neighbors, len(features) - 1))
         if self._last is None:
             points = self._fit(features, near)
+            trust = self._standard = near.trustworthiness(points)
         else:
-            points = self._follow(features, near, *self._last)
-        self._last = near, points, near.trustworthiness(points)
-        return self._last[1:]
+            points, trust = self._follow(features, near, *self._last)
+        self._last = near, points
+        return points, trust
 
     def _fit(self, features: np.ndarray, near: Neighbourhoods) -> np.ndarray:
         import umap
@@ -48,26 +54,34 @@ class MovingUmap:
         return (points - points.mean(axis=0)).astype(np.float32)
 
     def _follow(
-        self, features: np.ndarray, near: Neighbourhoods, before: Neighbourhoods, start: np.ndarray, trust: float
-    ) -> np.ndarray:
+        self, features: np.ndarray, near: Neighbourhoods, before: Neighbourhoods, start: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """A gentle descent, as long as the neighbours are new; a thorough one too where that falls behind.
+
+        Gentle ones alone would show the untrained network with structure that it does not have.
+        """
         from umap.umap_ import fuzzy_simplicial_set
 
         from cpl_core.projections.umap_descent import descend
 
         changed = 1 - (near.indices[:, :, None] == before.indices[:, None, :]).any(axis=2).mean()
         if changed == 0:
-            return start
-        graph = fuzzy_simplicial_set(
-            features, near.indices.shape[1], np.random.RandomState(0), "euclidean", knn_indices=near.indices, knn_dists=near.distances
-        )[0].tocoo()
-        points = start.copy()
-        descend(points, graph.row, graph.col, graph.data, *self._curve, *_effort(changed))
-        return lay_over(points, start).astype(np.float32)
+            return start, near.trustworthiness(start)
+        known = {"knn_indices": near.indices, "knn_dists": near.distances}
+        graph = fuzzy_simplicial_set(features, near.indices.shape[1], np.random.RandomState(0), "euclidean", **known)[0].tocoo()
 
+        def descended(points: np.ndarray, sweeps: int, rate: float) -> tuple[np.ndarray, float]:
+            points = points.copy()
+            descend(points, graph.row, graph.col, graph.data, *self._curve, sweeps, rate)
+            return lay_over(points, start).astype(np.float32), near.trustworthiness(points)
 
-def _effort(changed: float) -> tuple[int, float]:
-    """Sweeps and learning rate, from the share of neighbours that are new."""
-    return round(20 + 200 * changed**2), changed**2
+        points, trust = descended(start, round(12 + 70 * changed**2), 0.6 * changed**2)
+        if trust < self._standard - _SLACK:
+            thorough, self._standard = descended(points, *_THOROUGH)
+            if self._standard > trust + _SLACK / 4:
+                return thorough, self._standard
+        self._standard = max(self._standard, trust)
+        return points, trust
 
 
 def place_proxies(proxies: np.ndarray, features: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -43,6 +43,15 @@ def read_arrays(path: Path, names: Sequence[str] | None = None) -> dict[str, np.
         return {name: file.get_tensor(name) for name in names or file.keys()}
 
 
+def read_tracked(folder: Path) -> Tracked:
+    arrays = read_arrays(folder / schema.SAMPLE_ARRAYS, ("rows", "labels", "parts"))
+    with _reading(folder / schema.SAMPLE_TEXTS) as file:
+        texts = SampleTexts.model_validate_json(file.read_bytes())
+    with _reading(folder / schema.THUMBNAILS) as file:
+        thumbnails = file.read_bytes() if texts.tile else None
+    return Tracked(arrays["rows"], arrays["labels"], arrays["parts"], texts, thumbnails)
+
+
 class Run:
     """A run as it was committed when this object was made."""
 
@@ -94,12 +103,7 @@ class Run:
 
     @cached_property
     def tracked(self) -> Tracked:
-        arrays = read_arrays(self.path / schema.SAMPLE_ARRAYS, ("rows", "labels", "parts"))
-        with _reading(self.path / schema.SAMPLE_TEXTS) as file:
-            texts = SampleTexts.model_validate_json(file.read_bytes())
-        with _reading(self.path / schema.THUMBNAILS) as file:
-            thumbnails = file.read_bytes() if texts.tile else None
-        return Tracked(arrays["rows"], arrays["labels"], arrays["parts"], texts, thumbnails)
+        return read_tracked(self.path)
 
     def arrays(self, index: int, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
         """Those of one snapshot; `Snapshot` gives their shapes."""
@@ -115,7 +119,7 @@ class Run:
 
     def check(self) -> None:
         """Raise `UnreadableRun` if a committed file is missing or cut short."""
-        _ = self.tracked
+        read_tracked(self.path)
         for index in range(len(self.epochs)):
             self.measures(index)
 
@@ -148,6 +152,10 @@ def run_folders(root: Path) -> Iterator[Path]:
             yield Path(folder)
 
 
+def listing_order(run: Run) -> tuple[Path, int, int]:
+    return run.path.parent, run.info.seed, method_rank(run.info.method)
+
+
 def find_runs(root: str | Path, check: bool = False) -> tuple[list[Run], list[BrokenRun]]:
     """The runs at or below `root`, and those that cannot be opened. `check` looks at every snapshot too."""
     runs, broken = [], []
@@ -159,8 +167,7 @@ def find_runs(root: str | Path, check: bool = False) -> tuple[list[Run], list[Br
             runs.append(run)
         except UnreadableRun as error:
             broken.append(BrokenRun(folder, str(error)))
-    runs.sort(key=lambda run: (run.path.parent, run.info.seed, method_rank(run.info.method)))
-    return runs, broken
+    return sorted(runs, key=listing_order), broken
 
 
 def differing_choices(runs: Sequence[Run]) -> list[str]:

@@ -29,6 +29,14 @@ def lock_run(path: Path) -> filelock.BaseFileLock:
     return lock
 
 
+def write_tracked(folder: Path, tracked: Tracked) -> None:
+    arrays = {"rows": tracked.rows, "labels": tracked.labels, "parts": tracked.parts}
+    write_arrays(folder / schema.SAMPLE_ARRAYS, {name: array.astype(np.int32) for name, array in arrays.items()})
+    write_bytes(folder / schema.SAMPLE_TEXTS, tracked.texts.model_dump_json().encode())
+    if tracked.thumbnails:
+        write_bytes(folder / schema.THUMBNAILS, tracked.thumbnails)
+
+
 class RunWriter:
     """Holds the run's lock until it is closed. To continue a run, set `progress` to what it has committed."""
 
@@ -53,11 +61,7 @@ class RunWriter:
         self._lock.release()
 
     def start(self, info: RunInfo, tracked: Tracked) -> None:
-        arrays = {"rows": tracked.rows, "labels": tracked.labels, "parts": tracked.parts}
-        write_arrays(self.path / schema.SAMPLE_ARRAYS, {name: a.astype(np.int32) for name, a in arrays.items()})
-        write_bytes(self.path / schema.SAMPLE_TEXTS, tracked.texts.model_dump_json().encode())
-        if tracked.thumbnails:
-            write_bytes(self.path / schema.THUMBNAILS, tracked.thumbnails)
+        write_tracked(self.path, tracked)
         self.commit()
         # Last, because this file is what makes the folder a run.
         write_bytes(self.path / schema.INFO, info.model_dump_json(indent=1, exclude_none=True).encode())

@@ -59,8 +59,7 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
     runs: list[Run] = []
 
     def report(task: str, share: float) -> None:
-        watcher.progress(task, share, 1)
-        watcher.overall(len(runs) + share, len(plans) * len(methods))
+        watcher.training(task, share, len(runs) + share, len(plans) * len(methods))
 
     for plan in plans:
         feed = None

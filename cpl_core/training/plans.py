@@ -47,7 +47,7 @@ class SeedPlan:
     def tracked(self) -> Tracked:
         samples, labels = self.dataset.samples, self.dataset.labels
         rows = choose_tracked(labels, self.parts, self.settings.tracked, self.seed)
-        return describe_samples(rows, labels, self.parts, samples.ids, samples.inputs if samples.cells is None else samples.cells)
+        return describe_samples(rows, labels, self.parts, samples.ids, samples.shown)
 
     @cached_property
     def _shared_info(self) -> RunInfo:

@@ -1,0 +1,1 @@
+"""Runs as things to look at and to keep: the player's scene, figures, clips and tables."""

@@ -1,0 +1,55 @@
+"""The authors' figure: a grid of layouts by epochs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from cpl_core.errors import UserError
+from cpl_core.exports.canvas import figure_bytes, styled
+from cpl_core.exports.panels import LayoutPanel, add_legend, panel_titles
+from cpl_core.exports.views import RunView, run_view
+from cpl_core.projections.umap_cache import UmapSettings
+from cpl_core.runs.reader import Run
+
+COLUMN_WIDTH, PAGE_WIDTH = 3.3, 7.0
+_FONT_SIZE = 7
+_LINE = 1.25 * _FONT_SIZE / 72
+_SMALLEST_PANEL = 0.75
+
+
+def figure_views(runs: Sequence[Run], epochs: Sequence[float], umap: UmapSettings) -> list[RunView]:
+    """Each run at its snapshots nearest to `epochs`: by default the first epoch, a quarter in, and the last."""
+    last = max(run.epochs[-1] for run in runs)
+    if max(epochs, default=0) > last:
+        raise UserError(f"These runs end at epoch {last:g}, so epoch {max(epochs):g} cannot be drawn.")
+    wanted = sorted(set(epochs or (min(1, last), min(last, max(1, round(last / 4))), last)))
+    return [run_view(run, umap, [int(np.abs(np.subtract(run.epochs, one)).argmin()) for one in wanted]) for run in runs]
+
+
+def grid_bytes(views: Sequence[RunView], kind: str, picture: str, theme: str, width: float | None) -> bytes:
+    """Runs go across and epochs down, or the other way round where the width is too small for that."""
+    n_epochs = len(views[0].indices)
+    width = width or (COLUMN_WIDTH if len(views) <= 3 else PAGE_WIDTH)
+    across = width / len(views) >= _SMALLEST_PANEL or len(views) <= n_epochs
+    rows, columns = (n_epochs, len(views)) if across else (len(views), n_epochs)
+    with styled(theme, _FONT_SIZE):
+        figure = Figure(figsize=(width, 1))
+        titles = panel_titles(views, (width - 4 * _LINE) / columns)
+        title_room = (max(title.count("\n") for title in titles) + 1.6) * _LINE
+        left, top = (1.6 * _LINE, title_room) if across else (title_room, 1.6 * _LINE)
+        side, bottom = (width - left - 0.02) / columns, add_legend(figure, views)
+        height = top + rows * side + bottom
+        figure.set_figheight(height)
+        margins = {"left": left / width, "right": 1 - 0.02 / width, "top": 1 - top / height, "bottom": bottom / height}
+        grid = figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins | {"wspace": 0.04, "hspace": 0.04})
+        cells = grid.T if across else grid
+        for view, title, line in zip(views, titles, cells, strict=True):
+            for position, axes in enumerate(line):
+                LayoutPanel(axes, view, picture, side).show(position)
+                if view.epochs[position] != views[0].epochs[position]:
+                    axes.text(0.03, 0.03, f"epoch {view.epochs[position]:g}", transform=axes.transAxes)
+            line[0].set_title(title, pad=3) if across else line[0].set_ylabel(title, labelpad=2)
+        for axes, epoch in zip(cells[0], views[0].epochs, strict=True):
+            axes.set_ylabel(f"epoch {epoch:g}", labelpad=2) if across else axes.set_title(f"epoch {epoch:g}", pad=3)
+        return figure_bytes(figure, kind)

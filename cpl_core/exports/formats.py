@@ -1,0 +1,66 @@
+"""Runs to the bytes of any kind of export. `cpl export` and the app both come through here."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cpl_core.errors import UserError, unknown
+from cpl_core.exports import numbers
+from cpl_core.exports.page import html_bytes
+from cpl_core.exports.spreadsheets import csv_bytes
+from cpl_core.exports.views import run_view
+from cpl_core.limits import MAX_RUNS_IN_SCENE
+from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
+from cpl_core.runs.reader import Run
+from cpl_core.settings import Strict
+
+KINDS = ("html", "svg", "pdf", "png", "gif", "mp4", "csv", "tex", "npz")
+MAX_FIGURE_EPOCHS = 12
+
+
+class ExportOptions(Strict):
+    epochs: tuple[Annotated[float, Field(ge=0)], ...] = Field((), max_length=MAX_FIGURE_EPOCHS)
+    view: Literal["linear", "umap"] = "linear"
+    umap: UmapSettings = DEFAULT_UMAP
+    theme: Literal["light", "dark"] = "light"
+    width: float | None = Field(None, ge=2, le=20)
+    table: Literal["results", "points", "curves"] = "results"
+    control: str | None = None
+    metric: str = "mae"
+    part: Literal["val", "test"] = "test"
+
+
+def fitting_runs(runs: Sequence[Run], kind: str, options: ExportOptions) -> list[Run]:
+    """Those of the runs that this kind of file has room for."""
+    if kind not in KINDS:
+        raise unknown("kind of export", kind, KINDS)
+    started = [run for run in runs if run.epochs]
+    if not started:
+        raise UserError("These runs have no snapshot yet. Wait for their training, or start it again.")
+    if kind == "npz" and len(started) > 1:
+        raise UserError(f"An .npz holds one run. Name its folder, such as {started[0].path}.")
+    return started if kind in ("csv", "tex") else started[:MAX_RUNS_IN_SCENE]
+
+
+def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions) -> bytes:
+    if kind == "npz":
+        return numbers.npz_bytes(runs[0], options.umap)
+    if kind == "tex":
+        return numbers.results_latex(runs, options.control, options.metric, options.part).encode()
+    if kind == "csv" and options.table == "results":
+        return csv_bytes(numbers.results_table(runs, options.control, options.metric, options.part))
+    if kind == "csv" and options.table == "curves":
+        return csv_bytes(numbers.curves_table(runs))
+    if kind == "html":
+        return html_bytes([run_view(run, options.umap) for run in runs], options.view)
+    # matplotlib loads only now, since it would slow the app's first page.
+    from cpl_core.exports.clips import clip_bytes
+    from cpl_core.exports.figure import figure_views, grid_bytes
+
+    if kind in ("gif", "mp4"):
+        return clip_bytes([run_view(run, options.umap) for run in runs], kind, options.view, options.theme)
+    views = figure_views(runs, options.epochs, options.umap)
+    if kind == "csv":
+        return csv_bytes(numbers.points_table(views, options.view))
+    return grid_bytes(views, kind, options.view, options.theme, options.width)

@@ -1,0 +1,93 @@
+"""The numbers behind the pictures: a run's arrays, the plotted points, the curves and the results."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.analysis import summaries, tables
+from cpl_core.data.splits import PARTS
+from cpl_core.errors import UserError
+from cpl_core.exports.latex import latex_table
+from cpl_core.exports.views import RunView
+from cpl_core.projections.linear import linear_view
+from cpl_core.projections.umap_cache import UmapSettings, read_umap
+from cpl_core.runs.reader import Run
+
+
+def npz_bytes(run: Run, umap: UmapSettings) -> bytes:
+    """Every snapshot. docs/run-format.md lists the arrays."""
+    indices = range(len(run.epochs))
+    planes = linear_view(run, indices)
+    arrays = {
+        "epochs": np.array(run.epochs),
+        "labels": run.tracked.labels,
+        "parts": run.tracked.parts,
+        "ids": np.array(run.tracked.texts.ids),
+        "classes": np.array(run.info.classes),
+        "layout": np.stack([plane.points[:, :2] for plane in planes]),
+        "layout_proxies": np.stack([plane.proxies[:, :2] for plane in planes]),
+    }
+    for name in run.shapes(0).keys() & {"features", "proxies", "p", "q", "u", "predicted"}:
+        arrays[name] = np.stack([run.arrays(index, [name])[name] for index in indices])
+    if pictures := read_umap(run, umap):
+        arrays |= {"umap": pictures["points"], "umap_proxies": pictures["proxies"]}
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **arrays)
+    return file.getvalue()
+
+
+def _naming(run: Run) -> dict[str, object]:
+    return {"run": f"{run.path.parent.name}/{run.path.name}", "method": run.info.method, "seed": run.info.seed}
+
+
+def points_table(views: Sequence[RunView], picture: str) -> pd.DataFrame:
+    """A row for each sample and each proxy in each shown snapshot."""
+    blocks = []
+    for view in views:
+        tracked, classes = view.run.tracked, np.array(view.run.info.classes)
+        samples = {"kind": "sample", "id": tracked.texts.ids, "part": np.array(PARTS)[tracked.parts]}
+        samples["class"] = classes[tracked.labels]
+        heads = {"kind": "proxy" if view.run.info.has_proxies else "class mean", "class": classes}
+        for epoch, points, proxies, predicted in zip(
+            view.epochs, *view.picture(picture), view.arrays["predicted"], strict=True
+        ):
+            for columns, places in ((samples | {"prediction": classes[predicted]}, points), (heads, proxies)):
+                blocks.append(_naming(view.run) | {"epoch": epoch, **columns, "x": places[:, 0], "y": places[:, 1]})
+    return pd.concat(map(pd.DataFrame, blocks), ignore_index=True)
+
+
+def curves_table(runs: Sequence[Run]) -> pd.DataFrame:
+    """A row a snapshot, with columns such as test_mae, loss_basic and layout_straightness."""
+    return pd.DataFrame(
+        _naming(run)
+        | {"epoch": epoch}
+        | {f"{group}_{name}": value for group, values in run.measures(index).items() for name, value in values.items()}
+        for run in runs
+        for index, epoch in enumerate(run.epochs)
+    )
+
+
+def _summaries(runs: Sequence[Run], control: str | None, part: str) -> list[tuple[str, list[summaries.Row], str]]:
+    rows = {name: summaries.summarise(group, part) for name, group in summaries.by_data_set(runs).items()}
+    if not rows:
+        raise UserError("None of these runs has finished, so there are no results yet.")
+    return [(name, table, summaries.choose_control(table, control)) for name, table in rows.items()]
+
+
+def results_table(runs: Sequence[Run], control: str | None, metric: str, part: str) -> pd.DataFrame:
+    return pd.concat(
+        tables.numeric_table(rows, against, metric).assign(data=name, part=part, difference_in=metric)
+        for name, rows, against in _summaries(runs, control, part)
+    )
+
+
+def results_latex(runs: Sequence[Run], control: str | None, metric: str, part: str) -> str:
+    return "\n".join(
+        latex_table(
+            tables.readable_table(rows, against, metric),
+            f"{name}, {part} part: mean ± standard deviation over n repeats, and paired differences from {against}.",
+        )
+        for name, rows, against in _summaries(runs, control, part)
+    )

@@ -1,0 +1,33 @@
+"""The whole player as one HTML file."""
+
+import base64
+import gzip
+import html
+from collections.abc import Sequence
+
+from cpl_core.exports.bundle import plotly_script, script, styles
+from cpl_core.exports.scene import pack_scene
+from cpl_core.exports.views import RunView
+
+# The browser itself then refuses any request.
+_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
+
+
+def html_bytes(views: Sequence[RunView], view: str = "linear") -> bytes:
+    scene = pack_scene(views, {"key": "page", "link": True, "initial": {"view": view}})
+    title = html.escape(", ".join(dict.fromkeys(one.run.info.data.name for one in views)))
+    return f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<link rel="icon" href="data:,">
+<title>{title} · CPL Explorer</title>
+<style>{styles("page.css", "shared.css", "player.css")}</style>
+<header><h1>{title}</h1><span>CPL Explorer</span></header>
+<main></main>
+<script id="scene" type="text/plain">{base64.b64encode(gzip.compress(scene, 6, mtime=0)).decode()}</script>
+<script>{plotly_script()}</script>
+<script type="module">{script("page.js")}</script>
+</html>
+""".encode()

@@ -1,0 +1,24 @@
+"""The colours that the player, the figures and the charts share."""
+
+import numpy as np
+
+# Lightness rises from each stop to the next, so the order survives colour blindness and grey print.
+CLASS_STOPS = ("#6a3fd0", "#2f74d0", "#159fa8", "#55b964", "#e3bb1c")
+# After Okabe and Ito, with a grey for their black and a violet for their yellow, to suit both themes.
+RUN_COLOURS = ("#8a8f98", "#e69f00", "#0a84c8", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#9a6fe0")
+# Background and ink.
+THEMES = {"light": ("#ffffff", "#1f2430"), "dark": ("#0e1117", "#e8eaf0")}
+
+
+def class_colours(n_classes: int) -> np.ndarray:
+    """(K, 3) bytes, from the lowest class to the highest."""
+    stops = np.array([list(bytes.fromhex(stop[1:])) for stop in CLASS_STOPS])
+    places = np.linspace(0, len(stops) - 1, n_classes)
+    channels = [np.interp(places, np.arange(len(stops)), channel) for channel in stops.T]
+    return np.rint(np.stack(channels, axis=1)).astype(np.uint8)
+
+
+def class_marks(classes: list[str]) -> list[str]:
+    """What a proxy is numbered with: its class's name where all are small numbers, else its index."""
+    small = all(name.isascii() and name.isdigit() and len(name) <= 2 for name in classes)
+    return classes if small else [str(index) for index in range(len(classes))]

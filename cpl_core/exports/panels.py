@@ -1,0 +1,102 @@
+"""One layout drawn with matplotlib, and the titles and legend around a row of them."""
+
+import textwrap
+from collections.abc import Sequence
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+
+from cpl_core.exports.palette import class_colours, class_marks
+from cpl_core.exports.views import RunView, panel_notes
+
+_MOST_LABELS = 12
+# A letter's mean width, in font sizes.
+_LETTER = 0.6
+
+
+def _labelled_classes(n_classes: int) -> list[int]:
+    return sorted(set(np.rint(np.linspace(0, n_classes - 1, min(n_classes, _MOST_LABELS))).astype(int).tolist()))
+
+
+class LayoutPanel:
+    """`inches` is the panel's side, by which the marks are sized."""
+
+    def __init__(self, axes: Axes, view: RunView, picture: str, inches: float) -> None:
+        info, style = view.run.info, matplotlib.rcParams
+        ink, background, colours = style["text.color"], style["axes.facecolor"], class_colours(len(info.classes)) / 255
+        points, self._proxies = view.picture(picture)
+        # Shuffled, so that no class is always on top.
+        order = np.random.default_rng(0).permutation(points.shape[1])
+        self._axes, self._points, self._inches = axes, points[:, order], inches
+        dot = inches * 72 * min(0.02, 0.45 / np.sqrt(len(order)))
+        self._dots = axes.scatter(*points[0].T, s=dot**2, c=colours[view.run.tracked.labels[order]], lw=0, alpha=0.75)
+        (self._chain,) = axes.plot([], [], "--", color=ink, linewidth=0.45 * inches**0.6)
+        self._heads = axes.scatter(
+            *self._proxies[0].T, s=(5.2 * inches**0.7) ** 2, c=colours, marker="^" if info.has_proxies else "o",
+            edgecolors=ink, linewidths=0.45 * inches**0.6, zorder=3,
+        )  # fmt: skip
+        halo, marks = [withStroke(linewidth=1.6, foreground=background)], class_marks(info.classes)
+        self._labels = {
+            index: axes.annotate(
+                marks[index], (0, 0), (0, 3.2 * inches**0.7), textcoords="offset points", ha="center", va="bottom",
+                fontsize=0.85 * style["font.size"], path_effects=halo, in_layout=False,
+            )
+            for index in _labelled_classes(len(marks))
+        }  # fmt: skip
+        axes.set(xticks=[], yticks=[], box_aspect=1)
+
+    def show(self, position: float) -> None:
+        """`position` counts the view's snapshots, and may lie between two."""
+        low = int(position)
+        high, share = min(low + 1, len(self._points) - 1), position - low
+        points, proxies = ((1 - share) * stack[low] + share * stack[high] for stack in (self._points, self._proxies))
+        self._dots.set_offsets(points)
+        self._heads.set_offsets(proxies)
+        self._chain.set_data(*proxies.T)
+        both = np.vstack([points, proxies])
+        centre, half = (both.min(axis=0) + both.max(axis=0)) / 2, 0.6 * np.ptp(both, axis=0).max() or 1.0
+        self._axes.set(xlim=(centre[0] - half, centre[0] + half), ylim=(centre[1] - half, centre[1] + half))
+        # A number that would cover another is left out.
+        room, placed = 1.7 * half * matplotlib.rcParams["font.size"] / (72 * self._inches), list[np.ndarray]()
+        for index, label in self._labels.items():
+            label.xy = tuple(proxies[index])
+            label.set_visible(all(np.abs(proxies[index] - other).max() > room for other in placed))
+            placed += [proxies[index]] * label.get_visible()
+
+
+def panel_titles(views: Sequence[RunView], inches: float) -> list[str]:
+    """Wrapped to a panel of this width."""
+    letters = max(8, int(inches * 72 / (_LETTER * matplotlib.rcParams["font.size"])))
+    notes = panel_notes([view.run for view in views])
+    return [
+        "\n".join(line for text in (view.run.title, note) for line in textwrap.wrap(text, letters, max_lines=3))
+        for view, note in zip(views, notes, strict=True)
+    ]
+
+
+def add_legend(figure: Figure, views: Sequence[RunView]) -> float:
+    """Below the panels. Returns its height in inches."""
+    ink, size = matplotlib.rcParams["text.color"], matplotlib.rcParams["font.size"]
+    class_lists = {tuple(view.run.info.classes): view.run.info.data.name for view in views}
+    entries = []
+    for classes, data in class_lists.items():
+        colours, marks = class_colours(len(classes)) / 255, class_marks(list(classes))
+        for index in _labelled_classes(len(classes)):
+            name = f"class {marks[index]}" if marks[index] == classes[index] else f"{marks[index]}: {classes[index]}"
+            name = f"{data} {name}" if len(class_lists) > 1 else name
+            entries.append((Line2D([], [], marker="s", ls="", color=colours[index]), name[:29] + "…" * (len(name) > 29)))
+    for has_proxies in dict.fromkeys(view.run.info.has_proxies for view in views):
+        line = Line2D([], [], marker="^" if has_proxies else "o", ls="--", lw=0.6, color=ink, mfc="none", mew=0.6)
+        entries.append((line, "proxies" if has_proxies else "class means"))
+    handles, names = zip(*entries, strict=True)
+    entry_width = (_LETTER * max(map(len, names)) + 2.4) * size / 72
+    rows = -(-len(names) // max(1, int(figure.get_figwidth() / entry_width)))
+    figure.legend(
+        handles, names, loc="lower center", ncols=-(-len(names) // rows), markerscale=size / 9, columnspacing=0.8,
+        handlelength=1.2, handletextpad=0.3, borderaxespad=0.1, labelspacing=0.35,
+    )  # fmt: skip
+    return (1.4 * rows + 1) * size / 72

@@ -1,0 +1,116 @@
+"""What is shown of one run: a bounded choice of its snapshots and samples, ready to draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cpl_core.analysis.diagnostics import unit_rows
+from cpl_core.analysis.metrics import count_peaks, kl_divergence
+from cpl_core.errors import UserError
+from cpl_core.projections.linear import Plane, linear_view
+from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, read_umap
+from cpl_core.runs.reader import Run, differing_choices
+from cpl_core.runs.schema import Measures, Tracked
+
+MAX_SNAPSHOTS = 64
+# Snapshots × samples × classes. Past this, fewer snapshots are shown, so that a page stays light.
+_MAX_PROBABILITIES = 4_000_000
+_FEWEST_SNAPSHOTS = 6
+# A probability travels as -log(p) in steps of 1 / LOG_STEPS, which keeps small ones exact to 0.03%.
+LOG_STEPS = 2048
+
+
+@dataclass(frozen=True)
+class RunView:
+    """`arrays` holds, for the T shown snapshots:
+
+    points (T, N, 3), proxies (T, K, 3), shares (T, 2, 2), p (T, N, K), q (T, K, K), and predicted, peaks
+    and kl (T, N). Where the run has them: u (K, K), regions (T, G, G), region_box (T, 3), umap_points
+    (T, N, 2), umap_proxies (T, K, 2) and umap_trustworthiness (T,). p, q and u are in log steps.
+    """
+
+    run: Run
+    indices: list[int]
+    arrays: dict[str, np.ndarray]
+    measures: list[Measures]
+    # The tracked samples, then any that were only predicted.
+    samples: tuple[Tracked, ...]
+    dim: int
+
+    @property
+    def epochs(self) -> list[float]:
+        return [self.run.epochs[index] for index in self.indices]
+
+    def picture(self, view: str) -> tuple[np.ndarray, np.ndarray]:
+        """Points (T, N, 2) and proxies (T, K, 2) in the linear or the UMAP view."""
+        prefix = "umap_" if view == "umap" else ""
+        if f"{prefix}points" not in self.arrays:
+            raise UserError(f"{self.run.title} has no UMAP view yet. Compute it with cpl umap, or in the app.")
+        return self.arrays[f"{prefix}points"][..., :2], self.arrays[f"{prefix}proxies"][..., :2]
+
+
+def in_log_steps(probabilities: np.ndarray) -> np.ndarray:
+    steps = -LOG_STEPS * np.log(np.maximum(probabilities, 1e-30))
+    return np.rint(steps.clip(0, 2**16 - 1)).astype(np.uint16)
+
+
+def sample_arrays(p: np.ndarray, predicted: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+    """What is shown of n samples, from their (n, K) P and the (n, K) rows of Q that they aim at."""
+    return {
+        "p": in_log_steps(p),
+        "predicted": predicted.astype(np.uint8),
+        "peaks": count_peaks(p).astype(np.uint8),
+        "kl": kl_divergence(targets, p).astype(np.float32),
+    }
+
+
+def shown_indices(run: Run) -> list[int]:
+    """Evenly thinned snapshots. The first, the best and the last are always among them."""
+    per_snapshot = (len(run.tracked.rows) + len(run.info.classes)) * len(run.info.classes)
+    room = min(MAX_SNAPSHOTS, max(_FEWEST_SNAPSHOTS, _MAX_PROBABILITIES // per_snapshot))
+    if len(run.epochs) <= room:
+        return list(range(len(run.epochs)))
+    spread = np.rint(np.linspace(0, len(run.epochs) - 1, room - 1)).astype(int).tolist()
+    return sorted({*spread, run.progress.best or 0})
+
+
+def _drawn_proxies(plane: Plane, cosine: bool) -> np.ndarray:
+    """A cosine proxy's length means nothing, so in the plane itself it is drawn out among the samples."""
+    if cosine and len(plane.origin) <= 2:
+        return unit_rows(plane.proxies) * np.median(np.linalg.norm(plane.points, axis=1))
+    return plane.proxies
+
+
+def run_view(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int] | None = None) -> RunView:
+    if not run.epochs:
+        raise UserError(f"{run.title} has no snapshot yet. Wait for its training, or start it again.")
+    indices = list(indices or shown_indices(run))
+    shapes, planes = run.shapes(0), linear_view(run, indices)
+    grid = [name for name in ("regions", "region_box") if name in shapes]
+    frames = []
+    for index, plane in zip(indices, planes, strict=True):
+        stored = run.arrays(index, ["p", "predicted", "q", *grid])
+        frames.append(
+            {"points": plane.points, "proxies": _drawn_proxies(plane, run.info.similarity == "cosine")}
+            | {"shares": plane.shares, "q": in_log_steps(stored["q"])}
+            | sample_arrays(stored["p"], stored["predicted"], stored["q"][run.tracked.labels])
+            | {name: stored[name] for name in grid}
+        )
+    arrays = {name: np.stack([frame[name] for frame in frames]) for name in frames[0]}
+    if "u" in shapes:
+        arrays["u"] = in_log_steps(run.arrays(0, ["u"])["u"])
+    arrays |= {f"umap_{name}": array[indices] for name, array in (read_umap(run, umap) or {}).items()}
+    measures = [run.measures(index) for index in indices]
+    return RunView(run, indices, arrays, measures, (run.tracked,), shapes["features"][1])
+
+
+def panel_notes(runs: Sequence[Run]) -> list[str]:
+    """For each run, the few settings that tell it from another of the same title."""
+    notes = []
+    for run in runs:
+        namesakes = [other for other in runs if other.title == run.title and other.path != run.path]
+        names = differing_choices([run, *namesakes])[:2]
+        told = ", ".join(f"{name} {run.choices.get(name)}" for name in names)
+        notes.append(told or (run.path.parent.name if namesakes else ""))
+    return notes

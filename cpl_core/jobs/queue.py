@@ -1,0 +1,148 @@
+"""The queue: a folder a job under <runs>/.jobs, and at most one worker a lane."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import filelock
+from pydantic import BaseModel
+
+from cpl_core.errors import UserError
+from cpl_core.locations import PACKAGE, read_only
+from cpl_core.projections.umap_cache import UmapSettings
+from cpl_core.runs.files import write_bytes
+from cpl_core.settings import DataSpec, Strict, TrainingRequest
+
+# Short work has a lane of its own, so that it never waits behind a long training.
+Lane = Literal["train", "quick", "umap"]
+# Older jobs that have ended are forgotten. Their runs stay.
+_MOST_KEPT = 40
+
+
+class UmapRequest(Strict):
+    runs: tuple[str, ...]
+    settings: UmapSettings
+
+
+class PredictionRequest(Strict):
+    run: str
+    data: DataSpec
+
+
+Request = TrainingRequest | UmapRequest | PredictionRequest
+
+
+class JobState(BaseModel):
+    request: Request
+    status: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
+    attempts: int = 0
+    task: str = ""
+    share: float = 0.0
+    seconds_left: float | None = None
+    notes: list[str] = []
+    error: str = ""
+
+
+@dataclass
+class Job:
+    path: Path
+    state: JobState
+
+    @property
+    def cancelling(self) -> bool:
+        return (self.path / "cancel").exists()
+
+    @property
+    def status(self) -> str:
+        return "cancelled" if self.state.status == "queued" and self.cancelling else self.state.status
+
+    @property
+    def pending(self) -> bool:
+        return self.status in ("queued", "running")
+
+    def save(self) -> None:
+        write_bytes(self.path / "job.json", self.state.model_dump_json().encode())
+
+    def cancel(self) -> None:
+        (self.path / "cancel").touch()
+
+
+def require_writable() -> None:
+    if read_only():
+        raise UserError("This app is read-only. Install CPL Explorer to train and predict on your own machine.")
+
+
+class Queue:
+    def __init__(self, runs_folder: Path, lane: Lane) -> None:
+        self.runs_folder, self.lane = runs_folder, lane
+        self.folder = runs_folder / ".jobs" / lane
+
+    def jobs(self) -> list[Job]:
+        """Oldest first."""
+        found = []
+        for file in sorted(self.folder.glob("*/job.json")):
+            # One that is damaged, or was just removed, must not hide the others.
+            with suppress(OSError, ValueError):
+                found.append(Job(file.parent, JobState.model_validate_json(file.read_bytes())))
+        return found
+
+    def find(self, name: str | None) -> Job | None:
+        return next((job for job in self.jobs() if job.path.name == name), None)
+
+    def submit(self, request: Request) -> Job:
+        """A request that is already waiting is not queued twice."""
+        require_writable()
+        jobs = self.jobs()
+        job = next((job for job in jobs if job.pending and not job.cancelling and job.state.request == request), None)
+        if job is None:
+            job = Job(self.folder / str(time.time_ns()), JobState(request=request))
+            job.save()
+        for old in [old for old in jobs if not old.pending][:-_MOST_KEPT]:
+            shutil.rmtree(old.path, ignore_errors=True)
+        self.wake()
+        return job
+
+    def resume(self, job: Job) -> Job:
+        """The same request again, which goes on from what its runs have committed."""
+        renewed = self.submit(job.state.request)
+        shutil.rmtree(job.path, ignore_errors=True)
+        return renewed
+
+    def lock(self, patience: float) -> filelock.BaseFileLock:
+        """The lane's worker holds it for as long as it lives."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return filelock.FileLock(self.folder / "worker.lock", timeout=patience)
+
+    def wake(self) -> None:
+        """Start the lane's worker unless it is there. It is detached, so stopping the app does not stop it."""
+        require_writable()
+        try:
+            with self.lock(0):
+                pass
+        except filelock.Timeout:
+            return
+        detached: dict[str, Any] = {"start_new_session": True}
+        if sys.platform == "win32":
+            detached = {"creationflags": subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP}
+        # A checkout need not be installed.
+        search_path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
+        with (self.folder / "worker.log").open("wb") as log:
+            subprocess.Popen(
+                [sys.executable, "-m", "cpl_core.jobs.worker", str(self.runs_folder), self.lane],
+                env=os.environ | {"PYTHONPATH": search_path},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                **detached,
+            )
+
+    def revive(self) -> None:
+        """Wake the worker if jobs wait for one, as they do after a crash or a reboot."""
+        if not read_only() and any(job.pending for job in self.jobs()):
+            self.wake()

@@ -1,0 +1,34 @@
+"""What each kind of job does. torch and umap load here, and so only in a worker."""
+
+import tempfile
+from pathlib import Path
+
+from cpl_core.jobs.answers import store_answer
+from cpl_core.jobs.queue import Job, UmapRequest
+from cpl_core.runs.reader import Run
+from cpl_core.settings import TrainingRequest
+from cpl_core.watching import Watcher
+
+
+def perform(job: Job, watcher: Watcher) -> None:
+    request = job.state.request
+    if isinstance(request, TrainingRequest):
+        from cpl_core.training.command import carry_out
+
+        carry_out(request, watcher)
+    elif isinstance(request, UmapRequest):
+        from cpl_core.projections.umap_fit import project_runs
+
+        project_runs([Run(Path(path)) for path in request.runs], request.settings, watcher)
+    else:
+        from cpl_core.training.prediction import apply_run
+
+        store_answer(job.path, apply_run(Run(Path(request.run)), request.data, watcher=watcher))
+
+
+def warm_up() -> None:
+    """Train one epoch and throw it away: much of torch loads only at the first step."""
+    from cpl_core.training.command import train
+
+    with tempfile.TemporaryDirectory() as folder:
+        train("spiral", folder, methods=["hard-linear"], epochs=1, snapshots=2, device="cpu", umap=False)

@@ -1,0 +1,94 @@
+"""A lane's worker: python -m cpl_core.jobs.worker RUNS_FOLDER LANE"""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+import filelock
+
+from cpl_core.errors import explain
+from cpl_core.jobs.queue import Job, Lane, Queue
+from cpl_core.jobs.tasks import perform, warm_up
+from cpl_core.watching import Watcher
+
+# The quick lane stays, since its worth is that torch is already loaded.
+_IDLE_SECONDS = {"train": 60, "umap": 120, "quick": 900}
+_POLL_SECONDS = 0.1
+_REPORT_SECONDS = 0.4
+MOST_ATTEMPTS = 3
+
+
+class Cancelled(BaseException):
+    """Like Ctrl-C, it passes every handler of ordinary errors."""
+
+
+class JobWatcher(Watcher):
+    def __init__(self, job: Job) -> None:
+        self._job, self._reported = job, 0.0
+        # The time and the share at which the present stage was first heard of.
+        self._since: tuple[float, float] | None = None
+
+    def note(self, text: str) -> None:
+        self._job.state.notes.append(text)
+
+    def progress(self, task: str, done: float, total: float) -> None:
+        self._report(task, done / total)
+
+    def training(self, run: str, share: float, done: float, total: float) -> None:
+        self._report("Training", done / total)
+
+    def _report(self, task: str, share: float) -> None:
+        state, now = self._job.state, time.monotonic()
+        if task != state.task or self._since is None:
+            self._since = now, share
+        state.task, state.share = task, share
+        if now - self._reported < _REPORT_SECONDS:
+            return
+        if self._job.cancelling:
+            raise Cancelled
+        spent, gained = now - self._since[0], share - self._since[1]
+        state.seconds_left = spent * (1 - share) / gained if gained > 0 and spent > 1 else None
+        self._job.save()
+        self._reported = now
+
+
+def work_on(job: Job) -> None:
+    state = job.state
+    state.attempts += 1
+    if state.attempts > MOST_ATTEMPTS:
+        state.status, state.error = "failed", f"Its process died {MOST_ATTEMPTS} times. Try a smaller batch or model."
+    else:
+        state.status, state.notes, state.task = "running", [], "Starting"
+        job.save()
+        try:
+            if job.cancelling:
+                raise Cancelled
+            perform(job, JobWatcher(job))
+            state.status = "done"
+        except Cancelled:
+            state.status = "cancelled"
+        except Exception as error:
+            state.status, state.error = "failed", explain(error)
+    job.save()
+
+
+def serve(queue: Queue) -> None:
+    """Until it has been idle for a while. A job found running was left by a worker that died."""
+    with suppress(filelock.Timeout), queue.lock(patience=1):
+        (queue.folder / "worker.pid").write_text(str(os.getpid()))
+        if queue.lane == "quick":
+            warm_up()
+        last_busy = time.monotonic()
+        while queue.folder.is_dir() and time.monotonic() - last_busy < _IDLE_SECONDS[queue.lane]:
+            if job := next((job for job in queue.jobs() if job.pending), None):
+                work_on(job)
+                last_busy = time.monotonic()
+            else:
+                time.sleep(_POLL_SECONDS)
+
+
+if __name__ == "__main__":
+    serve(Queue(Path(sys.argv[1]), cast(Lane, sys.argv[2])))
