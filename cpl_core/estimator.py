@@ -76,7 +76,9 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         feed = VectorFeed(self._scaler.transform(vectors), device)
         seed = int(check_random_state(chosen["random_state"]).randint(2**31 - 1))
         with isolated(device, on_images=False):
-            trainer = Trainer(chosen["method"], len(self.classes_), feed, labels, np.arange(len(labels)), settings, seed)
+            trainer = Trainer(
+                chosen["method"], len(self.classes_), feed, labels, np.arange(len(labels)), settings, seed
+            )
             losses = trainer.advance(trainer.total_steps)
         if not all(term.isfinite() for term in losses.values()):
             raise UserError(f"The loss stopped being finite. Try an lr below {settings.lr:g}.")

@@ -64,7 +64,9 @@ class Recorder:
         n_classes = method.blueprint.n_classes if method else int(self._labels.max()) + 1
         n_classes = n_classes if classes is None else len(classes)
         if not 2 <= n_classes <= MAX_CLASSES or self._labels.min() < 0 or self._labels.max() >= n_classes:
-            raise UserError(f"labels must run from 0 to K - 1 for 2 to {MAX_CLASSES} classes; K is {n_classes}.")
+            raise UserError(
+                f"labels must run from 0 to K - 1 for 2 to {MAX_CLASSES} classes; K is {n_classes}."
+            )
         for argument, values in {"parts": parts, "ids": ids, "images": images}.items():
             if values is not None and len(values) != count:
                 raise UserError(f"{argument} has {len(values):,} entries for {count:,} labels.")
@@ -93,7 +95,13 @@ class Recorder:
             raise UserError(f"{self.path} already holds a run. Record to another folder, or delete that one.")
 
     def record(
-        self, epoch: float, features: Any, *, proxies: Any = None, p: Any = None, loss: float | Mapping[str, float] | None = None
+        self,
+        epoch: float,
+        features: Any,
+        *,
+        proxies: Any = None,
+        p: Any = None,
+        loss: float | Mapping[str, float] | None = None,
     ) -> None:
         """features (n, D), proxies (K, D), p (n, K).
 
@@ -103,7 +111,9 @@ class Recorder:
         self._check(epoch, features)
         layout, outputs = self._outputs(features, proxies, p)
         if self._shape is None:
-            self._info.has_proxies = proxies is not None or bool(self._method and self._method.blueprint.similarity)
+            self._info.has_proxies = proxies is not None or bool(
+                self._method and self._method.blueprint.similarity
+            )
         terms = loss if isinstance(loss, Mapping) else {} if loss is None else {"loss": loss}
         losses: Measures = {"loss": {name: float(_array(term)) for name, term in terms.items()}}
         measures = measure_parts(outputs, self._labels, self._parts) | losses
@@ -121,11 +131,21 @@ class Recorder:
         if not self._writer.is_open:
             raise UserError("This recorder is closed. Record inside its with block.")
         if not 0 <= epoch < np.inf or (epochs and epoch <= epochs[-1]):
-            raise UserError(f"Epochs must rise from 0, but {epoch} follows {epochs[-1] if epochs else 'the start'}.")
-        if features.ndim != 2 or len(features) != len(self._labels) or self._shape not in (None, features.shape):
-            raise UserError(f"features must be {self._shape or (len(self._labels), 'D')}, not {features.shape}.")
+            raise UserError(
+                f"Epochs must rise from 0, but {epoch} follows {epochs[-1] if epochs else 'the start'}."
+            )
+        if (
+            features.ndim != 2
+            or len(features) != len(self._labels)
+            or self._shape not in (None, features.shape)
+        ):
+            raise UserError(
+                f"features must be {self._shape or (len(self._labels), 'D')}, not {features.shape}."
+            )
         if not np.isfinite(features).all():
-            raise UserError(f"The features at epoch {epoch} are not finite. The snapshots before it are kept.")
+            raise UserError(
+                f"The features at epoch {epoch} are not finite. The snapshots before it are kept."
+            )
 
     def _outputs(self, features: np.ndarray, proxies: Any, p: Any) -> tuple[dict[str, np.ndarray], Outputs]:
         n_classes = len(self._info.classes)
@@ -135,9 +155,15 @@ class Recorder:
             return layout_arrays(self._method), apply_method(self._method, features)
         points = class_means(features, self._labels, n_classes) if proxies is None else _array(proxies)
         if points.shape != (n_classes, features.shape[1]) or not np.isfinite(points).all():
-            raise UserError(f"proxies must be finite and shaped {(n_classes, features.shape[1])}, not {points.shape}.")
+            raise UserError(
+                f"proxies must be finite and shaped {(n_classes, features.shape[1])}, not {points.shape}."
+            )
         p = self._shares(features, points) if p is None else _array(p)
-        if p.shape != (len(features), n_classes) or p.min() < 0 or not np.allclose(p.sum(axis=1), 1, atol=0.02):
+        if (
+            p.shape != (len(features), n_classes)
+            or p.min() < 0
+            or not np.allclose(p.sum(axis=1), 1, atol=0.02)
+        ):
             raise UserError(f"p must be {(len(features), n_classes)} probabilities. Apply softmax to logits.")
         return {"proxies": points, "q": self._shares(points, points)}, Outputs(p, p.argmax(axis=1), features)
 

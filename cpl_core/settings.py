@@ -21,15 +21,21 @@ class DataSpec(Strict):
     bins: Annotated[int, Field(ge=2, le=MAX_CLASSES)] | tuple[float, ...] | None = Field(
         None, description="Cut a continuous target into N equally filled classes, or at these edges: 10,20.5."
     )
-    group: str | None = Field(None, description="Rows that agree in this column stay on one side of the split.")
+    group: str | None = Field(
+        None, description="Rows that agree in this column stay on one side of the split."
+    )
     split_column: str | None = Field(None, description="A column that says train, val or test.")
     id_column: str | None = Field(None, description="A column that names each row. It is no input.")
     drop: tuple[str, ...] = Field((), description="Columns to leave out: a,b.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, if the table leaves it open.")
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark, if the table leaves it open."
+    )
     encoding: str | None = Field(None, description="The table's encoding, such as cp1250.")
     sheet: str | None = Field(None, description="The sheet of an .xlsx file.")
     images: str | None = Field(None, description="The folder of the images that the table names.")
-    image_column: str | None = Field(None, description="The column of image names, with or without extension.")
+    image_column: str | None = Field(
+        None, description="The column of image names, with or without extension."
+    )
     root: str | None = Field(None, description="The folder that holds a published data set.")
     fold: int | None = Field(None, ge=0, le=4, description="Which of Adience's five folds is the test part.")
     category: str | None = Field(None, description="Which category of Image Aesthetics.")
@@ -47,17 +53,23 @@ class MethodOptions(Strict):
     soft_loss: Literal["paper", "released"] = Field(
         "paper", description="Soft-CPL's loss as the paper gives it, or as its released code does."
     )
-    q_gradient: bool = Field(False, description="Let the basic loss's gradient pass through Q, which collapses it.")
+    q_gradient: bool = Field(
+        False, description="Let the basic loss's gradient pass through Q, which collapses it."
+    )
 
 
 class Settings(MethodOptions):
     """How one run trains. A setting left at None is chosen from the data and the backbone."""
 
     backbone: str | None = Field(None, description="mlp, cnn or a timm name. Tables take mlp, images cnn.")
-    freeze: bool = Field(False, description="Keep a timm model fixed and train a small network on its features.")
+    freeze: bool = Field(
+        False, description="Keep a timm model fixed and train a small network on its features."
+    )
     pretrained: bool = Field(True, description="Start a timm model from its published weights.")
     epochs: int = Field(40, ge=1, le=100_000, description="Passes over the training part.")
-    dim: int = Field(64, ge=1, le=4096, description="D: the size of the feature space. At 2 it is drawn as it is.")
+    dim: int = Field(
+        64, ge=1, le=4096, description="D: the size of the feature space. At 2 it is drawn as it is."
+    )
     width: int = Field(128, ge=1, le=8192, description="Units in each of the MLP's two hidden layers.")
     dropout: float | None = Field(None, ge=0, lt=1, description="Share of hidden units dropped in training.")
     batch_size: int | None = Field(None, ge=2, description="Samples in one step.")
@@ -76,7 +88,9 @@ class Settings(MethodOptions):
         "flip", description="Mirror images left to right, both ways (flips), or mirror and crop at random."
     )
     val_share: float = Field(0.15, gt=0, lt=0.5, description="Share of the data that chooses the epoch.")
-    test_share: float = Field(0.15, gt=0, lt=0.5, description="Share of the data that is held out for the result.")
+    test_share: float = Field(
+        0.15, gt=0, lt=0.5, description="Share of the data that is held out for the result."
+    )
     tracked: int = Field(1000, ge=10, le=20_000, description="Samples recorded for the player.")
     snapshots: int = Field(64, ge=2, le=2000, description="The most snapshots to record.")
 

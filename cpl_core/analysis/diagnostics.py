@@ -29,7 +29,9 @@ def diagnose_layout(proxies: np.ndarray, cosine: bool) -> dict[str, float | None
     proxy_ranks, class_ranks = _mean_ranks(pairs), _mean_ranks(pdist(ranks[:, None]))
     return {
         "order_violations": float((np.diff(distances, axis=1) * outwards <= 0).mean()),
-        "rank_correlation": float(np.corrcoef(proxy_ranks, class_ranks)[0, 1]) if np.ptp(proxy_ranks) else None,
+        "rank_correlation": float(np.corrcoef(proxy_ranks, class_ranks)[0, 1])
+        if np.ptp(proxy_ranks)
+        else None,
         "straightness": float(distances[0, -1] / gaps.sum()) if gaps.any() else None,
         "spacing": float(gaps.min() / gaps.max()) if gaps.any() else None,
         "mean_gap": float(gaps.mean()),

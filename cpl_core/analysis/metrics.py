@@ -9,7 +9,9 @@ def count_peaks(p: np.ndarray) -> np.ndarray:
     noise = 1e-7 + 1e-5 * p[..., 1:]
     peaks = np.ones(p.shape[:-1], np.int64)
     falling = np.zeros(p.shape[:-1], bool)
-    for rises, falls in zip(np.moveaxis(steps > noise, -1, 0), np.moveaxis(steps < -noise, -1, 0), strict=True):
+    for rises, falls in zip(
+        np.moveaxis(steps > noise, -1, 0), np.moveaxis(steps < -noise, -1, 0), strict=True
+    ):
         peaks += falling & rises
         falling = falls | (falling & ~rises)
     return peaks
@@ -18,7 +20,11 @@ def count_peaks(p: np.ndarray) -> np.ndarray:
 def kl_divergence(target: np.ndarray, model: np.ndarray) -> np.ndarray:
     """KL(target ‖ model) along the last axis, in nats."""
     tiny = np.finfo(np.float32).tiny
-    return (target * (np.log(np.maximum(target, tiny)) - np.log(np.maximum(model, tiny)))).sum(axis=-1).clip(min=0)
+    return (
+        (target * (np.log(np.maximum(target, tiny)) - np.log(np.maximum(model, tiny))))
+        .sum(axis=-1)
+        .clip(min=0)
+    )
 
 
 def score(labels: np.ndarray, predicted: np.ndarray, p: np.ndarray) -> dict[str, float | None]:
@@ -40,6 +46,8 @@ def score(labels: np.ndarray, predicted: np.ndarray, p: np.ndarray) -> dict[str,
     }
 
 
-def score_median_guess(training_labels: np.ndarray, labels: np.ndarray, n_classes: int) -> dict[str, float | None]:
+def score_median_guess(
+    training_labels: np.ndarray, labels: np.ndarray, n_classes: int
+) -> dict[str, float | None]:
     guess = np.full(len(labels), int(np.quantile(training_labels, 0.5, method="lower")))
     return score(labels, guess, np.eye(n_classes, dtype=np.float32)[guess])

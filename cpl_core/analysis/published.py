@@ -5,7 +5,11 @@ import pandas as pd
 from cpl_core.methods.catalog import method_title
 
 SOURCE = "Wang, Jiang, Yin, Cheng, Ge and Gu, AAAI 2023 (VGG-16)"
-DATA_SETS = {"historical-color": "Historical Color", "adience": "Adience", "aesthetics": "Aesthetics, overall"}
+DATA_SETS = {
+    "historical-color": "Historical Color",
+    "adience": "Adience",
+    "aesthetics": "Aesthetics, overall",
+}
 # Accuracy in percent and MAE, in the order of DATA_SETS.
 RESULTS: dict[str, tuple[tuple[float, float] | None, ...]] = {
     "classification": ((48.94, 0.89), (54.0, 0.61), (69.45, 0.376)),

@@ -24,7 +24,9 @@ def class_means(features: np.ndarray, labels: np.ndarray, n_classes: int) -> np.
     """(K, D) stand-ins for proxies. A class with no sample lies between its neighbours."""
     present = np.unique(labels)
     means = np.stack([features[labels == label].mean(axis=0) for label in present])
-    weights = np.stack([np.interp(np.arange(n_classes), present, one) for one in np.eye(len(present))], axis=1)
+    weights = np.stack(
+        [np.interp(np.arange(n_classes), present, one) for one in np.eye(len(present))], axis=1
+    )
     return (weights @ means).astype(np.float32)
 
 
@@ -44,7 +46,12 @@ def measure_parts(outputs: Outputs, labels: np.ndarray, parts: np.ndarray) -> Me
 
 
 def make_snapshot(
-    epoch: float, outputs: Outputs, tracked: Tracked, layout: dict[str, np.ndarray], cosine: bool, measures: Measures
+    epoch: float,
+    outputs: Outputs,
+    tracked: Tracked,
+    layout: dict[str, np.ndarray],
+    cosine: bool,
+    measures: Measures,
 ) -> Snapshot:
     """`outputs` are the tracked samples'. `layout` holds whichever of proxies, q and u the method has."""
     arrays = {"features": outputs.features, "p": outputs.p, **layout}

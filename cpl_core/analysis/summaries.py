@@ -69,7 +69,10 @@ def by_data_set(runs: Sequence[Run]) -> dict[str, list[Run]]:
             # Folds and categories are one data set, though each has its own fingerprint.
             groups[data.name, "" if {"fold", "category"} & data.spec.keys() else data.fingerprint].append(run)
     names = [name for name, _ in groups]
-    return {name if names.count(name) == 1 else f"{name} ({key[:6]})": group for (name, key), group in groups.items()}
+    return {
+        name if names.count(name) == 1 else f"{name} ({key[:6]})": group
+        for (name, key), group in groups.items()
+    }
 
 
 def _scores(runs: Sequence[Run], measures: Sequence[dict[str, float | None]]) -> pd.DataFrame:
@@ -97,7 +100,9 @@ def summarise(runs: Sequence[Run], part: str = "test") -> list[Row]:
     for category in dict.fromkeys(run.choices["category"] for run in runs) if part == "test" else ():
         if guessed := [run for run in runs if run.info.median_guess and run.choices["category"] == category]:
             choices = {"category": category} if "category" in varying else {}
-            rows.append(Row(MEDIAN_GUESS, choices, [], _scores(guessed, [run.info.median_guess for run in guessed])))
+            rows.append(
+                Row(MEDIAN_GUESS, choices, [], _scores(guessed, [run.info.median_guess for run in guessed]))
+            )
     return rows + (_overall_rows(rows) if "category" in varying else [])
 
 
@@ -138,7 +143,9 @@ def control_for(row: Row, rows: Sequence[Row], control: str) -> Row | None:
     candidates = [other for other in rows if other.method == control and other.method != row.method]
     same = [other for other in candidates if other.choices == row.choices]
     shared = row.choices.keys() - MethodOptions.model_fields.keys()
-    alike = same or [other for other in candidates if all(other.choices[name] == row.choices[name] for name in shared)]
+    alike = same or [
+        other for other in candidates if all(other.choices[name] == row.choices[name] for name in shared)
+    ]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -166,5 +173,7 @@ def sweep_curves(rows: Sequence[Row], setting: str, metric: str) -> dict[str, np
         if row.choices.get(setting) is not None:
             rest = [f"{name} {value}" for name, value in row.choices.items() if name != setting]
             scores = row.scores[metric] * METRICS[metric].factor
-            curves[", ".join([method_title(row.method), *rest])].append((row.choices[setting], scores.mean(), scores.std()))
+            curves[", ".join([method_title(row.method), *rest])].append(
+                (row.choices[setting], scores.mean(), scores.std())
+            )
     return {label: np.nan_to_num(sorted(points)) for label, points in curves.items()}

@@ -20,7 +20,9 @@ def numeric_table(rows: Sequence[Row], control: str, metric: str = "mae") -> pd.
         against = control_for(row, rows, control)
         gap = (against and paired_difference(row, against, metric)) or Difference(np.nan, np.nan, np.nan, "")
         verdict = "control" if row.method == control else gap.verdict
-        records.append(record | {"difference": gap.mean, "ci_low": gap.low, "ci_high": gap.high, "verdict": verdict})
+        records.append(
+            record | {"difference": gap.mean, "ci_low": gap.low, "ci_high": gap.high, "verdict": verdict}
+        )
     return pd.DataFrame(records)
 
 
@@ -31,13 +33,22 @@ def readable_table(rows: Sequence[Row], control: str, metric: str = "mae") -> pd
     def shown(value: float, name: str, sign: str = "") -> str:
         return "" if np.isnan(value) else f"{value * METRICS[name].factor:{sign}.{METRICS[name].digits}f}"
 
-    table = pd.DataFrame({"Method": numbers["method"].map(method_title), "Setting": numbers["setting"], "n": numbers["repeats"]})
+    table = pd.DataFrame(
+        {
+            "Method": numbers["method"].map(method_title),
+            "Setting": numbers["setting"],
+            "n": numbers["repeats"],
+        }
+    )
     for name, described in METRICS.items():
         pairs = zip(numbers[name], numbers[f"{name}_sd"], strict=True)
-        table[described.title] = [" ± ".join(filter(None, (shown(mean, name), shown(sd, name)))) for mean, sd in pairs]
+        table[described.title] = [
+            " ± ".join(filter(None, (shown(mean, name), shown(sd, name)))) for mean, sd in pairs
+        ]
     if numbers["difference"].notna().any():
         table[f"Δ {METRICS[metric].title} [95% CI]"] = [
-            shown(mean, metric, "+") + ("" if np.isnan(low) else f" [{shown(low, metric, '+')}, {shown(high, metric, '+')}]")
+            shown(mean, metric, "+")
+            + ("" if np.isnan(low) else f" [{shown(low, metric, '+')}, {shown(high, metric, '+')}]")
             for mean, low, high in numbers[["difference", "ci_low", "ci_high"]].to_numpy()
         ]
         table["Verdict"] = numbers["verdict"]

@@ -10,8 +10,12 @@ from cpl_core.locations import APP
 
 
 def app(
-    folder: Annotated[Path | None, typer.Argument(help="Where your runs are. The demos are always there.")] = None,
-    port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default 8501 or the next free one.")] = None,
+    folder: Annotated[
+        Path | None, typer.Argument(help="Where your runs are. The demos are always there.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default 8501 or the next free one.")
+    ] = None,
     browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
 ) -> None:
     """Open the app, on this machine only."""

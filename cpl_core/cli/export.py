@@ -16,7 +16,9 @@ def export(
     method: Annotated[list[str] | None, typer.Option(help="Only these methods, in this order.")] = None,
     seed: Annotated[list[int] | None, typer.Option(help="Only these seeds.")] = None,
     epochs: Annotated[str | None, typer.Option(help="The rows of a figure, such as 1,13,48.")] = None,
-    view: Annotated[Literal["linear", "umap"], typer.Option(help="For figures, clips and points.")] = "linear",
+    view: Annotated[
+        Literal["linear", "umap"], typer.Option(help="For figures, clips and points.")
+    ] = "linear",
     theme: Annotated[Literal["light", "dark"], typer.Option(help="For figures and clips.")] = "light",
     width: Annotated[float | None, typer.Option(help="A figure's width in inches.")] = None,
     table: Annotated[
@@ -44,6 +46,9 @@ def export(
     kind = output.suffix.lower().removeprefix(".")
     kept = fitting_runs(runs, kind, options)
     if len(kept) < len(runs):
-        say(f"Note: this shows the first {len(kept)} of {len(runs)} runs. Choose with --method and --seed.", "yellow")
+        say(
+            f"Note: this shows the first {len(kept)} of {len(runs)} runs. Choose with --method and --seed.",
+            "yellow",
+        )
     write_bytes(output, export_bytes(kept, kind, options))
     say(f"Wrote {output}")

@@ -28,11 +28,21 @@ def options_of(model: type[BaseModel], panel: str, names: Iterable[str] = ()) ->
         parameters = [one for one in signature.parameters.values() if one.kind != one.VAR_KEYWORD]
         for name in names or [name for name, field in model.model_fields.items() if not field.is_required()]:
             field = model.model_fields[name]
-            kind = bool | None if field.annotation is bool else list[str] | None if name == "drop" else str | None
+            kind = (
+                bool | None
+                if field.annotation is bool
+                else list[str] | None
+                if name == "drop"
+                else str | None
+            )
             shown = False if field.default in (None, ()) else str(field.default)
-            option = typer.Option(help=field.description, rich_help_panel=panel, show_default=shown, metavar="")
+            option = typer.Option(
+                help=field.description, rich_help_panel=panel, show_default=shown, metavar=""
+            )
             parameters.append(
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
+                inspect.Parameter(
+                    name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+                )
             )
         command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         return command
@@ -41,7 +51,9 @@ def options_of(model: type[BaseModel], panel: str, names: Iterable[str] = ()) ->
 
 
 def given(model: type[BaseModel], options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name in model.model_fields and value is not None}
+    return {
+        name: value for name, value in options.items() if name in model.model_fields and value is not None
+    }
 
 
 def data_spec(source: str, options: Mapping[str, Any]) -> DataSpec:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 FolderArgument = Annotated[Path, typer.Argument(help="A run, or a folder with runs at any depth.")]
 ControlOption = Annotated[str | None, typer.Option(help="The method that the others are compared with.")]
 MetricOption = Annotated[
-    Literal["accuracy", "mae", "class_mae", "kappa", "unimodal"], typer.Option(help="What they are compared on.")
+    Literal["accuracy", "mae", "class_mae", "kappa", "unimodal"],
+    typer.Option(help="What they are compared on."),
 ]
 
 
@@ -35,7 +36,9 @@ def describe(run: "Run") -> dict[str, Any]:
     return {
         "path": str(run.path),
         "title": run.title,
-        **run.info.model_dump(mode="json", include={"method", "seed", "classes", "samples", "settings", "median_guess"}),
+        **run.info.model_dump(
+            mode="json", include={"method", "seed", "classes", "samples", "settings", "median_guess"}
+        ),
         "data": run.info.data.name,
         "status": run.status,
         "message": run.progress.message,
@@ -46,7 +49,9 @@ def describe(run: "Run") -> dict[str, Any]:
     }
 
 
-def print_results(runs: Sequence["Run"], control: str | None = None, metric: str = "mae", part: str = "test") -> None:
+def print_results(
+    runs: Sequence["Run"], control: str | None = None, metric: str = "mae", part: str = "test"
+) -> None:
     from cpl_core.analysis import published, summaries, tables
 
     for name, group in summaries.by_data_set(runs).items():
@@ -64,11 +69,15 @@ def print_results(runs: Sequence["Run"], control: str | None = None, metric: str
 
 def report(
     folder: FolderArgument,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a list with an object for each run.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a list with an object for each run.")
+    ] = False,
     control: ControlOption = None,
     metric: MetricOption = "mae",
     part: Annotated[Literal["val", "test"], typer.Option(help="Use val while you tune.")] = "test",
-    plot: Annotated[Path | None, typer.Option(help="Also draw the sweeps to this .svg, .pdf or .png.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Also draw the sweeps to this .svg, .pdf or .png.")
+    ] = None,
 ) -> None:
     """Print the results: means over seeds and folds, and paired differences from a control."""
     runs = runs_in(folder)

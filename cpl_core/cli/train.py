@@ -13,7 +13,9 @@ from cpl_core.settings import DataSpec, Settings, TrainingRequest
 @options_of(Settings, "Training")
 @options_of(DataSpec, "Reading the data")
 def train(
-    data: Annotated[str, typer.Argument(help=f"A table, an .npz, a folder of images, or {', '.join(BUILTIN)}.")],
+    data: Annotated[
+        str, typer.Argument(help=f"A table, an .npz, a folder of images, or {', '.join(BUILTIN)}.")
+    ],
     out: Annotated[str, typer.Option(help="The folder for the runs.")],
     method: Annotated[
         list[str] | None,

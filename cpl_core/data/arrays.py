@@ -22,7 +22,9 @@ def read_arrays(path: Path, label: str | None = None, labelled: bool = True) -> 
         with np.lib.npyio.NpzFile(path) as archive:
             arrays = {key.lower(): archive[key] for key in archive.files}
     except (ValueError, EOFError, BadZipFile) as error:
-        raise UserError(f"{path.name} is no .npz of plain arrays ({error}). Save it with numpy.savez.") from error
+        raise UserError(
+            f"{path.name} is no .npz of plain arrays ({error}). Save it with numpy.savez."
+        ) from error
 
     def pick(keys: tuple[str, ...], part: str) -> np.ndarray | None:
         names = [name for key in keys for name in ((f"{part}_{key}", f"{key}_{part}") if part else (key,))]
@@ -38,12 +40,16 @@ def read_arrays(path: Path, label: str | None = None, labelled: bool = True) -> 
             )
         if labelled and labels is not None:
             if labels.size != len(values) or len(labels) != len(values):
-                raise UserError(f"{len(values):,} samples need one label each, not an array of shape {labels.shape}.")
+                raise UserError(
+                    f"{len(values):,} samples need one label each, not an array of shape {labels.shape}."
+                )
             grades.append(labels.ravel())
         inputs.append(values)
         ids += [f"{part}/{index}" if part else str(index) for index in range(len(values))]
     if len({values.shape[1:] for values in inputs}) > 1:
-        raise UserError(f"The parts of {path.name} differ in shape: {listed(values.shape for values in inputs)}.")
+        raise UserError(
+            f"The parts of {path.name} differ in shape: {listed(values.shape for values in inputs)}."
+        )
     for key in ("ids", "groups"):
         if key in arrays and arrays[key].shape != (len(ids),):
             raise UserError(f"{key!r} needs one entry for each of the {len(ids):,} samples.")
@@ -53,7 +59,9 @@ def read_arrays(path: Path, label: str | None = None, labelled: bool = True) -> 
         ids=pd.Series(arrays["ids"].astype(str) if "ids" in arrays else ids),
         grades=_as_grades(np.concatenate(grades)) if labelled else None,
         groups=pd.factorize(arrays["groups"])[0] if "groups" in arrays else None,
-        parts=np.repeat([PART_NAMES[part] for part in present], list(map(len, inputs))) if present[0] else None,
+        parts=np.repeat([PART_NAMES[part] for part in present], list(map(len, inputs)))
+        if present[0]
+        else None,
     )
 
 

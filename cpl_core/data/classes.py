@@ -44,7 +44,9 @@ def order_by_numbers(names: Sequence[str]) -> list[str] | None:
     keys = {}
     for name in names:
         text = name if name[:1] in "([" else _DECIMAL_COMMA.sub(".", name)
-        keys[name] = tuple(float(number.replace(",", "")) for number in _NUMBER.findall(text.replace("−", "-")))
+        keys[name] = tuple(
+            float(number.replace(",", "")) for number in _NUMBER.findall(text.replace("−", "-"))
+        )
     if not all(keys.values()) or len(set(keys.values())) < len(names):
         return None
     ordered = sorted(names, key=keys.__getitem__)
@@ -81,7 +83,9 @@ def assign_classes(
     if empty := [name for name, count in zip(classes, counts, strict=True) if count == 0]:
         notes.append(f"No sample is in class {listed(empty)}. It keeps its place in the order.")
     if rare := [name for name, count in zip(classes, counts, strict=True) if 0 < count <= 2]:
-        notes.append(f"Class {listed(rare)} has only one or two samples: too few to learn from or to test on.")
+        notes.append(
+            f"Class {listed(rare)} has only one or two samples: too few to learn from or to test on."
+        )
     return classes, labels
 
 
@@ -108,7 +112,9 @@ def _match(grades: pd.Series, order: Sequence[str] | None, notes: list[str]) -> 
     if len(places) < len(order):
         raise UserError(f"--classes names a class twice: {listed(order, MAX_CLASSES)}.")
     if strays := [name for key, name in spellings.items() if key not in places]:
-        raise UserError(f"The data has {listed(strays)}, which --classes does not list. Add them, or mend those labels.")
+        raise UserError(
+            f"The data has {listed(strays)}, which --classes does not list. Add them, or mend those labels."
+        )
     return [plain(name) for name in order], np.array([places[_key(name)] for name in names])[codes]
 
 
@@ -128,7 +134,9 @@ def _note_gaps(order: Sequence[str], notes: list[str]) -> None:
 def _cut(grades: pd.Series, bins: int | Sequence[float], notes: list[str]) -> tuple[list[str], np.ndarray]:
     numbers = pd.to_numeric(grades, errors="coerce")
     if numbers.isna().any():
-        raise UserError(f"--bins needs a numeric target, but it holds {listed(grades[numbers.isna()].unique(), 3)}.")
+        raise UserError(
+            f"--bins needs a numeric target, but it holds {listed(grades[numbers.isna()].unique(), 3)}."
+        )
     values = numbers.to_numpy(np.float64)
     if isinstance(bins, int):
         edges = np.unique(np.quantile(values, np.arange(1, bins) / bins, method="higher"))

@@ -49,4 +49,6 @@ def encode_columns(table: pd.DataFrame, codes: list[ColumnCode]) -> np.ndarray:
 
 def vector_frame(vectors: np.ndarray) -> pd.DataFrame:
     """A (rows, inputs) array as a table with the columns x0, x1, …"""
-    return pd.DataFrame(vectors.astype(np.float64), columns=[f"x{place}" for place in range(vectors.shape[1])])
+    return pd.DataFrame(
+        vectors.astype(np.float64), columns=[f"x{place}" for place in range(vectors.shape[1])]
+    )

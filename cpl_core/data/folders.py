@@ -69,19 +69,27 @@ def read_loose_images(source: Path) -> Samples:
 def read_class_folders(folder: Path) -> Samples:
     paths = list_images(folder)
     if not paths:
-        raise UserError(f"There is no image in {folder}. Give a folder with one sub-folder of images for each class.")
+        raise UserError(
+            f"There is no image in {folder}. Give a folder with one sub-folder of images for each class."
+        )
     steps = {path: path.relative_to(folder).parts for path in paths}
     tops = {parts[0].casefold() for parts in steps.values() if len(parts) > 1}
     has_split = any(top in PART_NAMES for top in tops)
     if has_split and not tops <= PART_NAMES.keys():
-        raise UserError(f"Beside the train, val and test folders lies {listed(tops - PART_NAMES.keys())}. Move it.")
+        raise UserError(
+            f"Beside the train, val and test folders lies {listed(tops - PART_NAMES.keys())}. Move it."
+        )
     loose = [path for path in paths if len(steps[path]) < 2 + has_split]
     if len(loose) == len(paths):
         raise UserError(
             f"The images in {folder} are in no class folders. Sort them into one sub-folder a class, "
             "or give a table of their grades with --images and --image-column."
         )
-    notes = [f"Left out {len(loose):,} images that are in no class folder: {listed(p.name for p in loose)}."] if loose else []
+    notes = (
+        [f"Left out {len(loose):,} images that are in no class folder: {listed(p.name for p in loose)}."]
+        if loose
+        else []
+    )
     images, _ = ImageFiles.scan([path for path in paths if len(steps[path]) >= 2 + has_split], notes)
     kept = [steps[path] for path in images.paths]
     return Samples(

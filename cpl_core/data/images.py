@@ -13,7 +13,21 @@ from PIL import ExifTags, Image, ImageOps
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_PIXELS
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm", ".heic")
+IMAGE_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".avif",
+    ".ppm",
+    ".pgm",
+    ".heic",
+)
 # Few, because each holds one full-size image.
 DECODING_THREADS = 4
 Size = tuple[int, int]
@@ -61,7 +75,9 @@ class ImageArray(Images):
         if array.dtype != np.uint8:
             low, high = float(array.min()), float(array.max())
             if not 0 <= low <= high <= 65535:
-                raise UserError(f"Pixel values run from {low:g} to {high:g}. Store them from 0 to 1, or 0 to 255.")
+                raise UserError(
+                    f"Pixel values run from {low:g} to {high:g}. Store them from 0 to 1, or 0 to 255."
+                )
             top = next(top for top in (1, 255, 65535) if high <= top)
             array = np.rint(array * (255 / top)).astype(np.uint8)
         self.array = np.ascontiguousarray(array[..., 0] if array.ndim == 4 and array.shape[3] == 1 else array)
@@ -88,13 +104,17 @@ class ImageFiles(Images):
             found = list(pool.map(_inspect, paths))
         readable = np.array([facts is not None for facts in found])
         if not readable.all():
-            names = [f"{path.parent.name}/{path.name}" for path, ok in zip(paths, readable, strict=True) if not ok]
+            names = [
+                f"{path.parent.name}/{path.name}" for path, ok in zip(paths, readable, strict=True) if not ok
+            ]
             if not readable.any():
                 raise UserError(f"No image can be read: {listed(names)}. Save them as JPEG or PNG.")
             notes.append(f"Left out {len(names):,} unreadable images: {listed(names, len(names))}.")
         digests, sizes = zip(*filter(None, found), strict=True)
         if repeats := len(digests) - len(set(digests)):
-            notes.append(f"{repeats:,} images are duplicates of another. Copies across the split flatter the result.")
+            notes.append(
+                f"{repeats:,} images are duplicates of another. Copies across the split flatter the result."
+            )
         width, height = np.median(sizes, axis=0).astype(int).tolist()
         kept = [path for path, ok in zip(paths, readable, strict=True) if ok]
         return cls(kept, hashlib.sha256(b"".join(digests)).hexdigest(), (width, height)), readable
@@ -120,8 +140,13 @@ def _inspect(path: Path) -> tuple[bytes, Size] | None:
             image.draft(None, (1, 1))
             image.load()
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest(), (height, width) if turned else (width, height)
+            return hashlib.file_digest(file, "sha256").digest(), (height, width) if turned else (
+                width,
+                height,
+            )
     except Image.DecompressionBombError:
-        raise UserError(f"{path} has over {MAX_PIXELS // 10**6} million pixels, which is the limit. Shrink it.") from None
+        raise UserError(
+            f"{path} has over {MAX_PIXELS // 10**6} million pixels, which is the limit. Shrink it."
+        ) from None
     except (OSError, ValueError, SyntaxError):
         return None

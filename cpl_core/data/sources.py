@@ -22,7 +22,9 @@ _TABLE_OPTIONS = {"label", "group", "split_column", "id_column", "drop", "decima
 def existing_path(source: str) -> Path:
     path = Path(source).expanduser()
     if not path.exists():
-        raise UserError(f"There is no file or folder {source!r}. Check the path, or use one of {listed(BUILTIN)}.")
+        raise UserError(
+            f"There is no file or folder {source!r}. Check the path, or use one of {listed(BUILTIN)}."
+        )
     return path
 
 
@@ -48,18 +50,24 @@ def read_samples(spec: DataSpec) -> Samples:
     if path.suffix.lower() in TABLE_SUFFIXES:
         _check_options(spec, "a table", _TABLE_OPTIONS | {"images", "image_column"})
         return read_table_samples(path, spec)
-    raise UserError(f"{path.name} is not a kind of file that can be read. Save it as {', '.join(TABLE_SUFFIXES)} or .npz.")
+    raise UserError(
+        f"{path.name} is not a kind of file that can be read. Save it as {', '.join(TABLE_SUFFIXES)} or .npz."
+    )
 
 
 def load_dataset(spec: DataSpec) -> Dataset:
     """Its `samples.notes` say what was dropped and what looks wrong."""
     samples = read_samples(spec)
     assert samples.grades is not None
-    classes, labels = assign_classes(samples.grades, spec.classes or samples.classes, spec.bins, samples.notes)
+    classes, labels = assign_classes(
+        samples.grades, spec.classes or samples.classes, spec.bins, samples.notes
+    )
     if samples.parts is not None:
         for part in (VAL, TEST):
             if part not in samples.parts:
-                samples.notes.append(f"The split has no {PARTS[part]} part, so one is cut from its training part.")
+                samples.notes.append(
+                    f"The split has no {PARTS[part]} part, so one is cut from its training part."
+                )
         if samples.groups is not None:
             straddling = int((pd.Series(samples.parts).groupby(samples.groups).nunique() > 1).sum())
             if straddling:

@@ -34,7 +34,9 @@ def split_samples(
     pool = np.flatnonzero(parts == TRAIN)
     if len(pool) == 0:
         raise UserError("The split has no training samples. Mark some as train.")
-    wanted = {part: share for part, share in zip((VAL, TEST), shares, strict=True) if share and part not in parts}
+    wanted = {
+        part: share for part, share in zip((VAL, TEST), shares, strict=True) if share and part not in parts
+    }
     if wanted:
         units = np.unique(pool if groups is None else groups[pool], return_inverse=True)[1]
         parts[pool] = _split_units(units, labels[pool], wanted, np.random.default_rng(seed))[units]
@@ -47,7 +49,9 @@ def _split_units(
     """The part of each unit, which is a group or a single sample. A group's stratum is its mean class."""
     sizes = np.bincount(units)
     if len(sizes) <= len(wanted):
-        raise UserError(f"Only {len(sizes)} samples or groups are there to split. Each part needs at least one.")
+        raise UserError(
+            f"Only {len(sizes)} samples or groups are there to split. Each part needs at least one."
+        )
     strata = np.rint(np.bincount(units, weights=labels) / sizes)
     # A unit's place in its shuffled stratum, from 0 to 1. The parts are slices of that range.
     places = np.empty(len(sizes))

@@ -38,13 +38,17 @@ def find_column(table: pd.DataFrame, name: str) -> str:
 def read_table(path: Path, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
     """Cells are trimmed text, or numbers where the file stores them as such. Empty rows are left out."""
     if path.stat().st_size > MAX_TABLE_BYTES:
-        raise UserError(f"{path.name} is larger than {MAX_TABLE_BYTES // 1024**3} GB. Use a sample of its rows.")
+        raise UserError(
+            f"{path.name} is larger than {MAX_TABLE_BYTES // 1024**3} GB. Use a sample of its rows."
+        )
     suffix = path.suffix.lower()
     try:
         if suffix in (".parquet", ".pq"):
             table = _read_parquet(path)
         else:
-            table = _under_header(_read_sheet(path, sheet) if suffix == ".xlsx" else _read_text(path, encoding))
+            table = _under_header(
+                _read_sheet(path, sheet) if suffix == ".xlsx" else _read_text(path, encoding)
+            )
     except UserError:
         raise
     except (ValueError, LookupError, csv.Error, BadZipFile) as error:
@@ -97,7 +101,9 @@ def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
 def _read_text(path: Path, encoding: str | None) -> pd.DataFrame:
     raw = path.read_bytes()
     text = raw.decode(
-        encoding or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+        encoding
+        or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
+        or "utf-8"
     )
     head = list(islice(io.StringIO(text[:4_000_000], newline=None), _HEAD_LINES))
     # Title lines mislead the sniffer, so it gets the end of the head.
@@ -135,7 +141,10 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
     header = full[0]
     if len(full) > 1 and filled[header] < filled[full[1]] and head[header][0] and _all_words(head[full[1]]):
         header = full[1]
-    if pd.to_numeric(pd.Series(head[header]).str.replace(",", "."), errors="coerce").count() == filled[header]:
+    if (
+        pd.to_numeric(pd.Series(head[header]).str.replace(",", "."), errors="coerce").count()
+        == filled[header]
+    ):
         raise UserError(f"Row {header} holds numbers, not column names. Add a header row above it.")
     body = grid.loc[header + 1 :].set_axis(_column_names(list(head[header])), axis=1)
     for place, name in enumerate(body.columns.tolist()):

@@ -45,15 +45,21 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
     table = read_table(path, spec.encoding, spec.sheet)
     label = find_column(table, spec.label) if spec.label else guess_label(table)
     if label is None:
-        raise UserError(f"Name the column that holds the grade with --label. There are {listed(table.columns, 30)}.")
+        raise UserError(
+            f"Name the column that holds the grade with --label. There are {listed(table.columns, 30)}."
+        )
     group, split, image, id_column = (
         name and find_column(table, name)
         for name in (spec.group, spec.split_column, spec.image_column, spec.id_column)
     )
     if spec.images and not image:
-        raise UserError(f"Name the column of image names with --image-column. There are {listed(table.columns)}.")
+        raise UserError(
+            f"Name the column of image names with --image-column. There are {listed(table.columns)}."
+        )
     notes: list[str] = []
-    table = _without(table, table[label].astype("str").str.lower() == label.lower(), "repeat the header", notes)
+    table = _without(
+        table, table[label].astype("str").str.lower() == label.lower(), "repeat the header", notes
+    )
     cells = CellReader(table, spec.decimal)
     grades = cells.numbers(label) if cells.number_share(label) == 1 else cells.words(label)
     table = _without(table, grades.isna(), f"have no {label!r}", notes)
@@ -67,12 +73,20 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         cells = CellReader(table[found], spec.decimal)
     else:
         if not id_column and (id_column := find_id_column(table, {label})) and id_column not in taken:
-            notes.append(f"Column {id_column!r} looks like a row id, so it names the samples and is no input.")
-        inputs = _read_inputs(cells, [name for name in table.columns if name not in taken | {id_column}], notes)
+            notes.append(
+                f"Column {id_column!r} looks like a row id, so it names the samples and is no input."
+            )
+        inputs = _read_inputs(
+            cells, [name for name in table.columns if name not in taken | {id_column}], notes
+        )
         if repeats := int(inputs.assign(**{label: grades}).duplicated().sum()):
-            notes.append(f"{repeats:,} rows are duplicates of another row. Copies across the split flatter the result.")
+            notes.append(
+                f"{repeats:,} rows are duplicates of another row. Copies across the split flatter the result."
+            )
     return Samples(
-        name=path.stem if path.stem.lower() not in ("dataset", "data", "labels") else path.resolve().parent.name,
+        name=path.stem
+        if path.stem.lower() not in ("dataset", "data", "labels")
+        else path.resolve().parent.name,
         inputs=inputs,
         ids=row_ids(cells, id_column or image),
         grades=grades[cells.table.index],
@@ -83,15 +97,21 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
     )
 
 
-def read_named_images(cells: CellReader, column: str, folder: Path, notes: list[str]) -> tuple[ImageFiles, np.ndarray]:
+def read_named_images(
+    cells: CellReader, column: str, folder: Path, notes: list[str]
+) -> tuple[ImageFiles, np.ndarray]:
     """The images that a column names, and which rows have one that can be read."""
     names = cells.words(column).fillna("")
     paths = find_named_images(folder.expanduser(), names.tolist())
     found = np.array([path is not None for path in paths])
     if not found.any():
-        raise UserError(f"None of {listed(names, 3)} is an image in {folder}. Check --images and --image-column.")
+        raise UserError(
+            f"None of {listed(names, 3)} is an image in {folder}. Check --images and --image-column."
+        )
     if not found.all():
-        notes.append(f"Dropped {(~found).sum():,} rows whose image is not in {folder}: {listed(names[~found], 50)}.")
+        notes.append(
+            f"Dropped {(~found).sum():,} rows whose image is not in {folder}: {listed(names[~found], 50)}."
+        )
     images, readable = ImageFiles.scan([path for path in paths if path], notes)
     found[found] = readable
     return images, found
@@ -121,22 +141,32 @@ def _read_inputs(cells: CellReader, names: list[str], notes: list[str]) -> pd.Da
             column = cells.numbers(name)
             width += 1
             if len(column) > 10 and (column.diff().iloc[1:] == 1).all():
-                notes.append(f"Column {name!r} counts the rows and looks like a row id. If it is one, --drop it.")
+                notes.append(
+                    f"Column {name!r} counts the rows and looks like a row id. If it is one, --drop it."
+                )
         else:
             column = cells.categories(name)
             kinds = column.nunique()
             if kinds > MAX_CATEGORIES or (kinds > _FEW_VALUES and kinds > 0.9 * column.count()):
-                notes.append(f"Left out column {name!r}: with {kinds:,} different texts it looks like a row id, a date or free text.")
+                notes.append(
+                    f"Left out column {name!r}: with {kinds:,} different texts it looks like a row id, a date or free text."
+                )
                 continue
             width += kinds
             if share > 0.5:
-                notes.append(f"Column {name!r} mixes numbers and words, so it is read as categories: {listed(column.dropna().unique())}.")
+                notes.append(
+                    f"Column {name!r} mixes numbers and words, so it is read as categories: {listed(column.dropna().unique())}."
+                )
         if column.isna().all():
             notes.append(f"Left out column {name!r}, which is empty.")
         else:
             columns[name] = column
     if not columns:
-        raise UserError("No column is left as an input. If the table names images, add --images and --image-column.")
+        raise UserError(
+            "No column is left as an input. If the table names images, add --images and --image-column."
+        )
     if width > MAX_COLUMNS:
-        raise UserError(f"With their categories the columns make {width:,} inputs; the limit is {MAX_COLUMNS:,}. --drop some.")
+        raise UserError(
+            f"With their categories the columns make {width:,} inputs; the limit is {MAX_COLUMNS:,}. --drop some."
+        )
     return pd.DataFrame(columns)

@@ -28,18 +28,24 @@ def read_new_samples(spec: DataSpec, columns: list[ColumnCode] | None, trained: 
         path = existing_path(spec.source)
         if path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
             return _read_new_table(path, spec, columns, trained)
-        samples = read_arrays(path, labelled=False) if path.suffix.lower() == ".npz" else read_loose_images(path)
+        samples = (
+            read_arrays(path, labelled=False) if path.suffix.lower() == ".npz" else read_loose_images(path)
+        )
     if isinstance(samples.inputs, Images) != (columns is None):
         needed = "images" if columns is None else f"a table with {listed(code.name for code in columns)}"
         raise UserError(f"This run takes {needed}, which {spec.source} is not.")
     if columns and isinstance(samples.inputs, pd.DataFrame):
         if samples.inputs.shape[1] != len(columns):
-            raise UserError(f"This run takes {len(columns)} features, but {spec.source} has {samples.inputs.shape[1]}.")
+            raise UserError(
+                f"This run takes {len(columns)} features, but {spec.source} has {samples.inputs.shape[1]}."
+            )
         samples.inputs = _typed_columns(CellReader(samples.inputs), columns, samples.notes)
     return samples
 
 
-def _read_new_table(path: Path, spec: DataSpec, columns: list[ColumnCode] | None, trained: Mapping[str, Any]) -> Samples:
+def _read_new_table(
+    path: Path, spec: DataSpec, columns: list[ColumnCode] | None, trained: Mapping[str, Any]
+) -> Samples:
     table = read_table(path, spec.encoding, spec.sheet)
     cells = CellReader(table, spec.decimal)
     notes: list[str] = []
@@ -63,7 +69,9 @@ def _read_new_table(path: Path, spec: DataSpec, columns: list[ColumnCode] | None
 def _typed_columns(cells: CellReader, columns: list[ColumnCode], notes: list[str]) -> pd.DataFrame:
     present = {name.casefold(): name for name in cells.table.columns}
     if missing := [code.name for code in columns if code.name.casefold() not in present]:
-        raise UserError(f"The table lacks {listed(missing)}, which the run was trained on. Add them; cells may be empty.")
+        raise UserError(
+            f"The table lacks {listed(missing)}, which the run was trained on. Add them; cells may be empty."
+        )
     typed = {}
     for code in columns:
         name = present[code.name.casefold()]

@@ -24,7 +24,10 @@ def figure_views(runs: Sequence[Run], epochs: Sequence[float], umap: UmapSetting
     if max(epochs, default=0) > last:
         raise UserError(f"These runs end at epoch {last:g}, so epoch {max(epochs):g} cannot be drawn.")
     wanted = sorted(set(epochs or (min(1, last), min(last, max(1, round(last / 4))), last)))
-    return [run_view(run, umap, [int(np.abs(np.subtract(run.epochs, one)).argmin()) for one in wanted]) for run in runs]
+    return [
+        run_view(run, umap, [int(np.abs(np.subtract(run.epochs, one)).argmin()) for one in wanted])
+        for run in runs
+    ]
 
 
 def grid_bytes(views: Sequence[RunView], kind: str, picture: str, theme: str, width: float | None) -> bytes:
@@ -41,8 +44,15 @@ def grid_bytes(views: Sequence[RunView], kind: str, picture: str, theme: str, wi
         side, bottom = (width - left - 0.02) / columns, add_legend(figure, views)
         height = top + rows * side + bottom
         figure.set_figheight(height)
-        margins = {"left": left / width, "right": 1 - 0.02 / width, "top": 1 - top / height, "bottom": bottom / height}
-        grid = figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins | {"wspace": 0.04, "hspace": 0.04})
+        margins = {
+            "left": left / width,
+            "right": 1 - 0.02 / width,
+            "top": 1 - top / height,
+            "bottom": bottom / height,
+        }
+        grid = figure.subplots(
+            rows, columns, squeeze=False, gridspec_kw=margins | {"wspace": 0.04, "hspace": 0.04}
+        )
         cells = grid.T if across else grid
         for view, title, line in zip(views, titles, cells, strict=True):
             for position, axes in enumerate(line):
@@ -51,5 +61,7 @@ def grid_bytes(views: Sequence[RunView], kind: str, picture: str, theme: str, wi
                     axes.text(0.03, 0.03, f"epoch {view.epochs[position]:g}", transform=axes.transAxes)
             line[0].set_title(title, pad=3) if across else line[0].set_ylabel(title, labelpad=2)
         for axes, epoch in zip(cells[0], views[0].epochs, strict=True):
-            axes.set_ylabel(f"epoch {epoch:g}", labelpad=2) if across else axes.set_title(f"epoch {epoch:g}", pad=3)
+            axes.set_ylabel(f"epoch {epoch:g}", labelpad=2) if across else axes.set_title(
+                f"epoch {epoch:g}", pad=3
+            )
         return figure_bytes(figure, kind)

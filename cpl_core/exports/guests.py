@@ -25,5 +25,7 @@ def view_with_guests(run: Run, guests: Tracked, outputs: Outputs) -> RunView:
     arrays = {name: array for name, array in view.arrays.items() if not name.startswith("umap_")}
     arrays |= {name: np.concatenate([arrays[name], array[None]], axis=1) for name, array in added.items()}
     count = len(guests.rows)
-    guests = replace(guests, rows=-1 - np.arange(count), labels=outputs.predicted, parts=np.full(count, GUEST_PART))
+    guests = replace(
+        guests, rows=-1 - np.arange(count), labels=outputs.predicted, parts=np.full(count, GUEST_PART)
+    )
     return replace(view, arrays=arrays, samples=(run.tracked, guests))

@@ -39,7 +39,11 @@ def npz_bytes(run: Run, umap: UmapSettings) -> bytes:
 
 
 def _naming(run: Run) -> dict[str, object]:
-    return {"run": f"{run.path.parent.name}/{run.path.name}", "method": run.info.method, "seed": run.info.seed}
+    return {
+        "run": f"{run.path.parent.name}/{run.path.name}",
+        "method": run.info.method,
+        "seed": run.info.seed,
+    }
 
 
 def points_table(views: Sequence[RunView], picture: str) -> pd.DataFrame:
@@ -54,7 +58,9 @@ def points_table(views: Sequence[RunView], picture: str) -> pd.DataFrame:
             view.epochs, *view.picture(picture), view.arrays["predicted"], strict=True
         ):
             for columns, places in ((samples | {"prediction": classes[predicted]}, points), (heads, proxies)):
-                blocks.append(_naming(view.run) | {"epoch": epoch, **columns, "x": places[:, 0], "y": places[:, 1]})
+                blocks.append(
+                    _naming(view.run) | {"epoch": epoch, **columns, "x": places[:, 0], "y": places[:, 1]}
+                )
     return pd.concat(map(pd.DataFrame, blocks), ignore_index=True)
 
 
@@ -63,13 +69,19 @@ def curves_table(runs: Sequence[Run]) -> pd.DataFrame:
     return pd.DataFrame(
         _naming(run)
         | {"epoch": epoch}
-        | {f"{group}_{name}": value for group, values in run.measures(index).items() for name, value in values.items()}
+        | {
+            f"{group}_{name}": value
+            for group, values in run.measures(index).items()
+            for name, value in values.items()
+        }
         for run in runs
         for index, epoch in enumerate(run.epochs)
     )
 
 
-def _summaries(runs: Sequence[Run], control: str | None, part: str) -> list[tuple[str, list[summaries.Row], str]]:
+def _summaries(
+    runs: Sequence[Run], control: str | None, part: str
+) -> list[tuple[str, list[summaries.Row], str]]:
     rows = {name: summaries.summarise(group, part) for name, group in summaries.by_data_set(runs).items()}
     if not rows:
         raise UserError("None of these runs has finished, so there are no results yet.")

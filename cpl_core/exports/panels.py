@@ -19,7 +19,9 @@ _LETTER = 0.6
 
 
 def _labelled_classes(n_classes: int) -> list[int]:
-    return sorted(set(np.rint(np.linspace(0, n_classes - 1, min(n_classes, _MOST_LABELS))).astype(int).tolist()))
+    return sorted(
+        set(np.rint(np.linspace(0, n_classes - 1, min(n_classes, _MOST_LABELS))).astype(int).tolist())
+    )
 
 
 class LayoutPanel:
@@ -27,13 +29,19 @@ class LayoutPanel:
 
     def __init__(self, axes: Axes, view: RunView, picture: str, inches: float) -> None:
         info, style = view.run.info, matplotlib.rcParams
-        ink, background, colours = style["text.color"], style["axes.facecolor"], class_colours(len(info.classes)) / 255
+        ink, background, colours = (
+            style["text.color"],
+            style["axes.facecolor"],
+            class_colours(len(info.classes)) / 255,
+        )
         points, self._proxies = view.picture(picture)
         # Shuffled, so that no class is always on top.
         order = np.random.default_rng(0).permutation(points.shape[1])
         self._axes, self._points, self._inches = axes, points[:, order], inches
         dot = inches * 72 * min(0.02, 0.45 / np.sqrt(len(order)))
-        self._dots = axes.scatter(*points[0].T, s=dot**2, c=colours[view.run.tracked.labels[order]], lw=0, alpha=0.75)
+        self._dots = axes.scatter(
+            *points[0].T, s=dot**2, c=colours[view.run.tracked.labels[order]], lw=0, alpha=0.75
+        )
         (self._chain,) = axes.plot([], [], "--", color=ink, linewidth=0.45 * inches**0.6)
         self._heads = axes.scatter(
             *self._proxies[0].T, s=(5.2 * inches**0.7) ** 2, c=colours, marker="^" if info.has_proxies else "o",
@@ -53,7 +61,9 @@ class LayoutPanel:
         """`position` counts the view's snapshots, and may lie between two."""
         low = int(position)
         high, share = min(low + 1, len(self._points) - 1), position - low
-        points, proxies = ((1 - share) * stack[low] + share * stack[high] for stack in (self._points, self._proxies))
+        points, proxies = (
+            (1 - share) * stack[low] + share * stack[high] for stack in (self._points, self._proxies)
+        )
         self._dots.set_offsets(points)
         self._heads.set_offsets(proxies)
         self._chain.set_data(*proxies.T)
@@ -73,7 +83,9 @@ def panel_titles(views: Sequence[RunView], inches: float) -> list[str]:
     letters = max(8, int(inches * 72 / (_LETTER * matplotlib.rcParams["font.size"])))
     notes = panel_notes([view.run for view in views])
     return [
-        "\n".join(line for text in (view.run.title, note) for line in textwrap.wrap(text, letters, max_lines=3))
+        "\n".join(
+            line for text in (view.run.title, note) for line in textwrap.wrap(text, letters, max_lines=3)
+        )
         for view, note in zip(views, notes, strict=True)
     ]
 
@@ -86,11 +98,19 @@ def add_legend(figure: Figure, views: Sequence[RunView]) -> float:
     for classes, data in class_lists.items():
         colours, marks = class_colours(len(classes)) / 255, class_marks(list(classes))
         for index in _labelled_classes(len(classes)):
-            name = f"class {marks[index]}" if marks[index] == classes[index] else f"{marks[index]}: {classes[index]}"
+            name = (
+                f"class {marks[index]}"
+                if marks[index] == classes[index]
+                else f"{marks[index]}: {classes[index]}"
+            )
             name = f"{data} {name}" if len(class_lists) > 1 else name
-            entries.append((Line2D([], [], marker="s", ls="", color=colours[index]), name[:29] + "…" * (len(name) > 29)))
+            entries.append(
+                (Line2D([], [], marker="s", ls="", color=colours[index]), name[:29] + "…" * (len(name) > 29))
+            )
     for has_proxies in dict.fromkeys(view.run.info.has_proxies for view in views):
-        line = Line2D([], [], marker="^" if has_proxies else "o", ls="--", lw=0.6, color=ink, mfc="none", mew=0.6)
+        line = Line2D(
+            [], [], marker="^" if has_proxies else "o", ls="--", lw=0.6, color=ink, mfc="none", mew=0.6
+        )
         entries.append((line, "proxies" if has_proxies else "class means"))
     handles, names = zip(*entries, strict=True)
     entry_width = (_LETTER * max(map(len, names)) + 2.4) * size / 72

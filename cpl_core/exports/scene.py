@@ -93,7 +93,9 @@ def pack_scene(
         "sampleSets": sample_sets,
         "differing": {name: [str(run.choices.get(name, "")) for run in runs] for name in differing},
         "shared": {
-            name: str(value) for name, value in runs[0].choices.items() if name not in differing and value is not None
+            name: str(value)
+            for name, value in runs[0].choices.items()
+            if name not in differing and value is not None
         },
     }
     return array_bytes(arrays, {"scene": json.dumps(scene, separators=(",", ":"))})

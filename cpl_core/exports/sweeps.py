@@ -23,7 +23,9 @@ def save_sweeps(runs: Sequence[Run], path: Path, metric: str, part: str) -> None
         raise UserError("No method here has more than one value of a setting, so there is no sweep to plot.")
     with styled("light", 8):
         figure = Figure(figsize=(4.5, 3 * len(sweeps)), layout="constrained")
-        for axes, (name, rows, setting) in zip(figure.subplots(len(sweeps), squeeze=False)[:, 0], sweeps, strict=True):
+        for axes, (name, rows, setting) in zip(
+            figure.subplots(len(sweeps), squeeze=False)[:, 0], sweeps, strict=True
+        ):
             axes.set_prop_cycle(color=RUN_COLOURS)
             for label, curve in sweep_curves(rows, setting, metric).items():
                 axes.errorbar(*curve.T, label=label, marker="o", markersize=3, capsize=2, linewidth=1)

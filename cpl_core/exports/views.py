@@ -46,7 +46,9 @@ class RunView:
         """Points (T, N, 2) and proxies (T, K, 2) in the linear or the UMAP view."""
         prefix = "umap_" if view == "umap" else ""
         if f"{prefix}points" not in self.arrays:
-            raise UserError(f"{self.run.title} has no UMAP view yet. Compute it with cpl umap, or in the app.")
+            raise UserError(
+                f"{self.run.title} has no UMAP view yet. Compute it with cpl umap, or in the app."
+            )
         return self.arrays[f"{prefix}points"][..., :2], self.arrays[f"{prefix}proxies"][..., :2]
 
 
@@ -76,9 +78,9 @@ def shown_indices(run: Run) -> list[int]:
 
 
 def _drawn_proxies(plane: Plane, cosine: bool) -> np.ndarray:
-    """A cosine proxy's length means nothing, so in the plane itself it is drawn out among the samples."""
+    """A cosine proxy's length means nothing, so in the plane itself it is drawn at the rim of the samples."""
     if cosine and len(plane.origin) <= 2:
-        return unit_rows(plane.proxies) * np.median(np.linalg.norm(plane.points, axis=1))
+        return unit_rows(plane.proxies) * np.quantile(np.linalg.norm(plane.points, axis=1), 0.95)
     return plane.proxies
 
 

@@ -27,7 +27,9 @@ def store_answer(folder: Path, predictions: "Predictions") -> None:
     rows = np.arange(min(MAX_GUESTS, len(outputs.p)))
     write_bytes(folder / TABLE, csv_bytes(predictions.table()))
     write_arrays(folder / _OUTPUTS, {name: array[rows] for name, array in asdict(outputs).items()})
-    write_tracked(folder, describe_samples(rows, outputs.predicted, np.zeros_like(rows), samples.ids, samples.shown))
+    write_tracked(
+        folder, describe_samples(rows, outputs.predicted, np.zeros_like(rows), samples.ids, samples.shown)
+    )
 
 
 def read_answer(folder: Path) -> tuple[Tracked, Outputs]:

@@ -75,7 +75,9 @@ class Job:
 
 def require_writable() -> None:
     if read_only():
-        raise UserError("This app is read-only. Install CPL Explorer to train and predict on your own machine.")
+        raise UserError(
+            "This app is read-only. Install CPL Explorer to train and predict on your own machine."
+        )
 
 
 class Queue:
@@ -99,7 +101,9 @@ class Queue:
         """A request that is already waiting is not queued twice."""
         require_writable()
         jobs = self.jobs()
-        job = next((job for job in jobs if job.pending and not job.cancelling and job.state.request == request), None)
+        job = next(
+            (job for job in jobs if job.pending and not job.cancelling and job.state.request == request), None
+        )
         if job is None:
             job = Job(self.folder / str(time.time_ns()), JobState(request=request))
             job.save()

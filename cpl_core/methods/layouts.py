@@ -47,7 +47,9 @@ class SemicircleLayout(nn.Module):
             raise UserError("hard-semicircular needs a plane: use --dim 2 or more, or another method.")
         self.plane = _xavier(2, dim)
         angles = torch.linspace(0, math.pi, n_classes, dtype=torch.float64)
-        self.register_buffer("unit_arc", torch.stack([angles.cos(), angles.sin()], 1).float(), persistent=False)
+        self.register_buffer(
+            "unit_arc", torch.stack([angles.cos(), angles.sin()], 1).float(), persistent=False
+        )
 
     def forward(self) -> Tensor:
         first = normalize(self.plane[0], dim=0)

@@ -82,7 +82,9 @@ def _plane_path(run_path: Path, index: int) -> Path:
 def store_plane(run_path: Path, index: int, arrays: Mapping[str, np.ndarray], cosine: bool) -> None:
     """Keep a large snapshot's view, so that the player need not read its features."""
     if arrays["features"].size >= _WORTH_STORING:
-        write_arrays(_plane_path(run_path, index), asdict(fit_plane(arrays["features"], arrays["proxies"], cosine)))
+        write_arrays(
+            _plane_path(run_path, index), asdict(fit_plane(arrays["features"], arrays["proxies"], cosine))
+        )
 
 
 def _plane_of(run: Run, index: int) -> Plane:
@@ -113,7 +115,9 @@ def _following(plane: Plane, neighbour: Plane) -> Plane:
         on_proxies = (proxies @ turn * neighbour.proxies[:, :2]).mean()
         return on_proxies + (points[:, :2] @ turn * neighbour.points[:, :2]).mean()
 
-    turn = max((best_turn(proxies, neighbour.proxies[:, :2], mirror) for mirror in (False, True)), key=agreement)
+    turn = max(
+        (best_turn(proxies, neighbour.proxies[:, :2], mirror) for mirror in (False, True)), key=agreement
+    )
     return plane.turned(_in_depth(turn, 1 if points[:, 2] @ neighbour.points[:, 2] >= 0 else -1))
 
 

@@ -68,7 +68,9 @@ class MovingUmap:
         if changed == 0:
             return start, near.trustworthiness(start)
         known = {"knn_indices": near.indices, "knn_dists": near.distances}
-        graph = fuzzy_simplicial_set(features, near.indices.shape[1], np.random.RandomState(0), "euclidean", **known)[0].tocoo()
+        graph = fuzzy_simplicial_set(
+            features, near.indices.shape[1], np.random.RandomState(0), "euclidean", **known
+        )[0].tocoo()
 
         def descended(points: np.ndarray, sweeps: int, rate: float) -> tuple[np.ndarray, float]:
             points = points.copy()
@@ -91,17 +93,23 @@ def place_proxies(proxies: np.ndarray, features: np.ndarray, points: np.ndarray)
     return around[np.arange(len(proxies)), spread.argmin(axis=1)]
 
 
-def _frames(snapshots: Iterable[dict[str, np.ndarray]], cosine: bool, settings: UmapSettings) -> Iterator[tuple]:
+def _frames(
+    snapshots: Iterable[dict[str, np.ndarray]], cosine: bool, settings: UmapSettings
+) -> Iterator[tuple]:
     moving = MovingUmap(settings)
     for arrays in snapshots:
-        features, proxies = (unit_rows(arrays[name]) if cosine else arrays[name] for name in ("features", "proxies"))
+        features, proxies = (
+            unit_rows(arrays[name]) if cosine else arrays[name] for name in ("features", "proxies")
+        )
         # UMAP ignores scale, and squared distances of very large or small features would overflow float32.
         scale = max(float(np.abs(features).max()), 1e-30)
         points, trust = moving.picture(features / scale)
         yield points, place_proxies(proxies / scale, features / scale, points), trust
 
 
-def project_runs(runs: Sequence[Run], settings: UmapSettings = DEFAULT_UMAP, watcher: Watcher = SILENT) -> None:
+def project_runs(
+    runs: Sequence[Run], settings: UmapSettings = DEFAULT_UMAP, watcher: Watcher = SILENT
+) -> None:
     """Store the pictures of the runs that lack them. All go in one process, since umap compiles at its start."""
     wanting = [run for run in runs if run.epochs and read_umap(run, settings) is None]
     for place, run in enumerate(wanting):
@@ -115,4 +123,6 @@ def project_runs(runs: Sequence[Run], settings: UmapSettings = DEFAULT_UMAP, wat
             frames.append(frame)
             watcher.progress("UMAP", place + len(frames) / len(run.epochs), len(wanting))
         stacks = (np.array(arrays, np.float32) for arrays in zip(*reversed(frames), strict=True))
-        write_arrays(umap_path(run, settings), dict(zip(("points", "proxies", "trustworthiness"), stacks, strict=True)))
+        write_arrays(
+            umap_path(run, settings), dict(zip(("points", "proxies", "trustworthiness"), stacks, strict=True))
+        )

@@ -31,10 +31,14 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def array_bytes(arrays: Mapping[str, np.ndarray], metadata: dict[str, str] | None = None) -> bytes:
     # safetensors stores wrong values for a non-contiguous array.
-    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()}, metadata)
+    return safetensors.numpy.save(
+        {name: np.asarray(array, order="C") for name, array in arrays.items()}, metadata
+    )
 
 
-def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], metadata: dict[str, str] | None = None) -> None:
+def write_arrays(
+    path: Path, arrays: Mapping[str, np.ndarray], metadata: dict[str, str] | None = None
+) -> None:
     # Not through safetensors' save_file, which makes files that only their owner can read.
     write_bytes(path, array_bytes(arrays, metadata))
 

@@ -17,7 +17,11 @@ SHOWN_CHARACTERS = 200
 
 
 def describe_samples(
-    rows: np.ndarray, labels: np.ndarray, parts: np.ndarray, ids: pd.Series, shown: pd.DataFrame | Images | None
+    rows: np.ndarray,
+    labels: np.ndarray,
+    parts: np.ndarray,
+    ids: pd.Series,
+    shown: pd.DataFrame | Images | None,
 ) -> Tracked:
     """`rows` picks the tracked samples; the other arguments cover all samples."""
     texts, thumbnails = SampleTexts(ids=ids.iloc[rows].astype("str").tolist()), None

@@ -34,7 +34,9 @@ def _reading(path: Path) -> Iterator[Path]:
         raise
     except (OSError, ValueError, LookupError, TypeError, SafetensorError) as error:
         reason = "missing" if isinstance(error, FileNotFoundError) else "damaged"
-        raise UnreadableRun(f"{path} is {reason}. Restore it from a copy, or delete the run and train it again.") from error
+        raise UnreadableRun(
+            f"{path} is {reason}. Restore it from a copy, or delete the run and train it again."
+        ) from error
 
 
 def read_arrays(path: Path, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:

@@ -25,13 +25,17 @@ def lock_run(path: Path) -> filelock.BaseFileLock:
     try:
         lock.acquire(timeout=_LOCK_PATIENCE)
     except filelock.Timeout:
-        raise UserError(f"Another process is training {path}. Wait for it or stop it, or use another folder.") from None
+        raise UserError(
+            f"Another process is training {path}. Wait for it or stop it, or use another folder."
+        ) from None
     return lock
 
 
 def write_tracked(folder: Path, tracked: Tracked) -> None:
     arrays = {"rows": tracked.rows, "labels": tracked.labels, "parts": tracked.parts}
-    write_arrays(folder / schema.SAMPLE_ARRAYS, {name: array.astype(np.int32) for name, array in arrays.items()})
+    write_arrays(
+        folder / schema.SAMPLE_ARRAYS, {name: array.astype(np.int32) for name, array in arrays.items()}
+    )
     write_bytes(folder / schema.SAMPLE_TEXTS, tracked.texts.model_dump_json().encode())
     if tracked.thumbnails:
         write_bytes(folder / schema.THUMBNAILS, tracked.thumbnails)
@@ -69,7 +73,11 @@ class RunWriter:
     def add(self, snapshot: Snapshot, cosine: bool) -> bool:
         """Store a snapshot, to be seen after the next commit. Returns whether it is the best so far."""
         index = len(self.progress.epochs)
-        write_arrays(self.path / schema.snapshot_name(index), snapshot.arrays, {"measures": json.dumps(snapshot.measures)})
+        write_arrays(
+            self.path / schema.snapshot_name(index),
+            snapshot.arrays,
+            {"measures": json.dumps(snapshot.measures)},
+        )
         store_plane(self.path, index, snapshot.arrays, cosine)
         self.progress.epochs.append(snapshot.epoch)
         best = self.progress.best

@@ -27,7 +27,9 @@ def run_on_cluster(requests: Sequence[TrainingRequest], study_id: str, address: 
             raise UserError("This cluster has no GPU. Use --device cpu or --device auto.")
         on_gpu = has_gpus and device in ("auto", "cuda")
         task = ray.remote(run_task).options(num_cpus=1, num_gpus=int(on_gpu), max_retries=RETRIES)
-        pending = {task.remote(request, study_id, "cuda" if on_gpu else "cpu"): request for request in requests}
+        pending = {
+            task.remote(request, study_id, "cuda" if on_gpu else "cpu"): request for request in requests
+        }
         while pending:
             (done,), _ = ray.wait(list(pending))
             request = pending.pop(done)

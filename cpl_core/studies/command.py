@@ -41,7 +41,11 @@ def run_study(
             outcomes.append(Outcome(run.path, run.progress.message))
     if to_train:
         watcher.progress("Runs", len(outcomes), len(requests))
-        coming = run_on_cluster(to_train, study_id, address) if address else run_locally(to_train, study_id, workers)
+        coming = (
+            run_on_cluster(to_train, study_id, address)
+            if address
+            else run_locally(to_train, study_id, workers)
+        )
         for outcome in coming:
             outcomes.append(outcome)
             watcher.progress("Runs", len(outcomes), len(requests))

@@ -42,7 +42,9 @@ def run_locally(requests: Sequence[TrainingRequest], study_id: str, workers: int
                     if attempt < TRIES:
                         waiting.append((request, attempt + 1))
                     else:
-                        yield Outcome(path_of(request), f"Its process died {TRIES} times. Try fewer --workers.")
+                        yield Outcome(
+                            path_of(request), f"Its process died {TRIES} times. Try fewer --workers."
+                        )
     finally:
         for pool in pools:
             pool.shutdown(wait=False, kill_workers=True)

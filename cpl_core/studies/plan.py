@@ -35,7 +35,11 @@ def read_study(path: Path, base: Path | None = None) -> StudyFile:
     paths = {name: getattr(study.data, name) for name in ("source", "images", "root")}
     if study.data.source in BUILTIN:
         del paths["source"]
-    placed = {name: str(((base or path.parent) / Path(value).expanduser()).resolve()) for name, value in paths.items() if value}
+    placed = {
+        name: str(((base or path.parent) / Path(value).expanduser()).resolve())
+        for name, value in paths.items()
+        if value
+    }
     return study.model_copy(update={"data": study.data.model_copy(update=placed)})
 
 
@@ -49,11 +53,21 @@ def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[Trainin
         point = dict(zip(study.sweep, values, strict=True))
         of_data = {name: value for name, value in point.items() if name in DataSpec.model_fields}
         data = DataSpec.model_validate(study.data.model_dump() | of_data)
-        settings = Settings.model_validate(study.settings | {name: point[name] for name in point.keys() - of_data})
-        folder = out.resolve() / ",".join(re.sub(r"[^\w.=+-]", "_", f"{name}={value}") for name, value in point.items())
+        settings = Settings.model_validate(
+            study.settings | {name: point[name] for name in point.keys() - of_data}
+        )
+        folder = out.resolve() / ",".join(
+            re.sub(r"[^\w.=+-]", "_", f"{name}={value}") for name, value in point.items()
+        )
         for seed, method in itertools.product(study.seeds, methods):
             requests[folder, seed, method] = TrainingRequest(
-                data=data, out=str(folder), methods=(method,), seeds=(seed,), settings=settings, device=device, umap=False
+                data=data,
+                out=str(folder),
+                methods=(method,),
+                seeds=(seed,),
+                settings=settings,
+                device=device,
+                umap=False,
             )
         if len(requests) > MAX_RUNS:
             raise UserError(f"This study has over {MAX_RUNS:,} runs, which is the limit. Split it.")

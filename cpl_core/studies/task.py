@@ -45,7 +45,9 @@ def run_task(request: TrainingRequest, study_id: str, device: str | None = None)
     """Never raises: a run that fails must not stop the others."""
     try:
         plan, method = plan_of(request, study_id), request.methods[0]
-        feed = make_feed(plan.dataset.samples.inputs, plan.info(method), choose_device(device or request.device), SILENT)
+        feed = make_feed(
+            plan.dataset.samples.inputs, plan.info(method), choose_device(device or request.device), SILENT
+        )
         run = train_run(path_of(request), plan, method, feed, lambda _: None)
         return Outcome(run.path, run.progress.message)
     except Exception as error:

@@ -29,7 +29,11 @@ def cached_rows(key: object, count: int, make_blocks: Callable[[], Iterable[np.n
             with replacing(path) as temporary, temporary.open("wb") as file:
                 for block in make_blocks():
                     if file.tell() == 0:
-                        header = {"descr": block.dtype.str, "fortran_order": False, "shape": (count, *block.shape[1:])}
+                        header = {
+                            "descr": block.dtype.str,
+                            "fortran_order": False,
+                            "shape": (count, *block.shape[1:]),
+                        }
                         np.lib.format.write_array_header_1_0(file, header)
                     file.write(block.tobytes())
         os.utime(path)
@@ -44,5 +48,9 @@ def _make_room(folder: Path) -> None:
         for path in sorted(folder.glob("*.npy"), key=lambda path: -path.stat().st_mtime):
             kept += path.stat().st_size
             unfinished = path.name.startswith(".")
-            if time.time() - path.stat().st_mtime > _ABANDONED_AFTER if unfinished else kept > MAX_CACHE_BYTES:
+            if (
+                time.time() - path.stat().st_mtime > _ABANDONED_AFTER
+                if unfinished
+                else kept > MAX_CACHE_BYTES
+            ):
                 path.unlink()

@@ -68,7 +68,9 @@ def timm_config(name: str) -> dict[str, Any]:
     except RuntimeError:
         config = None
     if config is None:
-        raise UserError(f"There is no backbone {name!r}. Use mlp, cnn, or a timm name such as resnet18.a1_in1k.")
+        raise UserError(
+            f"There is no backbone {name!r}. Use mlp, cnn, or a timm name such as resnet18.a1_in1k."
+        )
     return config.to_dict()
 
 
@@ -96,5 +98,7 @@ def build_network(settings: Settings, sample_shape: tuple[int, ...], fetch_weigh
     elif settings.backbone == "cnn":
         body, width = _cnn(settings.dropout or 0.0)
     else:
-        body, width = timm_body(str(settings.backbone), settings.pretrained and fetch_weights, settings.dropout or 0.0)
+        body, width = timm_body(
+            str(settings.backbone), settings.pretrained and fetch_weights, settings.dropout or 0.0
+        )
     return Network(body, width, settings.dim)

@@ -17,9 +17,13 @@ def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
     """The same settings with every open one filled in."""
     backbone = settings.backbone or ("cnn" if isinstance(inputs, Images) else "mlp")
     if backbone != "mlp" and not isinstance(inputs, Images):
-        raise UserError(f"The backbone {backbone!r} needs images. For a table use mlp, or add --images and --image-column.")
+        raise UserError(
+            f"The backbone {backbone!r} needs images. For a table use mlp, or add --images and --image-column."
+        )
     if settings.freeze and backbone in OWN_BACKBONES:
-        raise UserError("--freeze needs a pretrained model. Add --backbone resnet18.a1_in1k, or another timm name.")
+        raise UserError(
+            "--freeze needs a pretrained model. Add --backbone resnet18.a1_in1k, or another timm name."
+        )
     chosen: dict[str, object] = {"backbone": backbone}
     if settings.freeze or backbone == "mlp":
         # About a hundred steps an epoch once the data is large.
@@ -32,7 +36,9 @@ def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
         native = max(8, round(math.sqrt(math.prod(inputs.size))))
         own_sizes = {"mlp": min(native, 32), "cnn": min(native, 64)}
         chosen["image_size"] = own_sizes.get(backbone) or timm_config(backbone)["input_size"][-1]
-    return settings.model_copy(update={name: value for name, value in chosen.items() if getattr(settings, name) is None})
+    return settings.model_copy(
+        update={name: value for name, value in chosen.items() if getattr(settings, name) is None}
+    )
 
 
 def image_recipe(settings: Settings, images: Images) -> ImageRecipe:
@@ -40,7 +46,9 @@ def image_recipe(settings: Settings, images: Images) -> ImageRecipe:
     config = {} if settings.backbone in OWN_BACKBONES else timm_config(str(settings.backbone))
     side, fixed = settings.image_size or 0, config.get("fixed_input_size", False)
     if fixed and side != config["input_size"][-1]:
-        raise UserError(f"{settings.backbone} takes only images of {config['input_size'][-1]} pixels. Leave out --image-size.")
+        raise UserError(
+            f"{settings.backbone} takes only images of {config['input_size'][-1]} pixels. Leave out --image-size."
+        )
     stretch = math.sqrt(min(4.0, max(0.25, images.size[0] / images.size[1])))
     if settings.augment == "crop":
         scale = side * _CROP_MARGIN * max(stretch, 1 / stretch)

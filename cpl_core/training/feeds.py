@@ -55,7 +55,9 @@ class ImageFeed(Feed):
     def __init__(self, pixels: np.ndarray, recipe: ImageRecipe, augment: str, device: torch.device) -> None:
         self.pixels, self.augment, self.device = pixels, augment, device
         self.sample_shape = (3, *reversed(recipe.input_size))
-        self.mean, self.std = (255 * torch.tensor(v, device=device)[:, None, None] for v in (recipe.mean, recipe.std))
+        self.mean, self.std = (
+            255 * torch.tensor(v, device=device)[:, None, None] for v in (recipe.mean, recipe.std)
+        )
 
     def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
         first, *rest = np.split(rows, np.cumsum(sizes)[:-1])
@@ -92,5 +94,7 @@ class ImageFeed(Feed):
         width, height = (area * ratio).sqrt().clamp_max(1), (area / ratio).sqrt().clamp_max(1)
         zero = torch.zeros_like(area)
         rows = [width, zero, (2 * across - 1) * (1 - width), zero, height, (2 * down - 1) * (1 - height)]
-        grid = affine_grid(torch.stack(rows, 1).view(-1, 2, 3), [len(images), *self.sample_shape], align_corners=False)
+        grid = affine_grid(
+            torch.stack(rows, 1).view(-1, 2, 3), [len(images), *self.sample_shape], align_corners=False
+        )
         return grid_sample(images, grid, padding_mode="reflection", align_corners=False)

@@ -27,11 +27,25 @@ def make_feed(inputs: Inputs, info: RunInfo, device: torch.device, watcher: Watc
     assert recipe is not None
     if settings.freeze:
         precision = half_precision(device, on_images=True)
-        key = ("features-1", inputs.digest, recipe, settings.backbone, settings.pretrained, device.type, precision)
-        features = cached_rows(key, len(inputs), lambda: _frozen_features(inputs, recipe, settings, device, watcher))
+        key = (
+            "features-1",
+            inputs.digest,
+            recipe,
+            settings.backbone,
+            settings.pretrained,
+            device.type,
+            precision,
+        )
+        features = cached_rows(
+            key, len(inputs), lambda: _frozen_features(inputs, recipe, settings, device, watcher)
+        )
         return VectorFeed(features, device)
     size = recipe.stored_size
-    pixels = cached_rows(("pixels-1", inputs.digest, size), len(inputs), lambda: _resized(inputs, size, "Resizing images", watcher))
+    pixels = cached_rows(
+        ("pixels-1", inputs.digest, size),
+        len(inputs),
+        lambda: _resized(inputs, size, "Resizing images", watcher),
+    )
     return ImageFeed(pixels, recipe, settings.augment, device)
 
 
@@ -55,6 +69,9 @@ def _frozen_features(
     precision = half_precision(device, on_images=True)
     for pixels in _resized(images, recipe.stored_size, f"Features of {settings.backbone}", watcher):
         for batch in ImageFeed(pixels, recipe, "none", device).in_order(np.arange(len(pixels))):
-            with torch.inference_mode(), torch.autocast(device.type, precision, enabled=precision is not None):
+            with (
+                torch.inference_mode(),
+                torch.autocast(device.type, precision, enabled=precision is not None),
+            ):
                 features = body(batch).float().cpu().numpy()
             yield features

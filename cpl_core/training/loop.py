@@ -20,7 +20,14 @@ from cpl_core.training.schedule import rate_factor, snapshot_steps
 
 class Trainer:
     def __init__(
-        self, method: str, n_classes: int, feed: Feed, labels: np.ndarray, rows: np.ndarray, settings: Settings, seed: int
+        self,
+        method: str,
+        n_classes: int,
+        feed: Feed,
+        labels: np.ndarray,
+        rows: np.ndarray,
+        settings: Settings,
+        seed: int,
     ) -> None:
         """Trains on `rows` of the feed. `labels` cover the whole feed, and `settings` are resolved."""
         assert settings.batch_size and settings.lr
@@ -54,7 +61,9 @@ class Trainer:
             edges = self.batch_edges[first_batch : first_batch + until - self.step + 1]
             rows, sizes = self._epoch_order(epoch)[edges[0] : edges[-1]], np.diff(edges).tolist()
             label_batches = to_device(torch.from_numpy(self.labels[rows]), self.feed.device).split(sizes)
-            for inputs, labels in zip(self.feed.batches(rows, sizes, augment=True), label_batches, strict=True):
+            for inputs, labels in zip(
+                self.feed.batches(rows, sizes, augment=True), label_batches, strict=True
+            ):
                 terms = self.model.method.loss_terms(self.model.network(inputs, self.precision), labels)
                 names, losses = list(terms), torch.stack(list(terms.values()))
                 self._descend(losses.sum())
@@ -88,7 +97,9 @@ class Trainer:
             for name, tensor in state.items()
         }
 
-    def restore(self, step: int, weights: Mapping[str, np.ndarray], optimizer_state: Mapping[str, np.ndarray]) -> None:
+    def restore(
+        self, step: int, weights: Mapping[str, np.ndarray], optimizer_state: Mapping[str, np.ndarray]
+    ) -> None:
         self.step = step
         self.model.load_weights(weights)
         parameters = [parameter for group in self.optimizer.param_groups for parameter in group["params"]]
@@ -97,7 +108,9 @@ class Trainer:
             index, name = key.split(".")
             tensor = torch.tensor(array)
             # The fused optimiser walks memory in order, so its state must be laid out like its parameter.
-            state[int(index)][name] = tensor if name == "step" else torch.empty_like(parameters[int(index)]).copy_(tensor)
+            state[int(index)][name] = (
+                tensor if name == "step" else torch.empty_like(parameters[int(index)]).copy_(tensor)
+            )
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": dict(state)})
 
 

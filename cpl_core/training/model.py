@@ -19,7 +19,13 @@ REGION_CELLS = 128
 
 class Model(nn.Module):
     def __init__(
-        self, method: str, n_classes: int, n_train: int, settings: Settings, feed: Feed, fetch_weights: bool = True
+        self,
+        method: str,
+        n_classes: int,
+        n_train: int,
+        settings: Settings,
+        feed: Feed,
+        fetch_weights: bool = True,
     ) -> None:
         super().__init__()
         # The network is drawn first, so that all methods of one seed start from the same one.

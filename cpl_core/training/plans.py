@@ -62,18 +62,29 @@ class SeedPlan:
             classes=self.dataset.classes,
             samples={name: int((self.parts == part).sum()) for part, name in enumerate(PARTS)},
             data=DataInfo(
-                name=samples.name, fingerprint=self.dataset.fingerprint, spec=spec, credit=samples.credit, notes=samples.notes
+                name=samples.name,
+                fingerprint=self.dataset.fingerprint,
+                spec=spec,
+                credit=samples.credit,
+                notes=samples.notes,
             ),
             settings=self.settings.model_dump(mode="json"),
-            median_guess=score_median_guess(labels[training], labels[self.parts == TEST], len(self.dataset.classes)),
+            median_guess=score_median_guess(
+                labels[training], labels[self.parts == TEST], len(self.dataset.classes)
+            ),
             columns=None if isinstance(inputs, Images) else fit_columns(inputs[training]),
             images=image_recipe(self.settings, inputs) if isinstance(inputs, Images) else None,
-            versions={"cpl-explorer": __version__} | {name: version(name) for name in ("torch", "timm", "numpy")},
+            versions={"cpl-explorer": __version__}
+            | {name: version(name) for name in ("torch", "timm", "numpy")},
         )
 
     def info(self, method: str) -> RunInfo:
         similarity = method_entry(method).similarity
-        own = {"method": method, "similarity": similarity or "euclidean", "has_proxies": similarity is not None}
+        own = {
+            "method": method,
+            "similarity": similarity or "euclidean",
+            "has_proxies": similarity is not None,
+        }
         return self._shared_info.model_copy(update=own)
 
 
@@ -83,11 +94,14 @@ def earlier_run(path: Path, info: RunInfo) -> Run | None:
         return None
     run = Run(path)
     before, now = (
-        {"method": one.method, "seed": one.seed, **Settings(**one.settings).model_dump()} for one in (run.info, info)
+        {"method": one.method, "seed": one.seed, **Settings(**one.settings).model_dump()}
+        for one in (run.info, info)
     )
     changes = [f"{name} was {before[name]}, now {now[name]}" for name in now if before[name] != now[name]]
     if run.info.data.fingerprint != info.data.fingerprint:
         changes.insert(0, "the data has changed")
     if changes:
-        raise UserError(f"{path} holds a different run: {'; '.join(changes)}. Choose another --out, or delete that run.")
+        raise UserError(
+            f"{path} holds a different run: {'; '.join(changes)}. Choose another --out, or delete that run."
+        )
     return run

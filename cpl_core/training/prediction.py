@@ -27,16 +27,25 @@ class Predictions:
 
     def table(self) -> pd.DataFrame:
         """The columns id, prediction, and p_<class> for each class."""
-        named = {"id": self.samples.ids.to_numpy(), "prediction": np.array(self.classes)[self.outputs.predicted]}
-        return pd.DataFrame(named | {f"p_{name}": p for name, p in zip(self.classes, self.outputs.p.T, strict=True)})
+        named = {
+            "id": self.samples.ids.to_numpy(),
+            "prediction": np.array(self.classes)[self.outputs.predicted],
+        }
+        return pd.DataFrame(
+            named | {f"p_{name}": p for name, p in zip(self.classes, self.outputs.p.T, strict=True)}
+        )
 
 
 def apply_run(run: Run, spec: DataSpec, device: str = "auto", watcher: Watcher = SILENT) -> Predictions:
     """With the weights of the run's best epoch."""
     if not run.info.columns and not run.info.images:
-        raise UserError(f"{run.path} was recorded from your own loop, so it holds no model. Predict with yours.")
+        raise UserError(
+            f"{run.path} was recorded from your own loop, so it holds no model. Predict with yours."
+        )
     if run.progress.status == "running":
-        raise UserError(f"{run.path} has not finished training. Run its cpl train command again to finish it.")
+        raise UserError(
+            f"{run.path} has not finished training. Run its cpl train command again to finish it."
+        )
     chosen_device, weights = choose_device(device), read_arrays(run.path / schema.WEIGHTS)
     samples = read_new_samples(spec, run.info.columns, run.info.data.spec)
     for note in samples.notes:
@@ -51,5 +60,7 @@ def apply_run(run: Run, spec: DataSpec, device: str = "auto", watcher: Watcher =
 
 def predict(run: str | Path | Run, data: str | Path, *, device: str = "auto", **options: str) -> pd.DataFrame:
     """`cpl predict` from Python. `options` are fields of `DataSpec`, such as `images`."""
-    spec = DataSpec.model_validate({"source": str(data)} | {name: str(value) for name, value in options.items()})
+    spec = DataSpec.model_validate(
+        {"source": str(data)} | {name: str(value) for name, value in options.items()}
+    )
     return apply_run(run if isinstance(run, Run) else open_run(run), spec, device).table()

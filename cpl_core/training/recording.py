@@ -22,13 +22,17 @@ from cpl_core.training.plans import SeedPlan, earlier_run
 _COMMIT_PATIENCE = 20
 
 
-def train_run(path: Path, plan: SeedPlan, method: str, feed: Feed, on_progress: Callable[[float], None]) -> Run:
+def train_run(
+    path: Path, plan: SeedPlan, method: str, feed: Feed, on_progress: Callable[[float], None]
+) -> Run:
     """Train, resume or skip the run at `path`. `on_progress` hears the share that is done."""
     info = plan.info(method)
     with isolated(feed.device, feed.on_images):
         rows = np.flatnonzero(plan.parts == TRAIN)
         # Before the folder is touched, so that a model that cannot be built leaves nothing behind.
-        trainer = Trainer(method, len(info.classes), feed, plan.dataset.labels, rows, plan.settings, plan.seed)
+        trainer = Trainer(
+            method, len(info.classes), feed, plan.dataset.labels, rows, plan.settings, plan.seed
+        )
         with RunWriter(path) as writer:
             earlier = earlier_run(path, info)
             if earlier is None:
@@ -41,7 +45,9 @@ def train_run(path: Path, plan: SeedPlan, method: str, feed: Feed, on_progress: 
     return Run(path)
 
 
-def _record(trainer: Trainer, plan: SeedPlan, writer: RunWriter, cosine: bool, on_progress: Callable[[float], None]) -> None:
+def _record(
+    trainer: Trainer, plan: SeedPlan, writer: RunWriter, cosine: bool, on_progress: Callable[[float], None]
+) -> None:
     done = len(writer.progress.epochs)
     best_weights: dict[str, np.ndarray] = {}
     if done:
@@ -63,8 +69,18 @@ def _record(trainer: Trainer, plan: SeedPlan, writer: RunWriter, cosine: bool, o
         if writer.add(snapshot, cosine):
             best_weights = trainer.model.weights()
         if (started := time.monotonic()) >= next_commit and stop < trainer.total_steps:
-            sections = {"model": trainer.model.weights(), "optimizer": trainer.optimizer_state(), "best": best_weights}
-            writer.commit({f"{section}/{name}": array for section, arrays in sections.items() for name, array in arrays.items()})
+            sections = {
+                "model": trainer.model.weights(),
+                "optimizer": trainer.optimizer_state(),
+                "best": best_weights,
+            }
+            writer.commit(
+                {
+                    f"{section}/{name}": array
+                    for section, arrays in sections.items()
+                    for name, array in arrays.items()
+                }
+            )
             next_commit = started + (time.monotonic() - started) * _COMMIT_PATIENCE
     writer.finish(best_weights)
 
@@ -85,7 +101,9 @@ def _observe(trainer: Trainer, plan: SeedPlan, cosine: bool, losses: dict[str, f
     measures = measure_parts(outputs, plan.dataset.labels[rows], np.where(is_measured, plan.parts, -1)[rows])
     outputs.p, outputs.predicted = outputs.p[is_tracked[rows]], outputs.predicted[is_tracked[rows]]
     layout = layout_arrays(trainer.model.method)
-    snapshot = make_snapshot(trainer.epoch, outputs, plan.tracked, layout, cosine, measures | {"loss": {**losses}})
+    snapshot = make_snapshot(
+        trainer.epoch, outputs, plan.tracked, layout, cosine, measures | {"loss": {**losses}}
+    )
     if plan.settings.dim == 2 and "proxies" not in layout:
         snapshot.arrays |= region_arrays(trainer.model.method, outputs.features)
     return snapshot

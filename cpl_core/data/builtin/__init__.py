@@ -18,5 +18,7 @@ BUILTIN = {
     "retinamnist": BuiltinEntry("1,600 retinas in 5 grades of retinopathy. A download of 3 MB.", ("root",)),
     "historical-color": BuiltinEntry("1,325 photographs from 5 decades. A download.", ("root",)),
     "adience": BuiltinEntry("Faces in 8 age groups. You download it.", ("root", "fold")),
-    "aesthetics": BuiltinEntry("Flickr photographs in 5 grades of beauty. You download it.", ("root", "category")),
+    "aesthetics": BuiltinEntry(
+        "Flickr photographs in 5 grades of beauty. You download it.", ("root", "category")
+    ),
 }

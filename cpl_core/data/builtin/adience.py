@@ -30,11 +30,17 @@ def read_lists(root: Path, fold: int, notes: list[str]) -> pd.DataFrame:
         ignore_index=True,
     )
     usable = rows["age"].isin(AGES)
-    notes.append(f"Dropped {(~usable).sum():,} of {len(rows):,} faces whose age is not one of the eight groups.")
+    notes.append(
+        f"Dropped {(~usable).sum():,} of {len(rows):,} faces whose age is not one of the eight groups."
+    )
     rows = rows[usable]
     faces = pd.DataFrame(
         {
-            "image": rows["user_id"] + "/landmark_aligned_face." + rows["face_id"] + "." + rows["original_image"],
+            "image": rows["user_id"]
+            + "/landmark_aligned_face."
+            + rows["face_id"]
+            + "."
+            + rows["original_image"],
             "age": rows["age"],
             "person": rows["face_id"],
             "part": np.where(rows["fold"] == fold, TEST, TRAIN),

@@ -30,12 +30,16 @@ def read_scores(root: Path, notes: list[str]) -> pd.DataFrame:
     if not scored.all():
         notes.append(f"Dropped {(~scored).sum():,} photos that have no score.")
     grades = scores[scored].map(lambda votes: CLASSES[int(np.median([int(vote) for vote in votes])) - 1])
-    return pd.DataFrame({"photo": rows["#flickr_photo_id"], "category": rows["category"], "grade": grades})[scored]
+    return pd.DataFrame({"photo": rows["#flickr_photo_id"], "category": rows["category"], "grade": grades})[
+        scored
+    ]
 
 
 def read(spec: DataSpec) -> Samples:
     if spec.category is None:
-        raise UserError(f"Image Aesthetics has one model a category. Choose {listed(CATEGORIES)} with --category.")
+        raise UserError(
+            f"Image Aesthetics has one model a category. Choose {listed(CATEGORIES)} with --category."
+        )
     if spec.category not in CATEGORIES:
         raise unknown("category", spec.category, CATEGORIES)
     notes: list[str] = []

@@ -19,7 +19,9 @@ CROP, SIDE = 72, 32
 STRIPS = {TRAIN: (0.0, 0.6, 250), VAL: (0.6, 0.8, 50), TEST: (0.8, 1.0, 50)}
 
 
-def crop_boxes(size: tuple[int, int], rng: np.random.Generator) -> Iterator[tuple[int, tuple[int, int, int, int]]]:
+def crop_boxes(
+    size: tuple[int, int], rng: np.random.Generator
+) -> Iterator[tuple[int, tuple[int, int, int, int]]]:
     """Each crop's part, and its left, top, right and bottom."""
     width, height = size
     for part, (start, end, count) in STRIPS.items():

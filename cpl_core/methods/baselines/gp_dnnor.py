@@ -41,7 +41,9 @@ class SparseProcess(nn.Module):
         jitter = JITTER * torch.eye(INDUCING_POINTS, device=features.device)
         factor = torch.linalg.cholesky_ex(self._correlation(self.inducing) + jitter).L
         weights = torch.linalg.solve_triangular(factor, self._correlation(features), upper=False)
-        variance = 1 + JITTER - weights.square().sum(dim=0) + (self.root.tril().T @ weights).square().sum(dim=0)
+        variance = (
+            1 + JITTER - weights.square().sum(dim=0) + (self.root.tril().T @ weights).square().sum(dim=0)
+        )
         amplitude = self.log_amplitude.exp()
         return amplitude * (self.mean @ weights), amplitude.square() * variance.clamp_min(1e-6)
 

@@ -1,0 +1,166 @@
+"""The first seven steps: a few sentences, a formula and a scene from the demos. tests/test_lesson.py checks their claims."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cpl_core.exports.views import RunView
+from cpl_core.methods.catalog import PROXY_METHODS
+from lesson import evidence
+from lesson.evidence import Moment, end_of
+from parts.library import demo, view_of
+
+
+@dataclass(frozen=True)
+class Step:
+    text: str
+    formula: str
+    views: list[RunView]
+    # The player's starting state, its other Config fields, and each panel's overrides.
+    initial: dict[str, Any]
+    config: dict[str, Any] = field(default_factory=lambda: {"tabs": ["distributions"]})
+    panels: list[dict[str, str]] = field(default_factory=list)
+
+
+def _spiral(method: str, folder: str = "spiral") -> RunView:
+    return view_of(demo(folder, method))
+
+
+def _on_two_peaks(moment: Moment) -> dict[str, Any]:
+    sample = evidence.sample_key(moment.view, int(evidence.second_peaks(moment).argmax()))
+    return {"epoch": moment.epoch, "sample": sample, "colour": "peaks"}
+
+
+def why_order_matters() -> Step:
+    near, far = evidence.equally_accurate_pair([_spiral(method) for method in PROXY_METHODS])
+    return Step(
+        f"""Grades, ages and severities have an order, and a miss by one class is less wrong than a miss by four.
+
+These two half-trained predictors are both right on **{near.measure("accuracy"):.0%}** of the test samples.
+The left one's misses stay near the diagonal of its confusion matrix: its mean absolute error is
+**{near.measure("mae"):.2f}** classes. The right one's is **{far.measure("mae"):.2f}**.
+Accuracy cannot tell them apart.""",
+        r"\mathrm{MAE} = \frac{1}{n} \sum_i \lvert \hat y_i - y_i \rvert",
+        [view_of(one.view.run, indices=[one.view.indices[one.position]]) for one in (near, far)],
+        {"colour": "error", "part": "test", "regions": False},
+        {"still": True, "tabs": ["classes"]},
+        [{"note": f"at epoch {one.epoch:g}"} for one in (near, far)],
+    )
+
+
+def free_proxies_tangle() -> Step:
+    end = end_of(_spiral("upl-euclidean"))
+    return Step(
+        f"""Each class gets a **proxy**, a triangle in the feature space. A sample is given the class of its
+most similar proxy.
+
+Nothing here tells the proxies about order, so the dashed chain tangles, and distant classes end up
+side by side. **{1 - end.measure("unimodal"):.0%}** of the test samples get a distribution with
+several peaks, like the ringed one. Press Play to watch it happen.""",
+        r"\begin{gathered} P_k(f) = \operatorname{softmax}_k \operatorname{sim}(f, p_k) \\"
+        r"\operatorname{sim}(a, b) = -\log(1 + \lVert a - b \rVert^2) \end{gathered}",
+        [end.view],
+        _on_two_peaks(end) | {"colour": "class"},
+    )
+
+
+def the_basic_loss() -> Step:
+    end = end_of(_spiral("hard-linear"))
+    by_loss = np.argsort(end.view.arrays["kl"][-1])
+    return Step(
+        """**P** says how similar a sample *f* is to each proxy. **Q** says the same of the proxy of its true class *y*.
+
+The basic loss asks the sample to see the proxies as its own proxy sees them. It is zero when P equals Q.
+Q is held constant: no gradient passes through it.
+
+The table fills the formula in for the ringed sample. Click others, near their proxy and far from it.""",
+        r"\begin{gathered} Q_k(y) = \operatorname{softmax}_k \operatorname{sim}(p_y, p_k) \\"
+        r"\mathrm{KL}(Q \,\Vert\, P) = \sum_k Q_k \log \frac{Q_k}{P_k} \end{gathered}",
+        [end.view],
+        {"epoch": end.epoch, "sample": evidence.sample_key(end.view, by_loss[len(by_loss) * 9 // 10])},
+        {"tabs": ["formula", "distributions"]},
+    )
+
+
+def line_and_semicircle() -> Step:
+    moment = evidence.latest_with_two_peaks(_spiral("hard-semicircular"))
+    return Step(
+        f"""Hard-CPL fixes the layout. On the **line**, the distance from any point to the proxies falls and then
+rises, so every P has one peak, at every epoch.
+
+On the **semicircle** that promise stops at the empty half: a sample there is near both ends, as the
+ringed one is at epoch {moment.epoch:g}. The angles are fixed, so this Q never changes.""",
+        r"\begin{gathered} p_k = k \, v \\ p_k = \cos(k\theta)\, e_0 + \sin(k\theta)\, e_1 \\"
+        r"\theta = \pi / (K - 1) \end{gathered}",
+        [_spiral("hard-linear"), moment.view],
+        _on_two_peaks(moment),
+    )
+
+
+def soft_layouts() -> Step:
+    views = [_spiral("soft-poisson-euclidean"), _spiral("soft-binomial-euclidean")]
+    poisson, binomial = (views[0].run.info.settings[name] for name in ("tau_poisson", "tau_binomial"))
+    return Step(
+        f"""Soft-CPL leaves the proxies free, and pulls each Q towards a one-peaked target **U**.
+
+The **Poisson** target is narrow for low classes and wide for high ones, so its gaps are widest at the low end.
+The **binomial** target treats both ends alike.
+
+Move **τ**: lower is sharper. The runs were trained at {poisson:g} and {binomial:g}.""",
+        r"\begin{gathered} U_k(y) \propto \operatorname{pmf}(k; y)^{1/\tau} \\"
+        r"L = \mathrm{KL}(Q \,\Vert\, P) + \alpha \, \mathrm{KL}(U \,\Vert\, Q) \end{gathered}",
+        views,
+        {"epoch": views[0].epochs[-1]},
+        {"tabs": ["distributions"], "tauSlider": True},
+    )
+
+
+def what_breaks() -> Step:
+    views = [
+        *(_spiral("soft-binomial-euclidean", folder) for folder in ("spiral", "spiral-alpha-0")),
+        *(_spiral("hard-linear", folder) for folder in ("spiral", "spiral-q-gradient")),
+    ]
+    gaps = [f"{end_of(view).measure('mean_gap', 'layout'):.2g}" for view in views]
+    return Step(
+        f"""The basic loss has a cheap way to zero: put all proxies in one place. Then every P and every Q is flat.
+
+With **α = 0** nothing holds free proxies apart: their mean gap ends at {gaps[1]}, not {gaps[0]}.
+With a **gradient through Q** the line shrinks too: {gaps[3]}, not {gaps[2]}.
+
+The axes are locked here. Press Play.""",
+        r"\begin{gathered} p_0 = \dots = p_{K-1} \\ \Rightarrow\; P = Q = 1/K \end{gathered}",
+        views,
+        {"epoch": views[0].epochs[-1], "lock": True, "regions": False},
+        {"tabs": ["distributions", "layout"]},
+        [{"note": note} for note in ("as published", "α = 0", "as published", "gradient through Q")],
+    )
+
+
+def umap_bends() -> Step:
+    end = end_of(view_of(demo("diamonds", "hard-linear")))
+    linear, umap = (evidence.straightness(end.view.picture(name)[1][-1]) for name in ("linear", "umap"))
+    return Step(
+        f"""One run, two views. Its proxies lie on an exact line in {end.view.dim} dimensions. Their straightness is
+**{linear:.2f}** in the linear view, and **{umap:.2f}** in UMAP.
+
+UMAP only keeps each sample near its neighbours. A band may curl or tear at no cost.
+
+Trust the **linear view** for shape, distance and motion. Trust **UMAP** for who is near whom.""",
+        r"\text{straightness} = \frac{\lVert p_{K-1} - p_0 \rVert}{\sum_k \lVert p_{k+1} - p_k \rVert}",
+        [end.view, end.view],
+        {"epoch": end.epoch},
+        panels=[{"view": "linear", "note": "linear view"}, {"view": "umap", "note": "UMAP"}],
+    )
+
+
+STEPS: dict[str, Callable[[], Step]] = {
+    "Why order matters": why_order_matters,
+    "Free proxies tangle": free_proxies_tangle,
+    "P, Q and the basic loss": the_basic_loss,
+    "The line and the semicircle": line_and_semicircle,
+    "Soft layouts": soft_layouts,
+    "What breaks": what_breaks,
+    "Why UMAP bends a line": umap_bends,
+}

@@ -1,0 +1,82 @@
+"""What the chosen data holds, and the order of its classes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from cpl_core.data.classes import OrderNeeded
+from cpl_core.data.images import Images
+from cpl_core.data.sources import load_dataset
+from cpl_core.settings import DataSpec
+from figures.classes import class_counts_figure
+from parts.messages import as_text, show_notes
+
+_MOST_EXAMPLES = 8
+
+
+@dataclass(frozen=True)
+class Preview:
+    name: str
+    classes: list[str]
+    counts: np.ndarray
+    notes: list[str]
+    # The first rows, or an image of each of the first classes.
+    examples: pd.DataFrame | dict[str, np.ndarray]
+
+
+# Only the preview is kept, and briefly: a folder can change without its own time changing.
+@st.cache_resource(max_entries=8, ttl=600, show_spinner="Reading the data")
+def _preview(spec_json: str, changed: int) -> Preview | list[str]:
+    """A list holds the names whose order must be asked for."""
+    try:
+        dataset = load_dataset(DataSpec.model_validate_json(spec_json))
+    except OrderNeeded as needed:
+        return needed.found
+    shown, examples = dataset.samples.shown, {}
+    if isinstance(shown, Images):
+        size = (160, max(16, min(320, round(160 * shown.size[1] / shown.size[0]))))
+        for label, row in list(zip(*np.unique(dataset.labels, return_index=True), strict=True))[
+            :_MOST_EXAMPLES
+        ]:
+            examples[dataset.classes[label]] = shown.pixels(row, size)
+    rows = examples if isinstance(shown, Images) else shown.head(4).copy()
+    return Preview(dataset.samples.name, dataset.classes, dataset.counts, dataset.samples.notes, rows)
+
+
+def _read(spec: DataSpec) -> Preview | list[str]:
+    source = Path(spec.source)
+    return _preview(spec.model_dump_json(), source.stat().st_mtime_ns if source.exists() else 0)
+
+
+def confirm_classes(spec: DataSpec) -> tuple[DataSpec, str] | None:
+    """The spec with its class order, and the data's name. None while the order is open."""
+    preview = _read(spec)
+    found, known = (preview, []) if isinstance(preview, list) else (preview.classes, preview.classes)
+    if not known:
+        st.info(
+            "These names do not tell their order. Pick them one by one, from the lowest class to the highest."
+        )
+    label = "Class order, from lowest to highest"
+    order = st.multiselect(
+        label, found, known, key=f"order of {found}", disabled=spec.bins is not None, select_all=False
+    )
+    if len(order) < len(found):
+        st.caption(as_text(f"Still to place: {', '.join(name for name in found if name not in order)}"))
+        return None
+    if order != known:
+        spec = spec.model_copy(update={"classes": tuple(order)})
+        preview = _read(spec)
+    assert isinstance(preview, Preview)
+    st.caption(
+        f"{preview.counts.sum():,} samples in {len(order)} classes. To change the order, clear it and pick again."
+    )
+    st.plotly_chart(class_counts_figure(preview.classes, preview.counts), config={"displayModeBar": False})
+    show_notes(preview.notes)
+    if isinstance(preview.examples, dict):
+        st.image(list(preview.examples.values()), [as_text(name) for name in preview.examples], width=104)
+    else:
+        st.dataframe(preview.examples, hide_index=True)
+    return spec, preview.name

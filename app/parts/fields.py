@@ -1,0 +1,43 @@
+"""A widget for a field of the settings models, with the field's own explanation and limits."""
+
+from typing import Any, Literal, get_args, get_origin
+
+import streamlit as st
+from pydantic import BaseModel
+
+from cpl_core.cli.options import flag
+from parts.messages import as_text
+
+
+def field_widget(model: type[BaseModel], name: str, columns: list[str] | None = None) -> Any:
+    """None leaves the choice to the product. With `columns`, the field names one of them."""
+    field = model.model_fields[name]
+    label, key = name.replace("_", " ").capitalize(), f"field {name}"
+    explanation = f"{as_text(field.description or '')} `{flag(name)}`"
+    kinds = [field.annotation, *get_args(field.annotation)]
+    choices = columns or next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), None)
+    if choices:
+        index = None if field.default is None else choices.index(field.default)
+        value = st.selectbox(label, choices, index, key=key, placeholder="none" if columns else "automatic")
+    elif bool in kinds:
+        value = st.checkbox(label, field.default, key=key)
+    elif int in kinds:
+        value = st.number_input(label, value=field.default, step=1, key=key, placeholder="automatic")
+    elif float in kinds:
+        value = st.number_input(
+            label, value=field.default, step=0.01, format="%g", key=key, placeholder="automatic"
+        )
+    else:
+        value = st.text_input(label, key=key, placeholder="automatic").strip() or None
+    st.caption(explanation)
+    return value
+
+
+def field_grid(model: type[BaseModel], names: list[str], columns: list[str] | None = None) -> dict[str, Any]:
+    """The values that were set."""
+    values = {}
+    for start in range(0, len(names), 2):
+        for name, cell in zip(names[start : start + 2], st.columns(2), strict=False):
+            with cell.container(gap="xxsmall"):
+                values[name] = field_widget(model, name, columns)
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,113 @@
+"""The runs that the app can show, by name, and bounded caches of what is read from them.
+
+A name from a URL is only ever looked up in this listing, so it cannot reach outside the two folders.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import streamlit as st
+
+from cpl_core.exports.views import RunView, run_view
+from cpl_core.limits import MAX_RUNS_IN_SCENE
+from cpl_core.locations import DEMOS, runs_folder
+from cpl_core.methods.catalog import FIGURE_METHODS
+from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
+from cpl_core.runs import schema
+from cpl_core.runs.reader import Run, UnreadableRun, listing_order, run_folders
+
+FIRST_DEMO = "demo/spiral"
+_CACHED_VIEWS = 32
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    """Changes with every commit, and when a run is deleted and trained again."""
+    files = (path / schema.INFO, path / schema.PROGRESS)
+    return tuple(file.stat().st_mtime_ns if file.exists() else 0 for file in files)
+
+
+@lru_cache(maxsize=2048)
+def _described(path: Path, stamp: tuple[int, ...]) -> Run:
+    return Run(path)
+
+
+def current(path: Path) -> Run:
+    """The run as it is committed now."""
+    return _described(path, _stamp(path))
+
+
+@st.cache_resource(max_entries=_CACHED_VIEWS, show_spinner=False)
+def _view(path: str, stamp: object, neighbors: int, min_dist: float, indices: tuple[int, ...]) -> RunView:
+    # A fresh Run, so that the listing's entries never hold samples and thumbnails.
+    return run_view(Run(Path(path)), UmapSettings(neighbors=neighbors, min_dist=min_dist), indices)
+
+
+def view_of(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int] = ()) -> RunView:
+    stamp = (_stamp(run.path), umap_path(run, umap).exists())
+    return _view(str(run.path), stamp, umap.neighbors, umap.min_dist, tuple(indices))
+
+
+def demo(folder: str, method: str) -> Run:
+    return current(DEMOS / folder / f"{method}-seed0")
+
+
+def folder_of(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def folder_title(folder: str) -> str:
+    root, _, rest = folder.partition("/")
+    return f"Demo: {rest}" if root == "demo" else rest or runs_folder().name
+
+
+@dataclass
+class Library:
+    """Names read demo/… or runs/…, followed by the path below that folder."""
+
+    runs: dict[str, Run]
+    # A message for each run that cannot be opened.
+    broken: dict[str, str]
+
+    def folders(self) -> dict[str, list[str]]:
+        """The names of the runs in each folder."""
+        found = defaultdict(list)
+        for name in self.runs:
+            found[folder_of(name)].append(name)
+        return dict(sorted(found.items(), key=lambda item: item[0] != FIRST_DEMO))
+
+    def opening_scene(self, folder: str) -> list[str]:
+        """The authors' five layouts where the folder has them, and else its first runs."""
+        names = self.folders().get(folder, [])
+        first_seed = [name for name in names if self.runs[name].info.seed == self.runs[names[0]].info.seed]
+        figure = [name for name in first_seed if self.runs[name].info.method in FIGURE_METHODS]
+        return figure if len(figure) == len(FIGURE_METHODS) else names[:MAX_RUNS_IN_SCENE]
+
+    def names_of(self, runs: Sequence[Run]) -> list[str]:
+        names = {run.path: name for name, run in self.runs.items()}
+        return [names[run.path] for run in runs if run.path in names]
+
+    def label(self, name: str, within: str = "") -> str:
+        """Its folder is named too, unless that is `within`."""
+        run, folder = self.runs[name], folder_of(name)
+        usual = run.path.name == f"{run.info.method}-seed{run.info.seed}"
+        detail = (f"seed {run.info.seed}" if run.info.seed else "") if usual else run.path.name
+        return " · ".join(filter(None, [run.title, detail, "" if folder == within else folder_title(folder)]))
+
+
+def read_library() -> Library:
+    runs, broken = {}, {}
+    for prefix, root in (("demo", DEMOS), ("runs", runs_folder())):
+        found = {}
+        for path in run_folders(root):
+            if prefix == "runs" and path.is_relative_to(DEMOS):
+                continue
+            name = f"{prefix}/{path.relative_to(root).as_posix()}"
+            try:
+                found[name] = current(path)
+            except UnreadableRun as error:
+                broken[name] = str(error)
+        runs |= dict(sorted(found.items(), key=lambda item: listing_order(item[1])))
+    return Library(runs, broken)

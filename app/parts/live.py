@@ -1,0 +1,65 @@
+"""Parts of a page that follow work in another process."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import streamlit as st
+
+from cpl_core.exports.views import RunView
+from cpl_core.jobs.queue import Job, Queue
+from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
+from cpl_core.runs import schema
+from parts.library import current, view_of
+from parts.messages import as_text, mistakes_shown, show_notes
+
+
+def keep_fresh(draw: Callable[[], None], busy: Callable[[], bool], seconds: float = 1.5) -> None:
+    """Draws again every few seconds while the work goes on, and the whole page once when it ends."""
+    was_busy = busy()
+
+    @st.fragment(run_every=seconds if was_busy else None)
+    def refresh() -> None:
+        if was_busy and not busy():
+            st.rerun()
+        with mistakes_shown():
+            draw()
+
+    refresh()
+
+
+def is_pending(queue: Queue, name: str | None) -> bool:
+    queue.revive()
+    job = queue.find(name)
+    return job is not None and job.pending
+
+
+def started_views(paths: Sequence[Path], umap: UmapSettings = DEFAULT_UMAP) -> list[RunView]:
+    """Of the runs that have a snapshot by now. One that cannot be read gets a message."""
+    views = []
+    for path in paths:
+        with mistakes_shown():
+            if (path / schema.INFO).exists() and (run := current(path)).epochs:
+                views.append(view_of(run, umap))
+    return views
+
+
+def show_progress(job: Job, notes: bool = True) -> None:
+    state = job.state
+    if job.status == "failed":
+        st.error(as_text(state.error))
+    elif job.pending:
+        left = state.seconds_left
+        time_left = (
+            ""
+            if left is None
+            else f", about {left / 60:.0f} min left"
+            if left > 90
+            else f", {left:.0f} s left"
+        )
+        text = (
+            "Waiting for the worker"
+            if job.status == "queued"
+            else f"{state.task}: {state.share:.0%}{time_left}"
+        )
+        st.progress(min(1.0, state.share), "Stopping" if job.cancelling else as_text(text))
+    show_notes(state.notes if notes else ())

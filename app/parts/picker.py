@@ -1,0 +1,68 @@
+"""Choosing the runs of a scene. The choice lives in the URL."""
+
+import os
+
+import streamlit as st
+
+from cpl_core.limits import MAX_RUNS_IN_SCENE
+from cpl_core.locations import read_only
+from parts.library import FIRST_DEMO, Library, folder_of, folder_title
+
+
+def open_in_player(names: list[str]) -> None:
+    st.switch_page("views/explore.py", query_params={"run": names[:MAX_RUNS_IN_SCENE]})
+
+
+def _choose(names: list[str]) -> None:
+    # An empty value keeps an emptied scene from falling back to the demo.
+    st.query_params["run"] = names or [""]
+
+
+def asked_names(library: Library) -> list[str]:
+    """From the URL; else the scene last seen, the newest runs of a folder that the user named, or the demo."""
+    if "run" not in st.query_params:
+        own = [name for name in library.runs if name.startswith("runs/")]
+        if last := [name for name in st.session_state.get("scene", []) if name in library.runs]:
+            _choose(last)
+        elif own and os.environ.get("CPL_RUNS_DIR") and not read_only():
+            newest = max(own, key=lambda name: library.runs[name].path.stat().st_mtime)
+            _choose(library.opening_scene(folder_of(newest)))
+        else:
+            return library.opening_scene(FIRST_DEMO)
+    st.session_state["scene"] = list(dict.fromkeys(filter(None, st.query_params.get_all("run"))))[
+        :MAX_RUNS_IN_SCENE
+    ]
+    return st.session_state["scene"]
+
+
+def show_picker(library: Library, names: list[str]) -> None:
+    folders, state = library.folders(), st.session_state
+    state["folder"] = folder = folder_of(names[0]) if names else state.get("folder", FIRST_DEMO)
+    state["picked"] = names
+    st.selectbox(
+        "Folder of runs",
+        list(folders),
+        format_func=folder_title,
+        key="folder",
+        on_change=lambda: _choose(library.opening_scene(state["folder"])),
+        label_visibility="collapsed",
+        width=200,
+    )
+    labels = {name: library.label(name, folder) for name in [*folders.get(folder, []), *library.runs]}
+    # Streamlit tells options apart by their labels.
+    if len(set(labels.values())) < len(labels):
+        texts = list(labels.values())
+        labels = {
+            name: text if texts.count(text) == 1 else f"{text} ({name})" for name, text in labels.items()
+        }
+    st.multiselect(
+        "Runs",
+        list(labels),
+        format_func=labels.__getitem__,
+        key="picked",
+        on_change=lambda: _choose(state["picked"]),
+        max_selections=MAX_RUNS_IN_SCENE,
+        placeholder="Choose up to eight runs",
+        label_visibility="collapsed",
+        wrap=False,
+    )

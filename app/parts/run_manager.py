@@ -1,0 +1,71 @@
+"""Renaming and deleting the user's own runs."""
+
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from cpl_core.jobs.queue import require_writable
+from cpl_core.locations import runs_folder
+from cpl_core.runs.manage import MAX_TITLE, delete_run, rename_run
+from parts.library import folder_of, folder_title, read_library
+from parts.messages import as_text, mistakes_shown
+from parts.picker import open_in_player
+
+
+@st.dialog("Delete these runs?")
+def _confirm_deletion(paths: list[Path]) -> None:
+    st.text(
+        "\n".join(str(path) for path in paths[:12])
+        + (f"\nand {len(paths) - 12} more" if len(paths) > 12 else "")
+    )
+    st.write("Their snapshots and weights are removed from the disk. This cannot be undone.")
+    if st.button("Delete for good", type="primary"):
+        with mistakes_shown():
+            for path in paths:
+                delete_run(path)
+            st.rerun()
+
+
+def show_run_manager() -> None:
+    require_writable()
+    library = read_library()
+    own = {name: run for name, run in library.runs.items() if name.startswith("runs/")}
+    labels = {name: library.label(name) for name in own} | {
+        name: name for name in library.broken if name.startswith("runs/")
+    }
+    if not labels:
+        st.info(as_text(f"There is no run in {runs_folder()} yet. Start some under New."))
+        return
+    rows = [
+        (
+            folder_title(folder_of(name)),
+            run.title,
+            run.info.seed,
+            run.status,
+            run.progress.measures.get("val", {}).get("mae"),
+        )
+        if (run := own.get(name))
+        else (folder_title(folder_of(name)), Path(name).name, None, library.broken[name], None)
+        for name in labels
+    ]
+    st.caption("Tick runs to open, rename or delete them.")
+    actions = st.container(horizontal=True, vertical_alignment="bottom")
+    table = pd.DataFrame(rows, columns=["Folder", "Run", "Seed", "Status", "Validation MAE"])
+    # A new list gets a new key, so that a tick never slips onto another run.
+    picked = st.dataframe(
+        table, hide_index=True, on_select="rerun", key=f"runs {hash(tuple(labels))}"
+    ).selection.rows
+    names = [list(labels)[row] for row in picked]
+    single = own.get(names[0]) if len(names) == 1 else None
+    with actions:
+        title = st.text_input(
+            "New name", single.title if single else "", max_chars=MAX_TITLE, disabled=not single, width=300
+        )
+        if st.button("Rename", disabled=not single) and single:
+            rename_run(single.path, title)
+            st.rerun()
+        if st.button("Open in Explore", disabled=not names):
+            open_in_player(names)
+        if st.button("Delete", disabled=not names):
+            _confirm_deletion([runs_folder() / name.removeprefix("runs/") for name in names])

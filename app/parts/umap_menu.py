@@ -1,0 +1,60 @@
+"""UMAP's settings, and computing the pictures that are missing."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from cpl_core.jobs.queue import Queue, UmapRequest
+from cpl_core.locations import read_only, runs_folder
+from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
+from cpl_core.runs.reader import Run
+from parts.live import is_pending, keep_fresh, show_progress
+
+
+def linked_umap() -> UmapSettings:
+    try:
+        return UmapSettings.model_validate(
+            {name: st.query_params[name] for name in UmapSettings.model_fields if name in st.query_params}
+        )
+    except ValueError:
+        return DEFAULT_UMAP
+
+
+def show_umap_menu(runs: Sequence[Run], settings: UmapSettings) -> None:
+    with st.popover("UMAP"):
+        st.caption(
+            "UMAP keeps neighbours, but neither global distances nor straight lines. Choose it in the player."
+        )
+        if read_only():
+            st.caption("This app is read-only, so it shows the pictures that are already computed.")
+            return
+        fields = UmapSettings.model_fields
+        chosen = UmapSettings(
+            neighbors=st.slider(
+                "Neighbours", 2, 200, settings.neighbors, help=fields["neighbors"].description
+            ),
+            min_dist=st.slider(
+                "Least distance", 0.0, 0.99, settings.min_dist, help=fields["min_dist"].description
+            ),
+        )
+        missing = tuple(str(run.path) for run in runs if not umap_path(run, chosen).exists())
+        if st.button(
+            "Compute" if missing else "Use these", type="primary", disabled=not missing and chosen == settings
+        ):
+            st.query_params.update({name: str(value) for name, value in chosen})
+            if missing:
+                Queue(runs_folder(), "umap").submit(UmapRequest(runs=missing, settings=chosen))
+            st.rerun()
+
+
+def show_umap_progress(runs: Sequence[Run]) -> None:
+    """Of the newest job on any of these runs, also after a refresh."""
+    queue, paths = Queue(runs_folder(), "umap"), {str(run.path) for run in runs}
+    jobs = [
+        job
+        for job in queue.jobs()
+        if isinstance(job.state.request, UmapRequest) and paths & {*job.state.request.runs}
+    ]
+    if jobs and jobs[-1].status != "done" and not read_only():
+        name = jobs[-1].path.name
+        keep_fresh(lambda: show_progress(queue.find(name) or jobs[-1]), lambda: is_pending(queue, name))

@@ -1,0 +1,30 @@
+// One clock for runs of any lengths. It plays every snapshot for the same time, so the quick first epochs can be followed.
+
+/** @typedef {{low: number, high: number, share: number}} Frame The snapshots around a moment. Numbers come from `low`. */
+
+const SNAPSHOTS_A_SECOND = 3;
+
+/** @param {number[]} epochs @param {number} epoch @returns {Frame} */
+export function frameAt(epochs, epoch) {
+  const next = epochs.findIndex((one) => one > epoch + 1e-9);
+  if (next <= 0) {
+    const end = next === 0 ? 0 : epochs.length - 1;
+    return { low: end, high: end, share: 0 };
+  }
+  return { low: next - 1, high: next, share: Math.max(0, (epoch - epochs[next - 1]) / (epochs[next] - epochs[next - 1])) };
+}
+
+/** @param {number[]} ticks @param {number} epoch @param {number} seconds */
+export function epochAfter(ticks, epoch, seconds) {
+  const { low, share } = frameAt(ticks, epoch);
+  const position = Math.min(ticks.length - 1, low + share + seconds * SNAPSHOTS_A_SECOND);
+  const whole = Math.floor(position);
+  return ticks[whole] + (position - whole) * ((ticks[whole + 1] ?? ticks[whole]) - ticks[whole]);
+}
+
+/** The next or the previous snapshot's epoch. @param {number[]} ticks @param {number} epoch @param {1 | -1} direction */
+export function steppedEpoch(ticks, epoch, direction) {
+  const { low, share } = frameAt(ticks, epoch);
+  const target = direction < 0 && share > 0 ? low : low + direction;
+  return ticks[Math.max(0, Math.min(ticks.length - 1, target))];
+}

@@ -1,0 +1,115 @@
+// The scene that cpl_core/exports/scene.py packs. `RunView` there gives the arrays' shapes.
+
+/**
+ * @typedef {object} Config
+ * @property {string} key Players of one key share their state.
+ * @property {boolean} [link] Keep the state in the URL's fragment.
+ * @property {boolean} [lesson] Few controls, and the arrow keys are left to the lesson.
+ * @property {boolean} [still] No clock.
+ * @property {boolean} [tauSlider]
+ * @property {string[]} [tabs]
+ * @property {Partial<import("./state.js").State>} [initial]
+ *
+ * @typedef {{ids: string[], columns: string[], cells: string[][], tile: number[] | null, sheet: string | null}} Block
+ *
+ * @typedef {object} SampleSet
+ * @property {string} data
+ * @property {string} name
+ * @property {string} credit
+ * @property {string[]} classes
+ * @property {string[]} marks
+ * @property {number[][]} colours
+ * @property {Block[]} blocks
+ * @property {Int32Array} labels
+ * @property {Int32Array} parts
+ * @property {string[]} keys A sample has the same key in every run on the same data.
+ * @property {Map<string, number>} places
+ * @property {Uint32Array} order A fixed shuffle, so that no class is always painted on top.
+ *
+ * @typedef {object} Run
+ * @property {string} title
+ * @property {string} note
+ * @property {string} colour
+ * @property {string} method
+ * @property {string} status
+ * @property {string} message
+ * @property {string} [view] A view that this panel keeps, whatever the toolbar says.
+ * @property {number[]} epochs
+ * @property {number} recorded
+ * @property {number} bestEpoch
+ * @property {number} dim
+ * @property {boolean} cosine
+ * @property {boolean} hasProxies
+ * @property {boolean} nearestProxyWins
+ * @property {Record<string, Record<string, (number | null)[]>>} curves
+ * @property {SampleSet} samples
+ * @property {number} N
+ * @property {number} K
+ * @property {Record<string, Float32Array | Uint16Array | Uint8Array>} arrays
+ *
+ * @typedef {object} Scene
+ * @property {Config} config
+ * @property {Run[]} runs
+ * @property {SampleSet[]} sampleSets
+ * @property {string[]} keys
+ * @property {number[]} ticks Every epoch at which some run has a snapshot.
+ * @property {Float32Array} chance The probability that each log step stands for.
+ * @property {Record<string, string[]>} differing
+ * @property {Record<string, string>} shared
+ */
+
+export const PARTS = ["train", "val", "test", "new"];
+export const GUEST = 3;
+const ARRAY_TYPES = { F32: Float32Array, I32: Int32Array, U16: Uint16Array, U8: Uint8Array };
+
+/** @param {Uint8Array} bytes A safetensors file. */
+function readSafetensors(bytes) {
+  const start = 8 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+  const { __metadata__: metadata, ...entries } = JSON.parse(new TextDecoder().decode(bytes.subarray(8, start)));
+  /** @type {Record<string, Record<string, any>>} */
+  const groups = {};
+  for (const [path, { dtype, data_offsets: offsets }] of Object.entries(entries)) {
+    const [group, name] = path.split(".");
+    const own = new Uint8Array(bytes.subarray(start + offsets[0], start + offsets[1]));
+    (groups[group] ??= {})[name] = new ARRAY_TYPES[/** @type {"F32"} */ (dtype)](own.buffer);
+  }
+  return { described: JSON.parse(metadata.scene), groups };
+}
+
+/** @param {string} dataUrl A short address is far quicker to give to many thumbnails. */
+function blobUrl(dataUrl) {
+  const bytes = Uint8Array.from(atob(dataUrl.split(",")[1]), (letter) => letter.charCodeAt(0));
+  return URL.createObjectURL(new Blob([bytes], { type: "image/jpeg" }));
+}
+
+/** @param {Uint8Array} bytes @returns {Scene} */
+export function readScene(bytes) {
+  const { described, groups } = readSafetensors(bytes);
+  /** @type {SampleSet[]} */
+  const sampleSets = described.sampleSets.map((/** @type {SampleSet} */ set, /** @type {number} */ place) => {
+    const { rows, labels, parts } = groups[`samples${place}`];
+    const keys = Array.from(rows, (row) => `${set.data.slice(0, 8)}.${row}`);
+    const scramble = (/** @type {number} */ index) => Math.imul(index, 0x9e3779b1) >>> 0;
+    const order = Uint32Array.from(keys.keys()).sort((a, b) => scramble(a) - scramble(b));
+    const blocks = set.blocks.map((block) => ({ ...block, sheet: block.sheet && blobUrl(block.sheet) }));
+    return { ...set, labels, parts, keys, order, blocks, places: new Map(keys.map((key, index) => [key, index])) };
+  });
+  /** @type {Run[]} */
+  const runs = described.runs.map((/** @type {{sampleSet: number}} */ run, /** @type {number} */ place) => {
+    const samples = sampleSets[run.sampleSet];
+    return { ...run, samples, N: samples.keys.length, K: samples.classes.length, arrays: groups[`run${place}`] };
+  });
+  return {
+    ...described,
+    runs,
+    sampleSets,
+    keys: [...new Set(sampleSets.flatMap((set) => set.keys))],
+    ticks: [...new Set(runs.flatMap((run) => run.epochs))].sort((a, b) => a - b),
+    chance: new Float32Array(2 ** 16).map((_, steps) => Math.exp(-steps / described.logSteps)),
+  };
+}
+
+/** @param {Scene} scene */
+export function releaseScene(scene) {
+  for (const { sheet } of scene.sampleSets.flatMap((set) => set.blocks)) if (sheet) URL.revokeObjectURL(sheet);
+}

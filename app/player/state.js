@@ -1,0 +1,85 @@
+// All that a viewer has chosen, and its form in a link.
+
+export const VIEWS = { linear: "Linear", umap: "UMAP", space: "3-D" };
+export const COLOURINGS = { class: "true class", prediction: "prediction", error: "size of error", peaks: "several peaks" };
+
+export function defaultState() {
+  return {
+    epoch: 0,
+    playing: false,
+    speed: 1,
+    loop: false,
+    view: "linear",
+    colour: "class",
+    part: "all",
+    hidden: /** @type {number[]} */ ([]),
+    lock: false,
+    regions: true,
+    trails: false,
+    tab: "distributions",
+    focusClass: -1,
+    sample: "",
+    lasso: /** @type {Set<string>} */ (new Set()),
+    // By run: magnification, and the shift in units of the panel's shorter side.
+    zoom: /** @type {Record<string, number[]>} */ ({}),
+    yaw: 0.6,
+    pitch: 0.45,
+    tau: 0.12,
+  };
+}
+
+/** @typedef {ReturnType<typeof defaultState>} State */
+
+/** One bit for each sample of the scene. @param {Set<string>} lasso @param {string[]} keys */
+function lassoText(lasso, keys) {
+  const bytes = new Uint8Array(Math.ceil(keys.length / 8));
+  keys.forEach((key, place) => (bytes[place >> 3] |= Number(lasso.has(key)) << (place & 7)));
+  return btoa(String.fromCharCode(...bytes)).replaceAll("+", "-").replaceAll("/", "_").replace(/=+$/, "");
+}
+
+/** @param {State} state @param {State} start What needs no saying. @param {string[]} keys */
+export function stateFragment(state, start, keys) {
+  const fields = new URLSearchParams();
+  const rounded = (/** @type {string} */ _, /** @type {unknown} */ value) =>
+    typeof value === "number" ? Number(value.toFixed(4)) : value;
+  for (const [name, value] of Object.entries(state)) {
+    const text = typeof value === "string" ? value : JSON.stringify(value, rounded);
+    const usual = start[/** @type {keyof State} */ (name)];
+    if (name !== "playing" && text !== (typeof usual === "string" ? usual : JSON.stringify(usual))) fields.set(name, text);
+  }
+  if (state.lasso.size) fields.set("lasso", lassoText(state.lasso, keys));
+  return fields.toString();
+}
+
+/** @param {string} name @param {any} value @param {unknown} usual */
+function isSound(name, value, usual) {
+  const numbers = (/** @type {unknown} */ list) => Array.isArray(list) && list.every(Number.isFinite);
+  if (name === "view") return Object.hasOwn(VIEWS, value);
+  if (name === "colour") return Object.hasOwn(COLOURINGS, value);
+  if (name === "hidden") return numbers(value);
+  if (name === "zoom") return Object.values(value).every((zoom) => numbers(zoom) && zoom.length === 3 && zoom[0] > 0);
+  if (name === "speed" || name === "tau") return Number.isFinite(value) && value > 0;
+  if (name === "focusClass") return Number.isInteger(value);
+  return typeof value === typeof usual;
+}
+
+/** A field that makes no sense is left at its default. @param {string} fragment @param {string[]} keys */
+export function readFragment(fragment, keys) {
+  const usual = new Map(Object.entries(defaultState()));
+  /** @type {Record<string, unknown>} */
+  const found = {};
+  for (const [name, text] of new URLSearchParams(fragment)) {
+    try {
+      if (name === "lasso") {
+        const bytes = atob(text.replaceAll("-", "+").replaceAll("_", "/"));
+        found.lasso = new Set(keys.filter((_, place) => (bytes.charCodeAt(place >> 3) >> (place & 7)) & 1));
+      } else if (usual.has(name)) {
+        const value = typeof usual.get(name) === "string" ? text : JSON.parse(text);
+        if (isSound(name, value, usual.get(name))) found[name] = value;
+      }
+    } catch {
+      continue;
+    }
+  }
+  return /** @type {Partial<State>} */ (found);
+}

@@ -1,0 +1,48 @@
+"""Runs side by side in the player."""
+
+import streamlit as st
+
+from parts.export_menu import show_export_menu
+from parts.library import current, read_library
+from parts.live import keep_fresh, started_views
+from parts.messages import as_text, show_notes
+from parts.picker import asked_names, show_picker
+from parts.umap_menu import linked_umap, show_umap_menu, show_umap_progress
+from player import show_player
+
+library, umap = read_library(), linked_umap()
+asked = asked_names(library)
+names = [name for name in asked if name in library.runs]
+runs = [library.runs[name] for name in names]
+
+with st.container(key="controls", horizontal=True, vertical_alignment="center"):
+    show_picker(library, names)
+    if library.broken:
+        with st.popover(f"{len(library.broken)} unreadable"):
+            show_notes(list(library.broken.values())[:20])
+    show_umap_menu(runs, umap)
+    show_export_menu([run for run in runs if run.epochs], umap)
+
+show_notes(
+    library.broken.get(name, f"The link names the run {name!r}, which is not here. Choose another above.")
+    for name in asked
+    if name not in library.runs
+)
+show_umap_progress(runs)
+for run in runs:
+    if run.progress.message:
+        st.warning(as_text(f"{run.title}: {run.progress.message}"))
+
+
+def draw() -> None:
+    if views := started_views([run.path for run in runs], umap):
+        show_player(views, "explore", link=True)
+    elif runs:
+        st.info(
+            "There is nothing to play yet. If these runs are not training, start them again, or choose others."
+        )
+    else:
+        st.info("Choose a folder or some runs above to watch them learn.")
+
+
+keep_fresh(draw, lambda: any(run.path.exists() and current(run.path).status == "running" for run in runs))

@@ -1,0 +1,5 @@
+"""One sample and its proxies, to drag."""
+
+from player import show_sandbox
+
+show_sandbox()

@@ -1,0 +1,47 @@
+"""Trains the shipped demos afresh: python scripts/record_demos.py
+
+They are small so that together they stay under 15 MB. Their settings were chosen on validation MAE.
+"""
+
+import shutil
+from typing import Any
+
+from cpl_core import train
+from cpl_core.cli.console import progress_bars
+from cpl_core.cli.report import print_results
+from cpl_core.locations import DEMOS
+from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
+from cpl_core.runs import schema
+
+SPIRAL = {
+    "data": "spiral",
+    "dim": 2,
+    "width": 64,
+    "lr": 0.02,
+    "proxy_lr_factor": 30,
+    "batch_size": 32,
+    "dropout": 0,
+}
+SPIRAL |= {"epochs": 60, "tracked": 600, "snapshots": 22}
+SMALL = {"methods": FIGURE_METHODS, "dim": 8, "tracked": 380, "snapshots": 16}
+RECIPES: dict[str, dict[str, Any]] = {
+    "spiral": SPIRAL | {"methods": PROXY_METHODS},
+    "spiral-alpha-0": SPIRAL | {"methods": ["soft-binomial-euclidean"], "alpha": 0},
+    "spiral-q-gradient": SPIRAL | {"methods": ["hard-linear"], "q_gradient": True},
+    "photos": SMALL | {"data": "photos", "epochs": 24, "lr": 0.003},
+    "diamonds": SMALL | {"data": "diamonds", "epochs": 24, "width": 96, "dropout": 0},
+}
+
+
+def main() -> None:
+    for name, recipe in RECIPES.items():
+        shutil.rmtree(DEMOS / name, ignore_errors=True)
+        with progress_bars() as watcher:
+            runs = train(out=DEMOS / name, device="cpu", watcher=watcher, **recipe)
+        for run in runs:
+            (run.path / schema.LOCK).unlink(missing_ok=True)
+        print_results(runs, part="val")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""Copies measured results into the lesson and the docs: python scripts/record_results.py DIR
+
+DIR holds one folder for each file in studies/measured, named like it, as `cpl study` wrote them.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from cpl_core import find_runs
+from cpl_core.analysis import summaries, tables
+from cpl_core.exports.numbers import results_table
+from cpl_core.locations import APP
+
+TITLES = {
+    "wine": "Red wine",
+    "bracol-frozen": "BRACOL, frozen",
+    "retinamnist": "RetinaMNIST",
+    "bracol-fine-tuned": "BRACOL, fine-tuned",
+}
+DOCS = APP.parent / "docs" / "results.md"
+
+
+def markdown(table: pd.DataFrame) -> str:
+    rows = [table.columns, ["---"] * table.shape[1], *table.astype("str").to_numpy()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def main(folder: Path) -> None:
+    text, frames = DOCS.read_text("utf-8"), []
+    for name, title in TITLES.items():
+        runs, _ = find_runs(folder / name)
+        frames.append(results_table(runs, None, "mae", "test").assign(data=title))
+        table = tables.readable_table(summaries.summarise(runs), summaries.DEFAULT_CONTROL)
+        block = markdown(table.drop(columns=["n", "Class MAE"]))
+        text = re.sub(rf"(?<=<!-- {name} -->\n)(\|.*\n)*", f"{block}\n", text)
+    DOCS.write_text(text, "utf-8")
+    kept = pd.concat(frames)[["data", "method", "repeats", "mae", "mae_sd", "verdict"]]
+    kept.to_csv(APP / "lesson" / "measured.csv", index=False, float_format="%.4f")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,100 @@
+"""CUDA against the CPU. Without a CUDA device these skip."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from cpl_core import METHODS, create_method, predict, train
+from cpl_core.runs.schema import ImageRecipe
+from cpl_core.settings import Settings
+from cpl_core.training.feeds import ImageFeed, VectorFeed
+from cpl_core.training.loop import Trainer
+from cpl_core.watching import Watcher
+
+pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
+CUDA = torch.device("cuda")
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_cuda_gives_the_cpus_loss_gradients_and_probabilities_under_autocast(name, monkeypatch):
+    torch.manual_seed(0)
+    noise = torch.randn(50, 32, 16)
+    monkeypatch.setattr(torch, "randn_like", lambda like: noise.to(like.device))
+    method, features, labels = create_method(name, 16, 7), torch.randn(32, 16), torch.arange(32) % 7
+    found = []
+    for device in ("cpu", "cuda"):
+        head, inputs = copy.deepcopy(method).to(device), features.to(device).clone().requires_grad_()
+        with torch.autocast("cuda", torch.bfloat16, enabled=device == "cuda"):
+            loss, p = head.loss(inputs, labels.to(device)), head(inputs)
+        loss.backward()
+        found.append(
+            [tensor.cpu() for tensor in (loss, p, inputs.grad, *(one.grad for one in head.parameters()))]
+        )
+    torch.testing.assert_close(found[1], found[0], rtol=2e-3, atol=2e-5)
+
+
+@pytest.mark.parametrize("on_images", [False, True])
+@pytest.mark.parametrize("name", METHODS)
+def test_an_epochs_steps_never_wait_for_the_gpu(name, on_images):
+    rng = np.random.default_rng(0)
+    recipe = ImageRecipe(stored_size=(20, 20), input_size=(16, 16), mean=(0.5,) * 3, std=(0.25,) * 3)
+    if on_images:
+        feed = ImageFeed(rng.integers(0, 255, (96, 20, 20, 3), np.uint8), recipe, "crop", CUDA)
+    else:
+        feed = VectorFeed(rng.normal(size=(96, 5)), CUDA)
+    settings = Settings(backbone="cnn" if on_images else "mlp", batch_size=16, lr=1e-3, epochs=3)
+    trainer = Trainer(name, 4, feed, np.arange(96) % 4, np.arange(96), settings, seed=0)
+    trainer.advance(trainer.steps_per_epoch)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        terms = trainer.advance(trainer.total_steps)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert all(term.is_cuda and term.isfinite() for term in terms.values())
+    assert trainer.precision in (torch.bfloat16, torch.float16)
+
+
+def test_image_batches_are_channels_last():
+    recipe = ImageRecipe(stored_size=(8, 8), input_size=(8, 8), mean=(0.5,) * 3, std=(0.25,) * 3)
+    batch = next(
+        ImageFeed(np.zeros((4, 8, 8, 3), np.uint8), recipe, "flip", CUDA).batches(np.arange(4), [4], True)
+    )
+    assert batch.is_cuda and batch.is_contiguous(memory_format=torch.channels_last)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_whole_run_learns_as_on_the_cpu(name, tmp_path):
+    rng = np.random.default_rng(0)
+    labels = np.arange(900) % 4
+    np.savez(tmp_path / "data.npz", X=labels[:, None] + rng.normal(0, 0.4, (900, 4)), y=labels)
+    options = {"methods": [name], "epochs": 12, "dim": 2, "snapshots": 6, "umap": False}
+    (cpu,), (cuda,) = (
+        train(tmp_path / "data.npz", tmp_path / kind, device=kind, **options) for kind in ("cpu", "auto")
+    )
+    assert cuda.status == "finished" and cuda.progress.device == torch.cuda.get_device_name()
+    assert cuda.progress.measures["test"]["mae"] == pytest.approx(
+        cpu.progress.measures["test"]["mae"], abs=0.1
+    )
+    here, there = (predict(cuda, tmp_path / "data.npz", device=kind) for kind in ("cpu", "cuda"))
+    assert (here["prediction"] == there["prediction"]).mean() > 0.98
+
+
+def test_a_run_on_images_resumes_on_cuda(tmp_path):
+    class Interrupt(Watcher):
+        def training(self, run, share, done, total):
+            if share > 0.5:
+                raise KeyboardInterrupt
+
+    labels = np.arange(300) % 3
+    np.savez(
+        tmp_path / "data.npz",
+        X=np.random.default_rng(0).random((300, 16, 16)) * 0.3 + labels[:, None, None] / 3,
+        y=labels,
+    )
+    options = {"methods": ["soft-binomial-euclidean"], "epochs": 20, "umap": False}
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "data.npz", tmp_path, watcher=Interrupt(), **options)
+    (run,) = train(tmp_path / "data.npz", tmp_path, **options)
+    assert run.epochs[-1] == 20 and run.progress.measures["test"]["mae"] < 0.1
