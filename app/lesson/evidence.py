@@ -59,6 +59,13 @@ def latest_with_two_peaks(view: RunView) -> Moment:
     return next(moment for moment in reversed(moments) if second_peaks(moment).max() > 0.1)
 
 
+def count_clumps(moment: Moment) -> int:
+    """How many groups of proxies there are, where those of a group are too near for the similarity to tell."""
+    proxies = moment.view.arrays["proxies"][moment.position]
+    near = np.linalg.norm(proxies[:, None] - proxies, axis=2) < 0.3
+    return len(set(near.argmax(axis=1)))
+
+
 def sample_key(view: RunView, index: int) -> str:
     """As app/player/scene.js names a sample."""
     return f"{view.run.info.data.fingerprint[:8]}.{view.run.tracked.rows[index]}"

@@ -1,4 +1,4 @@
-"""The first seven steps: a few sentences, a formula and a scene from the demos. tests/test_lesson.py checks their claims."""
+"""Steps of a few sentences, a formula and a scene from the demos. tests/test_lesson.py checks their claims."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -79,7 +79,11 @@ The table fills the formula in for the ringed sample. Click others, near their p
         r"\begin{gathered} Q_k(y) = \operatorname{softmax}_k \operatorname{sim}(p_y, p_k) \\"
         r"\mathrm{KL}(Q \,\Vert\, P) = \sum_k Q_k \log \frac{Q_k}{P_k} \end{gathered}",
         [end.view],
-        {"epoch": end.epoch, "sample": evidence.sample_key(end.view, by_loss[len(by_loss) * 9 // 10])},
+        {
+            "epoch": end.epoch,
+            "tab": "formula",
+            "sample": evidence.sample_key(end.view, by_loss[len(by_loss) * 9 // 10]),
+        },
         {"tabs": ["formula", "distributions"]},
     )
 
@@ -122,12 +126,15 @@ def what_breaks() -> Step:
         *(_spiral("soft-binomial-euclidean", folder) for folder in ("spiral", "spiral-alpha-0")),
         *(_spiral("hard-linear", folder) for folder in ("spiral", "spiral-q-gradient")),
     ]
-    gaps = [f"{end_of(view).measure('mean_gap', 'layout'):.2g}" for view in views]
+    ends = [end_of(view) for view in views]
+    right = [f"{end.measure('accuracy'):.0%}" for end in ends]
     return Step(
         f"""The basic loss has a cheap way to zero: put all proxies in one place. Then every P and every Q is flat.
 
-With **α = 0** nothing holds free proxies apart: their mean gap ends at {gaps[1]}, not {gaps[0]}.
-With a **gradient through Q** the line shrinks too: {gaps[3]}, not {gaps[2]}.
+With **α = 0** nothing holds free proxies apart. They merge into clumps, {evidence.count_clumps(ends[1])} here,
+and accuracy falls from {right[0]} to **{right[1]}**.
+
+With a **gradient through Q** the line shrinks to a point: from {right[2]} to **{right[3]}**.
 
 The axes are locked here. Press Play.""",
         r"\begin{gathered} p_0 = \dots = p_{K-1} \\ \Rightarrow\; P = Q = 1/K \end{gathered}",
@@ -139,10 +146,10 @@ The axes are locked here. Press Play.""",
 
 
 def umap_bends() -> Step:
-    end = end_of(view_of(demo("diamonds", "hard-linear")))
+    end = end_of(_spiral("hard-linear"))
     linear, umap = (evidence.straightness(end.view.picture(name)[1][-1]) for name in ("linear", "umap"))
     return Step(
-        f"""One run, two views. Its proxies lie on an exact line in {end.view.dim} dimensions. Their straightness is
+        f"""One run, two views. Its proxies lie on an exact line. Their straightness is
 **{linear:.2f}** in the linear view, and **{umap:.2f}** in UMAP.
 
 UMAP only keeps each sample near its neighbours. A band may curl or tear at no cost.

@@ -39,7 +39,8 @@ def show_verdict() -> None:
         return
     rows = results[(results["data"] == shown) & results["method"].isin(METHODS)]
     st.caption(
-        f"Measured here: mean ± standard deviation over {rows['repeats'].max()} seeds. CPL is blue; the dotted line is the control."
+        f"Measured here: mean ± standard deviation over {rows['repeats'].max()} seeds. "
+        "CPL is blue; the dotted line is the control."
     )
     intervals = rows[["mae"]].to_numpy() + rows[["mae_sd"]].to_numpy() * np.array([0, -1, 1])
     control = rows[rows["method"] == DEFAULT_CONTROL]["mae"].iloc[0]

@@ -6,7 +6,7 @@
  * @typedef {{across: number[], down: number[], scale: number}} Camera A pixel is its row times (x, y, z, 1).
  */
 
-const MARGIN = 17;
+const MARGIN = 21;
 
 /** @param {number[][]} boxes Each holds three lows and three highs. */
 function unionBox(boxes) {

@@ -34,16 +34,17 @@ export function makeClassMaps(store) {
   const axes = new Axes(store, (width, height) => {
     const { scale } = store.theme;
     const [pitch, gutter] = [(width + 8) / runs.length, 16 * scale];
+    const slots = runs.some((run) => run.arrays.u) ? 4 : 3;
     const sideWith = (/** @type {number} */ across) =>
-      Math.max(8, Math.min((pitch - 12) / across - gutter, (height - gutter) / (4 / across) - gutter));
-    const across = sideWith(4) > sideWith(2) ? 4 : 2;
+      Math.max(8, Math.min((pitch - 12) / across - gutter, (height - gutter) / Math.ceil(slots / across) - gutter));
+    const across = sideWith(slots) > sideWith(2) ? slots : 2;
     const side = Math.floor(sideWith(across));
     return maps.map(({ run, column, name, slot }) => {
       const inset = (pitch - 8 - across * (side + gutter)) / 2;
       const left = Math.round(column * pitch + inset + gutter + (slot % across) * (side + gutter));
       const box = { left, top: Math.round(gutter + Math.floor(slot / across) * (side + gutter)), width: side, height: side };
       const ticks = classAxis(run.samples.marks, side, scale);
-      const x = { ...ticks, showticklabels: slot + across >= (run.arrays.u ? 4 : 3) && (across === 4 || slot > 1) };
+      const x = { ...ticks, showticklabels: across === slots || slot > 1 };
       return { box, title: name, x, y: { ...ticks, range: [run.K - 0.5, -0.5], showticklabels: slot % across === 0 } };
     });
   });

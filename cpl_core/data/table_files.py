@@ -87,13 +87,15 @@ def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
     with pd.ExcelFile(path, engine="openpyxl") as book:
         names = [str(name) for name in book.sheet_names]
         if sheet is None:
-            filled = [name for name in names if not book.parse(name, header=None, nrows=_HEAD_LINES).empty]
+            filled = [
+                name for name in names if not pd.read_excel(book, name, header=None, nrows=_HEAD_LINES).empty
+            ]
             if len(filled) > 1:
                 raise UserError(f"{path.name} has several sheets: {listed(filled)}. Choose one with --sheet.")
             sheet = (filled or names)[0]
         elif sheet not in names:
             raise unknown("sheet", sheet, names)
-        grid = book.parse(sheet, header=None, dtype="str", keep_default_na=False)
+        grid = pd.read_excel(book, sheet, header=None, dtype="str", keep_default_na=False)
     _check_width(grid.shape[1])
     return grid
 

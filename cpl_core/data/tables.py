@@ -149,13 +149,15 @@ def _read_inputs(cells: CellReader, names: list[str], notes: list[str]) -> pd.Da
             kinds = column.nunique()
             if kinds > MAX_CATEGORIES or (kinds > _FEW_VALUES and kinds > 0.9 * column.count()):
                 notes.append(
-                    f"Left out column {name!r}: with {kinds:,} different texts it looks like a row id, a date or free text."
+                    f"Left out column {name!r}: with {kinds:,} different texts it looks like "
+                    "a row id, a date or free text."
                 )
                 continue
             width += kinds
             if share > 0.5:
                 notes.append(
-                    f"Column {name!r} mixes numbers and words, so it is read as categories: {listed(column.dropna().unique())}."
+                    f"Column {name!r} mixes numbers and words, so it is read as categories: "
+                    f"{listed(column.dropna().unique())}."
                 )
         if column.isna().all():
             notes.append(f"Left out column {name!r}, which is empty.")

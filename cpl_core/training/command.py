@@ -11,7 +11,7 @@ from cpl_core.methods.catalog import method_names
 from cpl_core.projections.umap_fit import project_runs
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
-from cpl_core.training.devices import choose_device
+from cpl_core.training.devices import choose_device, isolated
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.plans import SeedPlan, earlier_run
 from cpl_core.training.recording import train_run
@@ -52,7 +52,8 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
     plans = [SeedPlan(dataset, request.data, request.settings, seed) for seed in dict.fromkeys(request.seeds)]
     # Every clash and impossible setting is found before the first run trains.
     for method in methods:
-        create_method(method, request.settings.dim, len(dataset.classes))
+        with isolated(device, on_images=False):
+            create_method(method, request.settings.dim, len(dataset.classes))
         for plan in plans:
             earlier_run(request.run_path(method, plan.seed), plan.info(method))
 

@@ -98,6 +98,8 @@ def _observe(trainer: Trainer, plan: SeedPlan, cosine: bool, losses: dict[str, f
     is_measured = (plan.parts != TRAIN) | (not trainer.feed.on_images)
     rows = np.flatnonzero(is_tracked | is_measured)
     outputs = trainer.model.outputs(trainer.feed, rows, with_features=is_tracked[rows])
+    if not np.isfinite(outputs.p).all():
+        raise FloatingPointError("the model's outputs")
     measures = measure_parts(outputs, plan.dataset.labels[rows], np.where(is_measured, plan.parts, -1)[rows])
     outputs.p, outputs.predicted = outputs.p[is_tracked[rows]], outputs.predicted[is_tracked[rows]]
     layout = layout_arrays(trainer.model.method)

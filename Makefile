@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+NEEDS := pyproject.toml requirements-viewer.txt requirements-training.txt
+
+.PHONY: run test lint
+
+run: .venv/installed
+	$(BIN)/streamlit run app/main.py
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+# The last line needs Node.js.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	npx --yes --package typescript@7 tsc --checkJs --project .
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(NEEDS) | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install -e .
+	touch $@
+
+.venv/installed-dev: $(NEEDS) | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install -e ".[dev]"
+	touch $@ .venv/installed

@@ -1,0 +1,49 @@
+import os
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving
+
+expect.set_options(timeout=40_000)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "page" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.browser)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if browser_path() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium or Chrome is not installed.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=browser_path(), args=QUIET_BROWSER)
+
+
+@pytest.fixture
+def page(browser):
+    """Any script error, or any request that would leave this machine, fails the test."""
+    context, faults = browser.new_context(viewport={"width": 1280, "height": 720}), []
+    context.set_default_timeout(60_000)
+    context.route(
+        lambda url: url.startswith("http") and "//127.0.0.1:" not in url,
+        lambda route: faults.append(route.request.url) or route.abort(),
+    )
+    page = context.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    yield page
+    context.close()
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    return tmp_path_factory.mktemp("мои runs")
+
+
+@pytest.fixture(scope="module")
+def app(browser, runs):
+    with serving([STREAMLIT, "run", "app/main.py"], runs) as (address, _):
+        yield address

@@ -1,0 +1,61 @@
+"""What a viewer does with the player."""
+
+from playwright.sync_api import expect
+
+
+def player(page):
+    return page.locator("[data-testid=cpl-player][data-epoch]")
+
+
+def press(page, name):
+    player(page).get_by_role("button", name=name, exact=True).click()
+
+
+def epoch(page):
+    return float(player(page).get_attribute("data-epoch"))
+
+
+def settle(page):
+    page.evaluate("async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); }")
+
+
+def pictures(page):
+    settle(page)
+    return page.locator(".cpl-panel canvas").evaluate_all("all => all.map(canvas => canvas.toDataURL())")
+
+
+def assert_plays(page):
+    expect(player(page)).to_be_visible()
+    start, before = epoch(page), pictures(page)
+    press(page, "Play")
+    page.wait_for_function(
+        "start => document.querySelector('.cpl-player').dataset.epoch > start + 0.5", arg=start
+    )
+    page.evaluate(
+        "[...document.querySelectorAll('.cpl-play')].find(one => one.textContent === 'Pause')?.click()"
+    )
+    assert all(old != new for old, new in zip(before, pictures(page), strict=True))
+
+
+def place_in(page, panel, across, down):
+    box = page.locator(".cpl-panel canvas").nth(panel).bounding_box()
+    return box["x"] + across * box["width"], box["y"] + down * box["height"]
+
+
+def drag(page, *places):
+    page.mouse.move(*places[0])
+    page.mouse.down()
+    for place in places[1:]:
+        page.mouse.move(*place, steps=3)
+    page.mouse.up()
+
+
+def lasso(page, panel, right):
+    """The whole height of a panel, from its left edge to this share of its width."""
+    drag(
+        page,
+        *(
+            place_in(page, panel, *corner)
+            for corner in ((0.01, 0.01), (right, 0.01), (right, 0.99), (0.01, 0.99))
+        ),
+    )

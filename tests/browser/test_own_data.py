@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+
+from cpl_core import find_runs, open_run
+from tests.browser.driving import assert_plays, player, press
+from tests.conftest import GRADES, graded_table, save_images
+
+
+def click(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(page, app, runs, tmp_path):
+    frame = graded_table().assign(grade=lambda frame: np.array(GRADES)[frame["grade"] - 3])
+    frame.to_csv(tmp_path / "tasting.csv", index=False, sep=";", decimal=",", encoding="cp1252")
+    page.goto(f"{app}/train")
+    page.get_by_text("Upload a table").click()
+    page.locator("input[type=file]").set_input_files(tmp_path / "tasting.csv")
+    expect(page.get_by_text("do not tell their order")).to_be_visible()
+    page.get_by_role("combobox", name="Class order").click()
+    for grade in GRADES:
+        click(page, grade, "option")
+    expect(page.get_by_text("160 samples in 4 classes")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.get_by_text("Compute UMAP too").click()
+    expect(page.locator("code", has_text="cpl train")).to_contain_text("--no-umap")
+    click(page, "Start training")
+    page.wait_for_url("**section=jobs**")
+    page.reload()
+    expect(page.locator(".cpl-panel")).to_have_count(5)
+    expect(page.get_by_role("button", name="Cancel")).to_be_hidden()
+    click(page, "Open in Explore")
+    expect(page.get_by_role("button", name="Export")).to_be_visible()
+    expect(player(page)).to_have_attribute("data-epoch", "0")
+    assert_plays(page)
+    assert [run.info.classes for run in find_runs(runs / "tasting")[0]] == [GRADES] * 5
+
+    press(page, "UMAP")
+    expect(page.get_by_text("No UMAP yet.").first).to_be_visible()
+    page.get_by_test_id("stPopoverButton").filter(has_text="UMAP").click()
+    click(page, "Compute")
+    expect(page.locator(".cpl-panel").last).to_contain_text("trustworthiness", timeout=180_000)
+
+    page.goto(f"{app}/predict")
+    frame.drop(columns="grade").head(8).to_csv(tmp_path / "new.csv", index=False)
+    page.locator("input[type=file]").set_input_files(tmp_path / "new.csv")
+    click(page, "Predict")
+    expect(page.get_by_test_id("cpl-sample")).to_contain_text("predicted poor")
+    with page.expect_download() as download:
+        click(page, "Download all predictions")
+    assert (pd.read_csv(download.value.path())["prediction"] == frame["grade"].head(8)).mean() >= 0.75
+
+    page.goto(f"{app}/train?section=runs")
+    tick_first_row(page)
+    page.get_by_label("New name").fill("**first** try")
+    click(page, "Rename")
+    path = runs / "tasting" / "upl-euclidean-seed0"
+    page.wait_for_function("document.querySelector('[role=grid]')?.textContent.includes('**first** try')")
+    assert open_run(path).title == "**first** try"
+    tick_first_row(page)
+    click(page, "Delete")
+    expect(page.get_by_text("cannot be undone")).to_be_visible()
+    assert path.exists()
+    click(page, "Delete for good")
+    expect(page.get_by_text("cannot be undone")).to_be_hidden()
+    assert not path.exists()
+
+
+def tick_first_row(page):
+    table = page.get_by_test_id("stDataFrame").first
+    expect(table.locator("canvas").first).to_be_visible()
+    page.wait_for_timeout(500)
+    table.click(position={"x": 16, "y": 48})
+
+
+def test_an_uploaded_folder_is_previewed_by_its_sub_folders(page, app, tmp_path):
+    page.goto(f"{app}/train?section=new")
+    page.get_by_text("Upload a folder").click()
+    page.locator("input[type=file]").set_input_files(save_images(tmp_path / "leaves", count=4))
+    expect(page.get_by_text("12 samples in 3 classes")).to_be_visible()
+    expect(page.get_by_test_id("stImageCaption")).to_have_text(["1", "2", "10"])
+
+
+def test_a_row_of_the_results_opens_its_runs(page, app):
+    page.goto(f"{app}/results")
+    tick_first_row(page)
+    expect(page.locator(".cpl-panel")).to_have_count(1)

@@ -1,0 +1,176 @@
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from cpl_core import Recorder, open_run
+from cpl_core.analysis.metrics import count_peaks, kl_divergence
+from cpl_core.locations import DEMOS
+from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
+from tests.browser.driving import assert_plays, drag, epoch, lasso, pictures, place_in, player, press, settle
+
+SPIRAL = [open_run(DEMOS / "spiral" / f"{method}-seed0") for method in FIGURE_METHODS]
+
+
+@pytest.fixture
+def demo(page, app):
+    page.goto(f"{app}/?" + "&".join(f"run=demo/spiral/{method}-seed0" for method in FIGURE_METHODS))
+    expect(player(page).locator(".main-svg").first).to_be_attached()
+    return page
+
+
+def carded_index(page):
+    return SPIRAL[0].tracked.texts.ids.index(
+        page.get_by_test_id("cpl-sample").locator("strong").inner_text().split()[1]
+    )
+
+
+def test_the_app_opens_on_a_demo_that_plays(page, app):
+    page.goto(app)
+    assert_plays(page)
+    assert page.locator(".cpl-panel").count() == 5
+
+
+def test_scrubbing_stepping_and_hovering_stay_in_the_browser(page, app):
+    sent = []
+    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+    page.goto(f"{app}/?run=demo/spiral/hard-linear-seed0")
+    expect(player(page).locator(".main-svg").first).to_be_attached()
+    sent.clear()
+    box = page.get_by_label("Epoch", exact=True).bounding_box()
+    page.mouse.move(box["x"] + 8, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=4)
+    settle(page)
+    run = SPIRAL[1]
+    assert epoch(page) == pytest.approx(run.epochs[-1] / 2, abs=0.5)
+    index = np.searchsorted(run.epochs, epoch(page), side="right") - 1
+    expect(page.locator(".cpl-score")).to_contain_text(f"{run.measures(index)['test']['mae']:.2f}")
+    page.mouse.up()
+    for key, expected in (("ArrowRight", index + 1), ("ArrowLeft", index), ("End", -1), ("Home", 0)):
+        page.keyboard.press(key)
+        settle(page)
+        assert epoch(page) == run.epochs[expected]
+    press(page, "Best epoch")
+    page.mouse.move(*place_in(page, 0, 0.5, 0.5), steps=5)
+    expect(page.get_by_test_id("cpl-sample")).to_contain_text("Sample")
+    assert epoch(page) == run.epochs[run.progress.best]
+    page.keyboard.press("Space")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    assert not sent
+
+
+def test_a_clicked_sample_shows_its_real_numbers_in_every_run(demo):
+    demo.keyboard.press("End")
+    before = pictures(demo)
+    for across in (0.5, 0.53, 0.47, 0.44):
+        demo.mouse.click(*place_in(demo, 1, across, 0.5))
+        demo.mouse.move(0, 0)
+        settle(demo)
+        if "Sample" in demo.get_by_test_id("cpl-sample").inner_text():
+            break
+    index = carded_index(demo)
+    for run, readout in zip(SPIRAL, demo.get_by_test_id("cpl-readout").all(), strict=True):
+        arrays = run.arrays(-1)
+        p, q = arrays["p"][index], arrays["q"][run.tracked.labels[index]]
+        expect(readout).to_contain_text(
+            f"predicts {p.argmax()} · KL {kl_divergence(q, p):.2f} · {count_peaks(p)} peak"
+        )
+    assert all(old != new for old, new in zip(before, pictures(demo), strict=True))
+
+
+def test_the_finders_find_what_they_name(demo):
+    demo.keyboard.press("End")
+    predicted = np.array([run.arrays(-1)["predicted"] for run in SPIRAL], int)
+    errors = np.abs(predicted - SPIRAL[0].tracked.labels).max(axis=0)
+    disputes = np.abs(predicted - predicted[:, None]).sum(axis=(0, 1))
+    peaked = np.any([count_peaks(run.arrays(-1)["p"]) > 1 for run in SPIRAL], axis=0)
+    for finder, scores in (("Worst error", errors), ("Most disputed", disputes), ("Several peaks", peaked)):
+        press(demo, finder)
+        settle(demo)
+        assert scores[carded_index(demo)] == scores.max()
+
+
+def test_a_lasso_downloads_with_the_users_ids(demo):
+    demo.keyboard.press("End")
+    demo.get_by_label("Split").select_option("test")
+    settle(demo)
+    lasso(demo, 0, right=0.5)
+    with demo.expect_download() as download:
+        press(demo, "Download CSV")
+    table, run = pd.read_csv(download.value.path(), dtype=str), SPIRAL[0]
+    x = run.arrays(-1)["features"][:, 0]
+    inside = (x < (x.min() + x.max()) / 2) & (run.tracked.parts == 2)
+    assert len(table) > 10 and len(set(table["id"]) ^ set(np.array(run.tracked.texts.ids)[inside])) <= 2
+
+
+def test_the_scene_survives_a_link_a_rerun_and_a_change_of_theme(demo):
+    demo.keyboard.press("End")
+    demo.keyboard.press("ArrowLeft")
+    press(demo, "Worst error")
+    lasso(demo, 2, right=0.6)
+    demo.get_by_label("Colour").select_option("prediction")
+    demo.mouse.move(*place_in(demo, 0, 0.5, 0.5))
+    demo.mouse.wheel(0, -346.5736)
+    demo.mouse.move(0, 0)
+    demo.wait_for_url(lambda url: "zoom=" in url and "colour=" in url)
+    demo.wait_for_timeout(500)
+    link, at, selected = demo.url, epoch(demo), demo.get_by_test_id("cpl-selected").inner_text()
+    before = pictures(demo)
+
+    demo.emulate_media(color_scheme="dark")
+    demo.wait_for_function(
+        "old => document.querySelector('.cpl-panel canvas').toDataURL() !== old", arg=before[0]
+    )
+    demo.emulate_media(color_scheme="light")
+    demo.get_by_role("combobox", name="Runs", exact=False).last.click()
+    demo.get_by_role("option", name="UPL, cosine").first.click()
+    expect(demo.locator(".cpl-panel")).to_have_count(6)
+    demo.wait_for_url(lambda url: "upl-cosine" in url and url.partition("#")[2] == link.partition("#")[2])
+    assert epoch(demo) == at
+
+    demo.goto("about:blank")
+    demo.goto(link)
+    expect(demo.get_by_test_id("cpl-selected")).to_have_text(selected)
+    assert epoch(demo) == at and pictures(demo)[1:] == before[1:]
+
+
+def test_eight_runs_fit_the_window_in_every_view_and_tab(page, app):
+    page.goto(
+        f"{app}/?"
+        + "&".join(f"run=demo/spiral/{method}-seed0" for method in PROXY_METHODS)
+        + "#epoch=9&view=nonsense&zoom=7&hidden={"
+    )
+    expect(page.locator(".cpl-panel")).to_have_count(8)
+    seen = {pictures(page)[0]}
+    for view in ("UMAP", "3-D"):
+        press(page, view)
+        seen.add(pictures(page)[0])
+    drag(page, place_in(page, 3, 0.3, 0.3), place_in(page, 3, 0.6, 0.5))
+    assert len(seen | {pictures(page)[0]}) == 4
+    for tab in page.get_by_role("tab").all():
+        tab.click()
+        settle(page)
+        assert page.get_by_test_id("stMain").evaluate(
+            "main => main.scrollHeight <= main.clientHeight && main.scrollWidth <= main.clientWidth"
+        )
+
+
+def test_a_live_run_of_another_length_joins_the_clock_and_its_text_stays_text(page, app, runs):
+    markup, labels = "<img src=x onerror=alert(1)>", np.arange(20) % 2
+    features = np.random.default_rng(0).normal(size=(20, 3))
+    with Recorder(
+        runs / "live", labels, classes=[markup, "=1+1"], ids=[f"{markup}{n}" for n in range(20)], name=markup
+    ) as recorder:
+        recorder.record(0, features, loss={markup: 1})
+        page.goto(f"{app}/?run=runs/live&run=demo/spiral/hard-linear-seed0#tab=loss")
+        expect(player(page)).to_contain_text("training…")
+        recorder.record(99, 2 * features, loss={markup: 0.5})
+        expect(page.locator(".cpl-epoch")).to_contain_text("of 99")
+    expect(player(page)).not_to_contain_text("training…")
+    expect(page.locator(".annotation-text").first).to_have_text(markup)
+    lasso(page, 0, right=0.99)
+    with page.expect_download() as download:
+        press(page, "Download CSV")
+    assert set(pd.read_csv(download.value.path())["class"]) == {markup, "'=1+1"}
+    assert page.locator("img[src=x]").count() == 0

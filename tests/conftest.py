@@ -1,0 +1,68 @@
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+from PIL import Image
+
+from cpl_core.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+GRADES = ["poor", "fair", "good", "superb"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """No test touches the user's cache or runs, or a model hub."""
+    os.environ.pop("CPL_READ_ONLY", None)
+    os.environ["CPL_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["CPL_RUNS_DIR"] = str(tmp_path_factory.mktemp("runs"))
+    os.environ["HF_HUB_OFFLINE"] = "1"
+
+
+def graded_table(rows=160, seed=0):
+    """Four grades, 3 to 6, that `size` and `kind` give away."""
+    rng = np.random.default_rng(seed)
+    rank = np.arange(rows) % 4
+    return pd.DataFrame(
+        {
+            "size": (rank + rng.normal(0, 0.25, rows)).round(2),
+            "weight": rng.normal(50, 9, rows).round(1),
+            "kind": np.array(["café", "tea", "mate"])[(rank + rng.integers(0, 2, rows)) // 2],
+            "grade": rank + 3,
+        }
+    )
+
+
+def save_images(folder, classes=("1", "2", "10"), count=10, size=(16, 12)):
+    """A sub-folder a class; later classes are brighter."""
+    rng = np.random.default_rng(0)
+    for rank, name in enumerate(classes):
+        (folder / name).mkdir(parents=True)
+        for index in range(count):
+            pixels = rng.integers(0, 40, (*size[::-1], 3)) + 200 * rank // len(classes)
+            Image.fromarray(pixels.astype(np.uint8)).save(folder / name / f"{name}-{index}.png")
+    return folder
+
+
+@pytest.fixture
+def table(tmp_path):
+    graded_table().to_csv(tmp_path / "graded.csv", index=False)
+    return tmp_path / "graded.csv"
+
+
+@pytest.fixture
+def cpl(capsys):
+    """Runs the command in this process, checks its exit status, and returns what it printed."""
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert (stop.value.code or 0) == status, printed.err
+        return printed
+
+    return run

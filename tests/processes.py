@@ -1,0 +1,71 @@
+"""Starting the app, and ending what a test started. The benchmarks use this too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+ROOT = Path(__file__).parents[1]
+STREAMLIT = str(Path(sys.executable).with_name("streamlit"))
+QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+def browser_path() -> str | None:
+    names = ["chromium", "chromium-browser", "google-chrome", "chrome"]
+    names += [
+        "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+        r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+    ]
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def wait_until(condition: Any, seconds: float = 90) -> Any:
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return found
+
+
+def stop_workers(runs_folder: Path) -> None:
+    """Workers are detached on purpose, so each is found by the id that it left."""
+    for file in runs_folder.glob(".jobs/*/worker.pid"):
+        with suppress(psutil.Error, ValueError):
+            worker = psutil.Process(int(file.read_text()))
+            if str(runs_folder) in worker.cmdline():
+                worker.kill()
+
+
+@contextmanager
+def serving(
+    command: Sequence[object], runs_folder: Path, cwd: Path = ROOT, **variables: str
+) -> Iterator[tuple[str, int]]:
+    """Yields the address and the process id of a server that `command` starts on $PORT."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    chosen = {"PORT": str(port), "STREAMLIT_SERVER_PORT": str(port), "STREAMLIT_SERVER_HEADLESS": "true"}
+    environment = os.environ | chosen | {"CPL_RUNS_DIR": str(runs_folder), **variables}
+    server = psutil.Popen(list(map(str, command)), cwd=cwd, env=environment, stdout=subprocess.DEVNULL)
+
+    def answers() -> bool:
+        assert server.poll() is None, "the server stopped"
+        with socket.socket() as caller:
+            return caller.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_until(answers)
+        yield f"http://127.0.0.1:{port}", server.pid
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            with suppress(psutil.Error):
+                process.kill()
+        server.wait()
+        stop_workers(runs_folder)

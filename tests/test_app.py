@@ -1,0 +1,86 @@
+"""The pages' server side, with no browser."""
+
+import shutil
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from cpl_core import UserError, train
+from cpl_core.locations import APP
+from parts.uploads import store_files
+from tests.test_nothing_lost import FORMAT_1
+
+
+@pytest.fixture
+def runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("CPL_RUNS_DIR", str(tmp_path / "runs"))
+    return tmp_path / "runs"
+
+
+def opened(page="explore", **query):
+    app = AppTest.from_file(str(APP / "main.py"), default_timeout=60)
+    if page != "explore":
+        app.run().switch_page(f"views/{page}.py")
+    app.query_params.update(query)
+    assert not app.run().exception
+    return app
+
+
+def test_it_opens_on_the_five_layouts_or_on_the_users_own_runs(runs):
+    assert len(opened().multiselect("picked").value) == 5
+    shutil.copytree(FORMAT_1, runs / "mine")
+    assert opened().multiselect("picked").value == ["runs/mine/table", "runs/mine/images"]
+
+
+def test_no_link_reaches_outside_the_runs_folder(runs, tmp_path):
+    outside = shutil.copytree(FORMAT_1 / "table", tmp_path / "outside")
+    runs.mkdir()
+    (runs / "link").symlink_to(outside)
+    for name in ("runs/../outside", "../outside", str(outside), "runs/link"):
+        app = opened(run=name, neighbors="../x")
+        assert app.multiselect("picked").value == [] and "not here" in app.warning[0].value
+
+
+def test_a_damaged_run_gets_a_message_beside_the_others(runs):
+    shutil.copytree(FORMAT_1, runs)
+    (runs / "table" / "snapshots" / "0001.safetensors").write_bytes(b"cut")
+    app = opened(run=["runs/table", "runs/images"])
+    assert "is damaged" in app.error[0].value and app.get("bidi_component")
+
+
+def test_the_results_page_compares_with_the_chosen_control(runs, table):
+    for dim in (2, 4):
+        train(
+            table,
+            runs / "sweep" / str(dim),
+            methods=["hard-linear", "sord"],
+            seeds=[0, 1],
+            dim=dim,
+            epochs=1,
+            umap=False,
+        )
+    app = opened("results")
+    app.selectbox[0].set_value("runs/sweep").run()
+    app.selectbox[3].set_value("sord").run()
+    shown = app.dataframe[0].value
+    assert (
+        shown["Verdict"].tolist()[2:4] == ["control"] * 2 and shown["Method"].iloc[-1] == "Always the median"
+    )
+    assert [title.value for title in app.subheader] == ["Paired differences in MAE", "Sweep of dim"]
+
+
+def test_read_only_mode_has_no_working_page_and_stores_nothing(runs, monkeypatch):
+    monkeypatch.setenv("CPL_READ_ONLY", "1")
+    for page in ("train", "predict", "what_if"):
+        app = AppTest.from_file(str(APP / "views" / f"{page}.py")).run()
+        assert "read-only" in app.exception[0].message
+    with pytest.raises(UserError, match="read-only"):
+        store_files({"a.csv": b"x"})
+    assert not runs.exists()
+
+
+@pytest.mark.parametrize("name", ["../a.csv", "/etc/a.csv", "C:\\a.csv", "x\\..\\..\\a.csv"])
+def test_an_uploads_name_cannot_leave_its_folder(name, runs):
+    with pytest.raises(UserError, match="points outside"):
+        store_files({name: b"x"})
+    assert not runs.exists()

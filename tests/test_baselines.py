@@ -1,0 +1,122 @@
+"""The baselines against peer libraries where one exists, and else against plain loops."""
+
+import math
+
+import gpytorch
+import pytest
+import torch
+from coral_pytorch.dataset import corn_label_from_logits, levels_from_labelbatch, proba_to_label
+from coral_pytorch.losses import coral_loss, corn_loss
+from torch.distributions import Normal, kl_divergence
+
+from cpl_core import create_method
+from cpl_core.methods.baselines import gp_dnnor, poes
+from tests.plain_equations import softmax
+
+FEATURES = torch.randn(12, 4, generator=torch.Generator().manual_seed(0))
+LABELS = torch.tensor([0, 1, 2, 3, 4, 4, 2, 1, 0, 3, 2, 2])
+
+
+def made(name):
+    torch.manual_seed(0)
+    return create_method(name, 4, 5)
+
+
+@pytest.mark.parametrize("name", ["coral", "ranking"])
+def test_binary_tasks_match_coral_pytorch(name):
+    method = made(name)
+    logits = method.logits(3 * FEATURES)
+    torch.testing.assert_close(
+        method.loss(3 * FEATURES, LABELS), coral_loss(logits, levels_from_labelbatch(LABELS, 5))
+    )
+    assert method.predict(3 * FEATURES).tolist() == proba_to_label(logits.sigmoid()).tolist()
+
+
+def test_corn_matches_coral_pytorch():
+    method = made("corn")
+    logits = method.logits(5 * FEATURES)
+    torch.testing.assert_close(method.loss(5 * FEATURES, LABELS), corn_loss(logits, LABELS, 5))
+    assert method.predict(5 * FEATURES).tolist() == corn_label_from_logits(logits).tolist()
+
+
+@pytest.mark.parametrize("name", ["classification", "sord", "cnnpor"])
+def test_cross_entropies(name):
+    method, expected = made(name), 0.0
+    for logits, y in zip(method.logits(FEATURES).tolist(), LABELS.tolist(), strict=True):
+        wanted = softmax([-abs(k - y) for k in range(5)]) if name == "sord" else [k == y for k in range(5)]
+        expected -= sum(share * math.log(p) for share, p in zip(wanted, softmax(logits), strict=True)) / 12
+    if name == "cnnpor":
+        scored = list(zip(method.score(FEATURES)[:, 0].tolist(), LABELS.tolist(), strict=True))
+        hinges = [max(0, 1 - (high - low)) for low, y in scored for high, z in scored if z == y + 1]
+        expected += sum(hinges) / len(hinges)
+    assert method.loss(FEATURES, LABELS).item() == pytest.approx(expected, rel=1e-5)
+
+
+def test_regression_rounds_and_clips():
+    method = made("regression")
+    outputs = method.output(9 * FEATURES)[:, 0].tolist()
+    assert method.predict(9 * FEATURES).tolist() == [min(4, max(0, round(output))) for output in outputs]
+    squared = [(output - y) ** 2 for output, y in zip(outputs, LABELS.tolist(), strict=True)]
+    assert method.loss(9 * FEATURES, LABELS).item() == pytest.approx(sum(squared) / 12, rel=1e-5)
+
+
+def test_the_gaussian_process_matches_gpytorch():
+    own = made("gp-dnnor").double().process
+    own.root.data = (torch.eye(32) + 0.1 * torch.randn(32, 32)).double()
+
+    class Peer(gpytorch.models.ApproximateGP):
+        def __init__(self):
+            posterior = gpytorch.variational.CholeskyVariationalDistribution(32)
+            super().__init__(
+                gpytorch.variational.VariationalStrategy(
+                    self, own.inducing.data, posterior, jitter_val=gp_dnnor.JITTER
+                )
+            )
+            posterior.variational_mean.data, posterior.chol_variational_covar.data = (
+                own.mean.data,
+                own.root.data,
+            )
+            self.variational_strategy.variational_params_initialized.fill_(1)
+            self.kernel = gpytorch.kernels.RBFKernel()
+            self.kernel.lengthscale = own.log_length.exp().item()
+
+        def forward(self, points):
+            return gpytorch.distributions.MultivariateNormal(points[:, 0] * 0, self.kernel(points))
+
+    peer, amplitude = Peer().double(), own.log_amplitude.exp()
+    latent = peer(FEATURES.double())
+    expected = (
+        amplitude * latent.mean,
+        amplitude**2 * latent.variance,
+        peer.variational_strategy.kl_divergence(),
+    )
+    torch.testing.assert_close((*own(FEATURES.double()), own.kl_to_prior()), expected, rtol=1e-4, atol=1e-5)
+
+
+def test_the_probit_likelihood_matches_a_fine_sum():
+    method = made("gp-dnnor").double()
+    mean, variance = method.process(FEATURES.double())
+    grid = torch.linspace(-3.5, 3.5, 2001).double()
+    weights, scores = (-grid.square() / 2).softmax(dim=0), mean[:, None] + variance.sqrt()[:, None] * grid
+    edges = torch.tensor([-math.inf, *method.thresholds().tolist(), math.inf]).double()
+    masses = torch.special.ndtr(edges[LABELS + 1, None] - scores) - torch.special.ndtr(
+        edges[LABELS, None] - scores
+    )
+    assert method.loss_terms(FEATURES, LABELS)["likelihood"].item() == pytest.approx(
+        -(masses.log() @ weights).mean().item(), rel=0.01
+    )
+    torch.testing.assert_close(
+        method(FEATURES)[torch.arange(12), LABELS], masses @ weights, atol=2e-3, rtol=0
+    )
+
+
+def test_poes_measures_with_the_symmetric_kl_and_wants_nearer_labels_nearer():
+    log_variance, others = FEATURES.flip(0) / 2, torch.arange(12).roll(3)
+    one, other = (
+        Normal(FEATURES[rows], (log_variance[rows] / 2).exp()) for rows in (torch.arange(12), others)
+    )
+    expected = (kl_divergence(one, other) + kl_divergence(other, one)).sum(dim=1)
+    torch.testing.assert_close(poes.symmetric_kl(FEATURES, log_variance, others), expected)
+    ordered, unit = 10.0 * LABELS[:, None], torch.zeros(12, 1)
+    assert poes.triplet_loss(ordered, unit, LABELS) == 0
+    assert poes.triplet_loss(unit, unit, LABELS) == poes.MARGIN

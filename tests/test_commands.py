@@ -1,0 +1,101 @@
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cpl_core import DataSpec, Settings
+from cpl_core.cli.options import command_line
+from cpl_core.methods.catalog import PROXY_METHODS
+from cpl_core.settings import TrainingRequest
+from cpl_core.training import command
+from tests.conftest import GRADES, graded_table
+
+
+def test_train_report_export_and_predict(tmp_path, cpl):
+    data, out = tmp_path / "наши данные.csv", tmp_path / "my runs"
+    frame = graded_table().assign(grade=lambda frame: np.array(GRADES)[frame["grade"] - 3])
+    frame.to_csv(data, index=False)
+    assert "'superb'" in cpl("train", data, "--out", out, status=2).err
+    printed = cpl(
+        "train", data, "--out", out, "--classes", ",".join(GRADES), "--epochs", 30, "--dim", 5, "--no-umap"
+    )
+    assert "Hard-Semicircular" in printed.out and "Always the median" in printed.out
+
+    runs = json.loads(cpl("report", out, "--json").out)
+    assert [run["method"] for run in runs] == list(PROXY_METHODS)
+    assert all((run["status"], run["seed"], run["classes"]) == ("finished", 0, GRADES) for run in runs)
+    assert runs[2]["samples"] == {"train": 112, "val": 24, "test": 24} and runs[2]["test"]["unimodal"] == 1
+
+    cpl("export", runs[2]["path"], "-o", tmp_path / "run.npz")
+    arrays = np.load(tmp_path / "run.npz")
+    steps = len(arrays["epochs"])
+    shapes = {
+        "features": (160, 5),
+        "proxies": (4, 5),
+        "p": (160, 4),
+        "q": (4, 4),
+        "layout": (160, 2),
+        "layout_proxies": (4, 2),
+    }
+    assert (
+        all(arrays[name].shape == (steps, *shape) for name, shape in shapes.items()) and "umap" not in arrays
+    )
+    closeness = 1 / (1 + np.square(arrays["features"][:, :, None] - arrays["proxies"][:, None]).sum(axis=3))
+    np.testing.assert_allclose(arrays["p"], closeness / closeness.sum(axis=2, keepdims=True), atol=1e-5)
+
+    frame.drop(columns="grade").iloc[:, ::-1].to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
+    cpl("predict", runs[2]["path"], tmp_path / "new.csv", "-o", tmp_path / "p.csv")
+    predicted = pd.read_csv(tmp_path / "p.csv")
+    assert list(predicted) == ["id", "prediction", *(f"p_{name}" for name in GRADES)]
+    assert (predicted["prediction"] == frame["grade"]).mean() > 0.75
+    frame[["size"]].to_csv(tmp_path / "new.csv", index=False)
+    assert (
+        "lacks 'weight', 'kind'"
+        in cpl("predict", runs[2]["path"], tmp_path / "new.csv", "-o", tmp_path / "p.csv", status=2).err
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("train absent.csv --out o", "no file or folder"),
+        ("train spiral --out o --method linear", "Did you mean 'hard-linear'"),
+        ("train spiral --out o --epochs 0", "epochs"),
+        ("train spiral --out o --lr fast", "lr = 'fast'"),
+        ("train spiral --out o --device tpu", "device"),
+        ("train photos --out o --backbone resnet19", "no backbone"),
+        ("train spiral --out o --dim 1", "needs a plane"),
+        ("report .", "no readable run"),
+        ("predict . x.csv -o p.csv", "not a run's folder"),
+        ("study absent.toml --out o", "absent.toml"),
+        ("app absent", "no folder"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_its_cause(words, cause, cpl, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cause in cpl(*words.split(), status=2).err
+    assert not (tmp_path / "o").exists()
+
+
+def test_the_command_that_the_app_shows_makes_the_same_request(cpl, monkeypatch):
+    data = DataSpec(
+        source="a b;$(x).csv",
+        label="the 'grade'",
+        classes=("-1", "(0, 2)", "a,b", 'say "x"'),
+        drop=("x", "y z"),
+        bins=(1.5, 3.0),
+    )
+    request = TrainingRequest(
+        data=data,
+        out="o ut",
+        methods=("coral",),
+        seeds=(1, 2),
+        settings=Settings(freeze=True, pretrained=False, lr=1e-5),
+        umap=False,
+    )
+    heard = []
+    monkeypatch.setattr(command, "carry_out", lambda request, watcher: heard.append(request) or [])
+    cpl(*shlex.split(command_line(request))[1:], status=1)
+    assert heard == [request]

@@ -1,0 +1,104 @@
+import io
+import json
+
+import imageio_ffmpeg
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image, ImageSequence
+from safetensors.numpy import load
+
+from cpl_core import Recorder, open_run
+from cpl_core.exports.latex import latex_table
+from cpl_core.exports.palette import class_colours
+from cpl_core.exports.scene import pack_scene
+from cpl_core.exports.spreadsheets import csv_bytes
+from cpl_core.exports.views import LOG_STEPS, MAX_SNAPSHOTS, run_view
+from cpl_core.locations import DEMOS
+from cpl_core.runs.reader import Run
+from tests.test_nothing_lost import FORMAT_1
+
+SPIRAL = DEMOS / "spiral"
+
+
+@pytest.mark.parametrize(("kind", "sign"), [("svg", b"<svg"), ("pdf", b"FontFile2")])
+def test_vector_figures(kind, sign, cpl, tmp_path):
+    cpl("export", DEMOS / "photos", "-o", tmp_path / f"f.{kind}", "--epochs", "1,24", "--view", "umap")
+    assert sign in (tmp_path / f"f.{kind}").read_bytes()
+
+
+def test_a_figure_is_as_wide_as_asked_and_holds_every_class_colour(cpl, tmp_path):
+    cpl("export", SPIRAL, "-o", tmp_path / "f.png", "--width", 3.3, "--theme", "dark")
+    picture = Image.open(tmp_path / "f.png").convert("RGB")
+    assert picture.width == 990 and picture.getpixel((0, 0)) == (14, 17, 23)
+    assert {*map(tuple, class_colours(8).tolist())} <= {colour for _, colour in picture.getcolors(10**6)}
+    assert "end at epoch" in cpl("export", SPIRAL, "-o", tmp_path / "f.png", "--epochs", "999", status=2).err
+    assert "no kind of export 'doc'" in cpl("export", SPIRAL, "-o", tmp_path / "f.doc", status=2).err
+
+
+def test_clips_move(cpl, tmp_path):
+    for kind in ("gif", "mp4"):
+        cpl("export", FORMAT_1, "-o", tmp_path / f"clip.{kind}")
+    first, *_, last = (
+        np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(Image.open(tmp_path / "clip.gif"))
+    )
+    assert (first != last).mean() > 0.002
+    facts, first, *_, last = imageio_ffmpeg.read_frames(str(tmp_path / "clip.mp4"))
+    assert facts["size"][0] == 1920 and facts["pix_fmt"].startswith("yuv420p") and first != last
+
+
+def test_the_plotted_numbers_are_the_runs_own(cpl, tmp_path):
+    run = open_run(SPIRAL / "hard-linear-seed0")
+    for table in ("points", "curves"):
+        cpl("export", run.path, "-o", tmp_path / f"{table}.csv", "--table", table, "--epochs", run.epochs[-1])
+    points = pd.read_csv(tmp_path / "points.csv")
+    for kind, name in (("sample", "features"), ("proxy", "proxies")):
+        np.testing.assert_allclose(
+            points[points["kind"] == kind][["x", "y"]], run.arrays(-1)[name], rtol=1e-5
+        )
+    assert pd.read_csv(tmp_path / "curves.csv")["test_mae"].iloc[-1] == pytest.approx(
+        run.measures(len(run.epochs) - 1)["test"]["mae"]
+    )
+
+
+def test_text_stays_text_in_spreadsheets_and_latex():
+    table = pd.DataFrame({"=name": ["=1+1", "@x", "-2", "-a", "é"], "n": [-1, 2, 3, 4, 5]})
+    assert pd.read_csv(io.BytesIO(csv_bytes(table))).to_dict("list") == {
+        "'=name": ["'=1+1", "'@x", "-2", "'-a", "é"],
+        "n": [-1, 2, 3, 4, 5],
+    }
+    assert r"\textbackslash{}input\{a\_b\} 5\% $\pm$" in latex_table(
+        pd.DataFrame({"x": [r"\input{a_b} 5% ±"]}), ""
+    )
+
+
+def test_the_palette_gets_lighter_with_every_class():
+    linear = (class_colours(100) / 255) ** 2.2
+    luminance = linear @ [0.2126, 0.7152, 0.0722]
+    assert (np.diff(luminance[::5]) > 0).all() and luminance.min() > 0.1 and luminance.max() < 0.55
+
+
+def test_a_scene_holds_the_runs_numbers_and_shared_samples_once():
+    runs = [open_run(SPIRAL / f"{method}-seed0") for method in ("upl-euclidean", "soft-poisson-cosine")]
+    packed = pack_scene([run_view(run) for run in runs], {})
+    described = json.loads(
+        json.loads(packed[8 : 8 + int.from_bytes(packed[:8], "little")])["__metadata__"]["scene"]
+    )
+    assert len(described["sampleSets"]) == 1 and described["differing"] == {}
+    np.testing.assert_allclose(
+        np.exp(load(packed)["run1.p"][-1] / -LOG_STEPS), runs[1].arrays(-1)["p"], rtol=3e-4
+    )
+
+
+def test_of_a_long_and_wide_run_only_what_is_shown_is_read(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    with Recorder(tmp_path, np.arange(800) % 3) as recorder:
+        for epoch in range(70):
+            recorder.record(epoch, rng.normal(size=(800, 128)))
+    asked, real = [], Run.arrays
+    monkeypatch.setattr(
+        Run, "arrays", lambda run, index, names: asked.extend(names) or real(run, index, names)
+    )
+    view = run_view(open_run(tmp_path))
+    assert "features" not in asked and asked.count("p") == len(view.epochs) <= MAX_SNAPSHOTS
+    assert (view.epochs[0], view.epochs[-1]) == (0, 69)

@@ -1,0 +1,155 @@
+"""Kills, full disks, clashes and damage."""
+
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cpl_core import UserError, find_runs, open_run, predict, train
+from cpl_core.exports.views import run_view
+from cpl_core.runs.files import write_arrays
+from cpl_core.runs.manage import delete_run, rename_run
+from cpl_core.runs.reader import read_arrays
+from cpl_core.runs.writer import RunWriter
+from cpl_core.training import recording
+from tests.conftest import graded_table, save_images
+
+FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+OPTIONS = {"methods": ["soft-binomial-euclidean"], "umap": False, "device": "cpu"}
+
+
+def assert_same_run(one, other):
+    assert one.status == other.status == "finished" and one.progress == other.progress
+    for index in range(len(one.epochs)):
+        np.testing.assert_equal(one.arrays(index), other.arrays(index))
+        assert one.measures(index) == other.measures(index)
+    np.testing.assert_equal(*(read_arrays(run.path / "weights.safetensors") for run in (one, other)))
+
+
+def committed(folder):
+    runs, broken = find_runs(folder, check=True)
+    assert not broken
+    return len(runs[0].epochs) if runs else -1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_a_process_killed_at_several_points_resumes_to_the_same_numbers(table, tmp_path):
+    command = [sys.executable, "-m", "cpl_core", "train", table, "--out", tmp_path / "broken", "--no-umap"]
+    command += ["--method", *OPTIONS["methods"], "--epochs", "200", "--batch-size", "8", "--device", "cpu"]
+    for snapshots, blow in (
+        (0, signal.SIGKILL),
+        (8, signal.SIGINT),
+        (25, signal.SIGKILL),
+        (38, signal.SIGKILL),
+    ):
+        # A test runner in the background hands down an ignored SIGINT.
+        process = subprocess.Popen(
+            command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        )
+        while committed(tmp_path / "broken") < snapshots:
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.01)
+        process.send_signal(blow)
+        assert b"Traceback" not in process.communicate()[1]
+        assert (
+            committed(tmp_path / "broken") >= snapshots
+            and find_runs(tmp_path / "broken")[0][0].status == "interrupted"
+        )
+    resumed, whole = (
+        train(table, tmp_path / name, epochs=200, batch_size=8, **OPTIONS)[0] for name in ("broken", "whole")
+    )
+    assert_same_run(resumed, whole)
+
+
+@pytest.mark.parametrize("on_images", [False, True])
+def test_a_disk_that_fills_at_any_write_loses_nothing(on_images, table, tmp_path, monkeypatch):
+    data = save_images(tmp_path / "images") if on_images else table
+    options = OPTIONS | {"epochs": 2, "snapshots": 4, "batch_size": 8}
+    monkeypatch.setattr(recording, "_COMMIT_PATIENCE", 0)
+    (whole,), real_write = train(data, tmp_path / "whole", **options), Path.write_bytes
+    for room in range(0, 15, 3 if on_images else 1):
+        writes = iter(range(room))
+
+        def write(path, content, writes=writes):
+            if next(writes, None) is None:
+                real_write(path, content[: len(content) // 2])
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return real_write(path, content)
+
+        with monkeypatch.context() as full, pytest.raises(OSError, match="No space"):
+            full.setattr(Path, "write_bytes", write)
+            train(data, tmp_path / str(room), **options)
+        committed(tmp_path / str(room))
+        assert_same_run(train(data, tmp_path / str(room), **options)[0], whole)
+
+
+def test_a_finished_run_is_skipped_and_never_reused_for_other_settings_or_data(table, tmp_path):
+    (run,) = train(table, tmp_path / "out", epochs=1, **OPTIONS)
+    stamps = {path: path.stat().st_mtime_ns for path in run.path.rglob("*")}
+    train(table, tmp_path / "out", epochs=1, **OPTIONS)
+    with pytest.raises(UserError, match="epochs was 1, now 2"):
+        train(table, tmp_path / "out", epochs=2, **OPTIONS)
+    graded_table(seed=1).to_csv(table, index=False)
+    with pytest.raises(UserError, match="the data has changed"):
+        train(table, tmp_path / "out", epochs=1, **OPTIONS)
+    assert stamps == {path: path.stat().st_mtime_ns for path in run.path.rglob("*")}
+
+
+def test_two_writers_cannot_share_a_run(table, tmp_path):
+    with (
+        RunWriter(tmp_path / "soft-binomial-euclidean-seed0"),
+        pytest.raises(UserError, match="Another process"),
+    ):
+        train(table, tmp_path, epochs=1, **OPTIONS)
+
+
+def test_damaged_and_newer_runs_get_a_message_and_hide_no_other(tmp_path, cpl):
+    for name in ("whole", "cut", "garbled", "newer"):
+        shutil.copytree(FORMAT_1 / "table", tmp_path / name)
+    (tmp_path / "cut" / "snapshots" / "0001.safetensors").write_bytes(b"\0" * 9)
+    (tmp_path / "garbled" / "run.json").write_text("{")
+    (tmp_path / "newer" / "run.json").write_text('{"format": 99}')
+    printed = cpl("report", tmp_path, "--json")
+    assert [Path(run["path"]).name for run in json.loads(printed.out)] == ["whole"]
+    assert printed.err.count("is damaged") == 2 and "Upgrade cpl-explorer" in printed.err
+
+
+def test_runs_of_format_1_open_whole(tmp_path):
+    run, pictures = open_run(FORMAT_1 / "table"), open_run(FORMAT_1 / "images")
+    assert (run.info.format, run.info.classes, run.epochs[-1]) == (1, ["3", "4", "5", "6"], 8)
+    assert run_view(run).arrays["umap_points"].shape == (3, 12, 2) and run.tracked.texts.columns[2] == "kind"
+    assert "regions" in run_view(pictures).arrays and pictures.tracked.thumbnails
+    cells = "\n".join(",".join(row) for row in [run.tracked.texts.columns, *run.tracked.texts.cells])
+    (tmp_path / "rows.csv").write_text(cells, "utf-8")
+    np.testing.assert_allclose(
+        predict(run, tmp_path / "rows.csv").iloc[:, 2:], run.arrays(run.progress.best)["p"], atol=1e-4
+    )
+    assert len(predict(pictures, save_images(tmp_path / "new", count=1))) == 3
+
+
+def test_renaming_and_deleting(tmp_path):
+    path = shutil.copytree(FORMAT_1 / "table", tmp_path / "run")
+    rename_run(path, "  first\ntry ")
+    assert open_run(path).title == "first try"
+    with pytest.raises(UserError, match="not a run"):
+        delete_run(tmp_path)
+    with RunWriter(path), pytest.raises(UserError, match="Another process"):
+        delete_run(path)
+    delete_run(path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_arrays_that_are_not_contiguous_are_stored_right_and_readable_by_others(tmp_path):
+    array = np.arange(6.0).reshape(2, 3).T
+    write_arrays(tmp_path / "a", {"a": array})
+    (tmp_path / "plain").touch()
+    np.testing.assert_array_equal(read_arrays(tmp_path / "a")["a"], array)
+    assert (tmp_path / "a").stat().st_mode == (tmp_path / "plain").stat().st_mode

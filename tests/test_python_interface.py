@@ -1,0 +1,57 @@
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from cpl_core import CPLClassifier, Recorder, UserError, open_run
+from cpl_core.exports.views import run_view
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+LABELS = np.arange(30) % 3
+FEATURES = LABELS[:, None] + np.random.default_rng(0).normal(0, 0.1, (30, 4))
+
+
+@parametrize_with_checks([CPLClassifier(device="cpu")])
+@pytest.mark.filterwarnings("ignore:The order of")
+def test_scikit_learns_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_the_estimator_follows_the_given_order_and_not_the_alphabet():
+    order = ["low", "mid", "high"]
+    model = CPLClassifier(classes=order, epochs=150, random_state=0).fit(FEATURES, np.array(order)[LABELS])
+    assert model.class_order_.tolist() == order and model.predict(FEATURES[:3]).tolist() == order
+    assert model.classes_[model.predict_proba(FEATURES[:3]).argmax(axis=1)].tolist() == order
+    with pytest.warns(UserWarning, match="Pass classes="):
+        CPLClassifier(epochs=1).fit(FEATURES, np.array(order)[LABELS])
+
+
+@pytest.mark.parametrize("example", sorted(path.name for path in EXAMPLES.glob("*.py")))
+def test_the_examples_learn_and_their_runs_play(example, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [example, str(tmp_path)])
+    runpy.run_path(str(EXAMPLES / example))
+    assert float(capsys.readouterr().out.split()[-1]) < 0.3
+    if example != "grid_search.py":
+        run = open_run(tmp_path)
+        assert run.status == "finished" and run.info.has_proxies == (example == "own_loop.py")
+        assert run_view(run).arrays["points"].shape[1:] == (600, 3)
+
+
+def test_a_recorded_run_is_live_and_mistakes_lose_nothing(tmp_path):
+    with Recorder(tmp_path, LABELS, classes="abc", parts=["train", "train", "test"] * 10) as recorder:
+        recorder.record(0, FEATURES, proxies=FEATURES[:3])
+        assert open_run(tmp_path).status == "running"
+        for epoch, features, cause in (
+            (0, FEATURES, "must rise"),
+            (1, FEATURES[:5], "must be"),
+            (1, FEATURES * np.nan, "not finite"),
+        ):
+            with pytest.raises(UserError, match=cause):
+                recorder.record(epoch, features)
+    run = open_run(tmp_path)
+    assert run.epochs == [0] and run.progress.measures["test"]["accuracy"] == 1
+    with pytest.raises(UserError, match="already holds a run"):
+        Recorder(tmp_path, LABELS)

@@ -1,0 +1,151 @@
+import json
+import threading
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+from scipy import stats
+
+from cpl_core import find_runs, train
+from cpl_core.analysis import summaries
+from cpl_core.studies.command import run_study
+from cpl_core.studies.plan import expand, read_study
+from tests.test_nothing_lost import assert_same_run
+
+STUDIES = Path(__file__).parents[1] / "studies"
+SWEEP = """
+methods = ["upl-euclidean", "hard-semicircular"]
+seeds = [0, 1, 2]
+data = { source = "graded.csv" }
+settings = { epochs = 3, snapshots = 3 }
+sweep = { dim = [1, 2, 8] }
+"""
+LONG = """
+methods = ["hard-linear", "coral"]
+data = { source = "graded.csv" }
+settings = { epochs = 150, batch_size = 8 }
+"""
+
+
+def test_a_study_carries_on_past_failures_skips_what_is_finished_and_reports(table, tmp_path, cpl):
+    (tmp_path / "s.toml").write_text(SWEEP)
+    command = ("study", tmp_path / "s.toml", "--out", tmp_path / "out", "--device", "cpu", "--workers", 1)
+    assert cpl(*command, status=1).err.count("needs a plane") == 3
+    runs, _ = find_runs(tmp_path / "out")
+    stamps = [(run.path / "progress.json").stat().st_mtime_ns for run in runs]
+    (tmp_path / "s.toml").write_text(SWEEP.replace("[1, 2, 8]", "[2, 8]"))
+    assert "dim 8" in cpl(*command).out
+    assert len(runs) == 15 and stamps == [(run.path / "progress.json").stat().st_mtime_ns for run in runs]
+
+    cpl("report", tmp_path / "out", "--plot", tmp_path / "sweeps.png")
+    for kind in ("csv", "tex"):
+        cpl("export", tmp_path / "out", "-o", tmp_path / f"results.{kind}")
+    row = (
+        pd.read_csv(tmp_path / "results.csv")
+        .set_index(["method", "setting"])
+        .loc["hard-semicircular", "dim 8"]
+    )
+    reported = json.loads(cpl("report", tmp_path / "out" / "dim=8", "--json").out)
+    own, control = (
+        [run["test"]["mae"] for run in reported if run["method"] == name]
+        for name in ("hard-semicircular", "upl-euclidean")
+    )
+    assert (row["mae"], row["mae_sd"]) == pytest.approx((stats.tmean(own), stats.tstd(own)))
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(
+        tuple(stats.ttest_rel(own, control).confidence_interval())
+    )
+    assert (
+        "Always the median" in (tmp_path / "results.tex").read_text()
+        and (tmp_path / "sweeps.png").stat().st_size
+    )
+
+
+@pytest.mark.parametrize(
+    ("maes", "verdict"),
+    [([0.4, 0.7, 0.6], "within the noise"), ([0.3, 0.41, 0.5], "better"), ([0.6, 0.7, 0.81], "worse")],
+)
+def test_verdicts(maes, verdict):
+    row, control = (
+        summaries.Row("", {}, [], pd.DataFrame({"mae": values})) for values in (maes, [0.5, 0.6, 0.7])
+    )
+    assert summaries.paired_difference(row, control, "mae").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("methods = [", "not valid TOML"),
+        (SWEEP.replace("dim =", "dims ="), "Did you mean 'dim'"),
+        (SWEEP + "seed = 1", "seed"),
+    ],
+)
+def test_a_wrong_study_file_gets_its_cause(text, cause, tmp_path, cpl):
+    (tmp_path / "s.toml").write_text(text)
+    assert cause in cpl("study", tmp_path / "s.toml", "--out", tmp_path, status=2).err
+
+
+def test_the_committed_studies_expand(tmp_path):
+    counts = {
+        path.stem: len(expand(read_study(path), tmp_path))
+        for path in sorted(STUDIES.glob("*/*.toml"), reverse=True)
+    }
+    assert (
+        counts.items()
+        >= {"historical-color": 150, "adience": 75, "aesthetics": 300, "wine": 85, "sweep-alpha": 280}.items()
+    )
+
+
+def kill_a_writer(folder, killed):
+    """Kills the descendant of this process that holds the lock of a run with some snapshots."""
+    deadline = time.monotonic() + 120
+    while not killed and time.monotonic() < deadline:
+        locks = {
+            str(run.path / "writer.lock")
+            for run in find_runs(folder)[0]
+            if len(run.epochs) > 3 and run.progress.status == "running"
+        }
+        for process in psutil.Process().children(recursive=True) if locks else ():
+            try:
+                if locks & {file.path for file in process.open_files()}:
+                    process.kill()
+                    return killed.append(process.pid)
+            except psutil.Error:
+                continue
+        time.sleep(0.02)
+
+
+@pytest.fixture
+def ray_address(monkeypatch):
+    for name, value in {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}.items():
+        monkeypatch.setenv(name, value)
+    cluster = pytest.importorskip("ray.cluster_utils").Cluster()
+    for _ in range(2):
+        cluster.add_node(
+            num_cpus=1, node_ip_address="127.0.0.1", include_dashboard=False, object_store_memory=80 * 2**20
+        )
+    yield cluster.address
+    cluster.shutdown()
+
+
+@pytest.mark.parametrize("where", ["local", "two Ray nodes"])
+def test_a_killed_worker_costs_no_run(where, table, tmp_path, request):
+    address = None if where == "local" else request.getfixturevalue("ray_address")
+    (tmp_path / "s.toml").write_text(LONG)
+    killed = []
+    killer = threading.Thread(target=kill_a_writer, args=(tmp_path / "out", killed), daemon=True)
+    killer.start()
+    outcomes = run_study(read_study(tmp_path / "s.toml"), tmp_path / "out", "cpu", workers=1, address=address)
+    assert killed and [outcome.failure for outcome in outcomes] == ["", ""]
+    unbroken = train(
+        table,
+        tmp_path / "whole",
+        methods=["hard-linear", "coral"],
+        epochs=150,
+        batch_size=8,
+        device="cpu",
+        umap=False,
+    )
+    for one, other in zip(find_runs(tmp_path / "out")[0], unbroken, strict=True):
+        assert_same_run(one, other)

@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cpl_core import METHODS, UserError, predict, train
+from cpl_core.exports.views import run_view
+from cpl_core.training import inputs
+from cpl_core.training.schedule import snapshot_steps
+from tests.conftest import graded_table, save_images
+
+QUICK = {"umap": False, "device": "cpu", "snapshots": 6}
+
+
+def one_run(data, out, method="hard-linear", **options):
+    return train(data, out, methods=[method], **QUICK | options)[0]
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_every_method_learns_plays_and_predicts_with_its_best_epoch(name, table, tmp_path):
+    run = one_run(table, tmp_path, name, epochs=25, batch_size=16, dim=2)
+    assert (
+        run.status == "finished" and run.progress.measures["test"]["mae"] < run.info.median_guess["mae"] / 2
+    )
+    validation = [run.measures(index)["val"]["mae"] for index, epoch in enumerate(run.epochs) if epoch >= 1]
+    assert run.progress.measures["val"]["mae"] == min(validation)
+    view = run_view(run)
+    assert view.arrays["points"].shape == (6, 160, 3) and ("regions" in view.arrays) != run.info.has_proxies
+    np.testing.assert_allclose(predict(run, table).iloc[:, 2:], run.arrays(run.progress.best)["p"], atol=1e-4)
+
+
+def test_a_seed_repeats_exactly_and_leaves_the_callers_randomness_alone(table, tmp_path):
+    state = torch.get_rng_state()
+    first, again, other = (
+        one_run(table, tmp_path / str(n), "poes", epochs=3, seeds=[seed]) for n, seed in enumerate((4, 4, 5))
+    )
+    np.testing.assert_equal(first.arrays(-1), again.arrays(-1))
+    assert (first.tracked.parts != other.tracked.parts).any() and torch.equal(state, torch.get_rng_state())
+
+
+def test_the_test_part_changes_nothing_that_is_learned(tmp_path):
+    frame = graded_table().assign(split=["train"] * 100 + ["val"] * 30 + ["test"] * 30)
+    changed = frame.assign(size=frame["size"].mask(frame["split"] == "test", 1e4))
+    weights = []
+    for name, table in (("a", frame), ("b", changed)):
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+        run = one_run(tmp_path / f"{name}.csv", tmp_path / name, epochs=4, split_column="split")
+        weights.append((run.path / "weights.safetensors").read_bytes())
+    assert weights[0] == weights[1]
+
+
+@pytest.mark.parametrize("count", [2, 100])
+def test_two_and_a_hundred_classes(count, tmp_path):
+    run = one_run("spiral", tmp_path, "soft-poisson-euclidean", n_classes=count, epochs=1)
+    assert run.status == "finished" and run.arrays(-1)["u"].shape == (count, count)
+    assert run.epochs[0] == 0 and 0 < run.epochs[1] < 1
+
+
+def test_balancing_helps_a_rare_class_and_a_class_of_one_trains(tmp_path):
+    labels = np.array([0] * 900 + [1] * 60 + [2])
+    np.savez(tmp_path / "d.npz", X=labels[:, None] + np.random.default_rng(0).normal(size=(961, 1)), y=labels)
+    plain, balanced = (
+        one_run(tmp_path / "d.npz", tmp_path / str(b), "classification", epochs=4, balance=b)
+        for b in (False, True)
+    )
+    assert (balanced.arrays(-1)["predicted"] == 1).mean() > (plain.arrays(-1)["predicted"] == 1).mean() + 0.1
+    assert "only one or two" in plain.info.data.notes[0]
+
+
+def test_a_loss_that_stops_being_finite_ends_only_that_run(table, tmp_path):
+    runs = train(
+        table,
+        tmp_path,
+        methods=["regression", "upl-cosine"],
+        epochs=6,
+        optimizer="sgd",
+        lr=1e3,
+        weight_decay=0,
+        **QUICK,
+    )
+    assert [run.status for run in runs] == ["diverged", "finished"] and "--lr" in runs[0].progress.message
+    assert np.isfinite(runs[0].arrays(-1)["features"]).all()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"backbone": "cnn", "augment": "crop"},
+        {"backbone": "mlp"},
+        {"backbone": "test_resnet", "pretrained": False, "image_size": 32},
+    ],
+    ids=str,
+)
+def test_images_train_with_thumbnails_and_predict(options, tmp_path):
+    folder = save_images(tmp_path / "data", count=14)
+    run = one_run(folder, tmp_path / "out", epochs=14, batch_size=8, lr=0.01, **options)
+    assert run.tracked.thumbnails and run.progress.measures["val"]["mae"] <= 1 / 3
+    assert predict(run, folder / "10" / "10-0.png")["id"].tolist() == ["10-0.png"]
+    assert predict(run, folder / "10")["prediction"].mode()[0] == "10"
+
+
+def test_frozen_features_are_computed_once_for_all_methods_and_seeds(tmp_path, monkeypatch):
+    built, real = [], inputs.timm_body
+    monkeypatch.setattr(inputs, "timm_body", lambda *arguments: built.append(arguments) or real(*arguments))
+    options = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 40, "epochs": 2}
+    runs = train(
+        save_images(tmp_path / "data"),
+        tmp_path / "out",
+        methods=["coral", "upl-cosine"],
+        seeds=[0, 1],
+        **options,
+        **QUICK,
+    )
+    assert len(runs) == 4 and len(built) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"backbone": "cnn"}, "needs images"), ({"freeze": True}, "pretrained")]
+)
+def test_a_backbone_that_does_not_fit_is_refused_before_anything_is_written(options, cause, table, tmp_path):
+    with pytest.raises(UserError, match=cause):
+        one_run(table, tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+@given(st.integers(1, 3000), st.integers(1, 500), st.integers(2, 300))
+def test_snapshots_run_from_the_first_step_to_the_last(epochs, steps, most):
+    stops = snapshot_steps(epochs, steps, most)
+    assert stops[0] == 0 and stops[-1] == epochs * steps and len(stops) <= most
