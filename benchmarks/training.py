@@ -1,6 +1,6 @@
 """Training with recording on, beside a plain float32 loop with a DataLoader that records nothing.
 
-python benchmarks/training.py [--device cuda] [table] [study] [resnet]
+python -m benchmarks.training [--device cuda] [table] [study] [resnet]
 
 Both sides train the same network and method on the same samples, with the same batch size and optimiser.
 The product's time also holds reading the data, evaluating, and writing every snapshot.
@@ -81,7 +81,7 @@ def main(folder: Path, cases: list[str], device: torch.device) -> None:
 
     def one_run(title: str, path: Path, options: dict[str, Any], rounds: int) -> None:
         def ours(out: Path) -> None:
-            train(path, out, methods=["hard-linear"], device=device.type, umap=False, **options)  # type: ignore[arg-type]
+            train(path, out, methods=["hard-linear"], device=device.type, umap=False, **options)
 
         compare(title, ours, lambda: plain_loop(path, "hard-linear", Settings(**options), device), rounds)
 

@@ -77,8 +77,7 @@ def choose_data() -> DataSpec | None:
         return None
     if existing_path(str(path)).is_dir():
         tables = sorted(file.name for file in path.iterdir() if file.suffix.lower() in TABLE_SUFFIXES)
-        table = tables and st.selectbox(
-            "The grades are in", [*tables, None], format_func=lambda name: name or "the sub-folders' names"
-        )
-        return _table_spec(path / table, path) if table else DataSpec(source=str(path))
+        by_folder = "the sub-folders' names"
+        table = st.selectbox("The grades are in", [*tables, by_folder]) if tables else by_folder
+        return _table_spec(path / table, path) if table != by_folder else DataSpec(source=str(path))
     return _table_spec(path, None) if path.suffix.lower() in TABLE_SUFFIXES else DataSpec(source=str(path))

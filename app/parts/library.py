@@ -98,7 +98,8 @@ class Library:
 
 
 def read_library() -> Library:
-    runs, broken = {}, {}
+    runs: dict[str, Run] = {}
+    broken: dict[str, str] = {}
     for prefix, root in (("demo", DEMOS), ("runs", runs_folder())):
         found = {}
         for path in run_folders(root):

@@ -19,7 +19,7 @@ _LABEL_KEYS = ("y", "labels", "label", "targets", "target")
 
 def read_arrays(path: Path, label: str | None = None, labelled: bool = True) -> Samples:
     try:
-        with np.lib.npyio.NpzFile(path) as archive:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             arrays = {key.lower(): archive[key] for key in archive.files}
     except (ValueError, EOFError, BadZipFile) as error:
         raise UserError(

@@ -123,7 +123,10 @@ def _note_gaps(order: Sequence[str], notes: list[str]) -> None:
     if len(order) < 2 or any(len(found) != 1 for found in numbers):
         return
     steps = np.diff([float(found[0].replace(",", "")) for found in numbers])
-    gaps = [f"{order[place]} and {order[place + 1]}" for place in np.flatnonzero(steps > 1.5 * steps.min())]
+    gaps = [
+        f"{order[place]} and {order[place + 1]}"
+        for place in np.flatnonzero(steps > 1.5 * steps.min()).tolist()
+    ]
     if gaps:
         notes.append(
             f"The grades have a gap between {'; '.join(gaps[:6])}. Neighbouring classes count as one step apart; "

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from cpl_core.data.images import Images
 
 # A frame's columns are floats, or text categories in lower case. Missing cells are NaN.
-Inputs = pd.DataFrame | Images
+Inputs: TypeAlias = pd.DataFrame | Images
 
 
 @dataclass

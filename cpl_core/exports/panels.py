@@ -40,21 +40,39 @@ class LayoutPanel:
         self._axes, self._points, self._inches = axes, points[:, order], inches
         dot = inches * 72 * min(0.02, 0.45 / np.sqrt(len(order)))
         self._dots = axes.scatter(
-            *points[0].T, s=dot**2, c=colours[view.run.tracked.labels[order]], lw=0, alpha=0.75
+            points[0, :, 0],
+            points[0, :, 1],
+            s=dot**2,
+            c=colours[view.run.tracked.labels[order]],
+            lw=0,
+            alpha=0.75,
         )
         (self._chain,) = axes.plot([], [], "--", color=ink, linewidth=0.45 * inches**0.6)
         self._heads = axes.scatter(
-            *self._proxies[0].T, s=(5.2 * inches**0.7) ** 2, c=colours, marker="^" if info.has_proxies else "o",
-            edgecolors=ink, linewidths=0.45 * inches**0.6, zorder=3,
-        )  # fmt: skip
+            self._proxies[0, :, 0],
+            self._proxies[0, :, 1],
+            s=(5.2 * inches**0.7) ** 2,
+            c=colours,
+            marker="^" if info.has_proxies else "o",
+            edgecolors=ink,
+            linewidths=0.45 * inches**0.6,
+            zorder=3,
+        )
         halo, marks = [withStroke(linewidth=1.6, foreground=background)], class_marks(info.classes)
         self._labels = {
             index: axes.annotate(
-                marks[index], (0, 0), (0, 3.2 * inches**0.7), textcoords="offset points", ha="center", va="bottom",
-                fontsize=0.85 * style["font.size"], path_effects=halo, in_layout=False,
+                marks[index],
+                (0, 0),
+                (0, 3.2 * inches**0.7),
+                textcoords="offset points",
+                ha="center",
+                va="bottom",
+                fontsize=0.85 * style["font.size"],
+                path_effects=halo,
+                in_layout=False,
             )
             for index in _labelled_classes(len(marks))
-        }  # fmt: skip
+        }
         axes.set(xticks=[], yticks=[], box_aspect=1)
 
     def show(self, position: float) -> None:
@@ -116,7 +134,15 @@ def add_legend(figure: Figure, views: Sequence[RunView]) -> float:
     entry_width = (_LETTER * max(map(len, names)) + 2.4) * size / 72
     rows = -(-len(names) // max(1, int(figure.get_figwidth() / entry_width)))
     figure.legend(
-        handles, names, loc="lower center", ncols=-(-len(names) // rows), markerscale=size / 9, columnspacing=0.8,
-        handlelength=1.2, handletextpad=0.3, borderaxespad=0.1, labelspacing=0.35,
-    )  # fmt: skip
+        handles,
+        names,
+        loc="lower center",
+        ncols=-(-len(names) // rows),
+        markerscale=size / 9,
+        columnspacing=0.8,
+        handlelength=1.2,
+        handletextpad=0.3,
+        borderaxespad=0.1,
+        labelspacing=0.35,
+    )
     return (1.4 * rows + 1) * size / 72

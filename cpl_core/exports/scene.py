@@ -70,7 +70,9 @@ def pack_scene(
     """`config` is the player's Config. `panels` overrides fields of each run, such as its note or view."""
     runs = [view.run for view in views]
     arrays: dict[str, np.ndarray] = {}
-    described, sample_sets, places = [], [], dict[tuple[str, bytes], int]()
+    described: list[dict[str, Any]] = []
+    sample_sets: list[dict[str, Any]] = []
+    places: dict[tuple[str, bytes], int] = {}
     for place, (view, note) in enumerate(zip(views, panel_notes(runs), strict=True)):
         columns = {
             name: np.concatenate([getattr(block, name) for block in view.samples]).astype(np.int32)

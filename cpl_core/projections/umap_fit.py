@@ -27,7 +27,7 @@ class MovingUmap:
         from umap.umap_ import find_ab_params
 
         self.settings = settings
-        self._curve = find_ab_params(1.0, settings.min_dist)
+        self._a, self._b = find_ab_params(1.0, settings.min_dist)
         self._last: tuple[Neighbourhoods, np.ndarray] | None = None
         # The trustworthiness that the last thorough descent reached.
         self._standard = 0.0
@@ -74,7 +74,7 @@ class MovingUmap:
 
         def descended(points: np.ndarray, sweeps: int, rate: float) -> tuple[np.ndarray, float]:
             points = points.copy()
-            descend(points, graph.row, graph.col, graph.data, *self._curve, sweeps, rate)
+            descend(points, graph.row, graph.col, graph.data, self._a, self._b, sweeps, rate)
             return lay_over(points, start).astype(np.float32), near.trustworthiness(points)
 
         points, trust = descended(start, round(12 + 70 * changed**2), 0.6 * changed**2)

@@ -1,7 +1,9 @@
 """A study's runs on a Ray cluster. Every node must see the data and the output folder at the same paths."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from cpl_core.errors import UserError
 from cpl_core.settings import TrainingRequest
@@ -18,7 +20,7 @@ def run_on_cluster(requests: Sequence[TrainingRequest], study_id: str, address: 
     except ImportError:
         raise UserError("A cluster needs the cluster extra: pip install ray") from None
     try:
-        ray.init(address=address, log_to_driver=False, logging_level="ERROR")
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise UserError(f"No Ray cluster answers at {address!r}. Start one with: ray start --head") from error
     try:
@@ -26,7 +28,7 @@ def run_on_cluster(requests: Sequence[TrainingRequest], study_id: str, address: 
         if device == "cuda" and not has_gpus:
             raise UserError("This cluster has no GPU. Use --device cpu or --device auto.")
         on_gpu = has_gpus and device in ("auto", "cuda")
-        task = ray.remote(run_task).options(num_cpus=1, num_gpus=int(on_gpu), max_retries=RETRIES)
+        task: Any = ray.remote(run_task).options(num_cpus=1, num_gpus=int(on_gpu), max_retries=RETRIES)
         pending = {
             task.remote(request, study_id, "cuda" if on_gpu else "cpu"): request for request in requests
         }

@@ -34,7 +34,7 @@ class Model(nn.Module):
         self.method = create_method(method, settings.dim, n_classes, n_train=n_train, **options)
         self.to(feed.device)
         if feed.on_images:
-            self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.to(memory_format=torch.channels_last)
 
     @torch.no_grad()
     def outputs(self, feed: Feed, rows: np.ndarray, with_features: np.ndarray | None = None) -> Outputs:

@@ -1,0 +1,83 @@
+"""Frames a second of the playing player, beside Plotly redrawing the same points: python -m benchmarks.player
+
+The player also draws its distribution panel, proxies and captions. Plotly draws only the points, in one
+figure of five subplots with one trace a class.
+"""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.chromium import chromium, new_viewer
+from benchmarks.synthetic import record_run
+from cpl_core import find_runs
+from cpl_core.exports.bundle import plotly_script
+from cpl_core.exports.page import html_bytes
+from cpl_core.exports.views import run_view
+
+RATE = """
+async function rate(drawFrame) {
+  const next = async () => { await drawFrame(); await new Promise(requestAnimationFrame); };
+  for (let warm = 0; warm < 3; warm++) await next();
+  const start = performance.now();
+  let frames = 0;
+  for (; performance.now() - start < 5000; frames++) await next();
+  return (1000 * frames) / (performance.now() - start);
+}
+"""
+PLAYER = """async () => {
+  const root = document.querySelector(".cpl-player");
+  root.querySelector(".cpl-play").click();
+  let last;
+  return rate(() => {
+    if (root.dataset.epoch === last && last !== "0") throw new Error("A frame was not drawn.");
+    last = root.dataset.epoch;
+  });
+}"""
+PLOTLY = """async ([type, runs]) => {
+  const plot = document.body.appendChild(document.createElement("div"));
+  const traces = runs.flatMap((classes, run) => classes.map(([from, to]) => (
+    { from, to, axes: { xaxis: `x${run ? run + 1 : ""}`, yaxis: `y${run ? run + 1 : ""}` } }
+  )));
+  const layout = { width: 1090, height: 260, showlegend: false, margin: { l: 0, r: 0, t: 0, b: 0 } };
+  layout.grid = { rows: 1, columns: 5, pattern: "independent" };
+  for (const id of ["", 2, 3, 4, 5]) for (const axis of "xy") layout[`${axis}axis${id}`] = { range: [-10, 10] };
+  let frame = 0;
+  const along = (axis) => traces.map(({ from, to }) => (
+    Float32Array.from(from, (point, at) => point[axis] + (frame / 300) * (to[at][axis] - point[axis]))
+  ));
+  const [x, y] = [along(0), along(1)];
+  const data = traces.map(({ axes }, at) => ({ type, ...axes, x: x[at], y: y[at], mode: "markers", marker: { size: 3 } }));
+  await Plotly.newPlot(plot, data, layout);
+  return rate(() => { frame++; return Plotly.restyle(plot, { x: along(0), y: along(1) }); });
+}"""
+
+
+def measure(folder: Path, samples: int) -> None:
+    for seed in range(5):
+        record_run(folder / f"run {seed}", samples, snapshots=30, dim=8, seed=seed)
+    views = [run_view(run) for run in find_runs(folder)[0]]
+    (folder / "scene.html").write_bytes(html_bytes(views))
+    labels = views[0].run.tracked.labels
+    ends = [
+        [view.picture("linear")[0][[0, -1]][:, labels == label].tolist() for label in set(labels)]
+        for view in views
+    ]
+    with chromium() as browser:
+        page = new_viewer(browser)
+        page.goto((folder / "scene.html").as_uri())
+        page.wait_for_selector(".xtick")
+        page.add_script_tag(content=RATE)
+        own, peers = page.evaluate(PLAYER), []
+        for kind in ("scatter", "scattergl"):
+            page.goto("about:blank")
+            page.add_script_tag(content=plotly_script() + RATE)
+            peers.append(page.evaluate(PLOTLY, [kind, ends]))
+    print(
+        f"5 × {samples:,}: {own:.1f} frames a second; SVG {peers[0]:.1f}, WebGL {peers[1]:.1f}; {own / max(peers):.1f}×"
+    )
+
+
+if __name__ == "__main__":
+    for count in (1000, 5000):
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(Path(scratch), count)
