@@ -58,7 +58,8 @@ def opening(browser: Browser, folder: Path) -> None:
         ("Later visits", map(statistics.median, zip(*rounds[1:], strict=True))),
     ):
         print(
-            f"{name}: playable in {playable:.2f} s, with axes in {whole:.2f} s; bare page {plain:.2f} s; {playable / plain:.2f}×"
+            f"{name}: playable in {playable:.2f} s, with axes in {whole:.2f} s; "
+            f"bare page {plain:.2f} s; {playable / plain:.2f}×"
         )
 
 

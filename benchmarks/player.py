@@ -46,7 +46,8 @@ PLOTLY = """async ([type, runs]) => {
     Float32Array.from(from, (point, at) => point[axis] + (frame / 300) * (to[at][axis] - point[axis]))
   ));
   const [x, y] = [along(0), along(1)];
-  const data = traces.map(({ axes }, at) => ({ type, ...axes, x: x[at], y: y[at], mode: "markers", marker: { size: 3 } }));
+  const dots = { type, mode: "markers", marker: { size: 3 } };
+  const data = traces.map(({ axes }, at) => ({ ...dots, ...axes, x: x[at], y: y[at] }));
   await Plotly.newPlot(plot, data, layout);
   return rate(() => { frame++; return Plotly.restyle(plot, { x: along(0), y: along(1) }); });
 }"""

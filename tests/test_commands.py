@@ -1,5 +1,8 @@
 import json
+import os
 import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -7,6 +10,7 @@ import pytest
 
 from cpl_core import DataSpec, Settings
 from cpl_core.cli.options import command_line
+from cpl_core.locations import DEMOS
 from cpl_core.methods.catalog import PROXY_METHODS
 from cpl_core.settings import TrainingRequest
 from cpl_core.training import command
@@ -77,6 +81,13 @@ def test_a_mistake_exits_with_2_and_its_cause(words, cause, cpl, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     assert cause in cpl(*words.split(), status=2).err
     assert not (tmp_path / "o").exists()
+
+
+@pytest.mark.parametrize("words", [["train", "--help"], ["report", DEMOS / "spiral"]])
+def test_output_survives_a_narrow_encoding(words):
+    narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    ran = subprocess.run([sys.executable, "-m", "cpl_core", *words], env=narrow, capture_output=True)
+    assert ran.returncode == 0 and rb"\u03" in ran.stdout, ran.stderr
 
 
 def test_the_command_that_the_app_shows_makes_the_same_request(cpl, monkeypatch):

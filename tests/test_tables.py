@@ -1,5 +1,7 @@
 """Tables as people save them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,6 +28,10 @@ SAVED_AS = {
     "letter case": TEXT.replace("tea", "TEA", 4).replace("grade", "Grade").encode(),
     "trailing separator": TEXT.replace("\n", ",\n").encode(),
     "index column": CLEAN.to_csv().encode(),
+    "negatives in brackets": re.sub(r"-([\d.]+)", r"(\1)", TEXT).encode(),
+    "minus behind": re.sub(r"-([\d.]+)", r"\1-", TEXT).encode(),
+    "full-width digits": TEXT.replace("0.", "０．").encode(),
+    "totals at the foot": f"{TEXT}Total,2051.4,,180\nMean:,51.3,,4.5\n".encode(),
     "grades as decimals": CLEAN.astype({"grade": float}).to_csv(index=False).encode(),
 }
 
@@ -46,6 +52,12 @@ def test_the_clean_table(tmp_path):
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_a_table_gives_the_same_data_however_it_was_saved(way, tmp_path):
     assert load(tmp_path, SAVED_AS[way]).fingerprint == load(tmp_path, TEXT).fingerprint
+
+
+def test_grades_and_categories_that_look_like_negatives_or_totals_are_kept(tmp_path):
+    assert load(tmp_path, CLEAN.assign(grade=CLEAN["grade"].map("({})".format))).classes[0] == "(3)"
+    kinds = CLEAN.assign(kind=["good", "average"] * 20)[["kind", "size", "grade"]]
+    assert len(load(tmp_path, kinds).labels) == 40
 
 
 def test_xlsx_and_parquet_give_the_same_data(tmp_path):

@@ -1,12 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cpl_core import METHODS, UserError, predict, train
+from cpl_core import METHODS, Settings, UserError, predict, train
 from cpl_core.exports.views import run_view
 from cpl_core.training import inputs
+from cpl_core.training.defaults import resolve_settings
 from cpl_core.training.schedule import snapshot_steps
 from tests.conftest import graded_table, save_images
 
@@ -128,3 +130,10 @@ def test_a_backbone_that_does_not_fit_is_refused_before_anything_is_written(opti
 def test_snapshots_run_from_the_first_step_to_the_last(epochs, steps, most):
     stops = snapshot_steps(epochs, steps, most)
     assert stops[0] == 0 and stops[-1] == epochs * steps and len(stops) <= most
+
+
+@pytest.mark.parametrize(
+    ("rows", "batch_size"), [(30, 16), (160, 16), (800, 32), (1599, 64), (500_000, 1024)]
+)
+def test_the_default_batch_gives_small_and_large_tables_a_sensible_number_of_steps(rows, batch_size):
+    assert resolve_settings(Settings(), pd.DataFrame(index=range(rows))).batch_size == batch_size

@@ -1,5 +1,6 @@
 """The `cpl` command. Each command imports its heavy parts only when it runs, so that --help is quick."""
 
+import io
 import sys
 
 import typer
@@ -20,6 +21,9 @@ for command in (train.train, report.report, export.export, predict.predict, stud
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Redirected output may have a narrow encoding, as on Windows, and tables hold Δ and users' own names.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands(arguments, prog_name="cpl")
     except (UserError, ValidationError, OSError) as error:

@@ -11,6 +11,9 @@ _MISSING_NUMBER = ["none", "-", "--", "–", "—", ".", "missing", "unknown", "
 _MISSING = ["na", "n/a", "n.a.", "nan", "null", "?", "#n/a", "<na>", "#div/0!", "#value!", "#num!"]
 _UNITS = "^[$€£¥]\\s?|\\s?[$€£¥%]$"
 _THIN_GROUPING = "(\\d)[ '’\u00a0\u202f](\\d{3})"
+# Negative numbers as accounting formats write them: (12.5) and 12.5-
+_BRACKETED = r"^\([$€£¥]?([\d.,]+)[$€£¥%]?\)$"
+_MINUS_BEHIND = r"^([\d.,]+)-$"
 
 
 def _number_pattern(decimal: str) -> str:
@@ -19,29 +22,35 @@ def _number_pattern(decimal: str) -> str:
     return rf"[+-]?(?:(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?|inf|infinity)"
 
 
-def _bare(column: pd.Series) -> pd.Series:
+def _bare(column: pd.Series, accounting: bool) -> pd.Series:
     """The cells that could be numbers, without units, spaces and missing-value marks."""
     text = column.dropna().str.lower()
     text = text[~text.isin(_MISSING + _MISSING_NUMBER)]
-    if text.str.contains(r"[^0-9.,e+-]").any():
+    if text.str.contains(r"[^0-9.,e+-]|-$").any():
+        text = text.str.normalize("NFKC") if text.str.contains("[０-９]").any() else text
         text = text.str.replace(_UNITS, "", regex=True).str.replace("−", "-")
         for _ in range(2):
             text = text.str.replace(_THIN_GROUPING, r"\1\2", regex=True)
+        if accounting:
+            text = text.str.replace(_BRACKETED, r"-\1", regex=True)
+            text = text.str.replace(_MINUS_BEHIND, r"-\1", regex=True)
     return text
 
 
 class CellReader:
-    """Reads one table's columns. The whole table is evidence for its decimal mark."""
+    """Reads one table's columns. The whole table is evidence for its decimal mark.
 
-    def __init__(self, table: pd.DataFrame, decimal: str | None = None) -> None:
-        self.table = table
-        self.decimal = decimal
+    In the `label` column, "(2)" and "2-" are names of grades, and not negative numbers.
+    """
+
+    def __init__(self, table: pd.DataFrame, decimal: str | None = None, label: str | None = None) -> None:
+        self.table, self.decimal, self.label = table, decimal, label
         self._fits: dict[str, tuple[pd.Series, dict[str, pd.Series]]] = {}
 
     def _fit(self, name: str) -> tuple[pd.Series, dict[str, pd.Series]]:
         """A column's bare cells, and for each decimal mark which of them are numbers."""
         if name not in self._fits:
-            text = _bare(self.table[name])
+            text = _bare(self.table[name], accounting=name != self.label)
             self._fits[name] = text, {mark: text.str.fullmatch(_number_pattern(mark)) for mark in ".,"}
         return self._fits[name]
 

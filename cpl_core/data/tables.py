@@ -17,6 +17,7 @@ from cpl_core.limits import MAX_CATEGORIES, MAX_COLUMNS
 from cpl_core.settings import DataSpec
 
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid)|index|idx|row|no\.?|#|unnamed: 0)|.*[a-z]I[dD]")
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average|median|summe|gesamt):?", re.IGNORECASE)
 _LABEL_NAMES = ("label", "class", "grade", "target", "y")
 # A column with a few words among this many distinct numbers is a damaged number column, not categories.
 _FEW_VALUES = 12
@@ -60,10 +61,11 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
     table = _without(
         table, table[label].astype("str").str.lower() == label.lower(), "repeat the header", notes
     )
-    cells = CellReader(table, spec.decimal)
+    table = _without(table, _summary_rows(table, label), "sum up the others", notes)
+    cells = CellReader(table, spec.decimal, label)
     grades = cells.numbers(label) if cells.number_share(label) == 1 else cells.words(label)
     table = _without(table, grades.isna(), f"have no {label!r}", notes)
-    cells = CellReader(table, spec.decimal) if grades.isna().any() else cells
+    cells = CellReader(table, spec.decimal, label) if grades.isna().any() else cells
 
     taken = {name for name in (label, group, split, image, id_column) if name}
     taken |= {find_column(table, name) for name in spec.drop}
@@ -115,6 +117,19 @@ def read_named_images(
     images, readable = ImageFiles.scan([path for path in paths if path], notes)
     found[found] = readable
     return images, found
+
+
+def _summary_rows(table: pd.DataFrame, label: str) -> pd.Series:
+    """The rows at the foot that open with a word such as Total, which no row above has in that column."""
+    found = pd.Series(False, table.index)
+    for row in table.index[:0:-1]:
+        filled = table.loc[row].dropna()
+        name, word = filled.index[0], filled.iloc[0]
+        if not _SUMMARY.fullmatch(str(word)) or (table[name] == word).sum() > 1:
+            break
+        # "average" may be a rare grade, but "total" is none.
+        found[row] = name != label or "total" in word.lower()
+    return found
 
 
 def _without(table: pd.DataFrame, unusable: pd.Series, reason: str, notes: list[str]) -> pd.DataFrame:

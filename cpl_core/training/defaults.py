@@ -13,6 +13,12 @@ from cpl_core.training.backbones import OWN_BACKBONES, timm_config
 _CROP_MARGIN = 256 / 224
 
 
+def _batch_size(n_samples: int) -> int:
+    """64, but less where an epoch would have too few steps to learn, and more where it would have over a hundred."""
+    wanted = max(min(64, n_samples / 24), n_samples / 150)
+    return min(1024, max(16, 2 ** round(math.log2(wanted))))
+
+
 def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
     """The same settings with every open one filled in."""
     backbone = settings.backbone or ("cnn" if isinstance(inputs, Images) else "mlp")
@@ -26,9 +32,8 @@ def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
         )
     chosen: dict[str, object] = {"backbone": backbone}
     if settings.freeze or backbone == "mlp":
-        # About a hundred steps an epoch once the data is large.
-        batch_size = min(1024, max(64, 2 ** round(math.log2(len(inputs) / 150))))
-        chosen |= {"batch_size": batch_size, "lr": 3e-3, "dropout": 0.3 if settings.freeze else 0.1}
+        chosen |= {"batch_size": _batch_size(len(inputs)), "lr": 3e-3}
+        chosen["dropout"] = 0.3 if settings.freeze else 0.1
     else:
         sturdy = backbone == "cnn" or "resnet" in backbone
         chosen |= {"batch_size": 32, "lr": 1e-3 if sturdy else 1e-4, "dropout": 0.0}

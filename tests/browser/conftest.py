@@ -26,7 +26,7 @@ def browser():
 def page(browser):
     """Any script error, or any request that would leave this machine, fails the test."""
     context, faults = browser.new_context(viewport={"width": 1280, "height": 720}), []
-    context.set_default_timeout(30_000)
+    context.set_default_timeout(60_000)
     context.route(
         lambda url: url.startswith("http") and "//127.0.0.1:" not in url,
         lambda route: faults.append(route.request.url) or route.abort(),

@@ -52,7 +52,11 @@ def test_scrubbing_stepping_and_hovering_stay_in_the_browser(page, app):
         settle(page)
         assert epoch(page) == run.epochs[expected]
     press(page, "Best epoch")
-    page.mouse.move(*place_in(page, 0, 0.5, 0.5), steps=5)
+    for across in np.linspace(0.5, 0.6, 11):
+        page.mouse.move(*place_in(page, 0, across, 0.5))
+        settle(page)
+        if "Sample" in page.get_by_test_id("cpl-sample").inner_text():
+            break
     expect(page.get_by_test_id("cpl-sample")).to_contain_text("Sample")
     assert epoch(page) == run.epochs[run.progress.best]
     page.keyboard.press("Space")
