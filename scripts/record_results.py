@@ -1,6 +1,7 @@
 """Copies measured results into the lesson and the docs: python scripts/record_results.py DIR
 
-DIR holds one folder for each file in studies/measured, named like it, as `cpl study` wrote them.
+DIR holds folders that `cpl study` wrote, named like their files in studies/measured. The figures of a study
+that it lacks stay as they are.
 """
 
 import re
@@ -21,6 +22,7 @@ TITLES = {
     "bracol-fine-tuned": "BRACOL, fine-tuned",
 }
 DOCS = APP.parent / "docs" / "results.md"
+LESSON = APP / "lesson" / "measured.csv"
 
 
 def markdown(table: pd.DataFrame) -> str:
@@ -29,16 +31,18 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def main(folder: Path) -> None:
-    text, frames = DOCS.read_text("utf-8"), []
+    text, before, frames = DOCS.read_text("utf-8"), pd.read_csv(LESSON), []
     for name, title in TITLES.items():
+        if not (folder / name).is_dir():
+            frames.append(before[before["data"] == title])
+            continue
         runs, _ = find_runs(folder / name)
         frames.append(results_table(runs, None, "mae", "test").assign(data=title))
         table = tables.readable_table(summaries.summarise(runs), summaries.DEFAULT_CONTROL)
         block = markdown(table.drop(columns=["n", "Class MAE"]))
         text = re.sub(rf"(?<=<!-- {name} -->\n)(\|.*\n)*", f"{block}\n", text)
     DOCS.write_text(text, "utf-8")
-    kept = pd.concat(frames)[["data", "method", "repeats", "mae", "mae_sd", "verdict"]]
-    kept.to_csv(APP / "lesson" / "measured.csv", index=False, float_format="%.4f")
+    pd.concat(frames)[before.columns].to_csv(LESSON, index=False, float_format="%.4f")
 
 
 if __name__ == "__main__":

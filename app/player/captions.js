@@ -1,5 +1,5 @@
 // The words around a layout: its numbers, and how far its view can be trusted.
-import { epochText } from "./dom.js";
+import { epochText, fixed } from "./dom.js";
 
 /** @import {Run} from "./scene.js" @import {Store} from "./store.js" */
 
@@ -10,7 +10,7 @@ const heldPercent = (share) => `${Math.floor(100 * share + 0.001)}%`;
 export function scoreCaption(store, run, snapshot) {
   const part = store.measuredPart(run);
   const [accuracy, mae] = ["accuracy", "mae"].map((name) => run.curves[part][name][snapshot] ?? NaN);
-  return `${part}: ${(100 * accuracy).toFixed(0)}% right, MAE\u00a0${mae.toFixed(2)}`;
+  return `${part}: ${fixed(100 * accuracy, 0)}% right, MAE\u00a0${fixed(mae, 2)}`;
 }
 
 /** A short text, and a longer one for the tooltip. @param {Run} run @param {string} view @param {number} snapshot */

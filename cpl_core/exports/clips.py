@@ -77,6 +77,7 @@ def clip_bytes(views: Sequence[RunView], kind: str, picture: str, theme: str) ->
         path, frames = Path(folder) / f"clip.{kind}", _frames(views, picture, dpi, rate)
         frame = next(frames)
         options = {"pix_fmt_in": "rgba", "fps": rate, "quality": None, "macro_block_size": 1, **encoding}
+        options["ffmpeg_log_level"] = "error"
         with closing(imageio_ffmpeg.write_frames(str(path), frame.shape[1::-1], **options)) as writer:
             writer.send(None)
             writer.send(frame)

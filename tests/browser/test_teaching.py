@@ -98,6 +98,14 @@ def test_the_browsers_numbers_are_cpl_cores(target, similarity, page):
         assert found["peaks"] == count_peaks(p.numpy())
 
 
+def test_the_browser_rounds_as_python_does(page):
+    page.add_script_tag(content=script("dom.js").replace("export ", ""))
+    values = [count / whole for whole in (8, 200, 360) for count in range(401)]
+    for digits in (0, 2):
+        found = page.evaluate(f"values => values.map(value => fixed(value, {digits}))", values)
+        assert found == [f"{value:.{digits}f}" for value in values]
+
+
 def test_a_what_if_run_plays_beside_the_old_one(page, app):
     page.goto(f"{app}/what-if")
     expect(page.locator(".cpl-panel")).to_have_count(1)

@@ -1,0 +1,57 @@
+"""The README's and the manual's examples run as they are written, and their links lead somewhere."""
+
+import re
+import shlex
+
+import pandas as pd
+import pytest
+
+from cpl_core import find_runs
+from tests.processes import ROOT
+
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_readmes_commands(tmp_path, cpl):
+    commands = [shlex.split(line) for block in blocks(README, "sh") for line in block.splitlines()]
+    # `cpl app` never returns; tests/browser/test_installed.py drives it.
+    printed = [cpl(*words[1:]).out for words in commands if words[0] == "cpl" and words[1] != "app"]
+    assert "Hard-Linear" in printed[1]
+    assert (tmp_path / "layouts.pdf").read_bytes().startswith(b"%PDF")
+    assert pd.read_csv("predictions.csv")["prediction"].nunique() == 8
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_the_python_examples(page, tmp_path):
+    for block in blocks(page, "python"):
+        exec(block, {})
+    runs, broken = find_runs(tmp_path / "runs")
+    assert {run.status for run in runs} == {"finished"} and not broken
+
+
+def test_the_study_file(tmp_path, cpl):
+    (tmp_path / "study.toml").write_text(*blocks(ROOT / "docs" / "studies.md", "toml"), "utf-8")
+    cpl("study", "study.toml", "--out", "runs", "--workers", 1)
+    assert len(find_runs(tmp_path / "runs")[0]) == 2 * 3 * 2
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (name or page.name)
+        assert target.is_file(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
