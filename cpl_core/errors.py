@@ -17,6 +17,10 @@ def listed(values: Iterable[object], most: int = 12) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
     choices = list(choices)
     close = get_close_matches(name, choices, n=1)

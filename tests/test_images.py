@@ -45,7 +45,7 @@ def test_hidden_files_are_skipped_and_unreadable_ones_are_named(tmp_path):
         (tmp_path / "1" / name).write_bytes(b"not an image")
     dataset = load_dataset(DataSpec(source=str(tmp_path)))
     assert dataset.classes == ["1", "2", "10"] and dataset.counts.tolist() == [10, 10, 10]
-    assert dataset.samples.notes[0] == "Left out 1 unreadable images: '1/broken.jpg'."
+    assert dataset.samples.notes[0] == "Left out 1 unreadable image: '1/broken.jpg'."
 
 
 def test_split_folders_are_kept(tmp_path):
@@ -62,7 +62,7 @@ def test_a_table_names_images_with_or_without_extension(tmp_path):
         DataSpec(source=str(tmp_path / "t.csv"), images=str(tmp_path / "pictures"), image_column="file")
     ).samples
     assert [path.name for path in samples.inputs.paths] == ["1-0.png", "2-0.png", "10-3.png"]
-    assert "Dropped 1 rows" in samples.notes[0] and "'absent'" in samples.notes[0]
+    assert "Dropped 1 row whose" in samples.notes[0] and "'absent'" in samples.notes[0]
 
 
 def test_an_image_over_the_limit_is_refused(tmp_path, monkeypatch):

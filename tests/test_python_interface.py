@@ -55,3 +55,10 @@ def test_a_recorded_run_is_live_and_mistakes_lose_nothing(tmp_path):
     assert run.epochs == [0] and run.progress.measures["test"]["accuracy"] == 1
     with pytest.raises(UserError, match="already holds a run"):
         Recorder(tmp_path, LABELS)
+
+
+def test_a_run_that_finishes_while_it_is_being_read_is_not_called_interrupted(tmp_path):
+    with Recorder(tmp_path / "run", LABELS) as recorder:
+        recorder.record(0, FEATURES)
+        opened = open_run(tmp_path / "run")
+    assert (opened.status, open_run(tmp_path / "run").status) == ("running", "finished")

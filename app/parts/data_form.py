@@ -40,7 +40,12 @@ def _table_spec(path: Path, images: Path | None) -> DataSpec | None:
     head = _head(str(path), path.stat().st_mtime_ns, options.get("encoding"), options.get("sheet"))
     columns, guess = list(head.columns), guess_label(head)
     with main:
-        label = st.selectbox("Label column", columns, columns.index(guess) if guess else None)
+        label = st.selectbox(
+            "Label column",
+            columns,
+            columns.index(guess) if guess else None,
+            placeholder="The column of the grades",
+        )
         if images or st.checkbox("The table names images"):
             options["image_column"] = st.selectbox("Column of image names", columns, None)
             images = images or typed_path(

@@ -61,7 +61,13 @@ def confirm_classes(spec: DataSpec) -> tuple[DataSpec, str] | None:
         )
     label = "Class order, from lowest to highest"
     order = st.multiselect(
-        label, found, known, key=f"order of {found}", disabled=spec.bins is not None, select_all=False
+        label,
+        found,
+        known,
+        key=f"order of {found}",
+        disabled=spec.bins is not None,
+        select_all=False,
+        wrap=True,
     )
     if len(order) < len(found):
         st.caption(as_text(f"Still to place: {', '.join(name for name in found if name not in order)}"))

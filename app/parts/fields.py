@@ -8,11 +8,13 @@ from pydantic import BaseModel
 from cpl_core.cli.options import flag
 from parts.messages import as_text
 
+_LABELS = {"n_classes": "Classes", "dim": "Dimensions", "lr": "Learning rate"}
+
 
 def field_widget(model: type[BaseModel], name: str, columns: list[str] | None = None) -> Any:
     """None leaves the choice to the product. With `columns`, the field names one of them."""
     field = model.model_fields[name]
-    label, key = name.replace("_", " ").capitalize(), f"field {name}"
+    label, key = _LABELS.get(name) or name.replace("_", " ").capitalize(), f"field {name}"
     explanation = f"{as_text(field.description or '')} `{flag(name)}`"
     kinds = [field.annotation, *get_args(field.annotation)]
     choices = columns or next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), None)

@@ -5,6 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from cpl_core.cli.options import command_line
+from cpl_core.errors import counted
 from cpl_core.jobs.queue import Job, Queue
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.methods.catalog import method_names
@@ -57,7 +58,9 @@ def _draw(queue: Queue) -> None:
             st.rerun()
         with st.container():
             show_progress(job, notes=False)
-        with st.popover(f"Command and {len(job.state.notes)} notes" if job.state.notes else "Command"):
+        with st.popover(
+            f"Command and {counted(len(job.state.notes), 'note')}" if job.state.notes else "Command"
+        ):
             st.code(command_line(request), "bash", wrap_lines=True)
             show_notes(job.state.notes)
         if job.pending:

@@ -20,7 +20,7 @@ def _free_name(wish: str) -> str:
 
 
 def choose_training(spec: DataSpec, data_name: str) -> TrainingRequest:
-    methods = st.multiselect("Methods", list(METHODS), FIGURE_METHODS, format_func=method_title)
+    methods = st.multiselect("Methods", list(METHODS), FIGURE_METHODS, format_func=method_title, wrap=True)
     options = field_grid(Settings, _MAIN)
     with st.expander("The methods' constants"):
         options |= field_grid(Settings, list(MethodOptions.model_fields))

@@ -15,7 +15,7 @@ function distributionsAt(store, run, snapshot, index) {
   const q = chances(store, run, "q", snapshot * K + label);
   if (index === undefined) {
     const { p, counts } = classTables(store, run, snapshot, label);
-    const text = `class ${samples.marks[label]}: mean P of ${counts[label]}\u00a0samples`;
+    const text = `class ${samples.marks[label]}: mean P of ${counts[label]}\u00a0sample${counts[label] === 1 ? "" : "s"}`;
     return { label, q, text, p: [...p.subarray(label * K, (label + 1) * K)] };
   }
   const [predicted, kl, peaks] = [arrays.predicted, arrays.kl, arrays.peaks].map((array) => array[snapshot * N + index]);

@@ -11,7 +11,7 @@ from cpl_core.data.dataset import Samples
 from cpl_core.data.images import IMAGE_SUFFIXES, ImageFiles
 from cpl_core.data.splits import PART_NAMES
 from cpl_core.data.table_files import plain
-from cpl_core.errors import UserError, listed
+from cpl_core.errors import UserError, counted, listed
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -86,7 +86,9 @@ def read_class_folders(folder: Path) -> Samples:
             "or give a table of their grades with --images and --image-column."
         )
     notes = (
-        [f"Left out {len(loose):,} images that are in no class folder: {listed(p.name for p in loose)}."]
+        [
+            f"Left out {counted(len(loose), 'image')} outside the class folders: {listed(p.name for p in loose)}."
+        ]
         if loose
         else []
     )

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from cpl_core.errors import UserError, listed
+from cpl_core.errors import UserError, counted, listed
 from cpl_core.limits import MAX_PIXELS
 
 IMAGE_SUFFIXES = (
@@ -109,11 +109,11 @@ class ImageFiles(Images):
             ]
             if not readable.any():
                 raise UserError(f"No image can be read: {listed(names)}. Save them as JPEG or PNG.")
-            notes.append(f"Left out {len(names):,} unreadable images: {listed(names, len(names))}.")
+            notes.append(f"Left out {counted(len(names), 'unreadable image')}: {listed(names, len(names))}.")
         digests, sizes = zip(*filter(None, found), strict=True)
         if repeats := len(digests) - len(set(digests)):
             notes.append(
-                f"{repeats:,} images are duplicates of another. Copies across the split flatter the result."
+                f"Found {counted(repeats, 'duplicate image')}. Copies across the split flatter the result."
             )
         width, height = np.median(sizes, axis=0).astype(int).tolist()
         kept = [path for path, ok in zip(paths, readable, strict=True) if ok]

@@ -12,7 +12,7 @@ from cpl_core.data.folders import find_named_images
 from cpl_core.data.images import ImageFiles
 from cpl_core.data.splits import read_parts
 from cpl_core.data.table_files import find_column, read_table
-from cpl_core.errors import UserError, listed
+from cpl_core.errors import UserError, counted, listed
 from cpl_core.limits import MAX_CATEGORIES, MAX_COLUMNS
 from cpl_core.settings import DataSpec
 
@@ -83,7 +83,7 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         )
         if repeats := int(inputs.assign(**{label: grades}).duplicated().sum()):
             notes.append(
-                f"{repeats:,} rows are duplicates of another row. Copies across the split flatter the result."
+                f"Found {counted(repeats, 'duplicate row')}. Copies across the split flatter the result."
             )
     return Samples(
         name=path.stem
@@ -112,7 +112,7 @@ def read_named_images(
         )
     if not found.all():
         notes.append(
-            f"Dropped {(~found).sum():,} rows whose image is not in {folder}: {listed(names[~found], 50)}."
+            f"Dropped {counted((~found).sum(), 'row')} whose image is not in {folder}: {listed(names[~found], 50)}."
         )
     images, readable = ImageFiles.scan([path for path in paths if path], notes)
     found[found] = readable

@@ -67,8 +67,11 @@ class Run:
                     f"({schema.FORMAT}). Upgrade cpl-explorer to open it."
                 )
             self.info = RunInfo.model_validate(described)
-        with _reading(path / schema.PROGRESS) as file:
-            self.progress = Progress.model_validate_json(file.read_bytes())
+        self.progress = self._read_progress()
+
+    def _read_progress(self) -> Progress:
+        with _reading(self.path / schema.PROGRESS) as file:
+            return Progress.model_validate_json(file.read_bytes())
 
     @property
     def epochs(self) -> list[float]:
@@ -81,10 +84,11 @@ class Run:
             return self.progress.status
         try:
             with filelock.FileLock(self.path / schema.LOCK, timeout=0):
-                return "interrupted"
+                # A writer that has finished since this object was made has let go of the lock too.
+                return "interrupted" if self._read_progress().status == "running" else "running"
         except filelock.Timeout:
             return "running"
-        except OSError:
+        except (OSError, UnreadableRun):
             return "interrupted"
 
     @property
