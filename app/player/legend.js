@@ -28,7 +28,7 @@ export function makeLegend(store) {
     { class: "cpl-legend" },
     key,
     ...lists.flatMap(({ set, rows }) => [
-      el("strong", { title: set.credit }, set.name),
+      el("strong", { title: set.credit }, lists.length > 1 ? `${set.name}, K = ${rows.length}` : set.name),
       el("ul", {}, ...rows.map((row) => row.element)),
     ]),
   );
