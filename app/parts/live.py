@@ -43,23 +43,21 @@ def started_views(paths: Sequence[Path], umap: UmapSettings = DEFAULT_UMAP) -> l
     return views
 
 
+def _time_left(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return f", about {seconds / 60:.0f} min left" if seconds > 90 else f", {seconds:.0f} s left"
+
+
 def show_progress(job: Job, notes: bool = True) -> None:
     state = job.state
     if job.status == "failed":
         st.error(as_text(state.error))
     elif job.pending:
-        left = state.seconds_left
-        time_left = (
-            ""
-            if left is None
-            else f", about {left / 60:.0f} min left"
-            if left > 90
-            else f", {left:.0f} s left"
-        )
         text = (
             "Waiting for the worker"
             if job.status == "queued"
-            else f"{state.task}: {state.share:.0%}{time_left}"
+            else f"{state.task}: {state.share:.0%}{_time_left(state.seconds_left)}"
         )
         st.progress(min(1.0, state.share), "Stopping" if job.cancelling else as_text(text))
     show_notes(state.notes if notes else ())

@@ -85,13 +85,10 @@ def read_class_folders(folder: Path) -> Samples:
             f"The images in {folder} are in no class folders. Sort them into one sub-folder a class, "
             "or give a table of their grades with --images and --image-column."
         )
-    notes = (
-        [
-            f"Left out {counted(len(loose), 'image')} outside the class folders: {listed(p.name for p in loose)}."
-        ]
-        if loose
-        else []
-    )
+    notes = []
+    if loose:
+        names = listed(path.name for path in loose)
+        notes.append(f"Left out {counted(len(loose), 'image')} outside the class folders: {names}.")
     images, _ = ImageFiles.scan([path for path in paths if len(steps[path]) >= 2 + has_split], notes)
     kept = [steps[path] for path in images.paths]
     return Samples(

@@ -140,10 +140,8 @@ def _inspect(path: Path) -> tuple[bytes, Size] | None:
             image.draft(None, (1, 1))
             image.load()
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest(), (height, width) if turned else (
-                width,
-                height,
-            )
+            digest = hashlib.file_digest(file, "sha256").digest()
+        return digest, (height, width) if turned else (width, height)
     except Image.DecompressionBombError:
         raise UserError(
             f"{path} has over {MAX_PIXELS // 10**6} million pixels, which is the limit. Shrink it."

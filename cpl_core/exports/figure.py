@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cpl_core.errors import UserError
@@ -28,6 +29,13 @@ def figure_views(runs: Sequence[Run], epochs: Sequence[float], umap: UmapSetting
         run_view(run, umap, [int(np.abs(np.subtract(run.epochs, one)).argmin()) for one in wanted])
         for run in runs
     ]
+
+
+def _name_line(first: Axes, name: str, above: bool) -> None:
+    if above:
+        first.set_title(name, pad=3)
+    else:
+        first.set_ylabel(name, labelpad=2)
 
 
 def grid_bytes(views: Sequence[RunView], kind: str, picture: str, theme: str, width: float | None) -> bytes:
@@ -59,9 +67,7 @@ def grid_bytes(views: Sequence[RunView], kind: str, picture: str, theme: str, wi
                 LayoutPanel(axes, view, picture, side).show(position)
                 if view.epochs[position] != views[0].epochs[position]:
                     axes.text(0.03, 0.03, f"epoch {view.epochs[position]:g}", transform=axes.transAxes)
-            line[0].set_title(title, pad=3) if across else line[0].set_ylabel(title, labelpad=2)
+            _name_line(line[0], title, above=across)
         for axes, epoch in zip(cells[0], views[0].epochs, strict=True):
-            axes.set_ylabel(f"epoch {epoch:g}", labelpad=2) if across else axes.set_title(
-                f"epoch {epoch:g}", pad=3
-            )
+            _name_line(axes, f"epoch {epoch:g}", above=not across)
         return figure_bytes(figure, kind)

@@ -59,10 +59,8 @@ def work_on(job: Job) -> None:
     state = job.state
     state.attempts += 1
     if state.attempts > MOST_ATTEMPTS:
-        state.status, state.error = (
-            "failed",
-            f"Its process died {MOST_ATTEMPTS} times. Try a smaller batch or model.",
-        )
+        state.status = "failed"
+        state.error = f"Its process died {MOST_ATTEMPTS} times. Try a smaller batch or model."
     else:
         state.status, state.notes, state.task = "running", [], "Starting"
         job.save()
