@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from rich.text import Text
 
 from cpl_core import DataSpec, Settings
 from cpl_core.cli.options import command_line
@@ -110,3 +111,14 @@ def test_the_command_that_the_app_shows_makes_the_same_request(cpl, monkeypatch)
     monkeypatch.setattr(command, "carry_out", lambda request, watcher: heard.append(request) or [])
     cpl(*shlex.split(command_line(request))[1:], status=1)
     assert heard == [request]
+
+
+@pytest.mark.parametrize("width", [60, 80, 120])
+def test_results_keep_their_cells_whole_in_a_narrow_terminal(cpl, monkeypatch, width):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", str(width))
+    _, *lines = Text.from_ansi(cpl("report", DEMOS / "spiral").out).plain.splitlines()
+    assert max(map(len, lines)) <= width
+    for cell in ("Soft-Binomial, Euclidean", "Accuracy %", "Δ MAE [95% CI]", "one pair: cannot tell"):
+        assert any(cell in line for line in lines)

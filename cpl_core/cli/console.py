@@ -5,14 +5,17 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from rich.table import Table
+from rich.table import Column, Table
 
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_COLUMN_GAP = 2
 
 
 def _console(stderr: bool = False) -> Console:
@@ -29,16 +32,30 @@ def say(text: str, style: str = "") -> None:
     _console(stderr=True).print(printable(text), style=style, soft_wrap=True)
 
 
+def _column_blocks(frame: "pd.DataFrame", room: int) -> list[list[str]]:
+    """As many columns in a block as fit the room. Those that name a row open every block."""
+    widths = {name: max(map(cell_len, [name, *frame[name]])) + _COLUMN_GAP for name in frame.columns}
+    naming = [name for name in frame.columns if name in ("Method", "Setting")]
+    blocks = [naming.copy()]
+    for name in frame.columns.drop(naming):
+        if blocks[-1] != naming and sum(widths[one] for one in [*blocks[-1], name]) > room:
+            blocks.append(naming.copy())
+        blocks[-1].append(name)
+    return blocks
+
+
 def print_table(title: str, frame: "pd.DataFrame") -> None:
-    console, table = _console(), Table(*frame.columns, box=box.SIMPLE_HEAD, pad_edge=False)
-    for row in frame.astype("str").itertuples(index=False):
-        table.add_row(*map(printable, row))
-    for column in table.columns:
-        column.overflow = "fold"
+    console, frame = _console(), frame.astype("str").map(printable)
     if not console.is_terminal:
         console.width = 400
     console.print(printable(title), style="bold", soft_wrap=True)
-    console.print(table)
+    for block in _column_blocks(frame, console.width - 1):
+        table = Table(
+            *(Column(name, overflow="fold") for name in block), box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0)
+        )
+        for row in frame[block].itertuples(index=False):
+            table.add_row(*row)
+        console.print(table)
 
 
 class _Bars(Watcher):

@@ -86,6 +86,9 @@ class LayoutPanel:
         self._heads.set_offsets(proxies)
         self._chain.set_data(*proxies.T)
         both = np.vstack([points, proxies])
+        # The numbers stand above the proxies, and must stay inside the frame too.
+        headroom = matplotlib.rcParams["font.size"] / (72 * self._inches) * np.ptp(both, axis=0).max()
+        both = np.vstack([both, proxies + np.array([0, headroom])])
         centre, half = (both.min(axis=0) + both.max(axis=0)) / 2, 0.6 * np.ptp(both, axis=0).max() or 1.0
         self._axes.set(xlim=(centre[0] - half, centre[0] + half), ylim=(centre[1] - half, centre[1] + half))
         # A number that would cover another is left out.
