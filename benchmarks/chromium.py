@@ -7,11 +7,11 @@ from tests.processes import QUIET_BROWSER, browser_path
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium(*flags: str) -> Iterator[Browser]:
     with sync_playwright() as playwright:
         # The flag lets WebGL run on a machine with no GPU.
         yield playwright.chromium.launch(
-            executable_path=browser_path(), args=[*QUIET_BROWSER, "--enable-unsafe-swiftshader"]
+            executable_path=browser_path(), args=[*QUIET_BROWSER, "--enable-unsafe-swiftshader", *flags]
         )
 
 

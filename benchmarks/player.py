@@ -5,6 +5,7 @@ figure of five subplots with one trace a class.
 """
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from benchmarks.chromium import chromium, new_viewer
@@ -14,6 +15,8 @@ from cpl_core.exports.bundle import plotly_script
 from cpl_core.exports.page import html_bytes
 from cpl_core.exports.views import run_view
 
+# A screen's 60 Hz hides any speed above it.
+PACES = {"at most 60 Hz": [], "with no limit": ["--disable-frame-rate-limit", "--disable-gpu-vsync"]}
 RATE = """
 async function rate(drawFrame) {
   const next = async () => { await drawFrame(); await new Promise(requestAnimationFrame); };
@@ -53,7 +56,7 @@ PLOTLY = """async ([type, runs]) => {
 }"""
 
 
-def measure(folder: Path, samples: int) -> None:
+def measure(folder: Path, samples: int, pace: str) -> None:
     for seed in range(5):
         record_run(folder / f"run {seed}", samples, snapshots=30, dim=8, seed=seed)
     views = [run_view(run) for run in find_runs(folder)[0]]
@@ -63,7 +66,7 @@ def measure(folder: Path, samples: int) -> None:
         [view.picture("linear")[0][[0, -1]][:, labels == label].tolist() for label in set(labels)]
         for view in views
     ]
-    with chromium() as browser:
+    with chromium(*PACES[pace]) as browser:
         page = new_viewer(browser)
         page.goto((folder / "scene.html").as_uri())
         page.wait_for_selector(".xtick")
@@ -74,11 +77,12 @@ def measure(folder: Path, samples: int) -> None:
             page.add_script_tag(content=plotly_script() + RATE)
             peers.append(page.evaluate(PLOTLY, [kind, ends]))
     print(
-        f"5 × {samples:,}: {own:.1f} frames a second; SVG {peers[0]:.1f}, WebGL {peers[1]:.1f}; {own / max(peers):.1f}×"
+        f"5 × {samples:,}, {pace}: {own:.1f} frames a second; "
+        f"SVG {peers[0]:.1f}, WebGL {peers[1]:.1f}; {own / max(peers):.1f}×"
     )
 
 
 if __name__ == "__main__":
-    for count in (1000, 5000):
+    for pace, count in product(PACES, (1000, 5000)):
         with tempfile.TemporaryDirectory() as scratch:
-            measure(Path(scratch), count)
+            measure(Path(scratch), count, pace)
