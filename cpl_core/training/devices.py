@@ -34,6 +34,11 @@ def half_precision(device: torch.device, on_images: bool) -> torch.dtype | None:
     return None
 
 
+def reseed(device: torch.device, seed: int) -> None:
+    """A run on the CPU leaves the accelerators' generators alone, which is also much quicker."""
+    (torch.default_generator.manual_seed if device.type == "cpu" else torch.manual_seed)(seed)
+
+
 @contextmanager
 def isolated(device: torch.device, on_images: bool) -> Iterator[None]:
     """Leaves the caller's random state and thread count as they were.

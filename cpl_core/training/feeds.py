@@ -28,8 +28,9 @@ class Feed:
 
     def in_order(self, rows: np.ndarray) -> Iterator[Tensor]:
         """Batches for evaluation, as large as is quick."""
-        pixels_at_once = 2**24 if self.device.type == "cuda" else 2**21
-        size = max(8, pixels_at_once // math.prod(self.sample_shape)) if self.on_images else 2048
+        # On a CPU, what no longer fits the cache is slower.
+        pixels, vectors = (2**24, 2048) if self.device.type == "cuda" else (2**21, 256)
+        size = max(8, pixels // math.prod(self.sample_shape)) if self.on_images else vectors
         return self.batches(rows, [min(size, len(rows) - start) for start in range(0, len(rows), size)])
 
 

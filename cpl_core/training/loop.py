@@ -12,7 +12,7 @@ from torch import Tensor
 
 from cpl_core.settings import Settings
 from cpl_core.training.backbones import Standardise
-from cpl_core.training.devices import half_precision
+from cpl_core.training.devices import half_precision, reseed
 from cpl_core.training.feeds import Feed, VectorFeed, to_device
 from cpl_core.training.model import Model
 from cpl_core.training.schedule import rate_factor, snapshot_steps
@@ -32,7 +32,7 @@ class Trainer:
         """Trains on `rows` of the feed. `labels` cover the whole feed, and `settings` are resolved."""
         assert settings.batch_size and settings.lr
         self.feed, self.labels, self.rows, self.settings, self.seed = feed, labels, rows, settings, seed
-        torch.manual_seed(seed)
+        reseed(feed.device, seed)
         self.model = Model(method, n_classes, len(rows), settings, feed)
         for layer in self.model.modules():
             if isinstance(layer, Standardise) and isinstance(feed, VectorFeed):
@@ -54,7 +54,7 @@ class Trainer:
     def advance(self, until: int, on_step: Callable[[], None] = lambda: None) -> dict[str, Tensor]:
         """Train up to step `until`. Returns the mean loss terms, still on the device: nothing here waits for it."""
         self.model.train()
-        torch.manual_seed(int(np.random.SeedSequence([self.seed, self.step]).generate_state(1)[0]))
+        reseed(self.feed.device, int(np.random.SeedSequence([self.seed, self.step]).generate_state(1)[0]))
         names, total, first_step = [], torch.zeros((), device=self.feed.device), self.step
         while self.step < until:
             epoch, first_batch = divmod(self.step, self.steps_per_epoch)

@@ -19,7 +19,7 @@ from cpl_core.training.model import layout_arrays, region_arrays
 from cpl_core.training.plans import SeedPlan, earlier_run
 
 # A commit stores the whole training state. Waiting this many times its cost keeps it a small share of the run.
-_COMMIT_PATIENCE = 20
+_COMMIT_PATIENCE = 50
 
 
 def train_run(
