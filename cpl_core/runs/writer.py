@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 from cpl_core.errors import UserError
 from cpl_core.projections.linear import store_plane
 from cpl_core.runs import schema
-from cpl_core.runs.files import sync_folder, write_arrays, write_bytes
+from cpl_core.runs.files import array_bytes, sync_folder, write_arrays, write_bytes
 from cpl_core.runs.schema import Progress, RunInfo, Snapshot, Tracked
 
 # Long enough to outlast a reader that is only asking whether the run is live.
@@ -48,6 +49,8 @@ class RunWriter:
         self.path = path
         self.progress = Progress()
         self._lock = lock_run(path)
+        self._disk = ThreadPoolExecutor(1)
+        self._last_write: Future[None] | None = None
         for leftover in [*path.glob(".tmp-*"), *path.glob("snapshots/.tmp-*")]:
             leftover.unlink()
 
@@ -62,6 +65,7 @@ class RunWriter:
         return self._lock.is_locked
 
     def close(self) -> None:
+        self._disk.shutdown()
         self._lock.release()
 
     def start(self, info: RunInfo, tracked: Tracked) -> None:
@@ -70,14 +74,20 @@ class RunWriter:
         # Last, because this file is what makes the folder a run.
         write_bytes(self.path / schema.INFO, info.model_dump_json(indent=1, exclude_none=True).encode())
 
-    def add(self, snapshot: Snapshot, cosine: bool) -> bool:
-        """Store a snapshot, to be seen after the next commit. Returns whether it is the best so far."""
+    def add(self, snapshot: Snapshot, cosine: bool, in_background: bool = False) -> bool:
+        """Store a snapshot, to be seen after the next commit. Returns whether it is the best so far.
+
+        A write that fails in the background fails every later `add` and `commit`.
+        """
         index = len(self.progress.epochs)
-        write_arrays(
-            self.path / schema.snapshot_name(index),
-            snapshot.arrays,
-            {"measures": json.dumps(snapshot.measures)},
-        )
+        content = array_bytes(snapshot.arrays, {"measures": json.dumps(snapshot.measures)})
+        self._await_write()
+        if in_background:
+            self._last_write = self._disk.submit(
+                write_bytes, self.path / schema.snapshot_name(index), content
+            )
+        else:
+            write_bytes(self.path / schema.snapshot_name(index), content)
         store_plane(self.path, index, snapshot.arrays, cosine)
         self.progress.epochs.append(snapshot.epoch)
         best = self.progress.best
@@ -91,8 +101,13 @@ class RunWriter:
             self.progress.best, self.progress.measures = index, snapshot.measures
         return improved
 
+    def _await_write(self) -> None:
+        if self._last_write:
+            self._last_write.result()
+
     def commit(self, resume: Mapping[str, np.ndarray] | None = None) -> None:
         """Publish the snapshots added so far, together with the state that continues from the last."""
+        self._await_write()
         current = self.path / schema.resume_name(len(self.progress.epochs))
         if resume is not None:
             write_arrays(current, resume)

@@ -66,7 +66,7 @@ def _record(
             )
             writer.finish(best_weights, "diverged", message)
             return
-        if writer.add(snapshot, cosine):
+        if writer.add(snapshot, cosine, in_background=True):
             best_weights = trainer.model.weights()
         if (started := time.monotonic()) >= next_commit and stop < trainer.total_steps:
             sections = {
