@@ -29,11 +29,13 @@ from cpl_core.training.backbones import build_network
 from cpl_core.training.devices import choose_device, device_name, half_precision
 
 CLASSES = 6
+SAMPLES = 1600
 TABLE: dict[str, Any] = {"backbone": "mlp", "epochs": 40, "batch_size": 64, "lr": 3e-3, "dropout": 0.1}
 RESNET: dict[str, Any] = {
     "backbone": "resnet18",
     "pretrained": False,
     "image_size": 128,
+    "epochs": 12,
     "batch_size": 32,
     "lr": 1e-3,
 }
@@ -57,37 +59,44 @@ def plain_loop(path: Path, name: str, settings: Settings, device: torch.device) 
     loss.item()
 
 
-def compare(title: str, ours: Callable[[Path], object], plain: Callable[[], object], rounds: int) -> None:
-    """The two take turns, and each side's median counts."""
-    seconds: tuple[list[float], list[float]] = ([], [])
-    for _ in range(rounds):
+def compare(ours: dict[str, Callable[[Path], object]], plain: Callable[[], object], rounds: int) -> None:
+    """The sides take turns, and each one's median counts."""
+    sides = ours | {"plain": lambda _: plain()}
+    seconds: dict[str, list[float]] = {title: [] for title in sides}
+    for _, (title, work) in product(range(rounds), sides.items()):
         with tempfile.TemporaryDirectory() as folder:
-            for times, work in zip(seconds, (lambda: ours(Path(folder)), plain), strict=True):
-                start = time.perf_counter()
-                work()
-                times.append(time.perf_counter() - start)
-    own, peer = map(statistics.median, seconds)
-    print(f"{title}: {own:.1f} s against {peer:.1f} s, {peer / own:.2f}× as fast", flush=True)
+            start = time.perf_counter()
+            work(Path(folder))
+            seconds[title].append(time.perf_counter() - start)
+    for title in ours:
+        own, peer = statistics.median(seconds[title]), statistics.median(seconds["plain"])
+        print(f"{title}: {own:.2f} s against {peer:.2f} s, {peer / own:.2f}× as fast", flush=True)
 
 
 def main(folder: Path, cases: list[str], device: torch.device) -> None:
     rng, table, images = np.random.default_rng(0), folder / "table.npz", folder / "images.npz"
-    labels, count = np.arange(1600) % CLASSES, 1600 if device.type == "cuda" else 400
-    np.savez(table, X=labels[:, None] / 4 + rng.normal(size=(1600, 11)), y=labels)
-    np.savez(images, X=rng.integers(0, 256, (count, 128, 128, 3), np.uint8), y=labels[:count])
+    labels = np.arange(SAMPLES) % CLASSES
+    np.savez(table, X=labels[:, None] / 4 + rng.normal(size=(SAMPLES, 11)), y=labels)
+    np.savez(images, X=rng.integers(0, 256, (SAMPLES, 128, 128, 3), np.uint8), y=labels)
     print(
         f"{device_name(device)}, {os.cpu_count()} cores, half precision for images: {half_precision(device, True)}"
     )
 
-    def one_run(title: str, path: Path, options: dict[str, Any], rounds: int) -> None:
-        def ours(out: Path) -> None:
-            train(path, out, methods=["hard-linear"], device=device.type, umap=False, **options)
+    def recorded(path: Path, options: dict[str, Any]) -> Callable[[Path], object]:
+        return lambda out: train(
+            path, out, methods=["hard-linear"], device=device.type, umap=False, **options
+        )
 
-        compare(title, ours, lambda: plain_loop(path, "hard-linear", Settings(**options), device), rounds)
+    def plain(path: Path, options: dict[str, Any]) -> Callable[[], object]:
+        return lambda: plain_loop(path, "hard-linear", Settings(**options), device)
 
-    one_run("warm-up, not counted", table, TABLE | {"epochs": 1}, 1)
+    def warm_up(path: Path, options: dict[str, Any]) -> None:
+        brief = options | {"epochs": 1, "snapshots": 2}
+        compare({"Warm-up, not counted": recorded(path, brief)}, plain(path, brief), 1)
+
+    warm_up(table, TABLE)
     if "table" in cases:
-        one_run("One run on a table", table, TABLE, 5)
+        compare({"One run on a table": recorded(table, TABLE)}, plain(table, TABLE), 15)
     if "study" in cases:
         study = StudyFile(data=DataSpec(source=str(table)), seeds=(0, 1, 2, 3, 4), settings=TABLE)
 
@@ -95,15 +104,16 @@ def main(folder: Path, cases: list[str], device: torch.device) -> None:
             for _, name in product(study.seeds, PROXY_METHODS):
                 plain_loop(table, name, Settings(**TABLE), device)
 
-        compare("A study of 40 runs", lambda out: run_study(study, out, device.type), one_after_another, 1)  # type: ignore[arg-type]
+        compare({"A study of 40 runs": lambda out: run_study(study, out, device.type)}, one_after_another, 1)  # type: ignore[arg-type]
     if "resnet" in cases:
-        one_run("warm-up, not counted", images, RESNET | {"epochs": 1}, 1)
-        one_run(
-            "ResNet-18 at 128 px, 12 epochs",
-            images,
-            RESNET | {"epochs": 12},
-            3 if device.type == "cuda" else 1,
-        )
+        warm_up(images, RESNET)
+        recordings = {
+            "ResNet-18": recorded(images, RESNET),
+            "ResNet-18, 13 snapshots of 300 samples": recorded(
+                images, RESNET | {"snapshots": 13, "tracked": 300}
+            ),
+        }
+        compare(recordings, plain(images, RESNET), 1)
 
 
 if __name__ == "__main__":
