@@ -38,7 +38,8 @@ def main(folder: Path) -> None:
             continue
         runs, _ = find_runs(folder / name)
         frames.append(results_table(runs, None, "mae", "test").assign(data=title))
-        table = tables.readable_table(summaries.summarise(runs), summaries.DEFAULT_CONTROL)
+        (finished,) = summaries.by_data_set(runs).values()
+        table = tables.readable_table(summaries.summarise(finished), summaries.DEFAULT_CONTROL)
         block = markdown(table.drop(columns=["n", "Class MAE"]))
         text = re.sub(rf"(?<=<!-- {name} -->\n)(\|.*\n)*", f"{block}\n", text)
     DOCS.write_text(text, "utf-8")

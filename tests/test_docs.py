@@ -1,12 +1,15 @@
 """The README's and the manual's examples run as they are written, and their links lead somewhere."""
 
+import json
 import re
 import shlex
+import shutil
 
 import pandas as pd
 import pytest
 
-from cpl_core import find_runs
+from cpl_core import find_runs, train
+from scripts import record_results
 from tests.processes import ROOT
 
 README = ROOT / "README.md"
@@ -45,6 +48,22 @@ def test_the_study_file(tmp_path, cpl):
     (tmp_path / "study.toml").write_text(*blocks(ROOT / "docs" / "studies.md", "toml"), "utf-8")
     cpl("study", "study.toml", "--out", "runs", "--workers", 1)
     assert len(find_runs(tmp_path / "runs")[0]) == 2 * 3 * 2
+
+
+def test_recorded_results_leave_out_a_run_that_is_still_training(tmp_path, table, monkeypatch):
+    for name in ("DOCS", "LESSON"):
+        copy = shutil.copy(getattr(record_results, name), tmp_path / name)
+        monkeypatch.setattr(record_results, name, copy)
+    done, unfinished = train(
+        table, "measured/wine", label="grade", methods=["upl-euclidean"], seeds=[0, 1], epochs=2, umap=False
+    )
+    progress = unfinished.path / "progress.json"
+    progress.write_text(json.dumps(json.loads(progress.read_text()) | {"status": "running"}))
+
+    record_results.main(tmp_path / "measured")
+    control = re.search(r"<!-- wine -->\n.*\n.*\n(.*)", record_results.DOCS.read_text("utf-8"))[1]
+    assert control.split(" | ")[2] == f"{done.progress.measures['test']['mae']:.3f}"
+    assert pd.read_csv(record_results.LESSON)["repeats"][0] == 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
