@@ -1,3 +1,4 @@
+import psutil
 import pytest
 
 from cpl_core import DataSpec, Settings, UserError, find_runs
@@ -15,6 +16,21 @@ def request_for(table, out, **settings):
         settings=Settings(**settings),
         umap=False,
     )
+
+
+def started_for(process, runs_folder):
+    return process.status() != psutil.STATUS_ZOMBIE and str(runs_folder) in process.cmdline()
+
+
+def test_polling_starts_no_second_worker_while_the_first_is_starting(table, tmp_path):
+    queue = Queue(tmp_path, "train")
+    queue.submit(request_for(table, tmp_path / "out"))
+    for _ in range(5):
+        queue.revive()
+    workers = [child for child in psutil.Process().children() if started_for(child, tmp_path)]
+    for worker in workers:
+        worker.kill()
+    assert len(workers) == 1
 
 
 def test_a_job_outlives_its_worker_and_can_be_cancelled_and_resumed(table, tmp_path):

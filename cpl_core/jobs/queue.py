@@ -23,6 +23,8 @@ from cpl_core.settings import DataSpec, Strict, TrainingRequest
 Lane = Literal["train", "quick", "umap"]
 # Older jobs that have ended are forgotten. Their runs stay.
 _MOST_KEPT = 40
+# By lane folder. A worker takes its lock only after its imports; until then each poll would start another.
+_started: dict[Path, subprocess.Popen[bytes]] = {}
 
 
 class UmapRequest(Strict):
@@ -126,18 +128,18 @@ class Queue:
     def wake(self) -> None:
         """Start the lane's worker unless it is there. It is detached, so stopping the app does not stop it."""
         require_writable()
-        try:
-            with self.lock(0):
-                pass
-        except filelock.Timeout:
-            return
+        with suppress(filelock.Timeout), self.lock(0):
+            if self.folder not in _started or _started[self.folder].poll() is not None:
+                _started[self.folder] = self._start_worker()
+
+    def _start_worker(self) -> subprocess.Popen[bytes]:
         detached: dict[str, Any] = {"start_new_session": True}
         if sys.platform == "win32":
             detached = {"creationflags": subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP}
         # A checkout need not be installed.
         search_path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
         with (self.folder / "worker.log").open("wb") as log:
-            subprocess.Popen(
+            return subprocess.Popen(
                 [sys.executable, "-m", "cpl_core.jobs.worker", str(self.runs_folder), self.lane],
                 env=os.environ | {"PYTHONPATH": search_path},
                 stdin=subprocess.DEVNULL,
