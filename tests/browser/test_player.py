@@ -52,8 +52,9 @@ def test_scrubbing_stepping_and_hovering_stay_in_the_browser(page, app):
         settle(page)
         assert epoch(page) == run.epochs[expected]
     press(page, "Best epoch")
-    for across in np.linspace(0.5, 0.6, 11):
-        page.mouse.move(*place_in(page, 0, across, 0.5))
+    # The line of samples runs from side to side, so a sweep downwards crosses it.
+    for down in np.linspace(0.4, 0.7, 11):
+        page.mouse.move(*place_in(page, 0, 0.5, down))
         settle(page)
         if "Sample" in page.get_by_test_id("cpl-sample").inner_text():
             break
