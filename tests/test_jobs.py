@@ -28,8 +28,8 @@ def test_polling_starts_no_second_worker_while_the_first_is_starting(table, tmp_
     for _ in range(5):
         queue.revive()
     workers = [child for child in psutil.Process().children() if started_for(child, tmp_path)]
-    for worker in workers:
-        worker.kill()
+    for process in workers:
+        process.kill()
     assert len(workers) == 1
 
 
