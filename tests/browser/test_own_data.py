@@ -58,7 +58,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     path = runs / "tasting" / "upl-euclidean-seed0"
     page.wait_for_function("document.querySelector('[role=grid]')?.textContent.includes('**first** try')")
     assert open_run(path).title == "**first** try"
-    tick_first_row(page)
+    # The row stays ticked through a rename.
     click(page, "Delete")
     expect(page.get_by_text("cannot be undone")).to_be_visible()
     assert path.exists()
