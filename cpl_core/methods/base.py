@@ -1,6 +1,7 @@
 """What every method offers. B is the batch, D the features and K the classes."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -27,6 +28,8 @@ class Method(nn.Module):
     """
 
     ranks: Tensor
+    # Whether vmap may compute many runs' losses in one call. It may not where the loss draws random numbers.
+    stackable: ClassVar[bool] = True
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
@@ -52,7 +55,8 @@ class Method(nn.Module):
     def loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         """The weighted scalar terms whose sum is the loss, for (B, D) features and (B,) class indices."""
         with torch.autocast(features.device.type, enabled=False):
-            return self._loss_terms(features.to(self.ranks.dtype), labels.long())
+            terms = self._loss_terms(features.to(self.ranks.dtype), labels.long())
+            return {name: term.mean() if term.ndim else term for name, term in terms.items()}
 
     def loss(self, features: Tensor, labels: Tensor) -> Tensor:
         """The scalar to minimise, for (B, D) features and (B,) class indices."""
@@ -78,6 +82,7 @@ class Method(nn.Module):
         raise NotImplementedError
 
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        """Each term is (B,), one value a sample, or a scalar where it belongs to the whole batch."""
         raise NotImplementedError
 
     def _predict(self, features: Tensor, p: Tensor) -> Tensor:

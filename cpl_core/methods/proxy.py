@@ -3,17 +3,12 @@
 from typing import ClassVar
 
 from torch import Tensor, nn
-from torch.nn.functional import kl_div, nll_loss
 
 from cpl_core.methods.base import Blueprint, Method
 from cpl_core.methods.layouts import FreeLayout, LineLayout, SemicircleLayout
+from cpl_core.methods.losses import divergence, surprise
 from cpl_core.methods.similarities import cosine_similarity, euclidean_similarity
 from cpl_core.methods.targets import log_binomial_target, log_poisson_target
-
-
-def _mean_kl(log_target: Tensor, log_model: Tensor) -> Tensor:
-    """KL(target ‖ model), averaged over the rows of two (B, K) log-distributions."""
-    return kl_div(log_model, log_target, reduction="batchmean", log_target=True)
 
 
 class ProxyMethod(Method):
@@ -46,7 +41,7 @@ class ProxyMethod(Method):
     def _basic_loss(self, log_p: Tensor, log_q: Tensor, labels: Tensor) -> Tensor:
         # With a gradient through Q, the cheapest way to match P to it is to merge all proxies.
         target = log_q if self.blueprint.options.q_gradient else log_q.detach()
-        return _mean_kl(target.index_select(0, labels), log_p)
+        return divergence(target.index_select(0, labels), log_p)
 
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         proxies = self.proxies()
@@ -56,7 +51,7 @@ class ProxyMethod(Method):
 
 class Unconstrained(ProxyMethod):
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        return {"cross_entropy": nll_loss(self._log_shares(features, self.proxies()), labels)}
+        return {"cross_entropy": surprise(self._log_shares(features, self.proxies()), labels)}
 
 
 class HardLinear(ProxyMethod):
@@ -82,11 +77,10 @@ class SoftMethod(ProxyMethod):
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         options, proxies = self.blueprint.options, self.proxies()
         log_p, log_q = self._log_shares(features, proxies), self._log_shares(proxies, proxies)
+        unimodal = options.alpha * divergence(self.log_u, log_q)
         if options.soft_loss == "released":
-            unimodal = _mean_kl(self.log_u, log_q)
-            return {"cross_entropy": nll_loss(log_p, labels), "unimodal": options.alpha * unimodal}
-        unimodal = _mean_kl(self.log_u.index_select(0, labels), log_q.index_select(0, labels))
-        return {"basic": self._basic_loss(log_p, log_q, labels), "unimodal": options.alpha * unimodal}
+            return {"cross_entropy": surprise(log_p, labels), "unimodal": unimodal.mean()}
+        return {"basic": self._basic_loss(log_p, log_q, labels), "unimodal": unimodal.gather(0, labels)}
 
 
 class SoftPoisson(SoftMethod):

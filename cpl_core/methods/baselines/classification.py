@@ -1,9 +1,9 @@
 """K logits and cross-entropy: the baseline that ignores order."""
 
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from cpl_core.methods.base import Blueprint, Method
+from cpl_core.methods.losses import surprise
 
 
 class Classification(Method):
@@ -15,4 +15,4 @@ class Classification(Method):
         return self.logits(features).softmax(dim=1)
 
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        return {"cross_entropy": cross_entropy(self.logits(features), labels)}
+        return {"cross_entropy": surprise(self.logits(features).log_softmax(dim=1), labels)}

@@ -11,7 +11,5 @@ class Corn(Ranking):
 
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         takes_part = labels[:, None] >= self.ranks[:-1]
-        return {
-            "binary_cross_entropy": (self._task_losses(features, labels) * takes_part).sum()
-            / takes_part.sum()
-        }
+        losses = (self._task_losses(features, labels) * takes_part).sum(dim=1)
+        return {"binary_cross_entropy": losses * (len(labels) / takes_part.sum())}

@@ -91,6 +91,6 @@ class GpDnnor(Method):
         edges = pad(pad(self.thresholds(), (1, 0), value=-_FAR), (0, 1), value=_FAR)[:, None]
         low, high = edges.index_select(0, labels), edges.index_select(0, labels + 1)
         return {
-            "likelihood": -(_log_normal_mass(low - scores, high - scores) @ self.node_weights).mean(),
+            "likelihood": -(_log_normal_mass(low - scores, high - scores) * self.node_weights).sum(dim=1),
             "prior": self.process.kl_to_prior() / self.blueprint.n_train,
         }

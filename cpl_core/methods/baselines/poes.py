@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from cpl_core.methods.base import Blueprint, Method
+from cpl_core.methods.losses import surprise
 
 DRAWS = 50
 PRIOR_WEIGHT = 1e-4
@@ -37,6 +37,8 @@ def triplet_loss(mean: Tensor, log_variance: Tensor, labels: Tensor) -> Tensor:
 class Poes(Method):
     """Predicts from the Gaussian's mean, so that a prediction repeats."""
 
+    stackable = False
+
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
         self.mean = nn.Linear(blueprint.dim, blueprint.dim)
@@ -49,9 +51,9 @@ class Poes(Method):
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         mean, log_variance = self.mean(features), self.log_variance(features).clamp(-10, 10)
         draws = mean + (log_variance / 2).exp() * torch.randn_like(mean.expand(DRAWS, -1, -1))
-        prior = (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=1).mean() / 2
+        prior = (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=1) / 2
         return {
-            "cross_entropy": cross_entropy(self.logits(draws).flatten(0, 1), labels.repeat(DRAWS)),
+            "cross_entropy": surprise(self.logits(draws).log_softmax(dim=2).mean(dim=0), labels),
             "prior": PRIOR_WEIGHT * prior,
             "triplet": TRIPLET_WEIGHT * triplet_loss(mean, log_variance, labels),
         }

@@ -39,4 +39,4 @@ class Ranking(Method):
         return (self._above(features) > 0.5).sum(dim=1)
 
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        return {"binary_cross_entropy": self._task_losses(features, labels).sum(dim=1).mean()}
+        return {"binary_cross_entropy": self._task_losses(features, labels).sum(dim=1)}

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import mse_loss
 
 from cpl_core.methods.base import Blueprint, Method
 
@@ -26,7 +25,7 @@ class Regression(Method):
         return self.output(features)[:, 0].round().clamp(0, len(self.ranks) - 1).long()
 
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        error = mse_loss(self.output(features)[:, 0], labels.to(features.dtype))
+        errors = (self.output(features)[:, 0] - labels).square()
         if self.training:
-            self.variance.lerp_(error.detach(), 0.05)
-        return {"squared_error": error}
+            self.variance.add_(0.05 * (errors.detach().mean() - self.variance))
+        return {"squared_error": errors}

@@ -1,7 +1,6 @@
 """SORD (Diaz and Marathe 2019): cross-entropy against labels softened by class distance."""
 
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from cpl_core.methods.baselines.classification import Classification
 
@@ -9,4 +8,4 @@ from cpl_core.methods.baselines.classification import Classification
 class Sord(Classification):
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         soft_labels = (-(self.ranks - labels[:, None]).abs()).softmax(dim=1)
-        return {"cross_entropy": cross_entropy(self.logits(features), soft_labels)}
+        return {"cross_entropy": -(soft_labels * self.logits(features).log_softmax(dim=1)).sum(dim=1)}
