@@ -120,3 +120,11 @@ def test_poes_measures_with_the_symmetric_kl_and_wants_nearer_labels_nearer():
     ordered, unit = 10.0 * LABELS[:, None], torch.zeros(12, 1)
     assert poes.triplet_loss(ordered, unit, LABELS) == 0
     assert poes.triplet_loss(unit, unit, LABELS) == poes.MARGIN
+
+
+def test_the_log_of_the_normal_distribution_matches_torchs_far_into_both_tails():
+    x = torch.cat([torch.linspace(-40, 12, 1041), torch.tensor([1e3])]).requires_grad_()
+    own, peer = gp_dnnor.log_normal_cdf(x), torch.special.log_ndtr(x.double())
+    torch.testing.assert_close(own, peer.float(), rtol=1e-5, atol=1e-6)
+    slopes = [torch.autograd.grad(values.sum(), x)[0] for values in (own, peer)]
+    torch.testing.assert_close(*slopes, rtol=1e-4, atol=1e-6)

@@ -20,6 +20,7 @@ QUADRATURE_POINTS = 20
 JITTER = 1e-3
 # Stands in for the infinite outer thresholds, whose gradients would be undefined.
 _FAR = 1e3
+_TAIL = -10.0
 
 
 class SparseProcess(nn.Module):
@@ -52,11 +53,21 @@ class SparseProcess(nn.Module):
         return (spread + self.mean.square().sum() - INDUCING_POINTS) / 2
 
 
+def log_normal_cdf(x: Tensor) -> Tensor:
+    """log Φ(x). Apple's MPS lacks torch's log_ndtr. Where erfc would underflow, its asymptotic series serves."""
+    is_far = x < _TAIL
+    near, far = x.masked_fill(is_far, _TAIL), x.masked_fill(~is_far, _TAIL)
+    small = 1 / far.square()
+    series = 1 - small * (1 - small * (3 - 15 * small))
+    in_tail = -far.square() / 2 + (series / (-far * math.sqrt(2 * math.pi))).log()
+    return torch.where(is_far, in_tail, ((-near / math.sqrt(2)).erfc() / 2).log())
+
+
 def _log_normal_mass(low: Tensor, high: Tensor) -> Tensor:
     """log(Φ(high) - Φ(low)), mirrored into the lower tail, where it keeps its precision."""
     mirror = low + high > 0
-    log_low = torch.special.log_ndtr(torch.where(mirror, -high, low).clamp_min(-40))
-    log_high = torch.special.log_ndtr(torch.where(mirror, -low, high).clamp_min(-39))
+    log_low = log_normal_cdf(torch.where(mirror, -high, low).clamp_min(-40))
+    log_high = log_normal_cdf(torch.where(mirror, -low, high).clamp_min(-39))
     return log_high + (-(log_low - log_high).clamp_max(-1e-6).expm1()).log()
 
 
