@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from cpl_core.errors import UserError
 from cpl_core.settings import Settings
-
-OWN_BACKBONES = ("mlp", "cnn")
+from cpl_core.training.backbone_names import OWN_BACKBONES as OWN_BACKBONES
+from cpl_core.training.backbone_names import timm_config as timm_config
 
 
 class Network(nn.Module):
@@ -58,20 +58,6 @@ def _cnn(dropout: float) -> tuple[nn.Module, int]:
     for before, after, stride in ((3, 16, 1), (16, 24, 2), (24, 32, 2), (32, 48, 2)):
         layers += [nn.Conv2d(before, after, 3, stride, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU()]
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(dropout)), after
-
-
-def timm_config(name: str) -> dict[str, Any]:
-    import timm
-
-    try:
-        config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
-    except RuntimeError:
-        config = None
-    if config is None:
-        raise UserError(
-            f"There is no backbone {name!r}. Use mlp, cnn, or a timm name such as resnet18.a1_in1k."
-        )
-    return config.to_dict()
 
 
 def timm_body(name: str, pretrained: bool, dropout: float = 0.0) -> tuple[nn.Module, int]:

@@ -7,7 +7,7 @@ from cpl_core.data.images import Images
 from cpl_core.errors import UserError
 from cpl_core.runs.schema import ImageRecipe
 from cpl_core.settings import Settings
-from cpl_core.training.backbones import OWN_BACKBONES, timm_config
+from cpl_core.training.backbone_names import OWN_BACKBONES, timm_config
 
 # The authors resize to 256 and crop 224.
 _CROP_MARGIN = 256 / 224
