@@ -84,8 +84,10 @@ class Settings(MethodOptions):
     image_size: int | None = Field(
         None, ge=8, le=1024, description="Images are resized to about this many pixels squared."
     )
-    augment: Literal["none", "flip", "flips", "crop"] = Field(
-        "flip", description="Mirror images left to right, both ways (flips), or mirror and crop at random."
+    augment: Literal["none", "flip", "flips", "crop", "strong"] = Field(
+        "flip",
+        description="Mirror images left to right (flip) or both ways (flips). "
+        "crop mirrors and crops at random, and strong also changes colours and erases patches.",
     )
     val_share: float = Field(0.15, gt=0, lt=0.5, description="Share of the data that chooses the epoch.")
     test_share: float = Field(
@@ -100,8 +102,11 @@ class Settings(MethodOptions):
         return name.strip() if name else None
 
 
+# The augmentations that crop.
+CROPPING = ("crop", "strong")
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+STACK_HELP = "The most runs that train together, as one batched model. 1 trains them one at a time."
 
 
 class TrainingRequest(Strict):

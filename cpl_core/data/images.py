@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -56,6 +56,11 @@ class Images:
     def __len__(self) -> int:
         raise NotImplementedError
 
+    @property
+    def proportions(self) -> np.ndarray:
+        """(n,): each image's width over its height."""
+        return np.full(len(self), self.size[0] / self.size[1])
+
     def _open(self, index: int, size: Size) -> Image.Image:
         raise NotImplementedError
 
@@ -96,6 +101,8 @@ class ImageFiles(Images):
     paths: list[Path]
     digest: str
     size: Size
+    # (n, 2): each image's own width and height.
+    sizes: np.ndarray | None = field(default=None, compare=False)
 
     @classmethod
     def scan(cls, paths: list[Path], notes: list[str]) -> tuple[Self, np.ndarray]:
@@ -117,7 +124,12 @@ class ImageFiles(Images):
             )
         width, height = np.median(sizes, axis=0).astype(int).tolist()
         kept = [path for path, ok in zip(paths, readable, strict=True) if ok]
-        return cls(kept, hashlib.sha256(b"".join(digests)).hexdigest(), (width, height)), readable
+        digest = hashlib.sha256(b"".join(digests)).hexdigest()
+        return cls(kept, digest, (width, height), np.array(sizes)), readable
+
+    @property
+    def proportions(self) -> np.ndarray:
+        return super().proportions if self.sizes is None else self.sizes[:, 0] / self.sizes[:, 1]
 
     def __len__(self) -> int:
         return len(self.paths)

@@ -19,6 +19,8 @@ WEIGHTS = "weights.safetensors"
 TITLE = "title.txt"
 LOCK = "writer.lock"
 PROJECTIONS = "projections"
+# Of a cropped image's shorter side, outside training: the authors resize to 256 and crop 224.
+CENTRE_SHARE = 224 / 256
 
 # By group: "train", "val" and "test" hold metrics, "loss" its terms, "layout" the diagnostics.
 Measures = dict[str, dict[str, float | None]]
@@ -48,6 +50,8 @@ class ImageRecipe(BaseModel):
     input_size: tuple[int, int]
     mean: tuple[float, ...]
     std: tuple[float, ...]
+    # Whether a crop undoes the stretch to `stored_size`, by each image's own proportions. In format 1 none does.
+    keeps_proportions: bool = False
 
 
 class RunInfo(BaseModel):

@@ -5,12 +5,9 @@ import math
 from cpl_core.data.dataset import Inputs
 from cpl_core.data.images import Images
 from cpl_core.errors import UserError
-from cpl_core.runs.schema import ImageRecipe
-from cpl_core.settings import Settings
+from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe
+from cpl_core.settings import CROPPING, Settings
 from cpl_core.training.backbone_names import OWN_BACKBONES, timm_config
-
-# The authors resize to 256 and crop 224.
-_CROP_MARGIN = 256 / 224
 
 
 def _batch_size(n_samples: int) -> int:
@@ -55,10 +52,13 @@ def image_recipe(settings: Settings, images: Images) -> ImageRecipe:
             f"{settings.backbone} takes only images of {config['input_size'][-1]} pixels. Leave out --image-size."
         )
     stretch = math.sqrt(min(4.0, max(0.25, images.size[0] / images.size[1])))
-    if settings.augment == "crop":
-        scale = side * _CROP_MARGIN * max(stretch, 1 / stretch)
+    crops = settings.augment in CROPPING
+    if crops:
+        scale = side / CENTRE_SHARE * max(stretch, 1 / stretch)
         stored_size, input_size = (round(scale * stretch), round(scale / stretch)), (side, side)
     else:
         stored_size = input_size = (side, side) if fixed else (round(side * stretch), round(side / stretch))
     mean, std = config.get("mean", (0.5,) * 3), config.get("std", (0.25,) * 3)
-    return ImageRecipe(stored_size=stored_size, input_size=input_size, mean=mean, std=std)
+    return ImageRecipe(
+        stored_size=stored_size, input_size=input_size, mean=mean, std=std, keeps_proportions=crops
+    )

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import psutil
 import torch
+from torch import Tensor
 
 from cpl_core.errors import UserError, unknown
 
@@ -24,12 +26,28 @@ def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
 
 
+def free_memory(device: torch.device) -> int:
+    """In bytes."""
+    if device.type == "cuda":
+        spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + spare
+    # Apple's GPUs share the machine's memory.
+    return psutil.virtual_memory().available
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """From pinned memory a copy to the GPU does not block."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
 def half_precision(device: torch.device, on_images: bool) -> torch.dtype | None:
-    """The type to autocast to, or None where float32 is faster."""
+    """The type to autocast to, or None where float32 is as fast, as it is for a small network on vectors."""
+    if not on_images:
+        return None
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    # Emulated bfloat16 is over ten times slower than float32, and a small MLP gains nothing from the real one.
-    if device.type == "cpu" and on_images and torch.cpu._is_avx512_bf16_supported():
+    # Emulated bfloat16 is over ten times slower than float32.
+    if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return torch.bfloat16
     return None
 

@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import affine_grid, grid_sample
 
-from cpl_core.runs.schema import ImageRecipe
+from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe
+from cpl_core.settings import CROPPING
+from cpl_core.training import augment as changes
+from cpl_core.training.devices import free_memory
+from cpl_core.training.devices import to_device as to_device
 
-
-def to_device(tensor: Tensor, device: torch.device) -> Tensor:
-    """From pinned memory a copy to the GPU does not block."""
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+_UPLOAD_BLOCK = 256
 
 
 class Feed:
@@ -29,7 +29,7 @@ class Feed:
     def in_order(self, rows: np.ndarray) -> Iterator[Tensor]:
         """Batches for evaluation, as large as is quick."""
         # On a CPU, what no longer fits the cache is slower.
-        pixels, vectors = (2**24, 2048) if self.device.type == "cuda" else (2**21, 256)
+        pixels, vectors = (2**24, 2048) if self.device.type == "cuda" else (2**21, 2048)
         size = max(8, pixels // math.prod(self.sample_shape)) if self.on_images else vectors
         return self.batches(rows, [min(size, len(rows) - start) for start in range(0, len(rows), size)])
 
@@ -53,49 +53,71 @@ class ImageFeed(Feed):
 
     on_images = True
 
-    def __init__(self, pixels: np.ndarray, recipe: ImageRecipe, augment: str, device: torch.device) -> None:
-        self.pixels, self.augment, self.device = pixels, augment, device
+    def __init__(
+        self,
+        pixels: np.ndarray,
+        recipe: ImageRecipe,
+        augment: str,
+        device: torch.device,
+        proportions: np.ndarray | None = None,
+    ) -> None:
+        """`proportions`, (n,), are each image's width over its height before it was resized."""
+        self.pixels, self.augment, self.device, self._recipe = pixels, augment, device, recipe
         self.sample_shape = (3, *reversed(recipe.input_size))
         self.mean, self.std = (
-            255 * torch.tensor(v, device=device)[:, None, None] for v in (recipe.mean, recipe.std)
+            torch.tensor(v, device=device)[:, None, None] for v in (recipe.mean, recipe.std)
         )
+        if proportions is None or not recipe.keeps_proportions:
+            proportions = np.full(len(pixels), pixels.shape[2] / pixels.shape[1])
+        self._proportions = proportions.astype(np.float32)
+        # The CPU's copy is the system's file cache.
+        fits = device.type != "cpu" and pixels.nbytes <= free_memory(device) / 4
+        self._resident = self._upload() if fits else None
+
+    def _upload(self) -> Tensor:
+        resident = torch.empty(self.pixels.shape, dtype=torch.uint8, device=self.device)
+        for start in range(0, len(resident), _UPLOAD_BLOCK):
+            block = slice(start, start + _UPLOAD_BLOCK)
+            resident[block].copy_(torch.tensor(self.pixels[block]))
+        return resident
 
     def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
-        first, *rest = np.split(rows, np.cumsum(sizes)[:-1])
+        """Augmentation draws from torch's generator on the CPU, only when the next batch is asked for."""
+        batches, (_, height, width) = np.split(rows, np.cumsum(sizes)[:-1]), self.sample_shape
+        for batch, pixels in zip(batches, self._pixels(batches), strict=True):
+            images, proportions = pixels.permute(0, 3, 1, 2) / 255, torch.from_numpy(self._proportions[batch])
+            images = self._augmented(images, proportions) if augment else self._centre(images, proportions)
+            images = (images - self.mean).div_(self.std)
+            if augment and self.augment == "strong":
+                images.masked_fill_(changes.erased_patches(len(images), height, width, self.device), 0)
+            yield images.contiguous(memory_format=torch.channels_last)
+
+    def _pixels(self, batches: list[np.ndarray]) -> Iterator[Tensor]:
+        if self._resident is not None:
+            for batch in batches:
+                yield self._resident.index_select(0, to_device(torch.from_numpy(batch), self.device))
+            return
         with ThreadPoolExecutor(1) as pool:
-            coming = pool.submit(self._gather, first)
-            for batch in [*rest, None]:
-                pixels = coming.result().to(self.device, non_blocking=self.device.type == "cuda")
-                if batch is not None:
-                    coming = pool.submit(self._gather, batch)
-                images = (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.std
-                images = self._augmented(images) if augment else self._centre(images)
-                yield images.contiguous(memory_format=torch.channels_last)
+            coming = pool.submit(self._gather, batches[0])
+            for following in batches[1:]:
+                pixels, coming = coming.result(), pool.submit(self._gather, following)
+                yield to_device(pixels, self.device)
+            yield to_device(coming.result(), self.device)
 
     def _gather(self, rows: np.ndarray) -> Tensor:
         pixels = torch.from_numpy(np.asarray(self.pixels[rows]))
         return pixels.pin_memory() if self.device.type == "cuda" else pixels
 
-    def _centre(self, images: Tensor) -> Tensor:
+    def _centre(self, images: Tensor, proportions: Tensor) -> Tensor:
+        if self._recipe.keeps_proportions:
+            return changes.cut_out(images, changes.centre_boxes(proportions, CENTRE_SHARE), self.sample_shape)
         _, height, width = self.sample_shape
         top, left = (images.shape[2] - height) // 2, (images.shape[3] - width) // 2
         return images[:, :, top : top + height, left : left + width]
 
-    def _augmented(self, images: Tensor) -> Tensor:
+    def _augmented(self, images: Tensor, proportions: Tensor) -> Tensor:
+        if self.augment in CROPPING:
+            images = changes.cut_out(images, changes.random_boxes(proportions), self.sample_shape)
         for axis in {"none": (), "flips": (2, 3)}.get(self.augment, (3,)):
-            mirrored = torch.rand(len(images), 1, 1, 1, device=self.device) < 0.5
-            images = torch.where(mirrored, images.flip(axis), images)
-        return self._random_crops(images) if self.augment == "crop" else images
-
-    def _random_crops(self, images: Tensor) -> Tensor:
-        """8% to all of the area, at proportions from 3:4 to 4:3, each image with its own."""
-        area, shape, across, down = torch.rand(4, len(images), device=self.device)
-        area = 0.08 + 0.92 * area
-        ratio = (4 / 3) ** (2 * shape - 1) * images.shape[2] / images.shape[3]
-        width, height = (area * ratio).sqrt().clamp_max(1), (area / ratio).sqrt().clamp_max(1)
-        zero = torch.zeros_like(area)
-        rows = [width, zero, (2 * across - 1) * (1 - width), zero, height, (2 * down - 1) * (1 - height)]
-        grid = affine_grid(
-            torch.stack(rows, 1).view(-1, 2, 3), [len(images), *self.sample_shape], align_corners=False
-        )
-        return grid_sample(images, grid, padding_mode="reflection", align_corners=False)
+            images = changes.mirror(images, axis)
+        return changes.jitter_colours(images) if self.augment == "strong" else images

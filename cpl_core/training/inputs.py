@@ -46,7 +46,7 @@ def make_feed(inputs: Inputs, info: RunInfo, device: torch.device, watcher: Watc
         len(inputs),
         lambda: _resized(inputs, size, "Resizing images", watcher),
     )
-    return ImageFeed(pixels, recipe, settings.augment, device)
+    return ImageFeed(pixels, recipe, settings.augment, device, inputs.proportions)
 
 
 def _resized(images: Images, size: Size, task: str, watcher: Watcher) -> Iterator[np.ndarray]:
@@ -67,8 +67,10 @@ def _frozen_features(
         body, _ = timm_body(str(settings.backbone), settings.pretrained)
     body.to(device).eval()
     precision = half_precision(device, on_images=True)
-    for pixels in _resized(images, recipe.stored_size, f"Features of {settings.backbone}", watcher):
-        for batch in ImageFeed(pixels, recipe, "none", device).in_order(np.arange(len(pixels))):
+    blocks = _resized(images, recipe.stored_size, f"Features of {settings.backbone}", watcher)
+    proportions = np.split(images.proportions, range(_BLOCK, len(images), _BLOCK))
+    for pixels, own in zip(blocks, proportions, strict=True):
+        for batch in ImageFeed(pixels, recipe, "none", device, own).in_order(np.arange(len(pixels))):
             with (
                 torch.inference_mode(),
                 torch.autocast(device.type, precision, enabled=precision is not None),
