@@ -6,7 +6,7 @@ The names below load on first use, so that viewing runs never imports torch.
 from importlib import import_module
 from typing import Any
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 _HOMES = {
     "CPLClassifier": "estimator",

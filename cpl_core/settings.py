@@ -80,6 +80,9 @@ class Settings(MethodOptions):
     schedule: Literal["cosine", "constant"] = Field(
         "cosine", description="Warm up and then decay the learning rate, or hold it."
     )
+    average: float = Field(
+        0.0, ge=0, description="Judge and keep the weights' running average over about this many epochs."
+    )
     balance: bool = Field(False, description="Draw every class equally often in training.")
     image_size: int | None = Field(
         None, ge=8, le=1024, description="Images are resized to about this many pixels squared."
@@ -93,7 +96,9 @@ class Settings(MethodOptions):
     test_share: float = Field(
         0.15, gt=0, lt=0.5, description="Share of the data that is held out for the result."
     )
-    tracked: int = Field(1000, ge=10, le=20_000, description="Samples recorded for the player.")
+    tracked: int | None = Field(
+        None, ge=10, le=20_000, description="Samples recorded for the player: 1,000, or 300 in fine-tuning."
+    )
     snapshots: int = Field(64, ge=2, le=2000, description="The most snapshots to record.")
 
     @field_validator("backbone")
@@ -119,6 +124,7 @@ class TrainingRequest(Strict):
     settings: Settings = Settings()
     device: Device = "auto"
     umap: bool = True
+    stack: int | None = Field(None, ge=1, description=STACK_HELP)
 
     def run_path(self, method: str, seed: int) -> Path:
         return Path(self.out).expanduser() / f"{method}-seed{seed}"

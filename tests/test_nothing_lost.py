@@ -20,6 +20,7 @@ from cpl_core.runs.manage import delete_run, rename_run
 from cpl_core.runs.reader import read_arrays
 from cpl_core.runs.writer import RunWriter
 from cpl_core.training import recording
+from cpl_core.watching import Watcher
 from tests.conftest import graded_table, save_images
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
@@ -32,6 +33,18 @@ def assert_same_run(one, other):
         np.testing.assert_equal(one.arrays(index), other.arrays(index))
         assert one.measures(index) == other.measures(index)
     np.testing.assert_equal(*(read_arrays(run.path / "weights.safetensors") for run in (one, other)))
+
+
+class Shares(Watcher):
+    """Notes how far training is, and presses Ctrl-C beyond `last`."""
+
+    def __init__(self, last=1):
+        self.shares, self.last = [], last
+
+    def training(self, run, share, done, total):
+        self.shares.append(share)
+        if share > self.last:
+            raise KeyboardInterrupt
 
 
 def committed(folder):
@@ -133,6 +146,61 @@ def test_runs_of_format_1_open_whole(tmp_path):
         predict(run, tmp_path / "rows.csv").iloc[:, 2:], run.arrays(run.progress.best)["p"], atol=1e-4
     )
     assert len(predict(pictures, save_images(tmp_path / "new", count=1))) == 3
+
+
+@pytest.mark.parametrize("name", ["unfinished-table", "unfinished-images"])
+def test_a_run_left_unfinished_in_format_1_resumes(name, table, tmp_path):
+    before = open_run(FORMAT_1 / name)
+    data = table if before.info.columns else save_images(tmp_path / "images")
+    path = shutil.copytree(before.path, tmp_path / "out" / f"{before.info.method}-seed0")
+    chosen = before.info.settings | {"tracked": 12 if before.info.columns else None}
+    watcher = Shares()
+    (run,) = train(data, path.parent, methods=[before.info.method], umap=False, watcher=watcher, **chosen)
+    kept, epochs = len(before.epochs), chosen["epochs"]
+    assert (run.status, run.info.format, run.epochs[:kept], run.epochs[-1]) == (
+        "finished",
+        2,
+        before.epochs,
+        epochs,
+    )
+    assert watcher.shares[0] > before.epochs[-1] / epochs and len(run.progress.validation) == epochs
+    assert run.progress.measures["val"]["mae"] <= before.progress.measures["val"]["mae"]
+    for index in range(kept):
+        np.testing.assert_equal(run.arrays(index), before.arrays(index))
+    np.testing.assert_allclose(
+        predict(run, data).iloc[run.tracked.rows, 2:], run.arrays(run.progress.best)["p"], atol=1e-4
+    )
+
+
+def test_runs_of_format_2_open_whole_and_resume(table, tmp_path):
+    run = open_run(FORMAT_1.with_name("format-2") / "table")
+    assert (run.info.format, len(run.progress.validation), run.info.settings["average"]) == (2, 8, 1)
+    np.testing.assert_allclose(
+        predict(run, table).iloc[run.tracked.rows, 2:], run.arrays(run.progress.best)["p"], atol=1e-4
+    )
+    shutil.copytree(run.path.with_name("unfinished-table"), tmp_path / "out" / f"{run.info.method}-seed0")
+    (resumed,) = train(table, tmp_path / "out", watcher=(watcher := Shares()), **OPTIONS, **run.info.settings)
+    assert watcher.shares[0] > 0.5 and resumed.epochs == run.epochs
+    np.testing.assert_allclose(resumed.arrays(-1)["p"], run.arrays(-1)["p"], atol=1e-3)
+
+
+def test_a_stack_broken_off_anywhere_resumes_each_run_from_its_own_step(table, tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "_COMMIT_PATIENCE", 0)
+    options = OPTIONS | {
+        "methods": ["regression", "poes"],
+        "epochs": 9,
+        "snapshots": 3,
+        "average": 1,
+        "lr": 0.05,
+    }
+    for seeds, share in (([0, 1], 0.4), ([2, 3], 0.8)):
+        with pytest.raises(KeyboardInterrupt):
+            train(table, tmp_path / "broken", seeds=seeds, watcher=Shares(share), **options)
+    resumed, whole = (
+        train(table, tmp_path / name, seeds=range(4), **options) for name in ("broken", "whole")
+    )
+    for one, other in zip(resumed, whole, strict=True):
+        assert_same_run(one, other)
 
 
 def test_renaming_and_deleting(tmp_path):

@@ -25,8 +25,7 @@ def test_every_method_learns_plays_and_predicts_with_its_best_epoch(name, table,
     assert (
         run.status == "finished" and run.progress.measures["test"]["mae"] < run.info.median_guess["mae"] / 2
     )
-    validation = [run.measures(index)["val"]["mae"] for index, epoch in enumerate(run.epochs) if epoch >= 1]
-    assert run.progress.measures["val"]["mae"] == min(validation)
+    assert run.progress.measures["val"]["mae"] == pytest.approx(min(run.progress.validation))
     view = run_view(run)
     assert view.arrays["points"].shape == (6, 160, 3) and ("regions" in view.arrays) != run.info.has_proxies
     np.testing.assert_allclose(predict(run, table).iloc[:, 2:], run.arrays(run.progress.best)["p"], atol=1e-4)

@@ -32,6 +32,7 @@ def choose_training(spec: DataSpec, data_name: str) -> TrainingRequest:
         device = st.selectbox(
             "Device", ["auto", "cpu", "cuda", "mps"], help="auto takes a GPU if there is one."
         )
+        stack = field_grid(TrainingRequest, ["stack"]).get("stack")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Folder for the runs", _free_name(data_name)).strip()
         seeds = st.number_input(
@@ -44,5 +45,5 @@ def choose_training(spec: DataSpec, data_name: str) -> TrainingRequest:
         raise UserError("Name the folder with up to 80 letters, digits, spaces and hyphens. 'demo' is taken.")
     return TrainingRequest.model_validate(
         {"data": spec, "out": str(runs_folder() / name), "methods": methods, "seeds": range(seeds)}
-        | {"settings": Settings(**options), "device": device, "umap": umap}
+        | {"settings": Settings(**options), "device": device, "umap": umap, "stack": stack}
     )

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Column, Table
 
+from cpl_core.errors import counted
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -70,6 +71,10 @@ class _Bars(Watcher):
         if task not in self._tasks:
             self._tasks[task] = self._bars.add_task(printable(task), total=total)
         self._bars.update(self._tasks[task], completed=done, total=total)
+
+    def training(self, run: str, share: float, done: float, total: float) -> None:
+        """One bar for all: a stack's runs advance together, and there can be more than the screen has lines."""
+        self.progress(f"Training {counted(int(total), 'run')}", done, total)
 
 
 @contextmanager

@@ -10,10 +10,11 @@ from typing import Annotated, Any, TypeVar
 import typer
 from pydantic import BaseModel
 
-from cpl_core.settings import DataSpec, TrainingRequest
+from cpl_core.settings import STACK_HELP, DataSpec, TrainingRequest
 
 Command = TypeVar("Command", bound=Callable[..., None])
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
+StackOption = Annotated[int | None, typer.Option(min=1, help=STACK_HELP, show_default="what fits")]
 
 
 def flag(name: str) -> str:
@@ -86,7 +87,7 @@ def train_arguments(request: TrainingRequest) -> list[str]:
         *(("method", method) for method in request.methods),
         *(("seed", seed) for seed in request.seeds if request.seeds != (0,)),
         *request.settings.model_dump(exclude_defaults=True).items(),
-        *request.model_dump(include={"device", "umap"}, exclude_defaults=True).items(),
+        *request.model_dump(include={"device", "umap", "stack"}, exclude_defaults=True).items(),
     ]
     return ["train", request.data.source, *(word for name, value in chosen for word in _words(name, value))]
 

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from cpl_core.cli.console import progress_bars, say
-from cpl_core.cli.options import DeviceOption, data_spec, given, options_of
+from cpl_core.cli.options import DeviceOption, StackOption, data_spec, given, options_of
 from cpl_core.cli.report import print_results
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.methods.catalog import METHODS
@@ -24,6 +24,7 @@ def train(
     seed: Annotated[list[int] | None, typer.Option(help="Repeat for several.", show_default="0")] = None,
     device: DeviceOption = "auto",
     umap: Annotated[bool, typer.Option(help="Compute the UMAP view after training.")] = True,
+    stack: StackOption = None,
     **options: Any,
 ) -> None:
     """Train each method with each seed. The same command again skips what is finished and resumes the rest."""
@@ -36,6 +37,7 @@ def train(
             "seeds": seed or (0,),
             "device": device,
             "umap": umap,
+            "stack": stack,
         }
     )
     from cpl_core.training.command import carry_out

@@ -28,6 +28,11 @@ class ColumnCode(BaseModel):
         scale = float(column.std(ddof=0)) if column.max() > column.min() else 1.0
         return cls(name=name, mean=float(column.mean()), scale=scale, flags_missing=bool(column.isna().any()))
 
+    @property
+    def width(self) -> int:
+        """The inputs that it becomes."""
+        return 1 + self.flags_missing if self.categories is None else len(self.categories)
+
     def encode(self, column: pd.Series) -> np.ndarray:
         """(rows, width). A category that training never saw is all zeros."""
         if self.categories is not None:

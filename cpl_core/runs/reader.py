@@ -16,7 +16,7 @@ from safetensors import SafetensorError, safe_open
 from cpl_core.errors import UserError
 from cpl_core.methods.catalog import method_rank, method_title
 from cpl_core.runs import schema
-from cpl_core.runs.schema import Measures, Progress, RunInfo, SampleTexts, Tracked
+from cpl_core.runs.schema import Bookmark, Measures, Progress, RunInfo, SampleTexts, Tracked
 
 # The fields of a data spec that make another problem, and not just another way to read the same one.
 DATA_VARIANTS = ("fold", "category", "n_classes", "noise")
@@ -54,6 +54,11 @@ def read_tracked(folder: Path) -> Tracked:
     return Tracked(arrays["rows"], arrays["labels"], arrays["parts"], texts, thumbnails)
 
 
+def read_progress(folder: Path) -> Progress:
+    with _reading(folder / schema.PROGRESS) as file:
+        return Progress.model_validate_json(file.read_bytes())
+
+
 class Run:
     """A run as it was committed when this object was made."""
 
@@ -67,11 +72,7 @@ class Run:
                     f"({schema.FORMAT}). Upgrade cpl-explorer to open it."
                 )
             self.info = RunInfo.model_validate(described)
-        self.progress = self._read_progress()
-
-    def _read_progress(self) -> Progress:
-        with _reading(self.path / schema.PROGRESS) as file:
-            return Progress.model_validate_json(file.read_bytes())
+        self.progress = read_progress(path)
 
     @property
     def epochs(self) -> list[float]:
@@ -85,7 +86,7 @@ class Run:
         try:
             with filelock.FileLock(self.path / schema.LOCK, timeout=0):
                 # A writer that has finished since this object was made has let go of the lock too.
-                return "interrupted" if self._read_progress().status == "running" else "running"
+                return "interrupted" if read_progress(self.path).status == "running" else "running"
         except filelock.Timeout:
             return "running"
         except (OSError, UnreadableRun):
@@ -122,6 +123,15 @@ class Run:
     def measures(self, index: int) -> Measures:
         with _reading(self.path / schema.snapshot_name(index)) as path, safe_open(path, "numpy") as file:
             return json.loads(file.metadata()["measures"])
+
+    def resume_state(self) -> tuple[dict[str, np.ndarray], Bookmark | None]:
+        """The arrays that an unfinished run continues from, and where they stand. Format 1 does not say where."""
+        with (
+            _reading(self.path / schema.resume_name(len(self.epochs))) as path,
+            safe_open(path, "numpy") as file,
+        ):
+            bookmark = (file.metadata() or {}).get("bookmark")
+            return read_arrays(path), Bookmark.model_validate_json(bookmark) if bookmark else None
 
     def check(self) -> None:
         """Raise `UnreadableRun` if a committed file is missing or cut short."""

@@ -1,4 +1,4 @@
-"""Format 1 of the run folder. A change that old readers would misread needs a new number and a migration."""
+"""Format 2 of the run folder. A change that old readers would misread needs a new number and a migration."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from cpl_core.data.encoding import ColumnCode
 from cpl_core.methods.catalog import Similarity
 
-FORMAT = 1
+FORMAT = 2
 INFO = "run.json"
 PROGRESS = "progress.json"
 SAMPLE_ARRAYS = "samples.safetensors"
@@ -84,6 +84,19 @@ class Progress(BaseModel):
     measures: Measures = {}
     message: str = ""
     device: str = ""
+    # The validation MAE after each epoch, from the first. None where format 1 did not measure it.
+    validation: list[float | None] = []
+
+
+class Bookmark(BaseModel):
+    """Where the state in a resume file stands. It can be a little further on than the progress file."""
+
+    step: int
+    validation: list[float | None]
+    best_epoch: float
+    # None within the first epoch.
+    best_mae: float | None
+    best_losses: dict[str, float] = {}
 
 
 class SampleTexts(BaseModel):

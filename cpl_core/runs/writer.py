@@ -13,7 +13,7 @@ from cpl_core.errors import UserError
 from cpl_core.projections.linear import store_plane
 from cpl_core.runs import schema
 from cpl_core.runs.files import array_bytes, sync_folder, write_arrays, write_bytes
-from cpl_core.runs.schema import Progress, RunInfo, Snapshot, Tracked
+from cpl_core.runs.schema import Bookmark, Progress, RunInfo, Snapshot, Tracked
 
 # Long enough to outlast a reader that is only asking whether the run is live.
 _LOCK_PATIENCE = 1.0
@@ -43,7 +43,7 @@ def write_tracked(folder: Path, tracked: Tracked) -> None:
 
 
 class RunWriter:
-    """Holds the run's lock until it is closed. To continue a run, set `progress` to what it has committed."""
+    """Holds the run's lock until it is closed. Begin with `start`, or with `resume`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -72,11 +72,23 @@ class RunWriter:
         write_tracked(self.path, tracked)
         self.commit()
         # Last, because this file is what makes the folder a run.
+        self._write_info(info)
+
+    def resume(self, info: RunInfo, progress: Progress) -> None:
+        """Continue from what the folder has committed. What is added is in the present format."""
+        self.progress = progress
+        if info.format < schema.FORMAT:
+            self._write_info(info.model_copy(update={"format": schema.FORMAT}))
+
+    def _write_info(self, info: RunInfo) -> None:
         write_bytes(self.path / schema.INFO, info.model_dump_json(indent=1, exclude_none=True).encode())
 
-    def add(self, snapshot: Snapshot, cosine: bool, in_background: bool = False) -> bool:
+    def add(
+        self, snapshot: Snapshot, cosine: bool, in_background: bool = False, best: bool | None = None
+    ) -> bool:
         """Store a snapshot, to be seen after the next commit. Returns whether it is the best so far.
 
+        Unless `best` says so, its validation MAE decides that.
         A write that fails in the background fails every later `add` and `commit`.
         """
         index = len(self.progress.epochs)
@@ -90,27 +102,32 @@ class RunWriter:
             write_bytes(self.path / schema.snapshot_name(index), content)
         store_plane(self.path, index, snapshot.arrays, cosine)
         self.progress.epochs.append(snapshot.epoch)
+        improved = self._improves(snapshot) if best is None else best
+        if improved:
+            self.progress.best, self.progress.measures = index, snapshot.measures
+        return improved
+
+    def _improves(self, snapshot: Snapshot) -> bool:
         best = self.progress.best
         # Snapshots inside the first epoch stand only until a whole epoch has been trained.
-        improved = (
+        return (
             best is None
             or self.progress.epochs[best] < 1
             or _validation_mae(snapshot.measures) <= _validation_mae(self.progress.measures)
         )
-        if improved:
-            self.progress.best, self.progress.measures = index, snapshot.measures
-        return improved
 
     def _await_write(self) -> None:
         if self._last_write:
             self._last_write.result()
 
-    def commit(self, resume: Mapping[str, np.ndarray] | None = None) -> None:
-        """Publish the snapshots added so far, together with the state that continues from the last."""
+    def commit(
+        self, resume: Mapping[str, np.ndarray] | None = None, bookmark: Bookmark | None = None
+    ) -> None:
+        """Publish the snapshots added so far, together with the state to continue from."""
         self._await_write()
         current = self.path / schema.resume_name(len(self.progress.epochs))
         if resume is not None:
-            write_arrays(current, resume)
+            write_arrays(current, resume, {"bookmark": bookmark.model_dump_json()} if bookmark else None)
         if self.progress.epochs:
             sync_folder(self.path / "snapshots")
             sync_folder(self.path)

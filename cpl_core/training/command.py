@@ -1,7 +1,6 @@
 """What `cpl train` does: each method with each seed, skipping what is finished and resuming the rest."""
 
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,8 @@ from cpl_core.projections.umap_fit import project_runs
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
 from cpl_core.training.devices import choose_device, isolated
-from cpl_core.training.inputs import make_feed
-from cpl_core.training.plans import SeedPlan, earlier_run
-from cpl_core.training.recording import train_run
+from cpl_core.training.plans import PlannedRun, SeedPlan
+from cpl_core.training.runner import train_runs
 from cpl_core.watching import SILENT, Watcher
 
 
@@ -26,6 +24,7 @@ def train(
     seeds: Iterable[int] = (0,),
     device: Device = "auto",
     umap: bool = True,
+    stack: int | None = None,
     watcher: Watcher = SILENT,
     **options: Any,
 ) -> list[Run]:
@@ -40,6 +39,7 @@ def train(
         settings=Settings(**options),
         device=device,
         umap=umap,
+        stack=stack,
     )
     return carry_out(request, watcher)
 
@@ -54,25 +54,22 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
     for method in methods:
         with isolated(device, on_images=False):
             create_method(method, request.settings.dim, len(dataset.classes))
-        for plan in plans:
-            earlier_run(request.run_path(method, plan.seed), plan.info(method))
+    planned = [
+        PlannedRun(request.run_path(name, plan.seed), plan, name) for plan in plans for name in methods
+    ]
+    pending = [run for run in planned if run.is_pending()]
+    done = len(planned) - len(pending)
 
-    runs: list[Run] = []
+    def report(stack: list[PlannedRun], share: float) -> None:
+        for run in stack:
+            watcher.training(run.path.name, share, done + share * len(stack), len(planned))
 
-    def report(task: str, share: float) -> None:
-        watcher.training(task, share, len(runs) + share, len(plans) * len(methods))
-
-    for plan in plans:
-        feed = None
-        for method in methods:
-            path = request.run_path(method, plan.seed)
-            run = earlier_run(path, plan.info(method))
-            if run is None or run.progress.status == "running":
-                feed = feed or make_feed(dataset.samples.inputs, plan.info(method), device, watcher)
-                run = train_run(path, plan, method, feed, partial(report, path.name))
-            if run.progress.message:
-                watcher.note(f"{path.name}: {run.progress.message}")
-            runs.append(run)
+    for stack in train_runs(pending, device, request.stack, watcher, report):
+        done += len(stack)
+    runs = [Run(run.path) for run in planned]
+    for run in runs:
+        if run.progress.message:
+            watcher.note(f"{run.path.name}: {run.progress.message}")
     if request.umap:
         project_runs(runs, watcher=watcher)
     return runs

@@ -27,7 +27,9 @@ def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
         raise UserError(
             "--freeze needs a pretrained model. Add --backbone resnet18.a1_in1k, or another timm name."
         )
-    chosen: dict[str, object] = {"backbone": backbone}
+    # Each tracked image is a pass through the network at every snapshot.
+    is_costly = backbone not in OWN_BACKBONES and not settings.freeze
+    chosen: dict[str, object] = {"backbone": backbone, "tracked": 300 if is_costly else 1000}
     if settings.freeze or backbone == "mlp":
         chosen |= {"batch_size": _batch_size(len(inputs)), "lr": 3e-3}
         chosen["dropout"] = 0.3 if settings.freeze else 0.1

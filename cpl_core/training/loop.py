@@ -1,24 +1,95 @@
-"""The one training loop.
+"""The one training loop. It trains a stack: one or more runs of the same shape, which step together.
 
-Its randomness is drawn from the seed and the step number alone, so a resumed run repeats an unbroken one.
+A run's randomness follows from its seed and the step alone. So it is the same run however often the loop
+halts, whether or not it was resumed, and whichever runs share its stack.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from cpl_core.settings import Settings
-from cpl_core.training.backbones import Standardise
-from cpl_core.training.devices import half_precision, reseed
-from cpl_core.training.feeds import Feed, VectorFeed, to_device
-from cpl_core.training.model import Model
+from cpl_core.training.devices import half_precision, to_device
+from cpl_core.training.feeds import Feed
+from cpl_core.training.learner import Learner
 from cpl_core.training.schedule import rate_factor, snapshot_steps
+from cpl_core.training.stack.heads import Heads, head_kind
+from cpl_core.training.stack.networks import ImageNetwork, StackedMlps
+from cpl_core.training.stack.step import Descent
+
+
+class Stack:
+    def __init__(self, learners: Sequence[Learner]) -> None:
+        """They must agree in `grouping.stack_key`. Neighbours with the same method share its computation."""
+        first, self.learners, self.step = learners[0], learners, 0
+        self.settings, self.device = first.settings, first.feed.device
+        self.steps_per_epoch = first.steps_per_epoch
+        self.total_steps = self.settings.epochs * self.steps_per_epoch
+        self.precision = half_precision(self.device, first.feed.on_images)
+        self._networks = ImageNetwork(learners) if first.feed.on_images else StackedMlps(learners)
+        self._heads = [Heads(list(alike)) for _, alike in groupby(learners, head_kind)]
+        self._averaging = [learner for learner in learners if learner.settings.average]
+        packs = [self._networks.pack, *(pack for heads in self._heads for pack in heads.packs)]
+        self._descent = Descent(packs, self.settings.optimizer, self.precision == torch.float16)
+
+    @property
+    def epoch(self) -> float:
+        return round(self.step / self.steps_per_epoch, 3)
+
+    def advance(self, until: int, on_step: Callable[[], None] = lambda: None) -> list[dict[str, Tensor]]:
+        """Train up to step `until`. Returns each run's mean loss terms, on the device: nothing waits for it."""
+        count = until - self.step
+        if count <= 0:
+            return [{} for _ in self.learners]
+        totals = [torch.zeros((), device=self.device)] * len(self._heads)
+        while self.step < until:
+            rows, labels = self._batches(until)
+            for features, own_labels in zip(self._networks.features(rows, self.step), labels, strict=True):
+                losses = self._take_step(features, own_labels)
+                totals = [total + loss.detach() for total, loss in zip(totals, losses, strict=True)]
+                on_step()
+        return [
+            dict(zip(heads.names, means, strict=True))
+            for heads, total in zip(self._heads, totals, strict=True)
+            for means in total / count
+        ]
+
+    def _batches(self, until: int) -> tuple[np.ndarray, Tensor]:
+        """Rows and labels, each (steps, R, B), up to `until` or the end of the present epoch."""
+        epoch, batch = divmod(self.step, self.steps_per_epoch)
+        rows = [learner.batches(epoch)[batch : batch + until - self.step] for learner in self.learners]
+        labels = [learner.labels[own] for learner, own in zip(self.learners, rows, strict=True)]
+        return np.stack(rows, axis=1), to_device(torch.from_numpy(np.stack(labels, axis=1)), self.device)
+
+    def _take_step(self, features: Tensor, labels: Tensor) -> list[Tensor]:
+        sizes = [len(heads.learners) for heads in self._heads]
+        shares = zip(self._heads, features.split(sizes), labels.split(sizes), strict=True)
+        losses = [heads.losses(own, own_labels, self.step) for heads, own, own_labels in shares]
+        # No weight is shared, so the sum's gradient is each run's own, and a loss that is not finite stays its own.
+        total = torch.cat([loss.flatten() for loss in losses]).sum()
+        self._descent.take_step(total, rate_factor(self.settings.schedule, self.step, self.total_steps))
+        self.step += 1
+        for learner in self._averaging:
+            learner.update_average(self.step)
+        return losses
+
+    def optimizer_state(self, learner: Learner) -> dict[str, np.ndarray]:
+        state = self._descent.state(learner.parameters())
+        return {name: tensor.cpu().numpy().copy() for name, tensor in state.items()}
+
+    def restore_optimizer(self, learner: Learner, stored: Mapping[str, np.ndarray]) -> None:
+        """What is not stored keeps its first value: a run may resume on a device with another precision."""
+        for name, tensor in self._descent.state(learner.parameters()).items():
+            if name in stored:
+                tensor.copy_(torch.tensor(stored[name]))
 
 
 class Trainer:
+    """A stack of one run, for a caller that keeps the model itself. The arguments are `Learner`'s."""
+
     def __init__(
         self,
         method: str,
@@ -29,97 +100,32 @@ class Trainer:
         settings: Settings,
         seed: int,
     ) -> None:
-        """Trains on `rows` of the feed. `labels` cover the whole feed, and `settings` are resolved."""
-        assert settings.batch_size and settings.lr
         self.feed, self.labels, self.rows, self.settings, self.seed = feed, labels, rows, settings, seed
-        reseed(feed.device, seed)
-        self.model = Model(method, n_classes, len(rows), settings, feed)
-        for layer in self.model.modules():
-            if isinstance(layer, Standardise) and isinstance(feed, VectorFeed):
-                layer.fit(feed.vectors[rows])
-        self.optimizer = _make_optimizer(self.model, settings, settings.lr)
-        self.precision = half_precision(feed.device, feed.on_images)
-        self.scaler = torch.amp.GradScaler("cuda", enabled=self.precision == torch.float16)
-        # Near-equal batches, because a last one of a single sample would break batch norm.
-        self.steps_per_epoch = max(1, len(rows) // settings.batch_size)
-        self.batch_edges = np.linspace(0, len(rows), self.steps_per_epoch + 1).astype(int)
-        self.total_steps = settings.epochs * self.steps_per_epoch
+        self._learner = Learner(method, n_classes, feed, labels, rows, settings, seed)
+        self._stack = stack = Stack([self._learner])
+        self.model, self.precision = self._learner.judged, stack.precision
+        self.steps_per_epoch, self.total_steps = stack.steps_per_epoch, stack.total_steps
         self.stops = snapshot_steps(settings.epochs, self.steps_per_epoch, settings.snapshots)
-        self.step = 0
+
+    @property
+    def step(self) -> int:
+        return self._stack.step
 
     @property
     def epoch(self) -> float:
-        return round(self.step / self.steps_per_epoch, 3)
+        return self._stack.epoch
 
     def advance(self, until: int, on_step: Callable[[], None] = lambda: None) -> dict[str, Tensor]:
-        """Train up to step `until`. Returns the mean loss terms, still on the device: nothing here waits for it."""
-        self.model.train()
-        reseed(self.feed.device, int(np.random.SeedSequence([self.seed, self.step]).generate_state(1)[0]))
-        names, total, first_step = [], torch.zeros((), device=self.feed.device), self.step
-        while self.step < until:
-            epoch, first_batch = divmod(self.step, self.steps_per_epoch)
-            edges = self.batch_edges[first_batch : first_batch + until - self.step + 1]
-            rows, sizes = self._epoch_order(epoch)[edges[0] : edges[-1]], np.diff(edges).tolist()
-            label_batches = to_device(torch.from_numpy(self.labels[rows]), self.feed.device).split(sizes)
-            for inputs, labels in zip(
-                self.feed.batches(rows, sizes, augment=True), label_batches, strict=True
-            ):
-                terms = self.model.method.loss_terms(self.model.network(inputs, self.precision), labels)
-                names, losses = list(terms), torch.stack(list(terms.values()))
-                self._descend(losses.sum())
-                total = total + losses.detach()
-                self.step += 1
-                on_step()
-        return {name: total[place] / (until - first_step) for place, name in enumerate(names)}
-
-    def _epoch_order(self, epoch: int) -> np.ndarray:
-        rng = np.random.default_rng([self.seed, 2, epoch])
-        if not self.settings.balance:
-            return rng.permutation(self.rows)
-        labels = self.labels[self.rows]
-        rarity = 1 / np.bincount(labels)[labels]
-        return rng.choice(self.rows, len(self.rows), p=rarity / rarity.sum())
-
-    def _descend(self, loss: Tensor) -> None:
-        factor = rate_factor(self.settings.schedule, self.step, self.total_steps)
-        for group in self.optimizer.param_groups:
-            group["lr"] = factor * group["peak_lr"]
-            for parameter in group["params"]:
-                parameter.grad = None
-        self.scaler.scale(loss).backward()
-        self.scaler.step(self.optimizer)
-        self.scaler.update()
+        """Train up to step `until`. Returns the mean loss terms, still on the device."""
+        return self._stack.advance(until, on_step)[0]
 
     def optimizer_state(self) -> dict[str, np.ndarray]:
-        return {
-            f"{index}.{name}": tensor.cpu().numpy()
-            for index, state in self.optimizer.state_dict()["state"].items()
-            for name, tensor in state.items()
-        }
+        return self._stack.optimizer_state(self._learner)
 
     def restore(
         self, step: int, weights: Mapping[str, np.ndarray], optimizer_state: Mapping[str, np.ndarray]
     ) -> None:
-        self.step = step
-        self.model.load_weights(weights)
-        parameters = [parameter for group in self.optimizer.param_groups for parameter in group["params"]]
-        state: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        for key, array in optimizer_state.items():
-            index, name = key.split(".")
-            tensor = torch.tensor(array)
-            # The fused optimiser walks memory in order, so its state must be laid out like its parameter.
-            state[int(index)][name] = (
-                tensor if name == "step" else torch.empty_like(parameters[int(index)]).copy_(tensor)
-            )
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": dict(state)})
-
-
-def _make_optimizer(model: Model, settings: Settings, lr: float) -> torch.optim.Optimizer:
-    fast = model.method.fast_parameters()
-    slow = [parameter for parameter in model.parameters() if not any(parameter is other for other in fast)]
-    groups = [{"params": slow, "peak_lr": lr, "weight_decay": settings.weight_decay}]
-    if fast:
-        groups.append({"params": fast, "peak_lr": lr * settings.proxy_lr_factor, "weight_decay": 0.0})
-    if settings.optimizer == "sgd":
-        return torch.optim.SGD(groups, lr, momentum=0.9, fused=True)
-    return torch.optim.AdamW(groups, lr, fused=True)
+        self._stack.step = step
+        self._learner.model.load_weights(weights)
+        self._learner.judged.load_weights(weights)
+        self._stack.restore_optimizer(self._learner, optimizer_state)

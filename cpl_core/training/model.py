@@ -39,7 +39,8 @@ class Model(nn.Module):
     @torch.no_grad()
     def outputs(self, feed: Feed, rows: np.ndarray, with_features: np.ndarray | None = None) -> Outputs:
         """Of these rows. `with_features` masks those whose features are kept; by default all are."""
-        self.eval()
+        if self.training or self.method.training:
+            self.eval()
         precision = half_precision(feed.device, feed.on_images)
         kept = np.ones(len(rows), bool) if with_features is None else with_features
         blocks, start = [], 0

@@ -1,7 +1,8 @@
 """All that is fixed about a run before it trains, and whether its folder may take it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,9 +18,14 @@ from cpl_core.errors import UserError
 from cpl_core.methods.catalog import method_entry
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, is_run
-from cpl_core.runs.schema import DataInfo, RunInfo, Tracked
+from cpl_core.runs.schema import DataInfo, ImageRecipe, RunInfo, Tracked
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import image_recipe, resolve_settings
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"cpl-explorer": __version__} | {name: version(name) for name in ("torch", "timm", "numpy")}
 
 
 @dataclass
@@ -30,6 +36,8 @@ class SeedPlan:
     spec: DataSpec
     asked: Settings
     seed: int
+    # That of a run which has begun, where it differs from what a new run would get.
+    recipe: ImageRecipe | None = None
 
     @cached_property
     def settings(self) -> Settings:
@@ -46,7 +54,7 @@ class SeedPlan:
     @cached_property
     def tracked(self) -> Tracked:
         samples, labels = self.dataset.samples, self.dataset.labels
-        rows = choose_tracked(labels, self.parts, self.settings.tracked, self.seed)
+        rows = choose_tracked(labels, self.parts, self.settings.tracked or 0, self.seed)
         return describe_samples(rows, labels, self.parts, samples.ids, samples.shown)
 
     @cached_property
@@ -73,9 +81,8 @@ class SeedPlan:
                 labels[training], labels[self.parts == TEST], len(self.dataset.classes)
             ),
             columns=None if isinstance(inputs, Images) else fit_columns(inputs[training]),
-            images=image_recipe(self.settings, inputs) if isinstance(inputs, Images) else None,
-            versions={"cpl-explorer": __version__}
-            | {name: version(name) for name in ("torch", "timm", "numpy")},
+            images=self.recipe or image_recipe(self.settings, inputs) if isinstance(inputs, Images) else None,
+            versions=_versions(),
         )
 
     def info(self, method: str) -> RunInfo:
@@ -86,6 +93,40 @@ class SeedPlan:
             "has_proxies": similarity is not None,
         }
         return self._shared_info.model_copy(update=own)
+
+
+@dataclass
+class PlannedRun:
+    path: Path
+    plan: SeedPlan
+    method: str
+
+    def __post_init__(self) -> None:
+        """A run that has begun keeps the tracked samples and the image recipe that were chosen for it then."""
+        if not is_run(self.path):
+            return
+        stored, plan = Run(self.path).info, self.plan
+        tracked = plan.asked.tracked or stored.settings.get("tracked")
+        if (tracked, stored.images) != (plan.settings.tracked, plan.info(self.method).images):
+            self.plan = replace(
+                plan, asked=plan.asked.model_copy(update={"tracked": tracked}), recipe=stored.images
+            )
+
+    @cached_property
+    def info(self) -> RunInfo:
+        return self.plan.info(self.method)
+
+    @cached_property
+    def split(self) -> Hashable:
+        """Equal for runs that can share a feed."""
+        settings, info = self.plan.settings, self.info
+        made_by = settings.backbone, settings.freeze, settings.pretrained, settings.augment
+        return info.data.fingerprint, repr(info.columns), repr(info.images), made_by
+
+    def is_pending(self) -> bool:
+        """Whether it is still to be trained. A folder that holds another run is an error."""
+        run = earlier_run(self.path, self.info)
+        return run is None or run.progress.status == "running"
 
 
 def earlier_run(path: Path, info: RunInfo) -> Run | None:

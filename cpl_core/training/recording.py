@@ -1,111 +1,88 @@
-"""One run from start to end: train to the next snapshot, record it, commit, and resume after a break."""
+"""A stack of runs from start to end: train to the next halt, look at each run, and commit them together."""
 
-import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
-
-from cpl_core.analysis.snapshots import make_snapshot, measure_parts
 from cpl_core.data.splits import TRAIN
-from cpl_core.runs.reader import Run, read_arrays
-from cpl_core.runs.schema import Snapshot, resume_name
+from cpl_core.runs.reader import Run
 from cpl_core.runs.writer import RunWriter
-from cpl_core.training.devices import device_name, isolated
+from cpl_core.training.devices import isolated
 from cpl_core.training.feeds import Feed
-from cpl_core.training.loop import Trainer
-from cpl_core.training.model import layout_arrays, region_arrays
-from cpl_core.training.plans import SeedPlan, earlier_run
+from cpl_core.training.learner import Learner
+from cpl_core.training.loop import Stack
+from cpl_core.training.plans import PlannedRun, SeedPlan
+from cpl_core.training.recorded_run import RecordedRun
+from cpl_core.training.schedule import recording_steps
 
 # A commit stores the whole training state. Waiting this many times its cost keeps it a small share of the run.
-_COMMIT_PATIENCE = 50
+_COMMIT_PATIENCE = 20
+# Files are mostly a wait for the disk, which several runs can share.
+_DISK_THREADS = 4
 
 
 def train_run(
     path: Path, plan: SeedPlan, method: str, feed: Feed, on_progress: Callable[[float], None]
 ) -> Run:
     """Train, resume or skip the run at `path`. `on_progress` hears the share that is done."""
-    info = plan.info(method)
-    with isolated(feed.device, feed.on_images):
-        rows = np.flatnonzero(plan.parts == TRAIN)
-        # Before the folder is touched, so that a model that cannot be built leaves nothing behind.
-        trainer = Trainer(
-            method, len(info.classes), feed, plan.dataset.labels, rows, plan.settings, plan.seed
-        )
-        with RunWriter(path) as writer:
-            earlier = earlier_run(path, info)
-            if earlier is None:
-                writer.start(info, plan.tracked)
-            else:
-                writer.progress = earlier.progress
-            if writer.progress.status == "running":
-                writer.progress.device = device_name(feed.device)
-                _record(trainer, plan, writer, info.similarity == "cosine", on_progress)
+    train_stack([PlannedRun(path, plan, method)], [feed], on_progress)
     return Run(path)
 
 
-def _record(
-    trainer: Trainer, plan: SeedPlan, writer: RunWriter, cosine: bool, on_progress: Callable[[float], None]
+def train_stack(
+    planned: Sequence[PlannedRun], feeds: Sequence[Feed], on_progress: Callable[[float], None]
 ) -> None:
-    done = len(writer.progress.epochs)
-    best_weights: dict[str, np.ndarray] = {}
-    if done:
-        state = read_arrays(writer.path / resume_name(done))
-        trainer.restore(trainer.stops[done - 1], _section(state, "model"), _section(state, "optimizer"))
-        best_weights = _section(state, "best")
-    next_commit = 0.0
-    for stop in trainer.stops[done:]:
-        terms = trainer.advance(stop, lambda: on_progress(trainer.step / trainer.total_steps))
-        try:
-            snapshot = _observe(trainer, plan, cosine, {name: float(term) for name, term in terms.items()})
-        except FloatingPointError as error:
-            message = (
-                f"By epoch {trainer.epoch:g} {error} had stopped being finite. The snapshots before that are kept. "
-                f"Try an --lr below {plan.settings.lr:g}."
-            )
-            writer.finish(best_weights, "diverged", message)
-            return
-        if writer.add(snapshot, cosine, in_background=True):
-            best_weights = trainer.model.weights()
-        if (started := time.monotonic()) >= next_commit and stop < trainer.total_steps:
-            sections = {
-                "model": trainer.model.weights(),
-                "optimizer": trainer.optimizer_state(),
-                "best": best_weights,
-            }
-            writer.commit(
-                {
-                    f"{section}/{name}": array
-                    for section, arrays in sections.items()
-                    for name, array in arrays.items()
-                }
-            )
-            next_commit = started + (time.monotonic() - started) * _COMMIT_PATIENCE
-    writer.finish(best_weights)
+    """The same for runs that agree in `grouping.stack_key`, each with its feed."""
+    with isolated(feeds[0].device, feeds[0].on_images), ExitStack() as held:
+        # Before any folder is touched, so that a model that cannot be built leaves nothing behind.
+        learners = [_learner(one, feed) for one, feed in zip(planned, feeds, strict=True)]
+        runs = [
+            RecordedRun(one, learner, held.enter_context(RunWriter(one.path)))
+            for one, learner in zip(planned, learners, strict=True)
+        ]
+        _for_each(runs, RecordedRun.begin)
+        # A break within a commit leaves runs at different steps, and only those at the same one can share a stack.
+        live, done = [run for run in runs if run.is_live], 0
+        for step in sorted({run.step for run in live}):
+            level = [run for run in live if run.step == step]
+            _train(level, lambda share: on_progress((done + share * len(level)) / len(live)))  # noqa: B023
+            done += len(level)
 
 
-def _section(state: Mapping[str, np.ndarray], section: str) -> dict[str, np.ndarray]:
-    return {key.partition("/")[2]: array for key, array in state.items() if key.startswith(f"{section}/")}
-
-
-def _observe(trainer: Trainer, plan: SeedPlan, cosine: bool, losses: dict[str, float]) -> Snapshot:
-    if not all(map(math.isfinite, losses.values())):
-        raise FloatingPointError("the loss")
-    is_tracked = np.zeros(len(plan.parts), bool)
-    is_tracked[plan.tracked.rows] = True
-    # A pass over all training images would add half to the cost of an epoch, so that part goes unmeasured.
-    is_measured = (plan.parts != TRAIN) | (not trainer.feed.on_images)
-    rows = np.flatnonzero(is_tracked | is_measured)
-    outputs = trainer.model.outputs(trainer.feed, rows, with_features=is_tracked[rows])
-    if not np.isfinite(outputs.p).all():
-        raise FloatingPointError("the model's outputs")
-    measures = measure_parts(outputs, plan.dataset.labels[rows], np.where(is_measured, plan.parts, -1)[rows])
-    outputs.p, outputs.predicted = outputs.p[is_tracked[rows]], outputs.predicted[is_tracked[rows]]
-    layout = layout_arrays(trainer.model.method)
-    snapshot = make_snapshot(
-        trainer.epoch, outputs, plan.tracked, layout, cosine, measures | {"loss": {**losses}}
+def _learner(run: PlannedRun, feed: Feed) -> Learner:
+    plan, rows = run.plan, (run.plan.parts == TRAIN).nonzero()[0]
+    return Learner(
+        run.method, len(plan.dataset.classes), feed, plan.dataset.labels, rows, plan.settings, plan.seed
     )
-    if plan.settings.dim == 2 and "proxies" not in layout:
-        snapshot.arrays |= region_arrays(trainer.model.method, outputs.features)
-    return snapshot
+
+
+def _for_each(runs: Iterable[RecordedRun], work: Callable[[RecordedRun], None]) -> None:
+    with ThreadPoolExecutor(_DISK_THREADS) as pool:
+        list(pool.map(work, runs))
+
+
+def _train(runs: list[RecordedRun], on_progress: Callable[[float], None]) -> None:
+    stack = Stack([run.learner for run in runs])
+    stack.step = runs[0].step
+    for run in runs:
+        stack.restore_optimizer(run.learner, run.optimizer_state)
+        run.optimizer_state = {}
+    stops = set(recording_steps(stack.settings.epochs, stack.steps_per_epoch, stack.settings.snapshots))
+    halts = stops.union(range(0, stack.total_steps, stack.steps_per_epoch))
+    next_commit, resumed_at = 0.0, stack.step or -1
+    for halt in sorted(halt for halt in halts if halt > resumed_at):
+        losses = stack.advance(halt, lambda: on_progress(stack.step / stack.total_steps))
+        for run, terms in zip(runs, losses, strict=True):
+            if run.is_live:
+                run.observe(halt, {name: float(term) for name, term in terms.items()}, record=halt in stops)
+            if not run.is_live:
+                run.finish()
+        if halt == stack.total_steps or not (live := [run for run in runs if run.is_live]):
+            break
+        # The first epoch is shown at once, however slow the disk.
+        if (started := time.monotonic()) >= next_commit or halt == stack.steps_per_epoch:
+            _for_each(live, lambda run: run.commit(stack.step, stack.optimizer_state(run.learner)))
+            next_commit = started + (time.monotonic() - started) * _COMMIT_PATIENCE
+    _for_each(runs, RecordedRun.finish)

@@ -27,3 +27,14 @@ def snapshot_steps(epochs: int, steps_per_epoch: int, most: int) -> list[int]:
     ranks = np.arange(1, min(room, epochs) + 1)
     whole = ranks + np.floor(spare * (ranks / len(ranks)) ** 2.5)
     return sorted({round(float(epoch) * steps_per_epoch) for epoch in (0, *early, *whole)})
+
+
+def recording_steps(epochs: int, steps_per_epoch: int, most: int) -> list[int]:
+    """`snapshot_steps`, but where epochs are skipped at the end, the last but one moves to the epoch before last.
+
+    A best epoch takes the place of the next snapshot, which must then not be the final one.
+    """
+    steps, before_last = snapshot_steps(epochs, steps_per_epoch, most), (epochs - 1) * steps_per_epoch
+    if len(steps) > 2:
+        steps[-2] = max(steps[-2], before_last)
+    return steps

@@ -1,0 +1,70 @@
+"""One run's model, and the samples that it learns from."""
+
+import copy
+
+import numpy as np
+from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+
+from cpl_core.settings import Settings
+from cpl_core.training.backbones import Standardise
+from cpl_core.training.devices import reseed
+from cpl_core.training.feeds import Feed, VectorFeed
+from cpl_core.training.model import Model
+from cpl_core.training.order import batch_shape, epoch_batches
+
+# A learning rate at its peak, and a weight decay.
+Pace = tuple[float, float]
+
+
+class Learner:
+    """`model` takes the steps. `judged` is validated, recorded and kept: the same, or its running average."""
+
+    def __init__(
+        self,
+        method: str,
+        n_classes: int,
+        feed: Feed,
+        labels: np.ndarray,
+        rows: np.ndarray,
+        settings: Settings,
+        seed: int,
+    ) -> None:
+        """Learns from `rows` of the feed. `labels` cover the whole feed, and `settings` are resolved."""
+        assert settings.batch_size and settings.lr
+        self.feed, self.labels, self.rows, self.settings, self.seed = feed, labels, rows, settings, seed
+        self._batch_size = settings.batch_size
+        self.steps_per_epoch, _ = batch_shape(len(rows), settings.batch_size)
+        self.slow_pace: Pace = settings.lr, settings.weight_decay
+        self.fast_pace: Pace = settings.lr * settings.proxy_lr_factor, 0.0
+        reseed(feed.device, seed)
+        self.model = Model(method, n_classes, len(rows), settings, feed)
+        if isinstance(feed, VectorFeed):
+            for layer in self.model.network.modules():
+                if isinstance(layer, Standardise):
+                    layer.fit(feed.vectors[rows])
+                elif isinstance(layer, nn.Linear):
+                    # Stored by columns, a weight lies as a stack multiplies it and as its gradient arrives.
+                    layer.weight = nn.Parameter(layer.weight.detach().T.contiguous().T)
+        self.judged = copy.deepcopy(self.model) if settings.average else self.model
+        self._averages, self._latest = _learned(self.judged), _learned(self.model)
+
+    def batches(self, epoch: int) -> np.ndarray:
+        """(steps, B) rows of the feed."""
+        labels = self.labels[self.rows]
+        return self.rows[epoch_batches(labels, self._batch_size, self.settings.balance, self.seed, epoch)]
+
+    def parameters(self) -> list[nn.Parameter]:
+        """In the order by which stored optimiser state numbers them: the fast ones last."""
+        fast = self.model.method.fast_parameters()
+        return [one for one in self.model.parameters() if not any(one is other for other in fast)] + fast
+
+    def update_average(self, step: int) -> None:
+        # Early on the average spans about a tenth of the steps so far, so that it forgets the untrained model.
+        weight = max(1 / (self.settings.average * self.steps_per_epoch), 9 / (step + 9))
+        get_ema_multi_avg_fn(1 - min(1.0, weight))(self._averages, self._latest, None)
+
+
+def _learned(model: Model) -> list[Tensor]:
+    """The weights, and running figures such as batch norm's."""
+    return [one for one in model.state_dict(keep_vars=True).values() if one.is_floating_point()]

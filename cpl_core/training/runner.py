@@ -1,0 +1,40 @@
+"""Any runs, trained in as few stacks as fit the device's memory."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
+
+import torch
+
+from cpl_core.training.devices import free_memory
+from cpl_core.training.feeds import Feed
+from cpl_core.training.grouping import group_runs
+from cpl_core.training.inputs import make_feed
+from cpl_core.training.plans import PlannedRun
+from cpl_core.training.recording import train_stack
+from cpl_core.watching import SILENT, Watcher
+
+# A study has a worker on every core, so one CPU stack must stay modest however much is free.
+_MOST_CPU_BYTES = 2**29
+
+
+def stack_room(device: torch.device) -> float:
+    return min(_MOST_CPU_BYTES, free_memory(device) / 4) if device.type == "cpu" else free_memory(device) / 2
+
+
+def train_runs(
+    runs: Sequence[PlannedRun],
+    device: torch.device,
+    most: int | None = None,
+    watcher: Watcher = SILENT,
+    on_progress: Callable[[list[PlannedRun], float], None] = lambda stack, share: None,
+) -> Iterator[list[PlannedRun]]:
+    """Yields each stack of at most `most` runs as it ends. `on_progress` hears a stack and its share that is done."""
+    feeds: dict[Hashable, Feed] = {}
+    for stack in group_runs(runs, most, stack_room(device)):
+        splits = {run.split: run for run in stack}
+        feeds = {split: feed for split, feed in feeds.items() if split in splits}
+        for split, run in splits.items():
+            if split not in feeds:
+                feeds[split] = make_feed(run.plan.dataset.samples.inputs, run.info, device, watcher)
+        train_stack(stack, [feeds[run.split] for run in stack], partial(on_progress, stack))
+        yield stack

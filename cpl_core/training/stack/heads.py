@@ -1,0 +1,101 @@
+"""The losses of a stack's runs that share a method. The method itself stays written for one run."""
+
+import copy
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call, vmap
+
+from cpl_core.methods.base import Method
+from cpl_core.training.devices import reseed
+from cpl_core.training.learner import Learner
+from cpl_core.training.order import step_seed
+from cpl_core.training.stack.packs import Pack, ParameterPack
+
+
+def head_kind(learner: Learner) -> Hashable:
+    """Equal for runs whose losses differ in nothing but numbers."""
+    blueprint = learner.model.method.blueprint
+    return blueprint.name, *(value for _, value in blueprint.options if not isinstance(value, float))
+
+
+def _numbers(method: Method) -> dict[str, float]:
+    options = {name: value for name, value in method.blueprint.options if isinstance(value, float)}
+    return options | {"n_train": float(method.blueprint.n_train)}
+
+
+class _Loss(nn.Module):
+    """A method's loss as `forward`, which is all that functional_call can reach."""
+
+    def __init__(self, method: Method) -> None:
+        super().__init__()
+        self.method, self._blueprint, self.names = method, method.blueprint, list[str]()
+
+    def forward(self, features: Tensor, labels: Tensor, numbers: dict[str, Tensor]) -> Tensor:
+        """(terms,). `numbers` stand in for the method's constants of those names."""
+        if numbers:
+            options, blueprint = dict(numbers), self._blueprint
+            n_train = options.pop("n_train", blueprint.n_train)
+            self.method.blueprint = replace(
+                blueprint,
+                n_train=n_train,  # type: ignore[arg-type]
+                options=blueprint.options.model_copy(update=options),
+            )
+        terms = self.method.loss_terms(features, labels)
+        self.names = list(terms)
+        return torch.stack(list(terms.values()))
+
+
+class Heads:
+    def __init__(self, learners: Sequence[Learner]) -> None:
+        methods, self.learners = [learner.model.method for learner in learners], learners
+        # A copy, because the runs' own methods are switched to evaluation between steps.
+        self._loss = _Loss(copy.deepcopy(methods[0]).train())
+        # For one run vmap only costs time.
+        self._together = methods[0].stackable and len(methods) > 1
+        self.packs: list[ParameterPack] = []
+        for fast in (False, True):
+            if (members := [_parameters(method, fast) for method in methods])[0]:
+                paces = [learner.fast_pace if fast else learner.slow_pace for learner in learners]
+                self.packs.append(ParameterPack(members, paces, self._together))
+        buffers = Pack([dict(method.named_buffers()) for method in methods])
+        self._tensors = {
+            f"method.{name}": one for pack in (*self.packs, buffers) for name, one in pack.stacked.items()
+        }
+        numbers = [_numbers(method) for method in methods]
+        self._numbers = {
+            name: torch.tensor([own[name] for own in numbers], device=buffers.values.device)
+            for name in numbers[0]
+            if len({own[name] for own in numbers}) > 1
+        }
+
+    @property
+    def names(self) -> list[str]:
+        """Of the loss's terms, once it has been computed."""
+        return self._loss.names
+
+    def losses(self, features: Tensor, labels: Tensor, step: int) -> Tensor:
+        """(R, terms), for (R, B, D) features and (R, B) class indices."""
+        if self._together:
+            return vmap(self._one_loss)(self._tensors, features, labels, self._numbers)
+        losses = []
+        for learner, own_features, own_labels in zip(self.learners, features, labels, strict=True):
+            method = learner.model.method
+            if not method.stackable:
+                reseed(features.device, step_seed(learner.seed, step) + 1)
+            terms = (method if method.training else method.train()).loss_terms(own_features, own_labels)
+            self._loss.names = list(terms)
+            losses.append(torch.stack(list(terms.values())))
+        return torch.stack(losses)
+
+    def _one_loss(
+        self, tensors: dict[str, Tensor], features: Tensor, labels: Tensor, numbers: dict[str, Tensor]
+    ) -> Tensor:
+        return functional_call(self._loss, tensors, (features, labels, numbers), tie_weights=False)
+
+
+def _parameters(method: Method, fast: bool) -> dict[str, Tensor]:
+    is_fast = {id(parameter) for parameter in method.fast_parameters()}
+    return {name: one for name, one in method.named_parameters() if (id(one) in is_fast) == fast}

@@ -1,0 +1,98 @@
+"""One step of descent for a whole stack, each run at its own pace. Nothing here waits for the device."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim.adamw import adamw
+from torch.optim.sgd import sgd
+
+from cpl_core.training.learner import Pace
+from cpl_core.training.stack.packs import ParameterPack
+
+# The names that torch's own optimisers give their state. Stored runs use them.
+_MOMENTS = {"adamw": ("exp_avg", "exp_avg_sq"), "sgd": ("momentum_buffer",)}
+_STEPS_TO_DOUBLE = 2000
+
+
+class LossScale:
+    """Keeps float16 gradients in range by GradScaler's rule: halve on an overflow, and double after a calm."""
+
+    def __init__(self, device: torch.device) -> None:
+        self.factor, self.calm_steps = torch.full((), 2.0**16, device=device), torch.zeros((), device=device)
+
+    def update(self, overflowed: Tensor) -> None:
+        calm_steps = (self.calm_steps + 1) * ~overflowed
+        doubles = calm_steps == _STEPS_TO_DOUBLE
+        self.factor.mul_(1.0 + doubles - overflowed / 2)
+        self.calm_steps.copy_(calm_steps * ~doubles)
+
+
+class Descent:
+    """torch's fused optimisers, over the packs' rows: one call for each pace in the stack."""
+
+    def __init__(self, packs: Sequence[ParameterPack], optimizer: str, float16: bool) -> None:
+        self._packs, self._optimizer = packs, optimizer
+        self._leaves = [leaf for pack in packs for leaf in pack.leaves]
+        self._slots = [slot for pack in packs for slot in pack.slots]
+        self._scale = LossScale(packs[0].values.device) if float16 else None
+        self._pieces: dict[Pace, dict[str, list[Tensor]]] = defaultdict(lambda: defaultdict(list))
+        self._state: dict[Tensor, dict[str, Tensor]] = defaultdict(dict)
+        for pack in packs:
+            self._take_in(pack)
+
+    def _take_in(self, pack: ParameterPack) -> None:
+        # Zeros from the start: fused SGD would leave its own buffers uninitialised if the first step overflowed.
+        moments = {name: torch.zeros_like(pack.values) for name in _MOMENTS[self._optimizer]}
+        for moment, block in moments.items():
+            for name, view in pack.views(block).items():
+                for member, row in zip(pack.members, view, strict=True):
+                    self._state[member[name]][moment] = row
+        for pace, neighbours in groupby(range(len(pack.paces)), pack.paces.__getitem__):
+            rows, pieces = list(neighbours), self._pieces[pace]
+            for name, block in {"values": pack.values, "gradients": pack.gradients, **moments}.items():
+                pieces[name].append(block[rows[0] : rows[-1] + 1])
+            if self._optimizer == "adamw":
+                pieces["step"].append(pack.values.new_zeros(()))
+                for parameter in (one for row in rows for one in pack.members[row].values()):
+                    self._state[parameter]["step"] = pieces["step"][-1]
+
+    def state(self, parameters: Sequence[Tensor]) -> dict[str, Tensor]:
+        """The live tensors of one run's state, by the number of each of its `parameters`."""
+        state = {
+            f"{index}.{name}": tensor
+            for index, parameter in enumerate(parameters)
+            for name, tensor in self._state[parameter].items()
+        }
+        if self._scale:
+            state |= {"scale.factor": self._scale.factor, "scale.calm_steps": self._scale.calm_steps}
+        return state
+
+    def take_step(self, loss: Tensor, rate_factor: float) -> None:
+        scale, overflowed = self._scale, None
+        found = torch.autograd.grad(loss * scale.factor if scale else loss, self._leaves, allow_unused=True)
+        for slot, gradient in zip(self._slots, found, strict=True):
+            slot.zero_() if gradient is None else slot.copy_(gradient)
+        if scale:
+            overflowed = ~torch.stack([pack.gradients.isfinite().all() for pack in self._packs]).all()
+        for (rate, decay), pieces in self._pieces.items():
+            self._update(pieces, rate * rate_factor, decay, overflowed)
+        if scale and overflowed is not None:
+            scale.update(overflowed)
+
+    def _update(
+        self, pieces: dict[str, list[Tensor]], rate: float, decay: float, skip: Tensor | None
+    ) -> None:
+        values, gradients = pieces["values"], pieces["gradients"]
+        shared: dict[str, Any] = {"lr": rate, "weight_decay": decay, "maximize": False, "fused": True}
+        if self._scale and skip is not None:
+            shared |= {"grad_scale": self._scale.factor, "found_inf": skip.float()}
+        if self._optimizer == "sgd":
+            momenta: list[Any] = pieces["momentum_buffer"]
+            sgd(values, gradients, momenta, momentum=0.9, dampening=0.0, nesterov=False, **shared)
+        else:
+            shared |= {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+            adamw(values, gradients, pieces["exp_avg"], pieces["exp_avg_sq"], [], pieces["step"], **shared)
