@@ -11,6 +11,9 @@ from cpl_core.cli import main
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# Ray reads these on import. The second keeps its cluster on loopback.
+os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
 GRADES = ["poor", "fair", "good", "superb"]
 
 

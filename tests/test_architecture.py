@@ -21,10 +21,11 @@ from cpl_core.cli import main
 for words in (["--help"], ["train", "--help"], ["report", "checkpoints/demo"]):
     with suppress(SystemExit):
         main(words)
+import cpl_core.studies.command
 """
 
 
-@pytest.mark.parametrize("program", [VIEWING, HELP], ids=["viewing", "help and report"])
+@pytest.mark.parametrize("program", [VIEWING, HELP], ids=["viewing", "help, report and planning a study"])
 def test_neither_torch_nor_umap_is_imported(program):
     ran = subprocess.run(
         [sys.executable, "-c", f"import sys\n{program}\nprint({HEAVY})"],

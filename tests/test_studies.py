@@ -12,6 +12,7 @@ from cpl_core import find_runs, train
 from cpl_core.analysis import summaries
 from cpl_core.studies.command import run_study
 from cpl_core.studies.plan import expand, read_study
+from cpl_core.studies.task import share_out
 from tests.test_nothing_lost import assert_same_run
 
 STUDIES = Path(__file__).parents[1] / "studies"
@@ -117,9 +118,7 @@ def kill_a_writer(folder, killed):
 
 
 @pytest.fixture
-def ray_address(monkeypatch):
-    for name, value in {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}.items():
-        monkeypatch.setenv(name, value)
+def ray_address():
     cluster = pytest.importorskip("ray.cluster_utils").Cluster()
     for _ in range(2):
         cluster.add_node(
@@ -127,6 +126,35 @@ def ray_address(monkeypatch):
         )
     yield cluster.address
     cluster.shutdown()
+
+
+def test_a_study_is_shared_out_as_a_few_large_stacks(table, tmp_path):
+    (tmp_path / "s.toml").write_text(
+        SWEEP.replace("dim = [1, 2, 8]", "dim = [2, 8], lr = [0.1, 0.2], alpha = [1, 2]")
+    )
+    study = read_study(tmp_path / "s.toml")
+    for stack, workers, sizes in ((None, 2, [24, 24]), (None, 4, [12] * 4), (10, 1, [8] * 6)):
+        requests = expand(study.model_copy(update={"stack": stack}), tmp_path / "out")
+        tasks = share_out(requests, "a study", workers)
+        assert [len(task) for task in tasks] == sizes
+        assert all(len({request.settings.dim for request in task}) == 1 for task in tasks)
+
+
+def test_ray_ends_a_gpu_worker_after_its_task(table, tmp_path, monkeypatch):
+    ray = pytest.importorskip("ray")
+    submitted = []
+
+    def submit(function, *_, **__):
+        submitted.append(function)
+        raise InterruptedError
+
+    monkeypatch.setattr(ray, "init", lambda **_: None)
+    monkeypatch.setattr(ray, "cluster_resources", lambda: {"CPU": 8, "GPU": 1})
+    monkeypatch.setattr(ray.remote_function.RemoteFunction, "_remote", submit)
+    (tmp_path / "s.toml").write_text(LONG)
+    with pytest.raises(InterruptedError):
+        run_study(read_study(tmp_path / "s.toml"), tmp_path / "out", address="none")
+    assert (submitted[0]._num_gpus, submitted[0]._max_calls) == (1, 1)
 
 
 @pytest.mark.parametrize("where", ["local", "two Ray nodes"])

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from cpl_core.cli.console import progress_bars, say
+from cpl_core.cli.options import StackOption
 from cpl_core.cli.report import print_results
 from cpl_core.settings import Device
 
@@ -15,11 +16,13 @@ def study(
     workers: Annotated[int | None, typer.Option(min=1, help="By default one a GPU, or one a core.")] = None,
     address: Annotated[str | None, typer.Option(help="A Ray cluster's address, or auto.")] = None,
     data: Annotated[Path | None, typer.Option(help="The folder that the file's paths count from.")] = None,
+    stack: StackOption = None,
 ) -> None:
     """Train every run of a study. It skips what is finished, resumes the rest, and carries on past failures."""
     from cpl_core.studies.plan import read_study
 
     plan = read_study(file, data)
+    plan = plan.model_copy(update={"stack": stack or plan.stack})
     from cpl_core.runs.reader import Run
     from cpl_core.studies.command import run_study
 

@@ -1,18 +1,27 @@
 """What `cpl study` does: skip what is finished, share out the rest, and carry on past failures."""
 
 import uuid
+from itertools import islice
 from pathlib import Path
 
 from cpl_core.errors import UserError
 from cpl_core.projections.umap_fit import project_runs
-from cpl_core.runs.reader import Run
+from cpl_core.runs.reader import Run, UnreadableRun, read_progress
 from cpl_core.settings import Device
 from cpl_core.studies.cluster import run_on_cluster
 from cpl_core.studies.local import run_locally
 from cpl_core.studies.plan import StudyFile, expand
-from cpl_core.studies.task import Outcome, path_of, plan_of
-from cpl_core.training.plans import earlier_run
+from cpl_core.studies.task import Outcome, path_of, plan_of, planned
 from cpl_core.watching import SILENT, Watcher
+
+_WATCHED_RUNS = 1024
+
+
+def _committed_share(path: Path, epochs: int) -> float:
+    try:
+        return len(read_progress(path).validation) / epochs
+    except UnreadableRun:
+        return 0.0
 
 
 def run_study(
@@ -30,25 +39,31 @@ def run_study(
     outcomes, to_train = [], []
     for request in requests:
         try:
-            info = plan_of(request, study_id).info(request.methods[0])
+            plan_of(request, study_id).info(request.methods[0])
         except UserError as error:
             outcomes.append(Outcome(path_of(request), str(error)))
             continue
-        run = earlier_run(path_of(request), info)
-        if run is None or run.progress.status == "running":
+        if planned(request, study_id).is_pending():
             to_train.append(request)
         else:
-            outcomes.append(Outcome(run.path, run.progress.message))
+            outcomes.append(Outcome(path_of(request), Run(path_of(request)).progress.message))
+    unfinished = {path_of(request): request.settings.epochs for request in to_train}
+
+    def report() -> None:
+        # Workers take tasks in order, so a large study's runs that have begun are near the front.
+        shares = [_committed_share(*run) for run in islice(unfinished.items(), _WATCHED_RUNS)]
+        watcher.progress("Runs", len(outcomes) + sum(shares), len(requests))
+
     if to_train:
         watcher.progress("Runs", len(outcomes), len(requests))
         coming = (
-            run_on_cluster(to_train, study_id, address)
+            run_on_cluster(to_train, study_id, address, report)
             if address
-            else run_locally(to_train, study_id, workers)
+            else run_locally(to_train, study_id, workers, report)
         )
         for outcome in coming:
             outcomes.append(outcome)
-            watcher.progress("Runs", len(outcomes), len(requests))
+            del unfinished[outcome.path]
     if study.umap:
         project_runs([Run(outcome.path) for outcome in outcomes if not outcome.failure], watcher=watcher)
     return outcomes

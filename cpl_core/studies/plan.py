@@ -20,6 +20,7 @@ class StudyFile(Strict):
     methods: tuple[str, ...] = ()
     seeds: tuple[Seed, ...] = (0,)
     umap: bool = False
+    stack: int | None = Field(None, ge=1)
     data: DataSpec
     settings: dict[str, Any] = Field(default_factory=dict)
     # Every combination of these values is run. A key is a setting or a field of the data, such as fold.
@@ -68,6 +69,7 @@ def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[Trainin
                 settings=settings,
                 device=device,
                 umap=False,
+                stack=study.stack,
             )
         if len(requests) > MAX_RUNS:
             raise UserError(f"This study has over {MAX_RUNS:,} runs, which is the limit. Split it.")
