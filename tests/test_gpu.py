@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from cpl_core import METHODS, create_method, predict, train
+from cpl_core import METHODS, create_method, find_runs, predict, train
 from cpl_core.runs.schema import ImageRecipe
 from cpl_core.settings import Settings
 from cpl_core.training.feeds import ImageFeed, VectorFeed
 from cpl_core.training.loop import Trainer
-from cpl_core.watching import Watcher
+from tests.test_nothing_lost import Shares
+from tests.test_without_gpu import table_stack
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
 CUDA = torch.device("cuda")
@@ -53,7 +54,7 @@ def test_an_epochs_steps_never_wait_for_the_gpu(name, on_images):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert all(term.is_cuda and term.isfinite() for term in terms.values())
-    assert trainer.precision in (torch.bfloat16, torch.float16)
+    assert trainer.precision in ((torch.bfloat16, torch.float16) if on_images else (None,))
 
 
 def test_image_batches_are_channels_last():
@@ -82,11 +83,6 @@ def test_a_whole_run_learns_as_on_the_cpu(name, tmp_path):
 
 
 def test_a_run_on_images_resumes_on_cuda(tmp_path):
-    class Interrupt(Watcher):
-        def training(self, run, share, done, total):
-            if share > 0.5:
-                raise KeyboardInterrupt
-
     labels = np.arange(300) % 3
     np.savez(
         tmp_path / "data.npz",
@@ -95,6 +91,23 @@ def test_a_run_on_images_resumes_on_cuda(tmp_path):
     )
     options = {"methods": ["soft-binomial-euclidean"], "epochs": 20, "umap": False}
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path / "data.npz", tmp_path, watcher=Interrupt(), **options)
-    (run,) = train(tmp_path / "data.npz", tmp_path, **options)
+        train(tmp_path / "data.npz", tmp_path, watcher=Shares(0.5), **options)
+    (broken,), _ = find_runs(tmp_path)
+    (run,) = train(tmp_path / "data.npz", tmp_path, watcher=(watcher := Shares()), **options)
+    assert watcher.shares[0] > len(broken.progress.validation) / 20 > 0
     assert run.epochs[-1] == 20 and run.progress.measures["test"]["mae"] < 0.1
+
+
+def test_a_stacks_steps_never_wait_for_the_gpu():
+    stack = table_stack(CUDA)
+    stack.advance(1)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        losses = stack.advance(2)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert all(term.isfinite() for terms in losses for term in terms.values())
+
+
+def test_the_check_command_passes(cpl):
+    assert "Everything agrees" in cpl("check", "--device", "cuda").err

@@ -6,7 +6,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from cpl_core.cli import app, export, predict, report, study, train, umap
+from cpl_core.cli import app, check, export, predict, report, study, train, umap
 from cpl_core.cli.console import say
 from cpl_core.errors import UserError, explain
 
@@ -16,7 +16,16 @@ commands = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (train.train, report.report, export.export, predict.predict, study.study, umap.umap, app.app):
+for command in (
+    train.train,
+    report.report,
+    export.export,
+    predict.predict,
+    study.study,
+    umap.umap,
+    check.check,
+    app.app,
+):
     commands.command()(command)
 
 
