@@ -1,126 +1,125 @@
-"""Training with recording on, beside a plain float32 loop with a DataLoader that records nothing.
+"""`cpl train` and `cpl study`, beside a plain loop that trains the same runs one after another.
 
-python -m benchmarks.training [--device cuda] [table] [study] [resnet]
+python -m benchmarks.training [--device cuda] [--rounds 3] [--resnet-size 128] [table] [study] [sweep] [resnet]
 
-Both sides train the same network and method on the same samples, with the same batch size and optimiser.
-The product's time also holds reading the data, evaluating, and writing every snapshot.
+Each side is a fresh process, so start-up counts. The product's time also holds reading the data, validating
+every epoch and writing every snapshot.
 """
 
 import argparse
+import json
 import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
-from itertools import product
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch.utils.data import DataLoader, TensorDataset
+import psutil
 
-from cpl_core import create_method, train
+from cpl_core.cli.options import train_arguments
 from cpl_core.methods.catalog import PROXY_METHODS
-from cpl_core.settings import DataSpec, Settings
-from cpl_core.studies.command import run_study
-from cpl_core.studies.plan import StudyFile
-from cpl_core.training.backbones import build_network
-from cpl_core.training.devices import choose_device, device_name, half_precision
+from cpl_core.settings import DataSpec, Settings, TrainingRequest
 
 CLASSES = 6
 SAMPLES = 1600
-TABLE: dict[str, Any] = {"backbone": "mlp", "epochs": 40, "batch_size": 64, "lr": 3e-3, "dropout": 0.1}
-RESNET: dict[str, Any] = {
-    "backbone": "resnet18",
-    "pretrained": False,
-    "image_size": 128,
-    "epochs": 12,
-    "batch_size": 32,
-    "lr": 1e-3,
+TABLE = {"backbone": "mlp", "epochs": 40, "batch_size": 64, "lr": 3e-3, "dropout": 0.1}
+RESNET = {"backbone": "resnet18", "pretrained": False, "epochs": 12, "batch_size": 32, "lr": 1e-3}
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    methods: tuple[str, ...]
+    seeds: int
+    settings: dict[str, Any]
+
+
+CASES = {
+    "table": Case("One run on a table", ("hard-linear",), 1, TABLE),
+    "study": Case("A study of 40 runs", PROXY_METHODS, 5, TABLE),
+    "sweep": Case("A study of 200 runs, 2 snapshots", PROXY_METHODS, 25, TABLE | {"snapshots": 2}),
+    "resnet": Case("ResNet-18", ("hard-linear",), 1, RESNET),
 }
 
 
-def plain_loop(path: Path, name: str, settings: Settings, device: torch.device) -> None:
-    with np.load(path) as file:
-        count = int(len(file["y"]) * (1 - settings.val_share - settings.test_share))
-        inputs, labels = torch.tensor(file["X"][:count]).float(), torch.tensor(file["y"][:count])
-    inputs = (inputs / 255).permute(0, 3, 1, 2).contiguous() if inputs.ndim == 4 else inputs
-    network = build_network(settings, tuple(inputs.shape[1:])).to(device)
-    method = create_method(name, settings.dim, CLASSES).to(device)
-    optimizer = torch.optim.AdamW([*network.parameters(), *method.parameters()], settings.lr or 0)
-    loader = DataLoader(TensorDataset(inputs, labels), settings.batch_size, shuffle=True, drop_last=True)
-    for _ in range(settings.epochs):
-        for batch, batch_labels in loader:
-            loss = method.loss(network(batch.to(device)), batch_labels.to(device))
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-    loss.item()
+def measure(*arguments: object, cache: Path) -> tuple[float, int]:
+    """The seconds that `python -m …` takes, and the most memory that its processes held together, in bytes."""
+    command, environment = [sys.executable, "-m", *map(str, arguments)], {"CPL_CACHE_DIR": str(cache)}
+    start, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile() as printed:
+        process = psutil.Popen(command, stdout=printed, stderr=printed, env=os.environ | environment)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(one.memory_info().rss for one in family))
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.25)
+        printed.seek(0)
+        if process.returncode:
+            raise subprocess.SubprocessError(printed.read().decode())
+    return time.perf_counter() - start, peak
 
 
-def compare(ours: dict[str, Callable[[Path], object]], plain: Callable[[], object], rounds: int) -> None:
-    """The sides take turns, and each one's median counts."""
-    sides = ours | {"plain": lambda _: plain()}
-    seconds: dict[str, list[float]] = {title: [] for title in sides}
-    for _, (title, work) in product(range(rounds), sides.items()):
-        with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
-            work(Path(folder))
-            seconds[title].append(time.perf_counter() - start)
-    for title in ours:
-        own, peer = statistics.median(seconds[title]), statistics.median(seconds["plain"])
-        print(f"{title}: {own:.2f} s against {peer:.2f} s, {peer / own:.2f}× as fast", flush=True)
-
-
-def main(folder: Path, cases: list[str], device: torch.device) -> None:
-    rng, table, images = np.random.default_rng(0), folder / "table.npz", folder / "images.npz"
-    labels = np.arange(SAMPLES) % CLASSES
-    np.savez(table, X=labels[:, None] / 4 + rng.normal(size=(SAMPLES, 11)), y=labels)
-    np.savez(images, X=rng.integers(0, 256, (SAMPLES, 128, 128, 3), np.uint8), y=labels)
-    print(
-        f"{device_name(device)}, {os.cpu_count()} cores, half precision for images: {half_precision(device, True)}"
+def write_case(case: Case, folder: Path, side: int) -> tuple[Path, TrainingRequest]:
+    """Its data, and the same runs as a study file and as a request."""
+    rng, labels, data = np.random.default_rng(0), np.arange(SAMPLES) % CLASSES, folder / "data.npz"
+    settings = case.settings | ({"image_size": side} if case.settings is RESNET else {})
+    if case.settings is RESNET:
+        np.savez(data, X=rng.integers(0, 256, (SAMPLES, side, side, 3), np.uint8), y=labels)
+    else:
+        np.savez(data, X=labels[:, None] / 4 + rng.normal(size=(SAMPLES, 11)), y=labels)
+    fields: dict[str, object] = {
+        "methods": case.methods,
+        "seeds": list(range(case.seeds)),
+        "data.source": str(data),
+    }
+    fields |= {f"settings.{name}": value for name, value in settings.items()}
+    (folder / "study.toml").write_text(
+        "".join(f"{name} = {json.dumps(one)}\n" for name, one in fields.items())
     )
+    request = TrainingRequest(
+        data=DataSpec(source=str(data)),
+        out="",
+        methods=case.methods,
+        settings=Settings(**settings),
+        umap=False,
+    )
+    return folder / "study.toml", request
 
-    def recorded(path: Path, options: dict[str, Any]) -> Callable[[Path], object]:
-        return lambda out: train(
-            path, out, methods=["hard-linear"], device=device.type, umap=False, **options
-        )
 
-    def plain(path: Path, options: dict[str, Any]) -> Callable[[], object]:
-        return lambda: plain_loop(path, "hard-linear", Settings(**options), device)
-
-    def warm_up(path: Path, options: dict[str, Any]) -> None:
-        brief = options | {"epochs": 1, "snapshots": 2}
-        compare({"Warm-up, not counted": recorded(path, brief)}, plain(path, brief), 1)
-
-    warm_up(table, TABLE)
-    if "table" in cases:
-        compare({"One run on a table": recorded(table, TABLE)}, plain(table, TABLE), 15)
-    if "study" in cases:
-        study = StudyFile(data=DataSpec(source=str(table)), seeds=(0, 1, 2, 3, 4), settings=TABLE)
-
-        def one_after_another() -> None:
-            for _, name in product(study.seeds, PROXY_METHODS):
-                plain_loop(table, name, Settings(**TABLE), device)
-
-        compare({"A study of 40 runs": lambda out: run_study(study, out, device.type)}, one_after_another, 1)  # type: ignore[arg-type]
-    if "resnet" in cases:
-        warm_up(images, RESNET)
-        recordings = {
-            "ResNet-18": recorded(images, RESNET),
-            "ResNet-18, 13 snapshots of 300 samples": recorded(
-                images, RESNET | {"snapshots": 13, "tracked": 300}
-            ),
-        }
-        compare(recordings, plain(images, RESNET), 1)
+def compare(case: Case, device: str, rounds: int, side: int) -> None:
+    """The sides take turns, and each one's median counts."""
+    own, peer, peak = [], [], 0
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            study, request = write_case(case, folder, side)
+            single = train_arguments(request.model_copy(update={"out": str(folder / "runs")}))
+            command = ["study", study, "--out", folder / "runs"] if case.seeds > 1 else single
+            seconds, memory = measure("cpl_core", *command, "--device", device, cache=folder)
+            own.append(seconds)
+            peak = max(peak, memory)
+            peer.append(measure("benchmarks.plain_loop", study, device, cache=folder)[0])
+    ours, plain = statistics.median(own), statistics.median(peer)
+    print(
+        f"{case.title}: {ours:.1f} s against {plain:.1f} s, {plain / ours:.2f}× as fast, in {peak / 1e9:.2f} GB",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=["table", "study", "resnet"])
+    parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--device", default="cpu")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["CPL_CACHE_DIR"] = scratch
-        main(Path(scratch), arguments.cases, choose_device(arguments.device))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--resnet-size", type=int, default=128, help="The side of the images, in pixels.")
+    chosen = parser.parse_args()
+    print(f"{chosen.device}, {os.cpu_count()} cores")
+    for name in chosen.cases:
+        compare(CASES[name], chosen.device, chosen.rounds, chosen.resnet_size)
