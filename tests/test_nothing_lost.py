@@ -148,9 +148,9 @@ def test_runs_of_format_1_open_whole(tmp_path):
     assert len(predict(pictures, save_images(tmp_path / "new", count=1))) == 3
 
 
-@pytest.mark.parametrize("name", ["unfinished-table", "unfinished-images"])
+@pytest.mark.parametrize("name", ["table", "images"])
 def test_a_run_left_unfinished_in_format_1_resumes(name, table, tmp_path):
-    before = open_run(FORMAT_1 / name)
+    before = open_run(FORMAT_1.with_name("format-1-unfinished") / name)
     data = table if before.info.columns else save_images(tmp_path / "images")
     path = shutil.copytree(before.path, tmp_path / "out" / f"{before.info.method}-seed0")
     chosen = before.info.settings | {"tracked": 12 if before.info.columns else None}
