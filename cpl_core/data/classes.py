@@ -8,14 +8,15 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from cpl_core.data.cells import number_name
-from cpl_core.data.table_files import plain
+from cpl_core.data.class_order import NUMBER
+from cpl_core.data.class_order import order_by_numbers as order_by_numbers
+from cpl_core.data.markers import name_key, note_markers
+from cpl_core.data.names import number_name, plain
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_CLASSES
 
-# A hyphen is a minus sign only where no word or number runs into it: "(-5, 0]" but not "10-20" or "grade-1".
-_NUMBER = re.compile(r"(?:(?<![^\W_])-)?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
-_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d{1,2}(?!\d))")
+# More numbers than this, with hardly two samples each, are measurements and not grades.
+_FEW_CLASSES = 12
 
 
 class OrderNeeded(UserError):
@@ -28,7 +29,7 @@ class OrderNeeded(UserError):
     def __str__(self) -> str:
         return (
             f"The order of these classes cannot be told from their names: {listed(self.found, MAX_CLASSES)}. "
-            "List them from lowest to highest with --classes a,b,c."
+            "List them from lowest to highest with --classes a,b,c. Leave out one that is no grade with --missing."
         )
 
 
@@ -39,35 +40,12 @@ def split_names(text: str) -> tuple[str, ...]:
     return tuple(name.replace("\x1f", ",").strip() for name in names if name.strip())
 
 
-def order_by_numbers(names: Sequence[str]) -> list[str] | None:
-    """The names in the order of the numbers that they carry, or None where that is no sure guide."""
-    keys = {}
-    for name in names:
-        text = name if name[:1] in "([" else _DECIMAL_COMMA.sub(".", name)
-        keys[name] = tuple(
-            float(number.replace(",", "")) for number in _NUMBER.findall(text.replace("−", "-"))
-        )
-    if not all(keys.values()) or len(set(keys.values())) < len(names):
-        return None
-    ordered = sorted(names, key=keys.__getitem__)
-    # "6 months" and "2 years" carry numbers too. Different words are safe only behind a running index.
-    wordings = {"".join(filter(str.isalpha, name.casefold())).removesuffix("s") for name in names} - {""}
-    indexed = all(name[0].isdigit() for name in names) and all(
-        keys[high][0] - keys[low][0] == 1 for low, high in pairwise(ordered)
-    )
-    return ordered if len(wordings) <= 1 or indexed else None
-
-
-def _key(name: str) -> str:
-    """Equal for the spellings of one class: any letter case, and 3 or 3.0."""
-    text = plain(name).casefold()
-    return number_name(float(text.replace(",", "."))) if re.fullmatch(r"[+-]?\d+([.,]\d+)?", text) else text
-
-
 def assign_classes(
     grades: pd.Series, order: Sequence[str] | None, bins: int | Sequence[float] | None, notes: list[str]
 ) -> tuple[list[str], np.ndarray]:
     """The class names from lowest to highest, and each sample's index among them."""
+    if order is None and pd.api.types.is_numeric_dtype(numbers := _as_numbers(grades)):
+        note_markers(numbers, None, notes)
     if bins is not None:
         classes, labels = _cut(grades, bins, notes)
         if order is not None and len(order) != len(classes):
@@ -89,6 +67,12 @@ def assign_classes(
     return classes, labels
 
 
+def _as_numbers(grades: pd.Series) -> pd.Series:
+    """Where all are numbers, as folders' names can be."""
+    numbers = pd.to_numeric(grades, errors="coerce")
+    return numbers if numbers.notna().all() else grades
+
+
 def _match(grades: pd.Series, order: Sequence[str] | None, notes: list[str]) -> tuple[list[str], np.ndarray]:
     numeric = pd.api.types.is_numeric_dtype(grades)
     codes, values = pd.factorize(grades)
@@ -97,32 +81,40 @@ def _match(grades: pd.Series, order: Sequence[str] | None, notes: list[str]) -> 
             f"The label has {len(values):,} different values; the limit is {MAX_CLASSES} classes. "
             "Check --label, or cut a continuous target with --bins 5."
         )
+    is_continuous = numeric and len(values) > max(
+        _FEW_CLASSES, len(grades) / (2 if (values % 1 == 0).all() else 5)
+    )
+    if is_continuous and order is None:
+        raise UserError(
+            f"The label has {len(values):,} different values in {len(grades):,} samples: it looks continuous. "
+            "Cut it with --bins 5, or check --label. To keep every value as a class, list them in --classes."
+        )
     names = [number_name(value) if numeric else plain(value) for value in values]
     # The commonest spelling of a class names it.
     spellings: dict[str, str] = {}
     for code in np.argsort(-np.bincount(codes), kind="stable"):
-        spellings.setdefault(_key(names[code]), names[code])
+        spellings.setdefault(name_key(names[code]), names[code])
     if order is None:
         found = list(spellings.values())
         order = sorted(found, key=float) if numeric else order_by_numbers(found)
         if order is None:
             raise OrderNeeded(found)
         _note_gaps(order, notes)
-    places = {_key(name): place for place, name in enumerate(order)}
+    places = {name_key(name): place for place, name in enumerate(order)}
     if len(places) < len(order):
         raise UserError(f"--classes names a class twice: {listed(order, MAX_CLASSES)}.")
     if strays := [name for key, name in spellings.items() if key not in places]:
         raise UserError(
-            f"The data has {listed(strays)}, which --classes does not list. Add them, or mend those labels."
+            f"The data has {listed(strays)}, which --classes does not list. Add them, or leave them out with --missing."
         )
-    return [plain(name) for name in order], np.array([places[_key(name)] for name in names])[codes]
+    return [plain(name) for name in order], np.array([places[name_key(name)] for name in names])[codes]
 
 
 def _note_gaps(order: Sequence[str], notes: list[str]) -> None:
-    numbers = [_NUMBER.findall(name) for name in order]
-    if len(order) < 2 or any(len(found) != 1 for found in numbers):
+    numbers = [NUMBER.findall(name) for name in order if "," not in name]
+    if len(numbers) < max(2, len(order)) or any(len(found) != 1 for found in numbers):
         return
-    steps = np.diff([float(found[0].replace(",", "")) for found in numbers])
+    steps = np.diff([float(found[0]) for found in numbers])
     gaps = [
         f"{order[place]} and {order[place + 1]}"
         for place in np.flatnonzero(steps > 1.5 * steps.min()).tolist()
@@ -155,3 +147,20 @@ def _cut(grades: pd.Series, bins: int | Sequence[float], notes: list[str]) -> tu
     marks = [number_name(edge) for edge in edges]
     classes = [f"< {marks[0]}", *(f"[{low}, {high})" for low, high in pairwise(marks)), f"≥ {marks[-1]}"]
     return classes, np.searchsorted(edges, values, side="right")
+
+
+def known_classes(grades: pd.Series, classes: Sequence[str], bins: object) -> np.ndarray:
+    """Each grade's index among a run's classes, or -1. `bins` is the option that the run was trained with."""
+    if bins is None:
+        places = {name_key(name): place for place, name in enumerate(classes)}
+        names = (
+            grades.map(number_name, na_action="ignore") if pd.api.types.is_numeric_dtype(grades) else grades
+        )
+        return names.map(lambda name: places.get(name_key(name), -1)).to_numpy(np.int64)
+    # Edges that came from the data are known by the names that they gave the classes.
+    named = [re.match(r"(?:\[|≥ )([^,]+)", name) for name in classes[1:]]
+    if not isinstance(bins, list) and not all(named):
+        return np.full(len(grades), -1)
+    edges = bins if isinstance(bins, list) else [float(edge[1]) for edge in named if edge]
+    values = pd.to_numeric(grades, errors="coerce").to_numpy(np.float64)
+    return np.where(np.isnan(values), -1, np.searchsorted(edges, values, side="right"))
