@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.data.images import Images
+from cpl_core.data.levels import Levels
 
 # A frame's columns are floats, or text categories in lower case. Missing cells are NaN.
 Inputs: TypeAlias = pd.DataFrame | Images
@@ -34,11 +35,21 @@ class Samples:
     cells: pd.DataFrame | None = None
     credit: str = ""
     notes: list[str] = field(default_factory=list)
+    # The rows or files that the reader met, where it can drop any. `notes` account for those that are not here.
+    found: int | None = None
+    # How much each counts in the loss.
+    weights: np.ndarray | None = None
+    # By column, where its numbers were written with a unit.
+    units: dict[str, str] = field(default_factory=dict)
 
     @property
     def shown(self) -> Inputs:
         """What a person sees of each sample."""
         return self.inputs if self.cells is None else self.cells
+
+    def shown_with(self, levels: Levels | None) -> Inputs:
+        """The same, with images at a run's scale."""
+        return self.shown.with_levels(levels) if isinstance(self.shown, Images) else self.shown
 
 
 @dataclass
@@ -69,4 +80,6 @@ class Dataset:
                     digest.update("\0".join(column.fillna("").tolist()).encode())
         for extra in (self.samples.groups, self.samples.parts):
             digest.update(b"-" if extra is None else extra.astype("<i8").tobytes())
+        if self.samples.weights is not None:
+            digest.update(self.samples.weights.astype("<f4").tobytes())
         return digest.hexdigest()[:16]

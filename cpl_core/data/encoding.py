@@ -1,5 +1,6 @@
 """A table's columns to network inputs, by figures taken from the training part alone."""
 
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ class ColumnCode(BaseModel):
     mean: float = 0.0
     scale: float = 1.0
     flags_missing: bool = False
+    unit: str | None = None
 
     @classmethod
     def fit(cls, name: str, column: pd.Series) -> Self:
@@ -43,8 +45,9 @@ class ColumnCode(BaseModel):
         return np.stack(parts, axis=1).astype(np.float32)
 
 
-def fit_columns(training_rows: pd.DataFrame) -> list[ColumnCode]:
-    return [ColumnCode.fit(str(name), column) for name, column in training_rows.items()]
+def fit_columns(training_rows: pd.DataFrame, units: Mapping[str, str] | None = None) -> list[ColumnCode]:
+    codes = [ColumnCode.fit(str(name), column) for name, column in training_rows.items()]
+    return [code.model_copy(update={"unit": units.get(code.name)}) for code in codes] if units else codes
 
 
 def encode_columns(table: pd.DataFrame, codes: list[ColumnCode]) -> np.ndarray:

@@ -73,6 +73,16 @@ def _split_units(
     return parts
 
 
+def untrained_note(classes: list[str], labels: np.ndarray, parts: np.ndarray) -> list[str]:
+    """A note if some class has samples, but none that train."""
+    unseen = [classes[label] for label in np.setdiff1d(labels, labels[parts == TRAIN])]
+    return (
+        [f"Class {listed(unseen)} has no sample in the training part, so it is never trained on."]
+        if unseen
+        else []
+    )
+
+
 def choose_tracked(labels: np.ndarray, parts: np.ndarray, most: int, seed: int) -> np.ndarray:
     """Sorted indices of at most `most` samples: the parts equally, the classes of a part in proportion."""
     rng = np.random.default_rng([seed, 1])

@@ -41,6 +41,8 @@ class DataInfo(BaseModel):
     spec: dict[str, Any] = {}
     credit: str = ""
     notes: list[str] = []
+    # The folder that the spec's relative paths count from.
+    base: str | None = None
 
 
 class ImageRecipe(BaseModel):
@@ -52,6 +54,8 @@ class ImageRecipe(BaseModel):
     std: tuple[float, ...]
     # Whether a crop undoes the stretch to `stored_size`, by each image's own proportions. In format 1 none does.
     keeps_proportions: bool = False
+    # The values that are black and white in images of more than 8 bits. Format 1 takes their type's whole range.
+    levels: tuple[float, float] | None = None
 
 
 class RunInfo(BaseModel):
@@ -72,6 +76,10 @@ class RunInfo(BaseModel):
     columns: list[ColumnCode] | None = None
     images: ImageRecipe | None = None
     versions: dict[str, str] = {}
+
+    @property
+    def levels(self) -> tuple[float, float] | None:
+        return self.images.levels if self.images else None
 
 
 class Progress(BaseModel):

@@ -11,7 +11,7 @@ from cpl_core.projections.umap_fit import project_runs
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
 from cpl_core.training.devices import choose_device, isolated
-from cpl_core.training.plans import PlannedRun, SeedPlan
+from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
 from cpl_core.training.runner import train_runs
 from cpl_core.watching import SILENT, Watcher
 
@@ -47,9 +47,8 @@ def train(
 def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
     methods, device = method_names(request.methods), choose_device(request.device)
     dataset = load_dataset(request.data)
-    for note in dataset.samples.notes:
-        watcher.note(note)
     plans = [SeedPlan(dataset, request.data, request.settings, seed) for seed in dict.fromkeys(request.seeds)]
+    report_data(plans, watcher)
     # Every clash and impossible setting is found before the first run trains.
     for method in methods:
         with isolated(device, on_images=False):

@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from cpl_core.data.dataset import Inputs
 from cpl_core.data.images import Images
+from cpl_core.data.levels import fit_levels
 from cpl_core.errors import UserError
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe
 from cpl_core.settings import CROPPING, Settings
@@ -45,8 +48,11 @@ def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
     )
 
 
-def image_recipe(settings: Settings, images: Images) -> ImageRecipe:
-    """Images keep the data's usual proportions, unless the model or the crop needs a square."""
+def image_recipe(settings: Settings, images: Images, rows: np.ndarray | slice = slice(None)) -> ImageRecipe:
+    """Images keep the data's usual proportions, unless the model or the crop needs a square.
+
+    `rows` are those that train.
+    """
     config = {} if settings.backbone in OWN_BACKBONES else timm_config(str(settings.backbone))
     side, fixed = settings.image_size or 0, config.get("fixed_input_size", False)
     if fixed and side != config["input_size"][-1]:
@@ -62,5 +68,10 @@ def image_recipe(settings: Settings, images: Images) -> ImageRecipe:
         stored_size = input_size = (side, side) if fixed else (round(side * stretch), round(side / stretch))
     mean, std = config.get("mean", (0.5,) * 3), config.get("std", (0.25,) * 3)
     return ImageRecipe(
-        stored_size=stored_size, input_size=input_size, mean=mean, std=std, keeps_proportions=crops
+        stored_size=stored_size,
+        input_size=input_size,
+        mean=mean,
+        std=std,
+        keeps_proportions=crops,
+        levels=fit_levels(images.ranges[rows]),
     )

@@ -25,6 +25,7 @@ def make_feed(inputs: Inputs, info: RunInfo, device: torch.device, watcher: Watc
         return VectorFeed(encode_columns(inputs, info.columns or []), device)
     settings, recipe = Settings(**info.settings), info.images
     assert recipe is not None
+    inputs = inputs.with_levels(recipe.levels)
     if settings.freeze:
         precision = half_precision(device, on_images=True)
         key = (
@@ -42,7 +43,7 @@ def make_feed(inputs: Inputs, info: RunInfo, device: torch.device, watcher: Watc
         return VectorFeed(features, device)
     size = recipe.stored_size
     pixels = cached_rows(
-        ("pixels-1", inputs.digest, size),
+        ("pixels-1", inputs.digest, size, recipe.levels),
         len(inputs),
         lambda: _resized(inputs, size, "Resizing images", watcher),
     )

@@ -1,6 +1,6 @@
 """All that is fixed about a run before it trains, and whether its folder may take it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -10,17 +10,20 @@ import numpy as np
 
 from cpl_core import __version__
 from cpl_core.analysis.metrics import score_median_guess
+from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.encoding import fit_columns
 from cpl_core.data.images import Images
-from cpl_core.data.splits import PARTS, TEST, TRAIN, choose_tracked, split_samples
-from cpl_core.errors import UserError
+from cpl_core.data.splits import PARTS, TEST, TRAIN, choose_tracked, split_samples, untrained_note
+from cpl_core.errors import UserError, listed
+from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.catalog import method_entry
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.runs.schema import DataInfo, ImageRecipe, RunInfo, Tracked
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import image_recipe, resolve_settings
+from cpl_core.watching import Watcher
 
 
 @cache
@@ -55,7 +58,19 @@ class SeedPlan:
     def tracked(self) -> Tracked:
         samples, labels = self.dataset.samples, self.dataset.labels
         rows = choose_tracked(labels, self.parts, self.settings.tracked or 0, self.seed)
-        return describe_samples(rows, labels, self.parts, samples.ids, samples.shown)
+        return describe_samples(
+            rows, labels, self.parts, samples.ids, samples.shown_with(self._shared_info.levels)
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """What holds for this split, beyond the data's own notes."""
+        notes = untrained_note(self.dataset.classes, self.dataset.labels, self.parts)
+        if levels := self._shared_info.levels:
+            notes.append(
+                f"In the images of more than 8 bits, {levels[0]:g} is black and {levels[1]:g} is white."
+            )
+        return [note for note in notes if note not in self.dataset.samples.notes]
 
     @cached_property
     def _shared_info(self) -> RunInfo:
@@ -75,13 +90,16 @@ class SeedPlan:
                 spec=spec,
                 credit=samples.credit,
                 notes=samples.notes,
+                base=None if self.spec.source in BUILTIN and not self.spec.root else str(Path.cwd()),
             ),
             settings=self.settings.model_dump(mode="json"),
             median_guess=score_median_guess(
                 labels[training], labels[self.parts == TEST], len(self.dataset.classes)
             ),
-            columns=None if isinstance(inputs, Images) else fit_columns(inputs[training]),
-            images=self.recipe or image_recipe(self.settings, inputs) if isinstance(inputs, Images) else None,
+            columns=None if isinstance(inputs, Images) else fit_columns(inputs[training], samples.units),
+            images=self.recipe or image_recipe(self.settings, inputs, training)
+            if isinstance(inputs, Images)
+            else None,
             versions=_versions(),
         )
 
@@ -127,6 +145,21 @@ class PlannedRun:
         """Whether it is still to be trained. A folder that holds another run is an error."""
         run = earlier_run(self.path, self.info)
         return run is None or run.progress.status == "running"
+
+
+def report_data(plans: Sequence[SeedPlan], watcher: Watcher) -> None:
+    """What the user should know before anything trains, each thing once."""
+    notes = [
+        note
+        for plan in plans
+        for note in (
+            f"The classes, from lowest to highest: {listed(plan.dataset.classes, MAX_CLASSES)}.",
+            *plan.dataset.samples.notes,
+            *plan.notes,
+        )
+    ]
+    for note in dict.fromkeys(notes):
+        watcher.note(note)
 
 
 def earlier_run(path: Path, info: RunInfo) -> Run | None:
