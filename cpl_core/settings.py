@@ -1,11 +1,13 @@
 """What to train on, and how. The command line, study files and the Train page all read these models."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from cpl_core.limits import MAX_CLASSES
+
+PATH_FIELDS = ("source", "images", "root", "test", "test_images")
 
 
 class Strict(BaseModel):
@@ -36,11 +38,39 @@ class DataSpec(Strict):
     image_column: str | None = Field(
         None, description="The column of image names, with or without extension."
     )
+    header: bool | None = Field(
+        None, description="Whether the table has a header. Without one, the columns are named 1, 2, 3, …"
+    )
+    missing: tuple[str, ...] = Field(
+        (), description='A value that means "no answer": COLUMN=VALUE, or VALUE alone for the grade.'
+    )
+    test: str | None = Field(None, description="A second file or folder, which is the test part.")
+    test_images: str | None = Field(None, description="The folder of the images that the test file names.")
+    label_pattern: str | None = Field(
+        None, description=r"Its first group, in an image's file name, is the grade: ^(\d+)_"
+    )
+    weight_column: str | None = Field(
+        None, description="A column that says how much each row counts in the loss."
+    )
     root: str | None = Field(None, description="The folder that holds a published data set.")
     fold: int | None = Field(None, ge=0, le=4, description="Which of Adience's five folds is the test part.")
     category: str | None = Field(None, description="Which category of Image Aesthetics.")
     n_classes: int | None = Field(None, ge=2, le=MAX_CLASSES, description="Classes in the generated spiral.")
     noise: float | None = Field(None, ge=0, le=5, description="Noise in the generated spiral.")
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _several(cls, values: object) -> object:
+        return (values,) if isinstance(values, str | int | float) else values
+
+    def placed_in(self, folder: Path, is_builtin: bool) -> Self:
+        """With its relative paths counted from `folder`."""
+        names = [
+            name for name in PATH_FIELDS if getattr(self, name) and not (is_builtin and name == "source")
+        ]
+        return self.model_copy(
+            update={name: str((folder / Path(getattr(self, name)).expanduser()).resolve()) for name in names}
+        )
 
 
 class MethodOptions(Strict):

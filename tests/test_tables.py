@@ -76,7 +76,7 @@ def test_xlsx_and_parquet_give_the_same_data(tmp_path):
         ("", {}, "empty"),
         ("size,grade\n", {}, "no rows"),
         ("1,2,3\n4,5,6\n", {}, "Add a header"),
-        ("a,A,grade\n1,2,3\n", {}, "More than one column"),
+        ("a,Grade,grade\n1,2,3\n", {}, "There is no column 'grade'"),
         ("size;grade\n1,234;1\n2,345;2\n", {}, "--decimal"),
         (TEXT + "twelve,1,tea,3\n", {}, "row 42 has 'twelve'"),
         (TEXT + "inf,1,tea,3\n", {}, "infinite"),

@@ -31,9 +31,9 @@ def options_of(model: type[BaseModel], panel: str, names: Iterable[str] = ()) ->
             field = model.model_fields[name]
             kind = (
                 bool | None
-                if field.annotation is bool
+                if field.annotation in (bool, bool | None)
                 else list[str] | None
-                if name == "drop"
+                if name in ("drop", "missing")
                 else str | None
             )
             shown = False if field.default in (None, ()) else str(field.default)
@@ -73,6 +73,8 @@ def data_spec(source: str, options: Mapping[str, Any]) -> DataSpec:
 def _words(name: str, value: object) -> list[str]:
     if isinstance(value, bool):
         return [flag(name if value else f"no_{name}")]
+    if name == "missing" and isinstance(value, tuple):
+        return [word for entry in value for word in (flag(name), entry)]
     if isinstance(value, tuple):
         texts = [str(item).replace('"', '""') for item in value]
         value = ",".join(f'"{text}"' if "," in text or '"' in text else text for text in texts)

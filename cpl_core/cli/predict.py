@@ -9,7 +9,18 @@ from cpl_core.cli.options import DeviceOption, data_spec, options_of
 from cpl_core.errors import UserError
 from cpl_core.settings import DataSpec
 
-_READING = ("images", "image_column", "id_column", "decimal", "encoding", "sheet", "root")
+_READING = (
+    "images",
+    "image_column",
+    "id_column",
+    "decimal",
+    "encoding",
+    "sheet",
+    "root",
+    "header",
+    "missing",
+    "label",
+)
 
 
 @options_of(DataSpec, "Reading the data", _READING)

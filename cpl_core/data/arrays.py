@@ -1,5 +1,7 @@
 """An .npz of vectors or images: `X` and `y`, or one such pair a part, as in `train_images` and `train_labels`."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -9,26 +11,56 @@ import pandas as pd
 from cpl_core.data.dataset import Samples
 from cpl_core.data.encoding import vector_frame
 from cpl_core.data.images import ImageArray
+from cpl_core.data.ledger import leave_out
+from cpl_core.data.markers import blank_markers, is_marked, markers_by_column, note_markers
 from cpl_core.data.splits import PART_NAMES
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_COLUMNS
+from cpl_core.room import require_memory, vector_bytes
 
 _INPUT_KEYS = ("x", "features", "images", "inputs", "data")
 _LABEL_KEYS = ("y", "labels", "label", "targets", "target")
 
 
-def read_arrays(path: Path, label: str | None = None, labelled: bool = True) -> Samples:
+def _declared_bytes(archive: np.lib.npyio.NpzFile) -> int:
+    """The memory that its arrays will take, by their headers. They can be a thousand times their file's size."""
+    needed = 0
+    for member in archive.zip.infolist():
+        with archive.zip.open(member) as file:
+            is_old = np.lib.format.read_magic(file) == (1, 0)
+            read = np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0
+            shape, _, kind = read(file)
+        needed += math.prod(shape) * 2 * kind.itemsize + (
+            vector_bytes(math.prod(shape)) if len(shape) == 2 else 0
+        )
+    return needed
+
+
+def read_arrays(
+    path: Path,
+    label: str | None = None,
+    labelled: bool = True,
+    missing: Sequence[str] = (),
+    weights: str | None = None,
+) -> Samples:
+    """`label` and `weights` name arrays. The columns that `missing` can name are x0, x1, …"""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            require_memory(_declared_bytes(archive), f"Reading {path.name}", "Use a sample of it.")
             arrays = {key.lower(): archive[key] for key in archive.files}
+    except UserError:
+        raise
     except (ValueError, EOFError, BadZipFile) as error:
         raise UserError(
             f"{path.name} is no .npz of plain arrays ({error}). Save it with numpy.savez."
         ) from error
+    used = {"ids", "groups", (weights or "").lower()}
 
     def pick(keys: tuple[str, ...], part: str) -> np.ndarray | None:
         names = [name for key in keys for name in ((f"{part}_{key}", f"{key}_{part}") if part else (key,))]
-        return next((np.atleast_1d(arrays[name]) for name in names if name in arrays), None)
+        name = next((name for name in names if name in arrays), "")
+        used.add(name)
+        return np.atleast_1d(arrays[name]) if name else None
 
     present = [part for part in PART_NAMES if pick(_INPUT_KEYS, part) is not None] or [""]
     inputs, grades, ids = [], [], []
@@ -50,19 +82,52 @@ def read_arrays(path: Path, label: str | None = None, labelled: bool = True) -> 
         raise UserError(
             f"The parts of {path.name} differ in shape: {listed(values.shape for values in inputs)}."
         )
-    for key in ("ids", "groups"):
-        if key in arrays and arrays[key].shape != (len(ids),):
+    for key in filter(None, ("ids", "groups", weights and weights.lower())):
+        if (key in arrays or key not in ("ids", "groups")) and np.shape(arrays.get(key)) != (len(ids),):
             raise UserError(f"{key!r} needs one entry for each of the {len(ids):,} samples.")
+    notes = [f"Left out the arrays {listed(unused)}."] if (unused := sorted(arrays.keys() - used)) else []
+    names = pd.Series(arrays["ids"].astype(str) if "ids" in arrays else ids)
+    found, all_grades = (
+        _as_inputs(np.concatenate(inputs)),
+        _as_grades(np.concatenate(grades)) if labelled else None,
+    )
+    markers = markers_by_column(missing, found.columns if isinstance(found, pd.DataFrame) else ())
+    kept = (
+        np.ones(len(ids), bool)
+        if all_grades is None
+        else ~is_marked(all_grades, markers.get(None, [])).to_numpy()
+    )
+    if not kept.any():
+        raise UserError("Every sample's grade is --missing.")
+    leave_out(notes, names[~kept].tolist(), "sample", "whose grade is --missing")
+    if isinstance(found, pd.DataFrame):
+        found = blank_markers(found if kept.all() else found[kept], markers, notes)
+        for name, column in found.items() if labelled else ():
+            note_markers(column, str(name), notes)
+    elif not kept.all():
+        found = ImageArray(found.array[kept])
+    parts = (
+        np.repeat([PART_NAMES[part] for part in present], list(map(len, inputs)))[kept]
+        if present[0]
+        else None
+    )
     return Samples(
         name=path.stem,
-        inputs=_as_inputs(np.concatenate(inputs)),
-        ids=pd.Series(arrays["ids"].astype(str) if "ids" in arrays else ids),
-        grades=_as_grades(np.concatenate(grades)) if labelled else None,
-        groups=pd.factorize(arrays["groups"])[0] if "groups" in arrays else None,
-        parts=np.repeat([PART_NAMES[part] for part in present], list(map(len, inputs)))
-        if present[0]
-        else None,
+        inputs=found,
+        ids=names[kept],
+        grades=None if all_grades is None else all_grades[kept],
+        groups=pd.factorize(arrays["groups"][kept])[0] if "groups" in arrays else None,
+        parts=parts,
+        notes=notes,
+        found=len(ids),
+        weights=_as_weights(arrays[weights.lower()][kept]) if weights else None,
     )
+
+
+def _as_weights(weights: np.ndarray) -> np.ndarray:
+    if weights.dtype.kind not in "biuf" or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise UserError("Every weight must be a number of 0 or more.")
+    return weights.astype(np.float64)
 
 
 def _as_grades(labels: np.ndarray) -> pd.Series:

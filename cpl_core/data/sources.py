@@ -1,8 +1,10 @@
 """DATA, as the commands take it, to a data set."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from cpl_core.data.arrays import read_arrays
@@ -10,13 +12,17 @@ from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.classes import assign_classes
 from cpl_core.data.dataset import Dataset, Samples
 from cpl_core.data.folders import read_class_folders
-from cpl_core.data.splits import PARTS, TEST, VAL
+from cpl_core.data.images import Images
+from cpl_core.data.ledger import check_accounts, from_file
+from cpl_core.data.splits import PARTS, TEST, TRAIN, VAL, untrained_note
 from cpl_core.data.table_files import TABLE_SUFFIXES
 from cpl_core.data.tables import read_table_samples
-from cpl_core.errors import UserError, listed
+from cpl_core.errors import UserError, counted, listed
 from cpl_core.settings import DataSpec
 
 _TABLE_OPTIONS = {"label", "group", "split_column", "id_column", "drop", "decimal", "encoding", "sheet"}
+_TABLE_OPTIONS |= {"header", "images", "image_column", "test_images", "weight_column"}
+_FILE_OPTIONS = {"missing", "test"}
 
 
 def existing_path(source: str) -> Path:
@@ -37,21 +43,79 @@ def _check_options(spec: DataSpec, kind: str, known: set[str]) -> None:
 
 
 def read_samples(spec: DataSpec) -> Samples:
+    return accounted(_read(spec))
+
+
+def accounted(samples: Samples) -> Samples:
+    """The same samples, once every row or file that their reader found is known to be used or reported."""
+    if samples.found is not None:
+        check_accounts(samples.found, len(samples.inputs), samples.notes)
+    return samples
+
+
+def _read(spec: DataSpec) -> Samples:
     if spec.source in BUILTIN:
         _check_options(spec, f"the built-in set {spec.source!r}", set(BUILTIN[spec.source].options))
         return import_module(f"cpl_core.data.builtin.{spec.source.replace('-', '_')}").read(spec)
-    path = existing_path(spec.source)
-    if path.is_dir():
-        _check_options(spec, "a folder of images (a table that names the images can take it)", set())
-        return read_class_folders(path)
-    if path.suffix.lower() == ".npz":
-        _check_options(spec, "an .npz", {"label"})
-        return read_arrays(path, spec.label)
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        _check_options(spec, "a table", _TABLE_OPTIONS | {"images", "image_column"})
+    path, test = existing_path(spec.source), existing_path(spec.test) if spec.test else None
+    if test and (_kind(test) != _kind(path) or test.samefile(path) or spec.split_column):
+        raise UserError(f"--test must be another {_kind(path)}, and takes the place of --split-column.")
+    if spec.test_images and not test:
+        raise UserError("--test-images needs --test, the table that names them.")
+    if _kind(path) == "table":
+        _check_options(spec, "a table", _TABLE_OPTIONS | _FILE_OPTIONS)
         return read_table_samples(path, spec)
+    if path.is_dir():
+        kind = "a folder of images (a table that names the images can take it)"
+        _check_options(spec, kind, {"label_pattern", *_FILE_OPTIONS})
+        both = [
+            read_class_folders(one, spec.label_pattern, spec.missing) for one in filter(None, (path, test))
+        ]
+    else:
+        _check_options(spec, "an .npz", {"label", "weight_column", *_FILE_OPTIONS})
+        both = [read_arrays(path, spec.label, missing=spec.missing, weights=spec.weight_column)]
+        both += [read_arrays(test, spec.label, missing=spec.missing)] if test else []
+    return _joined(both[0], both[1], test.name) if test else both[0]
+
+
+def _kind(path: Path) -> str:
+    if path.is_dir():
+        return "folder"
+    if path.suffix.lower() in (*TABLE_SUFFIXES, ".npz"):
+        return ".npz" if path.suffix.lower() == ".npz" else "table"
     raise UserError(
         f"{path.name} is not a kind of file that can be read. Save it as {', '.join(TABLE_SUFFIXES)} or .npz."
+    )
+
+
+def _joined(samples: Samples, tests: Samples, name: str) -> Samples:
+    """Of a folder or an .npz, and a second one that is the test part."""
+    if tests.parts is not None or (samples.parts is not None and TEST in samples.parts):
+        raise UserError("This data brings its own split, so --test does not apply.")
+    ours, theirs, inputs = samples.inputs, tests.inputs, None
+    if isinstance(ours, Images) and isinstance(theirs, Images):
+        inputs = ours.followed_by(theirs)
+    elif (
+        isinstance(ours, pd.DataFrame)
+        and isinstance(theirs, pd.DataFrame)
+        and ours.shape[1] == theirs.shape[1]
+    ):
+        inputs = pd.concat([ours, theirs], ignore_index=True)
+    if inputs is None:
+        raise UserError(f"The samples in {name} are not shaped like those that train.")
+    count = len(theirs)
+    return replace(
+        samples,
+        inputs=inputs,
+        ids=pd.concat([samples.ids, f"{name}/" + tests.ids], ignore_index=True),
+        grades=pd.concat([samples.grades, tests.grades], ignore_index=True),
+        groups=None if samples.groups is None else np.append(samples.groups, np.full(count, -1)),
+        parts=np.append(
+            np.full(len(ours), TRAIN) if samples.parts is None else samples.parts, [TEST] * count
+        ),
+        weights=None if samples.weights is None else np.append(samples.weights, np.ones(count)),
+        notes=samples.notes + from_file(name, tests.notes),
+        found=(samples.found or 0) + (tests.found or 0),
     )
 
 
@@ -62,7 +126,16 @@ def load_dataset(spec: DataSpec) -> Dataset:
     classes, labels = assign_classes(
         samples.grades, spec.classes or samples.classes, spec.bins, samples.notes
     )
+    if (
+        isinstance(samples.inputs, Images)
+        and (deep := ~np.isnan(ranges := samples.inputs.ranges)[:, 0]).any()
+    ):
+        samples.notes.append(
+            f"Found {counted(deep.sum(), 'image')} of more than 8 bits, with values from {np.nanmin(ranges):g} to "
+            f"{np.nanmax(ranges):g}. They share one scale, which is fitted on the training part."
+        )
     if samples.parts is not None:
+        samples.notes += untrained_note(classes, labels, samples.parts)
         for part in (VAL, TEST):
             if part not in samples.parts:
                 samples.notes.append(

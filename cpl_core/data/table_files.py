@@ -1,65 +1,134 @@
-"""A CSV, TSV, xlsx or Parquet file to a frame whose index is the row number that the user sees."""
+"""A table's file, in any format, to a frame whose index is the row number that the user sees."""
 
+import bz2
 import csv
+import gzip
 import io
-import unicodedata
-from collections import Counter
-from itertools import islice
-from pathlib import Path
-from zipfile import BadZipFile
+import lzma
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
 
-import chardet
-import clevercsv
 import pandas as pd
 
-from cpl_core.errors import UserError, listed, unknown
-from cpl_core.limits import MAX_COLUMNS, MAX_TABLE_BYTES
+from cpl_core.data import typed_tables
+from cpl_core.data.headers import under_header
+from cpl_core.data.image_lists import is_clutter
+from cpl_core.data.images import IMAGE_SUFFIXES, holds_images
+from cpl_core.data.ledger import without_rows
+from cpl_core.data.names import check_width, column_names
+from cpl_core.data.names import find_column as find_column
+from cpl_core.data.names import plain as plain
+from cpl_core.data.sheets import read_sheet_grid
+from cpl_core.data.text_grids import read_text_grid
+from cpl_core.errors import UserError, listed
+from cpl_core.limits import MAX_TABLE_BYTES
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet", ".pq")
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
-_SEPARATORS = ",;\t|"
-# The header and the dialect are looked for in this many lines.
-_HEAD_LINES = 60
+_UNPACKED = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".xlsx", *typed_tables.READERS)
+_STREAMS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+TABLE_SUFFIXES = (*_UNPACKED, *_STREAMS, ".zip")
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    EOFError,
+    csv.Error,
+    BadZipFile,
+    gzip.BadGzipFile,
+    lzma.LZMAError,
+    zlib.error,
+)
 
 
-def plain(text: object) -> str:
-    """Text in one Unicode form, with single spaces inside and none around."""
-    return " ".join(unicodedata.normalize("NFC", str(text)).split())
+@dataclass
+class Table:
+    """`cells` are trimmed text, or numbers where the file stores them as such. Empty rows are not among them."""
 
+    # The file's name without its endings.
+    name: str
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # The filled rows, less the header. `notes` account for those that `cells` lack.
+    found: int = 0
+    notes: list[str] = field(default_factory=list)
+    separator: str = ""
+    has_header: bool = True
+    # By column: the order that the file gives its categories, and the bytes of its images.
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    pictures: dict[str, pd.Series] = field(default_factory=dict)
 
-def find_column(table: pd.DataFrame, name: str) -> str:
-    """The column called `name`, whatever its letter case."""
-    for column in table.columns:
-        if column.casefold() == plain(name).casefold():
-            return column
-    raise unknown("column", name, table.columns)
+    @property
+    def is_image_list(self) -> bool:
+        """Lines of a path and a grade, with no header."""
+        return not self.has_header and self.cells.shape[1] == 2 and _names_images(self.cells["1"])
 
 
 def read_table(path: Path, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
-    """Cells are trimmed text, or numbers where the file stores them as such. Empty rows are left out."""
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise UserError(
-            f"{path.name} is larger than {MAX_TABLE_BYTES // 1024**3} GB. Use a sample of its rows."
-        )
-    suffix = path.suffix.lower()
+    """The cells alone."""
+    return open_table(path, encoding, sheet).cells
+
+
+def open_table(
+    path: Path, encoding: str | None = None, sheet: str | None = None, header: bool | None = None
+) -> Table:
+    """`header` says whether a text file or a sheet has one; None leaves it to be seen."""
     try:
-        if suffix in (".parquet", ".pq"):
-            table = _read_parquet(path)
-        else:
-            table = _under_header(
-                _read_sheet(path, sheet) if suffix == ".xlsx" else _read_text(path, encoding)
-            )
+        name, file = _unpacked(path)
+        table, suffix = Table(name.stem), name.suffix.lower()
+        with file:
+            if suffix in typed_tables.READERS:
+                _take_columns(table, typed_tables.READERS[suffix](file))
+            elif suffix == ".xlsx":
+                _check_size(path, sum(one.file_size for one in ZipFile(file).infolist()))
+                _take_grid(table, read_sheet_grid(file, path.name, sheet), header)
+            else:
+                grid, table.separator = read_text_grid(file.read(), encoding)
+                _take_grid(table, grid, header)
     except UserError:
         raise
-    except (ValueError, LookupError, csv.Error, BadZipFile) as error:
+    except _DAMAGE as error:
         raise UserError(
             f"{path.name} cannot be read as a table: {str(error).strip()}. "
             "Mend that place, name the --encoding, or save the file again as CSV in UTF-8."
         ) from error
-    table = pd.DataFrame({name: _trimmed(column) for name, column in table.items()}).dropna(how="all")
-    if table.empty:
+    if table.cells.empty:
         raise UserError(f"{path.name} has no rows under its header. Check that it is the right file.")
     return table
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise UserError(
+            f"{path.name} holds more than {MAX_TABLE_BYTES // 1024**3} GB. Use a sample of its rows."
+        )
+
+
+def _unpacked(path: Path) -> tuple[PurePosixPath, IO[bytes]]:
+    """The table's own name, and its content. Its size is known before any of it is held."""
+    _check_size(path, path.stat().st_size)
+    suffix = path.suffix.lower()
+    if suffix in _STREAMS:
+        if path.stem.lower().endswith(".tar"):
+            raise UserError(
+                f"{path.name} is an archive of files. Unpack it, and name the table or the folder."
+            )
+        with _STREAMS[suffix](path) as stream:
+            _check_size(path, stream.seek(MAX_TABLE_BYTES + 1))
+            stream.seek(0)
+            return PurePosixPath(path.stem), io.BytesIO(stream.read())
+    if suffix != ".zip":
+        return PurePosixPath(path.name), path.open("rb")
+    with ZipFile(path) as archive:
+        files = {PurePosixPath(one.filename): one for one in archive.infolist() if not one.is_dir()}
+        names = [name for name in files if not any(map(is_clutter, name.parts))]
+        if len(names) != 1 or names[0].suffix.lower() not in _UNPACKED or files[names[0]].flag_bits & 1:
+            raise UserError(
+                f"{path.name} holds {listed(names) or 'nothing'}, and not just one table with no password. "
+                "Unpack it, and name the table or the folder."
+            )
+        _check_size(path, files[names[0]].file_size)
+        return names[0], io.BytesIO(archive.read(files[names[0]]))
 
 
 def _trimmed(column: pd.Series) -> pd.Series:
@@ -69,107 +138,55 @@ def _trimmed(column: pd.Series) -> pd.Series:
     return text.mask(text == "")
 
 
-def _check_width(width: int) -> None:
-    if width > MAX_COLUMNS:
-        raise UserError(f"The table has {width:,} columns; the limit is {MAX_COLUMNS:,}. Keep fewer.")
+def _names_images(column: pd.Series) -> bool:
+    return bool(column.str.lower().str.endswith(IMAGE_SUFFIXES).all())
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    import pyarrow.parquet
-
-    _check_width(len(pyarrow.parquet.read_schema(path)))
-    table = pd.read_parquet(path)
-    table = table.reset_index(drop=table.index.names == [None])
-    return table.set_axis(_column_names(list(table.columns)), axis=1).set_axis(table.index + 1)
-
-
-def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
-    with pd.ExcelFile(path, engine="openpyxl") as book:
-        names = [str(name) for name in book.sheet_names]
-        if sheet is None:
-            filled = [
-                name for name in names if not pd.read_excel(book, name, header=None, nrows=_HEAD_LINES).empty
-            ]
-            if len(filled) > 1:
-                raise UserError(f"{path.name} has several sheets: {listed(filled)}. Choose one with --sheet.")
-            sheet = (filled or names)[0]
-        elif sheet not in names:
-            raise unknown("sheet", sheet, names)
-        grid = pd.read_excel(book, sheet, header=None, dtype="str", keep_default_na=False)
-    _check_width(grid.shape[1])
-    return grid
-
-
-def _read_text(path: Path, encoding: str | None) -> pd.DataFrame:
-    raw = path.read_bytes()
-    text = raw.decode(
-        encoding
-        or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
-        or "utf-8"
-    )
-    head = list(islice(io.StringIO(text[:4_000_000], newline=None), _HEAD_LINES))
-    # Title lines mislead the sniffer, so it gets the end of the head.
-    sample = "".join([line[:4000].rstrip("\n") + "\n" for line in head if line.strip()][-20:])
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_SEPARATORS) if sample else None
-    separator = dialect.delimiter if dialect and dialect.delimiter else ","
-    width = max((len(row) for row in csv.reader(head, delimiter=separator, skipinitialspace=True)), default=1)
-    _check_width(width)
-    return pd.read_csv(
-        io.StringIO(text, newline=None),
-        sep=separator,
-        header=None,
-        names=range(max(width, 1)),
-        dtype="str",
-        keep_default_na=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    )
-
-
-def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
-    """Name the columns by the first row that is about as full as the data, and keep what is below it."""
-    grid = grid.set_axis(grid.index + 1)
-    head = {
-        number: [plain(cell) if isinstance(cell, str) else "" for cell in row]
-        for number, row in zip(grid.index, grid.head(_HEAD_LINES).to_numpy(), strict=False)
-    }
-    filled = {number: sum(map(bool, row)) for number, row in head.items() if any(row)}
-    if not filled:
+def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
+    grid = pd.DataFrame({place: _trimmed(column) for place, column in grid.items()}).dropna(how="all")
+    if grid.empty:
         raise UserError("The table is empty. Check that it is the right file.")
-    usual = Counter(reversed(filled.values())).most_common(1)[0][0]
-    # One cell short is a header too: pandas and R leave the index column unnamed.
-    enough = min(usual, max(2, usual - 1))
-    full = [number for number, count in filled.items() if count >= enough]
-    header = full[0]
-    if len(full) > 1 and filled[header] < filled[full[1]] and head[header][0] and _all_words(head[full[1]]):
-        header = full[1]
-    if (
-        pd.to_numeric(pd.Series(head[header]).str.replace(",", "."), errors="coerce").count()
-        == filled[header]
-    ):
-        raise UserError(f"Row {header} holds numbers, not column names. Add a header row above it.")
-    body = grid.loc[header + 1 :].set_axis(_column_names(list(head[header])), axis=1)
-    for place, name in enumerate(body.columns.tolist()):
-        if head[header][place]:
-            continue
-        rows = _trimmed(body[name]).dropna().index
-        if rows.empty:
-            body = body.drop(columns=name)
-        elif not any(head[header][place:]):
-            raise UserError(
-                f"Row {rows[0]} has more cells than the header in row {header}. "
-                "Name that column, or put quotes around cells that hold the separator."
-            )
-    return body
+    # No header is a file's name, so such a list needs no option.
+    table.has_header = not _names_images(grid.iloc[:, 0]) if header is None else header
+    table.found = len(grid) - table.has_header
+    table.cells = under_header(
+        grid, header if table.has_header else False, table.notes, bool(table.separator)
+    )
 
 
-def _all_words(row: list[str]) -> bool:
-    return all(any(letter.isalpha() for letter in cell) for cell in row if cell)
+def _take_columns(table: Table, stored: pd.DataFrame) -> None:
+    check_width(stored.shape[1])
+    stored = stored.set_axis(column_names(list(stored.columns), table.notes), axis=1).set_axis(
+        stored.index + 1
+    )
+    blocks = [block for _, column in stored.items() if (block := _plain_cells(table, column)) is not None]
+    cells = pd.concat([stored[[]], *blocks], axis=1)
+    check_width(cells.shape[1])
+    table.found = len(cells)
+    table.cells = without_rows(cells, cells.index[cells.isna().all(axis=1)], "are empty", table.notes)
 
 
-def _column_names(cells: list[object]) -> list[str]:
-    names = [plain(cell) or f"Unnamed: {place}" for place, cell in enumerate(cells)]
-    repeated = [name for name, count in Counter(name.casefold() for name in names).items() if count > 1]
-    if repeated:
-        raise UserError(f"More than one column is called {listed(repeated)}. Give each its own name.")
-    return names
+def _plain_cells(table: Table, column: pd.Series) -> pd.Series | pd.DataFrame | None:
+    """A stored column as text or numbers, or None where it holds neither."""
+    name = str(column.name)
+    if order := typed_tables.own_order(column):
+        table.orders[name] = order
+    if column.dtype != object or not any(map(_is_nested, column)):
+        return _trimmed(column)
+    if (vectors := typed_tables.as_vectors(column)) is not None:
+        return vectors
+    if (blobs := typed_tables.as_bytes(column)) is not None:
+        if holds_images(blobs.head(20)):
+            table.pictures[name] = blobs
+            return pd.Series("image", blobs.index, name=name).reindex(column.index)
+        with suppress(UnicodeDecodeError):
+            if (text := blobs.str.decode("utf-8")).map(str.isprintable).all():
+                return _trimmed(text.reindex(column.index))
+    table.notes.append(
+        f"Left out column {name!r}, which holds neither text, numbers, images nor vectors of one length."
+    )
+    return None
+
+
+def _is_nested(cell: object) -> bool:
+    return isinstance(cell, bytes) or (not pd.api.types.is_scalar(cell) and pd.api.types.is_list_like(cell))
