@@ -53,3 +53,14 @@ def readable_table(rows: Sequence[Row], control: str, metric: str = "mae") -> pd
         ]
         table["Verdict"] = numbers["verdict"]
     return table if table["Setting"].any() else table.drop(columns="Setting")
+
+
+def measures_table(measures: dict[str, float | None]) -> pd.DataFrame:
+    """One set of predictions' metrics, as a row of text."""
+    cells = {
+        metric.title: ""
+        if (value := measures[name]) is None
+        else f"{value * metric.factor:.{metric.digits}f}"
+        for name, metric in METRICS.items()
+    }
+    return pd.DataFrame([cells])

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cpl_core.cli.console import progress_bars, say
+from cpl_core.cli.console import print_table, progress_bars, say
 from cpl_core.cli.export import OutputOption
 from cpl_core.cli.options import DeviceOption, data_spec, options_of
 from cpl_core.errors import UserError
@@ -31,7 +31,11 @@ def predict(
     device: DeviceOption = "auto",
     **options: Any,
 ) -> None:
-    """Write each new sample's predicted class, and a probability for each class, as CSV."""
+    """Write each new sample's predicted class, and a probability for each class, as CSV.
+
+    Where a table holds the grade, the measures are printed too.
+    """
+    from cpl_core.analysis.tables import measures_table
     from cpl_core.exports.spreadsheets import csv_bytes
     from cpl_core.runs.files import write_bytes
     from cpl_core.runs.reader import open_run
@@ -44,6 +48,8 @@ def predict(
     from cpl_core.training.prediction import apply_run
 
     with progress_bars() as watcher:
-        table = apply_run(trained, data_spec(data, options), device, watcher).table()
-    write_bytes(output, csv_bytes(table))
+        predictions = apply_run(trained, data_spec(data, options), device, watcher)
+    write_bytes(output, csv_bytes(table := predictions.table()))
+    if measures := predictions.measures():
+        print_table(f"Measured on the {measures['graded']:,} graded samples", measures_table(measures))
     say(f"Wrote {len(table):,} predictions to {output}")

@@ -156,7 +156,9 @@ def known_classes(grades: pd.Series, classes: Sequence[str], bins: object) -> np
         names = (
             grades.map(number_name, na_action="ignore") if pd.api.types.is_numeric_dtype(grades) else grades
         )
-        return names.map(lambda name: places.get(name_key(name), -1)).to_numpy(np.int64)
+        return names.map(lambda name: -1 if pd.isna(name) else places.get(name_key(name), -1)).to_numpy(
+            np.int64
+        )
     # Edges that came from the data are known by the names that they gave the classes.
     named = [re.match(r"(?:\[|≥ )([^,]+)", name) for name in classes[1:]]
     if not isinstance(bins, list) and not all(named):

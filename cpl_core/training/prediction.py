@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cpl_core.analysis.metrics import score
 from cpl_core.analysis.snapshots import Outputs
-from cpl_core.data.dataset import Samples
+from cpl_core.data.builtin import BUILTIN
+from cpl_core.data.classes import known_classes
+from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.unlabelled import read_new_samples
-from cpl_core.errors import UserError
+from cpl_core.errors import UserError, counted, listed
 from cpl_core.runs import schema
 from cpl_core.runs.reader import Run, open_run, read_arrays
 from cpl_core.settings import DataSpec, Settings
@@ -24,6 +27,17 @@ class Predictions:
     classes: list[str]
     samples: Samples
     outputs: Outputs
+    # (n,): the true class, or -1, where the new samples came with grades.
+    labels: np.ndarray | None = None
+
+    def measures(self) -> dict[str, float | None]:
+        """On the samples whose grade is one of the run's classes; `graded` counts them."""
+        if self.labels is None or not (known := self.labels >= 0).any():
+            return {}
+        return {
+            "graded": int(known.sum()),
+            **score(self.labels[known], self.outputs.predicted[known], self.outputs.p[known]),
+        }
 
     def table(self) -> pd.DataFrame:
         """The columns id, prediction, and p_<class> for each class."""
@@ -38,6 +52,19 @@ class Predictions:
 
 def apply_run(run: Run, spec: DataSpec, device: str = "auto", watcher: Watcher = SILENT) -> Predictions:
     """With the weights of the run's best epoch."""
+    require_model(run)
+    trained = trained_spec(run).model_dump(mode="json", exclude_defaults=True)
+    samples = read_new_samples(spec, run.info.columns, trained)
+    labels = _true_classes(samples, run)
+    for note in samples.notes:
+        watcher.note(note)
+    outputs = model_outputs(run, samples.inputs, device, watcher)
+    if samples.cells is None:
+        samples.inputs = samples.shown_with(run.info.levels)
+    return Predictions(run.info.classes, samples, outputs, labels)
+
+
+def require_model(run: Run) -> None:
     if not run.info.columns and not run.info.images:
         raise UserError(
             f"{run.path} was recorded from your own loop, so it holds no model. Predict with yours."
@@ -46,21 +73,42 @@ def apply_run(run: Run, spec: DataSpec, device: str = "auto", watcher: Watcher =
         raise UserError(
             f"{run.path} has not finished training. Run its cpl train command again to finish it."
         )
+
+
+def trained_spec(run: Run) -> DataSpec:
+    """How the run's data was read, with paths that hold from any folder."""
+    spec = DataSpec.model_validate(run.info.data.spec)
+    return spec.placed_in(Path(run.info.data.base or "."), spec.source in BUILTIN)
+
+
+def model_outputs(run: Run, inputs: Inputs, device: str, watcher: Watcher) -> Outputs:
     chosen_device, weights = choose_device(device), read_arrays(run.path / schema.WEIGHTS)
-    samples = read_new_samples(spec, run.info.columns, run.info.data.spec)
-    for note in samples.notes:
-        watcher.note(note)
-    feed = make_feed(samples.inputs, run.info, chosen_device, watcher)
+    feed = make_feed(inputs, run.info, chosen_device, watcher)
     with isolated(chosen_device, feed.on_images):
         settings, n_train = Settings(**run.info.settings), run.info.samples["train"]
         model = Model(run.info.method, len(run.info.classes), n_train, settings, feed, fetch_weights=False)
         model.load_weights(weights)
-        return Predictions(run.info.classes, samples, model.outputs(feed, np.arange(len(samples.inputs))))
+        return model.outputs(feed, np.arange(len(inputs)))
 
 
-def predict(run: str | Path | Run, data: str | Path, *, device: str = "auto", **options: str) -> pd.DataFrame:
+def _true_classes(samples: Samples, run: Run) -> np.ndarray | None:
+    if samples.grades is None:
+        return None
+    labels = known_classes(samples.grades, run.info.classes, run.info.data.spec.get("bins"))
+    if len(strays := samples.grades[(labels < 0) & samples.grades.notna().to_numpy()]):
+        samples.notes.append(
+            f"The measures leave out {counted(len(strays), 'sample')} whose grade is none of the run's classes: "
+            f"{listed(strays.unique())}."
+        )
+    return labels
+
+
+def predict(
+    run: str | Path | Run, data: str | Path, *, device: str = "auto", **options: object
+) -> pd.DataFrame:
     """`cpl predict` from Python. `options` are fields of `DataSpec`, such as `images`."""
     spec = DataSpec.model_validate(
-        {"source": str(data)} | {name: str(value) for name, value in options.items()}
+        {"source": str(data)}
+        | {name: str(value) if isinstance(value, Path) else value for name, value in options.items()}
     )
     return apply_run(run if isinstance(run, Run) else open_run(run), spec, device).table()
