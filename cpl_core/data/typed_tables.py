@@ -1,6 +1,7 @@
 """Formats that store their columns' names and types: Parquet, JSON lines, Stata, SPSS and ARFF."""
 
 import io
+import json
 from collections.abc import Callable
 from functools import partial
 from typing import IO
@@ -25,10 +26,10 @@ def _read_parquet(file: IO[bytes]) -> pd.DataFrame:
 
 
 def _read_json_lines(file: IO[bytes]) -> pd.DataFrame:
-    text = io.StringIO(file.read().decode("utf-8-sig"))
-    return pd.read_json(
-        text, lines=True, dtype=False, convert_dates=False, precise_float=True
-    ).infer_objects()
+    rows = [json.loads(line) for line in file if line.strip()]
+    if not all(isinstance(row, dict) for row in rows):
+        raise ValueError("each line must be one JSON object")
+    return pd.DataFrame(rows)
 
 
 def _read_labelled(file: IO[bytes], reader: str) -> pd.DataFrame:
