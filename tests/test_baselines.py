@@ -122,6 +122,19 @@ def test_poes_measures_with_the_symmetric_kl_and_wants_nearer_labels_nearer():
     assert poes.triplet_loss(unit, unit, LABELS) == poes.MARGIN
 
 
+def test_poes_averages_over_the_violating_triplets_and_predicts_the_expected_class():
+    # Of the three anchors only the middle one, whose neighbours lie equally far, violates the margin.
+    assert (
+        poes.triplet_loss(torch.tensor([[0.0], [20], [40]]), torch.zeros(3, 1), torch.tensor([0, 1, 3]))
+        == poes.MARGIN
+    )
+    method = create_method("poes", 2, 5)
+    with torch.no_grad():
+        method.logits.weight.zero_()
+        method.logits.bias.copy_(torch.tensor([0.4, 0.1, 0.1, 0.1, 0.3]).log())
+    assert method.predict(torch.zeros(1, 2)) == 2
+
+
 def test_the_log_of_the_normal_distribution_matches_torchs_far_into_both_tails():
     x = torch.cat([torch.linspace(-40, 12, 1041), torch.tensor([1e3])]).requires_grad_()
     own, peer = gp_dnnor.log_normal_cdf(x), torch.special.log_ndtr(x.double())

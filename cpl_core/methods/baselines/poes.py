@@ -30,12 +30,12 @@ def triplet_loss(mean: Tensor, log_variance: Tensor, labels: Tensor) -> Tensor:
     third = differences.abs().masked_fill(unusable, 2**30).argmin(dim=1)
     third_is_farther = differences.masked_fill(unusable, 0).gather(1, third[:, None])[:, 0].sign()
     lead = symmetric_kl(mean, log_variance, third) - symmetric_kl(mean, log_variance, second)
-    usable = third_is_farther.abs()
-    return ((MARGIN - third_is_farther * lead).relu() * usable).sum() / usable.sum().clamp_min(1)
+    violations = (MARGIN - third_is_farther * lead).relu() * third_is_farther.abs()
+    return violations.sum() / (violations > 0).sum().clamp_min(1)
 
 
 class Poes(Method):
-    """Predicts from the Gaussian's mean, so that a prediction repeats."""
+    """Predicts the expected class, rounded. P comes from the Gaussian's mean, so that a prediction repeats."""
 
     stackable = False
 
@@ -47,6 +47,9 @@ class Poes(Method):
 
     def _probabilities(self, features: Tensor) -> Tensor:
         return self.logits(self.mean(features)).softmax(dim=1)
+
+    def _predict(self, features: Tensor, p: Tensor) -> Tensor:
+        return (p @ self.ranks).round().long()
 
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         mean, log_variance = self.mean(features), self.log_variance(features).clamp(-10, 10)
