@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from cpl_core.limits import MAX_CLASSES
 
@@ -114,6 +114,9 @@ class Settings(MethodOptions):
         0.0, ge=0, description="Judge and keep the weights' running average over about this many epochs."
     )
     balance: bool = Field(False, description="Draw every class equally often in training.")
+    class_weights: Literal["none", "balanced"] = Field(
+        "none", description="balanced weighs the loss so that every class counts equally."
+    )
     image_size: int | None = Field(
         None, ge=8, le=1024, description="Images are resized to about this many pixels squared."
     )
@@ -135,6 +138,14 @@ class Settings(MethodOptions):
     @classmethod
     def _trimmed(cls, name: str | None) -> str | None:
         return name.strip() if name else None
+
+    @model_validator(mode="after")
+    def _balanced_once(self) -> Self:
+        if self.balance and self.class_weights == "balanced":
+            raise ValueError(
+                "--balance and --class-weights balanced would favour rare classes twice. Choose one."
+            )
+        return self
 
 
 # The augmentations that crop.

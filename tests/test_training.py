@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cpl_core import METHODS, Settings, UserError, predict, train
+from cpl_core import METHODS, Settings, UserError, create_method, predict, train
 from cpl_core.exports.views import run_view
 from cpl_core.training import inputs
 from cpl_core.training.defaults import resolve_settings
@@ -136,3 +136,34 @@ def test_snapshots_run_from_the_first_step_to_the_last(epochs, steps, most):
 )
 def test_the_default_batch_gives_small_and_large_tables_a_sensible_number_of_steps(rows, batch_size):
     assert resolve_settings(Settings(), pd.DataFrame(index=range(rows))).batch_size == batch_size
+
+
+def test_weights_weigh_the_loss(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=600), "grade": np.arange(600) % 10 // 9})
+    frame.assign(w=1 + 26 * frame["grade"]).to_csv(tmp_path / "d.csv", index=False)
+    ways = {
+        0.1: {"drop": ["w"]},
+        0.5: {"drop": ["w"], "class_weights": "balanced"},
+        0.75: {"weight_column": "w"},
+    }
+    for share, options in ways.items():
+        runs = train(
+            tmp_path / "d.csv",
+            tmp_path / str(share),
+            methods=["classification"],
+            seeds=[0, 1],
+            epochs=8,
+            **QUICK,
+            **options,
+        )
+        assert [run.arrays(-1)["p"][:, 1].mean() for run in runs] == pytest.approx([share] * 2, abs=0.06)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_labels_that_are_no_class_indices_get_one_clear_error(name):
+    method, features, labels = create_method(name, 4, 3), torch.randn(6, 4), torch.arange(6) % 3
+    for wrong in (labels + 1, labels - 1, labels / 2, labels[:, None]):
+        with pytest.raises(UserError, match="labels must be"):
+            method.loss(features, wrong)
+    assert method.loss(features, labels.float()).isfinite()

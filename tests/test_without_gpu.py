@@ -22,7 +22,7 @@ from cpl_core.training.stack import networks
 from cpl_core.training.stack.step import LossScale
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
-LABELS = np.arange(32) % 4
+LABELS = np.arange(32) % 5 % 4
 RECIPE = ImageRecipe(
     stored_size=(12, 10), input_size=(8, 8), mean=(0.5,) * 3, std=(0.25,) * 3, keeps_proportions=True
 )
@@ -31,7 +31,10 @@ RECIPE = ImageRecipe(
 def table_stack(device, methods=METHODS):
     feed = VectorFeed(np.random.default_rng(0).normal(size=(32, 5)), device)
     shared = {"freeze": True, "batch_size": 16, "epochs": 1, "dim": 4, "width": 8, "dropout": 0.2}
-    own = [Settings(lr=1e-3, **shared), Settings(lr=2e-3, alpha=1, scale=2, average=1, **shared)]
+    own = [
+        Settings(lr=1e-3, **shared),
+        Settings(lr=2e-3, alpha=1, scale=2, average=1, class_weights="balanced", **shared),
+    ]
     return Stack(
         [
             Learner(name, 4, feed, LABELS, np.arange(32), own[seed], seed)

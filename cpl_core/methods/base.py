@@ -6,6 +6,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from cpl_core.errors import UserError
 from cpl_core.methods.catalog import Similarity
 from cpl_core.settings import MethodOptions
 
@@ -18,6 +19,24 @@ class Blueprint:
     n_train: int
     similarity: Similarity | None
     options: MethodOptions
+
+
+def _check_labels(labels: Tensor, count: int, n_classes: int) -> None:
+    if labels.shape != (count,):
+        raise UserError(
+            f"labels must be shaped ({count},), one for each row of features, not {tuple(labels.shape)}."
+        )
+    is_wrong = (labels < 0) | (labels >= n_classes) | (labels != labels.long())
+    try:
+        if torch.compiler.is_compiling() or not is_wrong.any():
+            return
+    except RuntimeError:
+        # Under vmap no value can be read.
+        return
+    raise UserError(
+        f"labels must be class indices from 0 to {n_classes - 1}, but one is {labels[is_wrong][0].item():g}. "
+        "If your grades start at 1, subtract 1."
+    )
 
 
 class Method(nn.Module):
@@ -52,15 +71,30 @@ class Method(nn.Module):
         """(B, D) features to (B,) class indices, by the method's own rule."""
         return self.decode(features)[1]
 
-    def loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        """The weighted scalar terms whose sum is the loss, for (B, D) features and (B,) class indices."""
+    def loss_terms(
+        self, features: Tensor, labels: Tensor, weights: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """The scalar terms whose sum is the loss, for (B, D) features and (B,) class indices from 0 to K - 1.
+
+        `weights`, (B,), multiply each sample's loss. Checking the labels waits for their device.
+        """
+        _check_labels(labels, len(features), self.blueprint.n_classes)
+        return self.unchecked_loss_terms(features, labels, weights)
+
+    def unchecked_loss_terms(
+        self, features: Tensor, labels: Tensor, weights: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """The same with no wait, for labels that are known to be right."""
         with torch.autocast(features.device.type, enabled=False):
             terms = self._loss_terms(features.to(self.ranks.dtype), labels.long())
-            return {name: term.mean() if term.ndim else term for name, term in terms.items()}
+            return {
+                name: (term if weights is None else term * weights).mean() if term.ndim else term
+                for name, term in terms.items()
+            }
 
-    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
-        """The scalar to minimise, for (B, D) features and (B,) class indices."""
-        return torch.stack(list(self.loss_terms(features, labels).values())).sum()
+    def loss(self, features: Tensor, labels: Tensor, weights: Tensor | None = None) -> Tensor:
+        """The scalar to minimise: the sum of `loss_terms`."""
+        return torch.stack(list(self.loss_terms(features, labels, weights).values())).sum()
 
     def proxies(self) -> Tensor | None:
         """(K, D), or None for a method without proxies."""

@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from cpl_core.errors import UserError
 from cpl_core.settings import Settings
 from cpl_core.training.backbones import Standardise
 from cpl_core.training.devices import reseed
@@ -15,6 +16,19 @@ from cpl_core.training.order import batch_shape, epoch_batches
 
 # A learning rate at its peak, and a weight decay.
 Pace = tuple[float, float]
+
+
+def loss_weights(
+    labels: np.ndarray, rows: np.ndarray, given: np.ndarray | None, balanced: bool
+) -> np.ndarray:
+    """(n,), with a mean of 1 over the `rows` that train. If `balanced`, each class's sum there is the same."""
+    weights = np.ones(len(labels)) if given is None else given
+    if not weights[rows].any():
+        raise UserError("Every weight in the training part is 0. Check --weight-column.")
+    if balanced:
+        totals = np.bincount(labels[rows], weights[rows], minlength=labels.max() + 1)
+        weights = weights / np.where(totals > 0, totals, np.inf)[labels]
+    return (weights / weights[rows].mean()).astype(np.float32)
 
 
 class Learner:
@@ -29,10 +43,12 @@ class Learner:
         rows: np.ndarray,
         settings: Settings,
         seed: int,
+        weights: np.ndarray | None = None,
     ) -> None:
-        """Learns from `rows` of the feed. `labels` cover the whole feed, and `settings` are resolved."""
+        """Learns from `rows` of the feed. `labels` and `weights` cover the whole feed, and `settings` are resolved."""
         assert settings.batch_size and settings.lr
         self.feed, self.labels, self.rows, self.settings, self.seed = feed, labels, rows, settings, seed
+        self.weights = loss_weights(labels, rows, weights, settings.class_weights == "balanced")
         self._batch_size = settings.batch_size
         self.steps_per_epoch, _ = batch_shape(len(rows), settings.batch_size)
         self.slow_pace: Pace = settings.lr, settings.weight_decay

@@ -32,6 +32,7 @@ class Stack:
         self._networks = ImageNetwork(learners) if first.feed.on_images else StackedMlps(learners)
         self._heads = [Heads(list(alike)) for _, alike in groupby(learners, head_kind)]
         self._averaging = [learner for learner in learners if learner.settings.average]
+        self._is_weighted = any((learner.weights != 1).any() for learner in learners)
         packs = [self._networks.pack, *(pack for heads in self._heads for pack in heads.packs)]
         self._descent = Descent(packs, self.settings.optimizer, self.precision == torch.float16)
 
@@ -46,9 +47,9 @@ class Stack:
             return [{} for _ in self.learners]
         totals = [torch.zeros((), device=self.device)] * len(self._heads)
         while self.step < until:
-            rows, labels = self._batches(until)
-            for features, own_labels in zip(self._networks.features(rows, self.step), labels, strict=True):
-                losses = self._take_step(features, own_labels)
+            rows, labels, weights = self._batches(until)
+            for place, features in enumerate(self._networks.features(rows, self.step)):
+                losses = self._take_step(features, labels[place], None if weights is None else weights[place])
                 totals = [total + loss.detach() for total, loss in zip(totals, losses, strict=True)]
                 on_step()
         return [
@@ -57,17 +58,31 @@ class Stack:
             for means in total / count
         ]
 
-    def _batches(self, until: int) -> tuple[np.ndarray, Tensor]:
-        """Rows and labels, each (steps, R, B), up to `until` or the end of the present epoch."""
+    def _batches(self, until: int) -> tuple[np.ndarray, Tensor, Tensor | None]:
+        """Rows, labels and any weights, each (steps, R, B), up to `until` or the end of the present epoch."""
         epoch, batch = divmod(self.step, self.steps_per_epoch)
-        rows = [learner.batches(epoch)[batch : batch + until - self.step] for learner in self.learners]
-        labels = [learner.labels[own] for learner, own in zip(self.learners, rows, strict=True)]
-        return np.stack(rows, axis=1), to_device(torch.from_numpy(np.stack(labels, axis=1)), self.device)
+        rows = {
+            learner: learner.batches(epoch)[batch : batch + until - self.step] for learner in self.learners
+        }
 
-    def _take_step(self, features: Tensor, labels: Tensor) -> list[Tensor]:
+        def gathered(values: Callable[[Learner], np.ndarray]) -> Tensor:
+            stacked = np.stack([values(learner)[own] for learner, own in rows.items()], axis=1)
+            return to_device(torch.from_numpy(stacked), self.device)
+
+        weights = gathered(lambda learner: learner.weights) if self._is_weighted else None
+        return np.stack(list(rows.values()), axis=1), gathered(lambda learner: learner.labels), weights
+
+    def _take_step(self, features: Tensor, labels: Tensor, weights: Tensor | None) -> list[Tensor]:
         sizes = [len(heads.learners) for heads in self._heads]
-        shares = zip(self._heads, features.split(sizes), labels.split(sizes), strict=True)
-        losses = [heads.losses(own, own_labels, self.step) for heads, own, own_labels in shares]
+        shares = (
+            features.split(sizes),
+            labels.split(sizes),
+            [None] * len(sizes) if weights is None else weights.split(sizes),
+        )
+        losses = [
+            heads.losses(own, own_labels, own_weights, self.step)
+            for heads, own, own_labels, own_weights in zip(self._heads, *shares, strict=True)
+        ]
         # No weight is shared, so the sum's gradient is each run's own, and a loss that is not finite stays its own.
         total = torch.cat([loss.flatten() for loss in losses]).sum()
         self._descent.take_step(total, rate_factor(self.settings.schedule, self.step, self.total_steps))

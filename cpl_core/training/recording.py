@@ -53,9 +53,8 @@ def train_stack(
 
 def _learner(run: PlannedRun, feed: Feed) -> Learner:
     plan, rows = run.plan, (run.plan.parts == TRAIN).nonzero()[0]
-    return Learner(
-        run.method, len(plan.dataset.classes), feed, plan.dataset.labels, rows, plan.settings, plan.seed
-    )
+    classes, labels, weights = plan.dataset.classes, plan.dataset.labels, plan.dataset.samples.weights
+    return Learner(run.method, len(classes), feed, labels, rows, plan.settings, plan.seed, weights)
 
 
 def _for_each(runs: Iterable[RecordedRun], work: Callable[[RecordedRun], None]) -> None:

@@ -33,7 +33,9 @@ class _Loss(nn.Module):
         super().__init__()
         self.method, self._blueprint, self.names = method, method.blueprint, list[str]()
 
-    def forward(self, features: Tensor, labels: Tensor, numbers: dict[str, Tensor]) -> Tensor:
+    def forward(
+        self, features: Tensor, labels: Tensor, weights: Tensor | None, numbers: dict[str, Tensor]
+    ) -> Tensor:
         """(terms,). `numbers` stand in for the method's constants of those names."""
         if numbers:
             options, blueprint = dict(numbers), self._blueprint
@@ -43,7 +45,7 @@ class _Loss(nn.Module):
                 n_train=n_train,  # type: ignore[arg-type]
                 options=blueprint.options.model_copy(update=options),
             )
-        terms = self.method.loss_terms(features, labels)
+        terms = self.method.unchecked_loss_terms(features, labels, weights)
         self.names = list(terms)
         return torch.stack(list(terms.values()))
 
@@ -76,24 +78,25 @@ class Heads:
         """Of the loss's terms, once it has been computed."""
         return self._loss.names
 
-    def losses(self, features: Tensor, labels: Tensor, step: int) -> Tensor:
-        """(R, terms), for (R, B, D) features and (R, B) class indices."""
+    def losses(self, features: Tensor, labels: Tensor, weights: Tensor | None, step: int) -> Tensor:
+        """(R, terms), for (R, B, D) features, and (R, B) class indices and weights."""
         if self._together:
-            return vmap(self._one_loss)(self._tensors, features, labels, self._numbers)
+            stacked = vmap(self._one_loss, in_dims=(0, 0, 0, None if weights is None else 0, 0))
+            return stacked(self._tensors, features, labels, weights, self._numbers)
         losses = []
-        for learner, own_features, own_labels in zip(self.learners, features, labels, strict=True):
-            method = learner.model.method
+        for place, (learner, own_features) in enumerate(zip(self.learners, features, strict=True)):
+            method = learner.model.method if learner.model.method.training else learner.model.method.train()
             if not method.stackable:
                 reseed(features.device, step_seed(learner.seed, step) + 1)
-            terms = (method if method.training else method.train()).loss_terms(own_features, own_labels)
+            terms = method.unchecked_loss_terms(
+                own_features, labels[place], None if weights is None else weights[place]
+            )
             self._loss.names = list(terms)
             losses.append(torch.stack(list(terms.values())))
         return torch.stack(losses)
 
-    def _one_loss(
-        self, tensors: dict[str, Tensor], features: Tensor, labels: Tensor, numbers: dict[str, Tensor]
-    ) -> Tensor:
-        return functional_call(self._loss, tensors, (features, labels, numbers), tie_weights=False)
+    def _one_loss(self, tensors: dict[str, Tensor], *arguments: object) -> Tensor:
+        return functional_call(self._loss, tensors, arguments, tie_weights=False)
 
 
 def _parameters(method: Method, fast: bool) -> dict[str, Tensor]:
