@@ -16,6 +16,7 @@ from cpl_core.data.splits import PARTS, TRAIN, choose_tracked, read_parts
 from cpl_core.errors import UserError
 from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.catalog import Similarity
+from cpl_core.runs.manage import rename_run
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import is_run
 from cpl_core.runs.schema import DataInfo, Measures, RunInfo
@@ -33,11 +34,19 @@ def _array(values: Any) -> np.ndarray:
     return np.asarray(values)
 
 
+def _are_names(labels: np.ndarray, classes: Sequence[object] | None) -> bool:
+    """Whether labels that cannot be indices of the classes are among their names."""
+    return (
+        classes is not None and labels.max() >= len(classes) and {*labels.astype(str)} <= {*map(str, classes)}
+    )
+
+
 class Recorder:
     """Records the features of one fixed set of n samples, as often as you call `record`.
 
-    labels: (n,) class indices from 0. parts: "train", "val" or "test" for each sample.
-    method: a head from `create_method`, which then supplies proxies, P, Q and U.
+    labels: (n,) class indices from 0, or whole grades that start above 0 and so name their classes.
+    parts: "train", "val" or "test" for each sample.
+    method: a head from `create_method`, which then supplies whichever of proxies, P, Q and U you do not give.
     ids and images, (n, H, W[, C]), are what the player shows of a sample.
     """
 
@@ -51,7 +60,7 @@ class Recorder:
         parts: Sequence[str] | None = None,
         ids: Sequence[object] | None = None,
         images: Any = None,
-        name: str = "Own loop",
+        name: str | None = None,
         similarity: Similarity = "euclidean",
         seed: int = 0,
         tracked: int = 1000,
@@ -61,6 +70,11 @@ class Recorder:
             raise UserError("labels must be one class index, a whole number from 0, for each sample.")
         self._labels = self._labels.astype(np.int64)
         count = len(self._labels)
+        # Until a `p` or `proxies` shows a class 0 that this set lacks.
+        self._may_be_indices = classes is None and method is None and self._labels.min() > 0
+        if self._may_be_indices or _are_names(self._labels, classes):
+            classes = np.unique(self._labels).tolist() if classes is None else classes
+            self._labels = pd.Index(map(str, classes)).get_indexer(self._labels.astype(str))
         n_classes = method.blueprint.n_classes if method else int(self._labels.max()) + 1
         n_classes = n_classes if classes is None else len(classes)
         if not 2 <= n_classes <= MAX_CLASSES or self._labels.min() < 0 or self._labels.max() >= n_classes:
@@ -77,7 +91,7 @@ class Recorder:
         self._tracked = describe_samples(rows, self._labels, self._parts, names, shown)
         fingerprint = hashlib.sha256(self._labels.tobytes() + "\0".join(names.astype("str")).encode())
         self._info = RunInfo(
-            method=method.blueprint.name if method else name,
+            method=method.blueprint.name if method else name or "Own loop",
             seed=seed,
             classes=[str(label) for label in (range(n_classes) if classes is None else classes)],
             similarity=(method.blueprint.similarity if method else None) or similarity,
@@ -87,6 +101,7 @@ class Recorder:
             settings=method.blueprint.options.model_dump() if method else {},
             versions={"cpl-explorer": __version__},
         )
+        self._title = name if method else None
         self.path = Path(path).expanduser()
         self._shape: tuple[int, ...] | None = None
         self._writer = RunWriter(self.path)
@@ -109,6 +124,10 @@ class Recorder:
         """
         features = _array(features).astype(np.float32)
         self._check(epoch, features)
+        if self._shape is None and self._may_be_indices:
+            self._take_as_indices_for(
+                len(proxies) if proxies is not None else 0 if p is None else _array(p).shape[-1]
+            )
         layout, outputs = self._outputs(features, proxies, p)
         if self._shape is None:
             self._info.has_proxies = proxies is not None or bool(
@@ -123,8 +142,17 @@ class Recorder:
         if self._shape is None:
             self._writer.start(self._info, self._tracked)
             self._shape = features.shape
+            if self._title:
+                rename_run(self.path, self._title)
         self._writer.add(snapshot, cosine)
         self._writer.commit()
+
+    def _take_as_indices_for(self, n_classes: int) -> None:
+        """If the model has more classes than the labels name, they count from 0 after all."""
+        grades = np.array(self._info.classes, np.int64)
+        if n_classes > grades[-1]:
+            self._labels, self._tracked.labels = grades[self._labels], grades[self._tracked.labels]
+            self._info.classes = [str(index) for index in range(n_classes)]
 
     def _check(self, epoch: float, features: np.ndarray) -> None:
         epochs = self._writer.progress.epochs
@@ -149,28 +177,34 @@ class Recorder:
 
     def _outputs(self, features: np.ndarray, proxies: Any, p: Any) -> tuple[dict[str, np.ndarray], Outputs]:
         n_classes = len(self._info.classes)
+        layout, own = dict[str, np.ndarray](), None
         if self._method is not None:
             from cpl_core.training.model import apply_method, layout_arrays
 
-            return layout_arrays(self._method), apply_method(self._method, features)
-        points = class_means(features, self._labels, n_classes) if proxies is None else _array(proxies)
-        if points.shape != (n_classes, features.shape[1]) or not np.isfinite(points).all():
-            raise UserError(
-                f"proxies must be finite and shaped {(n_classes, features.shape[1])}, not {points.shape}."
-            )
-        p = self._shares(features, points) if p is None else _array(p)
+            layout, own = layout_arrays(self._method), apply_method(self._method, features)
+        if proxies is not None or own is None:
+            points = class_means(features, self._labels, n_classes) if proxies is None else _array(proxies)
+            if points.shape != (n_classes, features.shape[1]) or not np.isfinite(points).all():
+                raise UserError(
+                    f"proxies must be finite and shaped {(n_classes, features.shape[1])}, not {points.shape}."
+                )
+            layout |= {"proxies": points, "q": self._shares(points, points)}
+        if p is None and own is not None:
+            return layout, own
+        p = self._shares(features, layout["proxies"]) if p is None else _array(p)
         if (
             p.shape != (len(features), n_classes)
             or p.min() < 0
             or not np.allclose(p.sum(axis=1), 1, atol=0.02)
         ):
             raise UserError(f"p must be {(len(features), n_classes)} probabilities. Apply softmax to logits.")
-        return {"proxies": points, "q": self._shares(points, points)}, Outputs(p, p.argmax(axis=1), features)
+        return layout, Outputs(p, p.argmax(axis=1), features)
 
     def _shares(self, points: np.ndarray, proxies: np.ndarray) -> np.ndarray:
         if self._info.similarity == "euclidean":
             return euclidean_shares(points, proxies)
-        weights = np.exp(MethodOptions().scale * unit_rows(points) @ unit_rows(proxies).T)
+        scale = (self._method.blueprint.options if self._method else MethodOptions()).scale
+        weights = np.exp(scale * (unit_rows(points.astype(np.float64)) @ unit_rows(proxies).T - 1))
         return weights / weights.sum(axis=1, keepdims=True)
 
     def close(self) -> None:

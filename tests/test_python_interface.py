@@ -62,3 +62,27 @@ def test_a_run_that_finishes_while_it_is_being_read_is_not_called_interrupted(tm
         recorder.record(0, FEATURES)
         opened = open_run(tmp_path / "run")
     assert (opened.status, open_run(tmp_path / "run").status) == ("running", "finished")
+
+
+def test_grades_from_1_name_their_classes_unless_the_model_has_a_class_0(tmp_path):
+    labels, features = np.arange(20) % 5 + 1, np.random.default_rng(0).normal(size=(20, 3))
+    cases = {
+        "plain": ({}, {}),
+        "named": ({"classes": range(1, 6)}, {}),
+        "wider": ({}, {"p": np.eye(6)[labels]}),
+    }
+    for name, (options, given) in cases.items():
+        with Recorder(tmp_path / name, labels, **options) as recorder:
+            recorder.record(1, features, **given)
+        run = open_run(tmp_path / name)
+        assert run.info.classes == list("012345" if given else "12345")
+        assert np.array(run.info.classes)[run.tracked.labels].tolist() == labels.astype(str).tolist()
+
+
+def test_a_recorder_with_a_method_keeps_a_given_name_p_and_proxies(tmp_path):
+    labels, proxies = np.arange(12) % 3, np.arange(6.0).reshape(3, 2)
+    with Recorder(tmp_path, labels, method=create_method("hard-linear", 2, 3), name="Mine") as recorder:
+        recorder.record(1, np.zeros((12, 2)), p=np.eye(3)[labels], proxies=proxies)
+    run = open_run(tmp_path)
+    assert run.title == "Mine" and run.progress.measures["train"]["accuracy"] == 1
+    np.testing.assert_equal(run.arrays(0)["proxies"], proxies)
