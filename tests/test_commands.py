@@ -122,3 +122,35 @@ def test_results_keep_their_cells_whole_in_a_narrow_terminal(cpl, monkeypatch, w
     assert max(map(len, lines)) <= width
     for cell in ("Soft-Binomial, Euclidean", "Accuracy %", "Δ MAE [95% CI]", "one pair: cannot tell"):
         assert any(cell in line for line in lines)
+
+
+def test_every_sample_is_exported_with_the_very_split_from_any_folder(table, tmp_path, cpl, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, tracked in (("few", 10), ("all", 1000)):
+        cpl(
+            "train",
+            table.name,
+            "--out",
+            name,
+            "--method",
+            "coral",
+            "--epochs",
+            3,
+            "--tracked",
+            tracked,
+            "--no-umap",
+        )
+    monkeypatch.chdir(tmp_path / "few")
+    for name in ("few", "all"):
+        cpl("export", tmp_path / name, "-o", f"{name}.csv", "--samples")
+    few, whole = pd.read_csv("few.csv"), pd.read_csv("all.csv")
+    pd.testing.assert_frame_equal(few, whole, atol=1e-5)
+    assert few["id"].tolist() == list(range(2, 162)) and few["label"].equals(pd.read_csv(table)["grade"])
+    (reported,) = json.loads(cpl("report", tmp_path / "few", "--json").out)
+    tested = few[few["part"] == "test"]
+    assert (tested["label"] - tested["prediction"]).abs().mean() == pytest.approx(reported["test"]["mae"])
+    table.rename("moved.csv")
+    assert "--data" in cpl("export", ".", "-o", "s.csv", "--samples", status=2).err
+    cpl("export", ".", "-o", "s.csv", "--samples", "--data", "moved.csv")
+    pd.read_csv("moved.csv")[1:].to_csv("moved.csv", index=False)
+    assert "no longer" in cpl("export", ".", "-o", "s.csv", "--samples", "--data", "moved.csv", status=2).err

@@ -1,11 +1,14 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cpl_core.cli.console import say
+from cpl_core.cli.console import progress_bars, say
 from cpl_core.cli.report import ControlOption, FolderArgument, MetricOption, runs_in
 from cpl_core.errors import UserError, unknown
+
+if TYPE_CHECKING:
+    from cpl_core.runs.reader import Run
 
 OutputOption = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 
@@ -26,6 +29,12 @@ def export(
     ] = "results",
     control: ControlOption = None,
     metric: MetricOption = "mae",
+    samples: Annotated[
+        bool, typer.Option("--samples", help="A .csv of every sample's id, part, label and prediction.")
+    ] = False,
+    data: Annotated[
+        str | None, typer.Option(help="For --samples: where the data is now, if it has moved.")
+    ] = None,
 ) -> None:
     """Write runs as .html (the player), .svg .pdf .png (a figure), .gif .mp4 (a clip), .csv .tex or .npz."""
     from cpl_core.exports.formats import ExportOptions, export_bytes, fitting_runs
@@ -44,6 +53,9 @@ def export(
             raise unknown("run of the method", absent[0], present)
         runs = [run for name in dict.fromkeys(method) for run in runs if run.info.method == name]
     kind = output.suffix.lower().removeprefix(".")
+    if samples:
+        _write_samples(runs, output, data)
+        return
     kept = fitting_runs(runs, kind, options)
     if len(kept) < len(runs):
         say(
@@ -52,3 +64,29 @@ def export(
         )
     write_bytes(output, export_bytes(kept, kind, options))
     say(f"Wrote {output}")
+
+
+def _write_samples(runs: list["Run"], output: Path, data: str | None) -> None:
+    """Several runs go one below another, each named in a column of its own."""
+    import pandas as pd
+
+    from cpl_core.exports.spreadsheets import csv_bytes
+    from cpl_core.runs.files import write_bytes
+    from cpl_core.training.all_samples import sample_table
+
+    if output.suffix.lower() != ".csv":
+        raise UserError("--samples are written as CSV. Give -o a name that ends in .csv.")
+    sources = {
+        Path(run.info.data.base or ".", run.info.data.spec.get("source", "")).resolve() for run in runs
+    }
+    if output.resolve() in {*sources, Path(data or ".").resolve()}:
+        raise UserError(f"{output} is the data itself, which would be lost. Give -o another name.")
+    with progress_bars() as watcher:
+        tables = [sample_table(run, data, watcher) for run in runs]
+    if len(runs) > 1:
+        tables = [
+            table.assign(run=f"{run.path.parent.name}/{run.path.name}")
+            for table, run in zip(tables, runs, strict=True)
+        ]
+    write_bytes(output, csv_bytes(table := pd.concat(tables)))
+    say(f"Wrote {len(table):,} samples to {output}")

@@ -1,0 +1,67 @@
+"""Every sample of a run, with its part, label and prediction, so that another tool can use the same split."""
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.data.sources import load_dataset
+from cpl_core.data.splits import PARTS
+from cpl_core.errors import UserError, explain
+from cpl_core.runs.reader import Run
+from cpl_core.settings import Settings
+from cpl_core.training.plans import SeedPlan
+from cpl_core.watching import SILENT, Watcher
+
+
+def sample_table(run: Run, data: str | None = None, watcher: Watcher = SILENT) -> pd.DataFrame:
+    """The columns id, part, label, prediction and p_<class>, at the run's best epoch.
+
+    A run stores only its tracked samples. For more, its data is read again, from `data` if it has moved.
+    """
+    if run.progress.best is None:
+        raise UserError(f"{run.path} has no snapshot yet. Wait for its training, or start it again.")
+    tracked, classes = run.tracked, np.array(run.info.classes)
+    if len(tracked.rows) == sum(run.info.samples.values()):
+        best = run.arrays(run.progress.best, ("p", "predicted"))
+        ids, parts, labels, predicted, p = (
+            tracked.texts.ids,
+            tracked.parts,
+            tracked.labels,
+            best["predicted"],
+            best["p"],
+        )
+    else:
+        from cpl_core.training.prediction import model_outputs
+
+        plan = _plan_again(run, data)
+        outputs = model_outputs(run, plan.dataset.samples.inputs, "auto", watcher)
+        ids, parts, labels = plan.dataset.samples.ids.astype("str").tolist(), plan.parts, plan.dataset.labels
+        predicted, p = outputs.predicted, outputs.p
+    named = {
+        "id": ids,
+        "part": np.array(PARTS)[parts],
+        "label": classes[labels],
+        "prediction": classes[predicted],
+    }
+    return pd.DataFrame(named | {f"p_{name}": column for name, column in zip(classes, p.T, strict=True)})
+
+
+def _plan_again(run: Run, data: str | None) -> SeedPlan:
+    from cpl_core.training.prediction import require_model, trained_spec
+
+    require_model(run)
+    spec = trained_spec(run)
+    spec = spec.model_copy(update={"source": data or spec.source})
+    advice = "If it has moved, name it with --data."
+    try:
+        dataset = load_dataset(spec)
+    except (UserError, OSError) as error:
+        raise UserError(
+            f"Listing every sample needs the data that {run.path} was trained on. {explain(error)} {advice}"
+        ) from error
+    plan = SeedPlan(dataset, spec, Settings(**run.info.settings), run.info.seed)
+    if (
+        dataset.fingerprint != run.info.data.fingerprint
+        or (plan.parts[run.tracked.rows] != run.tracked.parts).any()
+    ):
+        raise UserError(f"{spec.source} is no longer the data that {run.path} was trained on. {advice}")
+    return plan
