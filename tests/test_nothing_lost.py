@@ -1,6 +1,7 @@
 """Kills, full disks, clashes and damage."""
 
 import errno
+import itertools
 import json
 import os
 import shutil
@@ -221,3 +222,15 @@ def test_arrays_that_are_not_contiguous_are_stored_right_and_readable_by_others(
     (tmp_path / "plain").touch()
     np.testing.assert_array_equal(read_arrays(tmp_path / "a")["a"], array)
     assert (tmp_path / "a").stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def test_training_outlasts_a_reader_that_holds_its_files_as_on_windows(table, tmp_path, monkeypatch):
+    real, refusals = Path.replace, itertools.cycle([True, False, False, False])
+
+    def replace(path, target):
+        if target.exists() and next(refusals):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return real(path, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    assert train(table, tmp_path, epochs=2, **OPTIONS)[0].status == "finished"

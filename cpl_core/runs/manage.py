@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cpl_core.errors import UserError
 from cpl_core.runs import schema
-from cpl_core.runs.files import write_bytes
+from cpl_core.runs.files import patiently, write_bytes
 from cpl_core.runs.reader import is_run
 from cpl_core.runs.writer import lock_run
 
@@ -23,4 +23,6 @@ def delete_run(path: Path) -> None:
         raise UserError(f"{path} is not a run's folder, so it is not deleted.")
     lock_run(path).release()
     # Renamed first, so that a crash leaves no half of a run in the list.
-    shutil.rmtree(path.rename(path.with_name(f".deleted-{uuid.uuid4().hex[:8]}")))
+    hidden = path.with_name(f".deleted-{uuid.uuid4().hex[:8]}")
+    patiently(lambda: path.rename(hidden))
+    patiently(lambda: shutil.rmtree(hidden))

@@ -12,7 +12,7 @@ import numpy as np
 from cpl_core.errors import UserError
 from cpl_core.projections.linear import store_plane
 from cpl_core.runs import schema
-from cpl_core.runs.files import array_bytes, sync_folder, write_arrays, write_bytes
+from cpl_core.runs.files import array_bytes, patiently, sync_folder, write_arrays, write_bytes
 from cpl_core.runs.schema import Bookmark, Progress, RunInfo, Snapshot, Tracked
 
 # Long enough to outlast a reader that is only asking whether the run is live.
@@ -135,7 +135,7 @@ class RunWriter:
         sync_folder(self.path)
         for state in self.path.glob("resume-*.safetensors"):
             if resume is None or state != current:
-                state.unlink()
+                patiently(state.unlink)
 
     def finish(
         self,
