@@ -139,6 +139,11 @@ class Run:
         for index in range(len(self.epochs)):
             self.measures(index)
 
+    def check_weights(self) -> None:
+        """The same for the model of a finished run, which viewing does not need."""
+        with _reading(self.path / schema.WEIGHTS) as path, safe_open(path, "numpy"):
+            pass
+
 
 @dataclass(frozen=True)
 class BrokenRun:

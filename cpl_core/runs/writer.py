@@ -1,8 +1,11 @@
 """Writing a run. Files come first and the progress file last, so a reader sees only whole snapshots."""
 
 import json
+import os
+import shutil
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 
@@ -17,6 +20,15 @@ from cpl_core.runs.schema import Bookmark, Progress, RunInfo, Snapshot, Tracked
 
 # Long enough to outlast a reader that is only asking whether the run is live.
 _LOCK_PATIENCE = 1.0
+
+
+class RunRemoved(UserError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"{self.path} was deleted or moved while it trained, so training stopped. The same command starts it again."
 
 
 def lock_run(path: Path) -> filelock.BaseFileLock:
@@ -49,6 +61,7 @@ class RunWriter:
         self.path = path
         self.progress = Progress()
         self._lock = lock_run(path)
+        self._lock_file = (path / schema.LOCK).stat()
         self._disk = ThreadPoolExecutor(1)
         self._last_write: Future[None] | None = None
         for leftover in [*path.glob(".tmp-*"), *path.glob("snapshots/.tmp-*")]:
@@ -68,7 +81,26 @@ class RunWriter:
         self._disk.shutdown()
         self._lock.release()
 
+    def _check_folder(self) -> None:
+        """The lock is on a file, so it does not guard a folder that has taken the place of that file's."""
+        with suppress(FileNotFoundError):
+            if os.path.samestat(self._lock_file, (self.path / schema.LOCK).stat()):
+                return
+        raise RunRemoved(self.path)
+
+    def _write(self, name: str, content: bytes) -> None:
+        self._check_folder()
+        try:
+            write_bytes(self.path / name, content)
+        finally:
+            self._check_folder()
+
     def start(self, info: RunInfo, tracked: Tracked) -> None:
+        """From nothing, also where a damaged start has left snapshots."""
+        for derived in ("snapshots", schema.PROJECTIONS):
+            if (self.path / schema.INFO).exists() and (self.path / derived).exists():
+                self.commit()
+                shutil.rmtree(self.path / derived)
         write_tracked(self.path, tracked)
         self.commit()
         # Last, because this file is what makes the folder a run.
@@ -81,7 +113,7 @@ class RunWriter:
             self._write_info(info.model_copy(update={"format": schema.FORMAT}))
 
     def _write_info(self, info: RunInfo) -> None:
-        write_bytes(self.path / schema.INFO, info.model_dump_json(indent=1, exclude_none=True).encode())
+        self._write(schema.INFO, info.model_dump_json(indent=1, exclude_none=True).encode())
 
     def add(
         self, snapshot: Snapshot, cosine: bool, in_background: bool = False, best: bool | None = None
@@ -94,12 +126,11 @@ class RunWriter:
         index = len(self.progress.epochs)
         content = array_bytes(snapshot.arrays, {"measures": json.dumps(snapshot.measures)})
         self._await_write()
+        self._check_folder()
         if in_background:
-            self._last_write = self._disk.submit(
-                write_bytes, self.path / schema.snapshot_name(index), content
-            )
+            self._last_write = self._disk.submit(self._write, schema.snapshot_name(index), content)
         else:
-            write_bytes(self.path / schema.snapshot_name(index), content)
+            self._write(schema.snapshot_name(index), content)
         store_plane(self.path, index, snapshot.arrays, cosine)
         self.progress.epochs.append(snapshot.epoch)
         improved = self._improves(snapshot) if best is None else best
@@ -125,13 +156,14 @@ class RunWriter:
     ) -> None:
         """Publish the snapshots added so far, together with the state to continue from."""
         self._await_write()
+        self._check_folder()
         current = self.path / schema.resume_name(len(self.progress.epochs))
         if resume is not None:
             write_arrays(current, resume, {"bookmark": bookmark.model_dump_json()} if bookmark else None)
         if self.progress.epochs:
             sync_folder(self.path / "snapshots")
             sync_folder(self.path)
-        write_bytes(self.path / schema.PROGRESS, self.progress.model_dump_json().encode())
+        self._write(schema.PROGRESS, self.progress.model_dump_json().encode())
         sync_folder(self.path)
         for state in self.path.glob("resume-*.safetensors"):
             if resume is None or state != current:
@@ -144,7 +176,7 @@ class RunWriter:
         message: str = "",
     ) -> None:
         if weights:
-            write_arrays(self.path / schema.WEIGHTS, weights)
+            self._write(schema.WEIGHTS, array_bytes(weights))
         self.progress.status, self.progress.message = status, message
         self.commit()
 

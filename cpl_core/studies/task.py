@@ -12,6 +12,7 @@ from cpl_core.data.sources import load_dataset
 from cpl_core.errors import explain
 from cpl_core.methods.catalog import method_rank
 from cpl_core.runs.reader import Run
+from cpl_core.runs.writer import RunRemoved
 from cpl_core.settings import DataSpec, Settings, TrainingRequest
 from cpl_core.training.grouping import MOST_RUNS, stack_key
 from cpl_core.training.plans import PlannedRun, SeedPlan
@@ -80,6 +81,9 @@ def run_tasks(requests: Sequence[TrainingRequest], study_id: str, device: str | 
         pending = [run for run in runs if run.is_pending()]
         list(train_runs(pending, choose_device(device or requests[0].device), requests[0].stack))
         return [Outcome(run.path, Run(run.path).progress.message) for run in runs]
+    except RunRemoved as error:
+        others = [request for request in requests if path_of(request) != error.path]
+        return [Outcome(error.path, str(error)), *(run_tasks(others, study_id, device) if others else [])]
     except Exception as error:
         if len(requests) == 1:
             return [Outcome(path_of(requests[0]), explain(error))]

@@ -45,8 +45,9 @@ class RecordedRun:
         self._writer.progress.device = device_name(self.learner.feed.device)
 
     def _resume(self, run: Run) -> bool:
-        """False where there is no state to resume from. A run repeats, so starting it again loses only time."""
+        """False where there is no whole state to resume from. A run repeats, so starting it again loses only time."""
         try:
+            run.check()
             state, bookmark = run.resume_state()
         except UnreadableRun:
             return False
