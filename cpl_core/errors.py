@@ -37,6 +37,8 @@ def explain(error: Exception) -> str:
             else f"{fault['msg'].removeprefix('Value error, ')} {'.'.join(map(str, fault['loc']))}".strip()
             for fault in error.errors()
         )
+    if isinstance(error, MemoryError):
+        return "The memory ran out. Use a sample of the data, or smaller settings."
     if isinstance(error, OSError):
         place = f" ({error.filename})" if error.filename else ""
         return f"{error.strerror or error}{place}. Check the path and the free space, then try again."

@@ -10,11 +10,12 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from cpl_core import UserError, find_runs, open_run, predict, train
+from cpl_core import UserError, find_runs, open_run, predict, room, train
 from cpl_core.exports.views import run_view
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.manage import delete_run, rename_run
@@ -234,3 +235,57 @@ def test_training_outlasts_a_reader_that_holds_its_files_as_on_windows(table, tm
 
     monkeypatch.setattr(Path, "replace", replace)
     assert train(table, tmp_path, epochs=2, **OPTIONS)[0].status == "finished"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a folder in use cannot be deleted")
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_run_whose_folder_is_deleted_stops_and_leaves_its_successor_alone(restarted, table, tmp_path):
+    class Deleter(Watcher):
+        def training(self, run, share, done, total):
+            if share == 0.5:
+                time.sleep(0.1)
+                shutil.rmtree(tmp_path / "out")
+                self.second = restarted and train(table, tmp_path / "out", epochs=1, dim=3, **OPTIONS)[0]
+
+    with pytest.raises(UserError, match="was deleted or moved while it trained"):
+        train(table, tmp_path / "out", epochs=4, watcher=(deleter := Deleter()), **OPTIONS)
+    if restarted:
+        assert open_run(deleter.second.path).progress == deleter.second.progress
+        assert_same_run(deleter.second, train(table, tmp_path / "alone", epochs=1, dim=3, **OPTIONS)[0])
+    else:
+        assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["weights.safetensors", "snapshots/0001.safetensors"])
+def test_a_finished_run_that_is_cut_short_is_not_called_finished(name, table, tmp_path):
+    (run,) = train(table, tmp_path, epochs=1, **OPTIONS)
+    (run.path / name).write_bytes((run.path / name).read_bytes()[:-8])
+    with pytest.raises(UserError, match=f"{Path(name).name} is damaged"):
+        train(table, tmp_path, epochs=1, **OPTIONS)
+
+
+@pytest.mark.parametrize("pattern", ["resume-*", "snapshots/0001.*"])
+def test_an_unfinished_run_that_is_cut_short_is_trained_again(pattern, table, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        train(table, tmp_path / "cut", epochs=4, watcher=Shares(0.6), **OPTIONS)
+    (file,) = tmp_path.glob(f"cut/*/{pattern}")
+    file.write_bytes(file.read_bytes()[:-8])
+    assert_same_run(*(train(table, tmp_path / name, epochs=4, **OPTIONS)[0] for name in ("cut", "whole")))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (
+            {"tracked": 20_000, "dim": 4096, "snapshots": 2000, "epochs": 2000},
+            r"needs about 6\d\d\.\d GB of disk",
+        ),
+        ({"width": 8192, "epochs": 1}, "of memory"),
+    ],
+)
+def test_what_does_not_fit_is_refused_before_anything_is_written(options, cause, tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=10**11))
+    monkeypatch.setattr(room, "free_memory", lambda: 10**9)
+    with pytest.raises(UserError, match=cause):
+        train("diamonds", tmp_path / "out", **OPTIONS | options)
+    assert not (tmp_path / "out").exists()

@@ -35,6 +35,6 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands(arguments, prog_name="cpl")
-    except (UserError, ValidationError, OSError) as error:
+    except (UserError, ValidationError, OSError, MemoryError) as error:
         say(f"Error: {explain(error)}", "red")
         sys.exit(2)

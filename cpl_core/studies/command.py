@@ -12,6 +12,8 @@ from cpl_core.studies.cluster import run_on_cluster
 from cpl_core.studies.local import run_locally
 from cpl_core.studies.plan import StudyFile, expand
 from cpl_core.studies.task import Outcome, path_of, plan_of, planned
+from cpl_core.training.needs import require_disk_for
+from cpl_core.training.plans import report_data
 from cpl_core.watching import SILENT, Watcher
 
 _WATCHED_RUNS = 1024
@@ -34,19 +36,25 @@ def run_study(
 ) -> list[Outcome]:
     requests, study_id = expand(study, out, device), uuid.uuid4().hex
     # Data that cannot be read at all is the user's mistake, not one run's failure.
-    for note in plan_of(requests[0], study_id).dataset.samples.notes:
-        watcher.note(note)
-    outcomes, to_train = [], []
+    first = plan_of(requests[0], study_id)
+    outcomes, to_train, plans = [], [], {}
     for request in requests:
         try:
             plan_of(request, study_id).info(request.methods[0])
         except UserError as error:
             outcomes.append(Outcome(path_of(request), str(error)))
             continue
-        if planned(request, study_id).is_pending():
-            to_train.append(request)
-        else:
-            outcomes.append(Outcome(path_of(request), Run(path_of(request)).progress.message))
+        if request.data == first.spec:
+            plans.setdefault(request.seeds[0], plan_of(request, study_id))
+        try:
+            if planned(request, study_id).is_pending():
+                to_train.append(request)
+            else:
+                outcomes.append(Outcome(path_of(request), Run(path_of(request)).progress.message))
+        except UnreadableRun as error:
+            outcomes.append(Outcome(path_of(request), str(error)))
+    report_data(list(plans.values()), watcher)
+    require_disk_for((planned(request, study_id) for request in to_train), out)
     unfinished = {path_of(request): request.settings.epochs for request in to_train}
 
     def report() -> None:

@@ -11,6 +11,7 @@ import filelock
 import numpy as np
 
 from cpl_core.locations import cache_folder
+from cpl_core.room import require_disk
 from cpl_core.runs.files import replacing
 
 MAX_CACHE_BYTES = 20 * 1024**3
@@ -29,6 +30,8 @@ def cached_rows(key: object, count: int, make_blocks: Callable[[], Iterable[np.n
             with replacing(path) as temporary, temporary.open("wb") as file:
                 for block in make_blocks():
                     if file.tell() == 0:
+                        advice = "Lower --image-size, or set CPL_CACHE_DIR."
+                        require_disk(count * block[0].nbytes, folder, "Keeping the prepared images", advice)
                         header = {
                             "descr": block.dtype.str,
                             "fortran_order": False,

@@ -11,6 +11,7 @@ from cpl_core.projections.umap_fit import project_runs
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
 from cpl_core.training.devices import choose_device, isolated
+from cpl_core.training.needs import require_disk_for
 from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
 from cpl_core.training.runner import train_runs
 from cpl_core.watching import SILENT, Watcher
@@ -57,6 +58,7 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
         PlannedRun(request.run_path(name, plan.seed), plan, name) for plan in plans for name in methods
     ]
     pending = [run for run in planned if run.is_pending()]
+    require_disk_for(pending, Path(request.out).expanduser())
     done = len(planned) - len(pending)
 
     def report(stack: list[PlannedRun], share: float) -> None:

@@ -5,19 +5,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from cpl_core.methods.catalog import method_rank
-from cpl_core.runs.schema import RunInfo
+from cpl_core.training.needs import data_bytes, input_width, stacked_bytes
 from cpl_core.training.order import batch_shape
 from cpl_core.training.plans import PlannedRun
 
 # Each run holds a file open, and macOS allows a process 256. A larger stack is no faster on a CPU.
 MOST_RUNS = 128
 _SHARED_SETTINGS = ("backbone", "freeze", "width", "dim", "epochs", "optimizer", "schedule", "snapshots")
-# No pretrained model's features are wider, and their true width is known only once it is built.
-_FROZEN_WIDTH = 4096
-
-
-def _input_width(info: RunInfo) -> int:
-    return _FROZEN_WIDTH if info.columns is None else sum(code.width for code in info.columns)
 
 
 def stack_key(run: PlannedRun) -> Hashable:
@@ -26,24 +20,8 @@ def stack_key(run: PlannedRun) -> Hashable:
     if info.images and not settings.freeze:
         return run.path
     shape = batch_shape(info.samples["train"], info.settings["batch_size"])
-    inputs = info.images.input_size if info.images else _input_width(info)
+    inputs = info.images.input_size if info.images else input_width(info)
     return inputs, len(info.classes), shape, *(info.settings[name] for name in _SHARED_SETTINGS)
-
-
-def _data_bytes(run: PlannedRun) -> int:
-    """A split's vectors, and their copy in the stack."""
-    return 2 * 4 * sum(run.info.samples.values()) * _input_width(run.info)
-
-
-def _run_bytes(run: PlannedRun) -> int:
-    """A generous bound: weights with their optimiser state and copies, a step's values, and an epoch's order."""
-    info, width, dim = run.info, run.plan.settings.width, run.plan.settings.dim
-    inputs, classes = _input_width(info), len(info.classes)
-    _, batch = batch_shape(info.samples["train"], info.settings["batch_size"])
-    weights = (inputs + width + dim) * width + (2 * dim + classes) * dim
-    per_sample = 2 * inputs + 10 * width + 4 * dim * max(classes, 50) + 4 * batch
-    snapshot = 2 * min(info.settings["tracked"], sum(info.samples.values())) * (dim + classes)
-    return 4 * (8 * weights + batch * per_sample + snapshot) + 100 * sum(info.samples.values())
 
 
 def group_runs(runs: Sequence[PlannedRun], most: int | None, room: float) -> list[list[PlannedRun]]:
@@ -55,16 +33,16 @@ def group_runs(runs: Sequence[PlannedRun], most: int | None, room: float) -> lis
 
 
 def _cut(runs: list[PlannedRun], most: int, room: float) -> list[list[PlannedRun]]:
-    run_bytes, data_bytes = _run_bytes(runs[0]), _data_bytes(runs[0])
+    run_bytes, split_bytes = stacked_bytes(runs[0]), data_bytes(runs[0])
     most = min(most, 1 + int(room // run_bytes))
-    if most > 1 and len({run.split for run in runs}) * data_bytes < room / 2:
+    if most > 1 and len({run.split for run in runs}) * split_bytes < room / 2:
         # Runs of one method share its computation. Large data is instead left in order, a few splits a stack.
         runs = sorted(runs, key=_head_order)
     even = math.ceil(len(runs) / math.ceil(len(runs) / most))
     stacks: list[list[PlannedRun]] = [[]]
     for run in runs:
         others = len({one.split for one in (*stacks[-1], run)}) - 1
-        if len(stacks[-1]) == even or len(stacks[-1]) * run_bytes + others * data_bytes > room:
+        if len(stacks[-1]) == even or len(stacks[-1]) * run_bytes + others * split_bytes > room:
             stacks.append([])
         stacks[-1].append(run)
     return [sorted(stack, key=_head_order) for stack in stacks]
