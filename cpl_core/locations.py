@@ -22,6 +22,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("CPL_CACHE_DIR") or platformdirs.user_cache_path("cpl-explorer"))
 
 
+def datasets_folder() -> Path:
+    """Published sets. Some are fetched by hand, so they do not lie in the cache."""
+    return Path(
+        os.environ.get("CPL_DATA_DIR") or platformdirs.user_data_path("cpl-explorer") / "datasets"
+    ).expanduser()
+
+
 def read_only() -> bool:
     """True in the hosted mode. Any value but an explicit no counts, so a typo fails safe."""
     return os.environ.get("CPL_READ_ONLY", "").strip().lower() not in ("", "0", "false", "no")

@@ -22,6 +22,7 @@ def private_folders(tmp_path_factory):
     """No test touches the user's cache or runs, or a model hub."""
     os.environ.pop("CPL_READ_ONLY", None)
     os.environ["CPL_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["CPL_DATA_DIR"] = str(tmp_path_factory.mktemp("datasets"))
     os.environ["CPL_RUNS_DIR"] = str(tmp_path_factory.mktemp("runs"))
     os.environ["HF_HUB_OFFLINE"] = "1"
 

@@ -15,7 +15,10 @@ def study(
     device: Annotated[Device, typer.Option(help="Where the runs train.")] = "auto",
     workers: Annotated[int | None, typer.Option(min=1, help="By default one a GPU, or one a core.")] = None,
     address: Annotated[str | None, typer.Option(help="A Ray cluster's address, or auto.")] = None,
-    data: Annotated[Path | None, typer.Option(help="The folder that the file's paths count from.")] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(help="The folder that the file's paths count from, or that holds its published set."),
+    ] = None,
     stack: StackOption = None,
 ) -> None:
     """Train every run of a study. It skips what is finished, resumes the rest, and carries on past failures."""

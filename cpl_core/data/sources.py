@@ -56,7 +56,12 @@ def accounted(samples: Samples) -> Samples:
 def _read(spec: DataSpec) -> Samples:
     if spec.source in BUILTIN:
         _check_options(spec, f"the built-in set {spec.source!r}", set(BUILTIN[spec.source].options))
-        return import_module(f"cpl_core.data.builtin.{spec.source.replace('-', '_')}").read(spec)
+        samples = import_module(f"cpl_core.data.builtin.{spec.source.replace('-', '_')}").read(spec)
+        if "root" in BUILTIN[spec.source].options:
+            from cpl_core.data.builtin.downloads import cache_warning
+
+            samples.notes += cache_warning(spec)
+        return samples
     path, test = existing_path(spec.source), existing_path(spec.test) if spec.test else None
     if test and (_kind(test) != _kind(path) or test.samefile(path) or spec.split_column):
         raise UserError(f"--test must be another {_kind(path)}, and takes the place of --split-column.")

@@ -33,15 +33,11 @@ def read_study(path: Path, base: Path | None = None) -> StudyFile:
         study = StudyFile.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path.name} is not valid TOML in UTF-8: {error}.") from error
-    paths = {name: getattr(study.data, name) for name in ("source", "images", "root")}
-    if study.data.source in BUILTIN:
-        del paths["source"]
-    placed = {
-        name: str(((base or path.parent) / Path(value).expanduser()).resolve())
-        for name, value in paths.items()
-        if value
-    }
-    return study.model_copy(update={"data": study.data.model_copy(update=placed)})
+    data, builtin = study.data, BUILTIN.get(study.data.source)
+    if base and builtin and "root" in builtin.options and not data.root:
+        # `base` holds a folder for each published set, or is this one's.
+        data = data.model_copy(update={"root": data.source if (base / data.source).is_dir() else "."})
+    return study.model_copy(update={"data": data.placed_in(base or path.parent, builtin is not None)})
 
 
 def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[TrainingRequest]:

@@ -19,11 +19,14 @@ FOLDS = 5
 
 def read_lists(root: Path, fold: int, notes: list[str]) -> pd.DataFrame:
     """The columns image, age, person and part. Levi and Hassner's lists give the split where they are present."""
+    if (lists := root / f"test_fold_is_{fold}").is_dir():
+        return _read_split_lists(lists, notes)
     paths = [root / f"fold_{index}_data.txt" for index in range(FOLDS)]
     if not all(path.is_file() for path in paths):
         raise UserError(
             "Adience needs its publishers' password. Download aligned.tar.gz and fold_0_data.txt to "
-            f"fold_4_data.txt from them, and unpack all in {root}, or name their folder with --root."
+            f"fold_4_data.txt from them, and unpack all in {root}, or name their folder with --root. "
+            f"Levi and Hassner's {lists.name} can take the place of those five files."
         )
     rows = pd.concat(
         [pd.read_csv(path, sep="\t", dtype="str").assign(fold=index) for index, path in enumerate(paths)],
@@ -34,7 +37,7 @@ def read_lists(root: Path, fold: int, notes: list[str]) -> pd.DataFrame:
         f"Dropped {(~usable).sum():,} of {len(rows):,} faces whose age is not one of the eight groups."
     )
     rows = rows[usable]
-    faces = pd.DataFrame(
+    return pd.DataFrame(
         {
             "image": rows["user_id"]
             + "/landmark_aligned_face."
@@ -46,9 +49,9 @@ def read_lists(root: Path, fold: int, notes: list[str]) -> pd.DataFrame:
             "part": np.where(rows["fold"] == fold, TEST, TRAIN),
         }
     )
-    lists = root / f"test_fold_is_{fold}"
-    if not lists.is_dir():
-        return faces
+
+
+def _read_split_lists(lists: Path, notes: list[str]) -> pd.DataFrame:
     listed_parts = [
         pd.read_csv(lists / f"age_{name}.txt", sep=" ", names=["image", "label"]).assign(part=part)
         for part, name in enumerate(PARTS)
