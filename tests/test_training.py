@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cpl_core import METHODS, Settings, UserError, create_method, predict, train
+from cpl_core.data.images import ImageArray
 from cpl_core.exports.views import run_view
 from cpl_core.training import inputs
-from cpl_core.training.defaults import resolve_settings
+from cpl_core.training.defaults import image_recipe, resolve_settings
 from cpl_core.training.schedule import snapshot_steps
 from tests.conftest import graded_table, save_images
 
@@ -167,3 +168,32 @@ def test_labels_that_are_no_class_indices_get_one_clear_error(name):
         with pytest.raises(UserError, match="labels must be"):
             method.loss(features, wrong)
     assert method.loss(features, labels.float()).isfinite()
+
+
+@pytest.mark.parametrize(
+    ("name", "side", "size"),
+    [
+        ("tresnet_m", 40, (48, 36)),
+        ("naflexvit_base_patch16_gap", 40, (48, 32)),
+        ("vgg11", 24, (32, 32)),
+        ("vit_small_patch14_dinov2", 56, (56, 56)),
+        ("resnet18", 40, (46, 35)),
+    ],
+)
+def test_images_get_the_nearest_size_that_a_timm_model_takes(name, side, size):
+    images = ImageArray(np.zeros((2, 12, 16), np.uint8))
+    assert image_recipe(Settings(backbone=name, image_size=side), images).input_size == size
+
+
+@pytest.mark.parametrize("freeze", [False, True])
+def test_a_model_of_a_fixed_size_trains_and_predicts_at_another(freeze, tmp_path):
+    folder = save_images(tmp_path / "data")
+    run = one_run(
+        folder, tmp_path, backbone="test_vit", pretrained=False, image_size=30, epochs=1, freeze=freeze
+    )
+    assert run.info.images.input_size == (32, 32) and len(predict(run, folder)) == 30
+
+
+def test_a_size_that_a_model_refuses_gets_a_message():
+    with pytest.raises(UserError, match="test_vit cannot take colour images of 40 × 40"):
+        inputs.timm_body("test_vit", False, size=(40, 40))

@@ -1,13 +1,12 @@
 """Networks from inputs to (B, D) features: an MLP, a small CNN, or any timm model."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
 from cpl_core.errors import UserError
 from cpl_core.settings import Settings
 from cpl_core.training.backbone_names import OWN_BACKBONES as OWN_BACKBONES
+from cpl_core.training.backbone_names import size_option
 from cpl_core.training.backbone_names import timm_config as timm_config
 
 
@@ -60,19 +59,37 @@ def _cnn(dropout: float) -> tuple[nn.Module, int]:
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(dropout)), after
 
 
-def timm_body(name: str, pretrained: bool, dropout: float = 0.0) -> tuple[nn.Module, int]:
-    """The model without its classifier, and the width of its output."""
+def timm_body(
+    name: str, pretrained: bool, dropout: float = 0.0, size: tuple[int, int] | None = None
+) -> tuple[nn.Module, int]:
+    """The model without its classifier, and the width of its output, for images of (width, height)."""
     import timm
 
+    size = size or timm_config(name)["input_size"][:0:-1]
+    assert size is not None
     try:
-        body: Any = timm.create_model(name, pretrained=pretrained, num_classes=0, drop_rate=dropout)
+        body = timm.create_model(
+            name, pretrained=pretrained, num_classes=0, drop_rate=dropout, **size_option(name, size)
+        )
     except Exception as error:
         # The hub's client raises its own kinds of error, which change between versions.
+        advice = "Check the connection to huggingface.co" if pretrained else "Try another --image-size"
         raise UserError(
-            f"The weights of {name} could not be loaded: {str(error).strip().splitlines()[0]} "
-            "Check the connection to huggingface.co, or choose another --backbone."
+            f"{name} could not be loaded: {_first_line(error)} {advice}, or choose another --backbone."
         ) from error
-    return body, getattr(body, "head_hidden_size", None) or body.num_features
+    try:
+        with torch.no_grad():
+            _, width = body.eval()(torch.zeros(1, 3, *reversed(size))).shape
+    except (RuntimeError, AssertionError, ValueError, AttributeError) as error:
+        raise UserError(
+            f"{name} cannot take colour images of {size[0]} × {size[1]} pixels: {_first_line(error)} "
+            "Choose another --image-size or --backbone."
+        ) from error
+    return body.train(), width
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def build_network(settings: Settings, sample_shape: tuple[int, ...], fetch_weights: bool = True) -> Network:
@@ -85,6 +102,9 @@ def build_network(settings: Settings, sample_shape: tuple[int, ...], fetch_weigh
         body, width = _cnn(settings.dropout or 0.0)
     else:
         body, width = timm_body(
-            str(settings.backbone), settings.pretrained and fetch_weights, settings.dropout or 0.0
+            str(settings.backbone),
+            settings.pretrained and fetch_weights,
+            settings.dropout or 0.0,
+            (sample_shape[2], sample_shape[1]),
         )
     return Network(body, width, settings.dim)

@@ -10,7 +10,7 @@ from cpl_core.data.levels import fit_levels
 from cpl_core.errors import UserError
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe
 from cpl_core.settings import CROPPING, Settings
-from cpl_core.training.backbone_names import OWN_BACKBONES, timm_config
+from cpl_core.training.backbone_names import OWN_BACKBONES, accepted_size, timm_config
 
 
 def _batch_size(n_samples: int) -> int:
@@ -55,17 +55,16 @@ def image_recipe(settings: Settings, images: Images, rows: np.ndarray | slice = 
     """
     config = {} if settings.backbone in OWN_BACKBONES else timm_config(str(settings.backbone))
     side, fixed = settings.image_size or 0, config.get("fixed_input_size", False)
-    if fixed and side != config["input_size"][-1]:
-        raise UserError(
-            f"{settings.backbone} takes only images of {config['input_size'][-1]} pixels. Leave out --image-size."
-        )
     stretch = math.sqrt(min(4.0, max(0.25, images.size[0] / images.size[1])))
     crops = settings.augment in CROPPING
+    stored_size = input_size = (
+        (side, side) if fixed or crops else (round(side * stretch), round(side / stretch))
+    )
+    if config:
+        stored_size = input_size = accepted_size(str(settings.backbone), input_size)
     if crops:
-        scale = side / CENTRE_SHARE * max(stretch, 1 / stretch)
-        stored_size, input_size = (round(scale * stretch), round(scale / stretch)), (side, side)
-    else:
-        stored_size = input_size = (side, side) if fixed else (round(side * stretch), round(side / stretch))
+        scale = input_size[0] / CENTRE_SHARE * max(stretch, 1 / stretch)
+        stored_size = round(scale * stretch), round(scale / stretch)
     mean, std = config.get("mean", (0.5,) * 3), config.get("std", (0.25,) * 3)
     return ImageRecipe(
         stored_size=stored_size,

@@ -65,7 +65,7 @@ def _frozen_features(
     with torch.random.fork_rng(devices=[]):
         # A model that is not pretrained must be the same one again at prediction.
         torch.default_generator.manual_seed(0)
-        body, _ = timm_body(str(settings.backbone), settings.pretrained)
+        body, _ = timm_body(str(settings.backbone), settings.pretrained, 0.0, recipe.input_size)
     body.to(device).eval()
     precision = half_precision(device, on_images=True)
     blocks = _resized(images, recipe.stored_size, f"Features of {settings.backbone}", watcher)

@@ -1,5 +1,6 @@
 """All that is fixed about a run before it trains, and whether its folder may take it."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -69,6 +70,12 @@ class SeedPlan:
         if levels := self._shared_info.levels:
             notes.append(
                 f"In the images of more than 8 bits, {levels[0]:g} is black and {levels[1]:g} is white."
+            )
+        recipe, side = self._shared_info.images, self.settings.image_size or 0
+        if recipe and abs(math.sqrt(math.prod(recipe.input_size)) - side) > 0.1 * side:
+            width, height = recipe.input_size
+            notes.append(
+                f"The nearest size that {self.settings.backbone} takes is {width} × {height} pixels."
             )
         return [note for note in notes if note not in self.dataset.samples.notes]
 
