@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from cpl_core import CPLClassifier, Recorder, UserError, open_run
+from cpl_core import CPLClassifier, Recorder, UserError, create_method, open_run
 from cpl_core.exports.views import run_view
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

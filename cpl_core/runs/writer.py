@@ -28,7 +28,7 @@ class RunRemoved(UserError):
         self.path = path
 
     def __str__(self) -> str:
-        return f"{self.path} was deleted or moved while it trained, so training stopped. The same command starts it again."
+        return f"{self.path} was deleted or moved while it trained, and stopped. The same command starts it again."
 
 
 def lock_run(path: Path) -> filelock.BaseFileLock:

@@ -149,7 +149,7 @@ class PlannedRun:
         return info.data.fingerprint, repr(info.columns), repr(info.images), made_by
 
     def is_pending(self) -> bool:
-        """Whether it is still to be trained. A folder that holds another run, or a damaged finished one, is an error."""
+        """Whether it is still to be trained. Another run in its folder, or a damaged finished one, is an error."""
         run = earlier_run(self.path, self.info)
         if run is not None and run.progress.status == "finished":
             run.check()
