@@ -6,6 +6,7 @@ import streamlit as st
 
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.locations import read_only
+from parts.choices import distinct
 from parts.library import FIRST_DEMO, Library, folder_of, folder_title
 
 
@@ -48,13 +49,9 @@ def show_picker(library: Library, names: list[str]) -> None:
         label_visibility="collapsed",
         width=200,
     )
-    labels = {name: library.label(name, folder) for name in [*folders.get(folder, []), *library.runs]}
-    # Streamlit tells options apart by their labels.
-    if len(set(labels.values())) < len(labels):
-        texts = list(labels.values())
-        labels = {
-            name: text if texts.count(text) == 1 else f"{text} ({name})" for name, text in labels.items()
-        }
+    labels = distinct(
+        {name: library.label(name, folder) for name in [*folders.get(folder, []), *library.runs]}
+    )
     st.multiselect(
         "Runs",
         list(labels),

@@ -1,5 +1,6 @@
 """Means over seeds and folds, paired differences from a control, and sweeps."""
 
+import re
 from typing import Any
 
 import streamlit as st
@@ -8,10 +9,13 @@ from cpl_core.analysis import published, summaries, tables
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.methods.catalog import method_title
 from figures.results import interval_figure, sweep_figure
-from parts.library import folder_title, read_library
+from parts.choices import LinkedChoices
+from parts.library import Library, folder_title, read_library
+from parts.messages import as_text, show_notes
 from parts.picker import open_in_player
 
 QUIET = {"displayModeBar": False}
+MOST_NOTES = 8
 
 
 def show_differences(rows: list[summaries.Row], control: str, metric: str) -> None:
@@ -39,37 +43,66 @@ def show_differences(rows: list[summaries.Row], control: str, metric: str) -> No
     )
 
 
-library = read_library()
-finished = {name: run for name, run in library.runs.items() if run.progress.status == "finished"}
+def show_left_out(library: Library, folder: str) -> None:
+    names = {run.path: name for name, run in library.runs.items() if name.startswith(f"{folder}/")}
+    notes = summaries.left_out_notes(
+        [library.runs[name] for name in names.values()],
+        lambda run: names[run.path].removeprefix(f"{folder}/"),
+    )
+    notes += [
+        f"Skipped: {message}" for name, message in library.broken.items() if name.startswith(f"{folder}/")
+    ]
+    show_notes(notes[:MOST_NOTES] + [f"And {len(notes) - MOST_NOTES:,} more."] * (len(notes) > MOST_NOTES))
+
+
+library, choices = read_library(), LinkedChoices("results")
 # A study's sweep spreads over sub-folders, so each folder above a run can be chosen.
-above = [name.rsplit("/", depth)[0] for name in finished for depth in range(name.count("/"), 0, -1)]
+above = [
+    name.rsplit("/", depth)[0]
+    for name in [*library.runs, *library.broken]
+    for depth in range(name.count("/"), 0, -1)
+]
 folders = sorted(
     (folder for folder in dict.fromkeys(above) if folder != "demo"),
     key=lambda folder: (folder.startswith("demo"), folder == "runs"),
 )
+if (linked := st.query_params.get("folder")) and linked not in folders:
+    show_notes([f"The link names the folder {linked!r}, which is not here. This is another."])
 
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    folder = st.selectbox("Folder", folders, format_func=folder_title)
-    data_sets = summaries.by_data_set(
-        [run for name, run in finished.items() if name.startswith(f"{folder}/")]
+controls = st.container(horizontal=True, vertical_alignment="bottom")
+with controls:
+    folder = choices.select("folder", "Folder", {folder: folder_title(folder) for folder in folders})
+show_left_out(library, folder)
+data_sets = summaries.by_data_set(
+    [run for name, run in library.runs.items() if name.startswith(f"{folder}/")]
+)
+if not data_sets:
+    st.info("No run in this folder has finished, so it has no results yet.")
+    st.stop()
+
+with controls:
+    titles = {summaries.data_key(group[0]): title for title, group in data_sets.items()}
+    data = titles[choices.select("data", "Data", titles)]
+    runs = data_sets[data]
+    part = choices.select(
+        "part", "Part", {"test": "test", "val": "val"}, help="Use val while you tune.", width=100
     )
-    runs = data_sets[st.selectbox("Data", list(data_sets))]
-    part = st.selectbox("Part", ["test", "val"], help="Use val while you tune.", width=100)
     rows = summaries.summarise(runs, part)
-    methods = list(dict.fromkeys(row.method for row in rows if row.runs))
-    control = st.selectbox("Control", methods, methods.index(summaries.choose_control(rows)), method_title)
-    metric = st.selectbox(
-        "Compare on", list(summaries.METRICS), 1, lambda name: summaries.METRICS[name].title, width=150
-    )
+    methods = {row.method: method_title(row.method) for row in rows if row.runs}
+    control = choices.select("control", "Control", methods, summaries.choose_control(rows))
+    metrics = {name: metric.title for name, metric in summaries.METRICS.items()}
+    metric = choices.select("metric", "Compare on", metrics, "mae", width=150)
     chosen: dict[str, Any] = {"control": control, "metric": metric, "part": part}
+    stem = re.sub(r"[^\w=.]+", "-", f"results {folder_title(folder)} {data} {part}")[:120]
     for label, kind in (("CSV", "csv"), ("LaTeX", "tex")):
         st.download_button(
-            label, export_bytes(runs, kind, ExportOptions(**chosen)), f"results.{kind}", on_click="ignore"
+            label, export_bytes(runs, kind, ExportOptions(**chosen)), f"{stem}.{kind}", on_click="ignore"
         )
 
 st.caption(
-    "Measured here, at the epoch with the lowest validation MAE: mean ± standard deviation over n seeds and folds. "
-    "Select a row to open its runs in the player."
+    as_text(f"Measured here on the {part} part of {data}, from the folder “{folder_title(folder)}”. ")
+    + "Each figure is the mean ± standard deviation over n seeds and folds, at the epoch with the lowest validation "
+    "MAE. Select a row to open its runs in the player."
 )
 table = tables.readable_table(rows, control, metric)
 height = "content" if len(table) <= 20 else 600
@@ -78,6 +111,8 @@ picked = st.dataframe(
     hide_index=True,
     height=height,
     row_height=28,
+    # With other rows it is another table, so that a click never lands on the row that took its place.
+    key=f"results {hash((folder, data, *((row.method, row.setting) for row in rows)))}",
     on_select="rerun",
     selection_mode=["single-row", "single-cell"],
 ).selection  # type: ignore[call-overload]

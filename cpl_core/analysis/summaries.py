@@ -1,7 +1,7 @@
 """Runs to a results table: means over seeds and folds, and paired differences from a control."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -60,19 +60,54 @@ class Difference:
     verdict: str
 
 
+def data_key(run: Run) -> str:
+    """Equal for runs on the same data. Folds and categories are one data set, though each has its own fingerprint."""
+    data = run.info.data
+    return data.name if {"fold", "category"} & data.spec.keys() else f"{data.name}:{data.fingerprint}"
+
+
 def by_data_set(runs: Sequence[Run]) -> dict[str, list[Run]]:
-    """The finished runs, by what they were trained on. Different data under one name is kept apart."""
-    groups: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    """The finished runs, by what they were trained on. Different data under one name is kept apart, and says how."""
+    groups: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         if run.progress.status == "finished":
-            data = run.info.data
-            # Folds and categories are one data set, though each has its own fingerprint.
-            groups[data.name, "" if {"fold", "category"} & data.spec.keys() else data.fingerprint].append(run)
-    names = [name for name, _ in groups]
-    return {
-        name if names.count(name) == 1 else f"{name} ({key[:6]})": group
-        for (name, key), group in groups.items()
-    }
+            groups[data_key(run)].append(run)
+    firsts, named = [group[0] for group in groups.values()], {}
+    for first, group in zip(firsts, groups.values(), strict=True):
+        name = first.info.data.name
+        namesakes = [other for other in firsts if other.info.data.name == name]
+        named[name if len(namesakes) == 1 else f"{name} ({_telling_apart(first, namesakes)})"] = group
+    return named
+
+
+def _telling_apart(run: Run, namesakes: Sequence[Run]) -> str:
+    """The first description that no other has: how it was read, its size and file, or where its runs lie."""
+
+    def reading(one: Run, paths: bool) -> str:
+        spec, words = one.info.data.spec, []
+        for option in dict.fromkeys(option for other in namesakes for option in other.info.data.spec):
+            differs = any(other.info.data.spec.get(option) != spec.get(option) for other in namesakes)
+            if differs and option in spec and (paths or option != "source"):
+                value = ",".join(map(str, spec[option])) if isinstance(spec[option], list) else spec[option]
+                words.append(f"{option.replace('_', ' ')} {value}")
+        return ", ".join(words) or "no options"
+
+    ways: list[Callable[[Run], str]] = [
+        lambda one: reading(one, paths=False),
+        lambda one: f"{sum(one.info.samples.values()):,} samples",
+        lambda one: f"as trained in {one.path.parent.name}",
+        lambda one: reading(one, paths=True),
+    ]
+    return next((way(run) for way in ways if len(set(map(way, namesakes))) == len(namesakes)), str(run.path))
+
+
+def left_out_notes(runs: Sequence[Run], name: Callable[[Run], object] = lambda run: run.path) -> list[str]:
+    """A line for each run that no table holds."""
+    return [
+        f"Not in the table: {name(run)} is {run.status}. {run.progress.message}".strip()
+        for run in runs
+        if run.progress.status != "finished"
+    ]
 
 
 def _scores(runs: Sequence[Run], measures: Sequence[dict[str, float | None]]) -> pd.DataFrame:

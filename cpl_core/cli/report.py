@@ -62,9 +62,8 @@ def print_results(
         if name in published.DATA_SETS:
             table = published.published_table()[["Method", published.DATA_SETS[name]]]
             print_table(f"Published, not measured here (accuracy % / MAE): {published.SOURCE}", table)
-    for run in runs:
-        if run.status != "finished":
-            say(f"Not in the table: {run.path} is {run.status}. {run.progress.message}", "yellow")
+    for note in summaries.left_out_notes(runs):
+        say(note, "yellow")
 
 
 def report(

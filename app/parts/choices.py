@@ -1,0 +1,71 @@
+"""Choices that are held by what they name, never by their place in a list or their label."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+
+def distinct(labels: Mapping[str, str]) -> dict[str, str]:
+    """Streamlit tells options apart by their labels, so each one that repeats gets its name."""
+    counts = Counter(labels.values())
+    return {name: label if counts[label] == 1 else f"{label} ({name})" for name, label in labels.items()}
+
+
+class LinkedChoices:
+    """One page's choices. They live in its address, so that Reload, Back and a link keep them."""
+
+    def __init__(self, page: str) -> None:
+        self._page, self._shown = page, dict[str, str]()
+
+    def choose(
+        self,
+        name: str,
+        widget: Callable[..., Any],
+        label: str,
+        titles: Mapping[str, str],
+        default: str = "",
+        **look: Any,
+    ) -> str:
+        """One of the keys of `titles`. Until it is chosen it stays as first shown, whatever joins the list."""
+        state, key, titles = st.session_state, f"{self._page} {name}", distinct(titles)
+        # A click can arrive with the address from before it, where a refresh was on its way.
+        if (clicked := state.pop(f"{key} clicked", None)) and st.query_params.get(name) != clicked:
+            st.query_params[name] = clicked
+        wishes = (st.query_params.get(name), state.get(f"{key} unasked"), default, *titles)
+        state[key] = self._shown[name] = value = next(wish for wish in wishes if wish in titles)
+        if name not in st.query_params:
+            state[f"{key} unasked"] = value
+
+        def on_change() -> None:
+            state[f"{key} clicked"] = state[key]
+            st.query_params.update(self._shown | {name: state[key]})
+
+        widget(label, list(titles), format_func=titles.__getitem__, key=key, on_change=on_change, **look)
+        return value
+
+    def select(self, name: str, label: str, titles: Mapping[str, str], default: str = "", **look: Any) -> str:
+        return self.choose(name, st.selectbox, label, titles, default, **look)
+
+
+def ticked_rows(table: pd.DataFrame, names: Sequence[str], key: str) -> list[str]:
+    """Shows a table whose rows have these names, and returns those that are ticked."""
+    state = st.session_state
+    # The browser holds ticks by place in its own sorting, so a table that changes is a new one, ticked afresh.
+    table_key = f"{key} {hash((*names, table.to_csv()))}"
+    ticked = [name for name in state.get(key, ()) if name in names]
+
+    def on_select() -> None:
+        state[key] = [names[row] for row in state[table_key].selection.rows]
+
+    rows = [names.index(name) for name in ticked]
+    st.dataframe(
+        table,
+        hide_index=True,
+        key=table_key,
+        on_select=on_select,
+        selection_default={"selection": {"rows": rows}},
+    )
+    return ticked
