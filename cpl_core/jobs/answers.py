@@ -1,5 +1,6 @@
 """A prediction job's result: the whole table, and its first samples in the form that the player shows."""
 
+import hashlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from cpl_core.exports.guests import MAX_GUESTS
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.runs.files import write_arrays, write_bytes
 from cpl_core.runs.previews import describe_samples
-from cpl_core.runs.reader import read_arrays, read_tracked
+from cpl_core.runs.reader import Run, read_arrays, read_tracked
 from cpl_core.runs.schema import Tracked
 from cpl_core.runs.writer import write_tracked
 
@@ -19,10 +20,22 @@ if TYPE_CHECKING:
     from cpl_core.training.prediction import Predictions
 
 TABLE = "predictions.csv"
+_STAMP = "run-stamp.txt"
 _OUTPUTS = "outputs.safetensors"
 
 
-def store_answer(folder: Path, predictions: "Predictions") -> None:
+def run_stamp(run: Run) -> str:
+    """Differs for a run that has taken this one's folder."""
+    return hashlib.sha256((run.info.model_dump_json() + run.progress.model_dump_json()).encode()).hexdigest()
+
+
+def is_answer_of(folder: Path, run: Run) -> bool:
+    return (folder / _STAMP).is_file() and (folder / _STAMP).read_text() == run_stamp(run)
+
+
+def store_answer(folder: Path, predictions: "Predictions", run: Run | None = None) -> None:
+    if run:
+        write_bytes(folder / _STAMP, run_stamp(run).encode())
     samples, outputs = predictions.samples, predictions.outputs
     rows = np.arange(min(MAX_GUESTS, len(outputs.p)))
     write_bytes(folder / TABLE, csv_bytes(predictions.table()))

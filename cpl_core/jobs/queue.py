@@ -49,6 +49,9 @@ class JobState(BaseModel):
     seconds_left: float | None = None
     notes: list[str] = []
     error: str = ""
+    # Whether it got as far as training, and whether it failed on something that the same request would meet again.
+    began: bool = False
+    refused: bool = False
 
 
 @dataclass
@@ -110,15 +113,18 @@ class Queue:
             job = Job(self.folder / str(time.time_ns()), JobState(request=request))
             job.save()
         for old in [old for old in jobs if not old.pending][:-_MOST_KEPT]:
-            shutil.rmtree(old.path, ignore_errors=True)
+            self.forget(old)
         self.wake()
         return job
 
     def resume(self, job: Job) -> Job:
         """The same request again, which goes on from what its runs have committed."""
         renewed = self.submit(job.state.request)
-        shutil.rmtree(job.path, ignore_errors=True)
+        self.forget(job)
         return renewed
+
+    def forget(self, job: Job) -> None:
+        shutil.rmtree(job.path, ignore_errors=True)
 
     def lock(self, patience: float) -> filelock.BaseFileLock:
         """The lane's worker holds it for as long as it lives."""

@@ -23,7 +23,14 @@ def perform(job: Job, watcher: Watcher) -> None:
     else:
         from cpl_core.training.prediction import apply_run
 
-        store_answer(job.path, apply_run(Run(Path(request.run)), request.data, watcher=watcher))
+        run = Run(Path(request.run))
+        predictions = apply_run(run, request.data, watcher=watcher)
+        if measures := predictions.measures():
+            watcher.note(
+                f"On the {measures['graded']:,} samples that have a grade, the accuracy is "
+                f"{measures['accuracy']:.1%} and the MAE {measures['mae']:.3f}."
+            )
+        store_answer(job.path, predictions, run)
 
 
 def warm_up() -> None:

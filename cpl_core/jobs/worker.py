@@ -1,5 +1,6 @@
 """A lane's worker: python -m cpl_core.jobs.worker RUNS_FOLDER LANE"""
 
+import math
 import os
 import sys
 import time
@@ -8,8 +9,9 @@ from pathlib import Path
 from typing import cast
 
 import filelock
+from pydantic import ValidationError
 
-from cpl_core.errors import explain
+from cpl_core.errors import UserError, explain
 from cpl_core.jobs.queue import Job, Lane, Queue
 from cpl_core.jobs.tasks import perform, warm_up
 from cpl_core.watching import Watcher
@@ -38,12 +40,14 @@ class JobWatcher(Watcher):
         self._report(task, done / total)
 
     def training(self, run: str, share: float, done: float, total: float) -> None:
+        self._job.state.began = True
         self._report("Training", done / total)
 
     def _report(self, task: str, share: float) -> None:
         state, now = self._job.state, time.monotonic()
         if task != state.task or self._since is None:
-            self._since = now, share
+            # A stage's first word can be its last for a long time, so it is never held back.
+            self._since, self._reported = (now, share), -math.inf
         state.task, state.share = task, share
         if now - self._reported < _REPORT_SECONDS:
             return
@@ -73,6 +77,7 @@ def work_on(job: Job) -> None:
             state.status = "cancelled"
         except Exception as error:
             state.status, state.error = "failed", explain(error)
+            state.refused = isinstance(error, UserError | ValidationError) and not state.began
     job.save()
 
 

@@ -1,7 +1,7 @@
 """UMAP over the epochs: one full fit of the last snapshot, then backwards, each from its successor's picture."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from cpl_core.projections.alignment import lay_over
 from cpl_core.projections.neighbours import Neighbourhoods, nearest, squared_distances
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, read_umap, umap_path
 from cpl_core.runs.files import write_arrays
-from cpl_core.runs.reader import Run
+from cpl_core.runs.reader import Run, UnreadableRun, is_run
 from cpl_core.watching import SILENT, Watcher
 
 FEWEST_SAMPLES = 10
@@ -113,16 +113,29 @@ def project_runs(
     """Store the pictures of the runs that lack them. All go in one process, since umap compiles at its start."""
     wanting = [run for run in runs if run.epochs and read_umap(run, settings) is None]
     for place, run in enumerate(wanting):
+        if not is_run(run.path):
+            continue
         if len(run.tracked.rows) < FEWEST_SAMPLES:
             watcher.note(f"{run.path.name} gets no UMAP view, which needs {FEWEST_SAMPLES} samples.")
             continue
         watcher.progress("UMAP", place, len(wanting))
-        backwards = (run.arrays(index, ("features", "proxies")) for index in reversed(range(len(run.epochs))))
-        frames = []
-        for frame in _frames(backwards, run.info.similarity == "cosine", settings):
-            frames.append(frame)
-            watcher.progress("UMAP", place + len(frames) / len(run.epochs), len(wanting))
-        stacks = (np.array(arrays, np.float32) for arrays in zip(*reversed(frames), strict=True))
+        try:
+            _project_run(run, settings, lambda share: watcher.progress("UMAP", place + share, len(wanting)))  # noqa: B023
+        except UnreadableRun:
+            # One that was deleted meanwhile needs no picture.
+            if is_run(run.path):
+                raise
+
+
+def _project_run(run: Run, settings: UmapSettings, on_progress: Callable[[float], None]) -> None:
+    backwards = (run.arrays(index, ("features", "proxies")) for index in reversed(range(len(run.epochs))))
+    frames = []
+    for frame in _frames(backwards, run.info.similarity == "cosine", settings):
+        frames.append(frame)
+        on_progress(len(frames) / len(run.epochs))
+    stacks = (np.array(arrays, np.float32) for arrays in zip(*reversed(frames), strict=True))
+    # Writing would bring a deleted folder back, or put this picture into its successor.
+    if Run(run.path).info == run.info:
         write_arrays(
             umap_path(run, settings), dict(zip(("points", "proxies", "trustworthiness"), stacks, strict=True))
         )

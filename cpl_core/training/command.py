@@ -8,7 +8,7 @@ from cpl_core.data.sources import load_dataset
 from cpl_core.methods import create_method
 from cpl_core.methods.catalog import method_names
 from cpl_core.projections.umap_fit import project_runs
-from cpl_core.runs.reader import Run
+from cpl_core.runs.reader import Run, is_run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
 from cpl_core.training.devices import choose_device, isolated
 from cpl_core.training.needs import require_disk_for
@@ -67,7 +67,8 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
 
     for stack in train_runs(pending, device, request.stack, watcher, report):
         done += len(stack)
-    runs = [Run(run.path) for run in planned]
+    # A finished run may be deleted while the others train.
+    runs = [Run(run.path) for run in planned if is_run(run.path)]
     for run in runs:
         if run.progress.message:
             watcher.note(f"{run.path.name}: {run.progress.message}")

@@ -1,0 +1,62 @@
+"""Deleting runs together with what the app kept for them: their ended jobs, and uploads that nothing else needs."""
+
+import shutil
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cpl_core.jobs.queue import Job, PredictionRequest, Queue
+from cpl_core.runs.manage import delete_run
+from cpl_core.runs.reader import find_runs, run_folders
+from cpl_core.settings import PATH_FIELDS, TrainingRequest
+
+UPLOADS = ".uploads"
+# An upload that no run or job names may still be in someone's form.
+_UNUSED_SECONDS = 24 * 3600
+
+
+def _uploads_in(specs: Iterable[Mapping[str, Any]], runs_folder: Path) -> set[Path]:
+    paths = [Path(spec[name]) for spec in specs for name in PATH_FIELDS if spec.get(name)]
+    return {one for path in paths for one in (path, *path.parents) if one.parent == runs_folder / UPLOADS}
+
+
+def _needed_uploads(runs_folder: Path) -> set[Path]:
+    requests = [job.state.request for lane in ("train", "quick") for job in Queue(runs_folder, lane).jobs()]
+    specs = [
+        request.data.model_dump()
+        for request in requests
+        if isinstance(request, TrainingRequest | PredictionRequest)
+    ]
+    return _uploads_in(specs + [run.info.data.spec for run in find_runs(runs_folder)[0]], runs_folder)
+
+
+def _is_orphan(job: Job, deleted: Sequence[Path]) -> bool:
+    request = job.state.request
+    if isinstance(request, TrainingRequest):
+        out = Path(request.out)
+        return any(path.parent == out for path in deleted) and not any(run_folders(out))
+    return isinstance(request, PredictionRequest) and Path(request.run) in deleted
+
+
+def delete_runs(paths: Sequence[Path], runs_folder: Path) -> None:
+    needed = _needed_uploads(runs_folder)
+    try:
+        for path in paths:
+            delete_run(path)
+    finally:
+        deleted = [path for path in paths if not path.exists()]
+        for queue in (Queue(runs_folder, "train"), Queue(runs_folder, "quick")):
+            for job in queue.jobs():
+                if not job.pending and _is_orphan(job, deleted):
+                    queue.forget(job)
+        for folder in needed - _needed_uploads(runs_folder):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_unused_uploads(runs_folder: Path) -> None:
+    old = [
+        one for one in runs_folder.glob(f"{UPLOADS}/*") if time.time() - one.stat().st_mtime > _UNUSED_SECONDS
+    ]
+    for folder in set(old) - _needed_uploads(runs_folder) if old else ():
+        shutil.rmtree(folder, ignore_errors=True)
