@@ -5,9 +5,12 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
+from cpl_core.errors import counted
 from cpl_core.jobs.queue import require_writable
+from cpl_core.jobs.tidying import delete_runs
 from cpl_core.locations import runs_folder
-from cpl_core.runs.manage import MAX_TITLE, delete_run, rename_run
+from cpl_core.runs.manage import MAX_TITLE, rename_run
+from parts.choices import ticked_rows
 from parts.library import folder_of, folder_title, read_library
 from parts.messages import as_text, mistakes_shown
 from parts.picker import open_in_player
@@ -19,11 +22,13 @@ def _confirm_deletion(paths: list[Path]) -> None:
         "\n".join(str(path) for path in paths[:12])
         + (f"\nand {len(paths) - 12} more" if len(paths) > 12 else "")
     )
-    st.write("Their snapshots and weights are removed from the disk. This cannot be undone.")
+    st.write(
+        "Their snapshots, weights and predictions are removed from the disk, and so is uploaded data "
+        "that no other run uses. This cannot be undone."
+    )
     if st.button("Delete for good", type="primary"):
         with mistakes_shown():
-            for path in paths:
-                delete_run(path)
+            delete_runs(paths, runs_folder())
             st.rerun()
 
 
@@ -52,15 +57,16 @@ def show_run_manager() -> None:
     st.caption("Tick runs to open, rename or delete them.")
     actions = st.container(horizontal=True, vertical_alignment="bottom")
     table = pd.DataFrame(rows, columns=["Folder", "Run", "Seed", "Status", "Validation MAE"])
-    # A new list gets a new key, so that a tick never slips onto another run.
-    picked = st.dataframe(
-        table, hide_index=True, on_select="rerun", key=f"runs {hash(tuple(labels))}"
-    ).selection.rows
-    names = [list(labels)[row] for row in picked]
+    names = ticked_rows(table, list(labels), "ticked runs")
     single = own.get(names[0]) if len(names) == 1 else None
     with actions:
         title = st.text_input(
-            "New name", single.title if single else "", max_chars=MAX_TITLE, disabled=not single, width=300
+            "New name",
+            single.title if single else "",
+            max_chars=MAX_TITLE,
+            disabled=not single,
+            width=300,
+            key=f"name for {names}",
         )
         if st.button("Rename", disabled=not single) and single:
             rename_run(single.path, title)
@@ -69,3 +75,7 @@ def show_run_manager() -> None:
             open_in_player(names)
         if st.button("Delete", disabled=not names):
             _confirm_deletion([runs_folder() / name.removeprefix("runs/") for name in names])
+        if names:
+            st.caption(
+                as_text(f"Ticked: {labels[names[0]] if len(names) == 1 else counted(len(names), 'run')}")
+            )
