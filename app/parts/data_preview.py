@@ -26,6 +26,10 @@ class Preview:
     # The first rows, or an image of each of the first classes.
     examples: pd.DataFrame | dict[str, np.ndarray]
 
+    @property
+    def has_images(self) -> bool:
+        return isinstance(self.examples, dict)
+
 
 # Only the preview is kept, and briefly: a folder can change without its own time changing.
 @st.cache_resource(max_entries=8, ttl=600, show_spinner="Reading the data")
@@ -37,6 +41,7 @@ def _preview(spec_json: str, changed: int) -> Preview | list[str]:
         return needed.found
     shown, examples = dataset.samples.shown, {}
     if isinstance(shown, Images):
+        shown = shown.fitted()
         size = (160, max(16, min(320, round(160 * shown.size[1] / shown.size[0]))))
         for label, row in list(zip(*np.unique(dataset.labels, return_index=True), strict=True))[
             :_MOST_EXAMPLES
@@ -47,12 +52,12 @@ def _preview(spec_json: str, changed: int) -> Preview | list[str]:
 
 
 def _read(spec: DataSpec) -> Preview | list[str]:
-    source = Path(spec.source)
-    return _preview(spec.model_dump_json(), source.stat().st_mtime_ns if source.exists() else 0)
+    paths = [Path(name) for name in (spec.source, spec.test) if name]
+    return _preview(spec.model_dump_json(), sum(path.stat().st_mtime_ns for path in paths if path.exists()))
 
 
-def confirm_classes(spec: DataSpec) -> tuple[DataSpec, str] | None:
-    """The spec with its class order, and the data's name. None while the order is open."""
+def confirm_classes(spec: DataSpec) -> tuple[DataSpec, Preview] | None:
+    """The spec with its class order, and what it holds. None while the order is open."""
     preview = _read(spec)
     found, known = (preview, []) if isinstance(preview, list) else (preview.classes, preview.classes)
     if not known:
@@ -65,6 +70,7 @@ def confirm_classes(spec: DataSpec) -> tuple[DataSpec, str] | None:
         found,
         known,
         key=f"order of {found}",
+        persist_state="page",
         disabled=spec.bins is not None,
         select_all=False,
         wrap=True,
@@ -85,4 +91,4 @@ def confirm_classes(spec: DataSpec) -> tuple[DataSpec, str] | None:
         st.image(list(preview.examples.values()), [as_text(name) for name in preview.examples], width=104)
     else:
         st.dataframe(preview.examples, hide_index=True)
-    return spec, preview.name
+    return spec, preview

@@ -11,26 +11,47 @@ from parts.messages import as_text
 _LABELS = {"n_classes": "Classes", "dim": "Dimensions", "lr": "Learning rate"}
 
 
+def kept(key: str) -> dict[str, Any]:
+    """The arguments by which a widget keeps its value while it is out of sight."""
+    return {"key": key, "persist_state": "page"}
+
+
 def field_widget(model: type[BaseModel], name: str, columns: list[str] | None = None) -> Any:
     """None leaves the choice to the product. With `columns`, the field names one of them."""
     field = model.model_fields[name]
-    label, key = _LABELS.get(name) or name.replace("_", " ").capitalize(), f"field {name}"
+    label = _LABELS.get(name) or name.replace("_", " ").capitalize()
     explanation = f"{as_text(field.description or '')} `{flag(name)}`"
     kinds = [field.annotation, *get_args(field.annotation)]
     choices = columns or next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), None)
+    held = kept(f"field {name} {columns or ''}".strip())
+    value: Any
     if choices:
         index = None if field.default is None else choices.index(field.default)
-        value = st.selectbox(label, choices, index, key=key, placeholder="none" if columns else "automatic")
+        value = st.selectbox(label, choices, index, placeholder="none" if columns else "automatic", **held)
+    elif bool in kinds and field.default is None:
+        value = st.selectbox(
+            label,
+            [True, False],
+            None,
+            {True: "yes", False: "no"}.__getitem__,
+            placeholder="automatic",
+            **held,
+        )
     elif bool in kinds:
-        value = st.checkbox(label, field.default, key=key)
+        value = st.checkbox(label, field.default, **held)
     elif int in kinds:
-        value = st.number_input(label, value=field.default, step=1, key=key, placeholder="automatic")
+        value = st.number_input(label, value=field.default, step=1, placeholder="automatic", **held)
     elif float in kinds:
         value = st.number_input(
-            label, value=field.default, step=0.01, format="%g", key=key, placeholder="automatic"
+            label, value=field.default, step=0.01, format="%g", placeholder="automatic", **held
+        )
+    elif field.default == ():
+        value = (
+            st.multiselect(label, [], accept_new_options=True, placeholder="Type one, then Enter", **held)
+            or None
         )
     else:
-        value = st.text_input(label, key=key, placeholder="automatic").strip() or None
+        value = st.text_input(label, placeholder="automatic", **held).strip() or None
     st.caption(explanation)
     return value
 

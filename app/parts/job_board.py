@@ -1,5 +1,6 @@
 """The training jobs: progress, cancelling and resuming, and their layouts as they train."""
 
+from datetime import datetime
 from pathlib import Path
 
 import streamlit as st
@@ -10,6 +11,7 @@ from cpl_core.jobs.queue import Job, Queue
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.methods.catalog import method_names
 from cpl_core.settings import TrainingRequest
+from parts.choices import LinkedChoices
 from parts.library import read_library
 from parts.live import keep_fresh, show_progress, started_views
 from parts.messages import show_notes
@@ -22,12 +24,22 @@ def _request(job: Job) -> TrainingRequest:
     return job.state.request
 
 
-def _shown_paths(request: TrainingRequest) -> list[Path]:
-    """The newest runs, which include the one that is training."""
+def _shown_paths(job: Job) -> list[Path]:
+    """The newest runs, which include one that is training. Until a job trains, its folder may hold another's."""
+    request = _request(job)
     paths = [
         request.run_path(method, seed) for seed in request.seeds for method in method_names(request.methods)
     ]
-    return [path for path in paths if path.exists()][-MAX_RUNS_IN_SCENE:]
+    existing = [path for path in paths if path.exists() and (job.state.began or job.status == "done")]
+    # A stack's runs train together, and of those the first seed's share a split.
+    return existing[:MAX_RUNS_IN_SCENE] if len(existing) == len(paths) else existing[-MAX_RUNS_IN_SCENE:]
+
+
+def _title(job: Job) -> str:
+    """It holds nothing that changes, since the browser knows an option by its label."""
+    return (
+        f"{Path(_request(job).out).name}, {datetime.fromtimestamp(int(job.path.name) / 1e9):%d %b %H:%M:%S}"
+    )
 
 
 def _draw(queue: Queue) -> None:
@@ -35,29 +47,18 @@ def _draw(queue: Queue) -> None:
     if not jobs:
         st.info("No job yet. Start one under New.")
         return
-    name = st.query_params.get("job", "")
-    job = jobs.get(name) or next(iter(jobs.values()))
-    request = _request(job)
     top = st.container(key="controls-job", horizontal=True, vertical_alignment="center")
-    views = started_views(_shown_paths(request))
     with top:
-        titles = {
-            name: f"{len(jobs) - place}. {Path(_request(one).out).name}: {one.status}"
-            for place, (name, one) in enumerate(jobs.items())
-        }
-        chosen = st.selectbox(
-            "Job",
-            list(jobs),
-            list(jobs).index(job.path.name),
-            titles.__getitem__,
-            label_visibility="collapsed",
-            width=260,
-        )
-        if chosen != job.path.name:
-            st.query_params["job"] = chosen
-            st.rerun()
+        titles = {name: _title(job) for name, job in jobs.items()}
+        job = jobs[
+            LinkedChoices("train").select("job", "Job", titles, label_visibility="collapsed", width=260)
+        ]
+    request, views = _request(job), started_views(_shown_paths(job))
+    with top:
         with st.container():
             show_progress(job, notes=False)
+            if job.status in ("done", "cancelled"):
+                st.caption(job.status.capitalize())
         with st.popover(
             f"Command and {counted(len(job.state.notes), 'note')}" if job.state.notes else "Command"
         ):
@@ -65,6 +66,10 @@ def _draw(queue: Queue) -> None:
             show_notes(job.state.notes)
         if job.pending:
             st.button("Cancel", on_click=job.cancel, disabled=job.cancelling)
+        elif job.state.refused:
+            if st.button("Change the settings", type="primary"):
+                st.query_params["section"] = "new"
+                st.rerun()
         elif job.status != "done" and st.button("Resume", type="primary"):
             st.query_params["job"] = queue.resume(job).path.name
             st.rerun()

@@ -1,8 +1,11 @@
 """Uploaded files, stored under the runs folder so that a worker can read them, also after a restart."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path, PureWindowsPath
+from typing import Literal
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -11,8 +14,10 @@ from cpl_core.data.images import IMAGE_SUFFIXES
 from cpl_core.data.table_files import TABLE_SUFFIXES
 from cpl_core.errors import UserError
 from cpl_core.jobs.queue import require_writable
+from cpl_core.jobs.tidying import UPLOADS, remove_unused_uploads
 from cpl_core.locations import runs_folder
 from cpl_core.runs.files import write_bytes
+from parts.messages import as_text
 
 DATA_SUFFIXES = [*TABLE_SUFFIXES, ".npz"]
 FOLDER_SUFFIXES = [*IMAGE_SUFFIXES, *TABLE_SUFFIXES]
@@ -32,7 +37,8 @@ def store_files(files: Mapping[str, bytes]) -> Path:
     paths, digest = {name: _relative_path(name) for name in sorted(files)}, hashlib.sha256()
     for name in paths:
         digest.update(name.encode() + hashlib.sha256(files[name]).digest())
-    folder = runs_folder() / ".uploads" / digest.hexdigest()[:12]
+    remove_unused_uploads(runs_folder())
+    folder = runs_folder() / UPLOADS / digest.hexdigest()[:12]
     for name, path in paths.items():
         if not (folder / path).exists():
             write_bytes(folder / path, files[name])
@@ -40,17 +46,51 @@ def store_files(files: Mapping[str, bytes]) -> Path:
     return folder / tops.pop() if len(tops) == 1 else folder
 
 
-@st.cache_resource(max_entries=8, show_spinner="Storing the upload")
-def _stored(ids: tuple[str, ...], _files: Sequence[UploadedFile]) -> Path:
-    return store_files({file.name: file.getvalue() for file in _files})
+def _named_apart(files: Sequence[UploadedFile]) -> dict[str, bytes]:
+    """Files from different folders can share a name, and some disks ignore letter case."""
+    named, taken = {}, set()
+    for file in files:
+        stem, suffix = os.path.splitext(file.name)  # noqa: PTH122
+        names = (file.name if number == 1 else f"{stem} ({number}){suffix}" for number in count(1))
+        name = next(name for name in names if name.casefold() not in taken)
+        named[name] = file.getvalue()
+        taken.add(name.casefold())
+    return named
 
 
-def stored_upload(upload: UploadedFile | Sequence[UploadedFile] | None) -> Path | None:
-    files = [upload] if isinstance(upload, UploadedFile) else upload
-    return _stored(tuple(file.file_id for file in files), files) if files else None
+def upload(
+    label: str, suffixes: Sequence[str] | None, several: bool | Literal["directory"] = False
+) -> Path | None:
+    """Where the upload is stored. It is remembered while its field is out of sight, which empties the field."""
+    state, key = st.session_state, f"upload of {label}"
+    chosen = st.file_uploader(
+        label,
+        suffixes,
+        accept_multiple_files=several,
+        key=key,
+        on_change=lambda: state.pop(f"{key} stored", None),  # type: ignore[arg-type]
+    )
+    files, stored = [chosen] if isinstance(chosen, UploadedFile) else chosen, state.get(f"{key} stored")
+    if stored and not stored.exists():
+        stored = None
+    if files and not stored:
+        with st.spinner("Storing the upload"):
+            stored = state[f"{key} stored"] = store_files(_named_apart(files))
+    if stored and not files:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(as_text(f"Using what you uploaded before: {upload_name(stored)}"), width="content")
+            st.button(
+                "Remove", key=f"{key} removed", on_click=state.pop, args=(f"{key} stored",), type="tertiary"
+            )
+    return stored
+
+
+def upload_name(path: Path) -> str:
+    """Several files lie in a folder that is named by their content."""
+    return "the uploaded files" if path.parent.name == UPLOADS else path.name
 
 
 def typed_path(label: str, help: str) -> Path | None:
     # "Copy as path" on Windows adds quotes.
-    text = st.text_input(label, help=help).strip().strip("\"'")
+    text = st.text_input(label, help=help, key=f"path of {label}", persist_state="page").strip().strip("\"'")
     return Path(text).expanduser().resolve() if text else None

@@ -5,6 +5,7 @@ import streamlit as st
 from cpl_core.cli.options import command_line
 from cpl_core.jobs.queue import Queue, require_writable
 from cpl_core.locations import runs_folder
+from parts.choices import LinkedChoices
 from parts.data_form import choose_data
 from parts.data_preview import confirm_classes
 from parts.job_board import show_job_board
@@ -21,13 +22,14 @@ def show_new(queue: Queue) -> None:
     with left, mistakes_shown():
         st.subheader("1. Data", anchor=False)
         spec = choose_data()
-        confirmed = spec and confirm_classes(spec)
+        confirmed = confirm_classes(spec) if spec else None
     with right, mistakes_shown():
         st.subheader("2. Training", anchor=False)
-        if not confirmed:
+        request = choose_training(confirmed, queue)
+        if request is None:
+            st.button("Start training", type="primary", disabled=True)
             st.caption("First choose the data and its class order.")
             return
-        request = choose_training(*confirmed)
         if st.button("Start training", type="primary"):
             st.query_params.update(section="jobs", job=queue.submit(request).path.name)
             st.rerun()
@@ -38,16 +40,15 @@ def show_new(queue: Queue) -> None:
 require_writable()
 queue = Queue(runs_folder(), "train")
 queue.revive()
-section = st.query_params.get("section") or ("jobs" if any(job.pending for job in queue.jobs()) else "new")
-st.session_state["section"] = section = section if section in SECTIONS else "new"
 with st.container(key="controls"):
-    st.segmented_control(
+    first = "jobs" if any(job.pending for job in queue.jobs()) else "new"
+    section = LinkedChoices("train").choose(
+        "section",
+        st.segmented_control,
         "Section",
-        list(SECTIONS),
-        format_func=SECTIONS.__getitem__,
-        key="section",
+        SECTIONS,
+        first,
         required=True,
-        on_change=lambda: st.query_params.update(section=st.session_state["section"]),
         label_visibility="collapsed",
     )
 if section == "jobs":

@@ -19,10 +19,9 @@ def _batch_size(n_samples: int) -> int:
     return min(1024, max(16, 2 ** round(math.log2(wanted))))
 
 
-def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
-    """The same settings with every open one filled in."""
-    backbone = settings.backbone or ("cnn" if isinstance(inputs, Images) else "mlp")
-    if backbone != "mlp" and not isinstance(inputs, Images):
+def choose_backbone(settings: Settings, on_images: bool) -> str:
+    backbone = settings.backbone or ("cnn" if on_images else "mlp")
+    if backbone != "mlp" and not on_images:
         raise UserError(
             f"The backbone {backbone!r} needs images. For a table use mlp, or add --images and --image-column."
         )
@@ -30,6 +29,12 @@ def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
         raise UserError(
             "--freeze needs a pretrained model. Add --backbone resnet18.a1_in1k, or another timm name."
         )
+    return backbone
+
+
+def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
+    """The same settings with every open one filled in."""
+    backbone = choose_backbone(settings, isinstance(inputs, Images))
     # Each tracked image is a pass through the network at every snapshot.
     is_costly = backbone not in OWN_BACKBONES and not settings.freeze
     chosen: dict[str, object] = {"backbone": backbone, "tracked": 300 if is_costly else 1000}
