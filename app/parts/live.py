@@ -27,6 +27,20 @@ def keep_fresh(draw: Callable[[], None], busy: Callable[[], bool], seconds: floa
     refresh()
 
 
+def follow(queue: Queue, job: Job, seconds: float = 1.5) -> None:
+    """The job's progress. The page is drawn from `job` as it was read, so it is drawn again once that is past."""
+
+    @st.fragment(run_every=seconds if job.pending else None)
+    def refresh() -> None:
+        queue.revive()
+        now = queue.find(job.path.name) if job.pending else job
+        if now is None or now.pending != job.pending:
+            st.rerun()
+        show_progress(now)
+
+    refresh()
+
+
 def is_pending(queue: Queue, name: str | None) -> bool:
     queue.revive()
     job = queue.find(name)

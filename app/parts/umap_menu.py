@@ -8,7 +8,7 @@ from cpl_core.jobs.queue import Queue, UmapRequest
 from cpl_core.locations import read_only, runs_folder
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
 from cpl_core.runs.reader import Run
-from parts.live import is_pending, keep_fresh, show_progress
+from parts.live import follow
 
 
 def linked_umap() -> UmapSettings:
@@ -56,5 +56,4 @@ def show_umap_progress(runs: Sequence[Run]) -> None:
         if isinstance(job.state.request, UmapRequest) and paths & {*job.state.request.runs}
     ]
     if jobs and jobs[-1].status != "done" and not read_only():
-        name = jobs[-1].path.name
-        keep_fresh(lambda: show_progress(queue.find(name) or jobs[-1]), lambda: is_pending(queue, name))
+        follow(queue, jobs[-1])

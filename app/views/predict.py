@@ -7,16 +7,17 @@ import pandas as pd
 import streamlit as st
 
 from cpl_core.exports.guests import MAX_GUESTS, view_with_guests
-from cpl_core.jobs.answers import TABLE, read_answer
+from cpl_core.jobs.answers import TABLE, is_answer_of, read_answer
 from cpl_core.jobs.queue import Job, PredictionRequest, Queue
 from cpl_core.locations import runs_folder
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
+from parts.choices import LinkedChoices
 from parts.fields import field_grid
 from parts.library import read_library
-from parts.live import is_pending, keep_fresh, show_progress
-from parts.messages import mistakes_shown
-from parts.uploads import DATA_SUFFIXES, FOLDER_SUFFIXES, store_files, stored_upload, typed_path
+from parts.live import follow
+from parts.messages import as_text, mistakes_shown
+from parts.uploads import DATA_SUFFIXES, FOLDER_SUFFIXES, store_files, typed_path, upload, upload_name
 from player import show_player
 
 
@@ -37,16 +38,16 @@ def choose_samples(run: Run) -> DataSpec | None:
     if way == "Local path":
         path = typed_path("A table, an .npz, an image or a folder", "On the machine that runs this app.")
     elif run.info.columns:
-        path = stored_upload(st.file_uploader("A table with the run's columns", DATA_SUFFIXES))
+        path = upload("A table with the run's columns", DATA_SUFFIXES)
     else:
-        path = stored_upload(
-            st.file_uploader("Images", [*FOLDER_SUFFIXES, ".npz"], accept_multiple_files=True)
-        )
+        path = upload("Images", [*FOLDER_SUFFIXES, ".npz"], several=True)
     with st.expander("How to read a table"):
         names = [
             "decimal",
             "encoding",
             "sheet",
+            "header",
+            "missing",
             "id_column",
             *([] if run.info.columns else ["images", "image_column"]),
         ]
@@ -54,9 +55,10 @@ def choose_samples(run: Run) -> DataSpec | None:
     return DataSpec(source=str(path), **options) if path else None
 
 
-def show_answer(job: Job, run: Run) -> None:
+def show_answer(job: Job, run: Run, source: str) -> None:
     guests, outputs = read_answer(job.path)
     with left:
+        st.caption(as_text(f"The predictions for {upload_name(Path(source))}, by {run.title}."))
         st.download_button(
             "Download all predictions", (job.path / TABLE).read_bytes, TABLE, on_click="ignore"
         )
@@ -88,35 +90,36 @@ queue, library = Queue(runs_folder(), "quick"), read_library()
 queue.wake()
 job = queue.find(st.query_params.get("job"))
 asked = job.state.request if job and isinstance(job.state.request, PredictionRequest) else None
-usable = [
-    name
-    for name, run in library.runs.items()
-    if run.status == "finished" and (run.info.columns or run.info.images)
-]
-usable.sort(key=lambda name: name.startswith("demo/"))
+usable = {
+    name: run
+    for name, run in sorted(library.runs.items(), key=lambda item: item[0].startswith("demo/"))
+    if run.progress.status == "finished" and (run.info.columns or run.info.images)
+}
 left, right = st.columns([1, 2], gap="medium")
-with left, mistakes_shown():
-    if "predictor" not in st.session_state and asked:
-        st.session_state["predictor"] = next(
-            (name for name in usable if str(library.runs[name].path) == asked.run), usable[0]
-        )
-    run = library.runs[st.selectbox("Run", usable, format_func=library.label, key="predictor")]
-    spec = choose_samples(run)
-    if st.button("Predict", type="primary", disabled=spec is None) and spec:
-        st.query_params["job"] = queue.submit(PredictionRequest(run=str(run.path), data=spec)).path.name
-        st.rerun()
+spec = None
+with left:
+    of_job = next((name for name, run in usable.items() if asked and str(run.path) == asked.run), "")
+    run = usable[
+        LinkedChoices("predict").select("run", "Run", {name: library.label(name) for name in usable}, of_job)
+    ]
+    with mistakes_shown():
+        spec = choose_samples(run)
+        if st.button("Predict", type="primary", disabled=spec is None) and spec:
+            job = queue.submit(PredictionRequest(run=str(run.path), data=spec))
+            st.query_params.update(run=library.names_of([run])[0], job=job.path.name)
+            st.rerun()
 
-if job and asked and asked.run == str(run.path):
-    shown = job
-    with left:
-        keep_fresh(
-            lambda: show_progress(queue.find(shown.path.name) or shown),
-            lambda: is_pending(queue, shown.path.name),
-            0.5,
-        )
-    if job.status == "done":
-        show_answer(job, Run(run.path))
-else:
+# After a reload no samples are chosen, and the last answer still stands.
+if not (job and asked and asked.run == str(run.path) and spec in (None, asked.data)):
     right.info(
         "Choose a run and some new samples, then press Predict. They appear in the run's layout, each with its P."
     )
+elif job.status == "done" and not is_answer_of(job.path, run):
+    right.info(
+        "This run has been trained again since that prediction. Choose the samples and press Predict again."
+    )
+else:
+    with left:
+        follow(queue, job, 0.5)
+    if job.status == "done":
+        show_answer(job, Run(run.path), asked.data.source)
