@@ -1,13 +1,16 @@
 """The exports of a scene."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from cpl_core.exports.formats import MAX_FIGURE_EPOCHS, ExportOptions, export_bytes
+from cpl_core.exports.formats import MAX_FIGURE_EPOCHS, ExportOptions
 from cpl_core.projections.umap_cache import UmapSettings, umap_path
 from cpl_core.runs.reader import Run
+from parts.export_work import draw_clip, drawn_clip, file_bytes
+from parts.messages import mistakes_shown
 
 _CHOICES: dict[str, tuple[str, dict[str, str]]] = {
     "Player, as one HTML file": ("html", {}),
@@ -47,14 +50,16 @@ def show_export_menu(runs: Sequence[Run], umap: UmapSettings) -> None:
             )
         if is_figure:
             options["width"] = st.radio("Width", list(_WIDTHS), format_func=_WIDTHS.__getitem__)
-        if is_clip:
-            st.caption("Drawing a clip takes up to half a minute.")
-        chosen = ExportOptions(**options)
-        st.download_button(
-            "Download",
-            # Fresh runs, so that what is read for the export is freed with it.
-            lambda: export_bytes([Run(run.path) for run in runs], kind, chosen),
-            f"cpl-{fixed.get('table', 'layouts')}.{kind}",
-            on_click="ignore",
-            type="primary",
-        )
+        chosen, name = ExportOptions(**options), f"cpl-{fixed.get('table', 'layouts')}.{kind}"
+        content = _clip(runs, kind, chosen) if is_clip else partial(file_bytes, runs, kind, chosen)
+        if content:
+            st.download_button("Download", content, name, on_click="ignore", type="primary")
+
+
+def _clip(runs: Sequence[Run], kind: str, options: ExportOptions) -> bytes | None:
+    clip, place = drawn_clip(runs, kind, options), st.empty()
+    if clip is None and place.button("Draw the clip", type="primary", help="It takes up to a minute."):
+        with mistakes_shown():
+            clip = draw_clip(runs, kind, options)
+            place.empty()
+    return clip

@@ -15,6 +15,7 @@ from cpl_core.exports.canvas import styled
 from cpl_core.exports.panels import LayoutPanel, add_legend, panel_titles
 from cpl_core.exports.views import RunView
 from cpl_core.runs.schema import Measures
+from cpl_core.watching import SILENT, Watcher
 
 _WIDTH_INCHES = 12.8
 # Dots an inch, and frames a second.
@@ -68,21 +69,35 @@ def _frames(views: Sequence[RunView], picture: str, dpi: int, rate: int) -> Iter
         yield np.asarray(canvas.buffer_rgba())
 
 
-def clip_bytes(views: Sequence[RunView], kind: str, picture: str, theme: str) -> bytes:
+def _styled_frames(frames: Iterator[np.ndarray], theme: str) -> Iterator[np.ndarray]:
+    """The style is held for one frame at a time, so that other exports can draw in between."""
+    while True:
+        with styled(theme, 12):
+            frame = next(frames, None)
+        if frame is None:
+            return
+        yield frame
+
+
+def clip_bytes(
+    views: Sequence[RunView], kind: str, picture: str, theme: str, watcher: Watcher = SILENT
+) -> bytes:
     dpi, rate = _QUALITY[kind]
     encoding = {"codec": "gif", "pix_fmt_out": "pal8", "output_params": ["-filter_complex", _GIF_FILTER]}
     if kind == "mp4":
         encoding = {"output_params": ["-crf", "20", "-preset", "veryfast", "-movflags", "+faststart"]}
-    with styled(theme, 12), tempfile.TemporaryDirectory() as folder:
-        path, frames = Path(folder) / f"clip.{kind}", _frames(views, picture, dpi, rate)
+    with tempfile.TemporaryDirectory() as folder:
+        path, count = Path(folder) / f"clip.{kind}", len(_clock(views, rate))
+        frames = _styled_frames(_frames(views, picture, dpi, rate), theme)
         frame = next(frames)
         options = {"pix_fmt_in": "rgba", "fps": rate, "quality": None, "macro_block_size": 1, **encoding}
         options["ffmpeg_log_level"] = "error"
         with closing(imageio_ffmpeg.write_frames(str(path), frame.shape[1::-1], **options)) as writer:
             writer.send(None)
             writer.send(frame)
-            for frame in frames:
+            for done, frame in enumerate(frames, start=2):
                 writer.send(frame)
+                watcher.progress("Drawing the clip", done, count)
             for _ in range(round(_HOLD_SECONDS * rate)):
                 writer.send(frame)
         return path.read_bytes()

@@ -14,6 +14,7 @@ from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
 from cpl_core.runs.reader import Run
 from cpl_core.settings import Strict
+from cpl_core.watching import SILENT, Watcher
 
 KINDS = ("html", "svg", "pdf", "png", "gif", "mp4", "csv", "tex", "npz")
 MAX_FIGURE_EPOCHS = 12
@@ -43,7 +44,7 @@ def fitting_runs(runs: Sequence[Run], kind: str, options: ExportOptions) -> list
     return started if kind in ("csv", "tex") else started[:MAX_RUNS_IN_SCENE]
 
 
-def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions) -> bytes:
+def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher: Watcher = SILENT) -> bytes:
     if kind == "npz":
         return numbers.npz_bytes(runs[0], options.umap)
     if kind == "tex":
@@ -59,7 +60,9 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions) -> byte
     from cpl_core.exports.figure import figure_views, grid_bytes
 
     if kind in ("gif", "mp4"):
-        return clip_bytes([run_view(run, options.umap) for run in runs], kind, options.view, options.theme)
+        return clip_bytes(
+            [run_view(run, options.umap) for run in runs], kind, options.view, options.theme, watcher
+        )
     views = figure_views(runs, options.epochs, options.umap)
     if kind == "csv":
         return csv_bytes(numbers.points_table(views, options.view))
