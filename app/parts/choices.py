@@ -18,7 +18,7 @@ class LinkedChoices:
     """One page's choices. They live in its address, so that Reload, Back and a link keep them."""
 
     def __init__(self, page: str) -> None:
-        self._page, self._shown = page, dict[str, str]()
+        self._page, self.shown = page, dict[str, str]()
 
     def choose(
         self,
@@ -35,13 +35,13 @@ class LinkedChoices:
         if (clicked := state.pop(f"{key} clicked", None)) and st.query_params.get(name) != clicked:
             st.query_params[name] = clicked
         wishes = (st.query_params.get(name), state.get(f"{key} unasked"), default, *titles)
-        state[key] = self._shown[name] = value = next(wish for wish in wishes if wish in titles)
+        state[key] = self.shown[name] = value = next(wish for wish in wishes if wish in titles)
         if name not in st.query_params:
             state[f"{key} unasked"] = value
 
         def on_change() -> None:
             state[f"{key} clicked"] = state[key]
-            st.query_params.update(self._shown | {name: state[key]})
+            st.query_params.update(self.shown | {name: state[key]})
 
         widget(label, list(titles), format_func=titles.__getitem__, key=key, on_change=on_change, **look)
         return value

@@ -55,6 +55,9 @@ def show_left_out(library: Library, folder: str) -> None:
     show_notes(notes[:MOST_NOTES] + [f"And {len(notes) - MOST_NOTES:,} more."] * (len(notes) > MOST_NOTES))
 
 
+# Opening runs leaves this page in the history with the player's address, and Back lands there.
+if "run" in st.query_params:
+    st.query_params.from_dict(st.session_state.get("results left at", {}))
 library, choices = read_library(), LinkedChoices("results")
 # A study's sweep spreads over sub-folders, so each folder above a run can be chosen.
 above = [
@@ -118,6 +121,7 @@ picked = st.dataframe(
 ).selection  # type: ignore[call-overload]
 for row in [*picked.rows, *(cell[0] for cell in picked.cells)]:
     if rows[row].runs:
+        st.session_state["results left at"] = choices.shown
         open_in_player(library.names_of(rows[row].runs))
 
 show_differences(rows, control, metric)
