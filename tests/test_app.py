@@ -1,11 +1,14 @@
 """The pages' server side, with no browser."""
 
+import itertools
 import shutil
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from cpl_core import UserError, train
+from cpl_core import DataSpec, UserError, train
+from cpl_core.jobs.queue import Job, JobState, PredictionRequest, Queue
+from cpl_core.jobs.worker import work_on
 from cpl_core.locations import APP
 from parts.uploads import store_files
 from tests.test_nothing_lost import FORMAT_1
@@ -84,3 +87,17 @@ def test_an_uploads_name_cannot_leave_its_folder(name, runs):
     with pytest.raises(UserError, match="points outside"):
         store_files({name: b"x"})
     assert not runs.exists()
+
+
+def test_predict_shows_its_answer_whenever_the_job_ends(runs, table, monkeypatch):
+    (run,) = train(table, runs / "mine", methods=["sord"], epochs=1, umap=False)
+    request = PredictionRequest(run=str(run.path), data=DataSpec(source=str(table)))
+    work_on(done := Job(runs / ".jobs" / "quick" / "1", JobState(request=request)))
+    running = Job(done.path, JobState(request=request, status="running"))
+    monkeypatch.setattr(Queue, "wake", lambda queue: None)
+    monkeypatch.setattr(Queue, "revive", lambda queue: None)
+    # The job ends just after the page has first read it.
+    reads = itertools.chain([running], itertools.repeat(done))
+    monkeypatch.setattr(Queue, "find", lambda queue, name: next(reads))
+    app = opened("predict", job="1")
+    assert len(app.dataframe[0].value) == 160 and "that have a grade" in app.warning[0].value

@@ -1,10 +1,18 @@
+import os
+import shutil
+
 import psutil
 import pytest
 
-from cpl_core import DataSpec, Settings, UserError, find_runs
+from cpl_core import DataSpec, Settings, UserError, find_runs, train
 from cpl_core.jobs import worker
 from cpl_core.jobs.queue import Job, JobState, Queue
+from cpl_core.jobs.tidying import delete_runs, remove_unused_uploads
+from cpl_core.projections import umap_fit
+from cpl_core.projections.umap_cache import read_umap
+from cpl_core.runs.manage import delete_run
 from cpl_core.settings import TrainingRequest
+from cpl_core.watching import Watcher
 from tests.processes import stop_workers, wait_until
 
 
@@ -70,3 +78,50 @@ def test_read_only_mode_takes_no_job(table, tmp_path, monkeypatch):
     with pytest.raises(UserError, match="read-only"):
         Queue(tmp_path, "train").submit(request_for(table, tmp_path))
     assert not (tmp_path / ".jobs").exists()
+
+
+def test_a_job_outlasts_the_deletion_of_a_run_that_it_has_finished(table, tmp_path, monkeypatch):
+    class Deleter(Watcher):
+        def training(self, run, share, done, total):
+            if run == "coral-seed0" and (tmp_path / "sord-seed0").exists():
+                delete_run(tmp_path / "sord-seed0")
+
+        def progress(self, task, done, total):
+            if done > 0 and (tmp_path / "coral-seed0").exists():
+                delete_run(tmp_path / "coral-seed0")
+
+    def frames(snapshots, *_):
+        return ((arrays["features"][:, :2], arrays["proxies"][:, :2], 1) for arrays in snapshots)
+
+    monkeypatch.setattr(umap_fit, "_frames", frames)
+    train(table, tmp_path, methods=["sord", "coral", "corn"], epochs=1, stack=1, watcher=Deleter())
+    (left,), broken = find_runs(tmp_path)
+    assert read_umap(left) and not broken and not (tmp_path / "coral-seed0").exists()
+
+
+def test_a_new_stage_shows_at_once_without_the_last_ones_time(table, tmp_path):
+    job = Job(tmp_path, JobState(request=request_for(table, tmp_path), seconds_left=0))
+    watcher = worker.JobWatcher(job)
+    watcher.training("a run", 0.98, 0.98, 1)
+    watcher.progress("UMAP", 0, 1)
+    saved = JobState.model_validate_json((tmp_path / "job.json").read_bytes())
+    assert (saved.task, saved.share, saved.seconds_left) == ("UMAP", 0, None)
+
+
+def test_an_upload_goes_with_the_last_run_that_uses_it_or_after_a_day_unused(table, tmp_path):
+    used, unused, fresh = (tmp_path / "runs" / ".uploads" / name for name in ("used", "unused", "fresh"))
+    for folder in (used, unused, fresh):
+        folder.mkdir(parents=True)
+        shutil.copy(table, folder)
+    runs = train(
+        used / table.name, tmp_path / "runs" / "out", methods=["sord", "coral"], epochs=1, umap=False
+    )
+    request = request_for(used / table.name, tmp_path / "runs" / "out")
+    Job(tmp_path / "runs" / ".jobs" / "train" / "1", JobState(request=request, status="done")).save()
+    for folder in (used, unused):
+        os.utime(folder, (0, 0))
+    remove_unused_uploads(tmp_path / "runs")
+    delete_runs([runs[0].path], tmp_path / "runs")
+    assert (used.exists(), unused.exists()) == (True, False)
+    delete_runs([runs[1].path], tmp_path / "runs")
+    assert (used.exists(), fresh.exists()) == (False, True) and not Queue(tmp_path / "runs", "train").jobs()

@@ -1,6 +1,27 @@
-"""What a viewer does with the player."""
+"""What a viewer does with the pages and the player."""
 
 from playwright.sync_api import expect
+
+
+def click(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    click(page, option, "option")
+
+
+def fill(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
+def tick_row(page, row):
+    table = page.get_by_test_id("stDataFrame").first
+    expect(table.locator("canvas").first).to_be_visible()
+    page.wait_for_timeout(500)
+    table.click(position={"x": 16, "y": 48 + 35 * row})
 
 
 def player(page):

@@ -3,12 +3,8 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from cpl_core import find_runs, open_run
-from tests.browser.driving import assert_plays, player, press
+from tests.browser.driving import assert_plays, click, player, press, tick_row
 from tests.conftest import GRADES, graded_table, save_images
-
-
-def click(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
 
 
 def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(page, app, runs, tmp_path):
@@ -16,7 +12,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     frame.to_csv(tmp_path / "tasting.csv", index=False, sep=";", decimal=",", encoding="cp1252")
     page.goto(f"{app}/train")
     page.get_by_text("Upload a table").click()
-    page.locator("input[type=file]").set_input_files(tmp_path / "tasting.csv")
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "tasting.csv")
     expect(page.get_by_text("do not tell their order")).to_be_visible()
     page.get_by_role("combobox", name="Class order").click()
     for grade in GRADES:
@@ -44,7 +40,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
 
     page.goto(f"{app}/predict")
     frame.drop(columns="grade").head(8).to_csv(tmp_path / "new.csv", index=False)
-    page.locator("input[type=file]").set_input_files(tmp_path / "new.csv")
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "new.csv")
     click(page, "Predict")
     expect(page.get_by_test_id("cpl-sample")).to_contain_text("predicted poor")
     with page.expect_download() as download:
@@ -52,7 +48,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     assert (pd.read_csv(download.value.path())["prediction"] == frame["grade"].head(8)).mean() >= 0.75
 
     page.goto(f"{app}/train?section=runs")
-    tick_first_row(page)
+    tick_row(page, 0)
     page.get_by_label("New name").fill("**first** try")
     click(page, "Rename")
     path = runs / "tasting" / "upl-euclidean-seed0"
@@ -64,25 +60,18 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     assert path.exists()
     click(page, "Delete for good")
     expect(page.get_by_text("cannot be undone")).to_be_hidden()
-    assert not path.exists()
-
-
-def tick_first_row(page):
-    table = page.get_by_test_id("stDataFrame").first
-    expect(table.locator("canvas").first).to_be_visible()
-    page.wait_for_timeout(500)
-    table.click(position={"x": 16, "y": 48})
+    assert not path.exists() and len(list(runs.glob(".uploads/*"))) == 1
 
 
 def test_an_uploaded_folder_is_previewed_by_its_sub_folders(page, app, tmp_path):
     page.goto(f"{app}/train?section=new")
     page.get_by_text("Upload a folder").click()
-    page.locator("input[type=file]").set_input_files(save_images(tmp_path / "leaves", count=4))
+    page.locator("input[type=file]").first.set_input_files(save_images(tmp_path / "leaves", count=4))
     expect(page.get_by_text("12 samples in 3 classes")).to_be_visible()
     expect(page.get_by_test_id("stImageCaption")).to_have_text(["1", "2", "10"])
 
 
 def test_a_row_of_the_results_opens_its_runs(page, app):
     page.goto(f"{app}/results")
-    tick_first_row(page)
+    tick_row(page, 0)
     expect(page.locator(".cpl-panel")).to_have_count(1)
