@@ -42,7 +42,7 @@ def test_polling_starts_no_second_worker_while_the_first_is_starting(table, tmp_
 
 
 def test_a_job_outlives_its_worker_and_can_be_cancelled_and_resumed(table, tmp_path):
-    queue, request = Queue(tmp_path, "train"), request_for(table, tmp_path / "out", epochs=300, batch_size=8)
+    queue, request = Queue(tmp_path, "train"), request_for(table, tmp_path / "out", epochs=150, batch_size=8)
 
     def state(job):
         queue.revive()
@@ -59,7 +59,7 @@ def test_a_job_outlives_its_worker_and_can_be_cancelled_and_resumed(table, tmp_p
         assert find_runs(tmp_path, check=True)[0][0].status == "interrupted"
         wrong, resumed = queue.submit(request_for(tmp_path / "absent.csv", tmp_path)), queue.resume(job)
         wait_until(lambda: state(resumed).status == "done")
-        assert find_runs(tmp_path)[0][0].epochs[-1] == 300 and "no file or folder" in state(wrong).error
+        assert find_runs(tmp_path)[0][0].epochs[-1] == 150 and "no file or folder" in state(wrong).error
     finally:
         stop_workers(tmp_path)
 

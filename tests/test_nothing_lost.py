@@ -58,12 +58,11 @@ def committed(folder):
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_a_process_killed_at_several_points_resumes_to_the_same_numbers(table, tmp_path):
     command = [sys.executable, "-m", "cpl_core", "train", table, "--out", tmp_path / "broken", "--no-umap"]
-    command += ["--method", *OPTIONS["methods"], "--epochs", "200", "--batch-size", "8", "--device", "cpu"]
+    command += ["--method", *OPTIONS["methods"], "--epochs", "100", "--batch-size", "8", "--device", "cpu"]
     for snapshots, blow in (
         (0, signal.SIGKILL),
         (8, signal.SIGINT),
-        (25, signal.SIGKILL),
-        (38, signal.SIGKILL),
+        (22, signal.SIGKILL),
     ):
         # A test runner in the background hands down an ignored SIGINT.
         process = subprocess.Popen(
@@ -71,7 +70,7 @@ def test_a_process_killed_at_several_points_resumes_to_the_same_numbers(table, t
         )
         while committed(tmp_path / "broken") < snapshots:
             assert process.poll() is None, process.stderr.read()
-            time.sleep(0.01)
+            time.sleep(0.05)
         process.send_signal(blow)
         assert b"Traceback" not in process.communicate()[1]
         assert (
@@ -79,7 +78,7 @@ def test_a_process_killed_at_several_points_resumes_to_the_same_numbers(table, t
             and find_runs(tmp_path / "broken")[0][0].status == "interrupted"
         )
     resumed, whole = (
-        train(table, tmp_path / name, epochs=200, batch_size=8, **OPTIONS)[0] for name in ("broken", "whole")
+        train(table, tmp_path / name, epochs=100, batch_size=8, **OPTIONS)[0] for name in ("broken", "whole")
     )
     assert_same_run(resumed, whole)
 

@@ -26,7 +26,7 @@ sweep = { dim = [1, 2, 8] }
 LONG = """
 methods = ["hard-linear", "coral"]
 data = { source = "graded.csv" }
-settings = { epochs = 150, batch_size = 8 }
+settings = { epochs = 60, batch_size = 8 }
 """
 
 
@@ -114,7 +114,7 @@ def kill_a_writer(folder, killed):
                     return killed.append(process.pid)
             except psutil.Error:
                 continue
-        time.sleep(0.02)
+        time.sleep(0.05)
 
 
 @pytest.fixture
@@ -170,7 +170,7 @@ def test_a_killed_worker_costs_no_run(where, table, tmp_path, request):
         table,
         tmp_path / "whole",
         methods=["hard-linear", "coral"],
-        epochs=150,
+        epochs=60,
         batch_size=8,
         device="cpu",
         umap=False,

@@ -83,7 +83,7 @@ def test_answers_belong_to_their_files_and_their_run(page, app, runs, tmp_path):
         rename_run(run.path, "Twin")
     page.goto(f"{app}/predict")
     choose(page, "Run", re.compile("Twin.*coral"))
-    page.wait_for_url("**coral**")
+    page.wait_for_url(re.compile("coral"))
     files = [
         shutil.copy(tmp_path / "sord" / name / f"{name}-0.png", tmp_path / "sord" / name / "leaf.png")
         for name in "12"

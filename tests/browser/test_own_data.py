@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
@@ -22,7 +24,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     page.get_by_text("Compute UMAP too").click()
     expect(page.locator("code", has_text="cpl train")).to_contain_text("--no-umap")
     click(page, "Start training")
-    page.wait_for_url("**section=jobs**")
+    page.wait_for_url(re.compile("section=jobs"))
     page.reload()
     expect(page.locator(".cpl-panel")).to_have_count(5)
     expect(page.get_by_role("button", name="Cancel")).to_be_hidden()
