@@ -160,6 +160,18 @@ def test_no_header_numbers_the_columns_and_loses_no_row(tmp_path):
     assert list(dataset.samples.inputs) == ["2", "3"] and dataset.counts.tolist() == [4, 3]
 
 
+@pytest.mark.parametrize("form", ["{:.3e}", "{:,.1f}", "{} kg"])
+def test_a_marker_is_known_however_the_file_writes_it(form, tmp_path):
+    table = CLEAN.assign(weight=CLEAN["weight"].mask(CLEAN.index < 3, -9999).map(form.format))
+    assert load(tmp_path, table, missing="weight=-9999").samples.inputs["weight"].isna().sum() == 3
+
+
+def test_dates_that_a_spreadsheet_saved_as_numbers_are_pointed_out(tmp_path):
+    assert "'day' looks like a spreadsheet's dates" in notes_of(
+        load(tmp_path, CLEAN.assign(day=[45304, 45310] * 24))
+    )
+
+
 def test_nulls_and_repeated_names(tmp_path):
     dataset = load(tmp_path, "a,Other,other,grade\n#NULL!,1,2,1\n2,3,4,#NULL!\n3,5,6,2\n")
     np.testing.assert_equal(dataset.samples.inputs.to_numpy(), [[np.nan, 1, 2], [3, 5, 6]])

@@ -1,5 +1,7 @@
 """A table's columns as inputs: numbers or categories. Those that are neither are left out, with a note."""
 
+import re
+
 import pandas as pd
 
 from cpl_core.data.cells import CellReader
@@ -21,6 +23,9 @@ _DATES = (
     r"\d{4}年\d{1,2}月\d{1,2}日",
 )
 _DATE = rf"(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DATES)})(?:[ t,]+{_TIME})?"
+_DATE_NAME = re.compile(r"date|day|datum|dob|birth", re.IGNORECASE)
+# 1927 to 2064, in days since 1900.
+_SPREADSHEET_DAYS = (10_000, 60_000)
 
 
 def read_inputs(cells: CellReader, names: list[str], notes: list[str]) -> pd.DataFrame:
@@ -47,6 +52,10 @@ def _read_column(cells: CellReader, name: str, notes: list[str]) -> pd.Series | 
     if is_numbers:
         if len(column) > 10 and (column.diff().iloc[1:] == 1).all():
             notes.append(f"Column {name!r} counts the rows and looks like a row id. If it is one, --drop it.")
+        if _DATE_NAME.search(name) and column.dropna().between(*_SPREADSHEET_DAYS).all():
+            notes.append(
+                f"Column {name!r} looks like a spreadsheet's dates, and is used as numbers. If unwanted, --drop it."
+            )
         if unit := cells.unit(name):
             notes.append(f"Column {name!r} is read as numbers, without their unit {unit!r}.")
         note_markers(column, name, notes)

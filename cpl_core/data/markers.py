@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
+from cpl_core.data.cells import CellReader
 from cpl_core.data.names import number_name, plain
-from cpl_core.errors import counted, unknown
+from cpl_core.errors import UserError, counted, unknown
 
 # Nines and their kin, as codebooks use them, and the ends of integer types.
 _CODE = re.compile(r"-?(9+[6-9]|77+|88+)(\.9+)?|-[1-9]")
@@ -53,12 +55,15 @@ def is_marked(column: pd.Series, markers: Sequence[str]) -> pd.Series:
 
 
 def blank_markers(
-    table: pd.DataFrame, markers: dict[str | None, list[str]], notes: list[str]
+    table: pd.DataFrame, markers: dict[str | None, list[str]], notes: list[str], decimal: str | None = None
 ) -> pd.DataFrame:
     """The table with the marked cells of the named columns emptied."""
     for name, values in markers.items():
         if name is not None:
             marked = is_marked(table[name], values)
+            # As a number too, since the file may write it as -9.99e2, -1,000 or -99 kg.
+            with suppress(UserError):
+                marked |= is_marked(CellReader(table, decimal).numbers(name), values)
             table = table.assign(**{name: table[name].mask(marked)})
             notes.append(
                 f"In column {name!r}, {counted(marked.sum(), 'cell')} of {' or '.join(values)} count as missing."

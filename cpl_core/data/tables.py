@@ -107,7 +107,7 @@ def _graded_rows(
     """The rows that have a grade, their grades, and the order that the file gives those."""
     markers = markers_by_column(spec.missing, table.cells.columns)
     no_grade = markers.pop(None, []) + markers.pop(label, [])
-    rows = blank_markers(table.cells, markers, table.notes)
+    rows = blank_markers(table.cells, markers, table.notes, spec.decimal)
     marked = is_marked(rows[label], no_grade)
     if no_grade and not marked.any():
         table.notes.append(

@@ -26,9 +26,13 @@ def _read_parquet(file: IO[bytes]) -> pd.DataFrame:
 
 
 def _read_json_lines(file: IO[bytes]) -> pd.DataFrame:
-    rows = [json.loads(line) for line in file if line.strip()]
-    if not all(isinstance(row, dict) for row in rows):
-        raise ValueError("each line must be one JSON object")
+    rows = []
+    for number, line in enumerate(file.read().splitlines(), start=1):
+        if line.strip():
+            try:
+                rows.append(dict(json.loads(line).items()))
+            except (ValueError, AttributeError):
+                raise ValueError(f"line {number} is not one JSON object") from None
     return pd.DataFrame(rows)
 
 

@@ -90,7 +90,9 @@ def _read_new_table(
     markers = _markers(table.cells, spec, trained)
     no_grade = markers.pop(None, []) + markers.pop(label, [])
     rows = without_summaries(table.cells, label, table.notes) if table.has_header else table.cells
-    cells = CellReader(blank_markers(rows, markers, table.notes), spec.decimal, label, table.separator)
+    cells = CellReader(
+        blank_markers(rows, markers, table.notes, spec.decimal), spec.decimal, label, table.separator
+    )
     id_column = (
         find_column(rows, spec.id_column) if spec.id_column else _present(rows, trained.get("id_column"))
     )
