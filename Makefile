@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 NEEDS := pyproject.toml requirements-viewer.txt requirements-training.txt
 
-.PHONY: run test lint
+.PHONY: run test lint lowest
 
 run: .venv/installed
 	$(BIN)/streamlit run app/main.py
@@ -16,6 +16,12 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	npx --yes --package typescript@7 tsc --checkJs --project .
+
+# The tests again, with the lowest version of each dependency that the package allows.
+lowest: .venv/installed-dev
+	$(BIN)/uv venv --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --python .venv-lowest --resolution lowest-direct -e ".[dev]"
+	$(subst .venv,.venv-lowest,$(BIN))/python -m pytest -n 2 --dist loadfile -m "not install" $(TESTS)
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
