@@ -54,7 +54,7 @@ def _table_spec(path: Path, images: Path | None, is_uploaded: bool) -> DataSpec 
             DataSpec, ["missing", "bins", "header", "decimal", "encoding", "sheet"]
         )
         options |= _test_data(is_uploaded)
-    table = _head(str(path), path.stat().st_mtime_ns, *map(options.get, ("encoding", "sheet", "header")))  # type: ignore[arg-type]
+    table = _head(str(path), path.stat().st_mtime_ns, *map(options.get, ("encoding", "sheet", "header")))
     columns, guess = list(table.cells.columns), "2" if table.is_image_list else guess_label(table.cells)
     with main:
         label = st.selectbox(

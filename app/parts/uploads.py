@@ -68,7 +68,7 @@ def upload(
         suffixes,
         accept_multiple_files=several,
         key=key,
-        on_change=lambda: state.pop(f"{key} stored", None),  # type: ignore[arg-type]
+        on_change=lambda: state.pop(f"{key} stored", None),
     )
     files, stored = [chosen] if isinstance(chosen, UploadedFile) else chosen, state.get(f"{key} stored")
     if stored and not stored.exists():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -22,11 +22,11 @@ _INPUT_KEYS = ("x", "features", "images", "inputs", "data")
 _LABEL_KEYS = ("y", "labels", "label", "targets", "target")
 
 
-def _declared_bytes(archive: np.lib.npyio.NpzFile) -> int:
+def _declared_bytes(archive: ZipFile) -> int:
     """The memory that its arrays will take, by their headers. They can be a thousand times their file's size."""
     needed = 0
-    for member in archive.zip.infolist():
-        with archive.zip.open(member) as file:
+    for member in archive.infolist():
+        with archive.open(member) as file:
             is_old = np.lib.format.read_magic(file) == (1, 0)
             read = np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0
             shape, _, kind = read(file)
@@ -46,7 +46,7 @@ def read_arrays(
     """`label` and `weights` name arrays. The columns that `missing` can name are x0, x1, …"""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            require_memory(_declared_bytes(archive), f"Reading {path.name}", "Use a sample of it.")
+            require_memory(_declared_bytes(ZipFile(file)), f"Reading {path.name}", "Use a sample of it.")
             arrays = {key.lower(): archive[key] for key in archive.files}
     except UserError:
         raise
@@ -83,7 +83,7 @@ def read_arrays(
             f"The parts of {path.name} differ in shape: {listed(values.shape for values in inputs)}."
         )
     for key in filter(None, ("ids", "groups", weights and weights.lower())):
-        if (key in arrays or key not in ("ids", "groups")) and np.shape(arrays.get(key)) != (len(ids),):
+        if (key in arrays or key not in ("ids", "groups")) and np.shape(arrays.get(key, 0)) != (len(ids),):
             raise UserError(f"{key!r} needs one entry for each of the {len(ids):,} samples.")
     notes = [f"Left out the arrays {listed(unused)}."] if (unused := sorted(arrays.keys() - used)) else []
     names = pd.Series(arrays["ids"].astype(str) if "ids" in arrays else ids)

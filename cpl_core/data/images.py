@@ -262,7 +262,7 @@ def _inspect(path: Path | Blob) -> _Facts | None:
             image.load()
             values = value_range(np.asarray(image)) if _is_deep(image) else (np.nan, np.nan)
         with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+            digest = hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
         return _Facts(digest, (height, width) if turned else (width, height), values)
     except Image.DecompressionBombError:
         raise UserError(

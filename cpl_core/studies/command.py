@@ -13,7 +13,7 @@ from cpl_core.studies.local import run_locally
 from cpl_core.studies.plan import StudyFile, expand
 from cpl_core.studies.task import Outcome, path_of, plan_of, planned
 from cpl_core.training.needs import require_disk_for
-from cpl_core.training.plans import report_data
+from cpl_core.training.plans import SeedPlan, report_data
 from cpl_core.watching import SILENT, Watcher
 
 _WATCHED_RUNS = 1024
@@ -37,7 +37,7 @@ def run_study(
     requests, study_id = expand(study, out, device), uuid.uuid4().hex
     # Data that cannot be read at all is the user's mistake, not one run's failure.
     first = plan_of(requests[0], study_id)
-    outcomes, to_train, plans = [], [], {}
+    outcomes, to_train, plans = [], [], dict[int, SeedPlan]()
     for request in requests:
         try:
             plan_of(request, study_id).info(request.methods[0])
