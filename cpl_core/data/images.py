@@ -1,6 +1,5 @@
-"""Images of any mode and size, opened one at a time as upright RGB."""
+"""Image files of any mode and size, opened one at a time as upright RGB."""
 
-import copy
 import hashlib
 import io
 import warnings
@@ -8,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
@@ -16,8 +14,13 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from cpl_core.data.dicom import open_dicom
+from cpl_core.data.image_arrays import ImageArray as ImageArray
+from cpl_core.data.image_sets import Images as Images
+from cpl_core.data.image_sets import Size as Size
+from cpl_core.data.image_sets import as_rgb as as_rgb
+from cpl_core.data.image_sets import is_deep
 from cpl_core.data.ledger import leave_out
-from cpl_core.data.levels import Levels, fit_levels, to_bytes, value_range
+from cpl_core.data.levels import Levels, value_range
 from cpl_core.errors import UserError, counted, listed
 from cpl_core.limits import MAX_PIXELS
 
@@ -40,7 +43,6 @@ IMAGE_SUFFIXES = (
 )
 # Few, because each holds one full-size image.
 DECODING_THREADS = 4
-Size = tuple[int, int]
 _UNREADABLE = (OSError, ValueError, SyntaxError, ImportError)
 _DICOM_FAULTS = (
     "A DICOM file needs pydicom, a single frame, and one of pydicom's decoders if it is compressed."
@@ -48,111 +50,6 @@ _DICOM_FAULTS = (
 
 # MAX_PIXELS is the limit here, and it is checked with a message of its own.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-
-
-def _is_deep(image: Image.Image) -> bool:
-    return image.mode.startswith("I") or image.mode == "F"
-
-
-def as_rgb(image: Image.Image, levels: Levels | None = None) -> Image.Image:
-    """`levels` scale an image of more than 8 bits, which Pillow's own conversion would clip at 255."""
-    if _is_deep(image):
-        values = np.asarray(image, dtype=np.float32)
-        levels = levels or (0, 1 if image.mode == "F" and values.max() <= 1 else 65535)
-        image = Image.fromarray(to_bytes(values, levels))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
-
-
-class Images:
-    """`digest` identifies their content, and `size` is the median width and height."""
-
-    digest: str
-    size: Size
-    # Black and white, for images of more than 8 bits. With None their type's whole range is taken.
-    levels: Levels | None = None
-
-    def __len__(self) -> int:
-        raise NotImplementedError
-
-    @property
-    def proportions(self) -> np.ndarray:
-        """(n,): each image's width over its height."""
-        return np.full(len(self), self.size[0] / self.size[1])
-
-    @property
-    def ranges(self) -> np.ndarray:
-        """(n, 2): each image's darkest and brightest value, or NaN where it has 8 bits."""
-        return np.full((len(self), 2), np.nan)
-
-    def with_levels(self, levels: Levels | None) -> Self:
-        scaled = copy.copy(self)
-        scaled.levels = levels
-        return scaled
-
-    def fitted(self) -> Self:
-        """With levels that suit them all, for looking at outside any run."""
-        return self.with_levels(fit_levels(self.ranges))
-
-    def followed_by(self, others: Self) -> Self:
-        raise NotImplementedError
-
-    def _open(self, index: int, size: Size) -> Image.Image:
-        raise NotImplementedError
-
-    def pixels(self, index: int, size: Size) -> np.ndarray:
-        """(height, width, 3) bytes, resized to `size`, which is (width, height)."""
-        return np.asarray(self._open(index, size).resize(size, Image.Resampling.BILINEAR))
-
-
-class ImageArray(Images):
-    """From (n, H, W) or (n, H, W, C) values, or the same with channels first."""
-
-    def __init__(self, array: np.ndarray) -> None:
-        if array.ndim == 4 and array.shape[3] not in (1, 3, 4):
-            array = array.transpose(0, 2, 3, 1)
-        if array.ndim == 4 and array.shape[3] not in (1, 3, 4):
-            raise UserError(f"Images need 1, 3 or 4 channels, but the array's shape is {array.shape}.")
-        self.array = np.ascontiguousarray(array[..., 0] if array.ndim == 4 and array.shape[3] == 1 else array)
-        self.size, digest = (array.shape[2], array.shape[1]), hashlib.sha256()
-        self._usual_levels = None if array.dtype == np.uint8 else _usual_levels(array)
-        top = self._usual_levels[1] if self._usual_levels and self._usual_levels[0] == 0 else None
-        for values in self.array:
-            # At 8 bits, so that an array and its copy in another type are the same data.
-            digest.update((np.rint(values * (255 / top)).astype(np.uint8) if top else values).data)
-        self.digest = digest.hexdigest() + str(self.array.shape)
-
-    def __len__(self) -> int:
-        return len(self.array)
-
-    @cached_property
-    def ranges(self) -> np.ndarray:
-        if self._usual_levels is None:
-            return super().ranges
-        return np.array([value_range(values.astype(np.float32)) for values in self.array])
-
-    def followed_by(self, others: Self) -> Self:
-        if self.array.shape[1:] != others.array.shape[1:]:
-            raise UserError(
-                f"The test images are shaped {others.array.shape[1:]}, and the others {self.array.shape[1:]}."
-            )
-        return type(self)(np.concatenate([self.array, others.array]))
-
-    def _open(self, index: int, size: Size) -> Image.Image:
-        values = self.array[index]
-        if self._usual_levels:
-            values = to_bytes(values, self.levels or self._usual_levels)
-        return as_rgb(Image.fromarray(values))
-
-
-def _usual_levels(array: np.ndarray) -> Levels:
-    low, high = float(array.min()), float(array.max())
-    if not np.isfinite([low, high]).all():
-        raise UserError("Some pixel values are not finite numbers. Replace them, or remove those images.")
-    if low < 0 or high > 65535:
-        return low, max(high, low + 1)
-    return 0, next(top for top in (1, 255, 65535) if high <= top)
 
 
 @dataclass(frozen=True)
@@ -260,7 +157,7 @@ def _inspect(path: Path | Blob) -> _Facts | None:
             turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
             image.draft(None, (1, 1))
             image.load()
-            values = value_range(np.asarray(image)) if _is_deep(image) else (np.nan, np.nan)
+            values = value_range(np.asarray(image)) if is_deep(image) else (np.nan, np.nan)
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
         return _Facts(digest, (height, width) if turned else (width, height), values)
