@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -77,6 +78,13 @@ def test_a_hot_pixel_does_not_darken_the_set_nor_an_offset_flatten_it():
     values = np.random.default_rng(0).integers(0, 1000, (64, 64))
     assert fit_levels(np.array([value_range(np.append(values, 65535))])) == (0, 1023)
     assert fit_levels(np.array([value_range(values + 30_000)])) == pytest.approx((30_000, 31_000), abs=5)
+
+
+def test_colour_images_that_use_few_of_their_16_bits_are_named(tmp_path):
+    save_images(tmp_path)
+    for name, value in (("ten.tif", 1000), ("sixteen.tif", 40_000)):
+        tifffile.imwrite(tmp_path / "1" / name, np.full((8, 8, 3), value, np.uint16), photometric="rgb")
+    assert "1 colour image of 16 bits that will be nearly black: 'ten.tif'" in load(tmp_path).samples.notes[0]
 
 
 def test_dicom_without_the_extra_is_named_with_what_to_install(tmp_path, monkeypatch):

@@ -70,6 +70,8 @@ class _Facts(NamedTuple):
     digest: bytes
     size: Size
     range: Levels
+    # A colour file of 16 bits, of which Pillow reads the upper 8, and which uses hardly any of those.
+    is_dimmed: bool
 
 
 @dataclass
@@ -100,6 +102,13 @@ class ImageFiles(Images):
         if repeats := len(images) - len({one.digest for one in images.facts}):
             notes.append(
                 f"Found {counted(repeats, 'duplicate image')}. Copies across the split flatter the result."
+            )
+        if dimmed := [
+            path.name for path, one in zip(images.paths, images.facts, strict=True) if one.is_dimmed
+        ]:
+            notes.append(
+                f"Found {counted(len(dimmed), 'colour image')} of 16 bits that will be nearly black: {listed(dimmed)}. "
+                "Save them in grey, or with 8 bits."
             )
         return images, readable
 
@@ -155,12 +164,14 @@ def _inspect(path: Path | Blob) -> _Facts | None:
             if width * height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            is_cut = not is_deep(image) and ";16" in str(getattr(image, "tile", ""))
             image.draft(None, (1, 1))
             image.load()
             values = value_range(np.asarray(image)) if is_deep(image) else (np.nan, np.nan)
+            is_dimmed = is_cut and np.asarray(image.convert("RGB")).max() < 64
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
-        return _Facts(digest, (height, width) if turned else (width, height), values)
+        return _Facts(digest, (height, width) if turned else (width, height), values, is_dimmed)
     except Image.DecompressionBombError:
         raise UserError(
             f"{path} has over {MAX_PIXELS // 10**6} million pixels, which is the limit. Shrink it."
