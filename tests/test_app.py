@@ -101,3 +101,10 @@ def test_predict_shows_its_answer_whenever_the_job_ends(runs, table, monkeypatch
     monkeypatch.setattr(Queue, "find", lambda queue, name: next(reads))
     app = opened("predict", job="1")
     assert len(app.dataframe[0].value) == 160 and "that have a grade" in app.warning[0].value
+
+
+def test_a_click_on_new_outlasts_a_refresh_that_carries_the_old_address(runs):
+    app = opened("train", section="jobs")
+    app.get("button_group")[0].set_value("new").run()
+    app.query_params["section"] = "jobs"
+    assert app.run().subheader[0].value == "1. Data"

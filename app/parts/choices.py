@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 
 def distinct(labels: Mapping[str, str]) -> dict[str, str]:
@@ -20,6 +21,11 @@ class LinkedChoices:
     def __init__(self, page: str) -> None:
         self._page, self.shown = page, dict[str, str]()
 
+    def go(self, **values: str) -> None:
+        """Make these choices, for the next time that the page is drawn."""
+        st.query_params.update(values)
+        st.session_state.update({f"{self._page} {name} chosen": value for name, value in values.items()})
+
     def choose(
         self,
         name: str,
@@ -31,17 +37,18 @@ class LinkedChoices:
     ) -> str:
         """One of the keys of `titles`. Until it is chosen it stays as first shown, whatever joins the list."""
         state, key, titles = st.session_state, f"{self._page} {name}", distinct(titles)
-        # A click can arrive with the address from before it, where a refresh was on its way.
-        if (clicked := state.pop(f"{key} clicked", None)) and st.query_params.get(name) != clicked:
-            st.query_params[name] = clicked
+        # A refresh on its way carries the address from before a click. So only Back and Forward overrule one.
+        if getattr(get_script_run_ctx(), "is_history_navigation", False):
+            state.pop(f"{key} chosen", None)
+        if (chosen := state.get(f"{key} chosen")) in titles and st.query_params.get(name) != chosen:
+            st.query_params[name] = chosen
         wishes = (st.query_params.get(name), state.get(f"{key} unasked"), default, *titles)
         state[key] = self.shown[name] = value = next(wish for wish in wishes if wish in titles)
         if name not in st.query_params:
             state[f"{key} unasked"] = value
 
         def on_change() -> None:
-            state[f"{key} clicked"] = state[key]
-            st.query_params.update(self.shown | {name: state[key]})
+            self.go(**self.shown | {name: state[key]})
 
         widget(label, list(titles), format_func=titles.__getitem__, key=key, on_change=on_change, **look)
         return value

@@ -43,6 +43,7 @@ def _title(job: Job) -> str:
 
 
 def _draw(queue: Queue) -> None:
+    choices = LinkedChoices("train")
     jobs = {job.path.name: job for job in reversed(queue.jobs())}
     if not jobs:
         st.info("No job yet. Start one under New.")
@@ -50,9 +51,7 @@ def _draw(queue: Queue) -> None:
     top = st.container(key="controls-job", horizontal=True, vertical_alignment="center")
     with top:
         titles = {name: _title(job) for name, job in jobs.items()}
-        job = jobs[
-            LinkedChoices("train").select("job", "Job", titles, label_visibility="collapsed", width=260)
-        ]
+        job = jobs[choices.select("job", "Job", titles, label_visibility="collapsed", width=260)]
     request, views = _request(job), started_views(_shown_paths(job))
     with top:
         with st.container():
@@ -68,10 +67,10 @@ def _draw(queue: Queue) -> None:
             st.button("Cancel", on_click=job.cancel, disabled=job.cancelling)
         elif job.state.refused:
             if st.button("Change the settings", type="primary"):
-                st.query_params["section"] = "new"
+                choices.go(section="new")
                 st.rerun()
         elif job.status != "done" and st.button("Resume", type="primary"):
-            st.query_params["job"] = queue.resume(job).path.name
+            choices.go(job=queue.resume(job).path.name)
             st.rerun()
         if st.button("Open in Explore", disabled=not views):
             open_in_player(read_library().names_of([view.run for view in views]))

@@ -31,7 +31,7 @@ def show_new(queue: Queue) -> None:
             st.caption("First choose the data and its class order.")
             return
         if st.button("Start training", type="primary"):
-            st.query_params.update(section="jobs", job=queue.submit(request).path.name)
+            LinkedChoices("train").go(section="jobs", job=queue.submit(request).path.name)
             st.rerun()
         st.caption("The same from a terminal:")
         st.code(command_line(request), "bash", wrap_lines=True)

@@ -42,6 +42,10 @@ def test_results_stay_on_their_folder_and_name_what_is_left_out(page, app, runs,
         click(page, "CSV")
     assert download.value.suggested_filename == "results-n-graded-no-options-val.csv"
     assert pd.read_csv(download.value.path())["method"][0] == "sord"
+    page.go_back()
+    expect(page.get_by_text("test part of graded (no options)")).to_be_visible()
+    page.go_forward()
+    shown.to_be_visible()
     page.reload()
     shown.to_be_visible()
     tick_row(page, 0)
