@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 NEEDS := pyproject.toml requirements-viewer.txt requirements-training.txt
+# In the files' own order, which starts with the browser's: left to the end, they keep one core waiting.
+PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run test lint lowest
 
@@ -8,7 +10,7 @@ run: .venv/installed
 	$(BIN)/streamlit run app/main.py
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(BIN)/python $(PYTEST)
 
 # The last line needs Node.js.
 lint: .venv/installed-dev
@@ -21,7 +23,7 @@ lint: .venv/installed-dev
 lowest: .venv/installed-dev
 	$(BIN)/uv venv --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install --python .venv-lowest --resolution lowest-direct -e ".[dev]"
-	$(subst .venv,.venv-lowest,$(BIN))/python -m pytest -n 2 --dist loadfile -m "not install" $(TESTS)
+	$(subst .venv,.venv-lowest,$(BIN))/python $(PYTEST) -m "not install"
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
