@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from cpl_core.limits import MAX_CLASSES
+from cpl_core.limits import MAX_CLASSES, MAX_FOLDS
 
+DEFAULT_FOLDS = 5
 PATH_FIELDS = ("source", "images", "root", "test", "test_images")
 
 
@@ -53,7 +54,15 @@ class DataSpec(Strict):
         None, description="A column that says how much each row counts in the loss."
     )
     root: str | None = Field(None, description="The folder that holds a published data set.")
-    fold: int | None = Field(None, ge=0, le=4, description="Which of Adience's five folds is the test part.")
+    folds: int | None = Field(
+        None,
+        ge=2,
+        le=MAX_FOLDS,
+        description="Deal the samples into this many folds, each of which tests in turn.",
+    )
+    fold: int | None = Field(
+        None, ge=0, description="Only this fold, from 0, is the test part. Without --folds there are five."
+    )
     category: str | None = Field(None, description="Which category of Image Aesthetics.")
     n_classes: int | None = Field(None, ge=2, le=MAX_CLASSES, description="Classes in the generated spiral.")
     noise: float | None = Field(None, ge=0, le=5, description="Noise in the generated spiral.")
@@ -62,6 +71,26 @@ class DataSpec(Strict):
     @classmethod
     def _several(cls, values: object) -> object:
         return (values,) if isinstance(values, str | int | float) else values
+
+    @model_validator(mode="before")
+    @classmethod
+    def _five_folds(cls, fields: object) -> object:
+        # Adience comes with five folds of its own.
+        if isinstance(fields, dict) and fields.get("fold") is not None and fields.get("source") != "adience":
+            return fields | {"folds": DEFAULT_FOLDS if fields.get("folds") is None else fields["folds"]}
+        return fields
+
+    @model_validator(mode="after")
+    def _fold_exists(self) -> Self:
+        if self.fold is not None and self.fold >= (count := self.folds or DEFAULT_FOLDS):
+            raise ValueError(f"--fold counts from 0, so with {count} folds the last is {count - 1}.")
+        return self
+
+    def each_fold(self) -> dict[str, Self]:
+        """By sub-folder: one spec a fold where --folds comes without --fold, and else this one."""
+        if self.folds is None or self.fold is not None:
+            return {"": self}
+        return {f"fold={fold}": self.model_copy(update={"fold": fold}) for fold in range(self.folds)}
 
     def placed_in(self, folder: Path, is_builtin: bool) -> Self:
         """With its relative paths counted from `folder`."""
@@ -129,6 +158,16 @@ class Settings(MethodOptions):
     test_share: float = Field(
         0.15, gt=0, lt=0.5, description="Share of the data that is held out for the result."
     )
+    train_size: int | None = Field(
+        None, ge=2, description="Train on only this many samples. The validation part shrinks in step."
+    )
+    label_noise: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="Move this share of training and validation labels to a neighbouring class.",
+    )
+    hide_class: str | None = Field(None, description="Keep this class out of training and validation.")
     tracked: int | None = Field(
         None, ge=10, le=20_000, description="Samples recorded for the player: 1,000, or 300 in fine-tuning."
     )
@@ -148,6 +187,8 @@ class Settings(MethodOptions):
         return self
 
 
+# The settings that make the problem harder, and not the model different.
+HARDSHIPS = ("train_size", "label_noise", "hide_class")
 # The augmentations that crop.
 CROPPING = ("crop", "strong")
 Device = Literal["auto", "cpu", "cuda", "mps"]
@@ -169,3 +210,9 @@ class TrainingRequest(Strict):
 
     def run_path(self, method: str, seed: int) -> Path:
         return Path(self.out).expanduser() / f"{method}-seed{seed}"
+
+    def each_fold(self) -> list[Self]:
+        return [
+            self.model_copy(update={"data": data, "out": str(Path(self.out, folder))})
+            for folder, data in self.data.each_fold().items()
+        ]

@@ -28,7 +28,10 @@ def _shown_paths(job: Job) -> list[Path]:
     """The newest runs, which include one that is training. Until a job trains, its folder may hold another's."""
     request = _request(job)
     paths = [
-        request.run_path(method, seed) for seed in request.seeds for method in method_names(request.methods)
+        fold.run_path(method, seed)
+        for seed in request.seeds
+        for fold in request.each_fold()
+        for method in method_names(request.methods)
     ]
     existing = [path for path in paths if path.exists() and (job.state.began or job.status == "done")]
     # A stack's runs train together, and of those the first seed's share a split.

@@ -61,9 +61,10 @@ class Difference:
 
 
 def data_key(run: Run) -> str:
-    """Equal for runs on the same data. Folds and categories are one data set, though each has its own fingerprint."""
+    """Equal for runs on the same data. A published set's folds or categories each have their own fingerprint."""
     data = run.info.data
-    return data.name if {"fold", "category"} & data.spec.keys() else f"{data.name}:{data.fingerprint}"
+    in_pieces = "category" in data.spec or ("fold" in data.spec and "folds" not in data.spec)
+    return data.name if in_pieces else f"{data.name}:{data.fingerprint}"
 
 
 def by_data_set(runs: Sequence[Run]) -> dict[str, list[Run]]:

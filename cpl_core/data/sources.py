@@ -43,7 +43,12 @@ def _check_options(spec: DataSpec, kind: str, known: set[str]) -> None:
 
 
 def read_samples(spec: DataSpec) -> Samples:
-    return accounted(_read(spec))
+    if spec.folds is None:
+        return accounted(_read(spec))
+    samples = accounted(_read(spec.model_copy(update={"folds": None, "fold": None})))
+    if samples.parts is not None or samples.shares:
+        samples.notes.append("The folds are dealt from all samples, so the data's own split is set aside.")
+    return replace(samples, parts=None, shares=None)
 
 
 def accounted(samples: Samples) -> Samples:

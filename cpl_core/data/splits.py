@@ -7,6 +7,8 @@ from cpl_core.errors import UserError, listed
 
 PARTS = ("train", "val", "test")
 TRAIN, VAL, TEST = range(3)
+# Of a sample that --train-size or --hide-class takes out. No such sample is tracked.
+UNUSED = -1
 PART_NAMES = {
     **dict.fromkeys(["train", "training"], TRAIN),
     **dict.fromkeys(["val", "valid", "validation", "dev"], VAL),
@@ -86,11 +88,11 @@ def untrained_note(classes: list[str], labels: np.ndarray, parts: np.ndarray) ->
 def choose_tracked(labels: np.ndarray, parts: np.ndarray, most: int, seed: int) -> np.ndarray:
     """Sorted indices of at most `most` samples: the parts equally, the classes of a part in proportion."""
     rng = np.random.default_rng([seed, 1])
-    turn = np.empty(len(labels))
-    for part in np.unique(parts):
+    turn = np.full(len(labels), np.inf)
+    for part in np.unique(parts[parts != UNUSED]):
         in_part = parts == part
         for label in np.unique(labels[in_part]):
             members = rng.permutation(np.flatnonzero(in_part & (labels == label)))
             # A class's first sample has turn 0, so even the rarest is shown.
             turn[members] = np.arange(len(members)) / len(members) * in_part.sum()
-    return np.sort(np.argsort(turn, kind="stable")[:most])
+    return np.sort(np.argsort(turn, kind="stable")[: min(most, (parts != UNUSED).sum())])

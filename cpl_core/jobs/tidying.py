@@ -35,7 +35,7 @@ def _is_orphan(job: Job, deleted: Sequence[Path]) -> bool:
     request = job.state.request
     if isinstance(request, TrainingRequest):
         out = Path(request.out)
-        return any(path.parent == out for path in deleted) and not any(run_folders(out))
+        return any(path.is_relative_to(out) for path in deleted) and not any(run_folders(out))
     return isinstance(request, PredictionRequest) and Path(request.run) in deleted
 
 

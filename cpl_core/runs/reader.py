@@ -19,7 +19,7 @@ from cpl_core.runs import schema
 from cpl_core.runs.schema import Bookmark, Measures, Progress, RunInfo, SampleTexts, Tracked
 
 # The fields of a data spec that make another problem, and not just another way to read the same one.
-DATA_VARIANTS = ("fold", "category", "n_classes", "noise")
+DATA_VARIANTS = ("folds", "fold", "category", "n_classes", "noise")
 
 
 class UnreadableRun(UserError):

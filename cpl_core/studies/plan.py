@@ -56,10 +56,10 @@ def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[Trainin
         folder = out.resolve() / ",".join(
             re.sub(r"[^\w.=+-]", "_", f"{name}={value}") for name, value in point.items()
         )
-        for seed, method in itertools.product(study.seeds, methods):
-            requests[folder, seed, method] = TrainingRequest(
-                data=data,
-                out=str(folder),
+        for (below, fold), seed, method in itertools.product(data.each_fold().items(), study.seeds, methods):
+            requests[folder / below, seed, method] = TrainingRequest(
+                data=fold,
+                out=str(folder / below),
                 methods=(method,),
                 seeds=(seed,),
                 settings=settings,

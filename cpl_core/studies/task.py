@@ -38,9 +38,14 @@ def _dataset(spec: DataSpec, study_id: str) -> Dataset:
     return load_dataset(spec)
 
 
+def dataset_of(spec: DataSpec, study_id: str) -> Dataset:
+    """Folds that are dealt here share one reading."""
+    return _dataset(spec.model_copy(update={"fold": None}) if spec.folds else spec, study_id)
+
+
 @lru_cache(maxsize=MOST_RUNS)
 def _plan(spec: DataSpec, settings: Settings, seed: int, study_id: str) -> SeedPlan:
-    return SeedPlan(_dataset(spec, study_id), spec, settings, seed)
+    return SeedPlan(dataset_of(spec, study_id), spec, settings, seed)
 
 
 def plan_of(request: TrainingRequest, study_id: str) -> SeedPlan:

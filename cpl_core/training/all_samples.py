@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.data.sources import load_dataset
-from cpl_core.data.splits import PARTS
+from cpl_core.data.splits import PARTS, UNUSED
 from cpl_core.errors import UserError, explain
 from cpl_core.runs.reader import Run
 from cpl_core.settings import Settings
@@ -34,11 +34,11 @@ def sample_table(run: Run, data: str | None = None, watcher: Watcher = SILENT) -
 
         plan = _plan_again(run, data)
         outputs = model_outputs(run, plan.dataset.samples.inputs, "auto", watcher)
-        ids, parts, labels = plan.dataset.samples.ids.astype("str").tolist(), plan.parts, plan.dataset.labels
+        ids, parts, labels = plan.dataset.samples.ids.astype("str").tolist(), plan.parts, plan.labels
         predicted, p = outputs.predicted, outputs.p
     named = {
         "id": ids,
-        "part": np.array(PARTS)[parts],
+        "part": np.where(parts == UNUSED, "unused", np.array(PARTS)[parts]),
         "label": classes[labels],
         "prediction": classes[predicted],
     }

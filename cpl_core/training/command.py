@@ -48,14 +48,18 @@ def train(
 def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
     methods, device = method_names(request.methods), choose_device(request.device)
     dataset = load_dataset(request.data)
-    plans = [SeedPlan(dataset, request.data, request.settings, seed) for seed in dict.fromkeys(request.seeds)]
-    report_data(plans, watcher)
+    plans = [
+        (fold, SeedPlan(dataset, fold.data, request.settings, seed))
+        for seed in dict.fromkeys(request.seeds)
+        for fold in request.each_fold()
+    ]
+    report_data([plan for _, plan in plans], watcher)
     # Every clash and impossible setting is found before the first run trains.
     for method in methods:
         with isolated(device, on_images=False):
             create_method(method, request.settings.dim, len(dataset.classes))
     planned = [
-        PlannedRun(request.run_path(name, plan.seed), plan, name) for plan in plans for name in methods
+        PlannedRun(fold.run_path(name, plan.seed), plan, name) for fold, plan in plans for name in methods
     ]
     pending = [run for run in planned if run.is_pending()]
     require_disk_for(pending, Path(request.out).expanduser())

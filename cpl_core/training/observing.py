@@ -3,7 +3,7 @@
 import numpy as np
 
 from cpl_core.analysis.snapshots import Outputs, make_snapshot, measure_parts
-from cpl_core.data.splits import TRAIN, VAL
+from cpl_core.data.splits import TRAIN, UNUSED, VAL
 from cpl_core.runs.schema import Snapshot
 from cpl_core.training.learner import Learner
 from cpl_core.training.model import layout_arrays, region_arrays
@@ -18,12 +18,12 @@ class Observer:
         is_tracked = np.zeros(len(plan.parts), bool)
         is_tracked[plan.tracked.rows] = True
         # A pass over all training images would add a third to the cost of an epoch, so that part goes unmeasured.
-        is_measured = (plan.parts != TRAIN) | (not learner.feed.on_images)
+        is_measured = (plan.parts != UNUSED) & ((plan.parts != TRAIN) | (not learner.feed.on_images))
         self._validation = np.flatnonzero(plan.parts == VAL)
         self._others = np.flatnonzero((is_tracked | is_measured) & (plan.parts != VAL))
         self._is_tracked = is_tracked
         rows = np.concatenate([self._validation, self._others])
-        self._labels, self._parts = plan.dataset.labels[rows], np.where(is_measured, plan.parts, -1)[rows]
+        self._labels, self._parts = plan.labels[rows], np.where(is_measured, plan.parts, -1)[rows]
         # Where the tracked samples lie among those rows, and how to sort them as the run lists them.
         self._followed = np.flatnonzero(is_tracked[rows])
         self._order = np.argsort(rows[self._followed])

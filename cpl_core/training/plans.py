@@ -14,8 +14,10 @@ from cpl_core.analysis.metrics import score_median_guess
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.encoding import fit_columns
+from cpl_core.data.folds import fold_parts
+from cpl_core.data.hardships import hardship_notes, hidden_label, with_hardships
 from cpl_core.data.images import Images
-from cpl_core.data.splits import PARTS, TEST, TRAIN, choose_tracked, split_samples, untrained_note
+from cpl_core.data.splits import PARTS, TEST, TRAIN, UNUSED, choose_tracked, split_samples, untrained_note
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.catalog import method_entry
@@ -42,6 +44,8 @@ class SeedPlan:
     seed: int
     # That of a run which has begun, where it differs from what a new run would get.
     recipe: ImageRecipe | None = None
+    # With --folds, which of the folds within the rest validates. A run that is recorded takes the first.
+    inner_fold: int = 0
 
     @cached_property
     def settings(self) -> Settings:
@@ -51,13 +55,35 @@ class SeedPlan:
         return resolved
 
     @cached_property
+    def _seen(self) -> tuple[np.ndarray, np.ndarray]:
+        samples, labels, settings, spec = self.dataset.samples, self.dataset.labels, self.settings, self.spec
+        if spec.folds:
+            parts = fold_parts(
+                labels,
+                samples.groups,
+                self.seed,
+                spec.fold or 0,
+                spec.folds,
+                settings.val_share,
+                self.inner_fold,
+            )
+        else:
+            shares = settings.val_share, settings.test_share
+            parts = split_samples(labels, self.seed, shares, samples.groups, samples.parts)
+        return with_hardships(self.dataset.classes, labels, parts, settings, self.seed)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """(n,), as the runs see them: --label-noise moves some."""
+        return self._seen[0]
+
+    @property
     def parts(self) -> np.ndarray:
-        samples, shares = self.dataset.samples, (self.settings.val_share, self.settings.test_share)
-        return split_samples(self.dataset.labels, self.seed, shares, samples.groups, samples.parts)
+        return self._seen[1]
 
     @cached_property
     def tracked(self) -> Tracked:
-        samples, labels = self.dataset.samples, self.dataset.labels
+        samples, labels = self.dataset.samples, self.labels
         rows = choose_tracked(labels, self.parts, self.settings.tracked or 0, self.seed)
         return describe_samples(
             rows, labels, self.parts, samples.ids, samples.shown_with(self._shared_info.levels)
@@ -66,7 +92,9 @@ class SeedPlan:
     @property
     def notes(self) -> list[str]:
         """What holds for this split, beyond the data's own notes."""
-        notes = untrained_note(self.dataset.classes, self.dataset.labels, self.parts)
+        shown = self.labels != hidden_label(self.dataset.classes, self.settings.hide_class)
+        notes = hardship_notes(self.settings)
+        notes += untrained_note(self.dataset.classes, self.labels[shown], self.parts[shown])
         if levels := self._shared_info.levels:
             notes.append(
                 f"In the images of more than 8 bits, {levels[0]:g} is black and {levels[1]:g} is white."
@@ -81,16 +109,19 @@ class SeedPlan:
 
     @cached_property
     def _shared_info(self) -> RunInfo:
-        samples, labels, inputs = self.dataset.samples, self.dataset.labels, self.dataset.samples.inputs
+        samples, labels, inputs = self.dataset.samples, self.labels, self.dataset.samples.inputs
         spec = self.spec.model_dump(mode="json", exclude_defaults=True)
         training = self.parts == TRAIN
+        counts = {name: int((self.parts == part).sum()) for part, name in enumerate(PARTS)}
+        if UNUSED in self.parts:
+            counts["unused"] = int((self.parts == UNUSED).sum())
         return RunInfo(
             method="",
             similarity="euclidean",
             has_proxies=False,
             seed=self.seed,
             classes=self.dataset.classes,
-            samples={name: int((self.parts == part).sum()) for part, name in enumerate(PARTS)},
+            samples=counts,
             data=DataInfo(
                 name=samples.name,
                 fingerprint=self.dataset.fingerprint,
@@ -179,6 +210,11 @@ def earlier_run(path: Path, info: RunInfo) -> Run | None:
     run = Run(path)
     before, now = (
         {"method": one.method, "seed": one.seed, **Settings(**one.settings).model_dump()}
+        | {
+            name: one.data.spec.get(name)
+            for name in ("folds", "fold")
+            if "folds" in run.info.data.spec | info.data.spec
+        }
         for one in (run.info, info)
     )
     changes = [f"{name} was {before[name]}, now {now[name]}" for name in now if before[name] != now[name]]

@@ -53,7 +53,7 @@ def train_stack(
 
 def _learner(run: PlannedRun, feed: Feed) -> Learner:
     plan, rows = run.plan, (run.plan.parts == TRAIN).nonzero()[0]
-    classes, labels, weights = plan.dataset.classes, plan.dataset.labels, plan.dataset.samples.weights
+    classes, labels, weights = plan.dataset.classes, plan.labels, plan.dataset.samples.weights
     return Learner(run.method, len(classes), feed, labels, rows, plan.settings, plan.seed, weights)
 
 

@@ -1,0 +1,55 @@
+"""Stratified folds that keep each group whole."""
+
+import numpy as np
+
+from cpl_core.data.splits import TEST, TRAIN, VAL
+from cpl_core.errors import UserError
+
+# Each use of a seed has its own stream; training/order.py lists the others.
+_OUTER, _INNER = 6, 7
+
+
+def deal_folds(
+    labels: np.ndarray, groups: np.ndarray | None, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(n,): each sample's fold, from 0. No fold is empty if there are `count` samples or groups."""
+    units = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(units)
+    strata = np.rint(np.bincount(units, weights=labels) / sizes).astype(np.int64)
+    order, folds = np.lexsort((rng.permutation(len(sizes)), strata, -sizes)), np.empty(len(sizes), np.int64)
+    if sizes.max() == 1:
+        folds[order] = np.arange(len(sizes)) % count
+    else:
+        held = np.zeros((strata.max() + 1, count), np.int64)
+        for unit in order:
+            # The largest groups go first, each to the fold that has least of its class, and then least in all.
+            folds[unit] = np.lexsort((held.sum(axis=0), held[strata[unit]]))[0]
+            held[strata[unit], folds[unit]] += sizes[unit]
+    return rng.permutation(count)[folds][units]
+
+
+def fold_parts(
+    labels: np.ndarray,
+    groups: np.ndarray | None,
+    seed: int,
+    fold: int,
+    folds: int,
+    val_share: float,
+    inner_fold: int = 0,
+) -> np.ndarray:
+    """(n,) parts. `fold` tests. The rest is dealt again, into folds of about `val_share`, and `inner_fold` validates."""
+    units = len(labels) if groups is None else len(np.unique(groups))
+    dealt = deal_folds(labels, groups, folds, np.random.default_rng([seed, _OUTER]))
+    rest = np.flatnonzero(dealt != fold)
+    spare = len(rest) if groups is None else len(np.unique(groups[rest]))
+    if units < folds or spare < 2:
+        raise UserError(
+            f"{units:,} {'samples' if groups is None else 'groups'} are too few for {folds} folds, "
+            "with some left to train and to validate on. Add more, or change --folds."
+        )
+    count = min(spare, round(1 / val_share))
+    rng = np.random.default_rng([seed, _INNER, fold])
+    inner = deal_folds(labels[rest], None if groups is None else groups[rest], count, rng)
+    parts = np.full(len(labels), TEST)
+    parts[rest] = np.where(inner == inner_fold % count, VAL, TRAIN)
+    return parts
