@@ -115,6 +115,17 @@ class MethodOptions(Strict):
     q_gradient: bool = Field(
         False, description="Let the basic loss's gradient pass through Q, which collapses it."
     )
+    sord_sharpness: float = Field(
+        1.0, gt=0, description="How fast SORD's soft labels fall with class distance."
+    )
+    pair_weight: float = Field(1.0, ge=0, description="The weight of CNNPOR's pairwise loss.")
+    gp_prior_weight: float = Field(1.0, ge=0, description="The weight of GP-DNNOR's prior.")
+    poes_prior_weight: float = Field(1e-4, ge=0, description="The weight of POEs' prior.")
+    poes_triplet_weight: float = Field(1e-4, ge=0, description="The weight of POEs' triplet loss.")
+    decision: Literal["own", "median"] = Field(
+        "own",
+        description="Predict by each method's own rule, or by P's median, which has the least expected MAE.",
+    )
 
 
 class Settings(MethodOptions):

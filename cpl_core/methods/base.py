@@ -65,10 +65,12 @@ class Method(nn.Module):
         with torch.autocast(features.device.type, enabled=False):
             features = features.to(self.ranks.dtype)
             p = self._probabilities(features)
+            if self.blueprint.options.decision == "median":
+                return p, (p.cumsum(dim=1)[:, :-1] < 0.5).sum(dim=1)
             return p, self._predict(features, p)
 
     def predict(self, features: Tensor) -> Tensor:
-        """(B, D) features to (B,) class indices, by the method's own rule."""
+        """(B, D) features to (B,) class indices, by the method's own rule unless `decision` is "median"."""
         return self.decode(features)[1]
 
     def loss_terms(

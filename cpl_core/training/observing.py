@@ -52,6 +52,7 @@ class Observer:
         outputs = Outputs(whole.p[followed], whole.predicted[followed], whole.features[self._order])
         layout = layout_arrays(self._model.method)
         snapshot = make_snapshot(epoch, outputs, self._plan.tracked, layout, self._cosine, measures)
-        if self._plan.settings.dim == 2 and "proxies" not in layout:
+        nearest_wins = "proxies" in layout and self._plan.settings.decision == "own"
+        if self._plan.settings.dim == 2 and not nearest_wins:
             snapshot.arrays |= region_arrays(self._model.method, outputs.features)
         return snapshot

@@ -5,8 +5,6 @@ from torch import Tensor, nn
 from cpl_core.methods.base import Blueprint
 from cpl_core.methods.baselines.classification import Classification
 
-PAIR_WEIGHT = 1.0
-
 
 class Cnnpor(Classification):
     def __init__(self, blueprint: Blueprint) -> None:
@@ -18,4 +16,6 @@ class Cnnpor(Classification):
         is_next = labels[None] == labels[:, None] + 1
         hinges = (1 - (scores.T - scores)).relu() * is_next
         pairwise = hinges.sum() / is_next.sum().clamp_min(1)
-        return super()._loss_terms(features, labels) | {"pairwise": PAIR_WEIGHT * pairwise}
+        return super()._loss_terms(features, labels) | {
+            "pairwise": self.blueprint.options.pair_weight * pairwise
+        }

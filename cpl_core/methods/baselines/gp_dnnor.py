@@ -103,5 +103,7 @@ class GpDnnor(Method):
         low, high = edges.index_select(0, labels), edges.index_select(0, labels + 1)
         return {
             "likelihood": -(_log_normal_mass(low - scores, high - scores) * self.node_weights).sum(dim=1),
-            "prior": self.process.kl_to_prior() / self.blueprint.n_train,
+            "prior": self.blueprint.options.gp_prior_weight
+            * self.process.kl_to_prior()
+            / self.blueprint.n_train,
         }

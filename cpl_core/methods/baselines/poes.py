@@ -7,8 +7,6 @@ from cpl_core.methods.base import Blueprint, Method
 from cpl_core.methods.losses import surprise
 
 DRAWS = 50
-PRIOR_WEIGHT = 1e-4
-TRIPLET_WEIGHT = 1e-4
 MARGIN = 5.0
 
 
@@ -57,6 +55,6 @@ class Poes(Method):
         prior = (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=1) / 2
         return {
             "cross_entropy": surprise(self.logits(draws).log_softmax(dim=2).mean(dim=0), labels),
-            "prior": PRIOR_WEIGHT * prior,
-            "triplet": TRIPLET_WEIGHT * triplet_loss(mean, log_variance, labels),
+            "prior": self.blueprint.options.poes_prior_weight * prior,
+            "triplet": self.blueprint.options.poes_triplet_weight * triplet_loss(mean, log_variance, labels),
         }
