@@ -27,6 +27,16 @@ def kl_divergence(target: np.ndarray, model: np.ndarray) -> np.ndarray:
     )
 
 
+def median_class(p: np.ndarray) -> np.ndarray:
+    """(n,): the median of each row of (n, K) probabilities. No other answer has a lower expected MAE."""
+    return (p.cumsum(axis=1)[:, :-1] < 0.5).sum(axis=1)
+
+
+def ranked_probability_score(labels: np.ndarray, p: np.ndarray) -> float:
+    """The mean squared error of the K - 1 chances "at most class k". 0 is perfect, and 1 the worst."""
+    return float(np.square(p.cumsum(axis=1)[:, :-1] - (labels[:, None] <= np.arange(p.shape[1] - 1))).mean())
+
+
 def score(labels: np.ndarray, predicted: np.ndarray, p: np.ndarray) -> dict[str, float | None]:
     """The metrics of (n,) true and predicted classes and (n, K) probabilities.
 
@@ -41,6 +51,7 @@ def score(labels: np.ndarray, predicted: np.ndarray, p: np.ndarray) -> dict[str,
         "accuracy": float(confusion.trace() / len(labels)),
         "mae": float(errors.sum() / len(labels)),
         "class_mae": float((errors[counts > 0] / counts[counts > 0]).mean()),
+        "rps": ranked_probability_score(labels, p),
         "kappa": float(1 - (confusion * distance**2).sum() / by_chance) if by_chance else None,
         "unimodal": float((count_peaks(p) == 1).mean()),
     }

@@ -33,6 +33,7 @@ METRICS = {
     "class_mae": Metric("Class MAE", 1, 3, False),
     "kappa": Metric("Kappa", 1, 3, True),
     "unimodal": Metric("Unimodal %", 100, 1, True),
+    "rps": Metric("RPS", 1, 4, False),
 }
 
 

@@ -59,7 +59,7 @@ def measures_table(measures: dict[str, float | None]) -> pd.DataFrame:
     """One set of predictions' metrics, as a row of text."""
     cells = {
         metric.title: ""
-        if (value := measures[name]) is None
+        if (value := measures.get(name)) is None
         else f"{value * metric.factor:.{metric.digits}f}"
         for name, metric in METRICS.items()
     }

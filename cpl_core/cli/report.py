@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 FolderArgument = Annotated[Path, typer.Argument(help="A run, or a folder with runs at any depth.")]
 ControlOption = Annotated[str | None, typer.Option(help="The method that the others are compared with.")]
 MetricOption = Annotated[
-    Literal["accuracy", "mae", "class_mae", "kappa", "unimodal"],
+    Literal["accuracy", "mae", "class_mae", "kappa", "unimodal", "rps"],
     typer.Option(help="What they are compared on."),
 ]
 
