@@ -7,17 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from cpl_core.analysis.significance import LEVEL, mean_gap
 from cpl_core.errors import unknown
 from cpl_core.methods.catalog import method_rank, method_title
-from cpl_core.runs.reader import Run, differing_choices
-from cpl_core.settings import MethodOptions
+from cpl_core.runs.reader import DATA_VARIANTS, Run, differing_choices
+from cpl_core.settings import HARDSHIPS, MethodOptions
 
 MEDIAN_GUESS = "Always the median"
 DEFAULT_CONTROL = "upl-euclidean"
 # Runs that differ only in these are repeats of one experiment.
 _REPEATS = ("seed", "fold")
+# Runs that differ in these face different problems, and are no pair.
+_PROBLEM = {*DATA_VARIANTS, *HARDSHIPS, "val_share", "test_share"}
 
 
 class Metric(NamedTuple):
@@ -164,26 +166,30 @@ def _overall_rows(rows: Sequence[Row]) -> list[Row]:
 
 
 def paired_difference(row: Row, control: Row, metric: str) -> Difference | None:
-    """Student's t over the seeds and folds that both have."""
+    """Student's t over the seeds and folds that both have, corrected for their overlap where --folds dealt them."""
     gaps = (row.scores[metric] - control.scores[metric]).dropna().to_numpy()
     if len(gaps) < 2:
         return Difference(float(gaps[0]), np.nan, np.nan, "one pair: cannot tell") if len(gaps) else None
-    mean = float(gaps.mean())
-    margin = float(stdtrit(len(gaps) - 1, 0.975) * gaps.std(ddof=1) / np.sqrt(len(gaps)))
-    better = (mean > 0) == METRICS[metric].higher_is_better
-    verdict = "within the noise" if abs(mean) <= margin + 1e-12 else "better" if better else "worse"
-    return Difference(mean, mean - margin, mean + margin, verdict)
+    gap = mean_gap(gaps, control.runs[0].choices["folds"] if control.runs else None)
+    return Difference(gap.mean, gap.low, gap.high, verdict_of(gap.mean, gap.p, metric))
+
+
+def verdict_of(gap: float, p: float, metric: str) -> str:
+    if not p < LEVEL:
+        return "within the noise"
+    return "better" if (gap > 0) == METRICS[metric].higher_is_better else "worse"
 
 
 def control_for(row: Row, rows: Sequence[Row], control: str) -> Row | None:
-    """The control at the same settings, or failing that its only row that differs just in a method's constants."""
+    """The control at the same settings. Failing that, its only row that differs just in a method's constants,
+    or its only row on the same problem: a method may have a learning rate of its own."""
     candidates = [other for other in rows if other.method == control and other.method != row.method]
-    same = [other for other in candidates if other.choices == row.choices]
-    shared = row.choices.keys() - MethodOptions.model_fields.keys()
-    alike = same or [
-        other for other in candidates if all(other.choices[name] == row.choices[name] for name in shared)
-    ]
-    return alike[0] if len(alike) == 1 else None
+    names = row.choices.keys()
+    for shared in (names, names - MethodOptions.model_fields.keys(), names & _PROBLEM):
+        alike = [one for one in candidates if all(one.choices[name] == row.choices[name] for name in shared)]
+        if alike:
+            return alike[0] if len(alike) == 1 else None
+    return None
 
 
 def choose_control(rows: Sequence[Row], asked: str | None = None) -> str:

@@ -10,6 +10,16 @@ from cpl_core.analysis.summaries import METRICS, Difference, Row, control_for, p
 from cpl_core.methods.catalog import method_title
 
 
+def figure_text(value: float, metric: str, sign: str = "") -> str:
+    return "" if np.isnan(value) else f"{value * METRICS[metric].factor:{sign}.{METRICS[metric].digits}f}"
+
+
+def interval_text(interval: np.ndarray, metric: str) -> str:
+    mean, low, high = interval
+    ends = f" [{figure_text(low, metric, '+')}, {figure_text(high, metric, '+')}]"
+    return figure_text(mean, metric, "+") + ("" if np.isnan(low) else ends)
+
+
 def numeric_table(rows: Sequence[Row], control: str, metric: str = "mae") -> pd.DataFrame:
     """Means and standard deviations as plain numbers, and the difference from the control in `metric`."""
     records = []
@@ -30,9 +40,6 @@ def readable_table(rows: Sequence[Row], control: str, metric: str = "mae") -> pd
     """The same, as text such as "0.412 ± 0.020"."""
     numbers = numeric_table(rows, control, metric)
 
-    def shown(value: float, name: str, sign: str = "") -> str:
-        return "" if np.isnan(value) else f"{value * METRICS[name].factor:{sign}.{METRICS[name].digits}f}"
-
     table = pd.DataFrame(
         {
             "Method": numbers["method"].map(method_title),
@@ -43,13 +50,11 @@ def readable_table(rows: Sequence[Row], control: str, metric: str = "mae") -> pd
     for name, described in METRICS.items():
         pairs = zip(numbers[name], numbers[f"{name}_sd"], strict=True)
         table[described.title] = [
-            " ± ".join(filter(None, (shown(mean, name), shown(sd, name)))) for mean, sd in pairs
+            " ± ".join(filter(None, (figure_text(mean, name), figure_text(sd, name)))) for mean, sd in pairs
         ]
     if numbers["difference"].notna().any():
         table[f"Δ {METRICS[metric].title} [95% CI]"] = [
-            shown(mean, metric, "+")
-            + ("" if np.isnan(low) else f" [{shown(low, metric, '+')}, {shown(high, metric, '+')}]")
-            for mean, low, high in numbers[["difference", "ci_low", "ci_high"]].to_numpy()
+            interval_text(row, metric) for row in numbers[["difference", "ci_low", "ci_high"]].to_numpy()
         ]
         table["Verdict"] = numbers["verdict"]
     return table if table["Setting"].any() else table.drop(columns="Setting")

@@ -17,9 +17,11 @@ from cpl_core.errors import UserError
 from cpl_core.methods.catalog import method_rank, method_title
 from cpl_core.runs import schema
 from cpl_core.runs.schema import Bookmark, Measures, Progress, RunInfo, SampleTexts, Tracked
+from cpl_core.settings import Settings
 
 # The fields of a data spec that make another problem, and not just another way to read the same one.
 DATA_VARIANTS = ("folds", "fold", "category", "n_classes", "noise")
+_DEFAULTS = Settings().model_dump()
 
 
 class UnreadableRun(UserError):
@@ -27,35 +29,33 @@ class UnreadableRun(UserError):
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Path]:
+def reading(path: Path, advice: str = "delete the run and train it again") -> Iterator[Path]:
     try:
         yield path
     except UnreadableRun:
         raise
     except (OSError, ValueError, LookupError, TypeError, SafetensorError) as error:
         reason = "missing" if isinstance(error, FileNotFoundError) else "damaged"
-        raise UnreadableRun(
-            f"{path} is {reason}. Restore it from a copy, or delete the run and train it again."
-        ) from error
+        raise UnreadableRun(f"{path} is {reason}. Restore it from a copy, or {advice}.") from error
 
 
 def read_arrays(path: Path, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
     """Only the named arrays are read from the disk."""
-    with _reading(path), safe_open(path, "numpy") as file:
+    with reading(path), safe_open(path, "numpy") as file:
         return {name: file.get_tensor(name) for name in names or file.keys()}
 
 
 def read_tracked(folder: Path) -> Tracked:
     arrays = read_arrays(folder / schema.SAMPLE_ARRAYS, ("rows", "labels", "parts"))
-    with _reading(folder / schema.SAMPLE_TEXTS) as file:
+    with reading(folder / schema.SAMPLE_TEXTS) as file:
         texts = SampleTexts.model_validate_json(file.read_bytes())
-    with _reading(folder / schema.THUMBNAILS) as file:
+    with reading(folder / schema.THUMBNAILS) as file:
         thumbnails = file.read_bytes() if texts.tile else None
     return Tracked(arrays["rows"], arrays["labels"], arrays["parts"], texts, thumbnails)
 
 
 def read_progress(folder: Path) -> Progress:
-    with _reading(folder / schema.PROGRESS) as file:
+    with reading(folder / schema.PROGRESS) as file:
         return Progress.model_validate_json(file.read_bytes())
 
 
@@ -64,7 +64,7 @@ class Run:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with _reading(path / schema.INFO) as file:
+        with reading(path / schema.INFO) as file:
             described = json.loads(file.read_bytes())
             if described["format"] > schema.FORMAT:
                 raise UnreadableRun(
@@ -106,7 +106,11 @@ class Run:
     def choices(self) -> dict[str, Any]:
         """Everything that was chosen for this run, by which runs can differ."""
         variants = {name: self.info.data.spec.get(name) for name in DATA_VARIANTS}
-        return {"data": self.info.data.name, **variants, "seed": self.info.seed, **self.info.settings}
+        chosen = {"data": self.info.data.name, **variants, "seed": self.info.seed, **self.info.settings}
+        # A setting that is newer than the run had its default then.
+        return chosen | {
+            name: value for name, value in _DEFAULTS.items() if name not in chosen and "epochs" in chosen
+        }
 
     @cached_property
     def tracked(self) -> Tracked:
@@ -117,17 +121,17 @@ class Run:
         return read_arrays(self.path / schema.snapshot_name(range(len(self.epochs))[index]), names)
 
     def shapes(self, index: int) -> dict[str, list[int]]:
-        with _reading(self.path / schema.snapshot_name(index)) as path, safe_open(path, "numpy") as file:
+        with reading(self.path / schema.snapshot_name(index)) as path, safe_open(path, "numpy") as file:
             return {name: file.get_slice(name).get_shape() for name in file.offset_keys()}
 
     def measures(self, index: int) -> Measures:
-        with _reading(self.path / schema.snapshot_name(index)) as path, safe_open(path, "numpy") as file:
+        with reading(self.path / schema.snapshot_name(index)) as path, safe_open(path, "numpy") as file:
             return json.loads(file.metadata()["measures"])
 
     def resume_state(self) -> tuple[dict[str, np.ndarray], Bookmark | None]:
         """The arrays that an unfinished run continues from, and where they stand. Format 1 does not say where."""
         with (
-            _reading(self.path / schema.resume_name(len(self.epochs))) as path,
+            reading(self.path / schema.resume_name(len(self.epochs))) as path,
             safe_open(path, "numpy") as file,
         ):
             bookmark = (file.metadata() or {}).get("bookmark")
@@ -141,7 +145,7 @@ class Run:
 
     def check_weights(self) -> None:
         """The same for the model of a finished run, which viewing does not need."""
-        with _reading(self.path / schema.WEIGHTS) as path, safe_open(path, "numpy"):
+        with reading(self.path / schema.WEIGHTS) as path, safe_open(path, "numpy"):
             pass
 
 
