@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from cpl_core.limits import MAX_CLASSES, MAX_FOLDS
 
 DEFAULT_FOLDS = 5
+DEFAULT_EPOCHS = 40
+LEAST_STEPS = 400
 PATH_FIELDS = ("source", "images", "root", "test", "test_images")
 
 
@@ -136,11 +138,21 @@ class Settings(MethodOptions):
         False, description="Keep a timm model fixed and train a small network on its features."
     )
     pretrained: bool = Field(True, description="Start a timm model from its published weights.")
-    epochs: int = Field(40, ge=1, le=100_000, description="Passes over the training part.")
+    epochs: int = Field(DEFAULT_EPOCHS, ge=1, le=100_000, description="Passes over the training part.")
+    least_steps: int | None = Field(
+        None,
+        ge=0,
+        le=100_000,
+        description="Small data gets more epochs, until there are about this many steps: "
+        f"{LEAST_STEPS} for an MLP, unless --epochs is given.",
+    )
     dim: int = Field(
         64, ge=1, le=4096, description="D: the size of the feature space. At 2 it is drawn as it is."
     )
     width: int = Field(128, ge=1, le=8192, description="Units in each of the MLP's two hidden layers.")
+    pieces: int = Field(
+        0, ge=0, le=64, description="Also give the MLP each numeric column cut into this many linear pieces."
+    )
     dropout: float | None = Field(None, ge=0, lt=1, description="Share of hidden units dropped in training.")
     batch_size: int | None = Field(None, ge=2, description="Samples in one step.")
     lr: float | None = Field(None, gt=0, description="The network's peak learning rate.")
@@ -183,6 +195,14 @@ class Settings(MethodOptions):
         None, ge=10, le=20_000, description="Samples recorded for the player: 1,000, or 300 in fine-tuning."
     )
     snapshots: int = Field(64, ge=2, le=2000, description="The most snapshots to record.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _epochs_as_given(cls, fields: object) -> object:
+        """Epochs that are asked for are kept, also where they happen to be the default."""
+        if isinstance(fields, dict) and str(fields.get("epochs")) == str(DEFAULT_EPOCHS):
+            return {"least_steps": 0} | fields
+        return fields
 
     @field_validator("backbone")
     @classmethod

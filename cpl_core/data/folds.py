@@ -37,7 +37,7 @@ def fold_parts(
     val_share: float,
     inner_fold: int = 0,
 ) -> np.ndarray:
-    """(n,) parts. `fold` tests. The rest is dealt again, into folds of about `val_share`, and `inner_fold` validates."""
+    """(n,) parts. `fold` tests. The rest is dealt into folds of about `val_share`, and `inner_fold` validates."""
     units = len(labels) if groups is None else len(np.unique(groups))
     dealt = deal_folds(labels, groups, folds, np.random.default_rng([seed, _OUTER]))
     rest = np.flatnonzero(dealt != fold)

@@ -28,6 +28,9 @@ from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import image_recipe, resolve_settings
 from cpl_core.watching import Watcher
 
+# Resolving turns it into epochs, so a run does not store it.
+_SPENT = {"least_steps"}
+
 
 @cache
 def _versions() -> dict[str, str]:
@@ -130,16 +133,28 @@ class SeedPlan:
                 notes=samples.notes,
                 base=None if self.spec.source in BUILTIN and not self.spec.root else str(Path.cwd()),
             ),
-            settings=self.settings.model_dump(mode="json"),
+            settings=self.settings.model_dump(mode="json", exclude=_SPENT),
             median_guess=score_median_guess(
                 labels[training], labels[self.parts == TEST], len(self.dataset.classes)
             ),
-            columns=None if isinstance(inputs, Images) else fit_columns(inputs[training], samples.units),
+            columns=None
+            if isinstance(inputs, Images)
+            else fit_columns(inputs[training], samples.units, self.settings.pieces),
             images=self.recipe or image_recipe(self.settings, inputs, training)
             if isinstance(inputs, Images)
             else None,
             versions=_versions(),
         )
+
+    def with_settings(self, asked: Settings) -> "SeedPlan":
+        """For settings that leave the split and the inputs as they are, so that neither is worked out again."""
+        other = replace(self, asked=asked)
+        stored = other.settings.model_dump(mode="json", exclude=_SPENT)
+        other._seen, other._shared_info = (
+            self._seen,
+            self._shared_info.model_copy(update={"settings": stored}),
+        )
+        return other
 
     def info(self, method: str) -> RunInfo:
         similarity = method_entry(method).similarity
@@ -158,15 +173,16 @@ class PlannedRun:
     method: str
 
     def __post_init__(self) -> None:
-        """A run that has begun keeps the tracked samples and the image recipe that were chosen for it then."""
+        """A run that has begun keeps the tracked samples, epochs and image recipe that were chosen for it then."""
         if not is_run(self.path):
             return
         stored, plan = Run(self.path).info, self.plan
-        tracked = plan.asked.tracked or stored.settings.get("tracked")
-        if (tracked, stored.images) != (plan.settings.tracked, plan.info(self.method).images):
-            self.plan = replace(
-                plan, asked=plan.asked.model_copy(update={"tracked": tracked}), recipe=stored.images
-            )
+        kept = {"tracked": plan.asked.tracked or stored.settings.get("tracked")}
+        if plan.asked.least_steps is None and stored.versions.get("cpl-explorer", "").startswith("1.0."):
+            kept["least_steps"] = 0
+        then = replace(plan, asked=plan.asked.model_copy(update=kept), recipe=stored.images)
+        if (then.settings, stored.images) != (plan.settings, plan.info(self.method).images):
+            self.plan = then
 
     @cached_property
     def info(self) -> RunInfo:
@@ -208,13 +224,10 @@ def earlier_run(path: Path, info: RunInfo) -> Run | None:
     if not is_run(path):
         return None
     run = Run(path)
+    dealt = ("folds", "fold") if "folds" in run.info.data.spec | info.data.spec else ()
     before, now = (
-        {"method": one.method, "seed": one.seed, **Settings(**one.settings).model_dump()}
-        | {
-            name: one.data.spec.get(name)
-            for name in ("folds", "fold")
-            if "folds" in run.info.data.spec | info.data.spec
-        }
+        {"method": one.method, "seed": one.seed, **Settings(**one.settings).model_dump(exclude=_SPENT)}
+        | {name: one.data.spec.get(name) for name in dealt}
         for one in (run.info, info)
     )
     changes = [f"{name} was {before[name]}, now {now[name]}" for name in now if before[name] != now[name]]
