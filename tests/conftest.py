@@ -70,3 +70,14 @@ def cpl(capsys):
         return printed
 
     return run
+
+
+@pytest.fixture
+def ray_address():
+    cluster = pytest.importorskip("ray.cluster_utils").Cluster()
+    for _ in range(2):
+        cluster.add_node(
+            num_cpus=1, node_ip_address="127.0.0.1", include_dashboard=False, object_store_memory=80 * 2**20
+        )
+    yield cluster.address
+    cluster.shutdown()

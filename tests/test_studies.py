@@ -117,17 +117,6 @@ def kill_a_writer(folder, killed):
         time.sleep(0.05)
 
 
-@pytest.fixture
-def ray_address():
-    cluster = pytest.importorskip("ray.cluster_utils").Cluster()
-    for _ in range(2):
-        cluster.add_node(
-            num_cpus=1, node_ip_address="127.0.0.1", include_dashboard=False, object_store_memory=80 * 2**20
-        )
-    yield cluster.address
-    cluster.shutdown()
-
-
 def test_a_study_is_shared_out_as_a_few_large_stacks(table, tmp_path):
     (tmp_path / "s.toml").write_text(
         SWEEP.replace("dim = [1, 2, 8]", "dim = [2, 8], lr = [0.1, 0.2], alpha = [1, 2]")

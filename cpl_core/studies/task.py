@@ -14,11 +14,9 @@ from cpl_core.methods.catalog import method_rank
 from cpl_core.runs.reader import Run
 from cpl_core.runs.writer import RunRemoved
 from cpl_core.settings import DataSpec, Settings, TrainingRequest
+from cpl_core.studies.work import Work
 from cpl_core.training.grouping import MOST_RUNS, stack_key
 from cpl_core.training.plans import PlannedRun, SeedPlan
-
-# How often the command looks at its runs while the workers train them.
-POLL_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -98,3 +96,13 @@ def run_tasks(requests: Sequence[TrainingRequest], study_id: str, device: str | 
 
 def run_task(request: TrainingRequest, study_id: str, device: str | None = None) -> Outcome:
     return run_tasks([request], study_id, device)[0]
+
+
+def study_work(requests: Sequence[TrainingRequest], study_id: str) -> Work[TrainingRequest, Outcome]:
+    return Work(
+        len(requests),
+        requests[0].device,
+        lambda workers: share_out(requests, study_id, workers),
+        lambda task, device: run_tasks(task, study_id, device),
+        lambda request, reason: Outcome(path_of(request), reason),
+    )
