@@ -20,6 +20,16 @@ class Outputs:
     features: np.ndarray
 
 
+@dataclass
+class Answers:
+    """One model's (n, K) probabilities and (n,) classes, for a split's validation and test samples in their order."""
+
+    val_p: np.ndarray
+    val_predicted: np.ndarray
+    test_p: np.ndarray
+    test_predicted: np.ndarray
+
+
 def class_means(features: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:
     """(K, D) stand-ins for proxies. A class with no sample lies between its neighbours."""
     present = np.unique(labels)

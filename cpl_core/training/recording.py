@@ -37,7 +37,7 @@ def train_stack(
     """The same for runs that agree in `grouping.stack_key`, each with its feed."""
     with isolated(feeds[0].device, feeds[0].on_images), ExitStack() as held:
         # Before any folder is touched, so that a model that cannot be built leaves nothing behind.
-        learners = [_learner(one, feed) for one, feed in zip(planned, feeds, strict=True)]
+        learners = [learner_of(one, feed) for one, feed in zip(planned, feeds, strict=True)]
         runs = [
             RecordedRun(one, learner, held.enter_context(RunWriter(one.path)))
             for one, learner in zip(planned, learners, strict=True)
@@ -51,7 +51,7 @@ def train_stack(
             done += len(level)
 
 
-def _learner(run: PlannedRun, feed: Feed) -> Learner:
+def learner_of(run: PlannedRun, feed: Feed) -> Learner:
     plan, rows = run.plan, (run.plan.parts == TRAIN).nonzero()[0]
     classes, labels, weights = plan.dataset.classes, plan.labels, plan.dataset.samples.weights
     return Learner(run.method, len(classes), feed, labels, rows, plan.settings, plan.seed, weights)

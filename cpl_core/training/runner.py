@@ -26,7 +26,7 @@ def stack_room(device: torch.device) -> float:
 
 
 @contextmanager
-def _memory_explained() -> Iterator[None]:
+def memory_explained() -> Iterator[None]:
     """What a network needs can only be estimated, and torch reports its lack as a RuntimeError."""
     try:
         yield
@@ -34,6 +34,22 @@ def _memory_explained() -> Iterator[None]:
         if not re.search("out of memory|can't allocate memory|not enough memory", str(error)):
             raise
         raise UserError("Training ran out of memory. Lower --batch-size, --image-size or --stack.") from error
+
+
+def fed_stacks(
+    runs: Sequence[PlannedRun], device: torch.device, most: int | None, watcher: Watcher = SILENT
+) -> Iterator[tuple[list[PlannedRun], list[Feed]]]:
+    """Each stack of at most `most` runs, with a feed for each run. Only one stack's feeds are held at a time."""
+    for run in {id(run.plan): run for run in runs}.values():
+        require_memory_for(run, free_memory(device) if device.type == "cuda" else None)
+    feeds: dict[Hashable, Feed] = {}
+    for stack in group_runs(runs, most, stack_room(device)):
+        splits = {run.split: run for run in stack}
+        feeds = {split: feed for split, feed in feeds.items() if split in splits}
+        for split, run in splits.items():
+            if split not in feeds:
+                feeds[split] = make_feed(run.plan.dataset.samples.inputs, run.info, device, watcher)
+        yield stack, [feeds[run.split] for run in stack]
 
 
 def train_runs(
@@ -44,15 +60,7 @@ def train_runs(
     on_progress: Callable[[list[PlannedRun], float], None] = lambda stack, share: None,
 ) -> Iterator[list[PlannedRun]]:
     """Yields each stack of at most `most` runs as it ends. `on_progress` hears a stack and its share that is done."""
-    for run in {id(run.plan): run for run in runs}.values():
-        require_memory_for(run, free_memory(device) if device.type == "cuda" else None)
-    feeds: dict[Hashable, Feed] = {}
-    for stack in group_runs(runs, most, stack_room(device)):
-        splits = {run.split: run for run in stack}
-        feeds = {split: feed for split, feed in feeds.items() if split in splits}
-        for split, run in splits.items():
-            if split not in feeds:
-                feeds[split] = make_feed(run.plan.dataset.samples.inputs, run.info, device, watcher)
-        with _memory_explained():
-            train_stack(stack, [feeds[run.split] for run in stack], partial(on_progress, stack))
+    for stack, feeds in fed_stacks(runs, device, most, watcher):
+        with memory_explained():
+            train_stack(stack, feeds, partial(on_progress, stack))
         yield stack
