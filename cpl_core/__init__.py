@@ -15,6 +15,7 @@ _HOMES = {
     "Recorder": "recorder",
     "Settings": "settings",
     "UserError": "errors",
+    "compare": "studies.comparison.command",
     "create_method": "methods",
     "find_runs": "runs.reader",
     "open_run": "runs.reader",

@@ -6,7 +6,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from cpl_core.cli import app, check, export, predict, report, study, train, umap
+from cpl_core.cli import app, check, compare, export, predict, report, study, train, umap
 from cpl_core.cli.console import say
 from cpl_core.errors import UserError, explain
 
@@ -18,6 +18,7 @@ commands = typer.Typer(
 )
 for command in (
     train.train,
+    compare.compare,
     report.report,
     export.export,
     predict.predict,

@@ -11,6 +11,7 @@ import typer
 from pydantic import BaseModel
 
 from cpl_core.settings import STACK_HELP, DataSpec, TrainingRequest
+from cpl_core.studies.comparison.request import ComparisonRequest
 
 Command = TypeVar("Command", bound=Callable[..., None])
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
@@ -21,7 +22,9 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def options_of(model: type[BaseModel], panel: str, names: Iterable[str] = ()) -> Callable[[Command], Command]:
+def options_of(
+    model: type[BaseModel], panel: str, names: Iterable[str] = (), repeatable: Iterable[str] = ()
+) -> Callable[[Command], Command]:
     """Gives a command with **options one option for each field. Values stay text, for the model to check."""
 
     def add(command: Command) -> Command:
@@ -33,7 +36,7 @@ def options_of(model: type[BaseModel], panel: str, names: Iterable[str] = ()) ->
                 bool | None
                 if field.annotation in (bool, bool | None)
                 else list[str] | None
-                if name in ("drop", "missing")
+                if name in ("drop", "missing", *repeatable)
                 else str | None
             )
             shown = False if field.default in (None, ()) else str(field.default)
@@ -94,6 +97,29 @@ def train_arguments(request: TrainingRequest) -> list[str]:
     return ["train", request.data.source, *(word for name, value in chosen for word in _words(name, value))]
 
 
+def _quoted(arguments: list[str]) -> str:
+    """For this system's shell."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["cpl", *arguments])
+
+
 def command_line(request: TrainingRequest) -> str:
-    """Quoted for this system's shell."""
-    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["cpl", *train_arguments(request)])
+    return _quoted(train_arguments(request))
+
+
+def comparison_line(request: ComparisonRequest) -> str | None:
+    """None where its data sets are read with different options, which one command cannot say."""
+    readings = [spec.model_dump(exclude_defaults=True, exclude={"source"}) for spec in request.data]
+    if any(reading != readings[0] for reading in readings):
+        return None
+    chosen = [
+        *readings[0].items(),
+        *(("method", method) for method in request.methods),
+        *request.model_dump(exclude={"data", "methods", "settings", "sweep"}, exclude_defaults=True).items(),
+        *request.settings.items(),
+        *(
+            ("sweep", f"{name.replace('_', '-')}={_words(name, values)[1]}")
+            for name, values in request.sweep.items()
+        ),
+    ]
+    words = [word for name, value in chosen for word in _words(name, value)]
+    return _quoted(["compare", *(spec.source for spec in request.data), *words])

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from cpl_core.cli.console import print_table, say
-from cpl_core.errors import UserError
+from cpl_core.errors import UserError, unknown
 
 if TYPE_CHECKING:
+    from cpl_core.runs.comparison import Comparison
     from cpl_core.runs.reader import Run
 
 FolderArgument = Annotated[Path, typer.Argument(help="A run, or a folder with runs at any depth.")]
@@ -66,6 +67,30 @@ def print_results(
         say(note, "yellow")
 
 
+def print_comparison(comparison: "Comparison", control: str | None = None, metric: str = "mae") -> None:
+    from cpl_core.analysis import comparisons, verdicts
+    from cpl_core.runs.comparison import PLAIN
+
+    info, control = comparison.info, control or comparison.info.control
+    if control not in info.methods:
+        raise unknown("method in this comparison", control, info.methods)
+    for data, scores in comparison.scores_in(PLAIN).groupby("data", sort=False):
+        table = comparisons.differences(scores, control, info.folds, metric)
+        print_table(
+            verdicts.verdict(str(data), table, control, metric), verdicts.differences_text(table, metric)
+        )
+    ranked = verdicts.ranked_methods(comparison.scores_in(PLAIN), metric)
+    if min(ranked.shape) > 1:
+        print_table(verdicts.rank_verdict(ranked, control), verdicts.ranks_text(ranked))
+    titles = {name: verdicts.condition_title(changed) for name, changed in info.conditions.items()}
+    for against, other in comparisons.AGAINST.items() if len(titles) > 1 else ():
+        if len(gains := comparisons.gains(comparison.scores, info.folds, against, metric)):
+            title = f"Each layout's gain over {other}. Above 0 is better, and * is beyond the noise."
+            print_table(title, verdicts.gains_text(gains, titles, metric))
+    for failure in info.failures:
+        say(failure, "red")
+
+
 def report(
     folder: FolderArgument,
     as_json: Annotated[
@@ -78,7 +103,12 @@ def report(
         Path | None, typer.Option(help="Also draw the sweeps to this .svg, .pdf or .png.")
     ] = None,
 ) -> None:
-    """Print the results: means over seeds and folds, and paired differences from a control."""
+    """Print the results: means over seeds and folds, and paired differences from a control. Or a comparison's."""
+    from cpl_core.runs.comparison import Comparison, is_comparison
+
+    if is_comparison(folder) and not (as_json or plot or part == "val"):
+        print_comparison(Comparison(folder), control, metric)
+        return
     runs = runs_in(folder)
     if as_json:
         print(json.dumps([describe(run) for run in runs], indent=1))

@@ -6,6 +6,9 @@ import numpy as np
 CLASS_STOPS = ("#6a3fd0", "#2f74d0", "#159fa8", "#55b964", "#e3bb1c")
 # After Okabe and Ito, with a grey for their black and a violet for their yellow, to suit both themes.
 RUN_COLOURS = ("#8a8f98", "#e69f00", "#0a84c8", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#9a6fe0")
+VERDICT_COLOURS = {"better": "#0a84c8", "worse": "#d55e00", "within the noise": "#8a8f98"}
+# From a loss to a gain, light enough for dark text.
+GAIN_COLOURS = ("#f0965a", "#f6f6f6", "#5ab0e6")
 # Background and ink.
 THEMES = {"light": ("#ffffff", "#1f2430"), "dark": ("#0e1117", "#e8eaf0")}
 

@@ -37,6 +37,21 @@ METHODS = {
     "corn": MethodEntry("CORN", "baselines.corn:Corn"),
 }
 PROXY_METHODS = tuple(name for name, entry in METHODS.items() if entry.similarity)
+# Each similarity's unconstrained control.
+CONTROLS = {"euclidean": "upl-euclidean", "cosine": "upl-cosine"}
+CPL_METHODS = tuple(name for name in PROXY_METHODS if name not in CONTROLS.values())
+# What a practitioner would use on a table in place of a network. Only `cpl compare` fits them.
+RIVALS = {
+    "gradient-boosting": "Gradient boosting",
+    "random-forest": "Random forest",
+    "ordinal-logistic": "Ordinal logistic",
+}
+# In each fold of a comparison, the method of its kind with the lowest validation MAE.
+BEST_CPL, BEST_BASELINE = "best-cpl", "best-baseline"
+_OTHER_TITLES = RIVALS | {
+    BEST_CPL: "CPL, chosen on validation",
+    BEST_BASELINE: "Baseline, chosen on validation",
+}
 # The five layouts of the authors' figure.
 FIGURE_METHODS = (
     "upl-euclidean",
@@ -62,7 +77,7 @@ def method_names(asked: tuple[str, ...]) -> list[str]:
 
 
 def method_title(name: str) -> str:
-    return METHODS[name].title if name in METHODS else name
+    return METHODS[name].title if name in METHODS else _OTHER_TITLES.get(name, name)
 
 
 def method_rank(name: str) -> int:

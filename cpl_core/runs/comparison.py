@@ -1,0 +1,113 @@
+"""The folder that `cpl compare` writes, and reading it. docs/compare.md describes its files."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import BaseModel
+
+from cpl_core.errors import UserError
+from cpl_core.runs.reader import Run, UnreadableRun, find_runs, is_run, reading
+
+FORMAT = 1
+INFO = "comparison.json"
+SCORES = "scores.csv"
+PREDICTIONS = "predictions.csv"
+TRIALS = "trials.csv"
+FIGURES = ("differences.png", "ranks.png", "map.png")
+WRITTEN = (SCORES, PREDICTIONS, TRIALS, *FIGURES)
+# The columns that name one method's result on one fold.
+KEYS = ["data", "condition", "method", "repeat", "fold"]
+# The condition in which no swept setting is changed.
+PLAIN = "plain"
+
+
+class ComparedData(BaseModel):
+    fingerprint: str
+    classes: list[str]
+    samples: int
+    notes: list[str] = []
+
+
+class ComparisonInfo(BaseModel):
+    format: int = FORMAT
+    data: dict[str, ComparedData]
+    methods: list[str]
+    # By name, the settings that each one changes.
+    conditions: dict[str, dict[str, Any]]
+    control: str
+    folds: int
+    repeats: int
+    trials: int
+    inner_folds: int
+    seed: int
+    # Those that were given, and so were not tuned.
+    settings: dict[str, Any] = {}
+    # Of every data set whose results the folder has held, so that another of that name never gets them.
+    fingerprints: dict[str, str] = {}
+    finished: bool = False
+    failures: list[str] = []
+
+
+def folder_name(text: str) -> str:
+    return re.sub(r"[^\w.=+-]|^\.", "_", text)
+
+
+class Comparison:
+    """`scores` has a row for each data set, condition, method, repeat and fold."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with reading(path / INFO, "compare again in another folder") as file:
+            self.info = ComparisonInfo.model_validate_json(file.read_bytes())
+        if self.info.format > FORMAT:
+            raise UnreadableRun(f"{path} was written by a later release. Upgrade cpl-explorer to open it.")
+
+    def _table(self, name: str, texts: list[str]) -> pd.DataFrame:
+        if not self.info.finished:
+            raise UserError(f"The comparison in {self.path} has not finished. The same command resumes it.")
+        with reading(self.path / name, "run the same cpl compare again") as file:
+            table = pd.read_csv(file, converters=dict.fromkeys(["data", "condition", *texts], str))
+            # A name that a spreadsheet would run as a formula is stored after an apostrophe.
+            table["data"] = table["data"].where(table["data"].isin(self.info.data), table["data"].str[1:])
+            return table[[*KEYS, *table.columns.drop(KEYS)]]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return self._table(SCORES, [])
+
+    def scores_in(self, condition: str, data: str | None = None) -> pd.DataFrame:
+        scores = self.scores[self.scores["condition"] == condition]
+        return scores if data is None else scores[scores["data"] == data]
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self._table(PREDICTIONS, ["id", "label", "prediction"])
+
+    def runs_folder(self, data: str, condition: str = PLAIN) -> Path:
+        return runs_folder(self.path, data, condition)
+
+    def runs(self, data: str, condition: str = PLAIN) -> list[Run]:
+        """Each network's run with the settings that the first fold chose."""
+        return find_runs(self.runs_folder(data, condition))[0]
+
+
+def runs_folder(comparison: Path, data: str, condition: str) -> Path:
+    return comparison / "runs" / folder_name(data if condition == PLAIN else f"{data}+{condition}")
+
+
+def is_comparison(folder: Path) -> bool:
+    return (folder / INFO).is_file()
+
+
+def comparison_folders(root: Path) -> Iterator[Path]:
+    """Every comparison at or below `root`. Hidden folders, links and runs are not entered."""
+    for folder, children, files in os.walk(root):
+        is_leaf = INFO in files or is_run(Path(folder))
+        children[:] = [] if is_leaf else sorted(name for name in children if not name.startswith("."))
+        if INFO in files:
+            yield Path(folder)

@@ -1,0 +1,262 @@
+"""What `cpl compare` does: check everything, share out what is not done yet, and write the results."""
+
+import math
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import groupby, product
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from cpl_core.data.images import Images
+from cpl_core.errors import UserError
+from cpl_core.exports.comparisons import save_figures
+from cpl_core.methods.catalog import RIVALS, method_title
+from cpl_core.runs import comparison as folder
+from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo
+from cpl_core.runs.files import write_bytes
+from cpl_core.settings import DataSpec
+from cpl_core.studies.cluster import work_on_cluster
+from cpl_core.studies.comparison.entries import (
+    Entry,
+    Result,
+    holds_results,
+    store_result,
+    stored_result,
+    work_folder,
+)
+from cpl_core.studies.comparison.request import PROTOCOL, ComparisonRequest
+from cpl_core.studies.comparison.sources import named_specs
+from cpl_core.studies.comparison.tables import write_tables
+from cpl_core.studies.comparison.tasks import Brief, Outcome, take_task
+from cpl_core.studies.local import work_locally
+from cpl_core.studies.work import Work
+from cpl_core.training.grouping import MOST_RUNS
+from cpl_core.training.needs import require_disk_for
+from cpl_core.training.plans import PlannedRun, report_data
+from cpl_core.watching import SILENT, Watcher
+
+MAX_FITS = 2_000_000
+# A task is lost whole if it is interrupted, so its trials hold no more than about this many samples together.
+_MOST_SAMPLES = 1_000_000
+Source = str | Path | DataSpec
+
+
+def compare(
+    data: Source | Iterable[Source],
+    out: str | Path,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    watcher: Watcher = SILENT,
+    **options: Any,
+) -> Comparison:
+    """`cpl compare` from Python. `options` are the fields of `ComparisonRequest`, `DataSpec` and `Settings`."""
+    options = {name: str(value) if isinstance(value, Path) else value for name, value in options.items()}
+    own = {name: options.pop(name) for name in ComparisonRequest.model_fields if name in options}
+    reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
+    specs = [
+        one if isinstance(one, DataSpec) else DataSpec(source=str(one), **reading)
+        for one in ([data] if isinstance(data, str | Path | DataSpec) else data)
+    ]
+    if isinstance(own.get("methods"), str):
+        own["methods"] = [own["methods"]]
+    own |= {"data": specs, "out": str(out), "settings": own.get("settings", {}) | options}
+    return carry_out(ComparisonRequest.model_validate(own), workers, address, watcher)
+
+
+def carry_out(
+    request: ComparisonRequest,
+    workers: int | None = None,
+    address: str | None = None,
+    watcher: Watcher = SILENT,
+) -> Comparison:
+    """A method that fails is named in the result's `info.failures`, and the others go on."""
+    out, study_id = Path(request.out).expanduser().resolve(), uuid.uuid4().hex
+    brief = Brief(
+        request.model_copy(update={"out": str(out)}),
+        named_specs(request.data, study_id, request.folds),
+        study_id,
+    )
+    entries, info = _entries(brief), _checked(brief, watcher)
+    with _claimed(out, info):
+        results = {entry: result for entry in entries if (result := stored_result(out, entry))}
+        if pending := [entry for entry in entries if entry not in results or brief.lacks_run(entry)]:
+            info.failures = _do(brief, pending, results, workers, address, watcher)
+        if not results:
+            raise UserError(f"No method could be trained. {info.failures[0]}")
+        info.methods = list(dict.fromkeys(entry.method for entry in entries))
+        write_tables(brief, {entry: results[entry] for entry in entries if entry in results})
+        info.finished = True
+        write_bytes(out / folder.INFO, info.model_dump_json(indent=1).encode())
+    save_figures(comparison := Comparison(out))
+    return comparison
+
+
+def _on_vectors(brief: Brief, data: str, condition: str) -> bool:
+    plan = brief.plan(Entry(data, condition, "", 0, 0))
+    return plan.settings.freeze or not isinstance(plan.dataset.samples.inputs, Images)
+
+
+def _entries(brief: Brief) -> list[Entry]:
+    request, networks = brief.request, brief.request.networks()
+    problems = list(product(brief.specs, request.conditions()))
+    if len(problems) * len(networks) * request.repeats * request.folds * request.trials > MAX_FITS:
+        raise UserError(f"This comparison has over {MAX_FITS:,} trials, which is the limit. Split it.")
+    return [
+        Entry(data, condition, *rest)
+        for data, condition in problems
+        for rest in product(
+            [*networks, *(RIVALS if _on_vectors(brief, data, condition) else ())],
+            range(request.repeats),
+            range(request.folds),
+        )
+    ]
+
+
+class _Notes(Watcher):
+    def __init__(self) -> None:
+        self.heard: list[str] = []
+
+    def note(self, text: str) -> None:
+        self.heard.append(text)
+
+
+def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
+    """Splits every fold in every condition, so that what cannot be done is refused before anything trains."""
+    request, described, recorded = brief.request, {}, []
+    for data in brief.specs:
+        notes = _Notes()
+        for condition in request.conditions():
+            plans = [brief.plan(Entry(data, condition, "", 0, fold)) for fold in range(request.folds)]
+            try:
+                report_data(plans, notes if condition == PLAIN else SILENT)
+            except UserError as error:
+                raise UserError(f"{data}: {error}") from error
+            firsts = [Entry(data, condition, name, 0, 0) for name in request.networks()]
+            recorded += [
+                PlannedRun(path, plans[0], one.method) for one in firsts if (path := brief.run_path(one))
+            ]
+        if not _on_vectors(brief, data, PLAIN):
+            notes.note(
+                "Trees and logistic regression need vectors, so they are left out. --freeze gives them some."
+            )
+            if request.control in RIVALS:
+                raise UserError(
+                    f"{request.control} cannot be the control on images, unless you add --freeze."
+                )
+        for note in notes.heard:
+            watcher.note(f"{data}: {note}" if len(brief.specs) > 1 else note)
+        dataset = plans[0].dataset
+        described[data] = ComparedData(
+            fingerprint=dataset.fingerprint,
+            classes=dataset.classes,
+            samples=len(dataset.labels),
+            notes=notes.heard,
+        )
+    require_disk_for(recorded, brief.out)
+    return ComparisonInfo(
+        data=described,
+        methods=request.networks(),
+        conditions=request.conditions(),
+        control=request.chosen_control(),
+        settings=request.given(),
+        **request.model_dump(include=set(PROTOCOL)),
+    )
+
+
+@contextmanager
+def _claimed(out: Path, info: ComparisonInfo) -> Iterator[None]:
+    """A folder may gain data sets, methods, conditions and repeats. Anything else would mix two experiments."""
+    if folder.is_comparison(out) and holds_results(out):
+        before = Comparison(out).info
+        was, now = (
+            {**one.model_dump(include=set(PROTOCOL) - {"repeats"}), **one.settings} for one in (before, info)
+        )
+        changes = [
+            f"{name} was {was.get(name, 'open')}, now {now.get(name, 'open')}"
+            for name in was | now
+            if was.get(name) != now.get(name)
+        ]
+        info.fingerprints = before.fingerprints
+        changes += [
+            f"{name} has changed"
+            for name, one in info.data.items()
+            if before.fingerprints.get(name, one.fingerprint) != one.fingerprint
+        ]
+        if changes:
+            raise UserError(
+                f"{out} holds a different comparison: {'; '.join(changes)}. Choose another --out."
+            )
+    elif not folder.is_comparison(out) and (
+        taken := [name for name in folder.WRITTEN if (out / name).exists()]
+    ):
+        raise UserError(f"{out} already holds a {taken[0]}, which no comparison wrote. Choose another --out.")
+    info.fingerprints |= {name: one.fingerprint for name, one in info.data.items()}
+    work_folder(out).mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(work_folder(out) / "lock", timeout=0).acquire()
+    except filelock.Timeout:
+        raise UserError(
+            f"Another comparison is running in {out}. Wait for it, or choose another --out."
+        ) from None
+    with lock:
+        write_bytes(out / folder.INFO, info.model_dump_json(indent=1).encode())
+        yield
+
+
+def _share_out(brief: Brief, pending: list[Entry], workers: int) -> list[list[Entry]]:
+    """A task's folds share their stacks, so tasks are as large as still keeps the workers busy."""
+    tasks = []
+    for (data, condition, _), group in groupby(pending, lambda one: (one.data, one.condition, one.method)):
+        kin = list(group)
+        trials = min(MOST_RUNS, _MOST_SAMPLES / len(brief.plan(kin[0]).dataset.labels))
+        most = (
+            min(trials / brief.request.trials, len(pending) / workers)
+            if _on_vectors(brief, data, condition)
+            else 1
+        )
+        count = min(len(kin), math.ceil(len(kin) / most))
+        tasks += [kin[len(kin) * place // count : len(kin) * (place + 1) // count] for place in range(count)]
+    return tasks
+
+
+def _do(
+    brief: Brief,
+    pending: list[Entry],
+    results: dict[Entry, Result],
+    workers: int | None,
+    address: str | None,
+    watcher: Watcher,
+) -> list[str]:
+    """Adds to `results`, and returns what failed."""
+    work = Work[Entry, Outcome](
+        len(pending),
+        brief.request.device,
+        partial(_share_out, brief, pending),
+        partial(take_task, brief),
+        lambda entry, reason: (entry, reason),
+    )
+    ended, shown, failures = len(results.keys() - pending), 0.0, []
+    total = ended + len(pending)
+
+    def report() -> None:
+        nonlocal shown
+        shown = min(total, max(shown, ended + brief.entries_under_way()))
+        watcher.progress("Comparing", shown, total)
+
+    report()
+    coming = work_on_cluster(work, address, report) if address else work_locally(work, workers, report)
+    with closing(coming):
+        for entry, result in coming:
+            ended += 1
+            if isinstance(result, Result):
+                store_result(brief.out, entry, result)
+                results[entry] = result
+            else:
+                where = entry.data if entry.condition == PLAIN else f"{entry.data} with {entry.condition}"
+                failures.append(f"{method_title(entry.method)} failed on {where}: {result}")
+    return list(dict.fromkeys(failures))

@@ -1,0 +1,62 @@
+"""The unit of a comparison's work, and its result, which is stored so that the comparison can resume."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from cpl_core.runs.comparison import SCORES
+from cpl_core.runs.files import write_bytes
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One method on one fold."""
+
+    data: str
+    condition: str
+    method: str
+    repeat: int
+    fold: int
+
+
+class Tried(BaseModel):
+    settings: dict[str, Any]
+    # Over the inner folds that it reached. None if it diverged.
+    val_mae: float | None
+    inner_folds: int
+
+
+class Result(BaseModel):
+    # The winner comes first.
+    tried: list[Tried]
+    measures: dict[str, float | None]
+    # The test samples' places in the data, and their predicted classes.
+    rows: list[int]
+    predicted: list[int]
+
+
+def work_folder(out: Path) -> Path:
+    return out / ".work"
+
+
+def _file(out: Path, entry: Entry) -> Path:
+    return work_folder(out) / f"{hashlib.sha256(repr(astuple(entry)).encode()).hexdigest()[:24]}.json"
+
+
+def holds_results(out: Path) -> bool:
+    return (out / SCORES).exists() or any(work_folder(out).glob("[!.]*.json"))
+
+
+def store_result(out: Path, entry: Entry, result: Result) -> None:
+    write_bytes(_file(out, entry), result.model_dump_json().encode())
+
+
+def stored_result(out: Path, entry: Entry) -> Result | None:
+    """One that is damaged counts as not done."""
+    with suppress(OSError, ValueError):
+        return Result.model_validate_json(_file(out, entry).read_bytes())
+    return None

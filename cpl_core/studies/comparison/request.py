@@ -1,0 +1,97 @@
+"""What a comparison is asked to do."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from cpl_core.errors import unknown
+from cpl_core.limits import MAX_FOLDS
+from cpl_core.methods.catalog import CONTROLS, PROXY_METHODS, RIVALS, method_names
+from cpl_core.runs.comparison import PLAIN
+from cpl_core.settings import DEFAULT_FOLDS, STACK_HELP, DataSpec, Device, Settings, Strict
+
+DEFAULT_METHODS = (*PROXY_METHODS, "classification", "regression")
+_OWN_DEFAULTS = {
+    # A third of the cost of `cpl train`'s network, and about as good on validation data.
+    "width": 64,
+    "dim": 16,
+    # Five inner folds then validate on every sample once.
+    "val_share": 0.2,
+    "tracked": 400,
+    "snapshots": 24,
+}
+PROTOCOL = ("folds", "repeats", "trials", "inner_folds", "seed")
+
+
+class ComparisonRequest(Strict):
+    """All that one `cpl compare` says."""
+
+    data: tuple[DataSpec, ...] = Field(min_length=1)
+    out: str
+    methods: tuple[str, ...] = ()
+    control: str | None = None
+    folds: int = Field(
+        DEFAULT_FOLDS, ge=2, le=MAX_FOLDS, description="Each sample is tested in one of these."
+    )
+    repeats: int = Field(2, ge=1, le=100, description="How often the folds are dealt afresh.")
+    trials: int = Field(8, ge=1, le=1000, description="The settings that each method tries in each fold.")
+    inner_folds: int = Field(
+        5,
+        ge=1,
+        le=20,
+        description="The best trial trains on this many validation splits, and those models vote.",
+    )
+    seed: int = Field(
+        0, ge=0, lt=2**30, description="The first repeat's seed. The next repeats count on from it."
+    )
+    # Fields of Settings. One that is given is not tuned.
+    settings: dict[str, Any] = Field(default_factory=dict)
+    # Each value is one more condition, in which only that setting changes.
+    sweep: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = Field(default_factory=dict)
+    record: bool = Field(True, description="Keep each network's chosen run on the first fold, to play.")
+    device: Device = "auto"
+    stack: int | None = Field(None, ge=1, description=STACK_HELP)
+
+    @model_validator(mode="after")
+    def _checked(self) -> Self:
+        for name in self.sweep.keys() - Settings.model_fields.keys():
+            raise unknown("setting to sweep", name, Settings.model_fields)
+        if "test_share" in self.settings | self.sweep or any(spec.folds or spec.fold for spec in self.data):
+            raise ValueError(
+                "A comparison tests on each of its --folds, so --test-share and --fold do not apply."
+            )
+        for condition in self.conditions():
+            self.settings_in(condition)
+        if not self.networks():
+            raise ValueError(
+                "Name at least one network with --method. The other models are added by themselves."
+            )
+        return self
+
+    def networks(self) -> list[str]:
+        asked = tuple(
+            name for name in (*(self.methods or DEFAULT_METHODS), self.control) if name and name not in RIVALS
+        )
+        return method_names(asked) if asked else []
+
+    def chosen_control(self) -> str:
+        networks = self.networks()
+        return self.control or next((name for name in CONTROLS.values() if name in networks), networks[0])
+
+    def given(self) -> dict[str, Any]:
+        """`settings`, in their own types."""
+        return Settings(**self.settings).model_dump(mode="json", include=set(self.settings))
+
+    def conditions(self) -> dict[str, dict[str, Any]]:
+        """By name, the setting that each changes."""
+        typed = [
+            (name, getattr(Settings(**{name: one}), name))
+            for name, values in self.sweep.items()
+            for one in values
+        ]
+        return {PLAIN: {}} | {f"{name}={value}": {name: value} for name, value in typed}
+
+    def settings_in(self, condition: str) -> dict[str, Any]:
+        chosen = _OWN_DEFAULTS | self.given() | self.conditions()[condition]
+        Settings(**chosen)
+        return chosen

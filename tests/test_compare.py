@@ -1,0 +1,269 @@
+"""`cpl compare`: the same folds and budget for all, choices from validation data alone, and nothing lost."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import torch
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+from threadpoolctl import threadpool_limits
+
+from cpl_core import METHODS, DataSpec, Settings, UserError, compare, create_method, train
+from cpl_core.analysis.metrics import median_class
+from cpl_core.cli.options import comparison_line
+from cpl_core.data.folds import fold_parts
+from cpl_core.data.splits import TEST
+from cpl_core.methods.catalog import RIVALS
+from cpl_core.runs.comparison import Comparison
+from cpl_core.studies.comparison import command, tasks
+from cpl_core.studies.comparison.entries import Entry, work_folder
+from cpl_core.studies.comparison.request import ComparisonRequest
+from cpl_core.studies.comparison.rivals import Part, ordinal_logistic
+from cpl_core.studies.comparison.sources import named_specs
+from cpl_core.studies.comparison.spaces import trials_for
+from cpl_core.training import plans
+from cpl_core.training.defaults import resolve_settings
+from cpl_core.watching import Watcher
+from tests.conftest import graded_table, save_images
+from tests.processes import ROOT, wait_until
+
+BRIEF = {"folds": 2, "repeats": 1, "trials": 2, "inner_folds": 2, "epochs": 3, "snapshots": 2}
+FLAGS = [word for name, value in BRIEF.items() for word in (f"--{name.replace('_', '-')}", value)]
+PAIR = ["upl-euclidean", "hard-linear"]
+
+
+@pytest.fixture
+def here(monkeypatch):
+    """Takes the tasks in this process, which saves starting workers, and lists their entries."""
+    taken = []
+
+    def work_here(work, workers, report):
+        for task in work.share_out(1):
+            taken.extend(task)
+            with threadpool_limits(1):
+                outcomes = work.take(task, "cpu")
+            yield from outcomes
+            report()
+
+    monkeypatch.setattr(command, "work_locally", work_here)
+    return taken
+
+
+def test_every_sample_is_tested_once_a_repeat_on_the_same_folds(tmp_path, cpl, here):
+    words = dict(zip(range(3, 7), ["poor", "NA", "=good", "01"], strict=True))
+    table = graded_table().assign(grade=lambda rows: rows["grade"].map(words), shop=np.arange(160) // 4)
+    table.replace({"NA": "so-so"}).to_csv(tmp_path / "data.csv", index=False)
+    options = [
+        "--label",
+        "grade",
+        "--classes",
+        "poor,so-so,=good,01",
+        "--group",
+        "shop",
+        "--out",
+        tmp_path / "out",
+    ]
+    methods = ["--method", PAIR[0], "--method", PAIR[1]]
+    printed = cpl("compare", tmp_path / "data.csv", *options, *methods, *FLAGS, "--repeats", 2).out
+    assert printed.startswith("On data, ") and printed == cpl("report", tmp_path / "out").out
+    assert (tmp_path / "out" / "differences.png").read_bytes().startswith(b"\x89PNG")
+
+    comparison = Comparison(tmp_path / "out")
+    scores, predictions = comparison.scores, comparison.predictions
+    assert list(scores["method"].unique()) == [*PAIR, *RIVALS] and len(scores) == 5 * 2 * 2
+    assert scores[["mae", "accuracy", "rps", "val_mae", "class_mae"]].notna().all(axis=None)
+    folds = predictions.pivot(index=["repeat", "id"], columns="method", values="fold")
+    assert len(folds) == 2 * 160 and (folds.nunique(axis=1) == 1).all()
+    assert not folds.loc[0].equals(folds.loc[1])
+    shops = (predictions["id"].astype(int) - predictions["id"].astype(int).min()) // 4
+    assert (predictions.groupby(["repeat", shops])["fold"].nunique() == 1).all()
+    ranks = predictions[["label", "prediction"]].map(["poor", "so-so", "'=good", "01"].index)
+    errors = (ranks["label"] - ranks["prediction"]).abs()
+    again = errors.groupby([predictions[key] for key in ("method", "repeat", "fold")], sort=False).mean()
+    assert list(again) == pytest.approx(list(scores["mae"]))
+    assert scores.groupby("method")["mae"].mean()[list(RIVALS)].max() < 0.3
+    assert (
+        pd.read_csv(tmp_path / "out" / "trials.csv").groupby(["method", "repeat", "fold"]).size() == 2
+    ).all()
+
+    run = comparison.runs("data")[1]
+    chosen = json.loads(scores.query("method == 'hard-linear'")["settings"].iloc[0])
+    assert chosen.items() <= run.info.settings.items()
+    tested = np.array(run.tracked.texts.ids)[run.tracked.parts == TEST]
+    assert set(tested) == set(predictions.query("repeat == 0 and fold == 0")["id"])
+
+
+@pytest.mark.parametrize("method", ["soft-binomial-cosine", *RIVALS])
+def test_changing_the_test_labels_changes_no_choice(method, table, tmp_path, monkeypatch):
+    request = ComparisonRequest(
+        data=[DataSpec(source=str(table))],
+        out=str(tmp_path),
+        trials=4,
+        inner_folds=3,
+        settings={"epochs": 4},
+        record=False,
+    )
+    brief = tasks.Brief(request, named_specs(request.data, "labels", 5), "labels")
+    entry = Entry("graded", "plain", method, 0, 0)
+    plan = brief.plan(entry)
+    true, is_test = plan.dataset.labels, plan.parts == TEST
+    ((_, before),) = tasks.take_task(brief, [entry], "cpu")
+    # The folds are stratified, so they are held to those of the true labels.
+    monkeypatch.setattr(plans, "fold_parts", lambda _, *rest: fold_parts(true, *rest))
+    monkeypatch.setattr(
+        tasks, "dataset_of", lambda *_: replace(plan.dataset, labels=np.where(is_test, 3 - true, true))
+    )
+    ((_, after),) = tasks.take_task(brief, [entry], "cpu")
+    assert (after.tried, after.predicted) == (before.tried, before.predicted)
+    assert after.measures["mae"] > before.measures["mae"] + 0.3
+
+
+@pytest.mark.parametrize("method", [*METHODS, *RIVALS])
+def test_each_method_has_the_same_budget_over_settings_that_it_reads(method):
+    defaults = resolve_settings(Settings(), graded_table())
+    trials = trials_for(method, defaults, {"dropout"}, 8)
+    assert len({repr(trial) for trial in trials}) == 8 and "dropout" not in trials[0]
+    assert trials_for(method, defaults, {"dropout"}, 3) == trials[:3]
+    if method in RIVALS:
+        return
+
+    def loss(**options):
+        torch.manual_seed(0)
+        return create_method(method, 4, 5, **options).loss(torch.randn(20, 4), torch.arange(20) % 5).item()
+
+    numbers = {
+        name: value for name, value in create_method(method, 4, 5).blueprint.options if type(value) is float
+    }
+    read = {name for name, value in numbers.items() if loss(**{name: 3 * value}) != loss()}
+    assert read == {name for name in numbers if len({trial.get(name) for trial in trials}) > 1}
+
+
+def test_ordinal_logistic_agrees_with_statsmodels_proportional_odds():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(3000, 3))
+    labels = np.digitize(vectors @ [1.5, -1, 0] + rng.logistic(size=3000), [-2, 0, 1])
+    known = OrderedModel(labels, vectors, distr="logit").fit(method="bfgs", disp=False).predict(vectors)
+    part = Part(vectors, labels)
+    assert abs(ordinal_logistic(part, part, 4, 0, C=1000)(vectors) - known).max() < 0.02
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_can_decide_by_the_median(method):
+    torch.manual_seed(0)
+    p, predicted = create_method(method, 4, 6, decision="median").decode(3 * torch.randn(50, 4))
+    assert predicted.tolist() == median_class(p.detach().numpy()).tolist()
+
+
+def test_it_resumes_grows_and_refuses_to_mix_experiments(table, tmp_path, here):
+    class Stop(Watcher):
+        def progress(self, task, done, total):
+            if done >= 4:
+                raise KeyboardInterrupt
+
+    out = tmp_path / "out"
+    with pytest.raises(KeyboardInterrupt):
+        compare(table, out, methods=PAIR, watcher=Stop(), **BRIEF)
+    with pytest.raises(UserError, match="has not finished"):
+        Comparison(out).scores_in("plain")
+    resumed = compare(table, out, methods=PAIR, **BRIEF)
+    assert len(here) == len(set(here)) == 10
+    shutil.rmtree(resumed.runs("graded")[0].path)
+    grown = compare(table, out, methods=[*PAIR, "sord"], **BRIEF)
+    assert [entry.method for entry in here[10:]] == ["upl-euclidean", "sord", "sord"] and len(
+        grown.runs("graded")
+    ) == 3
+    assert grown.scores.equals(compare(table, tmp_path / "whole", methods=[*PAIR, "sord"], **BRIEF).scores)
+    with pytest.raises(UserError, match="trials was 2, now 3"):
+        compare(table, out, methods=PAIR, **BRIEF | {"trials": 3})
+    graded_table(seed=1).to_csv(table, index=False)
+    with pytest.raises(UserError, match="graded has changed"):
+        compare(table, out, methods=PAIR, **BRIEF)
+
+
+def test_several_tables_give_ranks_and_a_sweep_gives_a_map(tmp_path, cpl, here):
+    for folder, rows in (("a", graded_table(60).assign(note=0.5)), ("b", graded_table(60, 1))):
+        (tmp_path / folder).mkdir()
+        rows.to_csv(tmp_path / folder / "007.csv", index=False)
+    request = ComparisonRequest(
+        data=[DataSpec(source=str(tmp_path / name / "007.csv"), drop=["note"]) for name in "ab"],
+        out=str(tmp_path / "out"),
+        methods=[*PAIR],
+        sweep={"hide_class": [4], "dim": [1]},
+        settings={"epochs": 2},
+        record=False,
+        **{"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1},
+    )
+    printed = cpl(*shlex.split(comparison_line(request))[1:], "--method", "hard-semicircular", status=1)
+    assert "Hard-Semicircular failed on a/007 with dim=1: hard-semicircular needs a plane" in printed.err
+    assert "Over 2 data sets" in printed.out and "class 4 hidden" in printed.out
+    assert all((tmp_path / "out" / name).exists() for name in ("ranks.png", "map.png"))
+    scores = Comparison(tmp_path / "out").scores
+    assert set(scores["data"]) == {"a/007", "b/007"} and not (tmp_path / "out" / "runs").exists()
+    assert set(scores.dropna(subset="hidden_found")["condition"]) == {"hide_class=4"}
+
+
+def test_images_are_compared_and_frozen_ones_meet_the_rivals(tmp_path, here):
+    images = save_images(tmp_path / "pictures", size=(32, 32))
+    brief = BRIEF | {"methods": "hard-linear", "epochs": 1, "trials": 1, "inner_folds": 1, "record": False}
+    raw = compare(images, tmp_path / "raw", **brief)
+    assert raw.info.methods == ["hard-linear"] and "need vectors" in raw.info.data["pictures"].notes[-1]
+    model = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 32}
+    assert set(compare(images, tmp_path / "frozen", **brief | model).scores["method"]) == {
+        "hard-linear",
+        *RIVALS,
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--method", "hard-lineer"], "Did you mean 'hard-linear'"),
+        (["--method", "random-forest"], "at least one network"),
+        (["--sweep", "trainsize=5"], "Did you mean 'train_size'"),
+        (["--sweep", "dim"], "SETTING=A,B"),
+        (["--train-size", 20, "--train-size", 900], "graded: --train-size is 900"),
+        (["--folds", 1], "folds"),
+        (["--label-noise", 2], "label_noise"),
+        (["--repeats", 100, "--folds", 100, "--trials", 1000], "the limit"),
+    ],
+)
+def test_what_cannot_be_done_is_refused_before_anything_is_written(options, message, table, tmp_path, cpl):
+    assert message in cpl("compare", table, "--out", tmp_path / "out", *options, status=2).err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_users_own_scores_are_never_overwritten(table, tmp_path, cpl):
+    (tmp_path / "scores.csv").write_text("mine")
+    assert "no comparison wrote" in cpl("compare", table, "--out", tmp_path, status=2).err
+    assert (tmp_path / "scores.csv").read_text() == "mine"
+
+
+def test_a_killed_command_leaves_no_worker_and_ray_finishes_its_work(table, tmp_path, ray_address):
+    out, asked = tmp_path / "out", [word for name in PAIR for word in ("--method", name)]
+    words = [sys.executable, "-m", "cpl_core", "compare", table, "--out", out, "--workers", 1, *asked, *FLAGS]
+    process = psutil.Popen(list(map(str, words)), cwd=ROOT, stderr=subprocess.DEVNULL)
+    try:
+        wait_until(lambda: any(work_folder(out).glob("[!.]*.json")))
+        workers = process.children()
+    finally:
+        process.kill()
+    wait_until(lambda: all(not one.is_running() or one.status() == psutil.STATUS_ZOMBIE for one in workers))
+    finished = compare(table, out, methods=PAIR, address=ray_address, **BRIEF)
+    assert len(finished.scores) == 10 and not finished.info.failures
+
+
+def test_a_method_with_its_own_learning_rate_keeps_its_control(table, tmp_path, cpl):
+    brief = {"seeds": [0, 1], "epochs": 1, "snapshots": 2, "umap": False}
+    train(table, tmp_path / "runs", methods=["upl-euclidean"], **brief)
+    train(table, tmp_path / "runs", methods=["hard-linear"], lr=0.02, **brief)
+    train(table, tmp_path / "runs", methods=["sord"], train_size=30, **brief)
+    cpl("export", tmp_path / "runs", "-o", tmp_path / "results.csv")
+    paired = pd.read_csv(tmp_path / "results.csv").set_index("method")["difference"].notna()
+    assert paired["hard-linear"] and not paired["sord"]
