@@ -1,5 +1,6 @@
 // The words around a layout: its numbers, and how far its view can be trusted.
 import { epochText, fixed } from "./dom.js";
+import { GUEST } from "./scene.js";
 
 /** @import {Run} from "./scene.js" @import {Store} from "./store.js" */
 
@@ -11,6 +12,14 @@ export function scoreCaption(store, run, snapshot) {
   const part = store.measuredPart(run);
   const [accuracy, mae] = ["accuracy", "mae"].map((name) => run.curves[part][name][snapshot] ?? NaN);
   return `${part}: ${fixed(100 * accuracy, 0)}% right, MAE\u00a0${fixed(mae, 2)}`;
+}
+
+/** How many samples of the class that training never saw are given that class. @param {Run} run @param {number} snapshot */
+export function hiddenCaption({ hiddenClass, samples, arrays, N }, snapshot) {
+  if (hiddenClass === null) return "";
+  const own = [...samples.labels.keys()].filter((index) => samples.labels[index] === hiddenClass && samples.parts[index] !== GUEST);
+  const found = own.filter((index) => arrays.predicted[snapshot * N + index] === hiddenClass);
+  return `◇ hidden class ${samples.classes[hiddenClass]}: ${found.length} of ${own.length} found`;
 }
 
 /** A short text, and a longer one for the tooltip. @param {Run} run @param {string} view @param {number} snapshot */

@@ -1,10 +1,10 @@
 // One run's layout.
 import { aimCamera, pathOf, pictureOf, project } from "./camera.js";
-import { faithfulness, scoreCaption, statusCaption } from "./captions.js";
+import { faithfulness, hiddenCaption, scoreCaption, statusCaption } from "./captions.js";
 import { colourScheme } from "./colouring.js";
 import { el, setAttribute, setText } from "./dom.js";
 import { Dots } from "./dots.js";
-import { drawGrid, drawProxies, drawRing, drawTripod, fill, stroke, tracePath } from "./marks.js";
+import { drawGrid, drawHiddenProxy, drawHiddenSample, drawProxies, drawRing, drawTripod, fill, stroke, tracePath } from "./marks.js";
 import { drawNearestRegions, drawRecordedRegions } from "./regions.js";
 import { GUEST } from "./scene.js";
 import { Surface } from "./surface.js";
@@ -34,11 +34,12 @@ export class Panel {
     this.outline = /** @type {number[][]} */ ([]);
     this.status = el("div", { class: "cpl-faint", title: run.message });
     this.score = el("div", { class: "cpl-score" });
+    this.found = el("div", { class: "cpl-score", title: "Training never saw this class. A diamond marks its samples and its proxy." });
     this.faith = el("div", { class: "cpl-faint" });
     this.missing = el("p", { class: "cpl-missing" }, "No UMAP yet. Compute it with the UMAP button above, or with cpl umap.");
     this.surface.element.append(this.missing);
     this.surface.canvas.setAttribute("aria-label", `The layout of ${run.title}`);
-    const [head, foot] = [el("div", {}, runLabel(run), this.status), el("div", {}, this.score, this.faith)];
+    const [head, foot] = [el("div", {}, runLabel(run), this.status), el("div", {}, this.score, this.found, this.faith)];
     this.element = el("section", { class: "cpl-panel" }, head, this.surface.element, foot);
   }
 
@@ -56,6 +57,7 @@ export class Panel {
     const [faith, explanation] = faithfulness(run, view, frame.low);
     setText(this.status, statusCaption(store, run));
     setText(this.score, scoreCaption(store, run, frame.low));
+    setText(this.found, hiddenCaption(run, frame.low));
     setText(this.faith, faith);
     setAttribute(this.faith, "title", explanation);
     const picture = view === "umap" ? this.pictures.umap : this.pictures.linear;
@@ -112,6 +114,13 @@ export class Panel {
     }
     const focused = samples.places.get(store.focus);
     const chosen = focused === undefined ? store.classOf(run) : samples.labels[focused];
+    if (run.hiddenClass !== null) {
+      const [levels, colour] = [store.levels(samples), css(samples.colours[run.hiddenClass])];
+      samples.labels.forEach((label, index) => {
+        if (label === run.hiddenClass && levels[index] === 2) drawHiddenSample(context, theme, placeOf(index), colour);
+      });
+      drawHiddenProxy(context, theme, this.proxyPlaces[run.hiddenClass]);
+    }
     drawProxies(context, theme, this.proxyPlaces, samples, run.hasProxies, chosen);
     for (let index = run.N - 1; samples.parts[index] === GUEST; index--) {
       if (store.levels(samples)[index]) drawRing(context, theme, placeOf(index), css(samples.colours[samples.labels[index]]), 3.5);

@@ -41,6 +41,7 @@
  * @property {boolean} cosine
  * @property {boolean} hasProxies
  * @property {boolean} nearestProxyWins
+ * @property {number | null} hiddenClass The class that training never saw.
  * @property {Record<string, Record<string, (number | null)[]>>} curves
  * @property {SampleSet} samples
  * @property {number} N

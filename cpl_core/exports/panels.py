@@ -47,6 +47,14 @@ class LayoutPanel:
             lw=0,
             alpha=0.75,
         )
+        self._hidden_class, self._is_hidden = (
+            view.hidden_class,
+            view.run.tracked.labels[order] == view.hidden_class,
+        )
+        self._hidden = axes.scatter(
+            [], [], marker="D", facecolors="none", edgecolors=ink, linewidths=0.3 * inches**0.6
+        )
+        self._hidden.set_sizes([(1.3 * dot) ** 2] * self._is_hidden.sum() + [(8 * inches**0.7) ** 2])
         (self._chain,) = axes.plot([], [], "--", color=ink, linewidth=0.45 * inches**0.6)
         self._heads = axes.scatter(
             self._proxies[0, :, 0],
@@ -84,6 +92,8 @@ class LayoutPanel:
         )
         self._dots.set_offsets(points)
         self._heads.set_offsets(proxies)
+        if self._hidden_class is not None:
+            self._hidden.set_offsets(np.vstack([points[self._is_hidden], proxies[self._hidden_class]]))
         self._chain.set_data(*proxies.T)
         both = np.vstack([points, proxies])
         # The numbers stand above the proxies, and must stay inside the frame too.
@@ -133,6 +143,8 @@ def add_legend(figure: Figure, views: Sequence[RunView]) -> float:
             [], [], marker="^" if has_proxies else "o", ls="--", lw=0.6, color=ink, mfc="none", mew=0.6
         )
         entries.append((line, "proxies" if has_proxies else "class means"))
+    if any(view.hidden_class is not None for view in views):
+        entries.append((Line2D([], [], marker="D", ls="", color=ink, mfc="none", mew=0.6), "hidden class"))
     handles, names = zip(*entries, strict=True)
     entry_width = (_LETTER * max(map(len, names)) + 2.4) * size / 72
     rows = -(-len(names) // max(1, int(figure.get_figwidth() / entry_width)))

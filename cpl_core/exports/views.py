@@ -7,6 +7,7 @@ import numpy as np
 
 from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.analysis.metrics import count_peaks, kl_divergence
+from cpl_core.data.hardships import hidden_label
 from cpl_core.errors import UserError
 from cpl_core.projections.linear import Plane, linear_view
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, read_umap
@@ -41,6 +42,11 @@ class RunView:
     @property
     def epochs(self) -> list[float]:
         return [self.run.epochs[index] for index in self.indices]
+
+    @property
+    def hidden_class(self) -> int | None:
+        """The class that training never saw."""
+        return hidden_label(self.run.info.classes, self.run.info.settings.get("hide_class"))
 
     def picture(self, view: str) -> tuple[np.ndarray, np.ndarray]:
         """Points (T, N, 2) and proxies (T, K, 2) in the linear or the UMAP view."""
