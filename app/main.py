@@ -15,7 +15,7 @@ from parts.messages import mistakes_shown  # noqa: E402
 
 VIEWING = {"explore": "Explore", "learn": "Learn", "sandbox": "Sandbox", "results": "Results"}
 # In read-only mode these are not registered, so no address reaches them.
-WORKING = {"what_if": "What if?", "train": "Train", "predict": "Predict"}
+WORKING = {"what_if": "What if?", "train": "Train", "compare": "Compare", "predict": "Predict"}
 
 st.set_page_config("CPL Explorer", HERE / "icon.svg", layout="wide")
 if read_only():

@@ -9,6 +9,8 @@ PACKAGE = Path(__file__).resolve().parent
 _IN_CHECKOUT = (PACKAGE.parent / "app" / "player").is_dir()
 _ROOT = PACKAGE.parent if _IN_CHECKOUT else PACKAGE / "_bundled"
 APP = _ROOT / "app"
+# The scores of the comparisons in docs/results.md.
+MEASURED = APP / "measured"
 DEMOS = _ROOT / "checkpoints" / "demo"
 
 

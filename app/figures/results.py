@@ -9,16 +9,25 @@ import plotly.graph_objects as go
 from cpl_core.exports.palette import RUN_COLOURS
 
 NEUTRAL, MARKED = RUN_COLOURS[0], RUN_COLOURS[2]
-_MARGIN = {"l": 0, "r": 10, "t": 10, "b": 0}
+MARGIN = {"l": 0, "r": 10, "t": 10, "b": 0}
+QUIET = {"displayModeBar": False}
 
 
 def interval_figure(
     labels: Sequence[str], intervals: np.ndarray, marked: Sequence[bool], title: str, reference: float
 ) -> go.Figure:
+    return coloured_intervals(
+        labels, intervals, [MARKED if one else NEUTRAL for one in marked], title, reference
+    )
+
+
+def coloured_intervals(
+    labels: Sequence[str], intervals: np.ndarray, colours: Sequence[str], title: str, reference: float
+) -> go.Figure:
     """A row for each label. `intervals` is (rows, 3): the middle, the low end and the high end."""
     figure = go.Figure()
-    for wanted, colour in ((False, NEUTRAL), (True, MARKED)):
-        rows = np.flatnonzero(np.array(marked) == wanted)
+    for colour in dict.fromkeys(colours):
+        rows = np.flatnonzero(np.array(colours) == colour)
         middle, low, high = intervals[rows].T
         bars = {"array": high - middle, "arrayminus": middle - low, "width": 0, "color": colour}
         figure.add_scatter(
@@ -36,7 +45,7 @@ def interval_figure(
     }
     return figure.update_layout(
         height=70 + 22 * len(labels),
-        margin=_MARGIN,
+        margin=MARGIN,
         showlegend=False,
         xaxis={"title": title, "fixedrange": True},
         yaxis={**ticks, "range": [len(labels) - 0.5, -0.5], "fixedrange": True, "zeroline": False},
@@ -60,5 +69,5 @@ def sweep_figure(curves: Mapping[str, np.ndarray], setting: str, metric: str) ->
         "tickvals": np.unique(values),
     }
     return figure.update_layout(
-        height=360, margin=_MARGIN, showlegend=True, xaxis=axis, yaxis_title=f"{metric}, mean ± sd"
+        height=360, margin=MARGIN, showlegend=True, xaxis=axis, yaxis_title=f"{metric}, mean ± sd"
     )

@@ -19,12 +19,12 @@ class LinkedChoices:
     """One page's choices. They live in its address, so that Reload, Back and a link keep them."""
 
     def __init__(self, page: str) -> None:
-        self._page, self.shown = page, dict[str, str]()
+        self.page, self.shown = page, dict[str, str]()
 
     def go(self, **values: str) -> None:
         """Make these choices, for the next time that the page is drawn."""
         st.query_params.update(values)
-        st.session_state.update({f"{self._page} {name} chosen": value for name, value in values.items()})
+        st.session_state.update({f"{self.page} {name} chosen": value for name, value in values.items()})
 
     def choose(
         self,
@@ -36,7 +36,7 @@ class LinkedChoices:
         **look: Any,
     ) -> str:
         """One of the keys of `titles`. Until it is chosen it stays as first shown, whatever joins the list."""
-        state, key, titles = st.session_state, f"{self._page} {name}", distinct(titles)
+        state, key, titles = st.session_state, f"{self.page} {name}", distinct(titles)
         # A refresh on its way carries the address from before a click. So only Back and Forward overrule one.
         if getattr(get_script_run_ctx(), "is_history_navigation", False):
             state.pop(f"{key} chosen", None)

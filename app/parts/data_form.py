@@ -21,7 +21,7 @@ _WAYS = ("Built-in set", "Upload a table", "Upload a folder", "Local path")
 def _builtin_spec() -> DataSpec | None:
     name = st.selectbox("Data set", list(BUILTIN), **kept("data set"))
     st.caption(BUILTIN[name].summary)
-    options = field_grid(DataSpec, list(BUILTIN[name].options))
+    options = field_grid(DataSpec, [option for option in BUILTIN[name].options if option != "fold"])
     if "root" in BUILTIN[name].options and not st.checkbox(
         "Read it now, and download it if it is missing", **kept(f"read {name}")
     ):

@@ -8,7 +8,15 @@ from pydantic import BaseModel
 from cpl_core.cli.options import flag
 from parts.messages import as_text
 
-_LABELS = {"n_classes": "Classes", "dim": "Dimensions", "lr": "Learning rate"}
+_LABELS = {
+    "n_classes": "Classes",
+    "dim": "Dimensions",
+    "lr": "Learning rate",
+    "sord_sharpness": "SORD sharpness",
+    "gp_prior_weight": "GP prior weight",
+    "poes_prior_weight": "POEs prior weight",
+    "poes_triplet_weight": "POEs triplet weight",
+}
 
 
 def kept(key: str) -> dict[str, Any]:
@@ -39,6 +47,11 @@ def field_widget(model: type[BaseModel], name: str, columns: list[str] | None = 
         )
     elif bool in kinds:
         value = st.checkbox(label, field.default, **held)
+    elif name == "epochs":
+        # Left open, small data gets more.
+        value = st.number_input(
+            label, value=None, step=1, placeholder=f"{field.default}, more for small data", **held
+        )
     elif int in kinds:
         value = st.number_input(label, value=field.default, step=1, placeholder="automatic", **held)
     elif float in kinds:

@@ -12,6 +12,7 @@ from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.methods.catalog import method_names
 from cpl_core.settings import TrainingRequest
 from parts.choices import LinkedChoices
+from parts.folder_field import Writing
 from parts.library import read_library
 from parts.live import keep_fresh, show_progress, started_views
 from parts.messages import show_notes
@@ -38,11 +39,22 @@ def _shown_paths(job: Job) -> list[Path]:
     return existing[:MAX_RUNS_IN_SCENE] if len(existing) == len(paths) else existing[-MAX_RUNS_IN_SCENE:]
 
 
-def _title(job: Job) -> str:
+def job_title(job: Job) -> str:
     """It holds nothing that changes, since the browser knows an option by its label."""
-    return (
-        f"{Path(_request(job).out).name}, {datetime.fromtimestamp(int(job.path.name) / 1e9):%d %b %H:%M:%S}"
-    )
+    assert isinstance(job.state.request, Writing)
+    return f"{Path(job.state.request.out).name}, {datetime.fromtimestamp(int(job.path.name) / 1e9):%d %b %H:%M:%S}"
+
+
+def show_job_buttons(queue: Queue, job: Job, choices: LinkedChoices) -> None:
+    if job.pending:
+        st.button("Cancel", on_click=job.cancel, disabled=job.cancelling)
+    elif job.state.refused:
+        if st.button("Change the settings", type="primary"):
+            choices.go(section="new")
+            st.rerun()
+    elif job.status != "done" and st.button("Resume", type="primary"):
+        choices.go(job=queue.resume(job).path.name)
+        st.rerun()
 
 
 def _draw(queue: Queue) -> None:
@@ -53,7 +65,7 @@ def _draw(queue: Queue) -> None:
         return
     top = st.container(key="controls-job", horizontal=True, vertical_alignment="center")
     with top:
-        titles = {name: _title(job) for name, job in jobs.items()}
+        titles = {name: job_title(job) for name, job in jobs.items()}
         job = jobs[choices.select("job", "Job", titles, label_visibility="collapsed", width=260)]
     request, views = _request(job), started_views(_shown_paths(job))
     with top:
@@ -66,15 +78,7 @@ def _draw(queue: Queue) -> None:
         ):
             st.code(command_line(request), "bash", wrap_lines=True)
             show_notes(job.state.notes)
-        if job.pending:
-            st.button("Cancel", on_click=job.cancel, disabled=job.cancelling)
-        elif job.state.refused:
-            if st.button("Change the settings", type="primary"):
-                choices.go(section="new")
-                st.rerun()
-        elif job.status != "done" and st.button("Resume", type="primary"):
-            choices.go(job=queue.resume(job).path.name)
-            st.rerun()
+        show_job_buttons(queue, job, choices)
         if st.button("Open in Explore", disabled=not views):
             open_in_player(read_library().names_of([view.run for view in views]))
     if views:

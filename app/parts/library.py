@@ -13,10 +13,10 @@ import streamlit as st
 
 from cpl_core.exports.views import RunView, run_view
 from cpl_core.limits import MAX_RUNS_IN_SCENE
-from cpl_core.locations import DEMOS, runs_folder
+from cpl_core.locations import DEMOS, MEASURED, runs_folder
 from cpl_core.methods.catalog import FIGURE_METHODS
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
-from cpl_core.runs import schema
+from cpl_core.runs import comparison, schema
 from cpl_core.runs.reader import Run, UnreadableRun, listing_order, run_folders
 
 FIRST_DEMO = "demo/spiral"
@@ -54,13 +54,31 @@ def demo(folder: str, method: str) -> Run:
     return current(DEMOS / folder / f"{method}-seed0")
 
 
+@lru_cache(maxsize=16)
+def _comparison(path: Path, changed: int) -> comparison.Comparison:
+    return comparison.Comparison(path)
+
+
+def current_comparison(path: Path) -> comparison.Comparison:
+    return _comparison(path, (path / comparison.INFO).stat().st_mtime_ns)
+
+
+def comparison_paths() -> dict[str, Path]:
+    """By name: the user's own, and those that were measured for the manual."""
+    return {
+        "/".join([prefix, *path.relative_to(root).parts]): path
+        for prefix, root in (("runs", runs_folder()), ("measured", MEASURED))
+        for path in comparison.comparison_folders(root)
+    }
+
+
 def folder_of(name: str) -> str:
     return name.rpartition("/")[0]
 
 
 def folder_title(folder: str) -> str:
     root, _, rest = folder.partition("/")
-    return f"Demo: {rest}" if root == "demo" else rest or runs_folder().name
+    return f"{root.capitalize()}: {rest}" if root in ("demo", "measured") else rest or runs_folder().name
 
 
 @dataclass

@@ -1,17 +1,30 @@
 """Choosing the runs of a scene. The choice lives in the URL."""
 
 import os
+from collections.abc import Sequence
 
 import streamlit as st
 
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.locations import read_only
-from parts.choices import distinct
-from parts.library import FIRST_DEMO, Library, folder_of, folder_title
+from cpl_core.runs.reader import Run
+from parts.choices import LinkedChoices, distinct
+from parts.library import FIRST_DEMO, Library, folder_of, folder_title, read_library
 
 
 def open_in_player(names: list[str]) -> None:
     st.switch_page("views/explore.py", query_params={"run": names[:MAX_RUNS_IN_SCENE]})
+
+
+def play_from(choices: LinkedChoices, runs: Sequence[Run]) -> None:
+    st.session_state[f"{choices.page} left at"] = choices.shown
+    open_in_player(read_library().names_of(runs))
+
+
+def come_back_from_player(choices: LinkedChoices) -> None:
+    """Opening runs leaves a page in the history with the player's address, and Back lands there."""
+    if "run" in st.query_params:
+        st.query_params.from_dict(st.session_state.get(f"{choices.page} left at", {}))
 
 
 def _choose(names: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Means over seeds and folds, paired differences from a control, and sweeps."""
+"""A comparison; or a folder of runs, as means over seeds and folds, paired differences and sweeps."""
 
 import re
 from typing import Any
@@ -8,13 +8,13 @@ import streamlit as st
 from cpl_core.analysis import published, summaries, tables
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.methods.catalog import method_title
-from figures.results import interval_figure, sweep_figure
+from figures.results import QUIET, interval_figure, sweep_figure
 from parts.choices import LinkedChoices
-from parts.library import Library, folder_title, read_library
+from parts.comparison_view import show_comparison
+from parts.library import Library, comparison_paths, current_comparison, folder_title, read_library
 from parts.messages import as_text, show_notes
-from parts.picker import open_in_player
+from parts.picker import come_back_from_player, play_from
 
-QUIET = {"displayModeBar": False}
 MOST_NOTES = 8
 
 
@@ -55,19 +55,18 @@ def show_left_out(library: Library, folder: str) -> None:
     show_notes(notes[:MOST_NOTES] + [f"And {len(notes) - MOST_NOTES:,} more."] * (len(notes) > MOST_NOTES))
 
 
-# Opening runs leaves this page in the history with the player's address, and Back lands there.
-if "run" in st.query_params:
-    st.query_params.from_dict(st.session_state.get("results left at", {}))
-library, choices = read_library(), LinkedChoices("results")
+library, compared, choices = read_library(), comparison_paths(), LinkedChoices("results")
+come_back_from_player(choices)
 # A study's sweep spreads over sub-folders, so each folder above a run can be chosen.
 above = [
     name.rsplit("/", depth)[0]
     for name in [*library.runs, *library.broken]
+    if not any(name.startswith(f"{folder}/") for folder in compared)
     for depth in range(name.count("/"), 0, -1)
 ]
 folders = sorted(
-    (folder for folder in dict.fromkeys(above) if folder != "demo"),
-    key=lambda folder: (folder.startswith("demo"), folder == "runs"),
+    (folder for folder in dict.fromkeys([*compared, *above]) if folder != "demo"),
+    key=lambda folder: (folder.startswith("measured"), folder.startswith("demo"), folder == "runs"),
 )
 if (linked := st.query_params.get("folder")) and linked not in folders:
     show_notes([f"The link names the folder {linked!r}, which is not here. This is another."])
@@ -75,6 +74,11 @@ if (linked := st.query_params.get("folder")) and linked not in folders:
 controls = st.container(horizontal=True, vertical_alignment="bottom")
 with controls:
     folder = choices.select("folder", "Folder", {folder: folder_title(folder) for folder in folders})
+if folder in compared:
+    show_comparison(
+        current_comparison(compared[folder]), choices, controls, lambda runs: play_from(choices, runs)
+    )
+    st.stop()
 show_left_out(library, folder)
 data_sets = summaries.by_data_set(
     [run for name, run in library.runs.items() if name.startswith(f"{folder}/")]
@@ -121,8 +125,7 @@ picked = st.dataframe(
 ).selection  # type: ignore[call-overload]
 for row in [*picked.rows, *(cell[0] for cell in picked.cells)]:
     if rows[row].runs:
-        st.session_state["results left at"] = choices.shown
-        open_in_player(library.names_of(rows[row].runs))
+        play_from(choices, rows[row].runs)
 
 show_differences(rows, control, metric)
 for setting in summaries.swept_settings(rows):

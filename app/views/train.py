@@ -25,7 +25,7 @@ def show_new(queue: Queue) -> None:
         confirmed = confirm_classes(spec) if spec else None
     with right, mistakes_shown():
         st.subheader("2. Training", anchor=False)
-        request = choose_training(confirmed, queue)
+        request = choose_training(confirmed)
         if request is None:
             st.button("Start training", type="primary", disabled=True)
             st.caption("First choose the data and its class order.")

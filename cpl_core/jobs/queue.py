@@ -18,9 +18,10 @@ from cpl_core.locations import PACKAGE, read_only
 from cpl_core.projections.umap_cache import UmapSettings
 from cpl_core.runs.files import write_bytes
 from cpl_core.settings import DataSpec, Strict, TrainingRequest
+from cpl_core.studies.comparison.request import ComparisonRequest
 
 # Short work has a lane of its own, so that it never waits behind a long training.
-Lane = Literal["train", "quick", "umap"]
+Lane = Literal["train", "quick", "umap", "compare"]
 # Older jobs that have ended are forgotten. Their runs stay.
 _MOST_KEPT = 40
 # By lane folder. A worker takes its lock only after its imports; until then each poll would start another.
@@ -37,7 +38,7 @@ class PredictionRequest(Strict):
     data: DataSpec
 
 
-Request = TrainingRequest | UmapRequest | PredictionRequest
+Request = TrainingRequest | UmapRequest | PredictionRequest | ComparisonRequest
 
 
 class JobState(BaseModel):

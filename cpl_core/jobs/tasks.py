@@ -7,6 +7,7 @@ from cpl_core.jobs.answers import store_answer
 from cpl_core.jobs.queue import Job, UmapRequest
 from cpl_core.runs.reader import Run
 from cpl_core.settings import TrainingRequest
+from cpl_core.studies.comparison.request import ComparisonRequest
 from cpl_core.watching import Watcher
 
 
@@ -16,6 +17,10 @@ def perform(job: Job, watcher: Watcher) -> None:
         from cpl_core.training.command import carry_out
 
         carry_out(request, watcher)
+    elif isinstance(request, ComparisonRequest):
+        from cpl_core.studies.comparison import command
+
+        command.carry_out(request, watcher=watcher)
     elif isinstance(request, UmapRequest):
         from cpl_core.projections.umap_fit import project_runs
 

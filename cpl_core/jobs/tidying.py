@@ -10,6 +10,7 @@ from cpl_core.jobs.queue import Job, PredictionRequest, Queue
 from cpl_core.runs.manage import delete_run
 from cpl_core.runs.reader import find_runs, run_folders
 from cpl_core.settings import PATH_FIELDS, TrainingRequest
+from cpl_core.studies.comparison.request import ComparisonRequest
 
 UPLOADS = ".uploads"
 # An upload that no run or job names may still be in someone's form.
@@ -22,11 +23,16 @@ def _uploads_in(specs: Iterable[Mapping[str, Any]], runs_folder: Path) -> set[Pa
 
 
 def _needed_uploads(runs_folder: Path) -> set[Path]:
-    requests = [job.state.request for lane in ("train", "quick") for job in Queue(runs_folder, lane).jobs()]
+    requests = [
+        job.state.request for lane in ("train", "quick", "compare") for job in Queue(runs_folder, lane).jobs()
+    ]
     specs = [
         request.data.model_dump()
         for request in requests
         if isinstance(request, TrainingRequest | PredictionRequest)
+    ]
+    specs += [
+        spec.model_dump() for one in requests if isinstance(one, ComparisonRequest) for spec in one.data
     ]
     return _uploads_in(specs + [run.info.data.spec for run in find_runs(runs_folder)[0]], runs_folder)
 

@@ -1,0 +1,96 @@
+"""Choosing what a comparison runs."""
+
+from typing import Any
+
+import streamlit as st
+
+from cpl_core.errors import UserError
+from cpl_core.methods.catalog import METHODS, method_title
+from cpl_core.settings import DataSpec, Settings
+from cpl_core.studies.comparison.request import DEFAULT_METHODS, ComparisonRequest
+from cpl_core.training.defaults import choose_backbone
+from parts.data_preview import Preview
+from parts.fields import field_grid, kept
+from parts.folder_field import checked_folder, choose_folder, require_unclaimed
+from parts.messages import as_text
+
+Chosen = tuple[DataSpec, Preview]
+_SWEEPS: dict[str, tuple[str, str, list[float]]] = {
+    "train_size": ("Few samples", "Train on only this many.", [40, 80, 160, 320]),
+    "label_noise": ("Wrong labels", "Move this share to a neighbouring class.", [0.1, 0.2, 0.4]),
+    "hide_class": ("A hidden class", "Keep it out of training.", []),
+    "dim": ("A small D", "The size of the feature space.", [2, 4, 8]),
+}
+
+
+def with_added(present: Chosen | None) -> list[Chosen]:
+    """The data sets that were added to the list, and the one in the form."""
+    added: dict[DataSpec, Preview] = st.session_state.setdefault("data to compare", {})
+    if present and present[0] not in added:
+        st.button("Keep it, and add another data set", on_click=added.__setitem__, args=present)
+    for place, (spec, preview) in enumerate(added.items()):
+        st.button(
+            as_text(f"Remove {preview.name} from the list"),
+            f"remove {place}",
+            on_click=added.pop,
+            args=(spec, None),
+        )
+    return list((added | dict([present] if present else [])).items())
+
+
+def _choose_sweep(data: list[Chosen]) -> dict[str, Any]:
+    st.caption("Each value is compared again by itself, and the result is a map of where a layout helps.")
+    shared = (
+        [name for name in data[0][1].classes if all(name in one.classes for _, one in data)] if data else []
+    )
+    sweep = {}
+    for name, (label, explanation, values) in _SWEEPS.items():
+        sweep[name] = st.multiselect(
+            label,
+            [str(value) for value in values] or shared,
+            placeholder=explanation,
+            accept_new_options=bool(values),
+            select_all=False,
+            **kept(f"sweep {name}"),
+        )
+    return {name: values for name, values in sweep.items() if values}
+
+
+def choose_comparison(data: list[Chosen]) -> ComparisonRequest | None:
+    """None while there is no data."""
+    methods = st.multiselect(
+        "Methods", list(METHODS), DEFAULT_METHODS, format_func=method_title, wrap=True, **kept("methods")
+    )
+    st.caption(
+        "Gradient boosting, a random forest and ordinal logistic regression are added, except on raw images."
+    )
+    protocol = field_grid(ComparisonRequest, ["folds", "repeats", "trials", "inner_folds"])
+    with st.expander("Find where a layout helps"):
+        sweep = _choose_sweep(data)
+    with st.expander("More settings"):
+        st.caption("A setting that you change here is the same for all methods, and is not tuned.")
+        fixed = field_grid(
+            Settings, ["backbone", "freeze", "epochs", "decision", "image_size", "class_weights"]
+        )
+    out = choose_folder("Folder for the results", f"compare {data[0][1].name}" if data else "compare")
+    if not data:
+        return None
+    if not methods:
+        raise UserError("Choose at least one method.")
+    settings = {
+        name: value for name, value in fixed.items() if name == "epochs" or value != getattr(Settings(), name)
+    }
+    request = ComparisonRequest.model_validate(
+        protocol
+        | {
+            "data": [spec for spec, _ in data],
+            "out": checked_folder(out),
+            "settings": settings,
+            "sweep": sweep,
+        }
+        | {"methods": () if tuple(methods) == DEFAULT_METHODS else methods}
+    )
+    for _, preview in data:
+        choose_backbone(Settings(**settings), preview.has_images)
+    require_unclaimed(request)
+    return request
