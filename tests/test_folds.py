@@ -7,6 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from cpl_core import Settings, UserError, find_runs, train
+from cpl_core.analysis import summaries
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.hardships import with_hardships
 from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
@@ -80,11 +81,14 @@ def test_folds_without_a_fold_train_them_all(table, tmp_path, cpl):
 def test_a_study_sweeps_folds_and_hardships(table, tmp_path, cpl):
     (tmp_path / "study.toml").write_text(
         'methods = ["hard-linear"]\n[data]\nsource = "graded.csv"\nlabel = "grade"\nfolds = 2\n'
-        "[settings]\nepochs = 1\n[sweep]\ntrain_size = [20, 40]\nhide_class = [4]"
+        "[settings]\nepochs = 1\nleast_steps = 4\n[sweep]\ntrain_size = [20, 40]\nhide_class = [4]"
     )
     cpl("study", tmp_path / "study.toml", "--out", tmp_path / "runs", "--workers", 1)
     found = {(run.choices["fold"], run.info.samples["train"]) for run in find_runs(tmp_path / "runs")[0]}
     assert found == {(0, 20), (1, 20), (0, 40), (1, 40)}
+    rows = summaries.summarise(find_runs(tmp_path / "runs")[0])
+    assert summaries.swept_settings(rows) == ["train_size"]
+    assert list(summaries.sweep_curves(rows, "train_size", "mae")["Hard-Linear"][:, 0]) == [20, 40]
 
 
 def test_exported_samples_show_what_was_left_out_and_moved(table, tmp_path, cpl):

@@ -206,15 +206,28 @@ def swept_settings(rows: Sequence[Row]) -> list[str]:
         for name, value in row.choices.items():
             if isinstance(value, int | float) and not isinstance(value, bool):
                 values[name, row.method].add(value)
-    return list(dict.fromkeys(name for (name, _), found in values.items() if len(found) > 1))
+    swept = list(dict.fromkeys(name for (name, _), found in values.items() if len(found) > 1))
+    return [name for name in swept if name not in _following(rows)]
+
+
+def _following(rows: Sequence[Row]) -> set[str]:
+    """The settings that differ only as their defaults do, by following --train-size."""
+    sizes = {row.choices.get("train_size") for row in rows if row.runs}
+    return {
+        name
+        for name in ("epochs", "batch_size")
+        if len({(row.choices.get("train_size"), row.choices.get(name)) for row in rows if row.runs})
+        == len(sizes)
+    }
 
 
 def sweep_curves(rows: Sequence[Row], setting: str, metric: str) -> dict[str, np.ndarray]:
     """By label, (points, 3): the setting's value, and the metric's mean and standard deviation."""
     curves: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
+    unnamed = {setting, *_following(rows)}
     for row in rows:
         if row.choices.get(setting) is not None:
-            rest = [f"{name} {value}" for name, value in row.choices.items() if name != setting]
+            rest = [f"{name} {value}" for name, value in row.choices.items() if name not in unnamed]
             scores = row.scores[metric] * METRICS[metric].factor
             curves[", ".join([method_title(row.method), *rest])].append(
                 (row.choices[setting], scores.mean(), scores.std())
