@@ -1,9 +1,11 @@
-"""Trains the shipped demos afresh: python scripts/record_demos.py
+"""Trains the shipped demos afresh: python scripts/record_demos.py [NAME …]
 
 They are small so that together they stay under 15 MB. Their settings were chosen on validation MAE.
 """
 
 import shutil
+import sys
+from collections.abc import Iterable
 from typing import Any
 
 from cpl_core import train
@@ -30,18 +32,24 @@ RECIPES: dict[str, dict[str, Any]] = {
     "spiral-q-gradient": SPIRAL | {"methods": ["hard-linear"], "q_gradient": True},
     "photos": SMALL | {"data": "photos", "epochs": 24, "lr": 0.003},
     "diamonds": SMALL | {"data": "diamonds", "epochs": 24, "width": 96, "dropout": 0},
+    "hidden-grade": {
+        "data": "diamonds",
+        "methods": ["upl-euclidean", "hard-linear", "regression"],
+        "hide_class": "VS1",
+    }
+    | {"dim": 2, "epochs": 24, "width": 64, "dropout": 0, "tracked": 510, "snapshots": 11},
 }
 
 
-def main() -> None:
-    for name, recipe in RECIPES.items():
+def main(names: Iterable[str] = RECIPES) -> None:
+    for name in names:
         shutil.rmtree(DEMOS / name, ignore_errors=True)
         with progress_bars() as watcher:
-            runs = train(out=DEMOS / name, device="cpu", watcher=watcher, **recipe)
+            runs = train(out=DEMOS / name, device="cpu", watcher=watcher, **RECIPES[name])
         for run in runs:
             (run.path / schema.LOCK).unlink(missing_ok=True)
         print_results(runs, part="val")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or RECIPES)

@@ -162,6 +162,26 @@ Trust the **linear view** for shape, distance and motion. Trust **UMAP** for who
     )
 
 
+def a_grade_never_seen() -> Step:
+    views = [
+        view_of(demo("hidden-grade", method)) for method in ("upl-euclidean", "hard-linear", "regression")
+    ]
+    hidden = views[0].run.info.settings["hide_class"]
+    (free, count), (line, _), (plain, _) = (evidence.hidden_found(end_of(view)) for view in views)
+    return Step(
+        f"""These runs grade the clarity of gems, but grade **{hidden}** was kept out of
+training. The ◇ marks are its {count} test samples, and its proxy.
+
+A free proxy with no samples is only ever pushed away: the control finds **{free}** of them. On the **line** the
+proxy must lie between its neighbours, where those samples land: it finds **{line}**.
+
+Plain regression also knows the order, and finds **{plain}**. Press Play.""",
+        r"p_k = \tfrac{1}{2} (p_{k-1} + p_{k+1})",
+        views,
+        {"epoch": views[0].epochs[-1], "focusClass": views[0].hidden_class},
+    )
+
+
 STEPS: dict[str, Callable[[], Step]] = {
     "Why order matters": why_order_matters,
     "Free proxies tangle": free_proxies_tangle,
@@ -171,3 +191,5 @@ STEPS: dict[str, Callable[[], Step]] = {
     "What breaks": what_breaks,
     "Why UMAP bends a line": umap_bends,
 }
+# These follow the step on the evidence, whose number is in people's links.
+LATER_STEPS: dict[str, Callable[[], Step]] = {"A grade never seen": a_grade_never_seen}

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from lesson import verdict
-from lesson.steps import STEPS
+from lesson.steps import LATER_STEPS, STEPS
 from player import show_lesson_bar, show_player
 
-titles = [*STEPS, verdict.TITLE]
+titles = [*STEPS, verdict.TITLE, *LATER_STEPS]
 number = {str(place + 1): place + 1 for place in range(len(titles))}.get(st.query_params.get("step", ""), 1)
 title = titles[number - 1]
-step = STEPS[title]() if title in STEPS else None
+step = None if title == verdict.TITLE else (STEPS | LATER_STEPS)[title]()
 
 show_lesson_bar(titles, number, lambda target: st.query_params.update(step=str(target)))
 words, picture = st.columns([3, 7], gap="medium")

@@ -34,6 +34,8 @@ def test_a_clicker_walks_the_whole_lesson(page, app):
         page.keyboard.press("PageDown" if step % 2 else "ArrowRight")
     expect(page.get_by_text("paired comparisons")).to_be_visible()
     assert page.url.endswith("step=8") and page.get_by_test_id("stException").count() == 0
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".cpl-panel").first).to_contain_text("hidden class VS1: 0 of")
     page.goto(f"{app}/learn?step=4")
     assert_plays(page)
 
