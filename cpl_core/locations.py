@@ -10,7 +10,7 @@ _IN_CHECKOUT = (PACKAGE.parent / "app" / "player").is_dir()
 _ROOT = PACKAGE.parent if _IN_CHECKOUT else PACKAGE / "_bundled"
 APP = _ROOT / "app"
 # The scores of the comparisons in docs/results.md.
-MEASURED = APP / "measured"
+MEASURED = PACKAGE / "viewer" / "lesson" / "measured"
 DEMOS = _ROOT / "checkpoints" / "demo"
 
 

@@ -117,9 +117,11 @@ def show_comparison(
         condition = next(iter(titles))
         if len(conditions) > 1:
             condition = choices.select("condition", "Condition", {_ALL: "All, as a map"} | titles, width=180)
-        control = choices.select(
-            "control", "Control", {name: method_title(name) for name in info.methods}, info.control
-        )
+        control = info.control
+        if condition != _ALL:
+            control = choices.select(
+                "control", "Control", {name: method_title(name) for name in info.methods}, control
+            )
         metrics = {name: metric.title for name, metric in METRICS.items()}
         metric = choices.select("metric", "Compare on", metrics, "mae", width=140)
         with st.popover("Download"):

@@ -11,7 +11,7 @@ from cpl_core.methods.catalog import method_title
 
 
 def figure_text(value: float, metric: str, sign: str = "") -> str:
-    return "" if np.isnan(value) else f"{value * METRICS[metric].factor:{sign}.{METRICS[metric].digits}f}"
+    return "" if np.isnan(value) else f"{value * METRICS[metric].factor:{sign}z.{METRICS[metric].digits}f}"
 
 
 def interval_text(interval: np.ndarray, metric: str) -> str:
