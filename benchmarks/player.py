@@ -13,7 +13,7 @@ from benchmarks.synthetic import record_run
 from cpl_core import find_runs
 from cpl_core.exports.bundle import plotly_script
 from cpl_core.exports.page import html_bytes
-from cpl_core.exports.views import run_view
+from cpl_core.viewer.views import run_view
 
 # A screen's 60 Hz hides any speed above it.
 PACES = {"at most 60 Hz": [], "with no limit": ["--disable-frame-rate-limit", "--disable-gpu-vsync"]}

@@ -6,7 +6,7 @@ from pathlib import Path
 import platformdirs
 
 PACKAGE = Path(__file__).resolve().parent
-_IN_CHECKOUT = (PACKAGE.parent / "app" / "player").is_dir()
+_IN_CHECKOUT = (PACKAGE.parent / "app" / "player.py").is_file()
 _ROOT = PACKAGE.parent if _IN_CHECKOUT else PACKAGE / "_bundled"
 APP = _ROOT / "app"
 # The scores of the comparisons in docs/results.md.

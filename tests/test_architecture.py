@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from cpl_core.exports.bundle import script
 from tests.processes import ROOT
 
 HEAVY = "{'torch', 'umap', 'numba', 'sklearn'} & set(sys.modules)"
@@ -53,9 +52,3 @@ def test_imports_run_in_one_direction():
             node.module for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.ImportFrom)
         ]
         assert not [module for module in modules if re.match(pattern, module)], path
-
-
-@pytest.mark.parametrize("entry", ["component.js", "page.js", "sandbox.js", "lesson.js"])
-def test_joined_modules_share_no_top_level_name(entry):
-    names = re.findall(r"^(?:export )?(?:const|function|class) (\w+)", script(entry), re.MULTILINE)
-    assert len(names) == len(set(names)) and not re.search(r"^import ", script(entry), re.MULTILINE)

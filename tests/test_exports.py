@@ -10,12 +10,12 @@ from safetensors.numpy import load
 
 from cpl_core import Recorder, open_run
 from cpl_core.exports.latex import latex_table
-from cpl_core.exports.palette import class_colours
-from cpl_core.exports.scene import pack_scene
 from cpl_core.exports.spreadsheets import csv_bytes
-from cpl_core.exports.views import LOG_STEPS, MAX_SNAPSHOTS, run_view
 from cpl_core.locations import DEMOS
 from cpl_core.runs.reader import Run
+from cpl_core.viewer.palette import class_colours
+from cpl_core.viewer.scene import pack_scene
+from cpl_core.viewer.views import LOG_STEPS, MAX_SNAPSHOTS, run_view
 from tests.test_nothing_lost import FORMAT_1
 
 SPIRAL = DEMOS / "spiral"

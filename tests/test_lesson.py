@@ -4,9 +4,9 @@ import numpy as np
 
 from cpl_core import find_runs
 from cpl_core.analysis import published
-from cpl_core.exports.views import LOG_STEPS
 from cpl_core.locations import DEMOS
 from cpl_core.projections.umap_cache import read_umap
+from cpl_core.viewer.views import LOG_STEPS
 from lesson import evidence, steps, verdict
 from lesson.evidence import Moment, end_of
 

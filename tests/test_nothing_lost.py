@@ -16,12 +16,12 @@ import numpy as np
 import pytest
 
 from cpl_core import UserError, find_runs, open_run, predict, train
-from cpl_core.exports.views import run_view
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.manage import delete_run, rename_run
 from cpl_core.runs.reader import read_arrays
 from cpl_core.runs.writer import RunWriter
 from cpl_core.training import recording
+from cpl_core.viewer.views import run_view
 from cpl_core.watching import Watcher
 from tests.conftest import graded_table, save_images
 

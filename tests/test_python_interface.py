@@ -7,7 +7,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cpl_core import CPLClassifier, Recorder, UserError, create_method, open_run
-from cpl_core.exports.views import run_view
+from cpl_core.viewer.views import run_view
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LABELS = np.arange(30) % 3

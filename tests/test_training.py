@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from cpl_core import METHODS, Settings, UserError, create_method, predict, train
 from cpl_core.data.images import ImageArray
-from cpl_core.exports.views import run_view
 from cpl_core.training import inputs
 from cpl_core.training.defaults import image_recipe, resolve_settings
 from cpl_core.training.schedule import snapshot_steps
+from cpl_core.viewer.views import run_view
 from tests.conftest import graded_table, save_images
 
 QUICK = {"umap": False, "device": "cpu", "snapshots": 6}

@@ -5,7 +5,7 @@ import html
 import numpy as np
 import plotly.graph_objects as go
 
-from cpl_core.exports.palette import class_colours
+from cpl_core.viewer.palette import class_colours
 
 
 def class_counts_figure(classes: list[str], counts: np.ndarray) -> go.Figure:

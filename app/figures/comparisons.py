@@ -11,8 +11,8 @@ import plotly.graph_objects as go
 from cpl_core.analysis import comparisons, verdicts
 from cpl_core.analysis.significance import critical_difference
 from cpl_core.analysis.summaries import METRICS
-from cpl_core.exports.palette import GAIN_COLOURS, THEMES, VERDICT_COLOURS
 from cpl_core.methods.catalog import method_title
+from cpl_core.viewer.palette import GAIN_COLOURS, THEMES, VERDICT_COLOURS
 from figures.results import MARGIN, MARKED, NEUTRAL, coloured_intervals
 
 

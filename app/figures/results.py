@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from cpl_core.exports.palette import RUN_COLOURS
+from cpl_core.viewer.palette import RUN_COLOURS
 
 NEUTRAL, MARKED = RUN_COLOURS[0], RUN_COLOURS[2]
 MARGIN = {"l": 0, "r": 10, "t": 10, "b": 0}

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cpl_core.exports.views import LOG_STEPS, RunView
+from cpl_core.viewer.views import LOG_STEPS, RunView
 
 # Written by scripts/record_results.py from the studies in studies/measured.
 MEASURED = Path(__file__).with_name("measured.csv")

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cpl_core.exports.views import RunView
 from cpl_core.methods.catalog import PROXY_METHODS
+from cpl_core.viewer.views import RunView
 from lesson import evidence
 from lesson.evidence import Moment, end_of
 from parts.library import demo, view_of

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import streamlit as st
 
-from cpl_core.exports.views import RunView, run_view
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.locations import DEMOS, MEASURED, runs_folder
 from cpl_core.methods.catalog import FIGURE_METHODS
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
 from cpl_core.runs import comparison, schema
 from cpl_core.runs.reader import Run, UnreadableRun, listing_order, run_folders
+from cpl_core.viewer.views import RunView, run_view
 
 FIRST_DEMO = "demo/spiral"
 _CACHED_VIEWS = 32

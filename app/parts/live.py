@@ -5,10 +5,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from cpl_core.exports.views import RunView
 from cpl_core.jobs.queue import Job, Queue
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
 from cpl_core.runs import schema
+from cpl_core.viewer.views import RunView
 from parts.library import current, view_of
 from parts.messages import as_text, mistakes_shown, show_notes
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from cpl_core.exports.guests import MAX_GUESTS, view_with_guests
 from cpl_core.jobs.answers import TABLE, is_answer_of, read_answer
 from cpl_core.jobs.queue import Job, PredictionRequest, Queue
 from cpl_core.locations import runs_folder
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
+from cpl_core.viewer.guests import MAX_GUESTS, view_with_guests
 from parts.choices import LinkedChoices
 from parts.fields import field_grid
 from parts.library import read_library

@@ -1,33 +1,21 @@
-"""The browser's ES modules as one script, which both Streamlit and a lone HTML file can inline."""
+"""The viewer's scripts and style sheets by the names that they had in release 1.0."""
 
-import re
 from functools import cache
 from importlib.resources import files
 
-from cpl_core.locations import APP
+from cpl_core.viewer.assets import SOURCE, asset
 
-_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
+_ENTRIES = {"component.js": "streamlit-player.js", "page.js": "page.js"}
+_ENTRIES |= {"sandbox.js": "streamlit-sandbox.js", "lesson.js": "streamlit-lesson.js"}
 
 
-@cache
 def script(entry: str) -> str:
-    """The module `entry` after all that it imports. Top-level names must differ between modules."""
-    bodies: dict[str, str] = {}
-
-    def add(name: str) -> None:
-        if name not in bodies:
-            source = (APP / "player" / name).read_text("utf-8")
-            for imported in _IMPORT.findall(source):
-                add(imported)
-            bodies[name] = _IMPORT.sub("", source)
-
-    add(entry)
-    return "\n".join(bodies.values())
+    """An entry's bundle, or one module's source."""
+    return asset(_ENTRIES[entry]) if entry in _ENTRIES else styles(entry)
 
 
-@cache
 def styles(*names: str) -> str:
-    return "\n".join((APP / "player" / name).read_text("utf-8") for name in names)
+    return "\n".join(next(SOURCE.rglob(name)).read_text("utf-8") for name in names)
 
 
 @cache

@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 
-from cpl_core.exports.palette import THEMES
+from cpl_core.viewer.palette import THEMES
 
 FIGURE_KINDS = ("svg", "pdf", "png")
 # Class names may be in any script. These serve where they are installed.

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from cpl_core.data.splits import PARTS
 from cpl_core.exports.canvas import styled
 from cpl_core.exports.panels import LayoutPanel, add_legend, panel_titles
-from cpl_core.exports.views import RunView
 from cpl_core.runs.schema import Measures
+from cpl_core.viewer.views import RunView
 from cpl_core.watching import SILENT, Watcher
 
 _WIDTH_INCHES = 12.8

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from cpl_core.analysis import comparisons, verdicts
 from cpl_core.analysis.significance import LEVEL, critical_difference
 from cpl_core.exports.canvas import styled
-from cpl_core.exports.palette import GAIN_COLOURS, VERDICT_COLOURS
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.comparison import FIGURES, PLAIN, Comparison
 from cpl_core.runs.files import write_bytes
+from cpl_core.viewer.palette import GAIN_COLOURS, VERDICT_COLOURS
 
 _MOST_PANELS = 24
 

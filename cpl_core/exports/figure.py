@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from cpl_core.errors import UserError
 from cpl_core.exports.canvas import figure_bytes, styled
 from cpl_core.exports.panels import LayoutPanel, add_legend, panel_titles
-from cpl_core.exports.views import RunView, run_view
 from cpl_core.projections.umap_cache import UmapSettings
 from cpl_core.runs.reader import Run
+from cpl_core.viewer.views import RunView, run_view
 
 COLUMN_WIDTH, PAGE_WIDTH = 3.3, 7.0
 _FONT_SIZE = 7

@@ -9,11 +9,11 @@ from cpl_core.errors import UserError, unknown
 from cpl_core.exports import numbers
 from cpl_core.exports.page import html_bytes
 from cpl_core.exports.spreadsheets import csv_bytes
-from cpl_core.exports.views import run_view
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
 from cpl_core.runs.reader import Run
 from cpl_core.settings import Strict
+from cpl_core.viewer.views import run_view
 from cpl_core.watching import SILENT, Watcher
 
 KINDS = ("html", "svg", "pdf", "png", "gif", "mp4", "csv", "tex", "npz")

@@ -10,10 +10,10 @@ from cpl_core.analysis import summaries, tables
 from cpl_core.data.splits import PARTS
 from cpl_core.errors import UserError
 from cpl_core.exports.latex import latex_table
-from cpl_core.exports.views import RunView
 from cpl_core.projections.linear import linear_view
 from cpl_core.projections.umap_cache import UmapSettings, read_umap
 from cpl_core.runs.reader import Run
+from cpl_core.viewer.views import RunView
 
 
 def npz_bytes(run: Run, umap: UmapSettings) -> bytes:

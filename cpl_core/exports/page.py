@@ -6,8 +6,8 @@ import html
 from collections.abc import Sequence
 
 from cpl_core.exports.bundle import plotly_script, script, styles
-from cpl_core.exports.scene import pack_scene
-from cpl_core.exports.views import RunView
+from cpl_core.viewer.scene import pack_scene
+from cpl_core.viewer.views import RunView
 
 # The browser itself then refuses any request.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"

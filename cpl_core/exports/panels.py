@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from cpl_core.exports.palette import class_colours, class_marks
-from cpl_core.exports.views import RunView, panel_notes
+from cpl_core.viewer.palette import class_colours, class_marks
+from cpl_core.viewer.views import RunView, panel_notes
 
 _MOST_LABELS = 12
 # A letter's mean width, in font sizes.

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from cpl_core.analysis.summaries import METRICS, by_data_set, summarise, sweep_curves, swept_settings
 from cpl_core.errors import UserError, unknown
 from cpl_core.exports.canvas import FIGURE_KINDS, figure_bytes, styled
-from cpl_core.exports.palette import RUN_COLOURS
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import Run
+from cpl_core.viewer.palette import RUN_COLOURS
 
 
 def save_sweeps(runs: Sequence[Run], path: Path, metric: str, part: str) -> None:

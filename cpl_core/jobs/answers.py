@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cpl_core.analysis.snapshots import Outputs
-from cpl_core.exports.guests import MAX_GUESTS
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.runs.files import write_arrays, write_bytes
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, read_arrays, read_tracked
 from cpl_core.runs.schema import Tracked
 from cpl_core.runs.writer import write_tracked
+from cpl_core.viewer.guests import MAX_GUESTS
 
 if TYPE_CHECKING:
     from cpl_core.training.prediction import Predictions

@@ -1,0 +1,31 @@
+"""Newly predicted samples, placed in a run's best snapshot."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cpl_core.analysis.snapshots import Outputs
+from cpl_core.data.splits import PARTS
+from cpl_core.projections.linear import linear_view
+from cpl_core.runs.reader import Run
+from cpl_core.runs.schema import Tracked
+from cpl_core.viewer.views import RunView, run_view, sample_arrays
+
+MAX_GUESTS = 500
+# The player knows a guest by this part, which no split has.
+GUEST_PART = len(PARTS)
+
+
+def view_with_guests(run: Run, guests: Tracked, outputs: Outputs) -> RunView:
+    """A guest has no true class, so its predicted one stands in."""
+    best = run.progress.best or 0
+    view, (plane,) = run_view(run, indices=[best]), linear_view(run, [best])
+    added = sample_arrays(outputs.p, outputs.predicted, run.arrays(best, ["q"])["q"][outputs.predicted])
+    added["points"] = plane.place(outputs.features, run.info.similarity == "cosine")
+    arrays = {name: array for name, array in view.arrays.items() if not name.startswith("umap_")}
+    arrays |= {name: np.concatenate([arrays[name], array[None]], axis=1) for name, array in added.items()}
+    count = len(guests.rows)
+    guests = replace(
+        guests, rows=-1 - np.arange(count), labels=outputs.predicted, parts=np.full(count, GUEST_PART)
+    )
+    return replace(view, arrays=arrays, samples=(run.tracked, guests))

@@ -1,0 +1,106 @@
+"""Run views as the one safetensors file that the player reads. app/player/scene.js is the other side."""
+
+import base64
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cpl_core.methods.catalog import METHODS
+from cpl_core.runs.files import array_bytes
+from cpl_core.runs.reader import differing_choices
+from cpl_core.runs.schema import Measures, Tracked
+from cpl_core.viewer.palette import RUN_COLOURS, class_colours, class_marks
+from cpl_core.viewer.views import LOG_STEPS, RunView, panel_notes
+
+
+def _curves(measures: Sequence[Measures]) -> dict[str, dict[str, list[float | None]]]:
+    """By group and name, a value for each snapshot."""
+    curves: dict[str, dict[str, list[float | None]]] = {}
+    for index, groups in enumerate(measures):
+        for group, values in groups.items():
+            for name, value in values.items():
+                curve = curves.setdefault(group, {}).setdefault(name, [None] * len(measures))
+                curve[index] = None if value is None or not math.isfinite(value) else float(f"{value:.6g}")
+    return curves
+
+
+def _describe_run(view: RunView) -> dict[str, Any]:
+    run, info = view.run, view.run.info
+    return {
+        "title": run.title,
+        "method": info.method,
+        "status": run.status,
+        "message": run.progress.message,
+        "epochs": view.epochs,
+        "recorded": len(run.epochs),
+        "bestEpoch": run.epochs[run.progress.best or 0],
+        "dim": view.dim,
+        "cosine": info.similarity == "cosine",
+        "hasProxies": info.has_proxies,
+        # A user's own head may decide by any rule, so its regions are unknown.
+        "nearestProxyWins": info.has_proxies
+        and info.method in METHODS
+        and info.settings.get("decision") != "median",
+        "hiddenClass": view.hidden_class,
+        "curves": _curves(view.measures),
+    }
+
+
+def _describe_block(block: Tracked) -> dict[str, Any]:
+    sheet = block.thumbnails and "data:image/jpeg;base64," + base64.b64encode(block.thumbnails).decode()
+    return block.texts.model_dump() | {"sheet": sheet}
+
+
+def _describe_samples(view: RunView) -> dict[str, Any]:
+    info = view.run.info
+    return {
+        "data": info.data.fingerprint,
+        "name": info.data.name,
+        "credit": info.data.credit,
+        "classes": info.classes,
+        "marks": class_marks(info.classes),
+        "colours": class_colours(len(info.classes)).tolist(),
+        "blocks": [_describe_block(block) for block in view.samples],
+    }
+
+
+def pack_scene(
+    views: Sequence[RunView], config: Mapping[str, Any], panels: Sequence[Mapping[str, Any]] = ()
+) -> bytes:
+    """`config` is the player's Config. `panels` overrides fields of each run, such as its note or view."""
+    runs = [view.run for view in views]
+    arrays: dict[str, np.ndarray] = {}
+    described: list[dict[str, Any]] = []
+    sample_sets: list[dict[str, Any]] = []
+    places: dict[tuple[str, bytes], int] = {}
+    for place, (view, note) in enumerate(zip(views, panel_notes(runs), strict=True)):
+        columns = {
+            name: np.concatenate([getattr(block, name) for block in view.samples]).astype(np.int32)
+            for name in ("rows", "labels", "parts")
+        }
+        # Runs of one seed share their samples, which then travel once.
+        key = (view.run.info.data.fingerprint, columns["rows"].tobytes() + columns["parts"].tobytes())
+        if key not in places:
+            places[key] = len(sample_sets)
+            arrays |= {f"samples{places[key]}.{name}": column for name, column in columns.items()}
+            sample_sets.append(_describe_samples(view))
+        arrays |= {f"run{place}.{name}": array for name, array in view.arrays.items()}
+        own = {"note": note, "colour": RUN_COLOURS[place % len(RUN_COLOURS)], "sampleSet": places[key]}
+        described.append(_describe_run(view) | own | (dict(panels[place]) if panels else {}))
+    differing = differing_choices(runs)
+    scene = {
+        "config": config,
+        "logSteps": LOG_STEPS,
+        "runs": described,
+        "sampleSets": sample_sets,
+        "differing": {name: [str(run.choices.get(name, "")) for run in runs] for name in differing},
+        "shared": {
+            name: str(value)
+            for name, value in runs[0].choices.items()
+            if name not in differing and value is not None
+        },
+    }
+    return array_bytes(arrays, {"scene": json.dumps(scene, separators=(",", ":"))})

@@ -1,0 +1,119 @@
+// What is drawn over the samples: the grid, proxies, trails and rings.
+import { brief } from "../common/dom.js";
+import { css } from "../common/theme.js";
+
+/** @import {Theme} from "../common/theme.js" @import {Camera} from "../player/stage/camera.js" @import {Surface} from "./surface.js" */
+
+/** @param {CanvasRenderingContext2D} context @param {ArrayLike<number>[]} points */
+export function tracePath(context, points) {
+  context.beginPath();
+  for (const point of points) context.lineTo(point[0], point[1]);
+}
+
+/** @param {CanvasRenderingContext2D} context @param {string} colour @param {number} width @param {number[]} [dashes] */
+export function stroke(context, colour, width, dashes = []) {
+  Object.assign(context, { strokeStyle: colour, lineWidth: width, lineJoin: "round" });
+  context.setLineDash(dashes);
+  context.stroke();
+}
+
+/** @param {CanvasRenderingContext2D} context @param {string} colour */
+export function fill(context, colour) {
+  context.fillStyle = colour;
+  context.fill();
+}
+
+/** Centred text with a halo, so that it reads over anything. @param {CanvasRenderingContext2D} context @param {Theme} theme @param {string} text @param {number} x @param {number} y @param {number} [weight] */
+export function haloText(context, theme, text, x, y, weight = 600) {
+  const font = `${weight} ${11.5 * theme.scale}px ${theme.font}`;
+  Object.assign(context, { font, textAlign: "center", textBaseline: "middle", lineWidth: 3, lineJoin: "round" });
+  Object.assign(context, { strokeStyle: css(theme.paper, 0.9), fillStyle: css(theme.ink) });
+  context.setLineDash([]);
+  context.strokeText(text, x, y);
+  context.fillText(text, x, y);
+}
+
+/** Lines at round distances and a scale bar: by them the growth of a layout shows while the axes follow it. @param {Surface} surface @param {Theme} theme @param {Camera} camera */
+export function drawGrid({ context, width, height }, theme, { across, down, scale }) {
+  const least = (32 * theme.scale) / scale;
+  const unit = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(least))).find((one) => one >= least) ?? 1;
+  const step = unit * scale;
+  if (!(step > 8)) return;
+  context.fillStyle = css(theme.ink, 0.07);
+  for (let x = across[3] % step; x < width; x += step) context.fillRect(Math.round(x), 0, 1, height);
+  for (let y = down[3] % step; y < height; y += step) context.fillRect(0, Math.round(y), width, 1);
+  context.fillStyle = css(theme.ink, 0.6);
+  context.fillRect(6, height - 6, step, 1.5);
+  haloText(context, theme, brief(unit), 6 + step / 2, height - 7 - 7 * theme.scale, 400);
+}
+
+/** The three axes of the rotated view, in its corner. @param {Surface} surface @param {Theme} theme @param {Camera} camera */
+export function drawTripod({ context, height }, theme, { across, down, scale }) {
+  const [arm, corner] = [16 * theme.scale, 29 * theme.scale];
+  const tip = (/** @type {number} */ axis, /** @type {number} */ length) =>
+    /** @type {const} */ ([corner + (length * across[axis]) / scale, height - corner + (length * down[axis]) / scale]);
+  ["x", "y", "z"].forEach((name, axis) => {
+    tracePath(context, [tip(axis, 0), tip(axis, arm)]);
+    stroke(context, css(theme.ink, 0.5), 1);
+    haloText(context, theme, name, ...tip(axis, 1.4 * arm), 400);
+  });
+}
+
+/**
+ * Triangles joined in class order and numbered; circles where class means stand in.
+ * @param {CanvasRenderingContext2D} context @param {Theme} theme @param {number[][]} places
+ * @param {{colours: number[][], marks: string[]}} classes @param {boolean} real @param {number} chosen
+ */
+export function drawProxies(context, theme, places, { colours, marks }, real, chosen) {
+  const size = (places.length > 24 ? 4 : 6) * theme.scale;
+  tracePath(context, places);
+  stroke(context, css(theme.ink, 0.8), 1.25 * theme.scale, [4 * theme.scale, 3 * theme.scale]);
+  places.forEach(([x, y], k) => {
+    const reach = k === chosen ? 1.3 * size : size;
+    tracePath(context, real ? [[x, y - reach], [x + reach, y + 0.75 * reach], [x - reach, y + 0.75 * reach]] : []);
+    if (!real) context.arc(x, y, 0.8 * reach, 0, 2 * Math.PI);
+    context.closePath();
+    fill(context, css(colours[k]));
+    stroke(context, css(theme.ink), (k === chosen ? 1.8 : 1) * theme.scale);
+  });
+  // A number goes above its proxy, or below, or nowhere if it would cover another.
+  /** @type {number[][]} */
+  const taken = [];
+  const [wide, tall] = [(3 + 6.5 * marks[marks.length - 1].length) * theme.scale, 11 * theme.scale];
+  for (const k of new Set([0, places.length - 1, ...places.keys()])) {
+    const [x, y] = places[k];
+    const spot = [y - size - 0.75 * tall, y + size + 0.7 * tall].find((height) =>
+      taken.every((other) => Math.abs(other[0] - x) > wide || Math.abs(other[1] - height) > tall),
+    );
+    if (spot === undefined) continue;
+    taken.push([x, spot]);
+    haloText(context, theme, marks[k], x, spot);
+  }
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Theme} theme @param {number[]} place @param {string} colour @param {number} radius */
+export function drawRing(context, theme, [x, y], colour, radius) {
+  context.beginPath();
+  context.arc(x, y, radius * theme.scale, 0, 2 * Math.PI);
+  stroke(context, css(theme.paper), 4.5 * theme.scale);
+  fill(context, colour);
+  stroke(context, css(theme.ink), 1.8 * theme.scale);
+}
+
+/** A sample of the class that training never saw. @param {CanvasRenderingContext2D} context @param {Theme} theme @param {number[]} place @param {string} colour */
+export function drawHiddenSample(context, theme, [x, y], colour) {
+  const reach = 4 * theme.scale;
+  tracePath(context, [[x, y - reach], [x + reach, y], [x, y + reach], [x - reach, y]]);
+  context.closePath();
+  fill(context, colour);
+  stroke(context, css(theme.ink), theme.scale);
+}
+
+/** A larger diamond, around that class's proxy. @param {CanvasRenderingContext2D} context @param {Theme} theme @param {number[]} place */
+export function drawHiddenProxy(context, theme, [x, y]) {
+  const reach = 14 * theme.scale;
+  tracePath(context, [[x, y - reach], [x + reach, y], [x, y + reach], [x - reach, y]]);
+  context.closePath();
+  stroke(context, css(theme.paper), 4.5 * theme.scale);
+  stroke(context, css(theme.accent), 2 * theme.scale);
+}

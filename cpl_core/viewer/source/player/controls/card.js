@@ -1,0 +1,61 @@
+// A sample as the user knows it: its id, and its image or its row.
+import { changeDetector, el } from "../../common/dom.js";
+import { GUEST, PARTS } from "../scene.js";
+
+/** @import {Part, Store} from "../store.js" @import {Scene} from "../scene.js" */
+
+/** @param {Scene} scene @param {string} key One of the scene's keys. */
+export function describeSample({ sampleSets }, key) {
+  const set = sampleSets.find((one) => one.places.has(key)) ?? sampleSets[0];
+  const index = set.places.get(key) ?? 0;
+  const guest = set.parts[index] === GUEST;
+  const block = set.blocks[Number(guest)];
+  const place = guest ? index - set.blocks[0].ids.length : index;
+  const label = set.labels[index];
+  return { key, block, place, guest, id: block.ids[place], part: PARTS[set.parts[index]], name: set.classes[label], colour: set.colours[label] };
+}
+
+/** @typedef {ReturnType<typeof describeSample>} Sample */
+
+/** One tile of the sheet, at whatever width the style gives it. @param {Sample} sample */
+export function thumbnail({ block: { tile, sheet, ids }, place, id }) {
+  const [width, height, across] = tile ?? [1, 1, 1];
+  const down = Math.ceil(ids.length / across);
+  const picture = el("span", { class: "cpl-thumbnail", role: "img", "aria-label": id });
+  Object.assign(picture.style, {
+    backgroundImage: `url(${sheet})`,
+    backgroundSize: `${100 * across}% ${100 * down}%`,
+    backgroundPosition: `${(100 * (place % across)) / (across - 1 || 1)}% ${(100 * Math.floor(place / across)) / (down - 1 || 1)}%`,
+  });
+  picture.style.setProperty("--shape", String(width / height));
+  return picture;
+}
+
+/** @param {Sample} sample */
+function cardBody(sample) {
+  const { block, place } = sample;
+  const cells = block.columns.flatMap((column, at) => [
+    el("dt", { title: column }, column),
+    el("dd", { title: block.cells[place][at] }, block.cells[place][at]),
+  ]);
+  return [
+    el("strong", { title: sample.id }, `Sample ${sample.id}`),
+    el("div", { class: "cpl-faint" }, `${sample.guest ? "predicted" : "class"} ${sample.name} · ${sample.part}`),
+    block.tile ? thumbnail(sample) : el("dl", {}, ...cells),
+  ];
+}
+
+/** @param {Store} store @returns {Part} */
+export function makeCard(store) {
+  const element = el("aside", { class: "cpl-card", "data-testid": "cpl-sample" });
+  const hint = el("p", { class: "cpl-faint" }, "Point at a sample to see it, click to follow it, or drag to lasso several.");
+  const credit = el("p", { class: "cpl-faint cpl-control" }, store.scene.sampleSets[0].credit);
+  const changed = changeDetector();
+  return {
+    element,
+    draw() {
+      const key = store.focus;
+      if (changed(key)) element.replaceChildren(...(key ? cardBody(describeSample(store.scene, key)) : [hint, credit]));
+    },
+  };
+}

@@ -1,0 +1,50 @@
+// The classes: their colours, a filter, and the choice of the one whose distribution is shown.
+import { COLOUR_KEYS } from "../colouring.js";
+import { button, changeDetector, el, setAttribute } from "../../common/dom.js";
+import { css } from "../../common/theme.js";
+
+/** @import {Part, Store} from "../store.js" @import {SampleSet} from "../scene.js" */
+
+/** @param {Store} store @param {SampleSet} set @param {number} k */
+function makeClassRow(store, { classes, marks, colours }, k) {
+  const box = el("input", { type: "checkbox", "aria-label": `Show ${classes[k]}`, style: `--colour: ${css(colours[k])}` });
+  box.onchange = () => {
+    const others = store.state.hidden.filter((other) => other !== k);
+    store.change({ hidden: box.checked ? others : [...others, k] });
+  };
+  const text = marks[k] === classes[k] ? `class ${classes[k]}` : `${marks[k]} · ${classes[k]}`;
+  const name = button(text, () => store.change({ focusClass: k, sample: "", tab: "distributions" }), { title: classes[k] });
+  return { k, box, name, element: el("li", {}, box, name) };
+}
+
+/** @param {Store} store @returns {Part} */
+export function makeLegend(store) {
+  const { sampleSets, runs } = store.scene;
+  const distinct = [...new Map(sampleSets.map((set) => [JSON.stringify(set.classes), set])).values()];
+  const lists = distinct.map((set) => ({ set, rows: set.classes.map((_, k) => makeClassRow(store, set, k)) }));
+  const key = el("ul", { class: "cpl-key" });
+  const element = el(
+    "aside",
+    { class: "cpl-legend" },
+    key,
+    ...lists.flatMap(({ set, rows }) => [
+      el("strong", { title: set.credit }, lists.length > 1 ? `${set.name}, K = ${rows.length}` : set.name),
+      el("ul", {}, ...rows.map((row) => row.element)),
+    ]),
+  );
+  const changed = changeDetector();
+  return {
+    element,
+    draw() {
+      const { hidden, colour, focusClass } = store.state;
+      if (!changed(hidden, colour, focusClass, store.focus)) return;
+      for (const { k, box, name } of lists.flatMap((list) => list.rows)) {
+        box.checked = !hidden.includes(k);
+        setAttribute(name, "aria-current", !store.focus && k === store.classOf(runs[0]));
+      }
+      const entries = COLOUR_KEYS[colour] ?? [];
+      key.replaceChildren(...entries.map(([text, rgb]) => el("li", {}, el("i", { style: `background: ${css(rgb)}` }), text)));
+      element.classList.toggle("cpl-keyed", entries.length > 0);
+    },
+  };
+}

@@ -1,0 +1,65 @@
+// How the layouts are shown, and the buttons that find a sample.
+import { button, changeDetector, dropdown, el, setAttribute, setText } from "../../common/dom.js";
+import { FINDERS, findSample } from "../readings.js";
+import { GUEST, PARTS } from "../scene.js";
+import { COLOURINGS, VIEWS } from "../state.js";
+
+/** @import {Part, Store} from "../store.js" */
+
+const POINTER_HELP =
+  "Click a sample or a proxy. Drag to lasso; in 3-D a drag rotates and Alt-drag lassoes. Scroll to zoom, " +
+  "Shift-drag to pan, double-click to reset. Space plays, and the arrow keys step.";
+
+/** @param {Store} store @param {"lock" | "regions" | "trails" | "loop"} name @param {string} text @param {string} title @returns {Part} */
+export function makeToggle(store, name, text, title) {
+  const element = button(text, () => store.change({ [name]: !store.state[name] }), { title, class: "cpl-control" });
+  return { element, draw: () => setAttribute(element, "aria-pressed", store.state[name]) };
+}
+
+/** @param {Store} store @returns {Part} */
+export function makeToolbar(store) {
+  const { runs, sampleSets } = store.scene;
+  const views = Object.entries(VIEWS).map(([view, text]) => ({ view, element: button(text, () => store.change({ view })) }));
+  const colourings = Object.entries(COLOURINGS).map(([name, text]) => /** @type {[string, string]} */ ([name, `Colour: ${text}`]));
+  const colour = dropdown("Colour", colourings, (value) => store.change({ colour: value }));
+  const present = PARTS.filter((_, part) => part !== GUEST && sampleSets.some((set) => set.parts.includes(part)));
+  const splits = { all: "All splits", ...Object.fromEntries(present.map((name) => [name, `Only ${name}`])) };
+  const part = dropdown("Split", splits, (value) => store.change({ part: value }));
+  const toggles = [
+    makeToggle(store, "lock", "Lock axes", "Keep one scale for all epochs"),
+    makeToggle(store, "trails", "Trails", "The paths of the proxies"),
+    ...(runs.some((run) => run.dim <= 2) ? [makeToggle(store, "regions", "Regions", "The decision regions")] : []),
+  ];
+  const outcome = el("span", { class: "cpl-faint", role: "status" }, "Find");
+  const finders = Object.keys(FINDERS).map((finder) =>
+    button(finder, () => {
+      const sample = findSample(store, finder);
+      setText(outcome, sample ? "Find" : "None at this epoch");
+      if (sample) store.change({ sample, tab: "distributions" });
+    }),
+  );
+  const help = el("details", { class: "cpl-help" }, el("summary", { "aria-label": "Help" }, "?"), el("p", {}, POINTER_HELP));
+  const element = el(
+    "div",
+    { class: "cpl-bar cpl-toolbar cpl-control" },
+    el("div", { class: "cpl-joined", role: "group", "aria-label": "View" }, ...views.map((one) => one.element)),
+    colour,
+    part,
+    ...toggles.map((toggle) => toggle.element),
+    el("span", { class: "cpl-spacer" }),
+    outcome,
+    el("div", { class: "cpl-joined" }, ...finders),
+    help,
+  );
+  const [choiceChanged, epochChanged] = [changeDetector(), changeDetector()];
+  return {
+    element,
+    draw() {
+      const { state } = store;
+      for (const one of views) setAttribute(one.element, "aria-pressed", one.view === state.view);
+      for (const toggle of toggles) toggle.draw();
+      if (choiceChanged(state.colour, state.part)) [colour.value, part.value] = [state.colour, state.part];
+      if (epochChanged(state.epoch)) setText(outcome, "Find");
+    },
+  };
+}

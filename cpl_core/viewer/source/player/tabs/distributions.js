@@ -1,0 +1,95 @@
+// P against Q in each run, for a sample or for a class's mean.
+import { Axes, classAxis } from "../../drawing/axes.js";
+import { drawDistributions } from "../../drawing/bars.js";
+import { el, setText, slider } from "../../common/dom.js";
+import { logTarget } from "../../common/maths.js";
+import { runLabel } from "../stage/panel.js";
+import { chances, classTables } from "../readings.js";
+
+/** @import {Store} from "../store.js" @import {Run} from "../scene.js" @import {Tab} from "./deck.js" */
+
+/** @param {Store} store @param {Run} run @param {number} snapshot @param {number | undefined} index A sample, or else a class is meant. */
+function distributionsAt(store, run, snapshot, index) {
+  const { K, N, arrays, samples } = run;
+  const label = index === undefined ? store.classOf(run) : samples.labels[index];
+  const q = chances(store, run, "q", snapshot * K + label);
+  if (index === undefined) {
+    const { p, counts } = classTables(store, run, snapshot, label);
+    const text = `class ${samples.marks[label]}: mean P of ${counts[label]}\u00a0sample${counts[label] === 1 ? "" : "s"}`;
+    return { label, q, text, p: [...p.subarray(label * K, (label + 1) * K)] };
+  }
+  const [predicted, kl, peaks] = [arrays.predicted, arrays.kl, arrays.peaks].map((array) => array[snapshot * N + index]);
+  const text = `predicts ${samples.marks[predicted]} · KL\u00a0${kl.toFixed(2)} · ${peaks}\u00a0peak${peaks > 1 ? "s" : ""}`;
+  return { label, q, text, p: chances(store, run, "p", snapshot * N + index) };
+}
+
+/** @param {Store} store @param {Run} run @param {number} label */
+function targetOf(store, run, label) {
+  if (!run.arrays.u) return null;
+  if (!store.scene.config.tauSlider) return chances(store, run, "u", label);
+  return logTarget(run.method.split("-")[1], run.K, label, store.state.tau).map(Math.exp);
+}
+
+/** @param {Run} run */
+function remarkOn(run) {
+  return run.method === "hard-semicircular" ? "this Q never changes" : run.hasProxies ? "" : "Q is of the class means";
+}
+
+/** @param {Store} store @returns {Tab} */
+export function makeDistributions(store) {
+  const { runs, config } = store.scene;
+  // With many classes every probability is small, and an axis up to 1 would flatten the bars.
+  const tops = runs.map(({ K, arrays }) => {
+    const highest = store.scene.chance[Math.min(...[arrays.p, arrays.q, arrays.u ?? arrays.q].map(leastOf))];
+    return K > 12 ? Math.min(1, Math.ceil(10 * highest) / 10) : 1;
+  });
+  const axes = new Axes(store, (width, height) =>
+    runs.map((run, place) => {
+      const { scale } = store.theme;
+      const [pitch, gutter] = [(width + 8) / runs.length, 25 * scale];
+      const box = { left: place * pitch + gutter, top: 7 * scale, width: pitch - gutter - 10, height: height - 25 * scale };
+      const y = { range: [0, tops[place]], tickvals: [0, tops[place] / 2, tops[place]] };
+      return { box, x: classAxis(run.samples.marks, box.width, scale), y };
+    }),
+  );
+  const readouts = runs.map(() => el("div", { "data-testid": "cpl-readout" }));
+  const heads = runs.map((run, place) => el("div", {}, runLabel(run), readouts[place], el("div", { class: "cpl-faint" }, remarkOn(run))));
+  const tauText = el("output");
+  const tau = slider("τ", [0.02, 1, 0.01], (value) => store.change({ tau: value }));
+  const key = (/** @type {string} */ kind, /** @type {string} */ text) => el("span", {}, el("i", { class: `cpl-key-${kind}` }), text);
+  const hint = el(
+    "div",
+    { class: "cpl-bar" },
+    ...(config.tauSlider ? [tauText, tau] : []),
+    key("p", "P, sample to proxies"),
+    key("q", "Q, proxy to proxies"),
+    ...(runs.some((run) => run.arrays.u) ? [key("u", "U, target")] : []),
+  );
+  return {
+    hint,
+    element: el("div", { class: "cpl-stack" }, el("div", { class: "cpl-columns" }, ...heads), axes.element),
+    draw() {
+      setText(tauText, `τ = ${store.state.tau.toFixed(2)}`);
+      tau.valueAsNumber = store.state.tau;
+      if (!axes.begin()) return;
+      runs.forEach((run, place) => {
+        const index = run.samples.places.get(store.focus);
+        if (store.focus && index === undefined) return setText(readouts[place], "this run does not track it");
+        const { low, high, share } = store.frame(run);
+        const before = distributionsAt(store, run, low, index);
+        const after = share ? distributionsAt(store, run, high, index) : before;
+        const between = (/** @type {"p" | "q"} */ name) => before[name].map((value, k) => value + share * (after[name][k] - value));
+        const shown = { p: between("p"), q: between("q"), u: targetOf(store, run, before.label) };
+        drawDistributions(axes.surface.context, store.theme, axes.boxes[place], run.samples.colours, shown, tops[place]);
+        setText(readouts[place], before.text);
+      });
+    },
+  };
+}
+
+/** @param {Iterable<number>} values */
+function leastOf(values) {
+  let least = Infinity;
+  for (const value of values) least = Math.min(least, value);
+  return least;
+}

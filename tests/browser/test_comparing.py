@@ -1,0 +1,47 @@
+"""From a table to a verdict, and on to the player."""
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.browser.driving import assert_plays, choose, click, fill
+
+
+def test_a_comparison_runs_gives_its_verdict_and_plays(page, app, table):
+    page.goto(f"{app}/compare")
+    page.get_by_text("Local path").click()
+    fill(page, "A table, an .npz or a folder of images", str(table))
+    expect(page.get_by_text("160 samples in 4 classes")).to_be_visible()
+    page.get_by_role("combobox", name="Methods").click()
+    for _ in range(7):
+        page.keyboard.press("Backspace")
+    page.keyboard.press("Escape")
+    page.get_by_text("More settings").click()
+    for label, value in {"Folds": 2, "Repeats": 1, "Trials": 1, "Inner folds": 1, "Epochs": 4}.items():
+        fill(page, label, str(value))
+        expect(page.locator("pre")).to_contain_text(f"--{label.lower().replace(' ', '-')} {value}")
+    click(page, "Compare")
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    verdict = expect(page.get_by_text("On graded, no layout beats UPL (Euclidean)"))
+    verdict.to_be_visible(timeout=120_000)
+    click(page, "Play the chosen runs")
+    expect(page.locator(".cpl-panel")).to_have_count(3)
+    assert_plays(page)
+    page.go_back()
+    verdict.to_be_visible()
+
+    page.goto(f"{app}/results")
+    verdict.to_be_visible()
+    page.get_by_role("button", name="Download").first.click()
+    with page.expect_download() as download:
+        click(page, "scores.csv")
+    assert pd.read_csv(download.value.path())["method"].nunique() == 6
+
+
+def test_results_draw_the_measured_map_and_ranks(page, app):
+    page.goto(f"{app}/results?folder=measured/map")
+    expect(page.locator(".heatmaplayer .hm")).to_have_count(2)
+    choose(page, "Condition", "class 3 hidden")
+    expect(page.get_by_text("Over 3 data sets, the best mean rank")).to_be_visible()
+    choose(page, "Data", "eucalyptus")
+    page.reload()
+    expect(page.get_by_text("On eucalyptus with class 3 hidden")).to_be_visible()
