@@ -63,7 +63,8 @@ export function changeDetector() {
 
 /** Whether a key press belongs to a control, and not to the page's shortcuts. @param {KeyboardEvent} event */
 export function isTyping(event) {
-  const fields = "input:not([type=range], [type=checkbox]), textarea, select, [role=slider], [role=dialog], [role=radio]";
+  const fields =
+    "input:not([type=range], [type=checkbox]), textarea, select, [role=slider], [role=dialog], [role=radio]";
   const inField = event.target instanceof Element && event.target.closest(fields) !== null;
   return inField || event.ctrlKey || event.metaKey || event.altKey;
 }

@@ -26,14 +26,19 @@ export function logTarget(target, K, y, tau) {
   for (let k = 1; k < K; k++) logFactorial.push(logFactorial[k - 1] + Math.log(k));
   const chance = (2 * y + 1) / (2 * K);
   const logMass = logFactorial.map((own, k) =>
-    target === "poisson" ? k * Math.log(y + 0.5) - own : k * Math.log(chance / (1 - chance)) - own - logFactorial[K - 1 - k],
+    target === "poisson"
+      ? k * Math.log(y + 0.5) - own
+      : k * Math.log(chance / (1 - chance)) - own - logFactorial[K - 1 - k],
   );
   return logSoftmax(logMass.map((value) => value / tau));
 }
 
 /** KL(target ‖ model) of two log-distributions. @param {number[]} target @param {number[]} model */
 function divergence(target, model) {
-  return Math.max(0, target.reduce((sum, log, k) => sum + Math.exp(log) * (log - model[k]), 0));
+  return Math.max(
+    0,
+    target.reduce((sum, log, k) => sum + Math.exp(log) * (log - model[k]), 0),
+  );
 }
 
 /** A plateau is one peak, and rounding noise is none. @param {number[]} p */
@@ -55,5 +60,15 @@ export function evaluate(sample, y, proxies, constants) {
   const [p, q, u] = [logP, logQ, logU].map((logs) => logs.map(Math.exp));
   const [basic, unimodal] = [divergence(logQ, logP), divergence(logU, logQ)];
   const soft = basic + constants.alpha * unimodal;
-  return { p, q, u, basic, unimodal, soft, crossEntropy: -logP[y], peaks: countPeaks(p), predicted: p.indexOf(Math.max(...p)) };
+  return {
+    p,
+    q,
+    u,
+    basic,
+    unimodal,
+    soft,
+    crossEntropy: -logP[y],
+    peaks: countPeaks(p),
+    predicted: p.indexOf(Math.max(...p)),
+  };
 }

@@ -74,10 +74,28 @@ export class Axes {
       layout[`xaxis${id}`] = { ...plain, ...x, domain: across, anchor: `y${id}` };
       layout[`yaxis${id}`] = { ...plain, ...y, domain: up, anchor: `x${id}` };
       if (title) {
-        const above = { xref: "paper", yref: "paper", x: (across[0] + across[1]) / 2, y: up[1], xanchor: "center", yanchor: "bottom" };
-        layout.annotations.push({ ...above, text: plotlyText(title), showarrow: false, borderpad: 0, font: { color: css(ink) } });
+        const above = {
+          xref: "paper",
+          yref: "paper",
+          x: (across[0] + across[1]) / 2,
+          y: up[1],
+          xanchor: "center",
+          yanchor: "bottom",
+        };
+        layout.annotations.push({
+          ...above,
+          text: plotlyText(title),
+          showarrow: false,
+          borderpad: 0,
+          font: { color: css(ink) },
+        });
       }
-      return (own ?? [{ x: [], y: [] }]).map((trace) => ({ type: "scatter", ...trace, xaxis: `x${id}`, yaxis: `y${id}` }));
+      return (own ?? [{ x: [], y: [] }]).map((trace) => ({
+        type: "scatter",
+        ...trace,
+        xaxis: `x${id}`,
+        yaxis: `y${id}`,
+      }));
     });
     return [traces, layout];
   }

@@ -36,7 +36,8 @@ export function haloText(context, theme, text, x, y, weight = 600) {
 /** Lines at round distances and a scale bar: by them the growth of a layout shows while the axes follow it. @param {Surface} surface @param {Theme} theme @param {Camera} camera */
 export function drawGrid({ context, width, height }, theme, { across, down, scale }) {
   const least = (32 * theme.scale) / scale;
-  const unit = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(least))).find((one) => one >= least) ?? 1;
+  const unit =
+    [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(least))).find((one) => one >= least) ?? 1;
   const step = unit * scale;
   if (!(step > 8)) return;
   context.fillStyle = css(theme.ink, 0.07);
@@ -70,7 +71,16 @@ export function drawProxies(context, theme, places, { colours, marks }, real, ch
   stroke(context, css(theme.ink, 0.8), 1.25 * theme.scale, [4 * theme.scale, 3 * theme.scale]);
   places.forEach(([x, y], k) => {
     const reach = k === chosen ? 1.3 * size : size;
-    tracePath(context, real ? [[x, y - reach], [x + reach, y + 0.75 * reach], [x - reach, y + 0.75 * reach]] : []);
+    tracePath(
+      context,
+      real
+        ? [
+            [x, y - reach],
+            [x + reach, y + 0.75 * reach],
+            [x - reach, y + 0.75 * reach],
+          ]
+        : [],
+    );
     if (!real) context.arc(x, y, 0.8 * reach, 0, 2 * Math.PI);
     context.closePath();
     fill(context, css(colours[k]));
@@ -103,7 +113,12 @@ export function drawRing(context, theme, [x, y], colour, radius) {
 /** A sample of the class that training never saw. @param {CanvasRenderingContext2D} context @param {Theme} theme @param {number[]} place @param {string} colour */
 export function drawHiddenSample(context, theme, [x, y], colour) {
   const reach = 4 * theme.scale;
-  tracePath(context, [[x, y - reach], [x + reach, y], [x, y + reach], [x - reach, y]]);
+  tracePath(context, [
+    [x, y - reach],
+    [x + reach, y],
+    [x, y + reach],
+    [x - reach, y],
+  ]);
   context.closePath();
   fill(context, colour);
   stroke(context, css(theme.ink), theme.scale);
@@ -112,7 +127,12 @@ export function drawHiddenSample(context, theme, [x, y], colour) {
 /** A larger diamond, around that class's proxy. @param {CanvasRenderingContext2D} context @param {Theme} theme @param {number[]} place */
 export function drawHiddenProxy(context, theme, [x, y]) {
   const reach = 14 * theme.scale;
-  tracePath(context, [[x, y - reach], [x + reach, y], [x, y + reach], [x - reach, y]]);
+  tracePath(context, [
+    [x, y - reach],
+    [x + reach, y],
+    [x, y + reach],
+    [x - reach, y],
+  ]);
   context.closePath();
   stroke(context, css(theme.paper), 4.5 * theme.scale);
   stroke(context, css(theme.accent), 2 * theme.scale);

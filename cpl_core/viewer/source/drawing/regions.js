@@ -22,7 +22,12 @@ function nearerPart(polygon, own, rival) {
 /** Each proxy's nearest pixels. Cosine proxies must be equally long, which makes these wedges. @param {Surface} surface @param {number[][]} places @param {number[][]} colours */
 export function drawNearestRegions({ context, width, height }, places, colours) {
   places.forEach((own, k) => {
-    let polygon = [[0, 0], [width, 0], [width, height], [0, height]];
+    let polygon = [
+      [0, 0],
+      [width, 0],
+      [width, height],
+      [0, height],
+    ];
     for (const rival of places) if (rival !== own) polygon = nearerPart(polygon, own, rival);
     tracePath(context, polygon);
     fill(context, css(colours[k], REGION_OPACITY));

@@ -8,9 +8,11 @@ const MOST_KEPT = 6;
 export default function mountPlayer({ data, parentElement }) {
   // On the window, because Streamlit may load this module anew. The last entry is the newest.
   /** @type {{header: string, player: Player}[]} */
-  const kept = (/** @type {any} */ (window).cplPlayers ??= []);
+  const kept = /** @type {any} */ ((window).cplPlayers ??= []);
   // The header names every run and snapshot, so an equal header is an equal scene.
-  const header = new TextDecoder().decode(data.subarray(8, 8 + new DataView(data.buffer, data.byteOffset).getUint32(0, true)));
+  const header = new TextDecoder().decode(
+    data.subarray(8, 8 + new DataView(data.buffer, data.byteOffset).getUint32(0, true)),
+  );
   let entry = kept.find((one) => one.header === header);
   if (!entry) {
     const scene = readScene(data);

@@ -5,8 +5,16 @@
 const QUIET = [150, 156, 168];
 /** Names and colours. The first of each is the unremarkable case, and is painted underneath. @type {Record<string, [string, number[]][]>} */
 export const COLOUR_KEYS = {
-  error: [["right", QUIET], ["1 off", [240, 178, 40]], ["2 off", [232, 104, 28]], ["3 or more", [190, 30, 110]]],
-  peaks: [["one peak", QUIET], ["several peaks", [222, 62, 86]]],
+  error: [
+    ["right", QUIET],
+    ["1 off", [240, 178, 40]],
+    ["2 off", [232, 104, 28]],
+    ["3 or more", [190, 30, 110]],
+  ],
+  peaks: [
+    ["one peak", QUIET],
+    ["several peaks", [222, 62, 86]],
+  ],
 };
 
 /** @param {Run} run @param {string} colouring @param {number} snapshot */
@@ -20,5 +28,9 @@ export function colourScheme({ N, samples, arrays }, colouring, snapshot) {
     peaks: (index) => Number(peaks[index] > 1),
   };
   const key = COLOUR_KEYS[colouring];
-  return { codeOf: codes[colouring], colours: key?.map(([, colour]) => colour) ?? samples.colours, quietCode: key ? 0 : -1 };
+  return {
+    codeOf: codes[colouring],
+    colours: key?.map(([, colour]) => colour) ?? samples.colours,
+    quietCode: key ? 0 : -1,
+  };
 }

@@ -51,7 +51,14 @@ export class Player {
     store.filtered.clear();
     store.state.epoch = Math.max(scene.ticks[0], Math.min(store.state.epoch, store.lastEpoch));
     const { lesson, still } = scene.config;
-    const makers = [...(lesson ? [] : [makeToolbar]), makeLegend, makeStage, ...(still ? [] : [makeTransport]), makeCard, makeDeck];
+    const makers = [
+      ...(lesson ? [] : [makeToolbar]),
+      makeLegend,
+      makeStage,
+      ...(still ? [] : [makeTransport]),
+      makeCard,
+      makeDeck,
+    ];
     this.parts = makers.map((make) => make(store));
     root.replaceChildren(...this.parts.map((part) => part.element));
     root.classList.toggle("cpl-crowded", scene.runs.length > 5);
@@ -69,7 +76,8 @@ export class Player {
     document.addEventListener("keydown", (event) => root.isConnected && pressKey(store, event), { signal });
     window.addEventListener("cpl-plotly", store.redraw, { signal });
     if (store.scene.config.link) {
-      const follow = () => root.isConnected && store.change({ ...this.start, ...readFragment(location.hash.slice(1), store.scene.keys) });
+      const follow = () =>
+        root.isConnected && store.change({ ...this.start, ...readFragment(location.hash.slice(1), store.scene.keys) });
       window.addEventListener("hashchange", follow, { signal });
     }
     const restyle = () => {

@@ -1,7 +1,12 @@
 // All that a viewer has chosen, and its form in a link.
 
 export const VIEWS = { linear: "Linear", umap: "UMAP", space: "3-D" };
-export const COLOURINGS = { class: "true class", prediction: "prediction", error: "size of error", peaks: "several peaks" };
+export const COLOURINGS = {
+  class: "true class",
+  prediction: "prediction",
+  error: "size of error",
+  peaks: "several peaks",
+};
 
 export function defaultState() {
   return {
@@ -34,7 +39,10 @@ export function defaultState() {
 function lassoText(lasso, keys) {
   const bytes = new Uint8Array(Math.ceil(keys.length / 8));
   keys.forEach((key, place) => (bytes[place >> 3] |= Number(lasso.has(key)) << (place & 7)));
-  return btoa(String.fromCharCode(...bytes)).replaceAll("+", "-").replaceAll("/", "_").replace(/=+$/, "");
+  return btoa(String.fromCharCode(...bytes))
+    .replaceAll("+", "-")
+    .replaceAll("/", "_")
+    .replace(/=+$/, "");
 }
 
 /** @param {State} state @param {State} start What needs no saying. @param {string[]} keys */
@@ -45,7 +53,8 @@ export function stateFragment(state, start, keys) {
   for (const [name, value] of Object.entries(state)) {
     const text = typeof value === "string" ? value : JSON.stringify(value, rounded);
     const usual = start[/** @type {keyof State} */ (name)];
-    if (name !== "playing" && text !== (typeof usual === "string" ? usual : JSON.stringify(usual))) fields.set(name, text);
+    if (name !== "playing" && text !== (typeof usual === "string" ? usual : JSON.stringify(usual)))
+      fields.set(name, text);
   }
   if (state.lasso.size) fields.set("lasso", lassoText(state.lasso, keys));
   return fields.toString();

@@ -8,7 +8,8 @@ import { presentButtons } from "../common/theme.js";
 /** Proxy k of K, in each layout. @type {Record<string, (k: number, K: number) => number[]>} */
 const SNAPS = {
   Line: (k, K) => [(k - (K - 1) / 2) * Math.min(Math.SQRT2, (1.8 * PLANE_REACH) / (K - 1)), 0],
-  Semicircle: (k, K) => [-Math.cos((k * Math.PI) / (K - 1)), Math.sin((k * Math.PI) / (K - 1))].map((part) => 2.8 * part),
+  Semicircle: (k, K) =>
+    [-Math.cos((k * Math.PI) / (K - 1)), Math.sin((k * Math.PI) / (K - 1))].map((part) => 2.8 * part),
   // Steps of the golden angle never put two proxies on one ray.
   Tangle: (k, K) => [Math.cos(2.4 * k), Math.sin(2.4 * k)].map((part) => part * (1.3 + (1.9 * k) / K)),
 };
@@ -27,7 +28,9 @@ export function makeSandboxControls(box) {
     state.label = Math.min(state.label, state.K - 1);
     box.redraw();
   };
-  const similarity = dropdown("Similarity", { euclidean: "Euclidean", cosine: "Cosine" }, (value) => change({ similarity: value }));
+  const similarity = dropdown("Similarity", { euclidean: "Euclidean", cosine: "Cosine" }, (value) =>
+    change({ similarity: value }),
+  );
   const target = dropdown("Target", { binomial: "Binomial", poisson: "Poisson" }, (value) => change({ target: value }));
   /** @type {["K" | "label" | "scale" | "tau" | "alpha", string, number[]][]} */
   const ranges = [

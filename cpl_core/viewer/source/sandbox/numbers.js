@@ -21,11 +21,24 @@ const READINGS = {
 export function makeSandboxNumbers(box) {
   const surface = new Surface(() => box.redraw());
   const cells = Object.keys(READINGS).map((name) => el("td", { "data-testid": `cpl-${name}` }));
-  const table = el("table", {}, ...Object.values(READINGS).map((text, place) => el("tr", {}, el("td", {}, text), cells[place])));
-  const key = ["P(f)", "Q(y)", "U(y)"].map((text) => el("span", {}, el("i", { class: `cpl-key-${text[0].toLowerCase()}` }), text));
+  const table = el(
+    "table",
+    {},
+    ...Object.values(READINGS).map((text, place) => el("tr", {}, el("td", {}, text), cells[place])),
+  );
+  const key = ["P(f)", "Q(y)", "U(y)"].map((text) =>
+    el("span", {}, el("i", { class: `cpl-key-${text[0].toLowerCase()}` }), text),
+  );
   const stripes = el("p", { class: "cpl-faint", "data-testid": "cpl-stripes" });
   return {
-    element: el("div", { class: "cpl-numbers" }, el("div", { class: "cpl-bar" }, ...key), surface.element, table, stripes),
+    element: el(
+      "div",
+      { class: "cpl-numbers" },
+      el("div", { class: "cpl-bar" }, ...key),
+      surface.element,
+      table,
+      stripes,
+    ),
     draw() {
       const { state, theme, classes } = box;
       const found = evaluate(state.sample, state.label, state.proxies, state);
@@ -37,7 +50,12 @@ export function makeSandboxNumbers(box) {
       setText(stripes, `Colours are the decision regions. Stripes mark where P has several peaks: ${extent}.`);
       if (!surface.begin()) return;
       const [{ context }, gutter] = [surface, 26 * theme.scale];
-      const frame = { left: gutter, top: gutter / 3, width: surface.width - gutter, height: surface.height - 1.2 * gutter };
+      const frame = {
+        left: gutter,
+        top: gutter / 3,
+        width: surface.width - gutter,
+        height: surface.height - 1.2 * gutter,
+      };
       for (const level of [0, 0.5, 1]) {
         const y = frame.top + frame.height * (1 - level);
         context.fillStyle = css(theme.ink, 0.12);

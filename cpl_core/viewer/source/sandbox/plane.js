@@ -34,7 +34,11 @@ export class SandboxPlane {
       canvas.style.cursor = held ? "grabbing" : this.pointAt(event) ? "grab" : "crosshair";
       if (!held) return;
       const sides = [this.surface.width, this.surface.height];
-      held.splice(0, 2, ...this.toPlane(this.surface.locate(event).map((at, axis) => Math.max(8, Math.min(sides[axis] - 8, at)))));
+      held.splice(
+        0,
+        2,
+        ...this.toPlane(this.surface.locate(event).map((at, axis) => Math.max(8, Math.min(sides[axis] - 8, at)))),
+      );
       box.redraw();
     };
     canvas.onlostpointercapture = () => (held = undefined);
@@ -59,7 +63,9 @@ export class SandboxPlane {
     const [x, y] = this.toPlane(this.surface.locate(event));
     const distance = (/** @type {number[]} */ point) => this.unit * Math.hypot(point[0] - x, point[1] - y);
     const { sample, proxies } = this.box.state;
-    return [sample, ...proxies].filter((point) => distance(point) < GRAB_PIXELS).sort((a, b) => distance(a) - distance(b))[0];
+    return [sample, ...proxies]
+      .filter((point) => distance(point) < GRAB_PIXELS)
+      .sort((a, b) => distance(a) - distance(b))[0];
   }
 
   /** Stripes wherever a sample's P would have several peaks. */
@@ -94,15 +100,29 @@ export class SandboxPlane {
     const { surface, box } = this;
     const [{ state, theme, classes }, { context }] = [box, surface];
     if (!surface.begin()) return;
-    if (this.changed(String(state.proxies), state.similarity, state.scale, surface.width, surface.height, theme)) this.hatch();
+    if (this.changed(String(state.proxies), state.similarity, state.scale, surface.width, surface.height, theme))
+      this.hatch();
     const cosine = state.similarity === "cosine";
-    const rivals = state.proxies.map((proxy) => (cosine ? proxy.map((part) => part / (Math.hypot(...proxy) || 1)) : proxy));
-    drawNearestRegions(surface, rivals.map((point) => this.toPixels(point)), classes.colours);
+    const rivals = state.proxies.map((proxy) =>
+      cosine ? proxy.map((part) => part / (Math.hypot(...proxy) || 1)) : proxy,
+    );
+    drawNearestRegions(
+      surface,
+      rivals.map((point) => this.toPixels(point)),
+      classes.colours,
+    );
     const [left, top] = this.toPixels([0, 0]);
     drawGrid(surface, theme, { across: [0, 0, 0, left], down: [0, 0, 0, top], scale: this.unit });
     context.drawImage(this.hatching, 0, 0);
     const large = { ...theme, scale: 1.5 * theme.scale };
-    drawProxies(context, large, state.proxies.map((point) => this.toPixels(point)), classes, true, state.label);
+    drawProxies(
+      context,
+      large,
+      state.proxies.map((point) => this.toPixels(point)),
+      classes,
+      true,
+      state.label,
+    );
     const [x, y] = this.toPixels(state.sample);
     drawRing(context, large, [x, y], css(classes.colours[state.label]), 6);
     haloText(context, large, "f", x + 13 * large.scale, y - 8 * large.scale);

@@ -36,7 +36,7 @@ export class Sandbox {
 /** @param {{data: Record<number, number[][]>, parentElement: HTMLElement}} component */
 export default function mountSandbox({ data, parentElement }) {
   /** @type {Sandbox} */
-  const box = (/** @type {any} */ (window).cplSandbox ??= new Sandbox(data));
+  const box = /** @type {any} */ ((window).cplSandbox ??= new Sandbox(data));
   if (box.root.parentNode !== parentElement) parentElement.append(box.root);
   box.listeners.abort();
   box.listeners = new AbortController();

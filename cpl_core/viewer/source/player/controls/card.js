@@ -12,7 +12,16 @@ export function describeSample({ sampleSets }, key) {
   const block = set.blocks[Number(guest)];
   const place = guest ? index - set.blocks[0].ids.length : index;
   const label = set.labels[index];
-  return { key, block, place, guest, id: block.ids[place], part: PARTS[set.parts[index]], name: set.classes[label], colour: set.colours[label] };
+  return {
+    key,
+    block,
+    place,
+    guest,
+    id: block.ids[place],
+    part: PARTS[set.parts[index]],
+    name: set.classes[label],
+    colour: set.colours[label],
+  };
 }
 
 /** @typedef {ReturnType<typeof describeSample>} Sample */
@@ -48,7 +57,11 @@ function cardBody(sample) {
 /** @param {Store} store @returns {Part} */
 export function makeCard(store) {
   const element = el("aside", { class: "cpl-card", "data-testid": "cpl-sample" });
-  const hint = el("p", { class: "cpl-faint" }, "Point at a sample to see it, click to follow it, or drag to lasso several.");
+  const hint = el(
+    "p",
+    { class: "cpl-faint" },
+    "Point at a sample to see it, click to follow it, or drag to lasso several.",
+  );
   const credit = el("p", { class: "cpl-faint cpl-control" }, store.scene.sampleSets[0].credit);
   const changed = changeDetector();
   return {

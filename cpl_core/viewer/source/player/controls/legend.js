@@ -7,13 +7,19 @@ import { css } from "../../common/theme.js";
 
 /** @param {Store} store @param {SampleSet} set @param {number} k */
 function makeClassRow(store, { classes, marks, colours }, k) {
-  const box = el("input", { type: "checkbox", "aria-label": `Show ${classes[k]}`, style: `--colour: ${css(colours[k])}` });
+  const box = el("input", {
+    type: "checkbox",
+    "aria-label": `Show ${classes[k]}`,
+    style: `--colour: ${css(colours[k])}`,
+  });
   box.onchange = () => {
     const others = store.state.hidden.filter((other) => other !== k);
     store.change({ hidden: box.checked ? others : [...others, k] });
   };
   const text = marks[k] === classes[k] ? `class ${classes[k]}` : `${marks[k]} · ${classes[k]}`;
-  const name = button(text, () => store.change({ focusClass: k, sample: "", tab: "distributions" }), { title: classes[k] });
+  const name = button(text, () => store.change({ focusClass: k, sample: "", tab: "distributions" }), {
+    title: classes[k],
+  });
   return { k, box, name, element: el("li", {}, box, name) };
 }
 
@@ -43,7 +49,9 @@ export function makeLegend(store) {
         setAttribute(name, "aria-current", !store.focus && k === store.classOf(runs[0]));
       }
       const entries = COLOUR_KEYS[colour] ?? [];
-      key.replaceChildren(...entries.map(([text, rgb]) => el("li", {}, el("i", { style: `background: ${css(rgb)}` }), text)));
+      key.replaceChildren(
+        ...entries.map(([text, rgb]) => el("li", {}, el("i", { style: `background: ${css(rgb)}` }), text)),
+      );
       element.classList.toggle("cpl-keyed", entries.length > 0);
     },
   };

@@ -19,8 +19,13 @@ export function makeToggle(store, name, text, title) {
 /** @param {Store} store @returns {Part} */
 export function makeToolbar(store) {
   const { runs, sampleSets } = store.scene;
-  const views = Object.entries(VIEWS).map(([view, text]) => ({ view, element: button(text, () => store.change({ view })) }));
-  const colourings = Object.entries(COLOURINGS).map(([name, text]) => /** @type {[string, string]} */ ([name, `Colour: ${text}`]));
+  const views = Object.entries(VIEWS).map(([view, text]) => ({
+    view,
+    element: button(text, () => store.change({ view })),
+  }));
+  const colourings = Object.entries(COLOURINGS).map(
+    ([name, text]) => /** @type {[string, string]} */ ([name, `Colour: ${text}`]),
+  );
   const colour = dropdown("Colour", colourings, (value) => store.change({ colour: value }));
   const present = PARTS.filter((_, part) => part !== GUEST && sampleSets.some((set) => set.parts.includes(part)));
   const splits = { all: "All splits", ...Object.fromEntries(present.map((name) => [name, `Only ${name}`])) };
@@ -38,7 +43,12 @@ export function makeToolbar(store) {
       if (sample) store.change({ sample, tab: "distributions" });
     }),
   );
-  const help = el("details", { class: "cpl-help" }, el("summary", { "aria-label": "Help" }, "?"), el("p", {}, POINTER_HELP));
+  const help = el(
+    "details",
+    { class: "cpl-help" },
+    el("summary", { "aria-label": "Help" }, "?"),
+    el("p", {}, POINTER_HELP),
+  );
   const element = el(
     "div",
     { class: "cpl-bar cpl-toolbar cpl-control" },

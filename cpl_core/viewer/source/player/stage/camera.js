@@ -32,7 +32,9 @@ export function pictureOf(run, umap) {
   const [points, proxies] = ["points", "proxies"].map((name) => run.arrays[umap ? `umap_${name}` : name]);
   if (!points) return null;
   const stride = umap ? 2 : 3;
-  const boxes = run.epochs.map((_, at) => unionBox([boxOf(points, at, run.N, stride), boxOf(proxies, at, run.K, stride)]));
+  const boxes = run.epochs.map((_, at) =>
+    unionBox([boxOf(points, at, run.N, stride), boxOf(proxies, at, run.K, stride)]),
+  );
   return { points, proxies, stride, boxes };
 }
 
@@ -57,7 +59,11 @@ export function aimCamera({ boxes }, { low, high, share }, state, inSpace, zoom,
     middle - factor * direction.reduce((sum, part, axis) => sum + part * centre[axis], 0),
   ];
   const side = Math.min(width, height);
-  return { across: row(right, scale, width / 2 + zoom[1] * side), down: row(up, -scale, height / 2 + zoom[2] * side), scale };
+  return {
+    across: row(right, scale, width / 2 + zoom[1] * side),
+    down: row(up, -scale, height / 2 + zoom[2] * side),
+    scale,
+  };
 }
 
 /**

@@ -17,7 +17,9 @@ export function scoreCaption(store, run, snapshot) {
 /** How many samples of the class that training never saw are given that class. @param {Run} run @param {number} snapshot */
 export function hiddenCaption({ hiddenClass, samples, arrays, N }, snapshot) {
   if (hiddenClass === null) return "";
-  const own = [...samples.labels.keys()].filter((index) => samples.labels[index] === hiddenClass && samples.parts[index] !== GUEST);
+  const own = [...samples.labels.keys()].filter(
+    (index) => samples.labels[index] === hiddenClass && samples.parts[index] !== GUEST,
+  );
   const found = own.filter((index) => arrays.predicted[snapshot * N + index] === hiddenClass);
   return `◇ hidden class ${samples.classes[hiddenClass]}: ${found.length} of ${own.length} found`;
 }
@@ -26,14 +28,19 @@ export function hiddenCaption({ hiddenClass, samples, arrays, N }, snapshot) {
 export function faithfulness(run, view, snapshot) {
   if (view === "umap") {
     const trust = run.arrays.umap_trustworthiness?.[snapshot];
-    const why = "UMAP keeps neighbours (1 is perfect, 0.5 is chance). It does not keep global distances or straight lines.";
+    const why =
+      "UMAP keeps neighbours (1 is perfect, 0.5 is chance). It does not keep global distances or straight lines.";
     return [trust === undefined ? "no UMAP yet" : `trustworthiness ${trust.toFixed(3)}`, why];
   }
   if (run.dim <= 2) {
-    const lengths = run.cosine ? " A cosine proxy's length means nothing, so proxies are drawn at the rim of the samples." : "";
+    const lengths = run.cosine
+      ? " A cosine proxy's length means nothing, so proxies are drawn at the rim of the samples."
+      : "";
     return [`D = ${run.dim}: the space itself`, `Nothing is projected.${lengths}`];
   }
-  const [samples, proxies] = [0, 2].map((row) => heldPercent(run.arrays.shares[4 * snapshot + row + Number(view === "space")]));
+  const [samples, proxies] = [0, 2].map((row) =>
+    heldPercent(run.arrays.shares[4 * snapshot + row + Number(view === "space")]),
+  );
   const scaled = run.cosine ? ", after scaling each to length 1" : "";
   return [
     `variance: ${samples}, ${run.hasProxies ? "proxies" : "means"}\u00a0${proxies}`,

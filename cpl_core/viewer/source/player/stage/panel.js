@@ -4,7 +4,17 @@ import { faithfulness, hiddenCaption, scoreCaption, statusCaption } from "./capt
 import { colourScheme } from "../colouring.js";
 import { el, setAttribute, setText } from "../../common/dom.js";
 import { Dots } from "../../drawing/dots.js";
-import { drawGrid, drawHiddenProxy, drawHiddenSample, drawProxies, drawRing, drawTripod, fill, stroke, tracePath } from "../../drawing/marks.js";
+import {
+  drawGrid,
+  drawHiddenProxy,
+  drawHiddenSample,
+  drawProxies,
+  drawRing,
+  drawTripod,
+  fill,
+  stroke,
+  tracePath,
+} from "../../drawing/marks.js";
 import { drawNearestRegions, drawRecordedRegions } from "../../drawing/regions.js";
 import { GUEST } from "../scene.js";
 import { Surface } from "../../drawing/surface.js";
@@ -17,7 +27,12 @@ import { css } from "../../common/theme.js";
 
 /** A run's title after a dash of its colour in the curves. @param {Run} run */
 export function runLabel(run) {
-  return el("span", { class: "cpl-run-label", title: run.title }, el("i", { style: `background: ${run.colour}` }), run.title);
+  return el(
+    "span",
+    { class: "cpl-run-label", title: run.title },
+    el("i", { style: `background: ${run.colour}` }),
+    run.title,
+  );
 }
 
 export class Panel {
@@ -34,9 +49,16 @@ export class Panel {
     this.outline = /** @type {number[][]} */ ([]);
     this.status = el("div", { class: "cpl-faint", title: run.message });
     this.score = el("div", { class: "cpl-score" });
-    this.found = el("div", { class: "cpl-score", title: "Training never saw this class. A diamond marks its samples and its proxy." });
+    this.found = el("div", {
+      class: "cpl-score",
+      title: "Training never saw this class. A diamond marks its samples and its proxy.",
+    });
     this.faith = el("div", { class: "cpl-faint" });
-    this.missing = el("p", { class: "cpl-missing" }, "No UMAP yet. Compute it with the UMAP button above, or with cpl umap.");
+    this.missing = el(
+      "p",
+      { class: "cpl-missing" },
+      "No UMAP yet. Compute it with the UMAP button above, or with cpl umap.",
+    );
     this.surface.element.append(this.missing);
     this.surface.canvas.setAttribute("aria-label", `The layout of ${run.title}`);
     const [head, foot] = [el("div", {}, runLabel(run), this.status), el("div", {}, this.score, this.found, this.faith)];
@@ -110,7 +132,9 @@ export class Panel {
       stroke(context, colour, 1.6 * theme.scale);
     };
     if (state.trails) {
-      this.proxyPlaces.forEach((now, k) => trail(pathOf(picture.proxies, picture, run.K, k, camera), now, css(samples.colours[k])));
+      this.proxyPlaces.forEach((now, k) =>
+        trail(pathOf(picture.proxies, picture, run.K, k, camera), now, css(samples.colours[k])),
+      );
     }
     const focused = samples.places.get(store.focus);
     const chosen = focused === undefined ? store.classOf(run) : samples.labels[focused];
@@ -123,13 +147,20 @@ export class Panel {
     }
     drawProxies(context, theme, this.proxyPlaces, samples, run.hasProxies, chosen);
     for (let index = run.N - 1; samples.parts[index] === GUEST; index--) {
-      if (store.levels(samples)[index]) drawRing(context, theme, placeOf(index), css(samples.colours[samples.labels[index]]), 3.5);
+      if (store.levels(samples)[index])
+        drawRing(context, theme, placeOf(index), css(samples.colours[samples.labels[index]]), 3.5);
     }
     for (const key of new Set([state.sample, store.hover])) {
       const index = samples.places.get(key);
       if (index === undefined) continue;
       trail(pathOf(picture.points, picture, run.N, index, camera), placeOf(index), css(theme.accent, 0.9));
-      drawRing(context, theme, placeOf(index), css(samples.colours[samples.labels[index]]), key === state.sample ? 6 : 4.5);
+      drawRing(
+        context,
+        theme,
+        placeOf(index),
+        css(samples.colours[samples.labels[index]]),
+        key === state.sample ? 6 : 4.5,
+      );
     }
     if (this.outline.length) {
       tracePath(context, this.outline);

@@ -36,7 +36,9 @@ function pick(panel, place) {
 /** @param {Panel} panel */
 function closeLasso({ store, run, pixels, outline }) {
   const levels = store.levels(run.samples);
-  const caught = run.samples.keys.filter((_, at) => levels[at] && encloses(outline, pixels[2 * at], pixels[2 * at + 1]));
+  const caught = run.samples.keys.filter(
+    (_, at) => levels[at] && encloses(outline, pixels[2 * at], pixels[2 * at + 1]),
+  );
   store.change({ lasso: new Set(caught), ...(caught.length ? { tab: "selection" } : {}) });
 }
 
@@ -68,7 +70,8 @@ export function listenToPointer(panel) {
     if (!drag.moved) return;
     const [dx, dy] = [place[0] - drag.last[0], place[1] - drag.last[1]];
     if (drag.pans) setZoom(panel, [panel.zoom[0], panel.zoom[1] + dx / side(), panel.zoom[2] + dy / side()]);
-    else if (panel.view === "space" && !event.altKey) store.change({ yaw: store.state.yaw + dx / 90, pitch: store.state.pitch + dy / 90 });
+    else if (panel.view === "space" && !event.altKey)
+      store.change({ yaw: store.state.yaw + dx / 90, pitch: store.state.pitch + dy / 90 });
     else panel.outline.push(drag.last, place);
     drag.last = place;
     store.hover = "";
@@ -88,7 +91,9 @@ export function listenToPointer(panel) {
     event.preventDefault();
     const [before, ...shift] = panel.zoom;
     const after = Math.max(0.25, Math.min(200, before * Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002))));
-    const held = surface.locate(event).map((pixel, axis) => (pixel - [surface.width, surface.height][axis] / 2) / side());
+    const held = surface
+      .locate(event)
+      .map((pixel, axis) => (pixel - [surface.width, surface.height][axis] / 2) / side());
     setZoom(panel, [after, ...held.map((at, axis) => at - ((at - shift[axis]) * after) / before)]);
   };
   canvas.addEventListener("wheel", zoomAtPointer, { passive: false });

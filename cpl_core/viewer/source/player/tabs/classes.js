@@ -30,7 +30,9 @@ function heatImage(values, K, colour) {
 /** @param {Store} store @returns {Tab} */
 export function makeClassMaps(store) {
   const { runs } = store.scene;
-  const maps = runs.flatMap((run, column) => Object.keys(matricesOf(store, run)).map((name, slot) => ({ run, column, name, slot })));
+  const maps = runs.flatMap((run, column) =>
+    Object.keys(matricesOf(store, run)).map((name, slot) => ({ run, column, name, slot })),
+  );
   const axes = new Axes(store, (width, height) => {
     const { scale } = store.theme;
     const [pitch, gutter] = [(width + 8) / runs.length, 16 * scale];
@@ -42,7 +44,12 @@ export function makeClassMaps(store) {
     return maps.map(({ run, column, name, slot }) => {
       const inset = (pitch - 8 - across * (side + gutter)) / 2;
       const left = Math.round(column * pitch + inset + gutter + (slot % across) * (side + gutter));
-      const box = { left, top: Math.round(gutter + Math.floor(slot / across) * (side + gutter)), width: side, height: side };
+      const box = {
+        left,
+        top: Math.round(gutter + Math.floor(slot / across) * (side + gutter)),
+        width: side,
+        height: side,
+      };
       const ticks = classAxis(run.samples.marks, side, scale);
       const x = { ...ticks, showticklabels: across === slots || slot > 1 };
       return { box, title: name, x, y: { ...ticks, range: [run.K - 0.5, -0.5], showticklabels: slot % across === 0 } };
@@ -60,13 +67,21 @@ export function makeClassMaps(store) {
   const changed = changeDetector();
   return {
     hint,
-    element: el("div", { class: "cpl-stack" }, el("div", { class: "cpl-columns" }, ...runs.map(runLabel)), axes.element),
+    element: el(
+      "div",
+      { class: "cpl-stack" },
+      el("div", { class: "cpl-columns" }, ...runs.map(runLabel)),
+      axes.element,
+    ),
     draw() {
       if (!axes.begin()) return;
       const { part, hidden, lasso } = store.state;
       if (changed(runs.map((run) => store.frame(run).low).join(), part, hidden, lasso, store.theme)) {
         heats = runs.flatMap((run) =>
-          Object.values(matricesOf(store, run)).map((values) => ({ values, sheet: heatImage(values, run.K, store.theme.ink) })),
+          Object.values(matricesOf(store, run)).map((values) => ({
+            values,
+            sheet: heatImage(values, run.K, store.theme.ink),
+          })),
         );
       }
       const { context } = axes.surface;
@@ -79,7 +94,10 @@ export function makeClassMaps(store) {
       const { run, name } = maps[pointed.place];
       const [row, column] = [pointed.down, pointed.across].map((share) => Math.floor(share * run.K));
       const value = heats[pointed.place].values[row * run.K + column];
-      setText(hint, `${name} of true class ${run.samples.marks[row]} at class ${run.samples.marks[column]}: ${value.toFixed(3)}`);
+      setText(
+        hint,
+        `${name} of true class ${run.samples.marks[row]} at class ${run.samples.marks[column]}: ${value.toFixed(3)}`,
+      );
     },
   };
 }

@@ -30,7 +30,8 @@ function paddedRange(values) {
 export function makeCurves(store, kind) {
   const { runs, ticks } = store.scene;
   const groupOf = (/** @type {Run} */ run) => run.curves[kind === "metrics" ? store.measuredPart(run) : kind] ?? {};
-  const valuesOf = (/** @type {Run} */ run, /** @type {string} */ name) => (Object.hasOwn(groupOf(run), name) ? groupOf(run)[name] : []);
+  const valuesOf = (/** @type {Run} */ run, /** @type {string} */ name) =>
+    Object.hasOwn(groupOf(run), name) ? groupOf(run)[name] : [];
   const names = [...new Set(runs.flatMap((run) => Object.keys(groupOf(run))))];
   const span = [ticks[0], Math.max(store.lastEpoch, ticks[0] + 1e-3)];
   /** @type {number[][]} */
@@ -40,7 +41,12 @@ export function makeCurves(store, kind) {
     ranges = names.map((name) => paddedRange(runs.flatMap((run) => valuesOf(run, name))));
     return names.map((name, place) => {
       const [pitch, gutter] = [width / names.length, 38 * scale];
-      const box = { left: place * pitch + gutter, top: 19 * scale, width: pitch - gutter - 10, height: height - 37 * scale };
+      const box = {
+        left: place * pitch + gutter,
+        top: 19 * scale,
+        width: pitch - gutter - 10,
+        height: height - 37 * scale,
+      };
       const traces = runs.map((run) => ({
         x: run.epochs,
         y: valuesOf(run, name),
@@ -49,7 +55,13 @@ export function makeCurves(store, kind) {
         hovertemplate: `${plotlyText(`${run.title} ${run.note}`)}<br>epoch %{x}: %{y:.3f}<extra></extra>`,
       }));
       const title = (kind === "metrics" && CURVE_TITLES.get(name)) || name.replaceAll("_", " ");
-      return { box, traces, title, x: { range: span, showgrid: false, nticks: 5 }, y: { range: ranges[place], nticks: 5 } };
+      return {
+        box,
+        traces,
+        title,
+        x: { range: span, showgrid: false, nticks: 5 },
+        y: { range: ranges[place], nticks: 5 },
+      };
     });
   });
   axes.element.addEventListener(
@@ -63,14 +75,17 @@ export function makeCurves(store, kind) {
   const hint = el("span");
   return {
     hint,
-    element: names.length ? axes.element : el("p", { class: "cpl-faint" }, "No loss was recorded. Pass loss= to Recorder.record."),
+    element: names.length
+      ? axes.element
+      : el("p", { class: "cpl-faint" }, "No loss was recorded. Pass loss= to Recorder.record."),
     draw() {
       const parts = [...new Set(runs.map((run) => store.measuredPart(run)))].join(" or ");
       setText(hint, `${CURVE_HINTS[kind].replace("split", `${parts} split`)} Click to go to an epoch.`);
       if (!axes.begin(store.state.part)) return;
       const { context } = axes.surface;
       axes.boxes.forEach((box, place) => {
-        const across = (/** @type {number} */ epoch) => box.left + (box.width * (epoch - span[0])) / (span[1] - span[0]);
+        const across = (/** @type {number} */ epoch) =>
+          box.left + (box.width * (epoch - span[0])) / (span[1] - span[0]);
         const [low, high] = ranges[place];
         context.fillStyle = css(store.theme.ink, 0.6);
         context.fillRect(across(store.state.epoch) - 0.5, box.top, 1, box.height);
@@ -79,7 +94,13 @@ export function makeCurves(store, kind) {
           const value = valuesOf(run, names[place])[snapshot] ?? null;
           if (value === null) continue;
           context.beginPath();
-          context.arc(across(run.epochs[snapshot]), box.top + (box.height * (high - value)) / (high - low), 3.2 * store.theme.scale, 0, 7);
+          context.arc(
+            across(run.epochs[snapshot]),
+            box.top + (box.height * (high - value)) / (high - low),
+            3.2 * store.theme.scale,
+            0,
+            7,
+          );
           fill(context, run.colour);
         }
       });

@@ -18,7 +18,9 @@ function distributionsAt(store, run, snapshot, index) {
     const text = `class ${samples.marks[label]}: mean P of ${counts[label]}\u00a0sample${counts[label] === 1 ? "" : "s"}`;
     return { label, q, text, p: [...p.subarray(label * K, (label + 1) * K)] };
   }
-  const [predicted, kl, peaks] = [arrays.predicted, arrays.kl, arrays.peaks].map((array) => array[snapshot * N + index]);
+  const [predicted, kl, peaks] = [arrays.predicted, arrays.kl, arrays.peaks].map(
+    (array) => array[snapshot * N + index],
+  );
   const text = `predicts ${samples.marks[predicted]} · KL\u00a0${kl.toFixed(2)} · ${peaks}\u00a0peak${peaks > 1 ? "s" : ""}`;
   return { label, q, text, p: chances(store, run, "p", snapshot * N + index) };
 }
@@ -47,16 +49,24 @@ export function makeDistributions(store) {
     runs.map((run, place) => {
       const { scale } = store.theme;
       const [pitch, gutter] = [(width + 8) / runs.length, 25 * scale];
-      const box = { left: place * pitch + gutter, top: 7 * scale, width: pitch - gutter - 10, height: height - 25 * scale };
+      const box = {
+        left: place * pitch + gutter,
+        top: 7 * scale,
+        width: pitch - gutter - 10,
+        height: height - 25 * scale,
+      };
       const y = { range: [0, tops[place]], tickvals: [0, tops[place] / 2, tops[place]] };
       return { box, x: classAxis(run.samples.marks, box.width, scale), y };
     }),
   );
   const readouts = runs.map(() => el("div", { "data-testid": "cpl-readout" }));
-  const heads = runs.map((run, place) => el("div", {}, runLabel(run), readouts[place], el("div", { class: "cpl-faint" }, remarkOn(run))));
+  const heads = runs.map((run, place) =>
+    el("div", {}, runLabel(run), readouts[place], el("div", { class: "cpl-faint" }, remarkOn(run))),
+  );
   const tauText = el("output");
   const tau = slider("τ", [0.02, 1, 0.01], (value) => store.change({ tau: value }));
-  const key = (/** @type {string} */ kind, /** @type {string} */ text) => el("span", {}, el("i", { class: `cpl-key-${kind}` }), text);
+  const key = (/** @type {string} */ kind, /** @type {string} */ text) =>
+    el("span", {}, el("i", { class: `cpl-key-${kind}` }), text);
   const hint = el(
     "div",
     { class: "cpl-bar" },
@@ -78,9 +88,17 @@ export function makeDistributions(store) {
         const { low, high, share } = store.frame(run);
         const before = distributionsAt(store, run, low, index);
         const after = share ? distributionsAt(store, run, high, index) : before;
-        const between = (/** @type {"p" | "q"} */ name) => before[name].map((value, k) => value + share * (after[name][k] - value));
+        const between = (/** @type {"p" | "q"} */ name) =>
+          before[name].map((value, k) => value + share * (after[name][k] - value));
         const shown = { p: between("p"), q: between("q"), u: targetOf(store, run, before.label) };
-        drawDistributions(axes.surface.context, store.theme, axes.boxes[place], run.samples.colours, shown, tops[place]);
+        drawDistributions(
+          axes.surface.context,
+          store.theme,
+          axes.boxes[place],
+          run.samples.colours,
+          shown,
+          tops[place],
+        );
         setText(readouts[place], before.text);
       });
     },

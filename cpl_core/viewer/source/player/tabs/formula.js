@@ -27,7 +27,10 @@ export function makeFormula(store) {
         el("tr", {}, ...["class k", ...run.samples.marks].map((mark) => el("th", {}, mark))),
         row("P(f)", p),
         row(`Q(${y})`, q),
-        row("Q · log(Q / P)", q.map((share, k) => share * Math.log(share / p[k]))),
+        row(
+          "Q · log(Q / P)",
+          q.map((share, k) => share * Math.log(share / p[k])),
+        ),
       );
       const sum = `KL(Q(${y}) ‖ P(f)) = the sum of the last row = ${run.arrays.kl[low * run.N + index].toFixed(3)}`;
       element.replaceChildren(table, el("strong", {}, sum));

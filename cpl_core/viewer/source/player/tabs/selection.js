@@ -80,8 +80,13 @@ export function makeSelection(store) {
     element,
     draw() {
       if (!changed(store.state.lasso)) return;
-      samples = store.scene.keys.filter((key) => store.state.lasso.has(key)).map((key) => describeSample(store.scene, key));
-      setText(count, `${samples.length} selected${samples.length > MOST_LISTED ? `; the first ${MOST_LISTED} are listed` : ""}`);
+      samples = store.scene.keys
+        .filter((key) => store.state.lasso.has(key))
+        .map((key) => describeSample(store.scene, key));
+      setText(
+        count,
+        `${samples.length} selected${samples.length > MOST_LISTED ? `; the first ${MOST_LISTED} are listed` : ""}`,
+      );
       for (const action of actions) action.disabled = !samples.length;
       element.replaceChildren(samples.length ? listing(store, samples.slice(0, MOST_LISTED)) : empty);
     },

@@ -16,13 +16,24 @@ export function makeSettings({ scene: { runs, differing, shared } }) {
     "table",
     {},
     el("tr", {}, el("th"), ...runs.map((run) => el("th", {}, runLabel(run)))),
-    ...Object.entries(rows).map(([name, values]) => el("tr", {}, el("th", {}, name), ...values.map((value) => el("td", {}, value)))),
+    ...Object.entries(rows).map(([name, values]) =>
+      el("tr", {}, el("th", {}, name), ...values.map((value) => el("td", {}, value))),
+    ),
   );
   const same = Object.entries(shared).map(([name, value]) => `${name}\u00a0${value}`);
   const names = Object.keys(differing);
   return {
-    hint: el("span", {}, names.length ? `The runs differ in: ${names.join(", ")}` : "No setting differs, apart from the method."),
-    element: el("div", { class: "cpl-scrolling" }, table, el("p", { class: "cpl-faint" }, `In all: ${same.join(" · ")}`)),
+    hint: el(
+      "span",
+      {},
+      names.length ? `The runs differ in: ${names.join(", ")}` : "No setting differs, apart from the method.",
+    ),
+    element: el(
+      "div",
+      { class: "cpl-scrolling" },
+      table,
+      el("p", { class: "cpl-faint" }, `In all: ${same.join(" · ")}`),
+    ),
     draw() {},
   };
 }
