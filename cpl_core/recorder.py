@@ -16,11 +16,11 @@ from cpl_core.data.splits import PARTS, TRAIN, choose_tracked, read_parts
 from cpl_core.errors import UserError
 from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.catalog import Similarity
+from cpl_core.projections.writer import ProjectingWriter
 from cpl_core.runs.manage import rename_run
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import is_run
 from cpl_core.runs.schema import DataInfo, Measures, RunInfo
-from cpl_core.runs.writer import RunWriter
 from cpl_core.settings import MethodOptions
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class Recorder:
         self._title = name if method else None
         self.path = Path(path).expanduser()
         self._shape: tuple[int, ...] | None = None
-        self._writer = RunWriter(self.path)
+        self._writer = ProjectingWriter(self.path)
         if is_run(self.path):
             self._writer.close()
             raise UserError(f"{self.path} already holds a run. Record to another folder, or delete that one.")

@@ -1,5 +1,3 @@
-import ast
-import re
 import subprocess
 import sys
 
@@ -33,22 +31,3 @@ def test_neither_torch_nor_umap_is_imported(program):
         text=True,
     )
     assert ran.stdout.endswith("set()\n"), ran.stderr
-
-
-def test_imports_run_in_one_direction():
-    forbidden = dict.fromkeys(["methods", "data"], r"cpl_core\.(runs|training|exports|jobs|studies|cli)")
-    forbidden |= dict.fromkeys(
-        ["runs", "analysis", "projections"], r"cpl_core\.(training|exports|jobs|studies|cli)"
-    )
-    forbidden |= {
-        "exports": r"cpl_core\.(training|jobs|studies|cli)",
-        "training": r"cpl_core\.(exports|jobs|studies|cli)",
-    }
-    for path in (ROOT / "cpl_core").rglob("*.py"):
-        pattern = r"(app|parts|player|figures|lesson|views)\b|" + forbidden.get(
-            path.relative_to(ROOT).parts[1], "$"
-        )
-        modules = [
-            node.module for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.ImportFrom)
-        ]
-        assert not [module for module in modules if re.match(pattern, module)], path

@@ -13,7 +13,6 @@ import filelock
 import numpy as np
 
 from cpl_core.errors import UserError
-from cpl_core.projections.linear import store_plane
 from cpl_core.runs import schema
 from cpl_core.runs.files import array_bytes, patiently, sync_folder, write_arrays, write_bytes
 from cpl_core.runs.schema import Bookmark, Progress, RunInfo, Snapshot, Tracked
@@ -131,12 +130,15 @@ class RunWriter:
             self._last_write = self._disk.submit(self._write, schema.snapshot_name(index), content)
         else:
             self._write(schema.snapshot_name(index), content)
-        store_plane(self.path, index, snapshot.arrays, cosine)
+        self._derive(index, snapshot, cosine)
         self.progress.epochs.append(snapshot.epoch)
         improved = self._improves(snapshot) if best is None else best
         if improved:
             self.progress.best, self.progress.measures = index, snapshot.measures
         return improved
+
+    def _derive(self, index: int, snapshot: Snapshot, cosine: bool) -> None:
+        """For a subclass that stores what can be worked out from a snapshot."""
 
     def _improves(self, snapshot: Snapshot) -> bool:
         best = self.progress.best

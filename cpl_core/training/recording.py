@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from cpl_core.data.splits import TRAIN
+from cpl_core.projections.writer import ProjectingWriter
 from cpl_core.runs.reader import Run
-from cpl_core.runs.writer import RunWriter
 from cpl_core.training.devices import isolated
 from cpl_core.training.feeds import Feed
 from cpl_core.training.learner import Learner
@@ -39,7 +39,7 @@ def train_stack(
         # Before any folder is touched, so that a model that cannot be built leaves nothing behind.
         learners = [learner_of(one, feed) for one, feed in zip(planned, feeds, strict=True)]
         runs = [
-            RecordedRun(one, learner, held.enter_context(RunWriter(one.path)))
+            RecordedRun(one, learner, held.enter_context(ProjectingWriter(one.path)))
             for one, learner in zip(planned, learners, strict=True)
         ]
         _for_each(runs, RecordedRun.begin)
