@@ -1,6 +1,5 @@
-"""The diamonds table of ggplot2, as plotnine ships it."""
+"""The diamonds table of ggplot2."""
 
-from importlib.metadata import distribution
 from pathlib import Path
 
 from cpl_core.data.dataset import Samples
@@ -9,7 +8,7 @@ from cpl_core.settings import DataSpec
 
 
 def read(spec: DataSpec) -> Samples:
-    path = Path(str(distribution("plotnine").locate_file("plotnine/data/diamonds.csv")))
+    path = Path(__file__).with_name("files") / "diamonds.csv.xz"
     samples = read_table_samples(path, DataSpec(source=str(path), label="clarity"))
     samples.classes = ("I1", "SI2", "SI1", "VS2", "VS1", "VVS2", "VVS1", "IF")
     samples.credit = "Real diamonds and their clarity grades, from ggplot2 by way of plotnine (MIT)."

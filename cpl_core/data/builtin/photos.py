@@ -1,10 +1,10 @@
 """Crops of CC0 photographs, blurred, faded and grained by degrees."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import skimage.data
 from PIL import Image, ImageFilter
 
 from cpl_core.data.dataset import Samples
@@ -41,7 +41,7 @@ def read(spec: DataSpec) -> Samples:
     rng = np.random.default_rng(0)
     crops, rows = [], []
     for name in PHOTOGRAPHS:
-        photograph = Image.fromarray(getattr(skimage.data, name)()).convert("RGB")
+        photograph = Image.open(Path(__file__).with_name("files") / f"{name}.png").convert("RGB")
         for index, (part, box) in enumerate(crop_boxes(photograph.size, rng)):
             grade = index % len(CLASSES)
             # Neighbouring grades overlap a little, as real ones do.
