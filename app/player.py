@@ -1,43 +1,50 @@
-"""The browser components. Each is plain ES modules from this folder, joined by `cpl_core.exports.bundle`."""
+"""The viewer as Streamlit components. cpl_core/viewer/source/hosts holds their other side."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
 
-from cpl_core.exports.bundle import plotly_script, script, styles
-from cpl_core.viewer.palette import class_colours
+from cpl_core.viewer.assets import asset
+from cpl_core.viewer.palette import sandbox_palettes
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.views import RunView
 
-SANDBOX_MOST_CLASSES = 12
 
-
-def _component(name: str, entry: str, *sheets: str) -> Callable[..., Any]:
+def _component(name: str) -> Callable[..., Any]:
     # Plotly styles its charts from the page's head, which a shadow root would shut out.
     return st.components.v2.component(
-        name, js=script(entry), css=styles("shared.css", *sheets), isolate_styles=False
+        f"cpl_{name}", js=asset(f"streamlit-{name}.js"), css=asset("streamlit.css"), isolate_styles=False
     )
 
 
 def _load_plotly() -> None:
     """Apart from the scene and after it: the layouts play at once, and the browser keeps the library."""
-    loader = f"if (!window.Plotly) {{\n{plotly_script()}}}\nexport default function () {{}}\n"
+    loader = f"if (!window.cplPlotly) {{\n{asset('plotly.js')}\n}}\nexport default function () {{}}\n"
     st.components.v2.component("cpl_plotly", js=loader)(key="cpl-plotly")
+
+
+def show_scene(scene: bytes) -> None:
+    _component("player")(key="cpl-player", data=scene)
+    _load_plotly()
 
 
 def show_player(
     views: Sequence[RunView], key: str, panels: Sequence[Mapping[str, Any]] = (), **config: Any
 ) -> None:
     """`config` holds the fields of Config in scene.js."""
-    scene = pack_scene(views, {"key": key, **config}, panels)
-    _component("cpl_player", "component.js", "player.css")(key="cpl-player", data=scene)
-    _load_plotly()
+    show_scene(pack_scene(views, {"key": key, **config}, panels))
+
+
+def player_state(player: str, menu: str) -> str:
+    """That of the player with this key, as it was when the element with the key `menu` was last clicked."""
+    data = {"player": player, "menu": f".st-key-{menu}"}
+    state = _component("state")(key="cpl-state", data=data, on_state_change=lambda: None).get("state")
+    return state if isinstance(state, str) else ""
 
 
 def show_sandbox() -> None:
-    palettes = {count: class_colours(count).tolist() for count in range(2, SANDBOX_MOST_CLASSES + 1)}
-    _component("cpl_sandbox", "sandbox.js", "sandbox.css")(key="cpl-sandbox", data=palettes)
+    _component("sandbox")(key="cpl-sandbox", data=sandbox_palettes())
 
 
 def show_lesson_bar(titles: Sequence[str], step: int, on_move: Callable[[int], None]) -> None:
@@ -47,5 +54,4 @@ def show_lesson_bar(titles: Sequence[str], step: int, on_move: Callable[[int], N
         if isinstance(target := st.session_state["cpl-lesson"].get("step"), int):
             on_move(target)
 
-    data = {"titles": list(titles), "step": step}
-    _component("cpl_lesson", "lesson.js")(key="cpl-lesson", data=data, on_step_change=moved)
+    _component("lesson")(key="cpl-lesson", data={"titles": list(titles), "step": step}, on_step_change=moved)

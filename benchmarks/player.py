@@ -1,7 +1,7 @@
 """Frames a second of the playing player, beside Plotly redrawing the same points: python -m benchmarks.player
 
 The player also draws its distribution panel, proxies and captions. Plotly draws only the points, in one
-figure of five subplots with one trace a class.
+figure with a subplot a run and one trace a class.
 """
 
 import tempfile
@@ -42,8 +42,8 @@ PLOTLY = """async ([type, runs]) => {
     { from, to, axes: { xaxis: `x${run ? run + 1 : ""}`, yaxis: `y${run ? run + 1 : ""}` } }
   )));
   const layout = { width: 1090, height: 260, showlegend: false, margin: { l: 0, r: 0, t: 0, b: 0 } };
-  layout.grid = { rows: 1, columns: 5, pattern: "independent" };
-  for (const id of ["", 2, 3, 4, 5]) for (const axis of "xy") layout[`${axis}axis${id}`] = { range: [-10, 10] };
+  layout.grid = { rows: 1, columns: runs.length, pattern: "independent" };
+  for (const id of ["", 2, 3, 4, 5, 6, 7, 8]) for (const axis of "xy") layout[`${axis}axis${id}`] = { range: [-10, 10] };
   let frame = 0;
   const along = (axis) => traces.map(({ from, to }) => (
     Float32Array.from(from, (point, at) => point[axis] + (frame / 300) * (to[at][axis] - point[axis]))
@@ -56,8 +56,8 @@ PLOTLY = """async ([type, runs]) => {
 }"""
 
 
-def measure(folder: Path, samples: int, pace: str) -> None:
-    for seed in range(5):
+def measure(folder: Path, runs: int, samples: int, pace: str) -> None:
+    for seed in range(runs):
         record_run(folder / f"run {seed}", samples, snapshots=30, dim=8, seed=seed)
     views = [run_view(run) for run in find_runs(folder)[0]]
     (folder / "scene.html").write_bytes(html_bytes(views))
@@ -77,12 +77,12 @@ def measure(folder: Path, samples: int, pace: str) -> None:
             page.add_script_tag(content=plotly_script() + RATE)
             peers.append(page.evaluate(PLOTLY, [kind, ends]))
     print(
-        f"5 × {samples:,}, {pace}: {own:.1f} frames a second; "
+        f"{runs} × {samples:,}, {pace}: {own:.1f} frames a second; "
         f"SVG {peers[0]:.1f}, WebGL {peers[1]:.1f}; {own / max(peers):.1f}×"
     )
 
 
 if __name__ == "__main__":
-    for pace, count in product(PACES, (1000, 5000)):
+    for pace, size in product(PACES, ((5, 1000), (8, 5000))):
         with tempfile.TemporaryDirectory() as scratch:
-            measure(Path(scratch), count, pace)
+            measure(Path(scratch), *size, pace)

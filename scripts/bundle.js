@@ -4,20 +4,30 @@ import { basename, dirname } from "node:path";
 import { build } from "esbuild";
 
 const [SOURCE, BUNDLE] = ["cpl_core/viewer/source", "cpl_core/viewer/bundle"];
-const ENTRIES = {
-  "streamlit-player.js": "hosts/streamlit-player.js",
-  "streamlit-sandbox.js": "sandbox/sandbox.js",
-  "streamlit-lesson.js": "lesson/bar.js",
-  "page.js": "hosts/page.js",
-};
+const NOTICE = "/* Generated from cpl_core/viewer/source by make bundle. */";
+const SCRIPTS = [
+  "streamlit-player",
+  "streamlit-state",
+  "streamlit-sandbox",
+  "streamlit-lesson",
+  "page",
+  "notebook",
+  "site",
+  "plotly",
+];
+const SHEETS = ["streamlit", "page", "notebook", "site"];
 
 const { outputFiles } = await build({
-  entryPoints: Object.entries(ENTRIES).map(([name, path]) => ({ in: `${SOURCE}/${path}`, out: name.split(".")[0] })),
+  entryPoints: [...SCRIPTS.map((name) => `${name}.js`), ...SHEETS.map((name) => `${name}.css`)].map(
+    (name) => `${SOURCE}/hosts/${name}`,
+  ),
   outdir: BUNDLE,
   bundle: true,
   minify: true,
   format: "esm",
   target: "es2022",
+  // Its own line also tells Streamlit that this is no file's name.
+  banner: { js: NOTICE, css: NOTICE },
   write: false,
 });
 

@@ -3,11 +3,15 @@
 import os
 import shutil
 import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +55,12 @@ def serving(
     """Yields the address and the process id of a server that `command` starts on $PORT."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    chosen = {"PORT": str(port), "STREAMLIT_SERVER_PORT": str(port), "STREAMLIT_SERVER_HEADLESS": "true"}
+    chosen = {
+        "PORT": str(port),
+        "JUPYTER_PORT": str(port),
+        "STREAMLIT_SERVER_PORT": str(port),
+        "STREAMLIT_SERVER_HEADLESS": "true",
+    }
     environment = os.environ | chosen | {"CPL_RUNS_DIR": str(runs_folder), **variables}
     server = psutil.Popen(list(map(str, command)), cwd=cwd, env=environment, stdout=subprocess.DEVNULL)
 
@@ -69,3 +78,44 @@ def serving(
                 process.kill()
         server.wait()
         stop_workers(runs_folder)
+
+
+@contextmanager
+def serving_files(folder: Path) -> Iterator[str]:
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@contextmanager
+def behind_proxy(address: str, prefix: str) -> Iterator[str]:
+    """Serves `address` under `prefix`, and nothing outside it, as a course's web server would."""
+
+    def pump(source: socket.socket, target: socket.socket) -> None:
+        with suppress(OSError):
+            while block := source.recv(2**16):
+                target.sendall(block)
+            target.shutdown(socket.SHUT_WR)
+
+    class Forward(socketserver.BaseRequestHandler):
+        def handle(self) -> None:
+            head = self.request.recv(2**16)
+            if head.partition(b" ")[2].startswith(f"{prefix}/".encode()):
+                head = head.replace(prefix.encode(), b"", 1).replace(
+                    b"Connection: keep-alive", b"Connection: close"
+                )
+                with socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2]))) as app:
+                    app.sendall(head)
+                    threading.Thread(target=pump, args=(self.request, app), daemon=True).start()
+                    pump(app, self.request)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Forward) as server:
+        server.daemon_threads, server.block_on_close = True, False
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_address[1]}{prefix}"
+        server.shutdown()

@@ -51,14 +51,17 @@ def asked_names(library: Library) -> list[str]:
 
 def show_picker(library: Library, names: list[str]) -> None:
     folders, state = library.folders(), st.session_state
-    state["folder"] = folder = folder_of(names[0]) if names else state.get("folder", FIRST_DEMO)
+    # With no runs no folder is chosen, so that choosing any one is a change.
+    folder = folder_of(names[0]) if names else state.get("folder") or FIRST_DEMO
+    state["folder"] = folder if names else None
     state["picked"] = names
     st.selectbox(
         "Folder of runs",
         list(folders),
         format_func=folder_title,
         key="folder",
-        on_change=lambda: _choose(library.opening_scene(state["folder"])),
+        placeholder="Choose a folder",
+        on_change=lambda: _choose(library.opening_scene(state["folder"] or "")),
         label_visibility="collapsed",
         width=200,
     )

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from cpl_core.locations import read_only
 from parts.export_menu import show_export_menu
 from parts.library import current, read_library
 from parts.live import keep_fresh, started_views
@@ -36,7 +37,12 @@ for run in runs:
 
 def draw() -> None:
     if views := started_views([run.path for run in runs], umap):
-        show_player(views, "explore", link=True)
+        show_player(
+            views,
+            "explore",
+            link=asked,
+            umapHint="" if read_only() else "Compute it with the UMAP button above.",
+        )
     elif runs:
         st.info(
             "There is nothing to play yet. If these runs are not training, start them again, or choose others."

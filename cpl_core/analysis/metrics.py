@@ -17,6 +17,13 @@ def count_peaks(p: np.ndarray) -> np.ndarray:
     return peaks
 
 
+def second_peaks(p: np.ndarray) -> np.ndarray:
+    """(n,): the height of the second highest peak in each row of (n, K), or 0 where there is only one."""
+    padded = np.pad(p, ((0, 0), (1, 1)))
+    heights = np.sort(np.where((p > padded[:, :-2]) & (p >= padded[:, 2:]), p, 0), axis=1)
+    return heights[:, -2] * (count_peaks(p) > 1)
+
+
 def kl_divergence(target: np.ndarray, model: np.ndarray) -> np.ndarray:
     """KL(target ‖ model) along the last axis, in nats."""
     tiny = np.finfo(np.float32).tiny

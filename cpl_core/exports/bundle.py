@@ -1,25 +1,25 @@
 """The viewer's scripts and style sheets by the names that they had in release 1.0."""
 
-from functools import cache
 from importlib.resources import files
 
 from cpl_core.viewer.assets import SOURCE, asset
 
+_ANNOUNCEMENT = 'window.cplPlotly = Plotly;\nwindow.dispatchEvent(new Event("cpl-plotly"));\n'
 _ENTRIES = {"component.js": "streamlit-player.js", "page.js": "page.js"}
 _ENTRIES |= {"sandbox.js": "streamlit-sandbox.js", "lesson.js": "streamlit-lesson.js"}
 
 
 def script(entry: str) -> str:
     """An entry's bundle, or one module's source."""
-    return asset(_ENTRIES[entry]) if entry in _ENTRIES else styles(entry)
+    return asset(_ENTRIES[entry]) if entry in _ENTRIES else next(SOURCE.rglob(entry)).read_text("utf-8")
 
 
 def styles(*names: str) -> str:
-    return "\n".join(next(SOURCE.rglob(name)).read_text("utf-8") for name in names)
+    """A host's bundled sheet holds all the others."""
+    return asset("site.css" if "page.css" in names else "streamlit.css")
 
 
-@cache
 def plotly_script() -> str:
-    """The plotly.js inside the Python package, so that nothing is fetched."""
+    """All of plotly.js, from the Python package."""
     library = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
-    return f'(function () {{\n{library}\n}}).call(window);\nwindow.dispatchEvent(new Event("cpl-plotly"));\n'
+    return f"(function () {{\n{library}\n}}).call(window);\n{_ANNOUNCEMENT}"

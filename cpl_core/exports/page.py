@@ -5,7 +5,7 @@ import gzip
 import html
 from collections.abc import Sequence
 
-from cpl_core.exports.bundle import plotly_script, script, styles
+from cpl_core.viewer.assets import asset
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.views import RunView
 
@@ -13,8 +13,9 @@ from cpl_core.viewer.views import RunView
 _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 
 
-def html_bytes(views: Sequence[RunView], view: str = "linear") -> bytes:
-    scene = pack_scene(views, {"key": "page", "link": True, "initial": {"view": view}})
+def html_bytes(views: Sequence[RunView], view: str = "linear", state: str = "") -> bytes:
+    """It opens in `state`, the text after # in the app's address."""
+    scene = pack_scene(views, {"key": "page", "initial": {"view": view}, "start": state})
     title = html.escape(", ".join(dict.fromkeys(one.run.info.data.name for one in views)))
     return f"""<!doctype html>
 <html lang="en">
@@ -23,11 +24,11 @@ def html_bytes(views: Sequence[RunView], view: str = "linear") -> bytes:
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <link rel="icon" href="data:,">
 <title>{title} · CPL Explorer</title>
-<style>{styles("page.css", "shared.css", "player.css")}</style>
+<style>{asset("page.css")}</style>
 <header><h1>{title}</h1><span>CPL Explorer</span></header>
 <main></main>
 <script id="scene" type="text/plain">{base64.b64encode(gzip.compress(scene, 6, mtime=0)).decode()}</script>
-<script>{plotly_script()}</script>
-<script type="module">{script("page.js")}</script>
+<script type="module">{asset("page.js")}</script>
+<script type="module">{asset("plotly.js")}</script>
 </html>
 """.encode()

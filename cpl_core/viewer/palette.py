@@ -6,6 +6,12 @@ import numpy as np
 CLASS_STOPS = ("#6a3fd0", "#2f74d0", "#159fa8", "#55b964", "#e3bb1c")
 # After Okabe and Ito, with a grey for their black and a violet for their yellow, to suit both themes.
 RUN_COLOURS = ("#8a8f98", "#e69f00", "#0a84c8", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#9a6fe0")
+_QUIET, _AMBER = (150, 156, 168), (240, 178, 40)
+# For each colouring that is not by class: the name and colour of each of its cases.
+COLOUR_KEYS = {
+    "error": (("right", _QUIET), ("1 off", _AMBER), ("2 off", (232, 104, 28)), ("3 or more", (190, 30, 110))),
+    "peaks": (("one peak", _QUIET), ("a faint second", _AMBER), ("a clear second", (222, 62, 86))),
+}
 VERDICT_COLOURS = {"better": "#0a84c8", "worse": "#d55e00", "within the noise": "#8a8f98"}
 # From a loss to a gain, light enough for dark text.
 GAIN_COLOURS = ("#f0965a", "#f6f6f6", "#5ab0e6")
@@ -25,3 +31,8 @@ def class_marks(classes: list[str]) -> list[str]:
     """What a proxy is numbered with: its class's name where all are small numbers, else its index."""
     small = all(name.isascii() and name.isdigit() and len(name) <= 2 for name in classes)
     return classes if small else [str(index) for index in range(len(classes))]
+
+
+def sandbox_palettes() -> dict[int, list[list[int]]]:
+    """For each number of classes that the sandbox offers."""
+    return {count: class_colours(count).tolist() for count in range(2, 13)}

@@ -1,4 +1,4 @@
-"""Run views as the one safetensors file that the player reads. app/player/scene.js is the other side."""
+"""Run views as the one safetensors file that the player reads. source/player/scene.js is the other side."""
 
 import base64
 import json
@@ -12,7 +12,7 @@ from cpl_core.methods.catalog import METHODS
 from cpl_core.runs.files import array_bytes
 from cpl_core.runs.reader import differing_choices
 from cpl_core.runs.schema import Measures, Tracked
-from cpl_core.viewer.palette import RUN_COLOURS, class_colours, class_marks
+from cpl_core.viewer.palette import COLOUR_KEYS, RUN_COLOURS, class_colours, class_marks
 from cpl_core.viewer.views import LOG_STEPS, RunView, panel_notes
 
 
@@ -38,6 +38,10 @@ def _describe_run(view: RunView) -> dict[str, Any]:
         "recorded": len(run.epochs),
         "bestEpoch": run.epochs[run.progress.best or 0],
         "dim": view.dim,
+        "tau": next(
+            (info.settings.get(f"tau_{kind}") for kind in ("poisson", "binomial") if kind in info.method),
+            None,
+        ),
         "cosine": info.similarity == "cosine",
         "hasProxies": info.has_proxies,
         # A user's own head may decide by any rule, so its regions are unknown.
@@ -77,10 +81,7 @@ def pack_scene(
     sample_sets: list[dict[str, Any]] = []
     places: dict[tuple[str, bytes], int] = {}
     for place, (view, note) in enumerate(zip(views, panel_notes(runs), strict=True)):
-        columns = {
-            name: np.concatenate([getattr(block, name) for block in view.samples]).astype(np.int32)
-            for name in ("rows", "labels", "parts")
-        }
+        columns = {name: view.column(name).astype(np.int32) for name in ("rows", "labels", "parts")}
         # Runs of one seed share their samples, which then travel once.
         key = (view.run.info.data.fingerprint, columns["rows"].tobytes() + columns["parts"].tobytes())
         if key not in places:
@@ -93,6 +94,7 @@ def pack_scene(
     differing = differing_choices(runs)
     scene = {
         "config": config,
+        "colourKeys": COLOUR_KEYS,
         "logSteps": LOG_STEPS,
         "runs": described,
         "sampleSets": sample_sets,

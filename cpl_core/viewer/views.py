@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cpl_core.analysis.diagnostics import unit_rows
-from cpl_core.analysis.metrics import count_peaks, kl_divergence
+from cpl_core.analysis.metrics import count_peaks, kl_divergence, second_peaks
 from cpl_core.data.hardships import hidden_label
 from cpl_core.errors import UserError
 from cpl_core.projections.linear import Plane, linear_view
@@ -20,14 +20,16 @@ _MAX_PROBABILITIES = 4_000_000
 _FEWEST_SNAPSHOTS = 6
 # A probability travels as -log(p) in steps of 1 / LOG_STEPS, which keeps small ones exact to 0.03%.
 LOG_STEPS = 2048
+# A second peak that is higher than this is easy to see among the bars.
+CLEAR_PEAK = 0.1
 
 
 @dataclass(frozen=True)
 class RunView:
     """`arrays` holds, for the T shown snapshots:
 
-    points (T, N, 3), proxies (T, K, 3), shares (T, 2, 2), p (T, N, K), q (T, K, K), and predicted, peaks
-    and kl (T, N). Where the run has them: u (K, K), regions (T, G, G), region_box (T, 3), umap_points
+    points (T, N, 3), proxies (T, K, 3), shares (T, 2, 2), p (T, N, K), q (T, K, K), and predicted, peaks,
+    peak_kind and kl (T, N). Where the run has them: u (K, K), regions (T, G, G), region_box (T, 3), umap_points
     (T, N, 2), umap_proxies (T, K, 2) and umap_trustworthiness (T,). p, q and u are in log steps.
     """
 
@@ -48,6 +50,15 @@ class RunView:
         """The class that training never saw."""
         return hidden_label(self.run.info.classes, self.run.info.settings.get("hide_class"))
 
+    def column(self, name: str) -> np.ndarray:
+        """(N,): the samples' rows, labels or parts."""
+        return np.concatenate([getattr(block, name) for block in self.samples])
+
+    @property
+    def keys(self) -> list[str]:
+        """A sample has the same key in every run on the same data."""
+        return [f"{self.run.info.data.fingerprint[:8]}.{row}" for row in self.column("rows")]
+
     def picture(self, view: str) -> tuple[np.ndarray, np.ndarray]:
         """Points (T, N, 2) and proxies (T, K, 2) in the linear or the UMAP view."""
         prefix = "umap_" if view == "umap" else ""
@@ -65,10 +76,12 @@ def in_log_steps(probabilities: np.ndarray) -> np.ndarray:
 
 def sample_arrays(p: np.ndarray, predicted: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
     """What is shown of n samples, from their (n, K) P and the (n, K) rows of Q that they aim at."""
+    peaks = count_peaks(p)
     return {
         "p": in_log_steps(p),
         "predicted": predicted.astype(np.uint8),
-        "peaks": count_peaks(p).astype(np.uint8),
+        "peaks": peaks.astype(np.uint8),
+        "peak_kind": (peaks > 1).astype(np.uint8) + (second_peaks(p) > CLEAR_PEAK),
         "kl": kl_divergence(targets, p).astype(np.float32),
     }
 

@@ -1,5 +1,7 @@
 """What a viewer does with the pages and the player."""
 
+import re
+
 from playwright.sync_api import expect
 
 
@@ -20,7 +22,8 @@ def fill(page, label, text):
 def tick_row(page, row):
     table = page.get_by_test_id("stDataFrame").first
     expect(table.locator("canvas").first).to_be_visible()
-    page.wait_for_timeout(500)
+    expect(table.get_by_role("gridcell").first).to_be_attached()
+    settle(page)
     table.click(position={"x": 16, "y": 48 + 35 * row})
 
 
@@ -36,30 +39,44 @@ def epoch(page):
     return float(player(page).get_attribute("data-epoch"))
 
 
+def expect_state(page, **fields):
+    for name, value in fields.items():
+        expect(player(page)).to_have_attribute("data-state", re.compile(rf"(^|&){name}={value}(&|$)"))
+
+
+def panels(page):
+    return player(page).get_by_role("region")
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        click(page, name)
+    return download.value.path()
+
+
 def settle(page):
     page.evaluate("async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); }")
 
 
 def pictures(page):
     settle(page)
-    return page.locator(".cpl-panel canvas").evaluate_all("all => all.map(canvas => canvas.toDataURL())")
+    return panels(page).locator("canvas").evaluate_all("all => all.map(canvas => canvas.toDataURL())")
 
 
 def assert_plays(page):
     expect(player(page)).to_be_visible()
-    start, before = epoch(page), pictures(page)
+    reading, before = player(page).get_by_role("status").filter(has_text=" of "), pictures(page)
+    start = reading.inner_text()
     press(page, "Play")
-    page.wait_for_function(
-        "start => document.querySelector('.cpl-player').dataset.epoch > start + 0.5", arg=start
-    )
-    page.evaluate(
-        "[...document.querySelectorAll('.cpl-play')].find(one => one.textContent === 'Pause')?.click()"
+    expect(reading).not_to_have_text(start)
+    player(page).evaluate(
+        "root => [...root.querySelectorAll('button')].find(one => one.textContent === 'Pause')?.click()"
     )
     assert all(old != new for old, new in zip(before, pictures(page), strict=True))
 
 
 def place_in(page, panel, across, down):
-    box = page.locator(".cpl-panel canvas").nth(panel).bounding_box()
+    box = panels(page).locator("canvas").nth(panel).bounding_box()
     return box["x"] + across * box["width"], box["y"] + down * box["height"]
 
 

@@ -2,16 +2,18 @@
 
 import re
 import shutil
+from contextlib import suppress
 
 import pandas as pd
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from cpl_core import DataSpec, Settings, open_run, train
 from cpl_core.jobs.queue import Queue
 from cpl_core.runs.manage import rename_run
 from cpl_core.settings import TrainingRequest
-from tests.browser.driving import choose, click, fill, tick_row
+from tests.browser.driving import choose, click, fill, panels, settle, tick_row
 from tests.conftest import graded_table, save_images
 from tests.processes import wait_until
 
@@ -49,7 +51,7 @@ def test_results_stay_on_their_folder_and_name_what_is_left_out(page, app, runs,
     page.reload()
     shown.to_be_visible()
     tick_row(page, 0)
-    expect(page.locator(".cpl-panel")).to_have_count(1)
+    expect(panels(page)).to_have_count(1)
     page.go_back()
     shown.to_be_visible()
 
@@ -59,7 +61,7 @@ def test_delete_aims_at_the_ticked_run_after_a_sort_and_a_rename(page, app, runs
     page.goto(f"{app}/train?section=runs")
     grid = page.get_by_test_id("stDataFrame")
     expect(grid.locator("[role=gridcell]").nth(1)).to_have_text("UPL, Euclidean")
-    page.wait_for_timeout(500)
+    settle(page)
     grid.click(position={"x": 0.3 * grid.bounding_box()["width"], "y": 18})
     expect(grid.locator("[role=gridcell]").nth(1)).to_have_text("CORAL")
     tick_row(page, 0)
@@ -94,7 +96,8 @@ def test_answers_belong_to_their_files_and_their_run(page, app, runs, tmp_path):
     ]
     page.locator("input[type=file]").set_input_files(files)
     expect(page.get_by_text("leaf.png")).to_have_count(2)
-    page.wait_for_timeout(500)
+    expect(page.get_by_role("button", name="Remove leaf.png")).to_have_count(2)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     click(page, "Predict")
     answers = downloaded(page)
     assert sorted(answers["id"]) == ["leaf (2).png", "leaf.png"] and list(answers)[2:] == ["p_7", "p_8"]
@@ -123,9 +126,9 @@ def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, 
     busy = queue.submit(long)
     waiting = queue.submit(long.model_copy(update={"out": str(runs / "graded")}))
     page.goto(f"{app}/train")
-    expect(page.locator(".cpl-panel")).to_have_count(0)
+    expect(panels(page)).to_have_count(0)
     choose(page, "Job", re.compile("^long"))
-    expect(page.locator(".cpl-panel")).to_have_count(1)
+    expect(panels(page)).to_have_count(1)
     click(page, "New", "radio")
     page.get_by_text("Upload a table").click()
     graded_table().assign(grade=lambda frame: frame["grade"].mask(frame.index < 5, -99)).to_csv(
@@ -188,8 +191,14 @@ def test_one_clip_is_drawn_at_a_time_blocks_no_figure_and_ends_with_its_visitor(
     click(page, "Draw the clip")
     expect(page.get_by_text("one at a time")).to_be_visible()
     other.close()
-    page.wait_for_timeout(2000)
-    click(page, "Draw the clip")
+
+    def draws():
+        with suppress(PlaywrightTimeout):
+            page.get_by_role("button", name="Draw the clip").click(timeout=1000)
+        expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        return page.get_by_role("button", name="Download", exact=True).is_visible()
+
+    wait_until(draws)
     with page.expect_download() as download:
         click(page, "Download")
     assert download.value.path().read_bytes().startswith(b"GIF")

@@ -5,7 +5,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from cpl_core import find_runs, open_run
-from tests.browser.driving import assert_plays, click, player, press, tick_row
+from tests.browser.driving import assert_plays, click, panels, player, press, tick_row
 from tests.conftest import GRADES, graded_table, save_images
 
 
@@ -26,7 +26,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     click(page, "Start training")
     page.wait_for_url(re.compile("section=jobs"))
     page.reload()
-    expect(page.locator(".cpl-panel")).to_have_count(5)
+    expect(panels(page)).to_have_count(5)
     expect(page.get_by_role("button", name="Cancel")).to_be_hidden()
     click(page, "Open in Explore")
     expect(page.get_by_role("button", name="Export")).to_be_visible()
@@ -38,7 +38,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     expect(page.get_by_text("No UMAP yet.").first).to_be_visible()
     page.get_by_test_id("stPopoverButton").filter(has_text="UMAP").click()
     click(page, "Compute")
-    expect(page.locator(".cpl-panel").last).to_contain_text("trustworthiness", timeout=180_000)
+    expect(panels(page).last).to_contain_text("trustworthiness", timeout=180_000)
 
     page.goto(f"{app}/predict")
     frame.drop(columns="grade").head(8).to_csv(tmp_path / "new.csv", index=False)
@@ -76,4 +76,4 @@ def test_an_uploaded_folder_is_previewed_by_its_sub_folders(page, app, tmp_path)
 def test_a_row_of_the_results_opens_its_runs(page, app):
     page.goto(f"{app}/results")
     tick_row(page, 0)
-    expect(page.locator(".cpl-panel")).to_have_count(1)
+    expect(panels(page)).to_have_count(1)

@@ -7,7 +7,18 @@ from cpl_core import Recorder, open_run
 from cpl_core.analysis.metrics import count_peaks, kl_divergence
 from cpl_core.locations import DEMOS
 from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
-from tests.browser.driving import assert_plays, drag, epoch, lasso, pictures, place_in, player, press, settle
+from tests.browser.driving import (
+    assert_plays,
+    drag,
+    epoch,
+    lasso,
+    panels,
+    pictures,
+    place_in,
+    player,
+    press,
+    settle,
+)
 
 SPIRAL = [open_run(DEMOS / "spiral" / f"{method}-seed0") for method in FIGURE_METHODS]
 
@@ -28,7 +39,7 @@ def carded_index(page):
 def test_the_app_opens_on_a_demo_that_plays(page, app):
     page.goto(app)
     assert_plays(page)
-    assert page.locator(".cpl-panel").count() == 5
+    assert panels(page).count() == 5
 
 
 def test_scrubbing_stepping_and_hovering_stay_in_the_browser(page, app):
@@ -45,7 +56,7 @@ def test_scrubbing_stepping_and_hovering_stay_in_the_browser(page, app):
     run = SPIRAL[1]
     assert epoch(page) == pytest.approx(run.epochs[-1] / 2, abs=0.5)
     index = np.searchsorted(run.epochs, epoch(page), side="right") - 1
-    expect(page.locator(".cpl-score")).to_contain_text(f"{run.measures(index)['test']['mae']:.2f}")
+    expect(panels(page)).to_contain_text(f"{run.measures(index)['test']['mae']:.2f}")
     page.mouse.up()
     for key, expected in (("ArrowRight", index + 1), ("ArrowLeft", index), ("End", -1), ("Home", 0)):
         page.keyboard.press(key)
@@ -119,7 +130,6 @@ def test_the_scene_survives_a_link_a_rerun_and_a_change_of_theme(demo):
     demo.mouse.wheel(0, -346.5736)
     demo.mouse.move(0, 0)
     demo.wait_for_url(lambda url: "zoom=" in url and "colour=" in url)
-    demo.wait_for_timeout(500)
     link, at, selected = demo.url, epoch(demo), demo.get_by_test_id("cpl-selected").inner_text()
     before = pictures(demo)
 
@@ -130,7 +140,8 @@ def test_the_scene_survives_a_link_a_rerun_and_a_change_of_theme(demo):
     demo.emulate_media(color_scheme="light")
     demo.get_by_role("combobox", name="Runs", exact=False).last.click()
     demo.get_by_role("option", name="UPL, cosine").first.click()
-    expect(demo.locator(".cpl-panel")).to_have_count(6)
+    demo.keyboard.press("Escape")
+    expect(panels(demo)).to_have_count(6)
     demo.wait_for_url(lambda url: "upl-cosine" in url and url.partition("#")[2] == link.partition("#")[2])
     assert epoch(demo) == at
 
@@ -146,7 +157,7 @@ def test_eight_runs_fit_the_window_in_every_view_and_tab(page, app):
         + "&".join(f"run=demo/spiral/{method}-seed0" for method in PROXY_METHODS)
         + "#epoch=9&view=nonsense&zoom=7&hidden={"
     )
-    expect(page.locator(".cpl-panel")).to_have_count(8)
+    expect(panels(page)).to_have_count(8)
     seen = {pictures(page)[0]}
     for view in ("UMAP", "3-D"):
         press(page, view)

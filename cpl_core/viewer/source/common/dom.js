@@ -23,12 +23,18 @@ export function setAttribute(element, name, value) {
   if (element.getAttribute(name) !== String(value)) element.setAttribute(name, String(value));
 }
 
+/** After the pointer has used a control, Space and the arrows should reach the player, and not that control. @param {HTMLElement} control */
+export function returnKeys(control) {
+  const player = control.closest(".cpl-player");
+  if (player instanceof HTMLElement) player.focus({ preventScroll: true });
+  else control.blur();
+}
+
 /** @param {string} text @param {() => void} act @param {Record<string, string>} [attributes] */
 export function button(text, act, attributes = {}) {
   const element = el("button", { type: "button", ...attributes }, text);
   element.addEventListener("click", (event) => {
-    // After a mouse click the space bar should play, not press this button again.
-    if (event.detail) element.blur();
+    if (event.detail) returnKeys(element);
     act();
   });
   return element;
@@ -38,7 +44,13 @@ export function button(text, act, attributes = {}) {
 export function dropdown(label, options, act) {
   const pairs = Array.isArray(options) ? options : Object.entries(options);
   const element = el("select", { "aria-label": label }, ...pairs.map(([value, text]) => el("option", { value }, text)));
-  element.addEventListener("change", () => act(element.value));
+  let byKey = false;
+  element.onkeydown = (event) => void (byKey = event.key.startsWith("Arrow"));
+  element.onpointerdown = () => void (byKey = false);
+  element.addEventListener("change", () => {
+    if (!byKey) returnKeys(element);
+    act(element.value);
+  });
   return element;
 }
 
@@ -47,7 +59,17 @@ export function slider(label, [least, most, step], act) {
   const limits = { min: String(least), max: String(most), step: step ? String(step) : "any" };
   const element = el("input", { type: "range", "aria-label": label, ...limits });
   element.addEventListener("input", () => act(element.valueAsNumber));
+  element.addEventListener("click", () => returnKeys(element));
   return element;
+}
+
+/** The style sheet shows whichever of the two buttons applies. @param {((on: boolean) => void) | undefined} present */
+export function presentButtons(present) {
+  if (!present) return [];
+  return [
+    button("Present", () => present(true), { class: "cpl-control", title: "Large type on the full screen" }),
+    button("Exit", () => present(false), { class: "cpl-exit" }),
+  ];
 }
 
 /** Returns a function that tells whether its arguments differ from those of its last call. */

@@ -69,6 +69,6 @@ export function evaluate(sample, y, proxies, constants) {
     soft,
     crossEntropy: -logP[y],
     peaks: countPeaks(p),
-    predicted: p.indexOf(Math.max(...p)),
+    predicted: p.findIndex((share) => share > Math.max(...p) - 1e-12),
   };
 }

@@ -39,7 +39,7 @@ export class Axes {
   begin(variant) {
     if (!this.surface.begin()) return false;
     const { width, height } = this.surface;
-    const plotly = /** @type {any} */ (window).Plotly;
+    const { plotly } = this.store;
     if (this.changed(width, height, this.store.theme, plotly, variant)) {
       const subplots = this.arrange(width, height);
       this.boxes = subplots.map((subplot) => subplot.box);

@@ -60,6 +60,14 @@ export function drawTripod({ context, height }, theme, { across, down, scale }) 
   });
 }
 
+/** Such as 0,4–7. @param {number[]} classes Rising. @param {string[]} marks */
+function rangesText(classes, marks) {
+  const starts = classes.filter((k) => !classes.includes(k - 1));
+  const ends = classes.filter((k) => !classes.includes(k + 1));
+  const ranges = starts.map((start, place) => marks[start] + (ends[place] > start ? `–${marks[ends[place]]}` : ""));
+  return ranges.slice(0, 3).join(",") + (ranges.length > 3 ? ",…" : "");
+}
+
 /**
  * Triangles joined in class order and numbered; circles where class means stand in.
  * @param {CanvasRenderingContext2D} context @param {Theme} theme @param {number[][]} places
@@ -90,14 +98,18 @@ export function drawProxies(context, theme, places, { colours, marks }, real, ch
   /** @type {number[][]} */
   const taken = [];
   const [wide, tall] = [(3 + 6.5 * marks[marks.length - 1].length) * theme.scale, 11 * theme.scale];
-  for (const k of new Set([0, places.length - 1, ...places.keys()])) {
+  // Proxies that lie on one another share a label, such as 0–3, so that their merging shows.
+  const leaders = places.map(([x, y]) => places.findIndex((other) => Math.hypot(other[0] - x, other[1] - y) < 3));
+  for (const k of new Set([0, leaders[places.length - 1], ...leaders])) {
     const [x, y] = places[k];
+    const clump = [...places.keys()].filter((other) => leaders[other] === k);
+    const text = rangesText(clump, marks);
     const spot = [y - size - 0.75 * tall, y + size + 0.7 * tall].find((height) =>
       taken.every((other) => Math.abs(other[0] - x) > wide || Math.abs(other[1] - height) > tall),
     );
     if (spot === undefined) continue;
     taken.push([x, spot]);
-    haloText(context, theme, marks[k], x, spot);
+    haloText(context, theme, text, x, spot);
   }
 }
 

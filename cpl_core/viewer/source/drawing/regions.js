@@ -7,10 +7,8 @@ import { css } from "../common/theme.js";
 
 const REGION_OPACITY = 0.13;
 
-/** The part of a polygon that is nearer to `own` than to `rival`. @param {number[][]} polygon @param {number[]} own @param {number[]} rival */
-function nearerPart(polygon, own, rival) {
-  const lead = (/** @type {number[]} */ [x, y]) =>
-    (x - (own[0] + rival[0]) / 2) * (own[0] - rival[0]) + (y - (own[1] + rival[1]) / 2) * (own[1] - rival[1]);
+/** The part of a polygon where `lead`, a linear function, is not negative. @param {number[][]} polygon @param {(point: number[]) => number} lead */
+function leadingPart(polygon, lead) {
   return polygon.flatMap((corner, place) => {
     const next = polygon[(place + 1) % polygon.length];
     const [here, there] = [lead(corner), lead(next)];
@@ -19,19 +17,44 @@ function nearerPart(polygon, own, rival) {
   });
 }
 
-/** Each proxy's nearest pixels. Cosine proxies must be equally long, which makes these wedges. @param {Surface} surface @param {number[][]} places @param {number[][]} colours */
-export function drawNearestRegions({ context, width, height }, places, colours) {
-  places.forEach((own, k) => {
+/** Where each class's score is the highest. Of two classes with the same scores, the lower wins. @param {Surface} surface @param {number[][]} scores Each is its row times (x, y, 1). @param {number[][]} colours */
+function drawRegions({ context, width, height }, scores, colours) {
+  scores.forEach((own, k) => {
     let polygon = [
       [0, 0],
       [width, 0],
       [width, height],
       [0, height],
     ];
-    for (const rival of places) if (rival !== own) polygon = nearerPart(polygon, own, rival);
+    scores.forEach((rival, other) => {
+      const [a, b, c] = own.map((part, place) => part - rival[place]);
+      if (Math.hypot(a, b) > 1e-9) polygon = leadingPart(polygon, ([x, y]) => a * x + b * y + c);
+      else if (other < k) polygon = [];
+    });
     tracePath(context, polygon);
     fill(context, css(colours[k], REGION_OPACITY));
   });
+}
+
+/** Each proxy's nearest pixels. Cosine proxies must be equally long, which makes these wedges. @param {Surface} surface @param {number[][]} places @param {number[][]} colours */
+export function drawNearestRegions(surface, places, colours) {
+  drawRegions(
+    surface,
+    places.map(([x, y]) => [x, y, -(x * x + y * y) / 2]),
+    colours,
+  );
+}
+
+/** By cosine similarity, which is 0 everywhere for a proxy at the origin. @param {Surface} surface @param {number[][]} places @param {number[]} origin @param {number[][]} colours */
+export function drawWedges(surface, places, [left, top], colours) {
+  const directions = places.map(([x, y]) =>
+    [x - left, y - top].map((part) => part / (Math.hypot(x - left, y - top) || 1)),
+  );
+  drawRegions(
+    surface,
+    directions.map(([x, y]) => [x, y, -x * left - y * top]),
+    colours,
+  );
 }
 
 /** A baseline's predictions, as they were recorded on a grid. @param {Surface} surface @param {Run} run @param {number} snapshot @param {Camera} camera */

@@ -1,11 +1,13 @@
 // The player in an exported HTML file.
-import { Player } from "../player/player.js";
-import { readScene } from "../player/scene.js";
+import { mount } from "../player/mount.js";
+import { gunzip, plotlyLoaded } from "./browser.js";
+import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js";
 
-const packedScene = Uint8Array.from(atob(document.getElementById("scene")?.textContent ?? ""), (letter) =>
-  letter.charCodeAt(0),
+const [main, stored] = ["main", "#scene"].map((name) => /** @type {HTMLElement} */ (document.querySelector(name)));
+const scene = await gunzip(
+  new Blob([Uint8Array.from(atob(stored.textContent ?? ""), (letter) => letter.charCodeAt(0))]),
 );
-const unpackedScene = new Response(new Blob([packedScene]).stream().pipeThrough(new DecompressionStream("gzip")));
-new Player(readScene(new Uint8Array(await unpackedScene.arrayBuffer()))).attach(
-  document.querySelector("main") ?? document.body,
-);
+const player = mount(main, scene, { ...WINDOW_HOST, plotly: plotlyLoaded, state: addressState() });
+giveWindow(main, player, new AbortController().signal);
+player.onStateChange(writeAddress);
+window.addEventListener("hashchange", () => player.update({ state: addressState() }));

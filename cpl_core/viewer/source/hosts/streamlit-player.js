@@ -1,26 +1,96 @@
 // The player inside Streamlit, which calls this again at every change of data or theme.
-import { Player } from "../player/player.js";
-import { readScene } from "../player/scene.js";
+import { el } from "../common/dom.js";
+import { mount } from "../player/mount.js";
+import { readHeader } from "../player/scene.js";
+import { plotlyLoaded } from "./browser.js";
+import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js";
+
+/**
+ * @typedef {object} Kept
+ * @property {HTMLElement} element
+ * @property {import("../player/mount.js").Mounted} player
+ * @property {string} header It names every run and snapshot, so an equal header is an equal scene.
+ * @property {import("../player/scene.js").Config} config
+ * @property {AbortController} listeners
+ */
 
 const MOST_KEPT = 6;
+/** @type {any} */
+const shared = window;
+const linkedRuns = () => new URLSearchParams(location.search).getAll("run");
+// On the window, because Streamlit may load this module anew. `returned` is the state that Back or Forward led to.
+/** @type {{kept: Map<string, Kept>, returned?: string}} */
+const page = (shared.cplPlayers ??= watchHistory());
+
+function watchHistory() {
+  window.addEventListener("popstate", () => {
+    page.returned = addressState();
+    for (const entry of page.kept.values()) if (entry.element.isConnected) takeReturned(entry);
+  });
+  return { kept: new Map() };
+}
+
+/** Streamlit changes the address before it sends the scene, and meanwhile neither belongs to the other. @param {Kept} entry */
+function ownsAddress({ config: { link } }) {
+  return Array.isArray(link) && (!linkedRuns().length || JSON.stringify(linkedRuns()) === JSON.stringify(link));
+}
+
+/** @param {Kept} entry */
+function takeReturned(entry) {
+  if (page.returned === undefined || !ownsAddress(entry)) return;
+  entry.player.update({ state: page.returned });
+  page.returned = undefined;
+}
+
+/** An address that names no runs gets them, so that it opens these ones later too. @param {Kept} entry */
+function keepAddress(entry) {
+  if (!entry.element.isConnected || !ownsAddress(entry)) return;
+  const query = new URLSearchParams(location.search);
+  if (!query.has("run")) for (const name of entry.config.link ?? []) query.append("run", name);
+  writeAddress(entry.player.state(), linkedRuns().length ? location.search : `?${query}`);
+}
+
+/** @param {string} key */
+function forget(key) {
+  page.kept.get(key)?.listeners.abort();
+  page.kept.get(key)?.player.destroy();
+  page.kept.delete(key);
+}
 
 /** @param {{data: Uint8Array, parentElement: HTMLElement}} component */
 export default function mountPlayer({ data, parentElement }) {
-  // On the window, because Streamlit may load this module anew. The last entry is the newest.
-  /** @type {{header: string, player: Player}[]} */
-  const kept = /** @type {any} */ ((window).cplPlayers ??= []);
-  // The header names every run and snapshot, so an equal header is an equal scene.
-  const header = new TextDecoder().decode(
-    data.subarray(8, 8 + new DataView(data.buffer, data.byteOffset).getUint32(0, true)),
-  );
-  let entry = kept.find((one) => one.header === header);
-  if (!entry) {
-    const scene = readScene(data);
-    const earlier = kept.find((one) => one.player.store.scene.config.key === scene.config.key);
-    earlier?.player.show(scene);
-    entry = Object.assign(earlier ?? { player: new Player(scene) }, { header });
+  const { header, described } = readHeader(data);
+  const { config } = described;
+  // A step of the lesson starts afresh at each visit.
+  if (config.lesson && !page.kept.get(config.key)?.element.isConnected) forget(config.key);
+  const earlier = page.kept.get(config.key);
+  const element = earlier?.element ?? el("div", { class: "cpl-streamlit" });
+  const arrives = element.parentNode !== parentElement;
+  if (arrives) {
+    parentElement.querySelector(".cpl-streamlit")?.remove();
+    parentElement.append(element);
   }
-  kept.splice(0, kept.length, ...kept.filter((one) => one !== entry), entry);
-  while (kept.length > MOST_KEPT) kept.shift()?.player.listeners.abort();
-  entry.player.attach(parentElement);
+  const host = { ...WINDOW_HOST, plotly: plotlyLoaded, state: config.link ? addressState() : "" };
+  const entry = earlier ?? {
+    element,
+    header,
+    config,
+    player: mount(element, data, host),
+    listeners: new AbortController(),
+  };
+  const otherRuns = String(entry.config.link) !== String(config.link);
+  if (entry.header !== header) entry.player.update({ scene: data });
+  if (!earlier) entry.player.onStateChange(() => keepAddress(entry));
+  entry.listeners.abort();
+  Object.assign(entry, { header, config, listeners: new AbortController() });
+  page.kept.delete(config.key);
+  page.kept.set(config.key, entry);
+  for (const key of [...page.kept.keys()].slice(0, -MOST_KEPT)) forget(key);
+  giveWindow(element, entry.player, entry.listeners.signal);
+  takeReturned(entry);
+  keepAddress(entry);
+  // The list that chose these runs, once it has closed, would keep Space and the arrows to itself.
+  const chooser = document.activeElement;
+  if (otherRuns && chooser instanceof HTMLElement && chooser.matches("[role=combobox][aria-expanded=false]"))
+    chooser.blur();
 }

@@ -1,45 +1,77 @@
 // The player: it owns the clock and the state, and outlives every scene that it is shown.
-import { makeCard } from "./controls/card.js";
-import { epochAfter } from "./clock.js";
-import { makeDeck } from "./tabs/deck.js";
 import { el } from "../common/dom.js";
+import { readTheme } from "../common/theme.js";
+import { epochAfter } from "./clock.js";
+import { makeCard } from "./controls/card.js";
+import { pressKey } from "./controls/keys.js";
 import { makeLegend } from "./controls/legend.js";
+import { makeToolbar } from "./controls/toolbar.js";
+import { makeTransport } from "./controls/transport.js";
 import { releaseScene } from "./scene.js";
 import { makeStage } from "./stage/stage.js";
-import { defaultState, readFragment, stateFragment } from "./state.js";
+import { readFragment, startingState, stateFragment } from "./state.js";
 import { Store } from "./store.js";
-import { fillWindow, readTheme } from "../common/theme.js";
-import { makeToolbar } from "./controls/toolbar.js";
-import { makeTransport, pressKey } from "./controls/transport.js";
+import { makeDeck } from "./tabs/deck.js";
 
-/** @import {Scene} from "./scene.js" @import {Part} from "./store.js" */
+/** @import {Scene} from "./scene.js" @import {Part} from "./store.js" @import {Host} from "./mount.js" */
 
 const LOOP_REST_SECONDS = 1;
 // Browsers refuse a page that rewrites its address too often.
-const LINK_DELAY = 350;
-const IN_USE = ":is(:active, :has(select:open))";
+const REPORT_DELAY = 200;
 
 export class Player {
-  /** @param {Scene} scene */
-  constructor(scene) {
-    this.root = el("div", { class: "cpl cpl-player", "data-testid": "cpl-player" });
-    this.start = { ...defaultState(), ...scene.config.initial };
-    const linked = scene.config.link ? readFragment(location.hash.slice(1), scene.keys) : {};
-    this.store = new Store(scene, { ...this.start, ...linked }, readTheme(this.root), () => this.requestFrame());
+  /** @param {HTMLElement} element @param {Scene} scene @param {Host} host */
+  constructor(element, scene, host) {
+    this.root = el("div", {
+      class: "cpl cpl-player",
+      role: "group",
+      "aria-label": "Player",
+      tabindex: "0",
+      "data-testid": "cpl-player",
+    });
+    this.frame = el("div", { class: "cpl-frame" }, this.root);
+    element.append(this.frame);
+    this.root.onkeydown = (event) => this.pressKey(event);
+    const state = { ...startingState(scene), ...readFragment(host.state ?? "", scene.keys) };
+    this.store = new Store(scene, state, host, readTheme(this.root), () => this.requestFrame());
     this.parts = /** @type {Part[]} */ ([]);
-    this.listeners = new AbortController();
+    this.listeners = /** @type {((state: string) => void)[]} */ ([]);
+    this.reported = /** @type {string | null} */ (null);
     this.frameRequest = 0;
-    this.linkTimer = 0;
+    this.reportTimer = 0;
     this.lastTime = 0;
     this.rested = 0;
     /** @type {Scene | null} */
     this.waiting = scene;
+    this.observer = new ResizeObserver(() => this.update());
+    this.observer.observe(this.root);
+    this.requestFrame();
   }
 
-  /** A live run sends new scenes all the time. One waits while a control is in use. @param {Scene} scene */
-  show(scene) {
-    if (this.waiting && this.waiting !== this.store.scene) releaseScene(this.waiting);
-    this.waiting = scene;
+  /** A live run sends new scenes all the time. One waits while a control is in use. @param {Scene} [scene] @param {string} [state] */
+  update(scene, state) {
+    const { store } = this;
+    if (scene) {
+      if (this.waiting && this.waiting !== store.scene) releaseScene(this.waiting);
+      [this.waiting, this.reported] = [scene, null];
+    }
+    const coming = this.waiting ?? store.scene;
+    if (state !== undefined) store.change({ ...startingState(coming), ...readFragment(state, coming.keys) });
+    const theme = readTheme(this.root);
+    if (JSON.stringify(theme) !== JSON.stringify(store.theme)) store.theme = theme;
+    store.redraw();
+  }
+
+  destroy() {
+    this.observer.disconnect();
+    clearTimeout(this.reportTimer);
+    this.frame.remove();
+    for (const scene of new Set([this.store.scene, this.waiting])) if (scene) releaseScene(scene);
+  }
+
+  /** @param {KeyboardEvent} event */
+  pressKey(event) {
+    pressKey(this.store, event);
   }
 
   /** @param {Scene} scene */
@@ -59,33 +91,11 @@ export class Player {
       makeCard,
       makeDeck,
     ];
+    const hadFocus = root.matches(":focus-within");
     this.parts = makers.map((make) => make(store));
     root.replaceChildren(...this.parts.map((part) => part.element));
     root.classList.toggle("cpl-crowded", scene.runs.length > 5);
-  }
-
-  /** Safe to call again and again. @param {Element | ShadowRoot} parent */
-  attach(parent) {
-    const { store, root } = this;
-    if (root.parentNode !== parent) {
-      parent.querySelector(".cpl-player")?.remove();
-      parent.append(root);
-    }
-    this.listeners.abort();
-    const { signal } = (this.listeners = new AbortController());
-    document.addEventListener("keydown", (event) => root.isConnected && pressKey(store, event), { signal });
-    window.addEventListener("cpl-plotly", store.redraw, { signal });
-    if (store.scene.config.link) {
-      const follow = () =>
-        root.isConnected && store.change({ ...this.start, ...readFragment(location.hash.slice(1), store.scene.keys) });
-      window.addEventListener("hashchange", follow, { signal });
-    }
-    const restyle = () => {
-      const theme = readTheme(root);
-      if (JSON.stringify(theme) !== JSON.stringify(store.theme)) store.theme = theme;
-      store.redraw();
-    };
-    fillWindow(root, restyle, signal);
+    if (hadFocus) root.focus({ preventScroll: true });
   }
 
   requestFrame() {
@@ -96,15 +106,15 @@ export class Player {
   drawFrame(time) {
     this.frameRequest = 0;
     if (!this.root.isConnected) return;
-    if (this.waiting && !this.root.matches(IN_USE)) this.rebuild(this.waiting);
-    const { state, scene } = this.store;
+    if (this.waiting && !this.root.matches(":is(:active, :has(select:open))")) this.rebuild(this.waiting);
+    const { state } = this.store;
     // After a stall the clock goes on from where it was, instead of leaping.
     if (state.playing && this.lastTime) this.advance(Math.min(0.25, (time - this.lastTime) / 1000));
     this.lastTime = state.playing ? time : 0;
     for (const part of this.parts) part.draw();
     this.root.dataset.epoch = String(state.epoch);
     if (state.playing || this.waiting) this.requestFrame();
-    if (scene.config.link) this.linkTimer ||= setTimeout(() => this.writeLink(), LINK_DELAY);
+    this.reportTimer ||= setTimeout(() => this.report(), REPORT_DELAY);
   }
 
   /** At the end it waits for a run that is still training, or loops, or stops. @param {number} seconds */
@@ -116,11 +126,16 @@ export class Player {
     else if ((this.rested += seconds) > LOOP_REST_SECONDS) [state.epoch, this.rested] = [scene.ticks[0], 0];
   }
 
-  writeLink() {
-    this.linkTimer = 0;
-    const fragment = stateFragment(this.store.state, this.start, this.store.scene.keys);
-    if (this.root.isConnected && fragment !== location.hash.slice(1)) {
-      history.replaceState(history.state, "", location.href.split("#")[0] + (fragment && `#${fragment}`));
-    }
+  stateText() {
+    const scene = this.waiting ?? this.store.scene;
+    return stateFragment(this.store.state, startingState(scene), scene.keys);
+  }
+
+  report() {
+    this.reportTimer = 0;
+    const text = this.stateText();
+    if (text === this.reported || !this.root.isConnected) return;
+    this.root.dataset.state = this.reported = text;
+    for (const listener of this.listeners) listener(text);
   }
 }

@@ -1,9 +1,12 @@
-// The scene that cpl_core/exports/scene.py packs. `RunView` there gives the arrays' shapes.
+// The scene that cpl_core/viewer/scene.py packs. `RunView` there gives the arrays' shapes.
 
 /**
  * @typedef {object} Config
  * @property {string} key Players of one key share their state.
- * @property {boolean} [link] Keep the state in the URL's fragment.
+ * @property {string[]} [link] In the app: keep the state in the address that names these runs.
+ * @property {string} [start] A state to start from, as an address has it.
+ * @property {string} [umapHint] How to get the UMAP view here.
+ * @property {number} [scaleGroup] So many neighbouring panels share one scale.
  * @property {boolean} [lesson] Few controls, and the arrow keys are left to the lesson.
  * @property {boolean} [still] No clock.
  * @property {boolean} [tauSlider]
@@ -38,6 +41,7 @@
  * @property {number} recorded
  * @property {number} bestEpoch
  * @property {number} dim
+ * @property {number | null} tau
  * @property {boolean} cosine
  * @property {boolean} hasProxies
  * @property {boolean} nearestProxyWins
@@ -56,6 +60,7 @@
  * @property {number[]} ticks Every epoch at which some run has a snapshot.
  * @property {Float32Array} chance The probability that each log step stands for.
  * @property {Record<string, string[]>} differing
+ * @property {Record<string, [string, number[]][]>} colourKeys The names and colours of each colouring that is not by class.
  * @property {Record<string, string>} shared
  */
 
@@ -63,10 +68,17 @@ export const PARTS = ["train", "val", "test", "new"];
 export const GUEST = 3;
 const ARRAY_TYPES = { F32: Float32Array, I32: Int32Array, U16: Uint16Array, U8: Uint8Array };
 
-/** @param {Uint8Array} bytes A safetensors file. */
-function readSafetensors(bytes) {
+/** All but the arrays. @param {Uint8Array} bytes A safetensors file. */
+export function readHeader(bytes) {
   const start = 8 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
-  const { __metadata__: metadata, ...entries } = JSON.parse(new TextDecoder().decode(bytes.subarray(8, start)));
+  const header = new TextDecoder().decode(bytes.subarray(8, start));
+  const { __metadata__: metadata, ...entries } = JSON.parse(header);
+  return { start, header, entries, described: JSON.parse(metadata.scene) };
+}
+
+/** @param {Uint8Array} bytes */
+function readSafetensors(bytes) {
+  const { start, entries, described } = readHeader(bytes);
   /** @type {Record<string, Record<string, any>>} */
   const groups = {};
   for (const [path, { dtype, data_offsets: offsets }] of Object.entries(entries)) {
@@ -74,7 +86,7 @@ function readSafetensors(bytes) {
     const own = new Uint8Array(bytes.subarray(start + offsets[0], start + offsets[1]));
     (groups[group] ??= {})[name] = new ARRAY_TYPES[/** @type {"F32"} */ (dtype)](own.buffer);
   }
-  return { described: JSON.parse(metadata.scene), groups };
+  return { described, groups };
 }
 
 /** @param {string} dataUrl A short address is far quicker to give to many thumbnails. */

@@ -29,11 +29,17 @@ export function defaultState() {
     zoom: /** @type {Record<string, number[]>} */ ({}),
     yaw: 0.6,
     pitch: 0.45,
-    tau: 0.12,
+    // 0 stands for each run's own.
+    tau: 0,
   };
 }
 
 /** @typedef {ReturnType<typeof defaultState>} State */
+
+/** Where a scene starts, and what its address need not say. @param {import("./scene.js").Scene} scene @returns {State} */
+export function startingState({ config, keys }) {
+  return { ...defaultState(), ...config.initial, ...readFragment(config.start ?? "", keys) };
+}
 
 /** One bit for each sample of the scene. @param {Set<string>} lasso @param {string[]} keys */
 function lassoText(lasso, keys) {
@@ -51,12 +57,16 @@ export function stateFragment(state, start, keys) {
   const rounded = (/** @type {string} */ _, /** @type {unknown} */ value) =>
     typeof value === "number" ? Number(value.toFixed(4)) : value;
   for (const [name, value] of Object.entries(state)) {
+    if (name === "lasso") continue;
     const text = typeof value === "string" ? value : JSON.stringify(value, rounded);
     const usual = start[/** @type {keyof State} */ (name)];
     if (name !== "playing" && text !== (typeof usual === "string" ? usual : JSON.stringify(usual)))
       fields.set(name, text);
   }
-  if (state.lasso.size) fields.set("lasso", lassoText(state.lasso, keys));
+  const [lasso, usualLasso] = [state, start].map((one) =>
+    keys.some((key) => one.lasso.has(key)) ? lassoText(one.lasso, keys) : "",
+  );
+  if (lasso !== usualLasso) fields.set("lasso", lasso);
   return fields.toString();
 }
 

@@ -1,5 +1,5 @@
 // What the parts of one player share, and the questions that they all ask of it.
-import { frameAt } from "./clock.js";
+import { frameAt, steppedEpoch } from "./clock.js";
 import { GUEST, PARTS } from "./scene.js";
 
 /**
@@ -9,13 +9,16 @@ import { GUEST, PARTS } from "./scene.js";
  */
 
 export class Store {
-  /** @param {Scene} scene @param {State} state @param {import("../common/theme.js").Theme} theme @param {() => void} redraw */
-  constructor(scene, state, theme, redraw) {
+  /** @param {Scene} scene @param {State} state @param {import("./mount.js").Host} host @param {import("../common/theme.js").Theme} theme @param {() => void} redraw */
+  constructor(scene, state, host, theme, redraw) {
     this.scene = scene;
     this.state = state;
     this.theme = theme;
     this.redraw = redraw;
+    this.host = host;
     this.hover = "";
+    /** @type {any} */
+    this.library = undefined;
     /** @type {Map<SampleSet, {part: string, hidden: number[], lasso: Set<string>, levels: Uint8Array}>} */
     this.filtered = new Map();
   }
@@ -29,6 +32,23 @@ export class Store {
   /** @param {number} epoch */
   seek(epoch) {
     this.change({ epoch, playing: false });
+  }
+
+  /** @param {1 | -1} direction */
+  step(direction) {
+    this.seek(steppedEpoch(this.scene.ticks, this.state.epoch, direction));
+  }
+
+  /** Plotly, or null until it has loaded. */
+  get plotly() {
+    if (this.library === undefined) {
+      this.library = null;
+      setTimeout(async () => {
+        this.library = await this.host.plotly();
+        this.redraw();
+      });
+    }
+    return this.library;
   }
 
   togglePlay() {
@@ -51,9 +71,15 @@ export class Store {
     return this.scene.sampleSets.some((set) => set.places.has(key)) ? key : "";
   }
 
-  /** @param {Run} run */
+  /** At rest it is a real snapshot, and never a blend of two. @param {Run} run */
   frame(run) {
-    return frameAt(run.epochs, this.state.epoch);
+    const frame = frameAt(run.epochs, this.state.epoch);
+    return this.state.playing ? frame : { low: frame.low, high: frame.low, share: 0 };
+  }
+
+  /** The epoch that the clock reads. */
+  get tick() {
+    return this.scene.ticks[frameAt(this.scene.ticks, this.state.epoch).low];
   }
 
   /** The class whose mean is shown while no sample is. @param {Run} run */

@@ -1,7 +1,6 @@
 // The sandbox's settings, and the layouts that its proxies can snap to.
-import { button, dropdown, el, setText, slider } from "../common/dom.js";
+import { button, dropdown, el, presentButtons, setText, slider } from "../common/dom.js";
 import { PLANE_REACH } from "./plane.js";
-import { presentButtons } from "../common/theme.js";
 
 /** @import {Sandbox} from "./sandbox.js" */
 
@@ -42,7 +41,7 @@ export function makeSandboxControls(box) {
   ];
   const sliders = ranges.map(([name, text, range]) => {
     const [input, output] = [slider(text, range, (value) => change({ [name]: value })), el("output")];
-    return { name, input, output, element: el("div", { class: "cpl-field" }, text, output, input) };
+    return { name, input, output, element: el("div", { class: "cpl-field cpl-control" }, text, output, input) };
   });
   /** @type {Record<string, object>} */
   const natural = { Line: { similarity: "euclidean" }, Semicircle: { similarity: "cosine" } };
@@ -52,14 +51,14 @@ export function makeSandboxControls(box) {
     { class: "cpl-settings" },
     el(
       "div",
-      { class: "cpl-settings cpl-control" },
-      el("p", {}, "Drag the sample f or any proxy."),
+      { class: "cpl-settings" },
+      el("p", { class: "cpl-control" }, "Drag the sample f or any proxy."),
       el("div", { class: "cpl-field" }, "Snap the proxies to", el("div", { class: "cpl-joined" }, ...snaps)),
       el("div", { class: "cpl-field" }, "Similarity", similarity),
-      el("div", { class: "cpl-field" }, "Target U", target),
+      el("div", { class: "cpl-field cpl-control" }, "Target U", target),
       ...sliders.map((one) => one.element),
     ),
-    ...presentButtons(),
+    ...presentButtons(box.present),
   );
   return {
     element,

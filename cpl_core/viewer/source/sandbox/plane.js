@@ -2,7 +2,7 @@
 import { changeDetector, el } from "../common/dom.js";
 import { drawGrid, drawProxies, drawRing, haloText } from "../drawing/marks.js";
 import { countPeaks, logShares } from "../common/maths.js";
-import { drawNearestRegions } from "../drawing/regions.js";
+import { drawNearestRegions, drawWedges } from "../drawing/regions.js";
 import { Surface } from "../drawing/surface.js";
 import { css } from "../common/theme.js";
 
@@ -27,9 +27,11 @@ export class SandboxPlane {
     const { canvas } = this.surface;
     canvas.onpointerdown = (event) => {
       canvas.setPointerCapture(event.pointerId);
-      held = this.pointAt(event) ?? box.state.sample;
+      // A finger that touches no point may be about to scroll the page.
+      held = this.pointAt(event) ?? (event.pointerType === "touch" ? undefined : box.state.sample);
       canvas.onpointermove?.(event);
     };
+    canvas.addEventListener("touchstart", (event) => held && event.preventDefault(), { passive: false });
     canvas.onpointermove = (event) => {
       canvas.style.cursor = held ? "grabbing" : this.pointAt(event) ? "grab" : "crosshair";
       if (!held) return;
@@ -102,27 +104,13 @@ export class SandboxPlane {
     if (!surface.begin()) return;
     if (this.changed(String(state.proxies), state.similarity, state.scale, surface.width, surface.height, theme))
       this.hatch();
-    const cosine = state.similarity === "cosine";
-    const rivals = state.proxies.map((proxy) =>
-      cosine ? proxy.map((part) => part / (Math.hypot(...proxy) || 1)) : proxy,
-    );
-    drawNearestRegions(
-      surface,
-      rivals.map((point) => this.toPixels(point)),
-      classes.colours,
-    );
-    const [left, top] = this.toPixels([0, 0]);
+    const [places, [left, top]] = [state.proxies.map((point) => this.toPixels(point)), this.toPixels([0, 0])];
+    if (state.similarity === "cosine") drawWedges(surface, places, [left, top], classes.colours);
+    else drawNearestRegions(surface, places, classes.colours);
     drawGrid(surface, theme, { across: [0, 0, 0, left], down: [0, 0, 0, top], scale: this.unit });
     context.drawImage(this.hatching, 0, 0);
     const large = { ...theme, scale: 1.5 * theme.scale };
-    drawProxies(
-      context,
-      large,
-      state.proxies.map((point) => this.toPixels(point)),
-      classes,
-      true,
-      state.label,
-    );
+    drawProxies(context, large, places, classes, true, state.label);
     const [x, y] = this.toPixels(state.sample);
     drawRing(context, large, [x, y], css(classes.colours[state.label]), 6);
     haloText(context, large, "f", x + 13 * large.scale, y - 8 * large.scale);

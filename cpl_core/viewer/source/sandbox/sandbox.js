@@ -3,11 +3,12 @@ import { el } from "../common/dom.js";
 import { makeSandboxControls, snapped } from "./controls.js";
 import { makeSandboxNumbers } from "./numbers.js";
 import { SandboxPlane } from "./plane.js";
-import { fillWindow, readTheme } from "../common/theme.js";
+import { readTheme } from "../common/theme.js";
 
 export class Sandbox {
-  /** @param {Record<number, number[][]>} palettes By the number of classes. */
-  constructor(palettes) {
+  /** @param {Record<number, number[][]>} palettes By the number of classes. @param {(on: boolean) => void} [present] */
+  constructor(palettes, present) {
+    this.present = present;
     this.palettes = palettes;
     const constants = { similarity: "euclidean", scale: 6, target: "binomial", tau: 0.13, alpha: 6 };
     this.state = { ...constants, K: 5, label: 2, layout: "Line", proxies: snapped("Line", 5), sample: [0.5, 1] };
@@ -16,7 +17,6 @@ export class Sandbox {
     this.plane = new SandboxPlane(this);
     this.parts = [makeSandboxControls(this), makeSandboxNumbers(this)];
     this.root.append(this.parts[0].element, this.plane.surface.element, this.parts[1].element);
-    this.listeners = new AbortController();
     this.frameRequest = 0;
   }
 
@@ -25,24 +25,15 @@ export class Sandbox {
     return { colours, marks: colours.map((_, k) => String(k)) };
   }
 
+  restyle() {
+    this.theme = readTheme(this.root);
+    this.redraw();
+  }
+
   redraw() {
     this.frameRequest ||= requestAnimationFrame(() => {
       this.frameRequest = 0;
       for (const part of [this.plane, ...this.parts]) part.draw();
     });
   }
-}
-
-/** @param {{data: Record<number, number[][]>, parentElement: HTMLElement}} component */
-export default function mountSandbox({ data, parentElement }) {
-  /** @type {Sandbox} */
-  const box = /** @type {any} */ ((window).cplSandbox ??= new Sandbox(data));
-  if (box.root.parentNode !== parentElement) parentElement.append(box.root);
-  box.listeners.abort();
-  box.listeners = new AbortController();
-  const restyle = () => {
-    box.theme = readTheme(box.root);
-    box.redraw();
-  };
-  fillWindow(box.root, restyle, box.listeners.signal);
 }

@@ -12,13 +12,17 @@ export function describeSample({ sampleSets }, key) {
   const block = set.blocks[Number(guest)];
   const place = guest ? index - set.blocks[0].ids.length : index;
   const label = set.labels[index];
+  // Each seed has its own split.
+  const parts = new Set(
+    sampleSets.filter((one) => one.places.has(key)).map((one) => PARTS[one.parts[one.places.get(key) ?? 0]]),
+  );
   return {
     key,
     block,
     place,
     guest,
     id: block.ids[place],
-    part: PARTS[set.parts[index]],
+    part: [...parts].join(" or "),
     name: set.classes[label],
     colour: set.colours[label],
   };

@@ -1,6 +1,5 @@
 // The classes: their colours, a filter, and the choice of the one whose distribution is shown.
-import { COLOUR_KEYS } from "../colouring.js";
-import { button, changeDetector, el, setAttribute } from "../../common/dom.js";
+import { button, changeDetector, el, returnKeys, setAttribute } from "../../common/dom.js";
 import { css } from "../../common/theme.js";
 
 /** @import {Part, Store} from "../store.js" @import {SampleSet} from "../scene.js" */
@@ -12,6 +11,7 @@ function makeClassRow(store, { classes, marks, colours }, k) {
     "aria-label": `Show ${classes[k]}`,
     style: `--colour: ${css(colours[k])}`,
   });
+  box.onclick = (event) => void (event.detail && returnKeys(box));
   box.onchange = () => {
     const others = store.state.hidden.filter((other) => other !== k);
     store.change({ hidden: box.checked ? others : [...others, k] });
@@ -29,6 +29,11 @@ export function makeLegend(store) {
   const distinct = [...new Map(sampleSets.map((set) => [JSON.stringify(set.classes), set])).values()];
   const lists = distinct.map((set) => ({ set, rows: set.classes.map((_, k) => makeClassRow(store, set, k)) }));
   const key = el("ul", { class: "cpl-key" });
+  const path = el(
+    "ul",
+    { class: "cpl-key" },
+    el("li", {}, el("i", { class: "cpl-key-path" }), "the ringed sample's path"),
+  );
   const element = el(
     "aside",
     { class: "cpl-legend" },
@@ -37,22 +42,24 @@ export function makeLegend(store) {
       el("strong", { title: set.credit }, lists.length > 1 ? `${set.name}, K = ${rows.length}` : set.name),
       el("ul", {}, ...rows.map((row) => row.element)),
     ]),
+    path,
   );
   const changed = changeDetector();
   return {
     element,
     draw() {
       const { hidden, colour, focusClass } = store.state;
+      const hasPath = Boolean(store.focus) && store.scene.ticks.length > 1;
       if (!changed(hidden, colour, focusClass, store.focus)) return;
       for (const { k, box, name } of lists.flatMap((list) => list.rows)) {
         box.checked = !hidden.includes(k);
         setAttribute(name, "aria-current", !store.focus && k === store.classOf(runs[0]));
       }
-      const entries = COLOUR_KEYS[colour] ?? [];
+      const entries = store.scene.colourKeys[colour] ?? [];
       key.replaceChildren(
         ...entries.map(([text, rgb]) => el("li", {}, el("i", { style: `background: ${css(rgb)}` }), text)),
       );
-      element.classList.toggle("cpl-keyed", entries.length > 0);
+      path.hidden = !hasPath;
     },
   };
 }

@@ -57,9 +57,7 @@ export function makeToolbar(store) {
     part,
     ...toggles.map((toggle) => toggle.element),
     el("span", { class: "cpl-spacer" }),
-    outcome,
-    el("div", { class: "cpl-joined" }, ...finders),
-    help,
+    el("div", { class: "cpl-bar" }, outcome, el("div", { class: "cpl-joined" }, ...finders), help),
   );
   const [choiceChanged, epochChanged] = [changeDetector(), changeDetector()];
   return {

@@ -1,34 +1,10 @@
-// The clock's controls, on screen and on the keyboard.
-import { frameAt, steppedEpoch } from "../clock.js";
-import { button, changeDetector, dropdown, el, epochText, isTyping, setText, slider } from "../../common/dom.js";
-import { presentButtons } from "../../common/theme.js";
+// The clock's controls.
+import { button, changeDetector, dropdown, el, epochText, presentButtons, setText, slider } from "../../common/dom.js";
 import { makeToggle } from "./toolbar.js";
 
 /** @import {Part, Store} from "../store.js" */
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4];
-
-/** @param {Store} store @param {1 | -1} direction */
-function stepClock(store, direction) {
-  store.seek(steppedEpoch(store.scene.ticks, store.state.epoch, direction));
-}
-
-/** @param {Store} store @param {KeyboardEvent} event */
-export function pressKey(store, event) {
-  const target = event.target instanceof Element ? event.target : document.body;
-  if (isTyping(event) || store.scene.config.still) return;
-  /** @type {Record<string, (() => void) | undefined>} */
-  const actions = { Escape: () => store.change({ sample: "", lasso: new Set() }) };
-  if (!target.closest("button, summary, a, [type=checkbox]")) actions[" "] = () => store.togglePlay();
-  if (!store.scene.config.lesson) {
-    actions.ArrowRight = () => stepClock(store, 1);
-    actions.ArrowLeft = () => stepClock(store, -1);
-    actions.Home = () => store.seek(store.scene.ticks[0]);
-    actions.End = () => store.seek(store.lastEpoch);
-  }
-  if (actions[event.key] && event.key !== "Escape") event.preventDefault();
-  actions[event.key]?.();
-}
 
 /** Each press goes to the next run's best epoch. @param {Store} store */
 function makeBestButton(store) {
@@ -62,12 +38,12 @@ export function makeTransport(store) {
     el(
       "div",
       { class: "cpl-joined cpl-control" },
-      button("‹", () => stepClock(store, -1), { "aria-label": "Step back" }),
-      button("›", () => stepClock(store, 1), { "aria-label": "Step forward" }),
+      button("‹", () => store.step(-1), { "aria-label": "Step back" }),
+      button("›", () => store.step(1), { "aria-label": "Step forward" }),
     ),
     el("div", { class: "cpl-scrubber" }, ...bests, scrubber),
     reading,
-    ...(config.lesson ? [] : [makeBestButton(store), speed, loop.element, ...presentButtons()]),
+    ...(config.lesson ? [] : [makeBestButton(store), speed, loop.element, ...presentButtons(store.host.present)]),
   );
   const speedChanged = changeDetector();
   return {
@@ -75,7 +51,7 @@ export function makeTransport(store) {
     draw() {
       const { state } = store;
       setText(play, state.playing ? "Pause" : "Play");
-      setText(reading, `epoch ${epochText(ticks[frameAt(ticks, state.epoch).low])} of ${epochText(store.lastEpoch)}`);
+      setText(reading, `epoch ${epochText(store.tick)} of ${epochText(store.lastEpoch)}`);
       scrubber.valueAsNumber = state.epoch;
       if (speedChanged(state.speed)) speed.value = String(state.speed);
       loop.draw();

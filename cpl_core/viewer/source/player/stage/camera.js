@@ -38,14 +38,26 @@ export function pictureOf(run, umap) {
   return { points, proxies, stride, boxes };
 }
 
+/** The bounds move between snapshots just as the points do, so none ever leaves the panel. @param {Picture} picture @param {Frame} frame @param {boolean} locked */
+export function boxAt({ boxes }, { low, high, share }, locked) {
+  return locked ? unionBox(boxes) : boxes[low].map((edge, side) => edge + share * (boxes[high][side] - edge));
+}
+
+/** Around its own centre, until each of the others would fit in it. @param {number[]} box @param {number[][]} others */
+export function widened(box, others) {
+  return box.map((_, side) => {
+    const axis = side % 3;
+    const span = Math.max(...others.map((other) => other[axis + 3] - other[axis]));
+    return (box[axis] + box[axis + 3] + (side < 3 ? -span : span)) / 2;
+  });
+}
+
 /**
- * The bounds move between snapshots just as the points do, so none ever leaves the panel.
- * @param {Picture} picture @param {Frame} frame @param {State} state @param {boolean} inSpace
+ * @param {number[]} box @param {State} state @param {boolean} inSpace
  * @param {number[]} zoom @param {{width: number, height: number}} size @param {number} markScale
  * @returns {Camera}
  */
-export function aimCamera({ boxes }, { low, high, share }, state, inSpace, zoom, { width, height }, markScale) {
-  const box = state.lock ? unionBox(boxes) : boxes[low].map((edge, side) => edge + share * (boxes[high][side] - edge));
+export function aimCamera(box, state, inSpace, zoom, { width, height }, markScale) {
   const centre = [0, 1, 2].map((axis) => (box[axis] + box[axis + 3]) / 2);
   const spans = [0, 1, 2].map((axis) => box[axis + 3] - box[axis]);
   const [spanX, spanY] = inSpace ? [0, 0].fill(Math.hypot(...spans)) : spans;

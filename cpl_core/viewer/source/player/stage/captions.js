@@ -50,9 +50,14 @@ export function faithfulness(run, view, snapshot) {
 
 /** What sets this run apart at this moment. @param {Store} store @param {Run} run */
 export function statusCaption(store, run) {
-  const last = run.epochs[run.epochs.length - 1];
-  const ended = store.state.epoch > last && !store.scene.config.still;
+  const [last, shown] = [run.epochs[run.epochs.length - 1], run.epochs[store.frame(run).low]];
+  const differs = shown !== store.tick && !store.scene.config.still;
   const status = { running: "training…", interrupted: "interrupted", diverged: "diverged" }[run.status];
-  const parts = [run.note, run.hasProxies ? "" : "○ class means", status, ended ? `ends at ${epochText(last)}` : ""];
+  const parts = [
+    run.note,
+    run.hasProxies ? "" : "○ class means",
+    status,
+    differs ? `${shown === last ? "ends at" : "at epoch"} ${epochText(shown)}` : "",
+  ];
   return parts.filter(Boolean).join(" · ");
 }

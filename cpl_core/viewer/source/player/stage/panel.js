@@ -1,5 +1,5 @@
 // One run's layout.
-import { aimCamera, pathOf, pictureOf, project } from "./camera.js";
+import { aimCamera, boxAt, pathOf, pictureOf, project, widened } from "./camera.js";
 import { faithfulness, hiddenCaption, scoreCaption, statusCaption } from "./captions.js";
 import { colourScheme } from "../colouring.js";
 import { el, setAttribute, setText } from "../../common/dom.js";
@@ -57,12 +57,14 @@ export class Panel {
     this.missing = el(
       "p",
       { class: "cpl-missing" },
-      "No UMAP yet. Compute it with the UMAP button above, or with cpl umap.",
+      `No UMAP yet. ${store.scene.config.umapHint ?? "Compute it with cpl umap."}`,
     );
     this.surface.element.append(this.missing);
     this.surface.canvas.setAttribute("aria-label", `The layout of ${run.title}`);
     const [head, foot] = [el("div", {}, runLabel(run), this.status), el("div", {}, this.score, this.found, this.faith)];
-    this.element = el("section", { class: "cpl-panel" }, head, this.surface.element, foot);
+    /** Those that share this panel's scale, itself included. @type {Panel[]} */
+    this.peers = [this];
+    this.element = el("section", { class: "cpl-panel", "aria-label": run.title }, head, this.surface.element, foot);
   }
 
   get view() {
@@ -71,6 +73,18 @@ export class Panel {
 
   get zoom() {
     return this.store.state.zoom[this.id] ?? [1, 0, 0];
+  }
+
+  get picture() {
+    return this.view === "umap" ? this.pictures.umap : this.pictures.linear;
+  }
+
+  /** Its own box, as large as the largest of its peers'. */
+  bounds() {
+    const { store } = this;
+    const boxOf = (/** @type {Panel} */ panel) =>
+      panel.picture ? [boxAt(panel.picture, store.frame(panel.run), store.state.lock)] : [];
+    return widened(boxOf(this)[0], this.peers.flatMap(boxOf));
   }
 
   draw() {
@@ -82,14 +96,14 @@ export class Panel {
     setText(this.found, hiddenCaption(run, frame.low));
     setText(this.faith, faith);
     setAttribute(this.faith, "title", explanation);
-    const picture = view === "umap" ? this.pictures.umap : this.pictures.linear;
+    const { picture } = this;
     this.missing.hidden = picture !== null;
     if (!surface.begin() || !picture) {
       this.pixels.fill(NaN);
       this.proxyPlaces = [];
       return;
     }
-    const camera = aimCamera(picture, frame, store.state, view === "space", this.zoom, surface, store.theme.scale);
+    const camera = aimCamera(this.bounds(), store.state, view === "space", this.zoom, surface, store.theme.scale);
     project(picture.points, picture.stride, run.N, frame, camera, this.pixels);
     const heads = project(picture.proxies, picture.stride, run.K, frame, camera, new Float32Array(2 * run.K));
     this.proxyPlaces = run.samples.classes.map((_, k) => [heads[2 * k], heads[2 * k + 1]]);
@@ -105,7 +119,7 @@ export class Panel {
   /** @param {Frame} frame */
   drawSamples(frame) {
     const { store, run, surface, dots, pixels } = this;
-    const { codeOf, colours, quietCode } = colourScheme(run, store.state.colour, frame.low);
+    const { codeOf, colours, quietCode } = colourScheme(store.scene, run, store.state.colour, frame.low);
     const { order } = run.samples;
     const [levels, density] = [store.levels(run.samples), surface.density];
     const radius = Math.max(1, Math.min(2.6, Math.min(surface.width, surface.height) / Math.sqrt(run.N) / 4.5));

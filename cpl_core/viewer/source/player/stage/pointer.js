@@ -54,6 +54,9 @@ export function listenToPointer(panel) {
   const side = () => Math.min(surface.width, surface.height);
   /** @type {{start: number[], last: number[], moved: boolean, pans: boolean} | null} */
   let drag = null;
+  let dragged = false;
+  // The first click of a double click also picks, and the second takes that back.
+  let beforeClick = {};
 
   canvas.onpointerdown = (event) => {
     canvas.setPointerCapture(event.pointerId);
@@ -77,17 +80,24 @@ export function listenToPointer(panel) {
     store.hover = "";
     store.redraw();
   };
-  canvas.onpointerup = (event) => {
-    if (drag && !drag.moved && !drag.pans) pick(panel, surface.locate(event));
-    else if (panel.outline.length) closeLasso(panel);
+  canvas.onpointerup = () => {
+    dragged = Boolean(drag?.moved || drag?.pans);
+    if (panel.outline.length) closeLasso(panel);
+  };
+  canvas.onclick = (event) => {
+    if (event.detail > 1) return;
+    const { sample, lasso, focusClass } = store.state;
+    beforeClick = { sample, lasso, focusClass };
+    if (!dragged) pick(panel, surface.locate(event));
   };
   canvas.onlostpointercapture = canvas.onpointerleave = () => {
     [drag, panel.outline, store.hover] = [null, [], ""];
     store.redraw();
   };
   canvas.oncontextmenu = (event) => event.preventDefault();
-  canvas.ondblclick = () => store.change({ zoom: {} });
+  canvas.ondblclick = () => store.change({ ...beforeClick, zoom: {} });
   const zoomAtPointer = (/** @type {WheelEvent} */ event) => {
+    if (store.host.embedded && !canvas.closest(".cpl-player")?.matches(":focus-within")) return;
     event.preventDefault();
     const [before, ...shift] = panel.zoom;
     const after = Math.max(0.25, Math.min(200, before * Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002))));

@@ -1,7 +1,7 @@
 // P against Q in each run, for a sample or for a class's mean.
 import { Axes, classAxis } from "../../drawing/axes.js";
 import { drawDistributions } from "../../drawing/bars.js";
-import { el, setText, slider } from "../../common/dom.js";
+import { changeDetector, el, fixed, setText, slider } from "../../common/dom.js";
 import { logTarget } from "../../common/maths.js";
 import { runLabel } from "../stage/panel.js";
 import { chances, classTables } from "../readings.js";
@@ -15,25 +15,48 @@ function distributionsAt(store, run, snapshot, index) {
   const q = chances(store, run, "q", snapshot * K + label);
   if (index === undefined) {
     const { p, counts } = classTables(store, run, snapshot, label);
+    if (!counts[label]) return { label, q, p: [], text: `class ${samples.marks[label]}: none of its samples is shown` };
     const text = `class ${samples.marks[label]}: mean P of ${counts[label]}\u00a0sample${counts[label] === 1 ? "" : "s"}`;
     return { label, q, text, p: [...p.subarray(label * K, (label + 1) * K)] };
   }
   const [predicted, kl, peaks] = [arrays.predicted, arrays.kl, arrays.peaks].map(
     (array) => array[snapshot * N + index],
   );
-  const text = `predicts ${samples.marks[predicted]} · KL\u00a0${kl.toFixed(2)} · ${peaks}\u00a0peak${peaks > 1 ? "s" : ""}`;
+  const text = `predicts ${samples.marks[predicted]} · KL\u00a0${fixed(kl, 2)} · ${peaks}\u00a0peak${peaks > 1 ? "s" : ""}`;
   return { label, q, text, p: chances(store, run, "p", snapshot * N + index) };
 }
 
 /** @param {Store} store @param {Run} run @param {number} label */
 function targetOf(store, run, label) {
   if (!run.arrays.u) return null;
-  if (!store.scene.config.tauSlider) return chances(store, run, "u", label);
+  if (!store.scene.config.tauSlider || !store.state.tau) return chances(store, run, "u", label);
   return logTarget(run.method.split("-")[1], run.K, label, store.state.tau).map(Math.exp);
 }
 
-/** @param {Run} run */
-function remarkOn(run) {
+/** P and Q as numbers: of all classes if there is room, and else of the true one and of P's highest. @param {Run} run @param {{p: number[], q: number[], label: number}} shown @param {number} room In letters. */
+function figuresOf({ K, samples }, { p, q, label }, room) {
+  const rows = Object.entries({ P: p, Q: q }).filter(([, values]) => values.length);
+  const short = (/** @type {number} */ value) => fixed(value, 2).replace(/^0|\.00$/, "");
+  const columns =
+    room >= 3.5 * K
+      ? [...q.keys()]
+      : [...new Set([label, ...(p.length ? [p.indexOf(Math.max(...p))] : [])])].sort((a, b) => a - b);
+  const cell = (/** @type {number[]} */ values, /** @type {number} */ k) =>
+    el(
+      "td",
+      { title: `class ${samples.marks[k]}: ${fixed(values[k], 3)}` },
+      (columns.length < K ? `at ${samples.marks[k]}: ` : "") + short(values[k]),
+    );
+  const lines = rows.map(([name, values]) =>
+    el("tr", {}, el("th", { scope: "row" }, name), ...columns.map((k) => cell(values, k))),
+  );
+  return el("table", { "aria-label": "P and Q" }, ...lines);
+}
+
+/** @param {Store} store @param {Run} run */
+function remarkOn(store, run) {
+  if (store.scene.config.tauSlider && run.tau)
+    return `U at τ = ${fixed(store.state.tau || run.tau, 2)}${store.state.tau ? "" : ", as trained"}`;
   return run.method === "hard-semicircular" ? "this Q never changes" : run.hasProxies ? "" : "Q is of the class means";
 }
 
@@ -60,31 +83,40 @@ export function makeDistributions(store) {
     }),
   );
   const readouts = runs.map(() => el("div", { "data-testid": "cpl-readout" }));
-  const heads = runs.map((run, place) =>
-    el("div", {}, runLabel(run), readouts[place], el("div", { class: "cpl-faint" }, remarkOn(run))),
-  );
-  const tauText = el("output");
+  const [remarks, figures] = [runs.map(() => el("div", { class: "cpl-faint" })), runs.map(() => el("div"))];
+  const heads = runs.map((run, place) => el("div", {}, runLabel(run), readouts[place], remarks[place]));
+  const figuresChanged = runs.map(changeDetector);
   const tau = slider("τ", [0.02, 1, 0.01], (value) => store.change({ tau: value }));
   const key = (/** @type {string} */ kind, /** @type {string} */ text) =>
     el("span", {}, el("i", { class: `cpl-key-${kind}` }), text);
   const hint = el(
     "div",
     { class: "cpl-bar" },
-    ...(config.tauSlider ? [tauText, tau] : []),
+    ...(config.tauSlider ? [el("output", {}, "τ"), tau] : []),
     key("p", "P, sample to proxies"),
     key("q", "Q, proxy to proxies"),
     ...(runs.some((run) => run.arrays.u) ? [key("u", "U, target")] : []),
   );
   return {
     hint,
-    element: el("div", { class: "cpl-stack" }, el("div", { class: "cpl-columns" }, ...heads), axes.element),
+    element: el(
+      "div",
+      { class: "cpl-stack" },
+      el("div", { class: "cpl-columns" }, ...heads),
+      axes.element,
+      el("div", { class: "cpl-columns cpl-figures" }, ...figures),
+    ),
     draw() {
-      setText(tauText, `τ = ${store.state.tau.toFixed(2)}`);
-      tau.valueAsNumber = store.state.tau;
+      tau.valueAsNumber = store.state.tau || runs[0].tau || 0;
       if (!axes.begin()) return;
       runs.forEach((run, place) => {
         const index = run.samples.places.get(store.focus);
-        if (store.focus && index === undefined) return setText(readouts[place], "this run does not track it");
+        setText(remarks[place], remarkOn(store, run));
+        if (store.focus && index === undefined) {
+          figuresChanged[place]("", 0);
+          figures[place].replaceChildren();
+          return setText(readouts[place], "this run does not track it");
+        }
         const { low, high, share } = store.frame(run);
         const before = distributionsAt(store, run, low, index);
         const after = share ? distributionsAt(store, run, high, index) : before;
@@ -100,6 +132,13 @@ export function makeDistributions(store) {
           tops[place],
         );
         setText(readouts[place], before.text);
+        // In motion the bars lie between two snapshots, and so have no numbers.
+        const [numbers, room] = [
+          store.state.playing ? "" : String([before.p, before.q]),
+          axes.boxes[place].width / (5.6 * store.theme.scale),
+        ];
+        if (figuresChanged[place](numbers, room))
+          figures[place].replaceChildren(numbers ? figuresOf(run, before, room) : "");
       });
     },
   };

@@ -1,5 +1,5 @@
 // The basic loss, filled in with one sample's numbers in the first run.
-import { changeDetector, el } from "../../common/dom.js";
+import { button, changeDetector, el } from "../../common/dom.js";
 import { chances } from "../readings.js";
 
 /** @import {Store} from "../store.js" @import {Tab} from "./deck.js" */
@@ -9,8 +9,22 @@ export function makeFormula(store) {
   const [run] = store.scene.runs;
   const element = el("div", { class: "cpl-scrolling cpl-formula", "data-testid": "cpl-formula" });
   const changed = changeDetector();
+  /** A twentieth of the way through the samples that are shown, in the order of their loss. @param {number} direction */
+  const move = (direction) => {
+    const [losses, levels] = [run.arrays.kl.subarray(store.frame(run).low * run.N), store.levels(run.samples)];
+    const order = [...levels.keys()].filter((index) => levels[index]).sort((a, b) => losses[a] - losses[b]);
+    const place =
+      order.indexOf(run.samples.places.get(store.state.sample) ?? -1) + direction * Math.ceil(order.length / 20);
+    store.change({ sample: run.samples.keys[order[Math.max(0, Math.min(order.length - 1, place))]] ?? "" });
+  };
   return {
-    hint: el("span", {}, "Click another sample, or move the clock."),
+    hint: el(
+      "div",
+      { class: "cpl-bar" },
+      "Click a sample, or take one with a",
+      button("Lower loss", () => move(-1)),
+      button("Higher loss", () => move(1)),
+    ),
     element,
     draw() {
       const [{ low }, index] = [store.frame(run), run.samples.places.get(store.focus)];

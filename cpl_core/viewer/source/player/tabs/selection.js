@@ -1,9 +1,10 @@
 // The lassoed samples as a grid of images or a table of rows, and as a CSV file.
 import { describeSample, thumbnail } from "../controls/card.js";
 import { button, changeDetector, el, setText } from "../../common/dom.js";
+import { PARTS } from "../scene.js";
 import { css } from "../../common/theme.js";
 
-/** @import {Store} from "../store.js" @import {Sample} from "../controls/card.js" @import {Tab} from "./deck.js" */
+/** @import {Run} from "../scene.js" @import {Store} from "../store.js" @import {Sample} from "../controls/card.js" @import {Tab} from "./deck.js" */
 
 const MOST_LISTED = 300;
 
@@ -13,32 +14,59 @@ function csvCell(text) {
   return `"${risky ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
 
-/** @param {Sample[]} samples */
-function cellTable(samples) {
-  const columns = [...new Set(samples.flatMap((sample) => sample.block.columns))];
-  const rows = samples.map(({ id, name, part, block, place }) => [
-    ...[id, name, part],
-    ...columns.map((column) => block.cells[place]?.[block.columns.indexOf(column)] ?? ""),
-  ]);
-  return { header: ["id", "class", "split", ...columns], rows };
+/** Those in the lasso that pass the filters in some run. @param {Store} store */
+function selectedKeys(store) {
+  const { sampleSets, keys } = store.scene;
+  const isShown = (/** @type {string} */ key) => sampleSets.some((set) => store.levels(set)[set.places.get(key) ?? -1]);
+  return keys.filter((key) => store.state.lasso.has(key) && isShown(key));
+}
+
+/** cpl_core/viewer/selection.py makes the same table. @param {Store} store @param {Sample[]} samples */
+function selectionTable(store, samples) {
+  const { runs, sampleSets } = store.scene;
+  const name = (/** @type {Run} */ run) => [run.title, run.note].filter(Boolean).join(", ");
+  /** @param {Run} run @param {(index: number) => string} read */
+  const ofRun = (run, read) =>
+    samples.map(({ key }) => (run.samples.places.has(key) ? read(run.samples.places.get(key) ?? 0) : ""));
+  const splitOf = (/** @type {Run} */ run) => ofRun(run, (index) => PARTS[run.samples.parts[index]]);
+  const inputs = [...new Set(sampleSets.flatMap((set) => set.blocks.flatMap((block) => block.columns)))];
+  /** @type {Map<string, string[]>} */
+  const table = new Map();
+  const add = (/** @type {string} */ title, /** @type {string[]} */ cells) => {
+    let [free, count] = [title, 1];
+    while (table.has(free)) free = `${title} (${++count})`;
+    table.set(free, cells);
+  };
+  add(
+    "id",
+    samples.map((sample) => sample.id),
+  );
+  add(
+    "class",
+    samples.map((sample) => sample.name),
+  );
+  // Each seed has its own split.
+  for (const run of sampleSets.length > 1 ? runs : [runs[0]])
+    add(sampleSets.length > 1 ? `split: ${name(run)}` : "split", splitOf(run));
+  for (const column of inputs)
+    add(
+      column,
+      samples.map(({ block, place }) => block.cells[place]?.[block.columns.indexOf(column)] ?? ""),
+    );
+  for (const run of runs) {
+    const { low } = store.frame(run);
+    const predictions = ofRun(run, (index) => run.samples.classes[run.arrays.predicted[low * run.N + index]]);
+    add(`prediction: ${name(run)}, epoch ${run.epochs[low]}`, predictions);
+  }
+  return { header: [...table.keys()], rows: samples.map((_, row) => [...table.values()].map((cells) => cells[row])) };
 }
 
 /** @param {Store} store @param {Sample[]} samples */
 function downloadSelection(store, samples) {
-  const { header, rows } = cellTable(samples);
-  for (const run of store.scene.runs) {
-    const { low } = store.frame(run);
-    header.push(`prediction: ${[run.title, run.note].filter(Boolean).join(", ")}, epoch ${run.epochs[low]}`);
-    samples.forEach(({ key }, row) => {
-      const index = run.samples.places.get(key);
-      rows[row].push(index === undefined ? "" : run.samples.classes[run.arrays.predicted[low * run.N + index]]);
-    });
-  }
+  const { header, rows } = selectionTable(store, samples);
   const text = [header, ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
   // Excel needs the byte-order mark to see UTF-8.
-  const href = URL.createObjectURL(new Blob([/[^\0-\x7f]/.test(text) ? "\ufeff" : "", text], { type: "text/csv" }));
-  el("a", { href, download: "selection.csv" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  store.host.save("selection.csv", new Blob([/[^\0-\x7f]/.test(text) ? "\ufeff" : "", text], { type: "text/csv" }));
 }
 
 /** @param {Store} store @param {Sample[]} samples */
@@ -58,9 +86,13 @@ function listing(store, samples) {
     });
     return el("div", { class: "cpl-tiles" }, ...tiles);
   }
-  const { header, rows } = cellTable(samples);
-  const body = rows.map((row, place) => linked(el("tr", {}, ...row.map((cell) => el("td", {}, cell))), samples[place]));
-  return el("table", {}, el("tr", {}, ...header.map((name) => el("th", {}, name))), ...body);
+  // The predictions change with the clock, so only the file has them.
+  const { header, rows } = selectionTable(store, samples);
+  const still = -store.scene.runs.length;
+  const body = rows.map((row, place) =>
+    linked(el("tr", {}, ...row.slice(0, still).map((cell) => el("td", {}, cell))), samples[place]),
+  );
+  return el("table", {}, el("tr", {}, ...header.slice(0, still).map((name) => el("th", {}, name))), ...body);
 }
 
 /** @param {Store} store @returns {Tab} */
@@ -79,10 +111,8 @@ export function makeSelection(store) {
     hint: el("div", { class: "cpl-bar" }, count, ...actions),
     element,
     draw() {
-      if (!changed(store.state.lasso)) return;
-      samples = store.scene.keys
-        .filter((key) => store.state.lasso.has(key))
-        .map((key) => describeSample(store.scene, key));
+      if (!changed(store.state.lasso, store.state.part, store.state.hidden)) return;
+      samples = selectedKeys(store).map((key) => describeSample(store.scene, key));
       setText(
         count,
         `${samples.length} selected${samples.length > MOST_LISTED ? `; the first ${MOST_LISTED} are listed` : ""}`,

@@ -1,0 +1,2 @@
+/* Generated from cpl_core/viewer/source by make bundle. */
+function c({data:r,setStateValue:o}){let t=window;t.cplReporting?.abort();let{signal:a}=t.cplReporting=new AbortController,p=n=>{let e=t.cplPlayers?.kept.get(r.player)?.player;!e||!(n.target instanceof Element)||!n.target.closest(r.menu)||(e.pause(),o("state",e.state()))};document.addEventListener("click",p,{signal:a,capture:!0})}export{c as default};
