@@ -6,11 +6,15 @@ from typing import Any
 
 import streamlit as st
 
-from cpl_core.exports.formats import MAX_FIGURE_EPOCHS, ExportOptions
+from cpl_core.errors import UserError
+from cpl_core.exports.formats import MAX_FIGURE_EPOCHS, ExportOptions, export_notes
 from cpl_core.projections.umap_cache import UmapSettings, umap_path
 from cpl_core.runs.reader import Run
+from cpl_core.viewer.state import read_state
 from parts.export_work import draw_clip, drawn_clip, file_bytes
-from parts.messages import mistakes_shown
+from parts.fields import kept
+from parts.messages import as_text, mistakes_shown
+from player import player_state
 
 _CHOICES: dict[str, tuple[str, dict[str, str]]] = {
     "Player, as one HTML file": ("html", {}),
@@ -28,15 +32,27 @@ _WIDTHS = {None: "By the number of runs", 3.3: "One column, 3.3 in", 7.0: "Two c
 
 @st.fragment
 def show_export_menu(runs: Sequence[Run], umap: UmapSettings) -> None:
-    with st.popover("Export", disabled=not runs):
-        if not runs:
-            return
-        kind, fixed = _CHOICES[st.selectbox("What", list(_CHOICES), width=320)]
+    with st.container(key="export", width="content", gap=None):
+        # Its content is drawn only once it is open, and so from the state that the opening click sent.
+        menu = st.popover("Export", disabled=not runs, key="export-menu", on_change="rerun")
+        scene = player_state("explore", "export")
+    if not (runs and menu.open):
+        return
+    with menu, mistakes_shown():
+        kind, fixed = _CHOICES[st.selectbox("What", list(_CHOICES), width=320, **kept("export kind"))]
         is_figure, is_clip = kind in ("pdf", "svg", "png"), kind in ("mp4", "gif")
         has_epochs = is_figure or fixed.get("table") == "points"
-        options: dict[str, Any] = {"umap": umap, **fixed}
-        if (has_epochs or is_clip) and all(umap_path(run, umap).exists() for run in runs):
-            options["view"] = st.radio("View", ["Linear", "UMAP"], horizontal=True).lower()
+        options: dict[str, Any] = {"umap": umap, "scene": scene, **fixed}
+        state = read_state(scene)
+        if has_epochs or is_clip or kind == "html":
+            view = {"umap": "UMAP", "space": "3-D" if kind == "html" else "linear"}.get(state.view, "linear")
+            st.caption(f"It shows the scene as it is now, in the {view} view.", width=320)
+        if (
+            (has_epochs or is_clip)
+            and state.view == "umap"
+            and not all(umap_path(run, umap).exists() for run in runs)
+        ):
+            raise UserError("Some of these runs have no UMAP view yet. Compute it, or choose another view.")
         if is_figure or is_clip:
             options["theme"] = st.radio("Colours", ["Light", "Dark"], horizontal=True).lower()
         if has_epochs:
@@ -45,12 +61,15 @@ def show_export_menu(runs: Sequence[Run], umap: UmapSettings) -> None:
                 sorted({epoch for run in runs for epoch in run.epochs}),
                 format_func="{:g}".format,
                 max_selections=MAX_FIGURE_EPOCHS,
-                placeholder="Early, a quarter in, and the last",
+                placeholder="The one that is shown" if state.epoch else "Early, a quarter in, and the last",
+                select_all=False,
                 width=320,
             )
         if is_figure:
             options["width"] = st.radio("Width", list(_WIDTHS), format_func=_WIDTHS.__getitem__)
         chosen, name = ExportOptions(**options), f"cpl-{fixed.get('table', 'layouts')}.{kind}"
+        for note in export_notes(runs, kind, chosen):
+            st.caption(as_text(note), width=320)
         content = _clip(runs, kind, chosen) if is_clip else partial(file_bytes, runs, kind, chosen)
         if content:
             st.download_button("Download", content, name, on_click="ignore", type="primary")

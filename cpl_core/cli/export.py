@@ -35,14 +35,17 @@ def export(
     data: Annotated[
         str | None, typer.Option(help="For --samples: where the data is now, if it has moved.")
     ] = None,
+    scene: Annotated[
+        str, typer.Option(help="The app's address, or its text after #: draw the runs in that state.")
+    ] = "",
 ) -> None:
     """Write runs as .html (the player), .svg .pdf .png (a figure), .gif .mp4 (a clip), .csv .tex or .npz."""
-    from cpl_core.exports.formats import ExportOptions, export_bytes, fitting_runs
+    from cpl_core.exports.formats import ExportOptions, export_bytes, export_notes, fitting_runs
     from cpl_core.runs.files import write_bytes
 
     options = ExportOptions.model_validate(
         {"epochs": epochs.split(",") if epochs else (), "view": view, "theme": theme, "width": width}
-        | {"table": table, "control": control, "metric": metric}
+        | {"table": table, "control": control, "metric": metric, "scene": scene}
     )
     runs = [run for run in runs_in(folder) if not seed or run.info.seed in seed]
     if not runs:
@@ -63,6 +66,8 @@ def export(
             "yellow",
         )
     write_bytes(output, export_bytes(kept, kind, options))
+    for note in export_notes(kept, kind, options):
+        say(f"Note: {note}", "yellow")
     say(f"Wrote {output}")
 
 

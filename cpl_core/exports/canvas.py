@@ -8,19 +8,19 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.font_manager import get_font_names
 
+from cpl_core.exports.fonts import fonts_for
 from cpl_core.viewer.palette import THEMES
 
 FIGURE_KINDS = ("svg", "pdf", "png")
-# Class names may be in any script. These serve where they are installed.
-_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Noto Sans Devanagari")
 # matplotlib's style is global, and the app serves each viewer on a thread.
 _DRAWING = threading.Lock()
 
 
 @contextmanager
-def styled(theme: str, font_size: float) -> Iterator[None]:
+def styled(theme: str, font_size: float, words: str = "") -> Iterator[None]:
+    """`words` are the user's, for whose letters fonts are found."""
+    fonts = fonts_for(words)
     background, ink = THEMES[theme]
     style: dict[Any, Any] = {
         **dict.fromkeys(["figure.facecolor", "axes.facecolor"], background),
@@ -29,11 +29,11 @@ def styled(theme: str, font_size: float) -> Iterator[None]:
         "axes.linewidth": 0.5,
         "axes.titlesize": font_size,
         "font.size": font_size,
-        "font.family": [name for name in _FONTS if name in get_font_names()],
+        "font.family": list(fonts),
         "legend.frameon": False,
         "text.parse_math": False,
-        # Publishers refuse the default Type 3 fonts.
-        "pdf.fonttype": 42,
+        # Publishers refuse the default Type 3 fonts, but only a TrueType file can be embedded as Type 42.
+        "pdf.fonttype": 42 if all(path.lower().endswith(".ttf") for path in fonts.values()) else 3,
     }
     with _DRAWING, matplotlib.rc_context(style):
         yield

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from cpl_core.analysis import comparisons, verdicts
 from cpl_core.analysis.significance import LEVEL, critical_difference
 from cpl_core.exports.canvas import styled
+from cpl_core.exports.fonts import legible
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.comparison import FIGURES, PLAIN, Comparison
 from cpl_core.runs.files import write_bytes
@@ -40,7 +41,7 @@ def _differences_figure(comparison: Comparison) -> Figure | None:
         axes.set(
             ylim=(len(shown), -1), xlabel="MAE minus the control's, with its 95% interval (lower is better)"
         )
-        axes.set_title(textwrap.fill(verdicts.verdict(data, table, info.control), 76), loc="left")
+        axes.set_title(textwrap.fill(verdicts.verdict(legible(data), table, info.control), 76), loc="left")
     return figure
 
 
@@ -75,7 +76,7 @@ def _draw_gains(axes: Axes, gains: pd.DataFrame, titles: dict[str, str], reach: 
         axes.text(
             column, row, cell, ha="center", va="center", weight="bold" if is_clear[row, column] else None
         )
-    axes.set_xticks(range(text.shape[1]), [textwrap.fill(title, 10) for title in text.columns])
+    axes.set_xticks(range(text.shape[1]), [textwrap.fill(legible(title), 10) for title in text.columns])
     axes.set_yticks(range(len(text)), text.index)
 
 
@@ -101,12 +102,21 @@ def _map_figure(comparison: Comparison) -> Figure | None:
     return figure
 
 
+_DRAWERS = dict(zip(FIGURES, (_differences_figure, _ranks_figure, _map_figure), strict=True))
+
+
+def picture_bytes(comparison: Comparison, name: str) -> bytes | None:
+    """One of `FIGURES`, or None if the comparison has no data for it."""
+    with styled("light", 8, "".join([*comparison.info.data, *comparison.info.conditions])):
+        if (figure := _DRAWERS[name](comparison)) is None:
+            return None
+        figure.savefig(file := io.BytesIO(), format="png", dpi=160)
+    return file.getvalue()
+
+
 def save_figures(comparison: Comparison) -> None:
-    """Those that this comparison has the data for, in its folder."""
-    with styled("light", 8):
-        for name, draw in zip(FIGURES, (_differences_figure, _ranks_figure, _map_figure), strict=True):
-            if (figure := draw(comparison)) is None:
-                (comparison.path / name).unlink(missing_ok=True)
-                continue
-            figure.savefig(file := io.BytesIO(), format="png", dpi=160)
-            write_bytes(comparison.path / name, file.getvalue())
+    for name in FIGURES:
+        if picture := picture_bytes(comparison, name):
+            write_bytes(comparison.path / name, picture)
+        else:
+            (comparison.path / name).unlink(missing_ok=True)

@@ -8,10 +8,12 @@ from matplotlib.figure import Figure
 
 from cpl_core.errors import UserError
 from cpl_core.exports.canvas import figure_bytes, styled
+from cpl_core.exports.captions import own_words, scene_caption
 from cpl_core.exports.panels import LayoutPanel, add_legend, panel_titles
 from cpl_core.projections.umap_cache import UmapSettings
 from cpl_core.runs.reader import Run
-from cpl_core.viewer.views import RunView, run_view
+from cpl_core.viewer.state import STARTING_STATE, SceneState
+from cpl_core.viewer.views import RunView, run_view, shown_indices
 
 COLUMN_WIDTH, PAGE_WIDTH = 3.3, 7.0
 _FONT_SIZE = 7
@@ -31,6 +33,15 @@ def figure_views(runs: Sequence[Run], epochs: Sequence[float], umap: UmapSetting
     ]
 
 
+def views_at(runs: Sequence[Run], state: SceneState, umap: UmapSettings) -> list[RunView]:
+    """Each run at the one snapshot that the player shows of it."""
+    shown = [shown_indices(run) for run in runs]
+    return [
+        run_view(run, umap, [indices[state.position([run.epochs[index] for index in indices])]])
+        for run, indices in zip(runs, shown, strict=True)
+    ]
+
+
 def _name_line(first: Axes, name: str, above: bool) -> None:
     if above:
         first.set_title(name, pad=3)
@@ -38,18 +49,28 @@ def _name_line(first: Axes, name: str, above: bool) -> None:
         first.set_ylabel(name, labelpad=2)
 
 
-def grid_bytes(views: Sequence[RunView], kind: str, picture: str, theme: str, width: float | None) -> bytes:
+def grid_bytes(
+    views: Sequence[RunView],
+    kind: str,
+    picture: str,
+    theme: str,
+    width: float | None,
+    state: SceneState = STARTING_STATE,
+) -> bytes:
     """Runs go across and epochs down, or the other way round where the width is too small for that."""
     n_epochs = len(views[0].indices)
     width = width or (COLUMN_WIDTH if len(views) <= 3 else PAGE_WIDTH)
     across = width / len(views) >= _SMALLEST_PANEL or len(views) <= n_epochs
     rows, columns = (n_epochs, len(views)) if across else (len(views), n_epochs)
-    with styled(theme, _FONT_SIZE):
+    with styled(theme, _FONT_SIZE, "".join(own_words([view.run for view in views]))):
         figure = Figure(figsize=(width, 1))
         titles = panel_titles(views, (width - 4 * _LINE) / columns)
         title_room = (max(title.count("\n") for title in titles) + 1.6) * _LINE
         left, top = (1.6 * _LINE, title_room) if across else (title_room, 1.6 * _LINE)
-        side, bottom = (width - left - 0.02) / columns, add_legend(figure, views)
+        side, bottom = (
+            (width - left - 0.02) / columns,
+            add_legend(figure, views, state, scene_caption(views, picture, state)),
+        )
         height = top + rows * side + bottom
         figure.set_figheight(height)
         margins = {
@@ -64,7 +85,7 @@ def grid_bytes(views: Sequence[RunView], kind: str, picture: str, theme: str, wi
         cells = grid.T if across else grid
         for view, title, line in zip(views, titles, cells, strict=True):
             for position, axes in enumerate(line):
-                LayoutPanel(axes, view, picture, side).show(position)
+                LayoutPanel(axes, view, picture, side, state).show(position)
                 if view.epochs[position] != views[0].epochs[position]:
                     axes.text(0.03, 0.03, f"epoch {view.epochs[position]:g}", transform=axes.transAxes)
             _name_line(line[0], title, above=across)

@@ -13,6 +13,7 @@ from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
 from cpl_core.runs.reader import Run
 from cpl_core.settings import Strict
+from cpl_core.viewer.state import read_state, scene_keys
 from cpl_core.viewer.views import run_view
 from cpl_core.watching import SILENT, Watcher
 
@@ -30,6 +31,19 @@ class ExportOptions(Strict):
     control: str | None = None
     metric: str = "mae"
     part: Literal["val", "test"] = "test"
+    # The player's state: the text after # in the app's address, or the whole address. Its view overrules `view`.
+    scene: str = Field("", max_length=100_000)
+
+    @property
+    def picture(self) -> str:
+        state = read_state(self.scene)
+        return (
+            self.view
+            if "view" not in state.model_fields_set
+            else "umap"
+            if state.view == "umap"
+            else "linear"
+        )
 
 
 def fitting_runs(runs: Sequence[Run], kind: str, options: ExportOptions) -> list[Run]:
@@ -44,6 +58,15 @@ def fitting_runs(runs: Sequence[Run], kind: str, options: ExportOptions) -> list
     return started if kind in ("csv", "tex") else started[:MAX_RUNS_IN_SCENE]
 
 
+def export_notes(runs: Sequence[Run], kind: str, options: ExportOptions) -> list[str]:
+    """What this file cannot carry of the scene."""
+    if kind not in ("svg", "pdf", "png", "gif", "mp4"):
+        return []
+    from cpl_core.exports.captions import picture_notes
+
+    return picture_notes(runs, read_state(options.scene), kind in ("gif", "mp4"))
+
+
 def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher: Watcher = SILENT) -> bytes:
     if kind == "npz":
         return numbers.npz_bytes(runs[0], options.umap)
@@ -54,16 +77,23 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
     if kind == "csv" and options.table == "curves":
         return csv_bytes(numbers.curves_table(runs))
     if kind == "html":
-        return html_bytes([run_view(run, options.umap) for run in runs], options.view)
+        return html_bytes(
+            [run_view(run, options.umap) for run in runs], options.view, options.scene.rpartition("#")[2]
+        )
     # matplotlib loads only now, since it would slow the app's first page.
     from cpl_core.exports.clips import clip_bytes
-    from cpl_core.exports.figure import figure_views, grid_bytes
+    from cpl_core.exports.figure import figure_views, grid_bytes, views_at
 
+    state = read_state(options.scene)
     if kind in ("gif", "mp4"):
-        return clip_bytes(
-            [run_view(run, options.umap) for run in runs], kind, options.view, options.theme, watcher
-        )
-    views = figure_views(runs, options.epochs, options.umap)
+        views = [run_view(run, options.umap) for run in runs]
+    elif "epoch" in state.model_fields_set and not options.epochs:
+        views = views_at(runs, state, options.umap)
+    else:
+        views = figure_views(runs, options.epochs, options.umap)
+    state = read_state(options.scene, scene_keys(views))
+    if kind in ("gif", "mp4"):
+        return clip_bytes(views, kind, options.picture, options.theme, watcher, state)
     if kind == "csv":
-        return csv_bytes(numbers.points_table(views, options.view))
-    return grid_bytes(views, kind, options.view, options.theme, options.width)
+        return csv_bytes(numbers.points_table(views, options.picture, state))
+    return grid_bytes(views, kind, options.picture, options.theme, options.width, state)

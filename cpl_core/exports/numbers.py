@@ -13,6 +13,7 @@ from cpl_core.exports.latex import latex_table
 from cpl_core.projections.linear import linear_view
 from cpl_core.projections.umap_cache import UmapSettings, read_umap
 from cpl_core.runs.reader import Run
+from cpl_core.viewer.state import STARTING_STATE, SceneState
 from cpl_core.viewer.views import RunView
 
 
@@ -46,22 +47,23 @@ def _naming(run: Run) -> dict[str, object]:
     }
 
 
-def points_table(views: Sequence[RunView], picture: str) -> pd.DataFrame:
-    """A row for each sample and each proxy in each shown snapshot."""
+def points_table(views: Sequence[RunView], picture: str, state: SceneState = STARTING_STATE) -> pd.DataFrame:
+    """A row for each sample that passes the filters and for each proxy, in each shown snapshot."""
     blocks = []
     for view in views:
-        tracked, classes = view.run.tracked, np.array(view.run.info.classes)
+        tracked, classes, levels = view.run.tracked, np.array(view.run.info.classes), state.levels(view)
         samples = {"kind": "sample", "id": tracked.texts.ids, "part": np.array(PARTS)[tracked.parts]}
         samples["class"] = classes[tracked.labels]
         heads = {"kind": "proxy" if view.run.info.has_proxies else "class mean", "class": classes}
+        lassoed = {"selected": [key in state.lasso for key in view.keys]} if state.lasso else {}
         for epoch, points, proxies, predicted in zip(
             view.epochs, *view.picture(picture), view.arrays["predicted"], strict=True
         ):
-            for columns, places in ((samples | {"prediction": classes[predicted]}, points), (heads, proxies)):
-                blocks.append(
-                    _naming(view.run) | {"epoch": epoch, **columns, "x": places[:, 0], "y": places[:, 1]}
-                )
-    return pd.concat(map(pd.DataFrame, blocks), ignore_index=True)
+            naming = _naming(view.run) | {"epoch": epoch}
+            rows = naming | samples | {"prediction": classes[predicted], "x": points[:, 0], "y": points[:, 1]}
+            blocks.append(pd.DataFrame(rows | lassoed)[levels > 0])
+            blocks.append(pd.DataFrame(naming | heads | {"x": proxies[:, 0], "y": proxies[:, 1]}))
+    return pd.concat(blocks, ignore_index=True).assign(view=picture)
 
 
 def curves_table(runs: Sequence[Run]) -> pd.DataFrame:

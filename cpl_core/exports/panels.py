@@ -10,7 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from cpl_core.viewer.palette import class_colours, class_marks
+from cpl_core.exports.fonts import legible
+from cpl_core.viewer.palette import COLOUR_KEYS, class_colours, class_marks
+from cpl_core.viewer.state import STARTING_STATE, SceneState
 from cpl_core.viewer.views import RunView, panel_notes
 
 _MOST_LABELS = 12
@@ -27,7 +29,9 @@ def _labelled_classes(n_classes: int) -> list[int]:
 class LayoutPanel:
     """`inches` is the panel's side, by which the marks are sized."""
 
-    def __init__(self, axes: Axes, view: RunView, picture: str, inches: float) -> None:
+    def __init__(
+        self, axes: Axes, view: RunView, picture: str, inches: float, state: SceneState = STARTING_STATE
+    ) -> None:
         info, style = view.run.info, matplotlib.rcParams
         ink, background, colours = (
             style["text.color"],
@@ -36,16 +40,16 @@ class LayoutPanel:
         )
         points, self._proxies = view.picture(picture)
         # Shuffled, so that no class is always on top.
+        levels = state.levels(view)
         order = np.random.default_rng(0).permutation(points.shape[1])
-        self._axes, self._points, self._inches = axes, points[:, order], inches
-        dot = inches * 72 * min(0.02, 0.45 / np.sqrt(len(order)))
-        self._dots = axes.scatter(
-            points[0, :, 0],
-            points[0, :, 1],
-            s=dot**2,
-            c=colours[view.run.tracked.labels[order]],
-            lw=0,
-            alpha=0.75,
+        self._order = order = order[levels[order] > 0]
+        self._axes, self._points, self._inches, self._levels = axes, points, inches, levels[order]
+        self._view, self._state = view, state
+        dot = inches * 72 * min(0.02, 0.45 / np.sqrt(points.shape[1]))
+        self._dots = axes.scatter([], [], s=dot**2, lw=0)
+        self._ringed = [place for place, key in enumerate(view.keys) if key == state.sample]
+        self._ring = axes.scatter(
+            [], [], s=(5 * inches**0.7) ** 2, facecolors="none", edgecolors=ink, lw=0.8, zorder=4
         )
         self._hidden_class, self._is_hidden = (
             view.hidden_class,
@@ -90,12 +94,18 @@ class LayoutPanel:
         points, proxies = (
             (1 - share) * stack[low] + share * stack[high] for stack in (self._points, self._proxies)
         )
-        self._dots.set_offsets(points)
+        colours, is_quiet = (one[self._order] for one in self._state.colours(self._view, low))
+        opacity = np.where(self._levels == 1, 0.13, np.where(is_quiet, 0.45, 0.75))
+        on_top = np.argsort(opacity, kind="stable")
+        self._dots.set(offsets=points[self._order][on_top], facecolor=np.c_[colours / 255, opacity][on_top])
+        self._ring.set_offsets(points[self._ringed])
         self._heads.set_offsets(proxies)
         if self._hidden_class is not None:
-            self._hidden.set_offsets(np.vstack([points[self._is_hidden], proxies[self._hidden_class]]))
+            self._hidden.set_offsets(
+                np.vstack([points[self._order][self._is_hidden], proxies[self._hidden_class]])
+            )
         self._chain.set_data(*proxies.T)
-        both = np.vstack([points, proxies])
+        both = np.vstack([*self._points, *self._proxies] if self._state.lock else [points, proxies])
         # The numbers stand above the proxies, and must stay inside the frame too.
         headroom = matplotlib.rcParams["font.size"] / (72 * self._inches) * np.ptp(both, axis=0).max()
         both = np.vstack([both, proxies + np.array([0, headroom])])
@@ -115,17 +125,24 @@ def panel_titles(views: Sequence[RunView], inches: float) -> list[str]:
     notes = panel_notes([view.run for view in views])
     return [
         "\n".join(
-            line for text in (view.run.title, note) for line in textwrap.wrap(text, letters, max_lines=3)
+            line
+            for text in (view.run.title, note)
+            for line in textwrap.wrap(legible(text), letters, max_lines=3)
         )
         for view, note in zip(views, notes, strict=True)
     ]
 
 
-def add_legend(figure: Figure, views: Sequence[RunView]) -> float:
-    """Below the panels. Returns its height in inches."""
+def add_legend(
+    figure: Figure, views: Sequence[RunView], state: SceneState = STARTING_STATE, caption: str = ""
+) -> float:
+    """Below the panels, and above the caption. Returns the height of both in inches."""
     ink, size = matplotlib.rcParams["text.color"], matplotlib.rcParams["font.size"]
     class_lists = {tuple(view.run.info.classes): view.run.info.data.name for view in views}
-    entries = []
+    key = COLOUR_KEYS.get(state.colour, ())
+    entries = [
+        (Line2D([], [], marker="o", ls="", color=np.divide(colour, 255)), name) for name, colour in key
+    ]
     for classes, data in class_lists.items():
         colours, marks = class_colours(len(classes)) / 255, class_marks(list(classes))
         for index in _labelled_classes(len(classes)):
@@ -134,9 +151,12 @@ def add_legend(figure: Figure, views: Sequence[RunView]) -> float:
                 if marks[index] == classes[index]
                 else f"{marks[index]}: {classes[index]}"
             )
-            name = f"{data} {name}" if len(class_lists) > 1 else name
+            name = legible(f"{data} {name}" if len(class_lists) > 1 else name)
             entries.append(
-                (Line2D([], [], marker="s", ls="", color=colours[index]), name[:29] + "…" * (len(name) > 29))
+                (
+                    Line2D([], [], marker="^" if key else "s", ls="", color=colours[index]),
+                    name[:29] + "…" * (len(name) > 29),
+                )
             )
     for has_proxies in dict.fromkeys(view.run.info.has_proxies for view in views):
         line = Line2D(
@@ -148,10 +168,17 @@ def add_legend(figure: Figure, views: Sequence[RunView]) -> float:
     handles, names = zip(*entries, strict=True)
     entry_width = (_LETTER * max(map(len, names)) + 2.4) * size / 72
     rows = -(-len(names) // max(1, int(figure.get_figwidth() / entry_width)))
+    lines = textwrap.wrap(caption, int(figure.get_figwidth() * 72 / (_LETTER * size)))
+    below, middle = 1.25 * len(lines) * size / 72, figure.get_figwidth() / 2
+    figure.text(
+        middle, 0.02, "\n".join(lines), ha="center", va="bottom", alpha=0.75, transform=figure.dpi_scale_trans
+    )
     figure.legend(
         handles,
         names,
         loc="lower center",
+        bbox_to_anchor=(middle, below),
+        bbox_transform=figure.dpi_scale_trans,
         ncols=-(-len(names) // rows),
         markerscale=size / 9,
         columnspacing=0.8,
@@ -160,4 +187,4 @@ def add_legend(figure: Figure, views: Sequence[RunView]) -> float:
         borderaxespad=0.1,
         labelspacing=0.35,
     )
-    return (1.4 * rows + 1) * size / 72
+    return below + (1.4 * rows + 1) * size / 72

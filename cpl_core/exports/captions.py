@@ -1,0 +1,59 @@
+"""What a figure or a clip says of its scene, and what it cannot carry."""
+
+from collections.abc import Sequence
+
+from cpl_core.data.splits import PARTS
+from cpl_core.errors import counted, listed
+from cpl_core.exports.fonts import legible
+from cpl_core.runs.reader import Run
+from cpl_core.viewer.state import SceneState
+from cpl_core.viewer.views import RunView, panel_notes
+
+_COLOURINGS = {"prediction": "prediction", "error": "size of error", "peaks": "the peaks of P"}
+
+
+def own_words(runs: Sequence[Run]) -> list[str]:
+    """The user's names that a picture of these runs may hold."""
+    names = [name for run in runs for name in (run.title, run.info.data.name, *run.info.classes)]
+    return list(dict.fromkeys([*names, *panel_notes(runs)]))
+
+
+def not_carried(runs: Sequence[Run], state: SceneState) -> list[str]:
+    """What the player shows of this state, and a figure or a clip does not."""
+    is_plane = state.view == "linear" and any(run.shapes(0)["features"][1] <= 2 for run in runs)
+    shown = {
+        "the third dimension": state.view == "space",
+        "the zoom": state.zoom,
+        "the trails": state.trails or state.sample,
+        "the decision regions": is_plane and state.regions and state.model_fields_set,
+    }
+    return [name for name, is_shown in shown.items() if is_shown]
+
+
+def scene_caption(views: Sequence[RunView], picture: str, state: SceneState) -> str:
+    hidden = [name for place, name in enumerate(views[0].run.info.classes) if place in state.hidden]
+    caught = {
+        key for view in views for key, level in zip(view.keys, state.levels(view), strict=True) if level
+    }
+    parts = [
+        "UMAP view" if picture == "umap" else "Linear view",
+        f"coloured by {_COLOURINGS[state.colour]}" if state.colour in _COLOURINGS else "",
+        f"only the {state.part} part" if state.part in PARTS else "",
+        f"without class {', '.join(hidden)}" if hidden else "",
+        f"{counted(len(caught & state.lasso), 'sample')} in the lasso" if state.lasso else "",
+    ]
+    lost = not_carried([view.run for view in views], state)
+    return legible(", ".join(filter(None, parts)) + "." + f" Not shown: {', '.join(lost)}." * bool(lost))
+
+
+def picture_notes(runs: Sequence[Run], state: SceneState, is_clip: bool) -> list[str]:
+    """For whoever asks for a figure or a clip."""
+    notes = [f"It cannot show {', '.join(lost)}."] if (lost := not_carried(runs, state)) else []
+    if is_clip and "epoch" in state.model_fields_set:
+        notes.append("A clip plays all the epochs, and does not stop at this one.")
+    if undrawn := [name for name in own_words(runs) if legible(name) != name]:
+        notes.append(
+            f"No font on this machine has all the letters of {listed(undrawn, 3)}, so … stands for them. "
+            "Install one that does, such as Noto Sans CJK for Chinese, Japanese and Korean."
+        )
+    return notes
