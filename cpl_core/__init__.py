@@ -20,6 +20,7 @@ _HOMES = {
     "find_runs": "runs.reader",
     "open_run": "runs.reader",
     "predict": "training.prediction",
+    "show": "viewer.notebook",
     "train": "training.command",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,151 @@
+"""One state for the scene, which the screen, the address and every export read."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from cpl_core import open_run, train
+from cpl_core.exports.formats import ExportOptions, export_bytes
+from cpl_core.locations import DEMOS
+from cpl_core.viewer.selection import selection_table
+from cpl_core.viewer.state import read_state, scene_keys
+from cpl_core.viewer.views import run_view
+from tests.browser.driving import (
+    choose,
+    click,
+    downloaded,
+    epoch,
+    expect_state,
+    lasso,
+    panels,
+    place_in,
+    player,
+    press,
+    settle,
+)
+from tests.conftest import graded_table
+
+LINE = "run=demo/spiral/hard-linear-seed0"
+
+
+def test_every_export_shows_the_scene(page, app, tmp_path):
+    page.goto(f"{app}/?{LINE}#epoch=11")
+    press(page, "UMAP")
+    page.get_by_label("Colour").select_option("error")
+    page.get_by_label("Split").select_option("test")
+    settle(page)
+    lasso(page, 0, right=0.5)
+    expect(page.get_by_test_id("cpl-selected")).not_to_have_text("0 selected")
+    selected = page.get_by_test_id("cpl-selected").inner_text()
+    click(page, "Export")
+    shutil.copy(downloaded(page, "Download"), tmp_path / "scene.html")
+    choose(page, "What", "Figure, SVG")
+    expect(page.get_by_text("One column, 3.3 in")).to_be_visible()
+    figure = downloaded(page, "Download").read_text()
+    assert "epoch 11" in figure and "UMAP view, coloured by size of error" in figure and "3 or more" in figure
+    page.get_by_role("combobox", name="Epochs").click()
+    expect(page.get_by_role("option").first).to_have_text("0")
+    page.keyboard.press("Escape")
+    choose(page, "What", "Plotted points, CSV")
+    expect(page.get_by_text("One column, 3.3 in")).to_be_hidden()
+    points = pd.read_csv(downloaded(page, "Download")).query("kind == 'sample'")
+    assert set(zip(points["epoch"], points["part"], points["view"], strict=True)) == {(11, "test", "umap")}
+    assert f"{points['selected'].sum()} selected" == selected
+    choose(page, "What", "Clip, GIF")
+    expect(page.get_by_text("A clip plays all the epochs")).to_be_visible()
+
+    page.goto((tmp_path / "scene.html").as_uri())
+    expect(page.get_by_test_id("cpl-selected")).to_have_text(selected)
+    expect(panels(page)).to_contain_text("trustworthiness")
+    assert (epoch(page), page.get_by_label("Colour").input_value()) == (11, "error")
+
+
+def test_back_brings_the_old_runs_with_their_own_state(page, app):
+    page.goto(app)
+    page.wait_for_url(lambda url: "run=demo%2Fspiral%2Fhard-linear" in url)
+    page.keyboard.press("End")
+    settle(page)
+    lasso(page, 1, right=0.5)
+    page.wait_for_url(lambda url: "lasso=" in url)
+    before, selected = page.url, page.get_by_test_id("cpl-selected").inner_text()
+    choose(page, "Folder of runs", "Demo: photos")
+    expect(player(page)).to_contain_text("photos")
+    page.keyboard.press("Home")
+    page.keyboard.press("ArrowRight")
+    page.wait_for_url(lambda url: "photos" in url and "epoch=0.2" in url)
+    after = page.url
+    page.go_back()
+    expect(page.get_by_test_id("cpl-selected")).to_have_text(selected)
+    expect_state(page, epoch=60)
+    assert page.url == before
+    page.go_forward()
+    expect(player(page)).to_contain_text("photos")
+    assert page.url == after and 0 < epoch(page) < 1
+
+
+def test_after_a_link_to_a_missing_run_the_demo_can_be_chosen(page, app):
+    page.goto(f"{app}/?run=runs/gone")
+    choose(page, "Folder of runs", "Demo: spiral")
+    expect(panels(page)).to_have_count(5)
+
+
+@pytest.fixture
+def opened(page, tmp_path):
+    """Opens runs as an exported page, which needs no server."""
+
+    def open_page(runs, state=""):
+        (tmp_path / "page.html").write_bytes(export_bytes(runs, "html", ExportOptions()))
+        page.goto(f"{(tmp_path / 'page.html').as_uri()}#{state}")
+        expect(panels(page)).to_have_count(len(runs))
+
+    return open_page
+
+
+def test_at_rest_the_numbers_are_a_real_snapshots(page, opened):
+    line, other = (open_run(DEMOS / name / "hard-linear-seed0") for name in ("spiral", "diamonds"))
+    between = (line.epochs[8] + line.epochs[9]) / 2
+    opened([line], f"epoch={between}&sample={run_view(line).keys[3]}")
+    p, q = (
+        [float(cell) for cell in row.get_by_role("cell").all_inner_texts()]
+        for row in page.get_by_role("row").all()
+    )
+    assert p == pytest.approx(line.arrays(8)["p"][3], abs=0.0051)
+    assert q == pytest.approx(line.arrays(8)["q"][line.tracked.labels[3]], abs=0.0051)
+    own = next(one for one in line.epochs[6:] if one not in other.epochs)
+    page.goto("about:blank")
+    opened([line, other], f"epoch={own}&hidden=[4]")
+    expect(panels(page).last).to_contain_text(f"at epoch {max(one for one in other.epochs if one < own):g}")
+    expect(page.get_by_test_id("cpl-readout").first).to_have_text("class 4: none of its samples is shown")
+
+
+def test_the_selection_follows_the_filters_and_each_seeds_split_as_in_python(page, opened, tmp_path):
+    graded_table().rename(columns={"kind": "class"}).to_csv(tmp_path / "t.csv", index=False)
+    runs = train(
+        tmp_path / "t.csv", tmp_path, label="grade", methods=["sord"], seeds=[0, 1], epochs=3, umap=False
+    )
+    opened(runs, "epoch=2")
+    lasso(page, 0, right=0.99)
+    expect(page.get_by_test_id("cpl-selected")).to_have_text("160 selected")
+    page.mouse.move(*place_in(page, 0, 0.03, 0.03))
+    page.mouse.wheel(0, 100)
+    expect_state(page, zoom="[^&]+")
+    page.mouse.dblclick(*place_in(page, 0, 0.03, 0.03))
+    page.get_by_label("Split").focus()
+    page.get_by_label("Split").select_option("test")
+    page.keyboard.press("ArrowLeft")
+    page.get_by_label("Show 3").click()
+    page.keyboard.press("ArrowLeft")
+    expect_state(page, part="test", epoch=1, hidden="%5B0%5D")
+    table = pd.read_csv(downloaded(page, "Download CSV"), dtype=str)
+    wanted = np.any([run.tracked.parts == 2 for run in runs], axis=0) & (runs[0].tracked.labels > 0)
+    assert list(table["id"]) == list(np.array(runs[0].tracked.texts.ids)[wanted]) and "zoom" not in page.url
+    assert list(table["split: SORD, seed 1"] == "test") == list(runs[1].tracked.parts[wanted] == 2)
+    assert {"class", "class (2)"} <= set(table)
+    views = [run_view(run) for run in runs]
+    in_python = selection_table(views, read_state(page.url, scene_keys(views)))
+    assert in_python.to_dict("list") == table.to_dict("list") and list(in_python) == list(table)
+    page.keyboard.press("Space")
+    expect_state(page, epoch=3)
