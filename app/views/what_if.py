@@ -1,4 +1,4 @@
-"""Change one thing about the generated problem, and watch the new run beside the old one."""
+"""Change one thing about the generated problem, and watch the new run beside the original."""
 
 import hashlib
 import time
@@ -18,6 +18,12 @@ from parts.live import is_pending, keep_fresh, show_progress, started_views
 from player import show_player
 
 _FIRST_FRAME_PATIENCE = 3
+_MOST_TRIES = 3
+
+
+def held(key: str) -> dict[str, Any]:
+    """A control keeps its value while the user is on another page."""
+    return {"key": f"what-if {key}", "persist_state": "session"}
 
 
 def request_for(method: str, settings: Settings, knobs: dict[str, Any]) -> TrainingRequest:
@@ -39,7 +45,7 @@ queue.wake()
 with st.container(key="controls", horizontal=True, vertical_alignment="bottom", gap="medium"):
     default = PROXY_METHODS.index("soft-binomial-euclidean")
     method = st.selectbox(
-        "Method, on the spiral", PROXY_METHODS, default, format_func=method_title, width=230
+        "Method, on the spiral", PROXY_METHODS, default, format_func=method_title, width=230, **held("method")
     )
     shipped, soft = demo("spiral", method), method.startswith("soft")
     settings = Settings(**shipped.info.settings)
@@ -50,38 +56,49 @@ with st.container(key="controls", horizontal=True, vertical_alignment="bottom", 
         "seed": 0,
     }
     knobs = {
-        "α": st.slider("α, unimodal weight", 0.0, 12.0, settings.alpha, 0.5, disabled=not soft),
-        "τ": st.slider("τ, target width", 0.02, 1.0, tau, 0.01, disabled=not soft),
-        "K": st.slider("K, classes", 2, 20, DEFAULT_CLASSES),
-        "noise": st.slider("Noise", 0.0, 1.0, DEFAULT_NOISE, 0.02),
-        "seed": st.number_input("Seed", 0, 9999, 0, width=80),
+        "α": st.slider("α, unimodal weight", 0.0, 12.0, settings.alpha, 0.5, disabled=not soft, **held("α")),
+        "τ": st.slider("τ, target width", 0.02, 1.0, tau, 0.01, disabled=not soft, **held(f"τ from {tau}")),
+        "K": st.slider("K, classes", 2, 20, DEFAULT_CLASSES, **held("K")),
+        "noise": st.slider("Noise", 0.0, 1.0, DEFAULT_NOISE, 0.02, **held("noise")),
+        "seed": st.number_input("Seed", 0, 9999, 0, width=80, **held("seed")),
     }
     knobs = {name: knobs[name] for name in usual}
-    # The last two tries of this method: each one's folder and knobs.
-    tries: list[tuple[Path, dict[str, Any]]] = st.session_state.setdefault(
-        f"tries of {method}", [(shipped.path, usual)]
+    # By folder, the knobs of the original and of the last tries. One whose run was deleted is forgotten.
+    tries: dict[Path, dict[str, Any]] = st.session_state.setdefault(
+        f"tries of {method}", {shipped.path: usual}
     )
-    unchanged = knobs == tries[-1][1]
-    if st.button(
-        "Train it", type="primary", disabled=unchanged, help="Change something first." if unchanged else None
-    ):
+    coming = [job.state.request for job in queue.jobs() if job.pending]
+    folders = {Path(request.out) for request in coming if isinstance(request, TrainingRequest)}
+    for path in [path for path in tries if not path.exists() and path.parent not in folders]:
+        del tries[path]
+    # Never disabled: a number that is being typed arrives only with the click.
+    clicked = st.button("Train it", type="primary")
+    if clicked and knobs in tries.values():
+        st.toast("That one is already playing. Change something first.")
+    elif clicked:
         request = request_for(method, settings, knobs)
-        tries[:] = [tries[-1], (request.run_path(method, request.seeds[0]), knobs)]
+        tries[newest := request.run_path(method, request.seeds[0])] = knobs
+        for path in list(tries)[1:-_MOST_TRIES]:
+            del tries[path]
         st.session_state["what-if job"] = queue.submit(request).path.name
         deadline = time.monotonic() + _FIRST_FRAME_PATIENCE
-        while not (tries[-1][0] / schema.snapshot_name(1)).exists() and time.monotonic() < deadline:
+        while not (newest / schema.snapshot_name(1)).exists() and time.monotonic() < deadline:
             time.sleep(0.03)
 
 job_name = st.session_state.get("what-if job")
 
 
 def draw() -> None:
-    job, views = queue.find(job_name), started_views([path for path, _ in tries])
+    job, views = queue.find(job_name), started_views(list(tries))
     with st.container():
         if job and (job.status == "failed" or len(views) < len(tries)):
             show_progress(job)
-    differing = [name for name in usual if tries[0][1][name] != tries[-1][1][name]] or list(usual)
-    notes = {path: ", ".join(f"{name} = {values[name]:g}" for name in differing) for path, values in tries}
+    differing = [name for name in usual if len({values[name] for values in tries.values()}) > 1] or list(
+        usual
+    )
+    notes = {
+        path: ", ".join(f"{name} = {values[name]:g}" for name in differing) for path, values in tries.items()
+    }
     panels = [{"note": notes[view.run.path]} for view in views]
     if views:
         show_player(
