@@ -6,8 +6,8 @@ PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run test bundle lint lowest
 
-run: .venv/installed
-	$(BIN)/streamlit run app/main.py
+run: .venv/installed-viewer
+	$(BIN)/python scripts/start.py
 
 test: .venv/installed-dev
 	$(BIN)/python $(PYTEST)
@@ -36,10 +36,14 @@ node_modules/.package-lock.json: package-lock.json
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
+.venv/installed-viewer: requirements-viewer.txt | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --no-compile -r requirements-viewer.txt
+	touch $@
+
 .venv/installed: $(NEEDS) | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install -e .
 	touch $@
 
 .venv/installed-dev: $(NEEDS) | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install -e ".[dev]"
-	touch $@ .venv/installed
+	touch $@ .venv/installed .venv/installed-viewer

@@ -11,6 +11,7 @@ if (HERE.parent / "cpl_core").is_dir() and str(HERE.parent) not in sys.path:
     sys.path.append(str(HERE.parent))
 
 from cpl_core.locations import read_only  # noqa: E402
+from parts.installing import can_train, show_installing  # noqa: E402
 from parts.messages import mistakes_shown  # noqa: E402
 
 VIEWING = {"explore": "Explore", "learn": "Learn", "sandbox": "Sandbox", "results": "Results"}
@@ -26,5 +27,9 @@ pages = [
     st.Page(f"views/{name}.py", title=title, url_path=name.replace("_", "-"), default=name == "explore")
     for name, title in (VIEWING if read_only() else VIEWING | WORKING).items()
 ]
+page = st.navigation(pages, position="top")
 with mistakes_shown():
-    st.navigation(pages, position="top").run()
+    if page.title in WORKING.values() and not can_train():
+        show_installing()
+    else:
+        page.run()

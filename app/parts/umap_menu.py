@@ -8,6 +8,7 @@ from cpl_core.jobs.queue import Queue, UmapRequest
 from cpl_core.locations import read_only, runs_folder
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
 from cpl_core.runs.reader import Run
+from parts.installing import can_train
 from parts.live import follow
 
 
@@ -27,6 +28,9 @@ def show_umap_menu(runs: Sequence[Run], settings: UmapSettings) -> None:
         )
         if read_only():
             st.caption("This app is read-only, so it shows the pictures that are already computed.")
+            return
+        if not can_train():
+            st.caption("Computing more pictures needs training's packages, which are not installed yet.")
             return
         fields = UmapSettings.model_fields
         chosen = UmapSettings(
