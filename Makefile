@@ -6,7 +6,7 @@ PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run test bundle lint lowest
 
-run: .venv/installed-viewer
+run: .venv/pyvenv.cfg
 	$(BIN)/python scripts/start.py
 
 test: .venv/installed-dev
@@ -35,10 +35,6 @@ node_modules/.package-lock.json: package-lock.json
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
-
-.venv/installed-viewer: requirements-viewer.txt | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --no-compile -r requirements-viewer.txt
-	touch $@
 
 .venv/installed: $(NEEDS) | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install -e .

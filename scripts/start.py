@@ -1,4 +1,4 @@
-"""What `make run` does once the viewer's packages are there: open the app, and install training's meanwhile."""
+"""What `make run` does: install what viewing needs, open the app, and install the rest meanwhile."""
 
 import os
 import subprocess
@@ -9,6 +9,19 @@ from pathlib import Path
 ROOT, ENVIRONMENT = Path(__file__).resolve().parents[1], Path(sys.prefix)
 PIP = [sys.executable, "-m", "pip"]
 LOG, DONE, HELD = (ENVIRONMENT / name for name in ("install.log", "installed", "in-use.txt"))
+VIEWER_DONE = ENVIRONMENT / "installed-viewer"
+# A quarter of the viewer's size, and only clips need it.
+_LATER = "imageio-ffmpeg"
+
+
+def is_stale(mark: Path) -> bool:
+    needs = [ROOT / "pyproject.toml", *ROOT.glob("requirements-*.txt")]
+    return not mark.exists() or mark.stat().st_mtime < max(file.stat().st_mtime for file in needs)
+
+
+def first_requirements() -> list[str]:
+    lines = (ROOT / "requirements-viewer.txt").read_text("utf-8").splitlines()
+    return [line for line in lines if line[:1].isalpha() and not line.startswith(_LATER)]
 
 
 def install_training() -> None:
@@ -27,8 +40,11 @@ def install_training() -> None:
 
 
 def main() -> int:
-    needs = [ROOT / "pyproject.toml", *ROOT.glob("requirements-*.txt")]
-    if not DONE.exists() or DONE.stat().st_mtime < max(file.stat().st_mtime for file in needs):
+    if is_stale(VIEWER_DONE):
+        if status := subprocess.call([*PIP, "install", "--no-compile", *first_requirements()]):
+            return status
+        VIEWER_DONE.touch()
+    if is_stale(DONE):
         print(f"Installing training's packages in the background. Follow that in {LOG}.", flush=True)
         os.environ["CPL_INSTALL_LOG"] = str(LOG)
         threading.Thread(target=install_training, daemon=True).start()

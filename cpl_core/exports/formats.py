@@ -1,6 +1,7 @@
 """Runs to the bytes of any kind of export. `cpl export` and the app both come through here."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -81,7 +82,6 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
             [run_view(run, options.umap) for run in runs], options.view, options.scene.rpartition("#")[2]
         )
     # matplotlib loads only now, since it would slow the app's first page.
-    from cpl_core.exports.clips import clip_bytes
     from cpl_core.exports.figure import figure_views, grid_bytes, views_at
 
     state = read_state(options.scene)
@@ -93,6 +93,12 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
         views = figure_views(runs, options.epochs, options.umap)
     state = read_state(options.scene, scene_keys(views))
     if kind in ("gif", "mp4"):
+        if find_spec("imageio_ffmpeg") is None:
+            raise UserError(
+                "Clips need imageio-ffmpeg. If make run is still installing, try again in some minutes."
+            )
+        from cpl_core.exports.clips import clip_bytes
+
         return clip_bytes(views, kind, options.picture, options.theme, watcher, state)
     if kind == "csv":
         return csv_bytes(numbers.points_table(views, options.picture, state))
