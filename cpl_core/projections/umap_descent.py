@@ -20,9 +20,13 @@ def descend(
     b: float,
     sweeps: int,
     rate: float,
+    hold: float = 0.0,
 ) -> None:
-    """Moves the (N, 2) picture in place. An edge of weight w is visited in a share w of the sweeps."""
-    n = len(picture)
+    """Moves the (N, 2) picture in place. An edge of weight w is visited in a share w of the sweeps.
+
+    After each sweep a point goes back towards where it began, by at most `hold` times the step.
+    """
+    n, start = len(picture), picture.copy()
     state = np.uint64(1)
     for sweep in range(sweeps):
         step = rate * (1 - sweep / sweeps)
@@ -47,3 +51,8 @@ def descend(
                 if not push:
                     picture[other, 0] -= dx
                     picture[other, 1] -= dy
+        for point in range(n if hold else 0):
+            dx, dy = start[point, 0] - picture[point, 0], start[point, 1] - picture[point, 1]
+            share = min(1.0, hold * step / (1e-9 + np.sqrt(dx * dx + dy * dy)))
+            picture[point, 0] += share * dx
+            picture[point, 1] += share * dy

@@ -18,6 +18,8 @@ _PROXY_NEIGHBOURS = 5
 # How much trustworthiness may slip before a thorough descent, and that descent's sweeps and learning rate.
 _SLACK = 0.008
 _THOROUGH = (150, 0.6)
+# A steady pull back to the last picture. It stops a point, or a cluster, from wandering where UMAP is indifferent.
+_HOLD = 0.2
 
 
 class MovingUmap:
@@ -74,7 +76,7 @@ class MovingUmap:
 
         def descended(points: np.ndarray, sweeps: int, rate: float) -> tuple[np.ndarray, float]:
             points = points.copy()
-            descend(points, graph.row, graph.col, graph.data, self._a, self._b, sweeps, rate)
+            descend(points, graph.row, graph.col, graph.data, self._a, self._b, sweeps, rate, _HOLD)
             return lay_over(points, start).astype(np.float32), near.trustworthiness(points)
 
         points, trust = descended(start, round(12 + 70 * changed**2), 0.6 * changed**2)
