@@ -2,14 +2,12 @@
 
 import math
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from functools import partial
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
-
-import filelock
 
 from cpl_core.data.images import Images
 from cpl_core.errors import UserError
@@ -20,13 +18,12 @@ from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, Comparison
 from cpl_core.runs.files import write_bytes
 from cpl_core.settings import DataSpec
 from cpl_core.studies.cluster import work_on_cluster
+from cpl_core.studies.comparison.claim import claimed
 from cpl_core.studies.comparison.entries import (
     Entry,
     Result,
-    holds_results,
     store_result,
     stored_result,
-    work_folder,
 )
 from cpl_core.studies.comparison.request import PROTOCOL, ComparisonRequest
 from cpl_core.studies.comparison.sources import named_specs
@@ -82,7 +79,7 @@ def carry_out(
         study_id,
     )
     entries, info = _entries(brief), _checked(brief, watcher)
-    with _claimed(out, info):
+    with claimed(out, info):
         results = {entry: result for entry in entries if (result := stored_result(out, entry))}
         if pending := [entry for entry in entries if entry not in results or brief.lacks_run(entry)]:
             info.failures = _do(brief, pending, results, workers, address, watcher)
@@ -166,46 +163,6 @@ def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
         settings=request.given(),
         **request.model_dump(include=set(PROTOCOL)),
     )
-
-
-@contextmanager
-def _claimed(out: Path, info: ComparisonInfo) -> Iterator[None]:
-    """A folder may gain data sets, methods, conditions and repeats. Anything else would mix two experiments."""
-    if folder.is_comparison(out) and holds_results(out):
-        before = Comparison(out).info
-        was, now = (
-            {**one.model_dump(include=set(PROTOCOL) - {"repeats"}), **one.settings} for one in (before, info)
-        )
-        changes = [
-            f"{name} was {was.get(name, 'open')}, now {now.get(name, 'open')}"
-            for name in was | now
-            if was.get(name) != now.get(name)
-        ]
-        info.fingerprints = before.fingerprints
-        changes += [
-            f"{name} has changed"
-            for name, one in info.data.items()
-            if before.fingerprints.get(name, one.fingerprint) != one.fingerprint
-        ]
-        if changes:
-            raise UserError(
-                f"{out} holds a different comparison: {'; '.join(changes)}. Choose another --out."
-            )
-    elif not folder.is_comparison(out) and (
-        taken := [name for name in folder.WRITTEN if (out / name).exists()]
-    ):
-        raise UserError(f"{out} already holds a {taken[0]}, which no comparison wrote. Choose another --out.")
-    info.fingerprints |= {name: one.fingerprint for name, one in info.data.items()}
-    work_folder(out).mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(work_folder(out) / "lock", timeout=0).acquire()
-    except filelock.Timeout:
-        raise UserError(
-            f"Another comparison is running in {out}. Wait for it, or choose another --out."
-        ) from None
-    with lock:
-        write_bytes(out / folder.INFO, info.model_dump_json(indent=1).encode())
-        yield
 
 
 def _share_out(brief: Brief, pending: list[Entry], workers: int) -> list[list[Entry]]:
