@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -55,6 +56,8 @@ def _end_with(parent: int) -> None:
 
 def _new_pool() -> ProcessPoolExecutor:
     """A pool for each worker ties it to its GPU, and keeps its death from breaking the others' runs."""
+    # loky renews a worker that has grown, between two tasks. Nothing is lost, but it warns.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     return ProcessPoolExecutor(
         1, initializer=_end_with, initargs=(os.getpid(),), env=dict.fromkeys(_THREAD_LIMITS, "1")
     )
