@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 from cpl_core import find_runs, train
+from cpl_core.locations import MEASURED
+from cpl_core.runs.comparison import Comparison
 from scripts import record_results
 from tests.processes import ROOT
 
@@ -51,9 +53,7 @@ def test_the_study_file(tmp_path, cpl):
 
 
 def test_recorded_results_leave_out_a_run_that_is_still_training(tmp_path, table, monkeypatch):
-    for name in ("DOCS", "LESSON"):
-        copy = shutil.copy(getattr(record_results, name), tmp_path / name)
-        monkeypatch.setattr(record_results, name, copy)
+    monkeypatch.setattr(record_results, "DOCS", shutil.copy(record_results.DOCS, tmp_path / "results.md"))
     done, unfinished = train(
         table, "measured/wine", label="grade", methods=["upl-euclidean"], seeds=[0, 1], epochs=2, umap=False
     )
@@ -63,7 +63,14 @@ def test_recorded_results_leave_out_a_run_that_is_still_training(tmp_path, table
     record_results.main(tmp_path / "measured")
     control = re.search(r"<!-- wine -->\n.*\n.*\n(.*)", record_results.DOCS.read_text("utf-8"))[1]
     assert control.split(" | ")[2] == f"{done.progress.measures['test']['mae']:.3f}"
-    assert pd.read_csv(record_results.LESSON)["repeats"][0] == 1
+
+
+@pytest.mark.parametrize("folder", sorted(MEASURED.iterdir()), ids=lambda folder: folder.name)
+def test_the_manual_and_the_app_show_the_same_figures(folder):
+    for marker, table in record_results.comparison_tables(folder.name, Comparison(folder)).items():
+        assert f"<!-- {marker} -->\n{record_results.markdown(table)}" in record_results.DOCS.read_text(
+            "utf-8"
+        )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from cpl_core import find_runs
-from cpl_core.analysis import published
+from cpl_core.analysis import comparisons, published
 from cpl_core.locations import DEMOS
+from cpl_core.methods.catalog import CPL_METHODS
 from cpl_core.projections.umap_cache import read_umap
+from cpl_core.viewer.lesson import evidence, steps
+from cpl_core.viewer.lesson.evidence import Moment, end_of
 from cpl_core.viewer.views import LOG_STEPS
-from lesson import evidence, steps, verdict
-from lesson.evidence import Moment, end_of
 
 
 def ringed(step, view):
@@ -35,6 +36,8 @@ def test_free_proxies_tangle_and_the_ringed_sample_has_two_clear_peaks():
     end, index = ringed(step, step.views[0])
     assert end.measure("order_violations", "layout") > 0.2 and end.measure("unimodal") < 0.3
     assert evidence.second_peaks(end)[index] > 0.15
+    red = (step.views[0].arrays["peak_kind"][-1] == 2).mean()
+    assert step.initial["colour"] == "peaks" and f"**{red:.0%}** of the samples it is clear" in step.text
 
 
 def test_the_line_keeps_its_promise_and_the_semicircle_breaks_it_in_its_empty_half():
@@ -74,5 +77,19 @@ def test_umap_bends_the_line():
 
 def test_every_published_cpl_variant_has_a_lower_mae_than_both_controls():
     for column in range(3):
-        worst = max(published.RESULTS[method][column][1] for method in verdict.CPL_METHODS)
+        worst = max(published.RESULTS[method][column][1] for method in CPL_METHODS)
         assert worst < min(published.RESULTS[method][column][1] for method in ("upl-euclidean", "upl-cosine"))
+
+
+def test_the_line_finds_a_hidden_grade_that_the_control_never_does():
+    free, line, plain = (evidence.hidden_found(end_of(view)) for view in steps.a_grade_never_seen().views)
+    assert free[0] == 0 and min(line[0], plain[0]) > line[1] / 4
+
+
+def test_the_measured_gains_are_largest_where_the_lesson_says_and_regression_matches_them():
+    comparison = evidence.measured("map")
+    gains = comparisons.gains(comparison.scores, comparison.info.folds, "control")
+    largest = set(gains.groupby("condition")["gain"].max().nlargest(2).index)
+    assert largest == {"train_size=40", "hide_class=3"}
+    maes = comparison.scores.pivot_table("mae", "method", "condition")[list(largest)]
+    assert (maes.loc["regression"] <= maes.loc[list(CPL_METHODS)].min()).all()

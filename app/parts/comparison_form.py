@@ -27,7 +27,7 @@ def with_added(present: Chosen | None) -> list[Chosen]:
     """The data sets that were added to the list, and the one in the form."""
     added: dict[DataSpec, Preview] = st.session_state.setdefault("data to compare", {})
     if present and present[0] not in added:
-        st.button("Keep it, and add another data set", on_click=added.__setitem__, args=present)
+        st.button("Keep it, and add another data set", on_click=lambda: added.update([present]))
     for place, (spec, preview) in enumerate(added.items()):
         st.button(
             as_text(f"Remove {preview.name} from the list"),

@@ -2,25 +2,22 @@
 
 import streamlit as st
 
-from lesson import verdict
-from lesson.steps import LATER_STEPS, STEPS
-from player import show_lesson_bar, show_player
+from cpl_core.viewer.lesson.steps import STEPS
+from parts.evidence_view import show_evidence
+from player import show_lesson_bar, show_scene
 
-titles = [*STEPS, verdict.TITLE, *LATER_STEPS]
+titles = list(STEPS)
 number = {str(place + 1): place + 1 for place in range(len(titles))}.get(st.query_params.get("step", ""), 1)
-title = titles[number - 1]
-step = None if title == verdict.TITLE else (STEPS | LATER_STEPS)[title]()
+step = STEPS[titles[number - 1]]()
 
 show_lesson_bar(titles, number, lambda target: st.query_params.update(step=str(target)))
 words, picture = st.columns([3, 7], gap="medium")
 with words.container(key="lesson-text", gap="xsmall"):
-    st.subheader(f"{number}. {title}", anchor=False)
-    st.markdown(step.text if step else verdict.verdict_text())
-    st.latex(step.formula if step else verdict.FORMULA)
+    st.subheader(f"{number}. {titles[number - 1]}", anchor=False)
+    st.markdown(step.text)
+    st.latex(rf"\begin{{gathered}} {step.formula} \end{{gathered}}")
 with picture:
-    if step:
-        show_player(
-            step.views, f"step {number}", step.panels, lesson=True, initial=step.initial, **step.config
-        )
+    if step.views:
+        show_scene(step.scene(f"step {number}"))
     else:
-        verdict.show_verdict()
+        show_evidence()

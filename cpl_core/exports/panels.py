@@ -141,7 +141,7 @@ def add_legend(
     class_lists = {tuple(view.run.info.classes): view.run.info.data.name for view in views}
     key = COLOUR_KEYS.get(state.colour, ())
     entries = [
-        (Line2D([], [], marker="o", ls="", color=np.divide(colour, 255)), name) for name, colour in key
+        (Line2D([], [], marker="o", ls="", color=f"#{bytes(colour).hex()}"), name) for name, colour in key
     ]
     for classes, data in class_lists.items():
         colours, marks = class_colours(len(classes)) / 255, class_marks(list(classes))

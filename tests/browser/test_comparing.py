@@ -3,7 +3,7 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser.driving import assert_plays, choose, click, fill
+from tests.browser.driving import assert_plays, choose, click, fill, panels
 
 
 def test_a_comparison_runs_gives_its_verdict_and_plays(page, app, table):
@@ -24,7 +24,7 @@ def test_a_comparison_runs_gives_its_verdict_and_plays(page, app, table):
     verdict = expect(page.get_by_text("On graded, no layout beats UPL (Euclidean)"))
     verdict.to_be_visible(timeout=120_000)
     click(page, "Play the chosen runs")
-    expect(page.locator(".cpl-panel")).to_have_count(3)
+    expect(panels(page)).to_have_count(3)
     assert_plays(page)
     page.go_back()
     verdict.to_be_visible()

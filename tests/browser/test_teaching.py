@@ -1,3 +1,6 @@
+import re
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -5,8 +8,11 @@ from playwright.sync_api import expect
 
 from cpl_core import create_method
 from cpl_core.analysis.metrics import count_peaks
-from cpl_core.exports.bundle import script
-from tests.browser.driving import assert_plays, drag, pictures, player, press, settle
+from cpl_core.jobs.queue import Queue
+from cpl_core.viewer.assets import SOURCE
+from cpl_core.viewer.palette import class_colours
+from tests.browser.driving import assert_plays, click, drag, panels, pictures, player, press, settle
+from tests.processes import wait_until
 
 
 def test_a_clicker_walks_the_whole_lesson(page, app):
@@ -25,17 +31,21 @@ def test_a_clicker_walks_the_whole_lesson(page, app):
             terms = page.get_by_test_id("cpl-formula").locator("tr").last.locator("td").all_inner_texts()
             total = float(page.get_by_test_id("cpl-formula").locator("strong").inner_text().split()[-1])
             assert sum(float(term.replace("−", "-")) for term in terms) == pytest.approx(total, abs=0.005)
+        if step == 6:
+            expect(page.get_by_text("proxies end on just 2 spots")).to_be_visible()
+            expect(panels(page).nth(1)).to_have_attribute(
+                "data-scale", panels(page).first.get_attribute("data-scale")
+            )
         if step == 5:
-            bars = page.locator(".cpl-axes canvas")
-            before = bars.evaluate("canvas => canvas.toDataURL()")
+            expect(player(page)).to_contain_text(re.compile("τ = 0.11, as trained.*τ = 0.13, as trained"))
             page.get_by_label("τ", exact=True).fill("0.9")
-            settle(page)
-            assert bars.evaluate("canvas => canvas.toDataURL()") != before
+            page.get_by_label("τ", exact=True).press("ArrowRight")
+            expect(player(page)).to_contain_text("U at τ = 0.91")
         page.keyboard.press("PageDown" if step % 2 else "ArrowRight")
     expect(page.get_by_text("paired comparisons")).to_be_visible()
     assert page.url.endswith("step=8") and page.get_by_test_id("stException").count() == 0
     page.keyboard.press("ArrowRight")
-    expect(page.locator(".cpl-panel").first).to_contain_text("hidden class VS1: 0 of")
+    expect(panels(page).first).to_contain_text("hidden class VS1: 0 of")
     page.goto(f"{app}/learn?step=4")
     assert_plays(page)
 
@@ -76,7 +86,7 @@ def test_the_sandbox_follows_a_drag(page, app):
 @pytest.mark.parametrize("similarity", ["euclidean", "cosine"])
 @pytest.mark.parametrize("target", ["poisson", "binomial"])
 def test_the_browsers_numbers_are_cpl_cores(target, similarity, page):
-    page.add_script_tag(content=script("maths.js").replace("export ", ""))
+    page.add_script_tag(content=(SOURCE / "common/maths.js").read_text("utf-8").replace("export ", ""))
     torch.manual_seed(0)
     for count, scale, tau in ((2, 1, 1), (5, 6, 0.11), (12, 20, 0.02), (100, 6, 0.3)):
         method = create_method(
@@ -101,21 +111,71 @@ def test_the_browsers_numbers_are_cpl_cores(target, similarity, page):
 
 
 def test_the_browser_rounds_as_python_does(page):
-    page.add_script_tag(content=script("dom.js").replace("export ", ""))
+    page.add_script_tag(content=(SOURCE / "common/dom.js").read_text("utf-8").replace("export ", ""))
     values = [count / whole for whole in (8, 200, 360) for count in range(401)]
     for digits in (0, 2):
         found = page.evaluate(f"values => values.map(value => fixed(value, {digits}))", values)
         assert found == [f"{value:.{digits}f}" for value in values]
 
 
-def test_a_what_if_run_plays_beside_the_old_one(page, app):
+def test_what_if_keeps_the_original_its_sliders_and_a_typed_seed(page, app, runs):
     page.goto(f"{app}/what-if")
-    expect(page.locator(".cpl-panel")).to_have_count(1)
+    expect(panels(page)).to_have_count(1)
+    page.get_by_label("Seed", exact=True).fill("7")
+    click(page, "Train it")
+    expect(panels(page).last).to_contain_text("seed = 7")
     page.get_by_role("slider", name="K, classes").press("ArrowLeft")
-    page.get_by_role("button", name="Train it").click()
-    expect(page.locator(".cpl-panel").last).to_contain_text("K = 7")
-    expect(page.locator(".cpl-panel").first).to_contain_text("K = 8")
-    page.wait_for_function("document.querySelector('.cpl-player').dataset.epoch > 1")
+    expect(page.get_by_role("slider", name="K, classes")).to_have_value("7")
+    page.get_by_role("link", name="Sandbox").click()
+    expect(page.get_by_text("Drag the sample")).to_be_visible()
+    page.get_by_role("link", name="What if?").click()
+    expect(page.get_by_label("Seed", exact=True)).to_have_value("7")
+    click(page, "Train it")
+    expect(panels(page)).to_contain_text(["K = 8, seed = 0", "K = 8, seed = 7", "K = 7, seed = 7"])
+    press(page, "UMAP")
+    expect(panels(page).last).to_contain_text("Compute it with cpl umap")
+    wait_until(lambda: not any(job.pending for job in Queue(runs, "quick").jobs()))
+    shutil.rmtree(runs / "what-if")
+    click(page, "Train it")
+    expect(panels(page)).to_contain_text(["K = 8, seed = 0", "K = 7, seed = 7"])
+    expect(panels(page)).to_have_count(2)
+
+
+def test_the_lesson_by_keyboard_alone(page, app):
+    page.goto(f"{app}/sandbox")
+    page.get_by_role("link", name="Learn").click()
+    expect(page.get_by_role("heading", name="1. Why order")).to_be_visible()
+    for _ in range(2):
+        page.keyboard.press("ArrowRight")
+    formula, card = page.get_by_test_id("cpl-formula"), page.get_by_test_id("cpl-sample")
+    expect(formula).to_contain_text("the sum of the last row")
+    expect(player(page)).to_contain_text("the ringed sample's path")
+    first = card.inner_text().splitlines()[0]
+    page.keyboard.press("Space")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    page.get_by_role("button", name="Lower loss").press("Enter")
+    expect(card).not_to_contain_text(first)
+    page.keyboard.press("Escape")
+    expect(card).to_contain_text(first)
+    page.keyboard.press("ArrowRight")
+    expect(panels(page)).to_have_count(2)
+    page.keyboard.press("ArrowLeft")
+    expect(player(page)).to_contain_text("epoch 60 of 60")
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+
+
+def test_in_the_sandbox_only_a_class_that_can_win_has_a_region(page, app):
+    page.goto(f"{app}/sandbox")
+    click(page, "Present")
+    click(page, "Line")
+    page.get_by_label("Similarity").select_option("cosine")
+    settle(page)
+    # Class 0 wins the left half and class 3 the right. The proxy at the origin wins nowhere.
+    painted = page.get_by_label("The feature plane").evaluate(
+        """canvas => [0.1, 0.47, 0.53, 0.9].map(across =>
+             [...canvas.getContext("2d").getImageData(across * canvas.width, 5, 1, 1).data].slice(0, 3))"""
+    )
+    assert np.abs(np.array(painted) - class_colours(5)[[0, 0, 3, 3]]).max() < 12
 
 
 def test_the_exported_page_plays_from_disk_with_no_network(page, app, tmp_path):

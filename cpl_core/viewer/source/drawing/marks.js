@@ -122,9 +122,8 @@ export function drawRing(context, theme, [x, y], colour, radius) {
   stroke(context, css(theme.ink), 1.8 * theme.scale);
 }
 
-/** A sample of the class that training never saw. @param {CanvasRenderingContext2D} context @param {Theme} theme @param {number[]} place @param {string} colour */
-export function drawHiddenSample(context, theme, [x, y], colour) {
-  const reach = 4 * theme.scale;
+/** @param {CanvasRenderingContext2D} context @param {number[]} place @param {number} reach */
+function traceDiamond(context, [x, y], reach) {
   tracePath(context, [
     [x, y - reach],
     [x + reach, y],
@@ -132,20 +131,18 @@ export function drawHiddenSample(context, theme, [x, y], colour) {
     [x - reach, y],
   ]);
   context.closePath();
+}
+
+/** A sample of the class that training never saw. @param {CanvasRenderingContext2D} context @param {Theme} theme @param {number[]} place @param {string} colour */
+export function drawHiddenSample(context, theme, place, colour) {
+  traceDiamond(context, place, 4 * theme.scale);
   fill(context, colour);
   stroke(context, css(theme.ink), theme.scale);
 }
 
 /** A larger diamond, around that class's proxy. @param {CanvasRenderingContext2D} context @param {Theme} theme @param {number[]} place */
-export function drawHiddenProxy(context, theme, [x, y]) {
-  const reach = 14 * theme.scale;
-  tracePath(context, [
-    [x, y - reach],
-    [x + reach, y],
-    [x, y + reach],
-    [x - reach, y],
-  ]);
-  context.closePath();
+export function drawHiddenProxy(context, theme, place) {
+  traceDiamond(context, place, 14 * theme.scale);
   stroke(context, css(theme.paper), 4.5 * theme.scale);
   stroke(context, css(theme.accent), 2 * theme.scale);
 }

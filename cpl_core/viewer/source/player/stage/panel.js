@@ -107,6 +107,7 @@ export class Panel {
     project(picture.points, picture.stride, run.N, frame, camera, this.pixels);
     const heads = project(picture.proxies, picture.stride, run.K, frame, camera, new Float32Array(2 * run.K));
     this.proxyPlaces = run.samples.classes.map((_, k) => [heads[2 * k], heads[2 * k + 1]]);
+    if (!store.state.playing) setAttribute(this.element, "data-scale", camera.scale.toPrecision(2));
     this.drawSamples(frame);
     if (view === "linear" && run.dim <= 2 && store.state.regions) {
       if (run.arrays.regions) drawRecordedRegions(surface, run, frame.low, camera);

@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from cpl_core.viewer.views import LOG_STEPS, RunView
+from cpl_core.analysis import metrics
+from cpl_core.locations import DEMOS, MEASURED
+from cpl_core.runs.comparison import Comparison
+from cpl_core.runs.reader import Run
+from cpl_core.viewer.views import CLEAR_PEAK, LOG_STEPS, RunView, run_view
 
-# Written by scripts/record_results.py from the studies in studies/measured.
-MEASURED = Path(__file__).with_name("measured.csv")
+
+@cache
+def demo_view(method: str, folder: str = "spiral") -> RunView:
+    return run_view(Run(DEMOS / folder / f"{method}-seed0"))
 
 
 @dataclass(frozen=True)
@@ -48,15 +53,13 @@ def equally_accurate_pair(views: Sequence[RunView]) -> tuple[Moment, Moment]:
 def second_peaks(moment: Moment) -> np.ndarray:
     """(N,): the height of each sample's second highest peak, or 0 if its P has only one."""
     p = np.exp(moment.view.arrays["p"][moment.position] / -LOG_STEPS)
-    padded = np.pad(p, ((0, 0), (1, 1)))
-    heights = np.sort(np.where((p > padded[:, :-2]) & (p >= padded[:, 2:]), p, 0), axis=1)
-    return heights[:, -2] * (moment.view.arrays["peaks"][moment.position] > 1)
+    return metrics.second_peaks(p)
 
 
 def latest_with_two_peaks(view: RunView) -> Moment:
     """The last snapshot in which some sample's second peak is high enough to see."""
     moments = [Moment(view, position) for position in range(len(view.epochs))]
-    return next(moment for moment in reversed(moments) if second_peaks(moment).max() > 0.1)
+    return next(moment for moment in reversed(moments) if second_peaks(moment).max() > CLEAR_PEAK)
 
 
 def count_clumps(moment: Moment) -> int:
@@ -66,15 +69,19 @@ def count_clumps(moment: Moment) -> int:
     return len(set(near.argmax(axis=1)))
 
 
-def sample_key(view: RunView, index: int) -> str:
-    """As app/player/scene.js names a sample."""
-    return f"{view.run.info.data.fingerprint[:8]}.{view.run.tracked.rows[index]}"
-
-
 def straightness(chain: np.ndarray) -> float:
     """Of (K, 2) points: the distance from end to end over the length of the path. 1 is a line."""
     return float(np.linalg.norm(chain[-1] - chain[0]) / np.linalg.norm(np.diff(chain, axis=0), axis=1).sum())
 
 
-def measured_results() -> pd.DataFrame:
-    return pd.read_csv(MEASURED)
+def hidden_found(moment: Moment) -> tuple[int, int]:
+    """How many tracked samples of the class that training never saw are given that class, and how many there are."""
+    view = moment.view
+    predicted = view.arrays["predicted"][moment.position][view.run.tracked.labels == view.hidden_class]
+    return int((predicted == view.hidden_class).sum()), len(predicted)
+
+
+@cache
+def measured(name: str) -> Comparison:
+    """One of the comparisons that scripts/record_results.py has stored."""
+    return Comparison(MEASURED / name)

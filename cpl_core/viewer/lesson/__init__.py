@@ -1,0 +1,1 @@
+"""The lesson: its steps, and the facts that they take from the demos and from measured comparisons."""

@@ -1,0 +1,41 @@
+"""The step on the evidence: what this project's own comparisons found."""
+
+from functools import cache
+
+import pandas as pd
+
+from cpl_core.analysis import comparisons, verdicts
+from cpl_core.methods.catalog import BEST_CPL, CPL_METHODS
+from cpl_core.runs.comparison import PLAIN
+from cpl_core.viewer.lesson.evidence import measured
+
+FORMULA = r"\bar d \pm t \, s_d \sqrt{\frac{1}{n} + \frac{n_\text{test}}{n_\text{train}}}"
+# By title, the comparisons on one data set.
+SINGLE = {"Red wine": "wine", "BRACOL, frozen": "bracol-frozen"}
+
+
+def differences_in(name: str) -> list[pd.DataFrame]:
+    comparison = measured(name)
+    return [
+        comparisons.differences(scores, comparison.info.control, comparison.info.folds)
+        for _, scores in comparison.scores_in(PLAIN).groupby("data")
+    ]
+
+
+def classic_ranks() -> pd.DataFrame:
+    return verdicts.ranked_methods(measured("classic").scores_in(PLAIN))
+
+
+@cache
+def verdict_text() -> str:
+    tables = [table for name in (*SINGLE.values(), "classic") for table in differences_in(name)]
+    words = pd.concat(table["verdict"][list(CPL_METHODS)] for table in tables)
+    ranks = classic_ranks().mean()
+    return f"""**Published:** on three image sets, every CPL variant has a lower MAE than the unconstrained control.
+
+**Measured here,** tuned, on {len(tables)} other data sets: in {len(words)} paired comparisons with that control, CPL is
+better in **{(words == "better").sum()}**, worse in **{(words == "worse").sum()}**, and within the noise in the rest.
+
+On the classic tables its mean rank is **{ranks[BEST_CPL]:.1f}**, the control's **{ranks["upl-euclidean"]:.1f}**, and
+gradient boosting's **{ranks["gradient-boosting"]:.1f}**. Layouts gain most with very few samples,
+and on a grade never seen, which is the next step. Plain regression gains as much there."""
