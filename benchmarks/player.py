@@ -43,7 +43,7 @@ PLOTLY = """async ([type, runs]) => {
   )));
   const layout = { width: 1090, height: 260, showlegend: false, margin: { l: 0, r: 0, t: 0, b: 0 } };
   layout.grid = { rows: 1, columns: runs.length, pattern: "independent" };
-  for (const id of ["", 2, 3, 4, 5, 6, 7, 8]) for (const axis of "xy") layout[`${axis}axis${id}`] = { range: [-10, 10] };
+  for (const id of ["", ..."2345678"]) for (const axis of "xy") layout[`${axis}axis${id}`] = { range: [-10, 10] };
   let frame = 0;
   const along = (axis) => traces.map(({ from, to }) => (
     Float32Array.from(from, (point, at) => point[axis] + (frame / 300) * (to[at][axis] - point[axis]))

@@ -6,7 +6,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from cpl_core.cli import app, check, compare, export, predict, report, study, train, umap
+from cpl_core.cli import app, check, compare, export, predict, report, site, study, train, umap
 from cpl_core.cli.console import say
 from cpl_core.errors import UserError, explain
 
@@ -24,6 +24,7 @@ for command in (
     predict.predict,
     study.study,
     umap.umap,
+    site.site,
     check.check,
     app.app,
 ):

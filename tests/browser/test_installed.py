@@ -15,11 +15,15 @@ from packaging.requirements import Requirement
 from playwright.sync_api import expect
 
 from tests.browser.driving import assert_plays
-from tests.processes import ROOT, serving
+from tests.processes import ROOT, behind_proxy, serving, wait_until
 
 pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name == "nt", reason="needs symbolic links and sh")]
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation"]
+SLOW_PIP = """import pathlib, sys, time
+while "-e" in sys.argv and not pathlib.Path(__file__).with_name("go").exists():
+    time.sleep(0.1)
+"""
 
 
 def call(*words, **options):
@@ -58,7 +62,7 @@ def clean_environment(folder, *files):
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
-    for name in ("app", "cpl_core", "checkpoints/demo"):
+    for name in ("app", "cpl_core", "scripts", "checkpoints/demo"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for file in [
         *ROOT.glob("requirements*.txt"),
@@ -144,4 +148,36 @@ def test_the_procfile_serves_a_read_only_app_without_torch(clone, page, tmp_path
         ):
             page.goto(f"{address}/{path}")
             expect(page.get_by_text(text).first).to_be_visible()
+        with behind_proxy(address, "/course/cpl") as proxied:
+            page.goto(f"{proxied}/?run=demo/spiral/hard-linear-seed0#epoch=9")
+            assert_plays(page)
+            page.get_by_role("link", name="Learn").click()
+            page.get_by_role("button", name="Next").click()
+            page.wait_for_url(f"{proxied}/learn?step=2")
+            assert_plays(page)
     assert not (tmp_path / "runs").exists()
+
+
+def test_the_app_opens_while_training_is_still_being_installed(clone, page, tmp_path):
+    programs, site = clean_environment(tmp_path / "light", "requirements-viewer.txt")
+    # In place of pip: it "installs" once the test lets it.
+    (site / "imageio_ffmpeg").unlink()
+    (site / "pip.py").write_text(SLOW_PIP)
+    with serving([programs / "python", "scripts/start.py"], tmp_path / "runs", cwd=clone) as (address, _):
+        page.goto(address)
+        assert_plays(page)
+        page.get_by_role("link", name="Train").click()
+        expect(page.get_by_text("which is being installed now")).to_be_visible()
+        (site / "go").touch()
+        wait_until((tmp_path / "light" / "installed").exists)
+    call(
+        programs / "python",
+        "-m",
+        "cpl_core",
+        "site",
+        "checkpoints/demo/photos",
+        "--out",
+        tmp_path / "www",
+        cwd=clone,
+    )
+    assert (tmp_path / "www" / "index.html").exists()

@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cpl_core.cli.console import progress_bars, say
+from cpl_core.cli.report import runs_in
+from cpl_core.errors import UserError, counted
+from cpl_core.locations import DEMOS
+
+
+def site(
+    out: Annotated[Path, typer.Option(help="The folder for the site.")],
+    folder: Annotated[Path | None, typer.Argument(help="The runs to show. By default the demos.")] = None,
+) -> None:
+    """Write the lesson, the sandbox and some runs as a web site that needs only static files."""
+    from cpl_core.exports.site import group_scenes, write_site
+
+    runs = runs_in(folder or DEMOS)
+    for run in runs:
+        if not run.epochs:
+            say(f"Skipped: {run.path} has no snapshot yet.", "yellow")
+    if not (scenes := group_scenes([run for run in runs if run.epochs], folder or DEMOS)):
+        raise UserError("These runs have no snapshot yet. Wait for their training, or start it again.")
+    with progress_bars() as watcher:
+        write_site(scenes, out.expanduser(), watcher)
+    say(f"Wrote the lesson, the sandbox and {counted(len(scenes), 'scene')} to {out}.")
+    if folder:
+        say(
+            "It holds the tracked samples' rows or thumbnails, so publish it as you would the data.", "yellow"
+        )
+    say(f"Try it with: python -m http.server --bind 127.0.0.1 --directory {out}")
