@@ -1,4 +1,4 @@
-"""How often `cpl compare` calls equal methods different: python -m benchmarks.false_alarms [--data-sets 2000]
+"""How often `cpl compare` calls equal methods different: python -m benchmarks.false_alarms [--data-sets 1000]
 
 Each method is the same learner on its own, equally informative inputs, so none is better than another. Each
 simulated data set goes through the product's folds, and its errors through the product's test.
@@ -53,7 +53,7 @@ def false_alarms(
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-sets", type=int, default=2000)
+    parser.add_argument("--data-sets", type=int, default=1000)
     count = parser.parse_args().data_sets
     for learner in (least_squares, nearest_neighbour):
         for methods, folds, repeats in ((2, 5, 1), (2, 5, 2), (13, 5, 2), (2, 3, 2), (2, 10, 5)):

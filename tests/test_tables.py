@@ -82,7 +82,7 @@ def test_xlsx_and_parquet_give_the_same_data(tmp_path):
         (TEXT + "inf,1,tea,3\n", {}, "infinite"),
         (TEXT + "1,1,tea,3,7\n", {}, "Row 42 has more cells"),
         ("size,grade\n1,2\n3,2\n", {}, "two classes"),
-        (TEXT, {"fold": 1}, "--fold does not apply"),
+        (TEXT, {"category": "a"}, "--category does not apply"),
         (graded_table(400).assign(grade=np.arange(400) / 7), {}, "--bins"),
         (
             ",".join(f"c{n}" for n in range(MAX_COLUMNS + 1)) + "\n" + "1," * MAX_COLUMNS + "1\n",

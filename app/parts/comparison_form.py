@@ -23,6 +23,10 @@ _SWEEPS: dict[str, tuple[str, str, list[float]]] = {
 }
 
 
+def _remove(spec: DataSpec) -> None:
+    st.session_state["data to compare"].pop(spec, None)
+
+
 def with_added(present: Chosen | None) -> list[Chosen]:
     """The data sets that were added to the list, and the one in the form."""
     added: dict[DataSpec, Preview] = st.session_state.setdefault("data to compare", {})
@@ -32,8 +36,8 @@ def with_added(present: Chosen | None) -> list[Chosen]:
         st.button(
             as_text(f"Remove {preview.name} from the list"),
             f"remove {place}",
-            on_click=added.pop,
-            args=(spec, None),
+            on_click=_remove,
+            args=(spec,),
         )
     return list((added | dict([present] if present else [])).items())
 

@@ -57,7 +57,8 @@ def differences(scores: pd.DataFrame, control: str, folds: int, metric: str = "m
 def ranks(scores: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
     """For one condition: (data sets, methods), where 1 is the best. Only methods that ran on all of them count."""
     means = _by_fold(scores, metric).groupby("data", sort=False).mean().dropna(axis=1)
-    return means.round(9).rank(axis=1, ascending=not METRICS[metric].higher_is_better)
+    # Means that differ only by rounding are a tie.
+    return means.round(5).rank(axis=1, ascending=not METRICS[metric].higher_is_better)
 
 
 def friedman_p(ranked: pd.DataFrame) -> float:

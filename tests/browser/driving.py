@@ -22,7 +22,7 @@ def fill(page, label, text):
 def tick_row(page, row):
     table = page.get_by_test_id("stDataFrame").first
     expect(table.locator("canvas").first).to_be_visible()
-    expect(table.get_by_role("gridcell").first).to_be_attached()
+    expect(table.locator("[role=gridcell]").first).to_be_attached()
     settle(page)
     table.click(position={"x": 16, "y": 48 + 35 * row})
 
@@ -64,7 +64,7 @@ def pictures(page):
 
 
 def assert_plays(page):
-    expect(player(page)).to_be_visible()
+    expect(panels(page).first).to_be_visible()
     reading, before = player(page).get_by_role("status").filter(has_text=" of "), pictures(page)
     start = reading.inner_text()
     press(page, "Play")

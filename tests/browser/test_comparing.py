@@ -43,5 +43,7 @@ def test_results_draw_the_measured_map_and_ranks(page, app):
     choose(page, "Condition", "class 3 hidden")
     expect(page.get_by_text("Over 3 data sets, the best mean rank")).to_be_visible()
     choose(page, "Data", "eucalyptus")
+    verdict = expect(page.get_by_text("On eucalyptus with class 3 hidden"))
+    verdict.to_be_visible()
     page.reload()
-    expect(page.get_by_text("On eucalyptus with class 3 hidden")).to_be_visible()
+    verdict.to_be_visible()

@@ -8,13 +8,14 @@ import sysconfig
 import venv
 from importlib.metadata import distribution
 from pathlib import Path
+from zipfile import ZipFile
 
 import psutil
 import pytest
 from packaging.requirements import Requirement
 from playwright.sync_api import expect
 
-from tests.browser.driving import assert_plays
+from tests.browser.driving import assert_plays, panels, player
 from tests.processes import ROOT, behind_proxy, serving, wait_until
 
 pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name == "nt", reason="needs symbolic links and sh")]
@@ -78,14 +79,17 @@ def clone(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_installed_package_trains_and_plays_and_is_never_written_to(way, clone, page, table, tmp_path):
+def test_an_installed_package_trains_and_plays_and_is_never_written_to(clone, page, table, tmp_path):
     programs, site = clean_environment(
         tmp_path / "моя среда", "requirements-viewer.txt", "requirements-training.txt"
     )
-    call(
-        *PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, clone if way == "wheel" else f"git+{clone.as_uri()}"
+    for source, folder in ((clone, tmp_path), (f"git+{clone.as_uri()}", tmp_path / "git")):
+        call(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, source)
+    from_folder, from_git = (
+        {one.filename: one.CRC for one in ZipFile(*folder.glob("*.whl")).infolist()}
+        for folder in (tmp_path, tmp_path / "git")
     )
+    assert from_folder == from_git
     call(*PIP, "--python", programs / "python", "install", "--no-index", "--no-deps", *tmp_path.glob("*.whl"))
 
     def contents():
@@ -154,6 +158,9 @@ def test_the_procfile_serves_a_read_only_app_without_torch(clone, page, tmp_path
             page.get_by_role("link", name="Learn").click()
             page.get_by_role("button", name="Next").click()
             page.wait_for_url(f"{proxied}/learn?step=2")
+            expect(panels(page)).to_contain_text(["UPL, Euclidean"])
+            expect(panels(page)).to_have_count(1)
+            expect(player(page)).to_contain_text("epoch 60 of 60")
             assert_plays(page)
     assert not (tmp_path / "runs").exists()
 
