@@ -29,6 +29,7 @@ def show_evidence() -> None:
         st.plotly_chart(ranks_figure(classic_ranks()), config=QUIET)
     else:
         st.caption(
-            "Differences from the control, with 95% intervals. Blue is better, orange worse, and grey within the noise."
+            "Differences from the control, with 95% intervals. Blue is better and orange worse. Grey is within the "
+            "noise once the number of methods is allowed for, even if it misses zero."
         )
         st.plotly_chart(differences_figure(differences_in(SINGLE[shown])[0], "mae"), config=QUIET)

@@ -15,7 +15,11 @@ def choose(page, label, option):
 
 
 def fill(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
+    field = page.get_by_label(label, exact=True)
+    # While the page is being drawn again, the old field can stand beside the new one.
+    expect(field.and_(page.locator(":enabled"))).to_have_count(1)
+    expect(field).to_have_count(1)
+    field.fill(text)
     page.keyboard.press("Enter")
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from cpl_core import find_runs, open_run
-from tests.browser.driving import assert_plays, click, panels, player, press, tick_row
+from tests.browser.driving import assert_plays, click, fill, panels, player, press, tick_row
 from tests.conftest import GRADES, graded_table, save_images
 
 
@@ -51,7 +51,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
 
     page.goto(f"{app}/train?section=runs")
     tick_row(page, 0)
-    page.get_by_label("New name").fill("**first** try")
+    fill(page, "New name", "**first** try")
     click(page, "Rename")
     path = runs / "tasting" / "upl-euclidean-seed0"
     page.wait_for_function("document.querySelector('[role=grid]')?.textContent.includes('**first** try')")
