@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageSequence
+from PIL import Image
 
 from cpl_core import Recorder, UserError, find_runs, show
 from cpl_core.exports import fonts
@@ -33,7 +33,8 @@ def has_colour(picture, colour):
 def test_a_clip_and_a_figure_take_the_scenes_colours_and_name_what_they_lack(cpl, tmp_path):
     amber = COLOUR_KEYS["error"][1][1]
     cpl("export", FORMAT_1 / "table", "-o", tmp_path / "clip.gif", "--scene", "colour=error")
-    frame = next(ImageSequence.Iterator(Image.open(tmp_path / "clip.gif")))
+    with Image.open(tmp_path / "clip.gif") as clip:
+        frame = clip.convert("RGB")
     assert has_colour(frame.crop((0, 0, frame.width, frame.height * 2 // 3)), np.array(amber) * 0.75 + 64)
     scene = 'view=space&zoom={"hard-linear.0":[2,0,0]}&hidden=[7]'
     assert (

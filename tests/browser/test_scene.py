@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from cpl_core import open_run, train
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.locations import DEMOS
+from cpl_core.viewer.assets import SOURCE
+from cpl_core.viewer.palette import COLOUR_KEYS, class_colours
 from cpl_core.viewer.selection import selection_table
 from cpl_core.viewer.state import read_state, scene_keys
 from cpl_core.viewer.views import run_view
@@ -119,6 +121,26 @@ def test_at_rest_the_numbers_are_a_real_snapshots(page, opened):
     opened([line, other], f"epoch={own}&hidden=[4]")
     expect(panels(page).last).to_contain_text(f"at epoch {max(one for one in other.epochs if one < own):g}")
     expect(page.get_by_test_id("cpl-readout").first).to_have_text("class 4: none of its samples is shown")
+
+
+@pytest.mark.parametrize("colour", ["prediction", "error", "peaks"])
+def test_the_browser_colours_samples_as_python_does(colour, page):
+    view = run_view(open_run(DEMOS / "spiral" / "upl-euclidean-seed0"))
+    page.add_script_tag(content=(SOURCE / "player/colouring.js").read_text("utf-8").replace("export ", ""))
+    run = {
+        "N": len(view.keys),
+        "samples": {"labels": view.column("labels").tolist(), "colours": class_colours(8).tolist()},
+        "arrays": {name: view.arrays[name].ravel().tolist() for name in ("predicted", "peak_kind")},
+    }
+    found = page.evaluate(
+        """([colourKeys, run, colour]) => {
+             for (const name in run.arrays) run.arrays[name] = Uint8Array.from(run.arrays[name]);
+             const { codeOf, colours } = colourScheme({ colourKeys }, run, colour, 5);
+             return run.samples.labels.map((_, index) => colours[codeOf(index)]);
+           }""",
+        [COLOUR_KEYS, run, colour],
+    )
+    assert found == read_state(f"colour={colour}").colours(view, 5)[0].tolist()
 
 
 def test_the_selection_follows_the_filters_and_each_seeds_split_as_in_python(page, opened, tmp_path):

@@ -144,7 +144,7 @@ def test_what_if_keeps_the_original_its_sliders_and_a_typed_seed(page, app, runs
 def test_the_lesson_by_keyboard_alone(page, app):
     page.goto(f"{app}/sandbox")
     page.get_by_role("link", name="Learn").click()
-    expect(page.get_by_role("heading", name="1. Why order")).to_be_visible()
+    expect(page.get_by_role("navigation", name="Lesson steps")).to_be_visible()
     for _ in range(2):
         page.keyboard.press("ArrowRight")
     formula, card = page.get_by_test_id("cpl-formula"), page.get_by_test_id("cpl-sample")
