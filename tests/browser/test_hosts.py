@@ -14,7 +14,7 @@ from cpl_core.exports.site import write_site
 from cpl_core.locations import DEMOS
 from cpl_core.runs.reader import open_run
 from tests.browser.driving import assert_plays, click, lasso, panels, player
-from tests.processes import ROOT, serving, serving_files
+from tests.processes import ROOT, serving, serving_files, wait_until
 
 LINE = DEMOS / "spiral" / "hard-linear-seed0"
 MARKUP = "</script><b>é & 日"
@@ -41,7 +41,9 @@ def test_the_site_starts_light_and_its_links_work(page, site):
     expect(page.get_by_role("heading", name="4. The line")).to_be_visible()
     assert_plays(page)
     page.goto(f"{site}?step=8")
-    page.wait_for_function("document.querySelector('img')?.naturalWidth > 0")
+    # wait_for_function polls by eval, which the site's content policy forbids.
+    expect(page.locator("img").first).to_be_visible()
+    wait_until(lambda: page.locator("img").first.evaluate("image => image.naturalWidth"))
     click(page, "Sandbox", "link")
     expect(page.get_by_test_id("cpl-stripes")).to_contain_text("nowhere")
     click(page, "Runs", "link")
@@ -71,7 +73,7 @@ def test_on_a_phone_no_control_is_covered_and_a_swipe_scrolls(width, browser, si
         for kind, up in (("touchStart", 0), *(("touchMove", 20 * step) for step in range(1, 8))):
             touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y - up}]})
         touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-        page.wait_for_function("start => scrollY > start + 50", arg=start)
+        wait_until(lambda: page.evaluate("scrollY") > start + 50)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
