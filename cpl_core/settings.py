@@ -1,10 +1,13 @@
 """What to train on, and how. The command line, study files and the Train page all read these models."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from cpl_core.errors import UserError
+from cpl_core.given import Name
 from cpl_core.limits import MAX_CLASSES, MAX_FOLDS
 
 DEFAULT_FOLDS = 5
@@ -15,6 +18,19 @@ PATH_FIELDS = ("source", "images", "root", "test", "test_images")
 
 class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+def named_values(entries: Any) -> dict[str, Any]:
+    """Of a mapping, of pairs, or of texts such as "height=2"."""
+    if isinstance(entries, Mapping):
+        entries = entries.items()
+    values = {}
+    for entry in [entries] if isinstance(entries, str) else entries:
+        name, *value = map(str.strip, entry.split("=", 1)) if isinstance(entry, str) else entry
+        if not name or len(value) != 1:
+            raise UserError(f"Write --set as NAME=VALUE, and not as {entry!r}.")
+        values[name.replace("-", "_")] = value[0]
+    return values
 
 
 class DataSpec(Strict):
@@ -195,6 +211,27 @@ class Settings(MethodOptions):
         None, ge=10, le=20_000, description="Samples recorded for the player: 1,000, or 300 in fine-tuning."
     )
     snapshots: int = Field(64, ge=2, le=2000, description="The most snapshots to record.")
+    set: tuple[tuple[str, bool | int | float | str], ...] = Field(
+        (), description="NAME=VALUE: an option that a method of your own declares."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_values(cls, fields: object) -> object:
+        """`set` may be a mapping, or texts. A name that is one of the settings sets that."""
+        if not isinstance(fields, dict) or not fields.get("set"):
+            return fields
+        values = named_values(fields["set"])
+        ours = {name: values.pop(name) for name in values.keys() & cls.model_fields.keys()}
+        return fields | ours | {"set": tuple(sorted(values.items()))}
+
+    @classmethod
+    def with_own(cls, fields: Mapping[str, Any], own: Collection[str] | None = None) -> Self:
+        """From fields among which stand these options of users' methods; by default, every unknown name."""
+        names = [name for name in fields if name not in cls.model_fields and (own is None or name in own)]
+        values = named_values(fields.get("set", ())) | {name: fields[name] for name in names}
+        rest = {name: value for name, value in fields.items() if name not in names}
+        return cls.model_validate(rest | {"set": tuple(values.items())})
 
     @model_validator(mode="before")
     @classmethod
@@ -232,7 +269,7 @@ class TrainingRequest(Strict):
 
     data: DataSpec
     out: str
-    methods: tuple[str, ...] = ()
+    methods: tuple[Name, ...] = ()
     seeds: tuple[Seed, ...] = (0,)
     settings: Settings = Settings()
     device: Device = "auto"

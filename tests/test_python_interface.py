@@ -29,7 +29,9 @@ def test_the_estimator_follows_the_given_order_and_not_the_alphabet():
         CPLClassifier(epochs=1).fit(FEATURES, np.array(order)[LABELS])
 
 
-@pytest.mark.parametrize("example", sorted(path.name for path in EXAMPLES.glob("*.py")))
+@pytest.mark.parametrize(
+    "example", sorted(path.name for path in EXAMPLES.glob("*.py") if path.stem != "zigzag")
+)
 def test_the_examples_learn_and_their_runs_play(example, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [example, str(tmp_path)])
     runpy.run_path(str(EXAMPLES / example))

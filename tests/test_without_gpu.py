@@ -103,7 +103,7 @@ def test_so_do_images_in_float16_whether_or_not_they_fit(optimizer, free, fake_c
 )
 def test_fake_tensors_do_catch_a_wait_and_a_stray_tensor(fault, fake_cuda, monkeypatch):
     monkeypatch.setattr(Sord, "stackable", False)
-    monkeypatch.setattr(Sord, "_loss_terms", lambda self, features, labels: fault(features))
+    monkeypatch.setattr(Sord, "losses", lambda self, features, labels: fault(features))
     with pytest.raises(RuntimeError, match=r"_local_scalar_dense|device"):
         table_stack(CUDA, ["sord"]).advance(1)
 
@@ -205,14 +205,14 @@ def test_check_passes_where_the_device_agrees(brief_check, cpl):
 
 
 def test_check_fails_and_names_what_does_not_agree(brief_check, cpl, monkeypatch):
-    real = Sord._loss_terms
+    real = Sord.losses
 
     def wrong_in_a_stack(self, features, labels):
         return real(
             self, features, labels if isinstance(self.logits.weight, torch.nn.Parameter) else 3 - labels
         )
 
-    monkeypatch.setattr(Sord, "_loss_terms", wrong_in_a_stack)
+    monkeypatch.setattr(Sord, "losses", wrong_in_a_stack)
     monkeypatch.setattr("cpl_core.training.recorded_run.RecordedRun._resume", lambda *_: False)
     printed = cpl("check", "--device", "cpu", status=1)
     assert [line.split()[0] for line in printed.out.splitlines() if " NO" in line] == ["sord", "Resuming"]

@@ -11,7 +11,7 @@ from cpl_core.analysis import comparisons, verdicts
 from cpl_core.analysis.summaries import METRICS
 from cpl_core.errors import counted
 from cpl_core.limits import MAX_RUNS_IN_SCENE
-from cpl_core.methods.catalog import PROXY_METHODS, method_title
+from cpl_core.methods.catalog import method_title
 from cpl_core.runs.comparison import PLAIN, PREDICTIONS, SCORES, TRIALS, Comparison
 from cpl_core.runs.reader import Run
 from figures.comparisons import differences_figure, map_figure, ranks_figure
@@ -32,11 +32,8 @@ def _runs_to_play(runs: list[Run], table: pd.DataFrame, control: str) -> list[Ru
 
     def turn(run: Run) -> tuple[bool, bool, float]:
         method = run.info.method
-        return (
-            method != control,
-            method not in PROXY_METHODS,
-            table["val_mae"][method] * (method not in PROXY_METHODS),
-        )
+        is_baseline = not run.info.has_proxies
+        return method != control, is_baseline, table["val_mae"][method] * is_baseline
 
     return sorted((run for run in runs if run.info.method in table.index), key=turn)[:MAX_RUNS_IN_SCENE]
 

@@ -5,19 +5,26 @@ import pandas as pd
 
 from cpl_core.analysis.significance import holm, mean_gap
 from cpl_core.analysis.summaries import METRICS, verdict_of
-from cpl_core.methods.catalog import BEST_BASELINE, BEST_CPL, CONTROLS, CPL_METHODS, METHODS, PROXY_METHODS
+from cpl_core.methods.catalog import BEST_BASELINE, BEST_CPL, CONTROLS, CPL_METHODS, METHODS
 
 _FOLD = ["data", "condition", "repeat", "fold"]
 # What a layout's gain is measured against.
 AGAINST = {"control": "its control", "baseline": "the best baseline"}
 
 
+def layouts_in(scores: pd.DataFrame) -> dict[str, str]:
+    """The similarity of each method that constrains its proxies: the CPL variants, and users' own."""
+    found = {name: str(METHODS[name].similarity) for name in scores["method"].unique() if name in CPL_METHODS}
+    if "similarity" in scores:
+        own = scores[~scores["method"].isin([*METHODS, BEST_CPL]) & scores["similarity"].notna()]
+        found |= dict(zip(own["method"], own["similarity"], strict=True))
+    return found
+
+
 def with_chosen(scores: pd.DataFrame) -> pd.DataFrame:
     """Adds best-cpl and best-baseline: in each fold, the row of that kind with the lowest validation MAE."""
-    kinds = {
-        BEST_CPL: scores["method"].isin(CPL_METHODS),
-        BEST_BASELINE: ~scores["method"].isin(PROXY_METHODS),
-    }
+    is_layout = scores["method"].isin(layouts_in(scores))
+    kinds = {BEST_CPL: is_layout, BEST_BASELINE: ~is_layout & ~scores["method"].isin(CONTROLS.values())}
     chosen = [
         scores.loc[scores[of_kind].groupby(_FOLD, sort=False)["val_mae"].idxmin()].assign(method=name)
         for name, of_kind in kinds.items()
@@ -47,6 +54,7 @@ def differences(scores: pd.DataFrame, control: str, folds: int, metric: str = "m
     others = wide.columns.drop(control) if control in wide else []
     gaps = _estimates({name: wide[name] - wide[control] for name in others}, folds)
     table = means.join(gaps.rename(columns={"mean": "difference", "low": "ci_low", "high": "ci_high"}))
+    table["is_layout"] = table.index.isin(layouts_in(scores))
     table["verdict"] = [
         "control" if method == control else "" if np.isnan(p) else verdict_of(gap, p, metric)
         for method, gap, p in table[["difference", "p_holm"]].itertuples()
@@ -91,16 +99,11 @@ def gains(scores: pd.DataFrame, folds: int, against: str, metric: str = "mae") -
     """
     wide, tables = _by_fold(with_chosen(scores), metric), {}
     sign = 1 if METRICS[metric].higher_is_better else -1
-    layouts = [name for name in wide if name in CPL_METHODS]
     controls = [name for name in CONTROLS.values() if name in wide]
     for condition in scores["condition"].unique():
         own, gaps = wide.xs(condition, level="condition"), {}
-        for layout in layouts:
-            wanted = (
-                [CONTROLS[str(METHODS[layout].similarity)], *controls]
-                if against == "control"
-                else [BEST_BASELINE]
-            )
+        for layout, similarity in layouts_in(scores).items():
+            wanted = [CONTROLS[similarity], *controls] if against == "control" else [BEST_BASELINE]
             if other := next((name for name in wanted if name in wide), None):
                 gaps[layout] = (sign * (own[layout] - own[other])).groupby(["repeat", "fold"]).mean()
         tables[condition] = _estimates(gaps, folds)

@@ -9,7 +9,7 @@ from cpl_core.analysis import comparisons
 from cpl_core.analysis.significance import LEVEL, critical_difference
 from cpl_core.analysis.summaries import METRICS
 from cpl_core.analysis.tables import figure_text, interval_text
-from cpl_core.methods.catalog import BEST_BASELINE, BEST_CPL, CPL_METHODS, method_title
+from cpl_core.methods.catalog import BEST_BASELINE, BEST_CPL, method_title
 
 
 def condition_title(changed: Mapping[str, Any]) -> str:
@@ -33,7 +33,7 @@ def verdict(data: str, table: pd.DataFrame, control: str, metric: str = "mae") -
     if control not in values:
         return f"On {data}, the control has no {measure.title}, so there is nothing to compare with."
     values = values.sort_values(ascending=not measure.higher_is_better, kind="stable")
-    layouts = [name for name in values.index if name in CPL_METHODS]
+    layouts = [name for name in values.index if table["is_layout"][name]]
     judged, kind = (layouts, "layout") if set(layouts) - {control} else (list(values.index), "method")
     better, worse = ([one for one in judged if table["verdict"][one] == word] for word in ("better", "worse"))
     against = f"{_named([control])}, the control, by more than the noise"
@@ -66,11 +66,7 @@ def rank_verdict(ranked: pd.DataFrame, control: str) -> str:
 def ranked_methods(scores: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
     """`comparisons.ranks`, with the CPL variant that validation chooses where there is a choice."""
     chosen = comparisons.with_chosen(scores)
-    left_out = (
-        [BEST_BASELINE]
-        if scores[scores["method"].isin(CPL_METHODS)]["method"].nunique() > 1
-        else [BEST_BASELINE, BEST_CPL]
-    )
+    left_out = [BEST_BASELINE] if len(comparisons.layouts_in(scores)) > 1 else [BEST_BASELINE, BEST_CPL]
     return comparisons.ranks(chosen[~chosen["method"].isin(left_out)], metric)
 
 

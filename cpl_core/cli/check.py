@@ -1,3 +1,5 @@
+from typing import Annotated
+
 import pandas as pd
 import typer
 
@@ -5,8 +7,19 @@ from cpl_core.cli.console import print_table, progress_bars, say
 from cpl_core.cli.options import DeviceOption
 
 
-def check(device: DeviceOption = "auto") -> None:
+def check(
+    device: DeviceOption = "auto",
+    method: Annotated[
+        list[str] | None, typer.Option(metavar="FILE.py:Class", help="Check this method, and not the device.")
+    ] = None,
+) -> None:
     """Verify a GPU: train every method there and on the CPU, compare them, resume a run, and print the speeds."""
+    if method:
+        from cpl_core.methods.checking import check_method
+
+        for name in method:
+            say(str(check_method(name)), "green")
+        return
     from cpl_core.studies.check import check_device
 
     with progress_bars() as watcher:

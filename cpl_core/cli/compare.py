@@ -42,7 +42,8 @@ def compare(
     method: Annotated[
         list[str] | None,
         typer.Option(
-            help="Repeat for several, or all. By default the proxy variants, classification and regression."
+            help="Repeat for several; all; or FILE.py:Class. "
+            "By default the proxy variants, classification and regression."
         ),
     ] = None,
     control: Annotated[str | None, typer.Option(help="The method that the others are compared with.")] = None,

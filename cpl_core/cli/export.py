@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cpl_core.cli.console import progress_bars, say
+from cpl_core.cli.options import PluginOption
 from cpl_core.cli.report import ControlOption, FolderArgument, MetricOption, runs_in
 from cpl_core.errors import UserError, unknown
 
@@ -38,6 +39,7 @@ def export(
     scene: Annotated[
         str, typer.Option(help="The app's address, or its text after #: draw the runs in that state.")
     ] = "",
+    plugin: PluginOption = None,
 ) -> None:
     """Write runs as .html (the player), .svg .pdf .png (a figure), .gif .mp4 (a clip), .csv .tex or .npz."""
     from cpl_core.exports.formats import ExportOptions, export_bytes, export_notes, fitting_runs
@@ -57,7 +59,7 @@ def export(
         runs = [run for name in dict.fromkeys(method) for run in runs if run.info.method == name]
     kind = output.suffix.lower().removeprefix(".")
     if samples:
-        _write_samples(runs, output, data)
+        _write_samples(runs, output, data, plugin or [])
         return
     kept = fitting_runs(runs, kind, options)
     if len(kept) < len(runs):
@@ -71,7 +73,7 @@ def export(
     say(f"Wrote {output}")
 
 
-def _write_samples(runs: list["Run"], output: Path, data: str | None) -> None:
+def _write_samples(runs: list["Run"], output: Path, data: str | None, plugins: list[str]) -> None:
     """Several runs go one below another, each named in a column of its own."""
     import pandas as pd
 
@@ -87,7 +89,7 @@ def _write_samples(runs: list["Run"], output: Path, data: str | None) -> None:
     if output.resolve() in {*sources, Path(data or ".").resolve()}:
         raise UserError(f"{output} is the data itself, which would be lost. Give -o another name.")
     with progress_bars() as watcher:
-        tables = [sample_table(run, data, watcher) for run in runs]
+        tables = [sample_table(run, data, watcher, plugins) for run in runs]
     if len(runs) > 1:
         tables = [
             table.assign(run=f"{run.path.parent.name}/{run.path.name}")

@@ -10,11 +10,15 @@ from typing import Annotated, Any, TypeVar
 import typer
 from pydantic import BaseModel
 
-from cpl_core.settings import STACK_HELP, DataSpec, TrainingRequest
+from cpl_core.settings import STACK_HELP, DataSpec, TrainingRequest, named_values
 from cpl_core.studies.comparison.request import ComparisonRequest
 
 Command = TypeVar("Command", bound=Callable[..., None])
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
+PluginOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE.py", help="The file of the run's own method or backbone. Its code is run."),
+]
 StackOption = Annotated[int | None, typer.Option(min=1, help=STACK_HELP, show_default="what fits")]
 
 
@@ -36,7 +40,7 @@ def options_of(
                 bool | None
                 if field.annotation in (bool, bool | None)
                 else list[str] | None
-                if name in ("drop", "missing", *repeatable)
+                if name in ("drop", "missing", "set", *repeatable)
                 else str | None
             )
             shown = False if field.default in (None, ()) else str(field.default)
@@ -76,6 +80,8 @@ def data_spec(source: str, options: Mapping[str, Any]) -> DataSpec:
 def _words(name: str, value: object) -> list[str]:
     if isinstance(value, bool):
         return [flag(name if value else f"no_{name}")]
+    if name == "set":
+        return [word for key, one in named_values(value).items() for word in ("--set", f"{key}={one}")]
     if name == "missing" and isinstance(value, tuple):
         return [word for entry in value for word in (flag(name), entry)]
     if isinstance(value, tuple):

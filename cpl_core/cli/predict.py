@@ -5,7 +5,7 @@ import typer
 
 from cpl_core.cli.console import print_table, progress_bars, say
 from cpl_core.cli.export import OutputOption
-from cpl_core.cli.options import DeviceOption, data_spec, options_of
+from cpl_core.cli.options import DeviceOption, PluginOption, data_spec, options_of
 from cpl_core.errors import UserError
 from cpl_core.settings import DataSpec
 
@@ -29,6 +29,7 @@ def predict(
     data: Annotated[str, typer.Argument(help="A table, an .npz, an image or a folder of images.")],
     output: OutputOption,
     device: DeviceOption = "auto",
+    plugin: PluginOption = None,
     **options: Any,
 ) -> None:
     """Write each new sample's predicted class, and a probability for each class, as CSV.
@@ -48,7 +49,7 @@ def predict(
     from cpl_core.training.prediction import apply_run
 
     with progress_bars() as watcher:
-        predictions = apply_run(trained, data_spec(data, options), device, watcher)
+        predictions = apply_run(trained, data_spec(data, options), device, watcher, plugin or ())
     write_bytes(output, csv_bytes(table := predictions.table()))
     if measures := predictions.measures():
         print_table(f"Measured on the {measures['graded']:,} graded samples", measures_table(measures))

@@ -19,7 +19,10 @@ def train(
     out: Annotated[str, typer.Option(help="The folder for the runs.")],
     method: Annotated[
         list[str] | None,
-        typer.Option(help=f"Repeat for several. The first eight by default; all; or {', '.join(METHODS)}."),
+        typer.Option(
+            help="Repeat for several. The first eight by default; all; FILE.py:Class for your own; "
+            f"or {', '.join(METHODS)}."
+        ),
     ] = None,
     seed: Annotated[list[int] | None, typer.Option(help="Repeat for several.", show_default="0")] = None,
     device: DeviceOption = "auto",

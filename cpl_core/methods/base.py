@@ -8,17 +8,22 @@ from torch import Tensor, nn
 
 from cpl_core.errors import UserError
 from cpl_core.methods.catalog import Similarity
+from cpl_core.methods.options import Value
 from cpl_core.settings import MethodOptions
 
 
 @dataclass(frozen=True)
 class Blueprint:
+    """What a method is built for."""
+
     name: str
     dim: int
     n_classes: int
     n_train: int
     similarity: Similarity | None
     options: MethodOptions
+    # The values of the options that a user's own method declares.
+    own: tuple[tuple[str, Value], ...] = ()
 
 
 def _check_labels(labels: Tensor, count: int, n_classes: int) -> None:
@@ -42,13 +47,17 @@ def _check_labels(labels: Tensor, count: int, n_classes: int) -> None:
 class Method(nn.Module):
     """A head, its loss and its decoding.
 
-    Subclasses write the underscored methods. The public ones run them in float32, also under
-    autocast: half precision cannot tell neighbouring proxies apart.
+    A subclass writes `probabilities` and `losses`, and perhaps `decide`. They run in float32, also under
+    autocast: half precision cannot tell neighbouring proxies apart. `ranks` is 0 … K - 1.
     """
 
     ranks: Tensor
     # Whether vmap may compute many runs' losses in one call. It may not where the loss draws random numbers.
-    stackable: ClassVar[bool] = True
+    stackable: bool = True
+    # Whether it is a user's. Its constants then stay plain numbers in a stack.
+    is_own: bool = False
+    # None without proxies.
+    similarity: ClassVar[Similarity | None] = None
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
@@ -88,7 +97,7 @@ class Method(nn.Module):
     ) -> dict[str, Tensor]:
         """The same with no wait, for labels that are known to be right."""
         with torch.autocast(features.device.type, enabled=False):
-            terms = self._loss_terms(features.to(self.ranks.dtype), labels.long())
+            terms = self.named_losses(features.to(self.ranks.dtype), labels.long())
             return {
                 name: (term if weights is None else term * weights).mean() if term.ndim else term
                 for name, term in terms.items()
@@ -114,12 +123,29 @@ class Method(nn.Module):
         """Those that learn at the proxies' higher rate, with no weight decay."""
         return []
 
+    def probabilities(self, features: Tensor) -> Tensor:
+        """(B, D) features to (B, K) probabilities."""
+        raise UserError(f"{type(self).__name__} needs probabilities(self, features), which gives (B, K).")
+
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        """Named terms, or just one. Each is (B,), one value a sample, or a scalar for the whole batch."""
+        raise UserError(f"{type(self).__name__} needs losses(self, features, labels), which gives (B,).")
+
+    def decide(self, features: Tensor, p: Tensor) -> Tensor:
+        """(B,) class indices, for (B, D) features and their (B, K) probabilities."""
+        return p.argmax(dim=1)
+
+    def named_losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        terms = self._loss_terms(features, labels)
+        return terms if isinstance(terms, dict) else {"loss": terms}
+
+    # Release 1.0's names for the three hooks, which a subclass may still write.
+
     def _probabilities(self, features: Tensor) -> Tensor:
-        raise NotImplementedError
+        return self.probabilities(features)
 
     def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        """Each term is (B,), one value a sample, or a scalar where it belongs to the whole batch."""
-        raise NotImplementedError
+        return self.losses(features, labels)
 
     def _predict(self, features: Tensor, p: Tensor) -> Tensor:
-        return p.argmax(dim=1)
+        return self.decide(features, p)

@@ -1,9 +1,13 @@
 """Every method by name. It imports no torch, so that the viewer can read it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from cpl_core.errors import unknown
+from cpl_core.errors import UserError, unknown
+from cpl_core.methods.options import Option, declared_options
+from cpl_core.methods.own import OwnMethod, as_own, installed_methods
+from cpl_core.settings import DataSpec, Settings
 
 Similarity = Literal["euclidean", "cosine"]
 
@@ -62,18 +66,62 @@ FIGURE_METHODS = (
 )
 
 
+def own_method(asked: object) -> OwnMethod | None:
+    """None for a built-in one."""
+    if isinstance(asked, str) and not isinstance(asked, OwnMethod) and asked in METHODS:
+        return None
+    if (own := as_own(asked)) is None:
+        raise unknown("method", str(asked), [*METHODS, *installed_methods(), "FILE.py:Class"])
+    if own in {*METHODS, *_OTHER_TITLES, "all"}:
+        raise UserError(f"{own.origin} would be called {str(own)!r}, which is taken. Rename the class.")
+    return own
+
+
 def method_entry(name: str) -> MethodEntry:
-    if name not in METHODS:
-        raise unknown("method", name, METHODS)
-    return METHODS[name]
+    """It loads a user's own method."""
+    own = own_method(name)
+    return MethodEntry(str(own), own.origin, own.load().similarity) if own else METHODS[name]  # type: ignore[attr-defined]
 
 
-def method_names(asked: tuple[str, ...]) -> list[str]:
-    """The methods that a request means: the proxy variants for none, every one for "all"."""
-    names = list(METHODS if "all" in asked else dict.fromkeys(asked or PROXY_METHODS))
+def method_names(asked: Iterable[str | type]) -> list[str]:
+    """The methods that a request means: the proxy variants for none, every built-in one for "all"."""
+    names: dict[str, str] = {}
+    for one in [name for word in asked or PROXY_METHODS for name in (METHODS if word == "all" else [word])]:
+        name = own_method(one) or str(one)
+        if getattr(names.setdefault(name, name), "value", None) != getattr(name, "value", None):
+            raise UserError(f"Two different methods would be called {str(name)!r}. Rename one class.")
+    return list(names.values())
+
+
+def own_options(methods: Iterable[str]) -> dict[str, Option]:
+    """Those that any of these methods declares."""
+    options: dict[str, Option] = {}
+    for own in filter(None, map(own_method, methods)):
+        options |= declared_options(own.load())
+        if taken := options.keys() & {
+            *Settings.model_fields,
+            *DataSpec.model_fields,
+            "seed",
+            "data",
+            "method",
+        }:
+            raise UserError(
+                f"{own.origin} declares the option {taken.pop()!r}, which cpl train already has. Rename it."
+            )
+    return options
+
+
+def require_declared(names: Iterable[str], methods: Iterable[str]) -> None:
+    """An option that none of the methods has would do nothing."""
+    declared = own_options(methods)
     for name in names:
-        method_entry(name)
-    return names
+        if name not in declared and declared:
+            raise unknown("option of these methods called", name, declared)
+        if name not in declared:
+            raise UserError(
+                f"None of these methods has the option {name!r}. "
+                f"A class of your own declares it with: {name} = cpl_core.Option(1.0)"
+            )
 
 
 def method_title(name: str) -> str:

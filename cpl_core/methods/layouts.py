@@ -1,19 +1,44 @@
 """The ways to hold K proxies. Calling a layout gives them, as (K, D)."""
 
+import inspect
 import math
+from collections.abc import Mapping
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from cpl_core.errors import UserError
+from cpl_core.methods.catalog import Similarity
+from cpl_core.methods.options import build
+
+
+class Layout(nn.Module):
+    """K proxies from a few learned numbers. A subclass writes `__init__(dim, n_classes)` and `forward`."""
+
+    similarity: ClassVar[Similarity] = "euclidean"
+
+    def __init__(self, dim: int = 0, n_classes: int = 0) -> None:
+        super().__init__()
+
+    def forward(self) -> Tensor:
+        """(K, D)"""
+        raise UserError(f"{type(self).__name__} needs forward(self), which gives the (K, D) proxies.")
+
+
+def make_layout(kind: type[nn.Module], dim: int, n_classes: int, options: Mapping[str, object]) -> nn.Module:
+    """The sizes go by name where they can, since release 1.0's layouts take them the other way round."""
+    if {"dim", "n_classes"} <= inspect.signature(kind.__init__).parameters.keys():
+        return build(kind, options, dim=dim, n_classes=n_classes)
+    return build(kind, options, *((dim, n_classes) if issubclass(kind, Layout) else (n_classes, dim)))
 
 
 def _xavier(rows: int, dim: int) -> nn.Parameter:
     return nn.Parameter(nn.init.xavier_normal_(torch.empty(rows, dim)))
 
 
-class FreeLayout(nn.Module):
+class FreeLayout(Layout):
     def __init__(self, n_classes: int, dim: int) -> None:
         super().__init__()
         self.vectors = _xavier(n_classes, dim)
@@ -22,7 +47,7 @@ class FreeLayout(nn.Module):
         return self.vectors
 
 
-class LineLayout(nn.Module):
+class LineLayout(Layout):
     """p_k = k · v"""
 
     steps: Tensor
@@ -36,9 +61,10 @@ class LineLayout(nn.Module):
         return self.steps * self.direction
 
 
-class SemicircleLayout(nn.Module):
+class SemicircleLayout(Layout):
     """p_k = cos(kθ) e0 + sin(kθ) e1, with θ = π / (K - 1) and e0, e1 orthonormal."""
 
+    similarity = "cosine"
     unit_arc: Tensor
 
     def __init__(self, n_classes: int, dim: int) -> None:

@@ -1,11 +1,10 @@
 """The proxy methods: the unconstrained control, Hard-CPL and Soft-CPL."""
 
-from typing import ClassVar
-
 from torch import Tensor, nn
 
+from cpl_core.errors import UserError
 from cpl_core.methods.base import Blueprint, Method
-from cpl_core.methods.layouts import FreeLayout, LineLayout, SemicircleLayout
+from cpl_core.methods.layouts import FreeLayout, LineLayout, SemicircleLayout, make_layout
 from cpl_core.methods.losses import divergence, surprise
 from cpl_core.methods.similarities import cosine_similarity, euclidean_similarity
 from cpl_core.methods.targets import log_binomial_target, log_poisson_target
@@ -14,11 +13,21 @@ from cpl_core.methods.targets import log_binomial_target, log_poisson_target
 class ProxyMethod(Method):
     """Predicts the most similar proxy, and trains on the basic loss, KL(Q(y) ‖ P(f))."""
 
-    layout_class: ClassVar[type[nn.Module]] = FreeLayout
+    layout_class: type[nn.Module] = FreeLayout
+    similarity = "euclidean"
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
-        self.layout = self.layout_class(blueprint.n_classes, blueprint.dim)
+        self.layout = make_layout(self.layout_class, blueprint.dim, blueprint.n_classes, dict(blueprint.own))
+
+    def __init_subclass__(cls) -> None:
+        if "layout_class" in vars(cls) and "similarity" not in vars(cls):
+            cls.similarity = getattr(cls.layout_class, "similarity", cls.similarity)
+
+    @classmethod
+    def nearest_proxy_wins(cls) -> bool:
+        hooks = ("probabilities", "_probabilities", "decide", "_predict", "log_shares")
+        return all(getattr(cls, hook) is getattr(ProxyMethod, hook) for hook in hooks)
 
     def proxies(self) -> Tensor:
         return self.layout()
@@ -29,29 +38,37 @@ class ProxyMethod(Method):
     def fast_parameters(self) -> list[nn.Parameter]:
         return list(self.layout.parameters())
 
-    def _log_shares(self, points: Tensor, proxies: Tensor) -> Tensor:
+    def log_shares(self, points: Tensor, proxies: Tensor) -> Tensor:
         """(B, K): log P for features, log Q for the proxies themselves."""
         if self.blueprint.similarity == "cosine":
             return cosine_similarity(points, proxies, self.blueprint.options.scale).log_softmax(dim=1)
         return euclidean_similarity(points, proxies).log_softmax(dim=1)
 
-    def _probabilities(self, features: Tensor) -> Tensor:
-        return self._log_shares(features, self.proxies()).exp()
+    def probabilities(self, features: Tensor) -> Tensor:
+        return self.log_shares(features, self.proxies()).exp()
 
-    def _basic_loss(self, log_p: Tensor, log_q: Tensor, labels: Tensor) -> Tensor:
+    def basic_loss(self, log_p: Tensor, log_q: Tensor, labels: Tensor) -> Tensor:
         # With a gradient through Q, the cheapest way to match P to it is to merge all proxies.
         target = log_q if self.blueprint.options.q_gradient else log_q.detach()
         return divergence(target.index_select(0, labels), log_p)
 
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         proxies = self.proxies()
-        log_p, log_q = self._log_shares(features, proxies), self._log_shares(proxies, proxies)
-        return {"basic": self._basic_loss(log_p, log_q, labels)}
+        log_p, log_q = self.log_shares(features, proxies), self.log_shares(proxies, proxies)
+        return {"basic": self.basic_loss(log_p, log_q, labels)}
+
+
+class LayoutMethod(ProxyMethod):
+    """A layout by itself, which trains as Hard-CPL does."""
+
+    def __init__(self, blueprint: Blueprint, layout_class: type[nn.Module]) -> None:
+        self.layout_class = layout_class
+        super().__init__(blueprint)
 
 
 class Unconstrained(ProxyMethod):
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        return {"cross_entropy": surprise(self._log_shares(features, self.proxies()), labels)}
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        return {"cross_entropy": surprise(self.log_shares(features, self.proxies()), labels)}
 
 
 class HardLinear(ProxyMethod):
@@ -67,27 +84,34 @@ class SoftMethod(ProxyMethod):
 
     log_u: Tensor
 
-    def __init__(self, blueprint: Blueprint, log_u: Tensor) -> None:
+    def __init__(self, blueprint: Blueprint, log_u: Tensor | None = None) -> None:
         super().__init__(blueprint)
+        if log_u is None:
+            # A chance of exactly 0 would make the loss 0 · ∞.
+            log_u = self.log_target().float().log_softmax(dim=1).clamp_min(-1e30)
         self.register_buffer("log_u", log_u, persistent=False)
+
+    def log_target(self) -> Tensor:
+        """(K, K) scores. The softmax of row y is U(y)."""
+        raise UserError(f"{type(self).__name__} needs log_target(self), which gives (K, K) scores.")
 
     def u(self) -> Tensor:
         return self.log_u.exp()
 
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         options, proxies = self.blueprint.options, self.proxies()
-        log_p, log_q = self._log_shares(features, proxies), self._log_shares(proxies, proxies)
+        log_p, log_q = self.log_shares(features, proxies), self.log_shares(proxies, proxies)
         unimodal = options.alpha * divergence(self.log_u, log_q)
         if options.soft_loss == "released":
             return {"cross_entropy": surprise(log_p, labels), "unimodal": unimodal.mean()}
-        return {"basic": self._basic_loss(log_p, log_q, labels), "unimodal": unimodal.gather(0, labels)}
+        return {"basic": self.basic_loss(log_p, log_q, labels), "unimodal": unimodal.gather(0, labels)}
 
 
 class SoftPoisson(SoftMethod):
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint, log_poisson_target(blueprint.n_classes, blueprint.options.tau_poisson))
+    def log_target(self) -> Tensor:
+        return log_poisson_target(self.blueprint.n_classes, self.blueprint.options.tau_poisson)
 
 
 class SoftBinomial(SoftMethod):
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint, log_binomial_target(blueprint.n_classes, blueprint.options.tau_binomial))
+    def log_target(self) -> Tensor:
+        return log_binomial_target(self.blueprint.n_classes, self.blueprint.options.tau_binomial)

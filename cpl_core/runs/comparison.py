@@ -49,6 +49,8 @@ class ComparisonInfo(BaseModel):
     settings: dict[str, Any] = {}
     # Of every data set whose results the folder has held, so that another of that name never gets them.
     fingerprints: dict[str, str] = {}
+    # The same for the code of the user's own methods.
+    code: dict[str, str] = {}
     finished: bool = False
     failures: list[str] = []
 

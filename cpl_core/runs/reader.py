@@ -21,7 +21,7 @@ from cpl_core.settings import Settings
 
 # The fields of a data spec that make another problem, and not just another way to read the same one.
 DATA_VARIANTS = ("folds", "fold", "category", "n_classes", "noise")
-_DEFAULTS = Settings().model_dump()
+_DEFAULTS = Settings().model_dump(exclude={"set"})
 
 
 class UnreadableRun(UserError):
@@ -64,6 +64,8 @@ class Run:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        # The user's own classes and functions, where this object came from `train`. No folder supplies them.
+        self.plugins: tuple[Any, ...] = ()
         with reading(path / schema.INFO) as file:
             described = json.loads(file.read_bytes())
             if described["format"] > schema.FORMAT:

@@ -58,6 +58,13 @@ class ImageRecipe(BaseModel):
     levels: tuple[float, float] | None = None
 
 
+class OwnCode(BaseModel):
+    """Of a user's own method or backbone. `origin` is for messages: nothing is ever loaded from it."""
+
+    origin: str
+    digest: str
+
+
 class RunInfo(BaseModel):
     """Fixed when the run starts."""
 
@@ -76,6 +83,13 @@ class RunInfo(BaseModel):
     columns: list[ColumnCode] | None = None
     images: ImageRecipe | None = None
     versions: dict[str, str] = {}
+    own_method: OwnCode | None = None
+    # For such a method: whether it predicts the class of the most similar proxy.
+    nearest_proxy_wins: bool | None = None
+
+    @property
+    def own_code(self) -> tuple[OwnCode | None, ...]:
+        return (self.own_method,)
 
     @property
     def levels(self) -> tuple[float, float] | None:

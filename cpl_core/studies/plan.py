@@ -10,7 +10,8 @@ from pydantic import Field
 
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.errors import UserError, unknown
-from cpl_core.methods.catalog import method_names
+from cpl_core.methods.catalog import method_names, own_options, require_declared
+from cpl_core.own_code import placed_reference
 from cpl_core.settings import DataSpec, Device, Seed, Settings, Strict, TrainingRequest
 
 MAX_RUNS = 100_000
@@ -37,22 +38,26 @@ def read_study(path: Path, base: Path | None = None) -> StudyFile:
     if base and builtin and "root" in builtin.options and not data.root:
         # `base` holds a folder for each published set, or is this one's.
         data = data.model_copy(update={"root": data.source if (base / data.source).is_dir() else "."})
-    return study.model_copy(update={"data": data.placed_in(base or path.parent, builtin is not None)})
+    methods = tuple(placed_reference(name, path.parent) for name in study.methods)
+    return study.model_copy(
+        update={"data": data.placed_in(base or path.parent, builtin is not None), "methods": methods}
+    )
 
 
 def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[TrainingRequest]:
     """One request a run. Each point of the sweep has its own folder under `out`."""
-    for name in study.sweep:
-        if name not in Settings.model_fields and name not in DataSpec.model_fields:
-            raise unknown("setting to sweep", name, [*Settings.model_fields, *DataSpec.model_fields])
     methods, requests = method_names(study.methods), {}
+    own = own_options(methods)
+    for name in study.sweep.keys() - (known := [*own, *Settings.model_fields, *DataSpec.model_fields]):
+        raise unknown("setting to sweep", name, known)
     for values in itertools.product(*study.sweep.values()):
         point = dict(zip(study.sweep, values, strict=True))
         of_data = {name: value for name, value in point.items() if name in DataSpec.model_fields}
         data = DataSpec.model_validate(study.data.model_dump() | of_data)
-        settings = Settings.model_validate(
-            study.settings | {name: point[name] for name in point.keys() - of_data}
+        settings = Settings.with_own(
+            study.settings | {name: point[name] for name in point.keys() - of_data}, own
         )
+        require_declared(dict(settings.set), methods)
         folder = out.resolve() / ",".join(
             re.sub(r"[^\w.=+-]", "_", f"{name}={value}") for name, value in point.items()
         )

@@ -68,7 +68,7 @@ def share_out(
     size = math.ceil(len(requests) / (workers * math.ceil(len(requests) / (workers * most))))
     tasks = []
     for kin in alike.values():
-        kin.sort(key=lambda request: method_rank(request.methods[0]))
+        kin.sort(key=lambda request: (method_rank(request.methods[0]), request.methods[0]))
         count = math.ceil(len(kin) / size)
         tasks += [kin[len(kin) * place // count : len(kin) * (place + 1) // count] for place in range(count)]
     return tasks

@@ -9,10 +9,13 @@ from cpl_core.errors import UserError, explain
 from cpl_core.runs.reader import Run
 from cpl_core.settings import Settings
 from cpl_core.training.plans import SeedPlan
+from cpl_core.training.plugins import Plugins
 from cpl_core.watching import SILENT, Watcher
 
 
-def sample_table(run: Run, data: str | None = None, watcher: Watcher = SILENT) -> pd.DataFrame:
+def sample_table(
+    run: Run, data: str | None = None, watcher: Watcher = SILENT, plugins: Plugins = ()
+) -> pd.DataFrame:
     """The columns id, part, label, prediction and p_<class>, at the run's best epoch.
 
     A run stores only its tracked samples. For more, its data is read again, from `data` if it has moved.
@@ -33,7 +36,7 @@ def sample_table(run: Run, data: str | None = None, watcher: Watcher = SILENT) -
         from cpl_core.training.prediction import model_outputs
 
         plan = _plan_again(run, data)
-        outputs = model_outputs(run, plan.dataset.samples.inputs, "auto", watcher)
+        outputs = model_outputs(run, plan.dataset.samples.inputs, "auto", watcher, plugins)
         ids, parts, labels = plan.dataset.samples.ids.astype("str").tolist(), plan.parts, plan.labels
         predicted, p = outputs.predicted, outputs.p
     named = {
@@ -58,7 +61,7 @@ def _plan_again(run: Run, data: str | None) -> SeedPlan:
         raise UserError(
             f"Listing every sample needs the data that {run.path} was trained on. {explain(error)} {advice}"
         ) from error
-    plan = SeedPlan(dataset, spec, Settings(**run.info.settings), run.info.seed)
+    plan = SeedPlan(dataset, spec, Settings.with_own(run.info.settings), run.info.seed)
     if (
         dataset.fingerprint != run.info.data.fingerprint
         or (plan.parts[run.tracked.rows] != run.tracked.parts).any()

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from cpl_core.data.sources import load_dataset
-from cpl_core.methods import create_method
-from cpl_core.methods.catalog import method_names
+from cpl_core.methods.catalog import method_names, own_method, own_options, require_declared
+from cpl_core.methods.checking import check_methods
 from cpl_core.projections.umap_fit import project_runs
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
-from cpl_core.training.devices import choose_device, isolated
+from cpl_core.training.devices import choose_device
 from cpl_core.training.needs import require_disk_for
 from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
 from cpl_core.training.runner import train_runs
@@ -21,7 +21,7 @@ def train(
     data: str | Path,
     out: str | Path,
     *,
-    methods: Iterable[str] = (),
+    methods: Iterable[str | type] = (),
     seeds: Iterable[int] = (0,),
     device: Device = "auto",
     umap: bool = True,
@@ -29,24 +29,29 @@ def train(
     watcher: Watcher = SILENT,
     **options: Any,
 ) -> list[Run]:
-    """`cpl train` from Python. `options` are the fields of `DataSpec` and of `Settings`."""
+    """`cpl train` from Python. `options` are the fields of `DataSpec` and of `Settings`, and the methods' own."""
     options = {name: str(value) if isinstance(value, Path) else value for name, value in options.items()}
     reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
+    names = method_names([methods] if isinstance(methods, str | type) else tuple(methods))
     request = TrainingRequest(
         data=DataSpec(source=str(data), **reading),
         out=str(out),
-        methods=(methods,) if isinstance(methods, str) else tuple(methods),
+        methods=tuple(names),
         seeds=tuple(seeds),
-        settings=Settings(**options),
+        settings=Settings.with_own(options, own_options(names)),
         device=device,
         umap=umap,
         stack=stack,
     )
-    return carry_out(request, watcher)
+    runs = carry_out(request, watcher)
+    for run in runs:
+        run.plugins = tuple(own.load() for own in map(own_method, names) if own)
+    return runs
 
 
 def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
     methods, device = method_names(request.methods), choose_device(request.device)
+    require_declared(dict(request.settings.set), methods)
     dataset = load_dataset(request.data)
     plans = [
         (fold, SeedPlan(dataset, fold.data, request.settings, seed))
@@ -55,9 +60,8 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
     ]
     report_data([plan for _, plan in plans], watcher)
     # Every clash and impossible setting is found before the first run trains.
-    for method in methods:
-        with isolated(device, on_images=False):
-            create_method(method, request.settings.dim, len(dataset.classes))
+    for note in check_methods(methods, request.settings, len(dataset.classes)):
+        watcher.note(note)
     planned = [
         PlannedRun(fold.run_path(name, plan.seed), plan, name) for fold, plan in plans for name in methods
     ]

@@ -52,6 +52,8 @@ def _head_order(run: PlannedRun) -> tuple:
     settings = run.plan.settings
     return (
         method_rank(run.method),
+        run.method,
+        repr(settings.set),
         settings.soft_loss,
         settings.q_gradient,
         settings.lr,

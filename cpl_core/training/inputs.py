@@ -23,7 +23,7 @@ _BLOCK = 64
 def make_feed(inputs: Inputs, info: RunInfo, device: torch.device, watcher: Watcher) -> Feed:
     if not isinstance(inputs, Images):
         return VectorFeed(encode_columns(inputs, info.columns or []), device)
-    settings, recipe = Settings(**info.settings), info.images
+    settings, recipe = Settings.with_own(info.settings), info.images
     assert recipe is not None
     inputs = inputs.with_levels(recipe.levels)
     if settings.freeze:

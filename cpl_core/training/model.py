@@ -7,9 +7,9 @@ import torch
 from torch import nn
 
 from cpl_core.analysis.snapshots import Outputs
-from cpl_core.methods import create_method
+from cpl_core.methods import create_method, options_for
 from cpl_core.methods.base import Method
-from cpl_core.settings import MethodOptions, Settings
+from cpl_core.settings import Settings
 from cpl_core.training.backbones import build_network
 from cpl_core.training.devices import half_precision
 from cpl_core.training.feeds import Feed
@@ -30,7 +30,7 @@ class Model(nn.Module):
         super().__init__()
         # The network is drawn first, so that all methods of one seed start from the same one.
         self.network = build_network(settings, feed.sample_shape, fetch_weights)
-        options = settings.model_dump(include=set(MethodOptions.model_fields))
+        options = options_for(method, settings)
         self.method = create_method(method, settings.dim, n_classes, n_train=n_train, **options)
         self.to(feed.device)
         if feed.on_images:

@@ -13,7 +13,8 @@ from cpl_core.training.plans import SeedPlan
 class Observer:
     """The validation part always passes through the model alone, so that its result never depends on recording."""
 
-    def __init__(self, learner: Learner, plan: SeedPlan, cosine: bool) -> None:
+    def __init__(self, learner: Learner, plan: SeedPlan, cosine: bool, nearest_wins: bool = True) -> None:
+        self._nearest_wins = nearest_wins and plan.settings.decision == "own"
         self._model, self._feed, self._plan, self._cosine = learner.judged, learner.feed, plan, cosine
         is_tracked = np.zeros(len(plan.parts), bool)
         is_tracked[plan.tracked.rows] = True
@@ -52,7 +53,6 @@ class Observer:
         outputs = Outputs(whole.p[followed], whole.predicted[followed], whole.features[self._order])
         layout = layout_arrays(self._model.method)
         snapshot = make_snapshot(epoch, outputs, self._plan.tracked, layout, self._cosine, measures)
-        nearest_wins = "proxies" in layout and self._plan.settings.decision == "own"
-        if self._plan.settings.dim == 2 and not nearest_wins:
+        if self._plan.settings.dim == 2 and not ("proxies" in layout and self._nearest_wins):
             snapshot.arrays |= region_arrays(self._model.method, outputs.features)
         return snapshot

@@ -20,16 +20,18 @@ from cpl_core.data.images import Images
 from cpl_core.data.splits import PARTS, TEST, TRAIN, UNUSED, choose_tracked, split_samples, untrained_note
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_CLASSES
-from cpl_core.methods.catalog import method_entry
+from cpl_core.methods.catalog import method_entry, own_method
+from cpl_core.methods.options import option_values
+from cpl_core.own_code import code_digest
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, is_run
-from cpl_core.runs.schema import DataInfo, ImageRecipe, RunInfo, Tracked
+from cpl_core.runs.schema import DataInfo, ImageRecipe, OwnCode, RunInfo, Tracked
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import image_recipe, resolve_settings
 from cpl_core.watching import Watcher
 
-# Resolving turns it into epochs, so a run does not store it.
-_SPENT = {"least_steps"}
+# Resolving turns the first into epochs. Of the second, a run stores what its method declares, each by its name.
+_SPENT = {"least_steps", "set"}
 
 
 @cache
@@ -158,11 +160,20 @@ class SeedPlan:
 
     def info(self, method: str) -> RunInfo:
         similarity = method_entry(method).similarity
-        own = {
-            "method": method,
+        own: dict[str, object] = {
+            "method": str(method),
             "similarity": similarity or "euclidean",
             "has_proxies": similarity is not None,
         }
+        if users := own_method(method):
+            owner = users.load()
+            own |= {
+                "settings": self._shared_info.settings | option_values(owner, dict(self.settings.set)),
+                "own_method": OwnCode(origin=users.origin, digest=code_digest(owner)),
+                "nearest_proxy_wins": getattr(
+                    owner, "nearest_proxy_wins", lambda: not hasattr(owner, "decide")
+                )(),
+            }
         return self._shared_info.model_copy(update=own)
 
 
@@ -226,11 +237,16 @@ def earlier_run(path: Path, info: RunInfo) -> Run | None:
     run = Run(path)
     dealt = ("folds", "fold") if "folds" in run.info.data.spec | info.data.spec else ()
     before, now = (
-        {"method": one.method, "seed": one.seed, **Settings(**one.settings).model_dump(exclude=_SPENT)}
+        {"method": one.method, "seed": one.seed, **Settings().model_dump(exclude=_SPENT), **one.settings}
         | {name: one.data.spec.get(name) for name in dealt}
         for one in (run.info, info)
     )
-    changes = [f"{name} was {before[name]}, now {now[name]}" for name in now if before[name] != now[name]]
+    changes = [
+        f"{name} was {before.get(name)}, now {now[name]}" for name in now if before.get(name) != now[name]
+    ]
+    for was, is_now in zip(run.info.own_code, info.own_code, strict=True):
+        if was and is_now and was.digest != is_now.digest:
+            changes.append(f"the code of {is_now.origin} has changed")
     if run.info.data.fingerprint != info.data.fingerprint:
         changes.insert(0, "the data has changed")
     if changes:

@@ -19,6 +19,7 @@ from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.devices import choose_device, isolated
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.model import Model
+from cpl_core.training.plugins import Plugins, method_of
 from cpl_core.watching import SILENT, Watcher
 
 
@@ -50,7 +51,9 @@ class Predictions:
         )
 
 
-def apply_run(run: Run, spec: DataSpec, device: str = "auto", watcher: Watcher = SILENT) -> Predictions:
+def apply_run(
+    run: Run, spec: DataSpec, device: str = "auto", watcher: Watcher = SILENT, plugins: Plugins = ()
+) -> Predictions:
     """With the weights of the run's best epoch."""
     require_model(run)
     trained = trained_spec(run).model_dump(mode="json", exclude_defaults=True)
@@ -58,7 +61,7 @@ def apply_run(run: Run, spec: DataSpec, device: str = "auto", watcher: Watcher =
     labels = _true_classes(samples, run)
     for note in samples.notes:
         watcher.note(note)
-    outputs = model_outputs(run, samples.inputs, device, watcher)
+    outputs = model_outputs(run, samples.inputs, device, watcher, plugins)
     if samples.cells is None:
         samples.inputs = samples.shown_with(run.info.levels)
     return Predictions(run.info.classes, samples, outputs, labels)
@@ -81,12 +84,13 @@ def trained_spec(run: Run) -> DataSpec:
     return spec.placed_in(Path(run.info.data.base or "."), spec.source in BUILTIN)
 
 
-def model_outputs(run: Run, inputs: Inputs, device: str, watcher: Watcher) -> Outputs:
+def model_outputs(run: Run, inputs: Inputs, device: str, watcher: Watcher, plugins: Plugins = ()) -> Outputs:
+    method = method_of(run, plugins, watcher)
     chosen_device, weights = choose_device(device), read_arrays(run.path / schema.WEIGHTS)
     feed = make_feed(inputs, run.info, chosen_device, watcher)
     with isolated(chosen_device, feed.on_images):
-        settings, n_train = Settings(**run.info.settings), run.info.samples["train"]
-        model = Model(run.info.method, len(run.info.classes), n_train, settings, feed, fetch_weights=False)
+        settings, n_train = Settings.with_own(run.info.settings), run.info.samples["train"]
+        model = Model(method, len(run.info.classes), n_train, settings, feed, fetch_weights=False)
         model.load_weights(weights)
         return model.outputs(feed, np.arange(len(inputs)))
 
@@ -104,11 +108,11 @@ def _true_classes(samples: Samples, run: Run) -> np.ndarray | None:
 
 
 def predict(
-    run: str | Path | Run, data: str | Path, *, device: str = "auto", **options: object
+    run: str | Path | Run, data: str | Path, *, device: str = "auto", plugin: Plugins = (), **options: object
 ) -> pd.DataFrame:
     """`cpl predict` from Python. `options` are fields of `DataSpec`, such as `images`."""
     spec = DataSpec.model_validate(
         {"source": str(data)}
         | {name: str(value) if isinstance(value, Path) else value for name, value in options.items()}
     )
-    return apply_run(run if isinstance(run, Run) else open_run(run), spec, device).table()
+    return apply_run(run if isinstance(run, Run) else open_run(run), spec, device, plugins=plugin).table()

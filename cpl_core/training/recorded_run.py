@@ -26,7 +26,8 @@ class RecordedRun:
     def __init__(self, planned: PlannedRun, learner: Learner, writer: RunWriter) -> None:
         self.learner, self._planned, self._writer = learner, planned, writer
         self._cosine = planned.info.similarity == "cosine"
-        self._observer, self._best = Observer(learner, planned.plan, self._cosine), BestEpoch()
+        nearest_wins = planned.info.nearest_proxy_wins is not False
+        self._observer, self._best = Observer(learner, planned.plan, self._cosine, nearest_wins), BestEpoch()
         self.step, self.optimizer_state = 0, Arrays()
         self._failure = ""
 

@@ -44,9 +44,9 @@ def _describe_run(view: RunView) -> dict[str, Any]:
         ),
         "cosine": info.similarity == "cosine",
         "hasProxies": info.has_proxies,
-        # A user's own head may decide by any rule, so its regions are unknown.
+        # A head that was recorded from a user's own loop may decide by any rule, so its regions are unknown.
         "nearestProxyWins": info.has_proxies
-        and info.method in METHODS
+        and (info.method in METHODS or bool(info.nearest_proxy_wins))
         and info.settings.get("decision") != "median",
         "hiddenClass": view.hidden_class,
         "curves": _curves(view.measures),

@@ -11,8 +11,8 @@ class Classification(Method):
         super().__init__(blueprint)
         self.logits = nn.Linear(blueprint.dim, blueprint.n_classes)
 
-    def _probabilities(self, features: Tensor) -> Tensor:
+    def probabilities(self, features: Tensor) -> Tensor:
         return self.logits(features).softmax(dim=1)
 
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         return {"cross_entropy": surprise(self.logits(features).log_softmax(dim=1), labels)}

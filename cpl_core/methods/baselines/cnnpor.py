@@ -11,11 +11,9 @@ class Cnnpor(Classification):
         super().__init__(blueprint)
         self.score = nn.Linear(blueprint.dim, 1, bias=False)
 
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         scores = self.score(features)
         is_next = labels[None] == labels[:, None] + 1
         hinges = (1 - (scores.T - scores)).relu() * is_next
         pairwise = hinges.sum() / is_next.sum().clamp_min(1)
-        return super()._loss_terms(features, labels) | {
-            "pairwise": self.blueprint.options.pair_weight * pairwise
-        }
+        return super().losses(features, labels) | {"pairwise": self.blueprint.options.pair_weight * pairwise}

@@ -9,7 +9,7 @@ class Corn(Ranking):
     def _above(self, features: Tensor) -> Tensor:
         return self.logits(features).sigmoid().cumprod(dim=1)
 
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         takes_part = labels[:, None] >= self.ranks[:-1]
         losses = (self._task_losses(features, labels) * takes_part).sum(dim=1)
         return {"binary_cross_entropy": losses * (len(labels) / takes_part.sum())}

@@ -91,12 +91,12 @@ class GpDnnor(Method):
     def fast_parameters(self) -> list[nn.Parameter]:
         return [self.process.mean, self.process.log_amplitude, self.lowest, self.raw_gaps]
 
-    def _probabilities(self, features: Tensor) -> Tensor:
+    def probabilities(self, features: Tensor) -> Tensor:
         mean, variance = self.process(features)
         margins = (mean[:, None] - self.thresholds()) / (1 + variance[:, None]).sqrt()
         return shares_from_exceedance(torch.special.ndtr(margins))
 
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         mean, variance = self.process(features)
         scores = mean[:, None] + variance.sqrt()[:, None] * self.nodes
         edges = pad(pad(self.thresholds(), (1, 0), value=-_FAR), (0, 1), value=_FAR)[:, None]

@@ -43,13 +43,13 @@ class Poes(Method):
         self.log_variance = nn.Linear(blueprint.dim, blueprint.dim)
         self.logits = nn.Linear(blueprint.dim, blueprint.n_classes)
 
-    def _probabilities(self, features: Tensor) -> Tensor:
+    def probabilities(self, features: Tensor) -> Tensor:
         return self.logits(self.mean(features)).softmax(dim=1)
 
-    def _predict(self, features: Tensor, p: Tensor) -> Tensor:
+    def decide(self, features: Tensor, p: Tensor) -> Tensor:
         return (p @ self.ranks).round().long()
 
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         mean, log_variance = self.mean(features), self.log_variance(features).clamp(-10, 10)
         draws = mean + (log_variance / 2).exp() * torch.randn_like(mean.expand(DRAWS, -1, -1))
         prior = (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=1) / 2

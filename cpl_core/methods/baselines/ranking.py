@@ -32,11 +32,11 @@ class Ranking(Method):
         answers = (labels[:, None] > self.ranks[:-1]).to(features.dtype)
         return binary_cross_entropy_with_logits(self.logits(features), answers, reduction="none")
 
-    def _probabilities(self, features: Tensor) -> Tensor:
+    def probabilities(self, features: Tensor) -> Tensor:
         return shares_from_exceedance(self._above(features))
 
-    def _predict(self, features: Tensor, p: Tensor) -> Tensor:
+    def decide(self, features: Tensor, p: Tensor) -> Tensor:
         return (self._above(features) > 0.5).sum(dim=1)
 
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         return {"binary_cross_entropy": self._task_losses(features, labels).sum(dim=1)}

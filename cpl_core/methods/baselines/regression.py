@@ -17,14 +17,14 @@ class Regression(Method):
         nn.init.constant_(self.output.bias, (blueprint.n_classes - 1) / 2)
         self.register_buffer("variance", torch.ones(()))
 
-    def _probabilities(self, features: Tensor) -> Tensor:
+    def probabilities(self, features: Tensor) -> Tensor:
         gaps = self.output(features) - self.ranks
         return (-gaps.square() / (2 * self.variance.clamp_min(1e-2))).softmax(dim=1)
 
-    def _predict(self, features: Tensor, p: Tensor) -> Tensor:
+    def decide(self, features: Tensor, p: Tensor) -> Tensor:
         return self.output(features)[:, 0].round().clamp(0, len(self.ranks) - 1).long()
 
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         errors = (self.output(features)[:, 0] - labels).square()
         if self.training:
             self.variance.add_(0.05 * (errors.detach().mean() - self.variance))

@@ -6,7 +6,7 @@ from cpl_core.methods.baselines.classification import Classification
 
 
 class Sord(Classification):
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         distances = (self.ranks - labels[:, None]).abs()
         soft_labels = (-self.blueprint.options.sord_sharpness * distances).softmax(dim=1)
         return {"cross_entropy": -(soft_labels * self.logits(features).log_softmax(dim=1)).sum(dim=1)}

@@ -25,7 +25,7 @@ def claimed(out: Path, info: ComparisonInfo) -> Iterator[None]:
         changes = [
             f"{name} was {was.get(name, 'open')}, now {now.get(name, 'open')}"
             for name in was | now
-            if was.get(name) != now.get(name)
+            if str(was.get(name)) != str(now.get(name))
         ]
         info.fingerprints = before.fingerprints
         changes += [
@@ -33,6 +33,12 @@ def claimed(out: Path, info: ComparisonInfo) -> Iterator[None]:
             for name, one in info.data.items()
             if before.fingerprints.get(name, one.fingerprint) != one.fingerprint
         ]
+        changes += [
+            f"the code of {name} has changed"
+            for name, digest in info.code.items()
+            if before.code.get(name, digest) != digest
+        ]
+        info.code = before.code | info.code
         if changes:
             raise UserError(
                 f"{out} holds a different comparison: {'; '.join(changes)}. Choose another --out."

@@ -12,11 +12,12 @@ from typing import Any
 from cpl_core.data.images import Images
 from cpl_core.errors import UserError
 from cpl_core.exports.comparisons import save_figures
-from cpl_core.methods.catalog import RIVALS, method_title
+from cpl_core.methods.catalog import RIVALS, method_title, own_method, require_declared
+from cpl_core.own_code import code_digest
 from cpl_core.runs import comparison as folder
 from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo
 from cpl_core.runs.files import write_bytes
-from cpl_core.settings import DataSpec
+from cpl_core.settings import DataSpec, Settings
 from cpl_core.studies.cluster import work_on_cluster
 from cpl_core.studies.comparison.claim import claimed
 from cpl_core.studies.comparison.entries import (
@@ -33,7 +34,7 @@ from cpl_core.studies.local import work_locally
 from cpl_core.studies.work import Work
 from cpl_core.training.grouping import MOST_RUNS
 from cpl_core.training.needs import require_disk_for
-from cpl_core.training.plans import PlannedRun, report_data
+from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
 from cpl_core.watching import SILENT, Watcher
 
 MAX_FITS = 2_000_000
@@ -59,8 +60,10 @@ def compare(
         one if isinstance(one, DataSpec) else DataSpec(source=str(one), **reading)
         for one in ([data] if isinstance(data, str | Path | DataSpec) else data)
     ]
-    if isinstance(own.get("methods"), str):
-        own["methods"] = [own["methods"]]
+    methods = [own["methods"]] if isinstance(own.get("methods"), str | type) else own.get("methods", ())
+    own["methods"] = [one if isinstance(one, str) else own_method(one) for one in methods]
+    if isinstance(own.get("control"), type):
+        own["control"] = own_method(own["control"])
     own |= {"data": specs, "out": str(out), "settings": own.get("settings", {}) | options}
     return carry_out(ComparisonRequest.model_validate(own), workers, address, watcher)
 
@@ -73,6 +76,8 @@ def carry_out(
 ) -> Comparison:
     """A method that fails is named in the result's `info.failures`, and the others go on."""
     out, study_id = Path(request.out).expanduser().resolve(), uuid.uuid4().hex
+    request = request.with_controls()
+    require_declared(request.given().keys() - Settings.model_fields.keys(), request.networks())
     brief = Brief(
         request.model_copy(update={"out": str(out)}),
         named_specs(request.data, study_id, request.folds),
@@ -122,6 +127,14 @@ class _Notes(Watcher):
         self.heard.append(text)
 
 
+def _check_own_methods(request: ComparisonRequest, plan: SeedPlan, watcher: Watcher) -> None:
+    if own := list(filter(own_method, request.networks())):
+        from cpl_core.methods.checking import check_methods
+
+        for note in check_methods(own, plan.settings, len(plan.dataset.classes)):
+            watcher.note(note)
+
+
 def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
     """Splits every fold in every condition, so that what cannot be done is refused before anything trains."""
     request, described, recorded = brief.request, {}, []
@@ -133,6 +146,7 @@ def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
                 report_data(plans, notes if condition == PLAIN else SILENT)
             except UserError as error:
                 raise UserError(f"{data}: {error}") from error
+            _check_own_methods(request, plans[0], watcher)
             firsts = [Entry(data, condition, name, 0, 0) for name in request.networks()]
             recorded += [
                 PlannedRun(path, plans[0], one.method) for one in firsts if (path := brief.run_path(one))
@@ -161,6 +175,7 @@ def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
         conditions=request.conditions(),
         control=request.chosen_control(),
         settings=request.given(),
+        code={name: code_digest(own.load()) for name in request.networks() if (own := own_method(name))},
         **request.model_dump(include=set(PROTOCOL)),
     )
 

@@ -5,10 +5,19 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from cpl_core.errors import unknown
+from cpl_core.given import Name
 from cpl_core.limits import MAX_FOLDS
-from cpl_core.methods.catalog import CONTROLS, PROXY_METHODS, RIVALS, method_names
+from cpl_core.methods.catalog import (
+    CONTROLS,
+    PROXY_METHODS,
+    RIVALS,
+    method_entry,
+    method_names,
+    own_method,
+    own_options,
+)
 from cpl_core.runs.comparison import PLAIN
-from cpl_core.settings import DEFAULT_FOLDS, STACK_HELP, DataSpec, Device, Settings, Strict
+from cpl_core.settings import DEFAULT_FOLDS, STACK_HELP, DataSpec, Device, Settings, Strict, named_values
 
 DEFAULT_METHODS = (*PROXY_METHODS, "classification", "regression")
 _OWN_DEFAULTS = {
@@ -28,8 +37,8 @@ class ComparisonRequest(Strict):
 
     data: tuple[DataSpec, ...] = Field(min_length=1)
     out: str
-    methods: tuple[str, ...] = ()
-    control: str | None = None
+    methods: tuple[Name, ...] = ()
+    control: Name | None = None
     folds: int = Field(
         DEFAULT_FOLDS, ge=2, le=MAX_FOLDS, description="Each sample is tested in one of these."
     )
@@ -44,7 +53,7 @@ class ComparisonRequest(Strict):
     seed: int = Field(
         0, ge=0, lt=2**30, description="The first repeat's seed. The next repeats count on from it."
     )
-    # Fields of Settings. One that is given is not tuned.
+    # Fields of Settings, and options of the user's own methods. One that is given is not tuned.
     settings: dict[str, Any] = Field(default_factory=dict)
     # Each value is one more condition, in which only that setting changes.
     sweep: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = Field(default_factory=dict)
@@ -54,8 +63,12 @@ class ComparisonRequest(Strict):
 
     @model_validator(mode="after")
     def _checked(self) -> Self:
-        for name in self.sweep.keys() - Settings.model_fields.keys():
-            raise unknown("setting to sweep", name, Settings.model_fields)
+        # Only this loads a user's code, which the app leaves to its worker.
+        if others := {*self.sweep, *self.settings} - Settings.model_fields.keys():
+            own = own_options(self.networks())
+            for name in others - own.keys():
+                kind = "setting to sweep" if name in self.sweep else "setting"
+                raise unknown(kind, name, [*own, *Settings.model_fields])
         if "test_share" in self.settings | self.sweep or any(spec.folds or spec.fold for spec in self.data):
             raise ValueError(
                 "A comparison tests on each of its --folds, so --test-share and --fold do not apply."
@@ -76,22 +89,35 @@ class ComparisonRequest(Strict):
 
     def chosen_control(self) -> str:
         networks = self.networks()
-        return self.control or next((name for name in CONTROLS.values() if name in networks), networks[0])
+        if self.control:
+            return self.control if self.control in RIVALS else method_names([self.control])[0]
+        return next((name for name in CONTROLS.values() if name in networks), networks[0])
+
+    def with_controls(self) -> Self:
+        """A user's own layout brings its unconstrained control along, unless a control is named."""
+        own = [method_entry(name).similarity for name in self.networks() if own_method(name)]
+        controls = [CONTROLS[similarity] for similarity in own if similarity and not self.control]
+        lacking = [name for name in dict.fromkeys(controls) if name not in self.networks()]
+        return self.model_copy(update={"methods": (*lacking, *self.methods)})
 
     def given(self) -> dict[str, Any]:
         """`settings`, in their own types."""
-        return Settings(**self.settings).model_dump(mode="json", include=set(self.settings))
+        return _typed(
+            {name: one for name, one in self.settings.items() if name != "set"}
+            | named_values(self.settings.get("set", ()))
+        )
 
     def conditions(self) -> dict[str, dict[str, Any]]:
         """By name, the setting that each changes."""
-        typed = [
-            (name, getattr(Settings(**{name: one}), name))
-            for name, values in self.sweep.items()
-            for one in values
-        ]
+        typed = [(name, _typed({name: one})[name]) for name, values in self.sweep.items() for one in values]
         return {PLAIN: {}} | {f"{name}={value}": {name: value} for name, value in typed}
 
     def settings_in(self, condition: str) -> dict[str, Any]:
         chosen = _OWN_DEFAULTS | self.given() | self.conditions()[condition]
-        Settings(**chosen)
+        Settings.with_own(chosen)
         return chosen
+
+
+def _typed(fields: dict[str, Any]) -> dict[str, Any]:
+    """A method's own options stay as they are: each method has its own types for them."""
+    return fields | Settings.with_own(fields).model_dump(include=set(fields))

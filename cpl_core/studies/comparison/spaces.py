@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cpl_core.methods.catalog import METHODS, RIVALS
+from cpl_core.methods.catalog import RIVALS, method_entry, own_method, own_options
 from cpl_core.settings import Settings
 
 Trial = dict[str, Any]
@@ -52,8 +52,17 @@ _OF_RIVALS: dict[str, Space] = {
 }
 
 
+def own_space(method: str) -> Space:
+    """Of a user's method: the values that its options ask for, and the weight of a soft target's loss."""
+    options, own = own_options([method]), own_method(method)
+    space = {
+        name: [one.typed(name, value) for value in one.tries] for name, one in options.items() if one.tries
+    }
+    return {"alpha": _POISSON["alpha"], **space} if own and hasattr(own.load(), "log_target") else space
+
+
 def _network_space(method: str, defaults: Settings) -> Space:
-    similarity, on_table = METHODS[method].similarity, defaults.image_size is None
+    similarity, on_table = method_entry(method).similarity, defaults.image_size is None
     return {
         "lr": [float(f"{factor * (defaults.lr or 0):.1g}") for factor in _RATES],
         **(_MLP if defaults.freeze or defaults.backbone == "mlp" else _IMAGE_NETWORK),
@@ -62,6 +71,7 @@ def _network_space(method: str, defaults: Settings) -> Space:
         **(_PROXIES if similarity else {}),
         **(_COSINE if similarity == "cosine" else {}),
         **_OWN.get(method, {}),
+        **own_space(method),
     }
 
 
@@ -83,7 +93,8 @@ def trials_for(method: str, defaults: Settings, fixed: Collection[str], count: i
         space = {
             name: values for name, values in _network_space(method, defaults).items() if name not in fixed
         }
-        first = {name: getattr(defaults, name) for name in space}
+        own = own_options([method])
+        first = {name: own[name].default if name in own else getattr(defaults, name) for name in space}
     columns = [_draws(name, values, 4 * count) for name, values in space.items()]
     distinct = dict.fromkeys([tuple(first.values()), *zip(*columns, strict=True)])
     return [dict(zip(space, values, strict=True)) for values in list(distinct)[:count]]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.exports.spreadsheets import csv_bytes
+from cpl_core.methods.catalog import method_entry
 from cpl_core.runs import comparison as folder
 from cpl_core.runs.files import write_bytes
 from cpl_core.studies.comparison.entries import Entry, Result
@@ -17,15 +18,15 @@ from cpl_core.studies.task import dataset_of
 
 def write_tables(brief: Brief, results: Mapping[Entry, Result]) -> None:
     scores, trials, predictions = [], [], []
+    similarities = {name: method_entry(name).similarity for name in brief.request.networks()}
     for entry, result in results.items():
         keys, winner, dataset = (
             asdict(entry),
             result.tried[0],
             dataset_of(brief.specs[entry.data], brief.study_id),
         )
-        scores.append(
-            keys | result.measures | {"val_mae": winner.val_mae, "settings": json.dumps(winner.settings)}
-        )
+        chosen = {"val_mae": winner.val_mae, "settings": json.dumps(winner.settings)}
+        scores.append(keys | result.measures | chosen | {"similarity": similarities.get(entry.method)})
         trials += [
             keys
             | {"chosen": one is winner, "val_mae": one.val_mae, "inner_folds": one.inner_folds}

@@ -47,7 +47,7 @@ class Brief:
     def plan(self, entry: Entry, inner_fold: int = 0, **trial: object) -> SeedPlan:
         request = self.request
         spec = self.specs[entry.data].model_copy(update={"fold": entry.fold})
-        asked = Settings.model_validate(request.settings_in(entry.condition) | trial)
+        asked = Settings.with_own(request.settings_in(entry.condition) | trial)
         return SeedPlan(
             dataset_of(spec, self.study_id), spec, asked, request.seed + entry.repeat, None, inner_fold
         )
@@ -113,7 +113,7 @@ def _take(brief: Brief, entries: list[Entry], device_name: str) -> list[Outcome]
         return brief.plan(entries[place], inner, **({"pieces": pieces} if pieces else {}))
 
     def planned(place: int, trial: Trial, inner: int) -> PlannedRun:
-        own = plan(place, inner, trial.get("pieces") or None).with_settings(Settings(**given | trial))
+        own = plan(place, inner, trial.get("pieces") or None).with_settings(Settings.with_own(given | trial))
         return PlannedRun(work_folder(brief.out) / f"never-written-{uuid.uuid4().hex}", own, method)
 
     def fit(fits: list[tuple[int, Trial, int]]) -> Sequence[Answers | None]:

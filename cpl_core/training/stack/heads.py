@@ -18,6 +18,8 @@ from cpl_core.training.stack.packs import Pack, ParameterPack
 def head_kind(learner: Learner) -> Hashable:
     """Equal for runs whose losses differ in nothing but numbers."""
     blueprint = learner.model.method.blueprint
+    if learner.model.method.is_own:
+        return blueprint
     return blueprint.name, *(value for _, value in blueprint.options if not isinstance(value, float))
 
 
@@ -62,13 +64,17 @@ class Heads:
             if (members := [_parameters(method, fast) for method in methods])[0]:
                 paces = [learner.fast_pace if fast else learner.slow_pace for learner in learners]
                 self.packs.append(ParameterPack(members, paces, self._together))
-        buffers = Pack([dict(method.named_buffers()) for method in methods])
+        fixed = [_fixed(method) for method in methods]
+        buffers = [
+            Pack([{name: one for name, one in own.items() if one.dtype == kind} for own in fixed])
+            for kind in {one.dtype for one in fixed[0].values()}
+        ]
         self._tensors = {
-            f"method.{name}": one for pack in (*self.packs, buffers) for name, one in pack.stacked.items()
+            f"method.{name}": one for pack in (*self.packs, *buffers) for name, one in pack.stacked.items()
         }
         numbers = [_numbers(method) for method in methods]
         self._numbers = {
-            name: torch.tensor([own[name] for own in numbers], device=buffers.values.device)
+            name: torch.tensor([own[name] for own in numbers], device=methods[0].ranks.device)
             for name in numbers[0]
             if len({own[name] for own in numbers}) > 1
         }
@@ -101,4 +107,10 @@ class Heads:
 
 def _parameters(method: Method, fast: bool) -> dict[str, Tensor]:
     is_fast = {id(parameter) for parameter in method.fast_parameters()}
-    return {name: one for name, one in method.named_parameters() if (id(one) in is_fast) == fast}
+    learned = {name: one for name, one in method.named_parameters() if one.requires_grad}
+    return {name: one for name, one in learned.items() if (id(one) in is_fast) == fast}
+
+
+def _fixed(method: Method) -> dict[str, Tensor]:
+    frozen = {name: one for name, one in method.named_parameters() if not one.requires_grad}
+    return dict(method.named_buffers()) | frozen
