@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cpl_core import METHODS, Settings, UserError, create_method, predict, train
 from cpl_core.data.images import ImageArray
-from cpl_core.training import inputs
+from cpl_core.training import backbones
 from cpl_core.training.defaults import image_recipe, resolve_settings
 from cpl_core.training.schedule import snapshot_steps
 from cpl_core.viewer.views import run_view
@@ -103,8 +103,10 @@ def test_images_train_with_thumbnails_and_predict(options, tmp_path):
 
 
 def test_frozen_features_are_computed_once_for_all_methods_and_seeds(tmp_path, monkeypatch):
-    built, real = [], inputs.timm_body
-    monkeypatch.setattr(inputs, "timm_body", lambda *arguments: built.append(arguments) or real(*arguments))
+    built, real = [], backbones.timm_body
+    monkeypatch.setattr(
+        backbones, "timm_body", lambda *arguments: built.append(arguments) or real(*arguments)
+    )
     options = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 40, "epochs": 2}
     runs = train(
         save_images(tmp_path / "data"),
@@ -196,4 +198,4 @@ def test_a_model_of_a_fixed_size_trains_and_predicts_at_another(freeze, tmp_path
 
 def test_a_size_that_a_model_refuses_gets_a_message():
     with pytest.raises(UserError, match="test_vit cannot take colour images of 40 × 40"):
-        inputs.timm_body("test_vit", False, size=(40, 40))
+        backbones.timm_body("test_vit", False, size=(40, 40))

@@ -8,7 +8,7 @@ from cpl_core.errors import UserError
 from cpl_core.methods.catalog import METHODS, method_title
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.studies.comparison.request import DEFAULT_METHODS, ComparisonRequest
-from cpl_core.training.defaults import choose_backbone
+from cpl_core.training.defaults import with_backbone
 from parts.data_preview import Preview
 from parts.fields import field_grid, kept
 from parts.folder_field import checked_folder, choose_folder, require_unclaimed
@@ -95,6 +95,6 @@ def choose_comparison(data: list[Chosen]) -> ComparisonRequest | None:
         | {"methods": () if tuple(methods) == DEFAULT_METHODS else methods}
     )
     for _, preview in data:
-        choose_backbone(Settings(**settings), preview.has_images)
+        with_backbone(Settings(**settings), preview.kind)
     require_unclaimed(request)
     return request

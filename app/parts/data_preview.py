@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from cpl_core.data.classes import OrderNeeded
-from cpl_core.data.images import Images
+from cpl_core.data.kind import Kind
 from cpl_core.data.sources import load_dataset
 from cpl_core.settings import DataSpec
 from figures.classes import class_counts_figure
@@ -25,10 +25,7 @@ class Preview:
     notes: list[str]
     # The first rows, or an image of each of the first classes.
     examples: pd.DataFrame | dict[str, np.ndarray]
-
-    @property
-    def has_images(self) -> bool:
-        return isinstance(self.examples, dict)
+    kind: Kind
 
 
 # Only the preview is kept, and briefly: a folder can change without its own time changing.
@@ -39,16 +36,10 @@ def _preview(spec_json: str, changed: int) -> Preview | list[str]:
         dataset = load_dataset(DataSpec.model_validate_json(spec_json))
     except OrderNeeded as needed:
         return needed.found
-    shown, examples = dataset.samples.shown, {}
-    if isinstance(shown, Images):
-        shown = shown.fitted()
-        size = (160, max(16, min(320, round(160 * shown.size[1] / shown.size[0]))))
-        for label, row in list(zip(*np.unique(dataset.labels, return_index=True), strict=True))[
-            :_MOST_EXAMPLES
-        ]:
-            examples[dataset.classes[label]] = shown.pixels(row, size)
-    rows = examples if isinstance(shown, Images) else shown.head(4).copy()
-    return Preview(dataset.samples.name, dataset.classes, dataset.counts, dataset.samples.notes, rows)
+    samples, labels = dataset.samples, np.unique(dataset.labels, return_index=True)
+    firsts = {dataset.classes[label]: row for label, row in list(zip(*labels, strict=True))[:_MOST_EXAMPLES]}
+    examples = samples.kind.examples(samples.shown, firsts)
+    return Preview(samples.name, dataset.classes, dataset.counts, samples.notes, examples, samples.kind)
 
 
 def _read(spec: DataSpec) -> Preview | list[str]:

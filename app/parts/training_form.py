@@ -5,7 +5,7 @@ import streamlit as st
 from cpl_core.errors import UserError
 from cpl_core.methods.catalog import FIGURE_METHODS, METHODS, method_title
 from cpl_core.settings import HARDSHIPS, DataSpec, MethodOptions, Settings, TrainingRequest
-from cpl_core.training.defaults import choose_backbone
+from cpl_core.training.defaults import with_backbone
 from parts.data_preview import Preview
 from parts.fields import field_grid, kept
 from parts.folder_field import checked_folder, choose_folder, require_unclaimed
@@ -65,6 +65,6 @@ def choose_training(data: tuple[DataSpec, Preview] | None) -> TrainingRequest | 
         }
         | {"settings": Settings(**options), "device": device, "umap": umap, "stack": stack}
     )
-    choose_backbone(request.settings, data[1].has_images)
+    with_backbone(request.settings, data[1].kind)
     require_unclaimed(request)
     return request

@@ -93,7 +93,7 @@ asked = job.state.request if job and isinstance(job.state.request, PredictionReq
 usable = {
     name: run
     for name, run in sorted(library.runs.items(), key=lambda item: item[0].startswith("demo/"))
-    if run.progress.status == "finished" and (run.info.columns or run.info.images)
+    if run.progress.status == "finished" and run.info.kind
 }
 left, right = st.columns([1, 2], gap="medium")
 spec = None

@@ -8,7 +8,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pandas as pd
 
-from cpl_core.data.dataset import Samples
+from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.encoding import vector_frame
 from cpl_core.data.images import ImageArray
 from cpl_core.data.ledger import leave_out
@@ -87,11 +87,9 @@ def read_arrays(
             raise UserError(f"{key!r} needs one entry for each of the {len(ids):,} samples.")
     notes = [f"Left out the arrays {listed(unused)}."] if (unused := sorted(arrays.keys() - used)) else []
     names = pd.Series(arrays["ids"].astype(str) if "ids" in arrays else ids)
-    found, all_grades = (
-        _as_inputs(np.concatenate(inputs)),
-        _as_grades(np.concatenate(grades)) if labelled else None,
-    )
-    markers = markers_by_column(missing, found.columns if isinstance(found, pd.DataFrame) else ())
+    values, all_grades = np.concatenate(inputs), _as_grades(np.concatenate(grades)) if labelled else None
+    found: Inputs = _as_inputs(values)
+    markers = markers_by_column(missing, found.columns if values.ndim <= 2 else ())
     kept = (
         np.ones(len(ids), bool)
         if all_grades is None
@@ -100,7 +98,7 @@ def read_arrays(
     if not kept.any():
         raise UserError("Every sample's grade is --missing.")
     leave_out(notes, names[~kept].tolist(), "sample", "whose grade is --missing")
-    if isinstance(found, pd.DataFrame):
+    if values.ndim <= 2:
         found = blank_markers(found if kept.all() else found[kept], markers, notes)
         for name, column in found.items() if labelled else ():
             note_markers(column, str(name), notes)

@@ -3,16 +3,16 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from cpl_core.data.images import Images
+from cpl_core.data.kind import Kind, kind_of
 from cpl_core.data.levels import Levels
 
-# A frame's columns are floats, or text categories in lower case. Missing cells are NaN.
-Inputs: TypeAlias = pd.DataFrame | Images
+# One of the types in `KINDS`.
+Inputs: TypeAlias = Any
 
 
 @dataclass
@@ -43,13 +43,17 @@ class Samples:
     units: dict[str, str] = field(default_factory=dict)
 
     @property
+    def kind(self) -> Kind:
+        return kind_of(self.inputs)
+
+    @property
     def shown(self) -> Inputs:
         """What a person sees of each sample."""
         return self.inputs if self.cells is None else self.cells
 
     def shown_with(self, levels: Levels | None) -> Inputs:
         """The same, with images at a run's scale."""
-        return self.shown.with_levels(levels) if isinstance(self.shown, Images) else self.shown
+        return kind_of(self.shown).at_levels(self.shown, levels)
 
 
 @dataclass
@@ -68,16 +72,8 @@ class Dataset:
         """Changes with anything that training sees, and not with how the file was saved."""
         digest = hashlib.sha256(self.labels.astype("<i8").tobytes())
         digest.update("\0".join(self.classes).casefold().encode())
-        inputs = self.samples.inputs
-        if isinstance(inputs, Images):
-            digest.update(inputs.digest.encode())
-        else:
-            digest.update("\0".join(inputs.columns).casefold().encode())
-            for _, column in inputs.items():
-                if pd.api.types.is_float_dtype(column):
-                    digest.update(np.nan_to_num(column.to_numpy("<f4"), nan=-np.inf).tobytes())
-                else:
-                    digest.update("\0".join(column.fillna("").tolist()).encode())
+        for block in self.samples.kind.digest(self.samples.inputs):
+            digest.update(block)
         for extra in (self.samples.groups, self.samples.parts):
             digest.update(b"-" if extra is None else extra.astype("<i8").tobytes())
         if self.samples.weights is not None:

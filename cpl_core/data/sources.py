@@ -12,12 +12,11 @@ from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.classes import assign_classes
 from cpl_core.data.dataset import Dataset, Samples
 from cpl_core.data.folders import read_class_folders
-from cpl_core.data.images import Images
 from cpl_core.data.ledger import check_accounts, from_file
 from cpl_core.data.splits import PARTS, TEST, TRAIN, VAL, untrained_note
 from cpl_core.data.table_files import TABLE_SUFFIXES
 from cpl_core.data.tables import read_table_samples
-from cpl_core.errors import UserError, counted, listed
+from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 
 _TABLE_OPTIONS = {"label", "group", "split_column", "id_column", "drop", "decimal", "encoding", "sheet"}
@@ -102,15 +101,8 @@ def _joined(samples: Samples, tests: Samples, name: str) -> Samples:
     """Of a folder or an .npz, and a second one that is the test part."""
     if tests.parts is not None or (samples.parts is not None and TEST in samples.parts):
         raise UserError("This data brings its own split, so --test does not apply.")
-    ours, theirs, inputs = samples.inputs, tests.inputs, None
-    if isinstance(ours, Images) and isinstance(theirs, Images):
-        inputs = ours.followed_by(theirs)
-    elif (
-        isinstance(ours, pd.DataFrame)
-        and isinstance(theirs, pd.DataFrame)
-        and ours.shape[1] == theirs.shape[1]
-    ):
-        inputs = pd.concat([ours, theirs], ignore_index=True)
+    ours, theirs = samples.inputs, tests.inputs
+    inputs = samples.kind.joined(ours, theirs) if tests.kind is samples.kind else None
     if inputs is None:
         raise UserError(f"The samples in {name} are not shaped like those that train.")
     count = len(theirs)
@@ -136,14 +128,7 @@ def load_dataset(spec: DataSpec) -> Dataset:
     classes, labels = assign_classes(
         samples.grades, spec.classes or samples.classes, spec.bins, samples.notes
     )
-    if (
-        isinstance(samples.inputs, Images)
-        and (deep := ~np.isnan(ranges := samples.inputs.ranges)[:, 0]).any()
-    ):
-        samples.notes.append(
-            f"Found {counted(deep.sum(), 'image')} of more than 8 bits, with values from {np.nanmin(ranges):g} to "
-            f"{np.nanmax(ranges):g}. They share one scale, which is fitted on the training part."
-        )
+    samples.notes += samples.kind.notes(samples.inputs)
     if samples.parts is not None:
         samples.notes += untrained_note(classes, labels, samples.parts)
         for part in (VAL, TEST):

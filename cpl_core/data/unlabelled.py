@@ -14,7 +14,7 @@ from cpl_core.data.dataset import Samples
 from cpl_core.data.encoding import ColumnCode
 from cpl_core.data.folders import read_loose_images
 from cpl_core.data.headers import NoHeader
-from cpl_core.data.images import Images
+from cpl_core.data.kind import kind_named
 from cpl_core.data.markers import blank_markers, is_marked, markers_by_column, note_markers
 from cpl_core.data.names import find_column
 from cpl_core.data.sources import accounted, existing_path, read_samples
@@ -25,8 +25,11 @@ from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 
 
-def read_new_samples(spec: DataSpec, columns: list[ColumnCode] | None, trained: Mapping[str, Any]) -> Samples:
-    """`columns` are the run's, or None if it takes images. `trained` is the spec that it was trained with."""
+def read_new_samples(
+    spec: DataSpec, columns: list[ColumnCode] | None, trained: Mapping[str, Any], kind: str | None = None
+) -> Samples:
+    """`columns` and `kind` are the run's, and `trained` is the spec that it was trained with."""
+    kind = kind or ("vectors" if columns else "images")
     if spec.source in BUILTIN:
         samples = read_samples(spec)
     else:
@@ -37,10 +40,12 @@ def read_new_samples(spec: DataSpec, columns: list[ColumnCode] | None, trained: 
             samples = read_arrays(path, labelled=False)
         else:
             samples = accounted(read_loose_images(path))
-    if isinstance(samples.inputs, Images) != (columns is None):
-        needed = "images" if columns is None else f"a table with {listed(code.name for code in columns)}"
+    if samples.kind.name != kind:
+        needed = (
+            f"a table with {listed(code.name for code in columns)}" if columns else kind_named(kind).title
+        )
         raise UserError(f"This run takes {needed}, which {spec.source} is not.")
-    if columns and isinstance(samples.inputs, pd.DataFrame):
+    if columns:
         if samples.inputs.shape[1] != len(columns):
             raise UserError(
                 f"This run takes {len(columns)} features, but {spec.source} has {samples.inputs.shape[1]}."

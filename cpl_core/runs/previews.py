@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from cpl_core.data.dataset import Inputs
 from cpl_core.data.images import DECODING_THREADS, Images
+from cpl_core.data.kind import kind_of
 from cpl_core.runs.schema import SampleTexts, Tracked
 
 THUMBNAIL_SIDE = 80
@@ -21,26 +23,15 @@ def describe_samples(
     labels: np.ndarray,
     parts: np.ndarray,
     ids: pd.Series,
-    shown: pd.DataFrame | Images | None,
+    shown: Inputs | None,
 ) -> Tracked:
     """`rows` picks the tracked samples; the other arguments cover all samples."""
-    texts, thumbnails = SampleTexts(ids=ids.iloc[rows].astype("str").tolist()), None
-    if isinstance(shown, Images):
-        texts.tile, thumbnails = _thumbnail_sheet(shown, rows)
-    elif shown is not None:
-        table = shown.iloc[rows, :SHOWN_COLUMNS]
-        texts.columns = [str(name) for name in table.columns]
-        texts.cells = [[_cell_text(cell) for cell in row] for row in table.to_numpy(dtype=object)]
+    texts = SampleTexts(ids=ids.iloc[rows].astype("str").tolist())
+    thumbnails = None if shown is None else kind_of(shown).preview(shown, rows, texts)
     return Tracked(rows, labels[rows], parts[rows], texts, thumbnails)
 
 
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float):
-        return "" if math.isnan(cell) else f"{cell:.7g}"
-    return "" if cell is None or cell is pd.NA else str(cell)[:SHOWN_CHARACTERS]
-
-
-def _thumbnail_sheet(images: Images, rows: np.ndarray) -> tuple[tuple[int, int, int], bytes]:
+def thumbnail_sheet(images: Images, rows: np.ndarray) -> tuple[tuple[int, int, int], bytes]:
     """One JPEG with all thumbnails, row by row."""
     shrink = min(1.0, THUMBNAIL_SIDE / math.sqrt(math.prod(images.size)))
     # Whole JPEG blocks, so that no thumbnail bleeds into its neighbour.

@@ -92,6 +92,12 @@ class RunInfo(BaseModel):
         return (self.own_method,)
 
     @property
+    def kind(self) -> str | None:
+        """Of the inputs that it takes. None for a run that was recorded from a user's own loop."""
+        recipes = {"vectors": self.columns, "images": self.images}
+        return next((name for name, recipe in recipes.items() if recipe), None)
+
+    @property
     def levels(self) -> tuple[float, float] | None:
         return self.images.levels if self.images else None
 

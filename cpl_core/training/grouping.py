@@ -16,8 +16,8 @@ _SHARED_SETTINGS = ("backbone", "freeze", "width", "dim", "epochs", "optimizer",
 
 def stack_key(run: PlannedRun) -> Hashable:
     """Equal for runs that have the same shapes and halt at the same steps. A network on images trains alone."""
-    info, settings = run.info, run.plan.settings
-    if info.images and not settings.freeze:
+    info = run.info
+    if not run.plan.on_vectors:
         return run.path
     shape = batch_shape(info.samples["train"], info.settings["batch_size"])
     inputs = info.images.input_size if info.images else input_width(info)

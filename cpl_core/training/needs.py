@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from pathlib import Path
 
+from cpl_core.data.kind import kind_named
 from cpl_core.errors import counted
 from cpl_core.room import require_disk, require_memory
 from cpl_core.runs.schema import RunInfo
@@ -19,9 +20,7 @@ _LEAST_BYTES_A_PIXEL = 100
 
 def input_width(info: RunInfo, generous: bool = True) -> int:
     """Of an MLP."""
-    if info.images is None:
-        return sum(code.width for code in info.columns or ())
-    return _FROZEN_WIDTHS[generous] if info.settings["freeze"] else 3 * math.prod(info.images.input_size)
+    return kind_named(str(info.kind)).width(info) or _FROZEN_WIDTHS[generous]
 
 
 def _is_mlp(info: RunInfo) -> bool:

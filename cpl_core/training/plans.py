@@ -1,6 +1,5 @@
 """All that is fixed about a run before it trains, and whether its folder may take it."""
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -13,10 +12,8 @@ from cpl_core import __version__
 from cpl_core.analysis.metrics import score_median_guess
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Dataset
-from cpl_core.data.encoding import fit_columns
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.hardships import hardship_notes, hidden_label, with_hardships
-from cpl_core.data.images import Images
 from cpl_core.data.splits import PARTS, TEST, TRAIN, UNUSED, choose_tracked, split_samples, untrained_note
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_CLASSES
@@ -27,7 +24,7 @@ from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.runs.schema import DataInfo, ImageRecipe, OwnCode, RunInfo, Tracked
 from cpl_core.settings import DataSpec, Settings
-from cpl_core.training.defaults import image_recipe, resolve_settings
+from cpl_core.training.defaults import resolve_settings
 from cpl_core.watching import Watcher
 
 # Resolving turns the first into epochs. Of the second, a run stores what its method declares, each by its name.
@@ -58,6 +55,10 @@ class SeedPlan:
         if shares := self.dataset.samples.shares:
             return resolved.model_copy(update={"val_share": shares[0], "test_share": shares[1]})
         return resolved
+
+    @property
+    def on_vectors(self) -> bool:
+        return self.dataset.samples.kind.gives_vectors(self.settings)
 
     @cached_property
     def _seen(self) -> tuple[np.ndarray, np.ndarray]:
@@ -100,21 +101,12 @@ class SeedPlan:
         shown = self.labels != hidden_label(self.dataset.classes, self.settings.hide_class)
         notes = hardship_notes(self.settings)
         notes += untrained_note(self.dataset.classes, self.labels[shown], self.parts[shown])
-        if levels := self._shared_info.levels:
-            notes.append(
-                f"In the images of more than 8 bits, {levels[0]:g} is black and {levels[1]:g} is white."
-            )
-        recipe, side = self._shared_info.images, self.settings.image_size or 0
-        if recipe and abs(math.sqrt(math.prod(recipe.input_size)) - side) > 0.1 * side:
-            width, height = recipe.input_size
-            notes.append(
-                f"The nearest size that {self.settings.backbone} takes is {width} × {height} pixels."
-            )
+        notes += self.dataset.samples.kind.recipe_notes(self._shared_info)
         return [note for note in notes if note not in self.dataset.samples.notes]
 
     @cached_property
     def _shared_info(self) -> RunInfo:
-        samples, labels, inputs = self.dataset.samples, self.labels, self.dataset.samples.inputs
+        samples, labels = self.dataset.samples, self.labels
         spec = self.spec.model_dump(mode="json", exclude_defaults=True)
         training = self.parts == TRAIN
         counts = {name: int((self.parts == part).sum()) for part, name in enumerate(PARTS)}
@@ -139,12 +131,11 @@ class SeedPlan:
             median_guess=score_median_guess(
                 labels[training], labels[self.parts == TEST], len(self.dataset.classes)
             ),
-            columns=None
-            if isinstance(inputs, Images)
-            else fit_columns(inputs[training], samples.units, self.settings.pieces),
-            images=self.recipe or image_recipe(self.settings, inputs, training)
-            if isinstance(inputs, Images)
-            else None,
+            **(
+                {"images": self.recipe}
+                if self.recipe
+                else samples.kind.recipe(self.settings, samples, training)
+            ),
             versions=_versions(),
         )
 

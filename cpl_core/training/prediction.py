@@ -57,7 +57,7 @@ def apply_run(
     """With the weights of the run's best epoch."""
     require_model(run)
     trained = trained_spec(run).model_dump(mode="json", exclude_defaults=True)
-    samples = read_new_samples(spec, run.info.columns, trained)
+    samples = read_new_samples(spec, run.info.columns, trained, run.info.kind)
     labels = _true_classes(samples, run)
     for note in samples.notes:
         watcher.note(note)
@@ -68,7 +68,7 @@ def apply_run(
 
 
 def require_model(run: Run) -> None:
-    if not run.info.columns and not run.info.images:
+    if not run.info.kind:
         raise UserError(
             f"{run.path} was recorded from your own loop, so it holds no model. Predict with yours."
         )

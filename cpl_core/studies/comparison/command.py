@@ -9,7 +9,6 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
-from cpl_core.data.images import Images
 from cpl_core.errors import UserError
 from cpl_core.exports.comparisons import save_figures
 from cpl_core.methods.catalog import RIVALS, method_title, own_method, require_declared
@@ -99,8 +98,7 @@ def carry_out(
 
 
 def _on_vectors(brief: Brief, data: str, condition: str) -> bool:
-    plan = brief.plan(Entry(data, condition, "", 0, 0))
-    return plan.settings.freeze or not isinstance(plan.dataset.samples.inputs, Images)
+    return brief.plan(Entry(data, condition, "", 0, 0)).on_vectors
 
 
 def _entries(brief: Brief) -> list[Entry]:
