@@ -21,6 +21,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
     choices = list(choices)
     close = get_close_matches(name, choices, n=1)

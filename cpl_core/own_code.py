@@ -83,6 +83,11 @@ def load_reference(reference: str) -> Any:
     return getattr(module, name)
 
 
+def code_name(code: Any) -> str:
+    """Of a class, a function, or a partial of one."""
+    return getattr(getattr(code, "func", code), "__name__", type(code).__name__).strip("<>")
+
+
 def code_digest(code: Any) -> str:
     """Changes with a class or function, and with what it uses of its own file. Comments and layout do not count."""
     home = getattr(code, "func", code).__module__

@@ -13,6 +13,7 @@ from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.analysis.snapshots import Outputs, class_means, euclidean_shares, make_snapshot, measure_parts
 from cpl_core.data.images import ImageArray
 from cpl_core.data.splits import PARTS, TRAIN, choose_tracked, read_parts
+from cpl_core.data.tensors import as_array
 from cpl_core.errors import UserError
 from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.catalog import Similarity
@@ -25,13 +26,6 @@ from cpl_core.settings import MethodOptions
 
 if TYPE_CHECKING:
     from cpl_core.methods.base import Method
-
-
-def _array(values: Any) -> np.ndarray:
-    """Anything array-like, or a tensor on any device and in any precision."""
-    if hasattr(values, "detach"):
-        values = (values.float() if values.is_floating_point() else values).detach().cpu()
-    return np.asarray(values)
 
 
 def _are_names(labels: np.ndarray, classes: Sequence[object] | None) -> bool:
@@ -47,7 +41,7 @@ class Recorder:
     labels: (n,) class indices from 0, or whole grades that start above 0 and so name their classes.
     parts: "train", "val" or "test" for each sample.
     method: a head from `create_method`, which then supplies whichever of proxies, P, Q and U you do not give.
-    ids and images, (n, H, W[, C]), are what the player shows of a sample.
+    ids, and images, (n, H, W[, C]), or cells, a table of n rows, are what the player shows of a sample.
     """
 
     def __init__(
@@ -64,8 +58,9 @@ class Recorder:
         similarity: Similarity = "euclidean",
         seed: int = 0,
         tracked: int = 1000,
+        cells: pd.DataFrame | None = None,
     ) -> None:
-        self._method, self._labels = method, _array(labels)
+        self._method, self._labels = method, as_array(labels)
         if self._labels.ndim != 1 or self._labels.dtype.kind not in "iu" or not len(self._labels):
             raise UserError("labels must be one class index, a whole number from 0, for each sample.")
         self._labels = self._labels.astype(np.int64)
@@ -81,12 +76,12 @@ class Recorder:
             raise UserError(
                 f"labels must run from 0 to K - 1 for 2 to {MAX_CLASSES} classes; K is {n_classes}."
             )
-        for argument, values in {"parts": parts, "ids": ids, "images": images}.items():
+        for argument, values in {"parts": parts, "ids": ids, "images": images, "cells": cells}.items():
             if values is not None and len(values) != count:
                 raise UserError(f"{argument} has {len(values):,} entries for {count:,} labels.")
         self._parts = np.full(count, TRAIN) if parts is None else read_parts(pd.Series(list(parts)))
         rows = choose_tracked(self._labels, self._parts, tracked, seed)
-        shown = None if images is None else ImageArray(_array(images))
+        shown = cells if images is None else ImageArray(as_array(images))
         names = pd.Series(list(range(count) if ids is None else ids))
         self._tracked = describe_samples(rows, self._labels, self._parts, names, shown)
         fingerprint = hashlib.sha256(self._labels.tobytes() + "\0".join(names.astype("str")).encode())
@@ -122,11 +117,11 @@ class Recorder:
 
         With no proxies the class means stand in for them. With no p it comes from the similarity to them.
         """
-        features = _array(features).astype(np.float32)
+        features = as_array(features).astype(np.float32)
         self._check(epoch, features)
         if self._shape is None and self._may_be_indices:
             self._take_as_indices_for(
-                len(proxies) if proxies is not None else 0 if p is None else _array(p).shape[-1]
+                len(proxies) if proxies is not None else 0 if p is None else as_array(p).shape[-1]
             )
         layout, outputs = self._outputs(features, proxies, p)
         if self._shape is None:
@@ -134,7 +129,7 @@ class Recorder:
                 self._method and self._method.blueprint.similarity
             )
         terms = loss if isinstance(loss, Mapping) else {} if loss is None else {"loss": loss}
-        losses: Measures = {"loss": {name: float(_array(term)) for name, term in terms.items()}}
+        losses: Measures = {"loss": {name: float(as_array(term)) for name, term in terms.items()}}
         measures = measure_parts(outputs, self._labels, self._parts) | losses
         rows, cosine = self._tracked.rows, self._info.similarity == "cosine"
         followed = Outputs(outputs.p[rows], outputs.predicted[rows], features[rows])
@@ -183,7 +178,7 @@ class Recorder:
 
             layout, own = layout_arrays(self._method), apply_method(self._method, features)
         if proxies is not None or own is None:
-            points = class_means(features, self._labels, n_classes) if proxies is None else _array(proxies)
+            points = class_means(features, self._labels, n_classes) if proxies is None else as_array(proxies)
             if points.shape != (n_classes, features.shape[1]) or not np.isfinite(points).all():
                 raise UserError(
                     f"proxies must be finite and shaped {(n_classes, features.shape[1])}, not {points.shape}."
@@ -191,7 +186,7 @@ class Recorder:
             layout |= {"proxies": points, "q": self._shares(points, points)}
         if p is None and own is not None:
             return layout, own
-        p = self._shares(features, layout["proxies"]) if p is None else _array(p)
+        p = self._shares(features, layout["proxies"]) if p is None else as_array(p)
         if (
             p.shape != (len(features), n_classes)
             or p.min() < 0

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from cpl_core.errors import UserError
-from cpl_core.given import Name
+from cpl_core.given import Given, Name
 from cpl_core.limits import MAX_CLASSES, MAX_FOLDS
 
 DEFAULT_FOLDS = 5
@@ -36,7 +36,7 @@ def named_values(entries: Any) -> dict[str, Any]:
 class DataSpec(Strict):
     """Where the data is and how to read it."""
 
-    source: str = Field(description="A built-in name, a table, an .npz or a folder of images.")
+    source: Name = Field(description="A built-in name, a table, an .npz or a folder of images.")
     label: str | None = Field(None, description="The column that holds the grade.")
     classes: tuple[str, ...] | None = Field(None, description="The classes from lowest to highest: a,b,c.")
     bins: Annotated[int, Field(ge=2, le=MAX_CLASSES)] | tuple[float, ...] | None = Field(
@@ -57,13 +57,14 @@ class DataSpec(Strict):
     image_column: str | None = Field(
         None, description="The column of image names, with or without extension."
     )
+    text_column: str | None = Field(None, description="A column of sentences, which is then the only input.")
     header: bool | None = Field(
         None, description="Whether the table has a header. Without one, the columns are named 1, 2, 3, …"
     )
     missing: tuple[str, ...] = Field(
         (), description='A value that means "no answer": COLUMN=VALUE, or VALUE alone for the grade.'
     )
-    test: str | None = Field(None, description="A second file or folder, which is the test part.")
+    test: Name | None = Field(None, description="A second file or folder, which is the test part.")
     test_images: str | None = Field(None, description="The folder of the images that the test file names.")
     label_pattern: str | None = Field(
         None, description=r"Its first group, in an image's file name, is the grade: ^(\d+)_"
@@ -115,6 +116,7 @@ class DataSpec(Strict):
         names = [
             name for name in PATH_FIELDS if getattr(self, name) and not (is_builtin and name == "source")
         ]
+        names = [name for name in names if not isinstance(getattr(self, name), Given)]
         return self.model_copy(
             update={name: str((folder / Path(getattr(self, name)).expanduser()).resolve()) for name in names}
         )
@@ -149,10 +151,19 @@ class MethodOptions(Strict):
 class Settings(MethodOptions):
     """How one run trains. A setting left at None is chosen from the data and the backbone."""
 
-    backbone: str | None = Field(None, description="mlp, cnn or a timm name. Tables take mlp, images cnn.")
+    backbone: Name | None = Field(
+        None,
+        description="mlp for tables; cnn or a timm name for images; a Hugging Face encoder for text; "
+        "or FILE.py:function for your own.",
+    )
     freeze: bool = Field(
         False, description="Keep a timm model fixed and train a small network on its features."
     )
+    fine_tune: bool = Field(False, description="Train a text encoder too. By default it is kept fixed.")
+    weights: str | None = Field(
+        None, description="A file of weights for a timm model, in place of a download."
+    )
+    max_tokens: int = Field(256, ge=4, le=32_768, description="A longer text is cut after this many tokens.")
     pretrained: bool = Field(True, description="Start a timm model from its published weights.")
     epochs: int = Field(DEFAULT_EPOCHS, ge=1, le=100_000, description="Passes over the training part.")
     least_steps: int | None = Field(
@@ -244,14 +255,16 @@ class Settings(MethodOptions):
     @field_validator("backbone")
     @classmethod
     def _trimmed(cls, name: str | None) -> str | None:
-        return name.strip() if name else None
+        return name if isinstance(name, Given) else name.strip() if name else None
 
     @model_validator(mode="after")
-    def _balanced_once(self) -> Self:
+    def _consistent(self) -> Self:
         if self.balance and self.class_weights == "balanced":
             raise ValueError(
                 "--balance and --class-weights balanced would favour rare classes twice. Choose one."
             )
+        if self.freeze and self.fine_tune:
+            raise ValueError("--freeze keeps the backbone fixed, and --fine-tune trains it. Choose one.")
         return self
 
 

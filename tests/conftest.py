@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 GRADES = ["poor", "fair", "good", "superb"]
+_FILLERS, _TELLING = ["the", "film", "plot", "is", "so", "very", "cast"], ["dull", "average", "great"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -49,6 +50,31 @@ def save_images(folder, classes=("1", "2", "10"), count=10, size=(16, 12)):
         for index in range(count):
             pixels = rng.integers(0, 40, (*size[::-1], 3)) + 200 * rank // len(classes)
             Image.fromarray(pixels.astype(np.uint8)).save(folder / name / f"{name}-{index}.png")
+    return folder
+
+
+def reviews(rows=120):
+    """Three grades that one word gives away, among words that say nothing."""
+    rng, rank = np.random.default_rng(0), np.arange(rows) % 3
+    texts = [f"{' '.join(rng.choice(_FILLERS, rng.integers(1, 5)))}, {_TELLING[k]}" for k in rank]
+    return pd.DataFrame({"review": texts, "stars": rank + 1})
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """The folder of a tiny BERT with random weights."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder, words = tmp_path_factory.mktemp("encoder"), ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ","]
+    words += [*_FILLERS, *_TELLING]
+    BertTokenizer({word: place for place, word in enumerate(words)}).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        BertModel(BertConfig(vocab_size=len(words), max_position_embeddings=16, **sizes)).save_pretrained(
+            folder
+        )
     return folder
 
 

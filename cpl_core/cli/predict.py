@@ -12,6 +12,7 @@ from cpl_core.settings import DataSpec
 _READING = (
     "images",
     "image_column",
+    "text_column",
     "id_column",
     "decimal",
     "encoding",
@@ -26,7 +27,9 @@ _READING = (
 @options_of(DataSpec, "Reading the data", _READING)
 def predict(
     run: Annotated[Path, typer.Argument(help="A finished run's folder.")],
-    data: Annotated[str, typer.Argument(help="A table, an .npz, an image or a folder of images.")],
+    data: Annotated[
+        str, typer.Argument(help="A table, an .npz, an image, a folder of images, or a .txt of sentences.")
+    ],
     output: OutputOption,
     device: DeviceOption = "auto",
     plugin: PluginOption = None,

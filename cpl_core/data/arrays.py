@@ -54,6 +54,18 @@ def read_arrays(
         raise UserError(
             f"{path.name} is no .npz of plain arrays ({error}). Save it with numpy.savez."
         ) from error
+    return samples_of_arrays(path.name, arrays, label, labelled, missing, weights)
+
+
+def samples_of_arrays(
+    file: str,
+    arrays: dict[str, np.ndarray],
+    label: str | None = None,
+    labelled: bool = True,
+    missing: Sequence[str] = (),
+    weights: str | None = None,
+) -> Samples:
+    """The arrays' names are in lower case."""
     used = {"ids", "groups", (weights or "").lower()}
 
     def pick(keys: tuple[str, ...], part: str) -> np.ndarray | None:
@@ -68,7 +80,7 @@ def read_arrays(
         values, labels = pick(_INPUT_KEYS, part), pick((label.lower(),) if label else _LABEL_KEYS, part)
         if values is None or (labelled and labels is None):
             raise UserError(
-                f"{path.name} holds {listed(arrays)}. It needs X and y, or train_images, train_labels and so on."
+                f"{file} holds {listed(arrays)}. It needs X and y, or train_images, train_labels and so on."
             )
         if labelled and labels is not None:
             if labels.size != len(values) or len(labels) != len(values):
@@ -79,15 +91,13 @@ def read_arrays(
         inputs.append(values)
         ids += [f"{part}/{index}" if part else str(index) for index in range(len(values))]
     if len({values.shape[1:] for values in inputs}) > 1:
-        raise UserError(
-            f"The parts of {path.name} differ in shape: {listed(values.shape for values in inputs)}."
-        )
+        raise UserError(f"The parts of {file} differ in shape: {listed(values.shape for values in inputs)}.")
     for key in filter(None, ("ids", "groups", weights and weights.lower())):
         if (key in arrays or key not in ("ids", "groups")) and np.shape(arrays.get(key, 0)) != (len(ids),):
             raise UserError(f"{key!r} needs one entry for each of the {len(ids):,} samples.")
     notes = [f"Left out the arrays {listed(unused)}."] if (unused := sorted(arrays.keys() - used)) else []
     names = pd.Series(arrays["ids"].astype(str) if "ids" in arrays else ids)
-    values, all_grades = np.concatenate(inputs), _as_grades(np.concatenate(grades)) if labelled else None
+    values, all_grades = np.concatenate(inputs), as_grades(np.concatenate(grades)) if labelled else None
     found: Inputs = _as_inputs(values)
     markers = markers_by_column(missing, found.columns if values.ndim <= 2 else ())
     kept = (
@@ -110,7 +120,7 @@ def read_arrays(
         else None
     )
     return Samples(
-        name=path.stem,
+        name=Path(file).stem,
         inputs=found,
         ids=names[kept],
         grades=None if all_grades is None else all_grades[kept],
@@ -128,7 +138,7 @@ def _as_weights(weights: np.ndarray) -> np.ndarray:
     return weights.astype(np.float64)
 
 
-def _as_grades(labels: np.ndarray) -> pd.Series:
+def as_grades(labels: np.ndarray) -> pd.Series:
     if labels.dtype.kind in "SU":
         return pd.Series(labels.astype(str))
     if not np.isfinite(labels).all():

@@ -1,6 +1,8 @@
 """A table's columns as inputs: numbers or categories. Those that are neither are left out, with a note."""
 
 import re
+import shlex
+from collections.abc import Collection
 
 import pandas as pd
 
@@ -28,11 +30,16 @@ _DATE_NAME = re.compile(r"date|day|datum|dob|birth", re.IGNORECASE)
 _SPREADSHEET_DAYS = (10_000, 60_000)
 
 
-def read_inputs(cells: CellReader, names: list[str], notes: list[str]) -> pd.DataFrame:
-    columns = {name: column for name in names if (column := _read_column(cells, name, notes)) is not None}
+def read_inputs(
+    cells: CellReader, names: list[str], notes: list[str], categorical: Collection[str] = ()
+) -> pd.DataFrame:
+    """The `categorical` columns are categories even where they hold numbers."""
+    read = ((name, _read_column(cells, name, notes, name in categorical)) for name in names)
+    columns = {name: column for name, column in read if column is not None}
     if not columns:
         raise UserError(
-            "No column is left as an input. If the table names images, add --images and --image-column."
+            "No column is left as an input. If the table holds sentences, add --text-column. "
+            "If it names images, add --images and --image-column."
         )
     width = sum(1 if pd.api.types.is_float_dtype(one) else one.nunique() for one in columns.values())
     if width > MAX_COLUMNS:
@@ -42,8 +49,8 @@ def read_inputs(cells: CellReader, names: list[str], notes: list[str]) -> pd.Dat
     return pd.DataFrame(columns)
 
 
-def _read_column(cells: CellReader, name: str, notes: list[str]) -> pd.Series | None:
-    share = cells.number_share(name)
+def _read_column(cells: CellReader, name: str, notes: list[str], is_categorical: bool) -> pd.Series | None:
+    share = 0.0 if is_categorical else cells.number_share(name)
     is_numbers = share == 1 or (share > 0.8 and cells.table[name].nunique() > _FEW_VALUES)
     column = cells.numbers(name) if is_numbers else cells.categories(name)
     if column.isna().all():
@@ -59,7 +66,7 @@ def _read_column(cells: CellReader, name: str, notes: list[str]) -> pd.Series | 
         if unit := cells.unit(name):
             notes.append(f"Column {name!r} is read as numbers, without their unit {unit!r}.")
         note_markers(column, name, notes)
-        return column
+        return column.astype("float32") if cells.table[name].dtype == "float32" else column
     kinds = pd.Series(column.dropna().unique())
     if kinds.str.fullmatch(_DATE).mean() > 0.8:
         notes.append(
@@ -68,9 +75,17 @@ def _read_column(cells: CellReader, name: str, notes: list[str]) -> pd.Series | 
         return None
     if len(kinds) > MAX_CATEGORIES or (len(kinds) > _FEW_VALUES and len(kinds) > 0.9 * column.count()):
         notes.append(
-            f"Left out column {name!r}: with {len(kinds):,} different texts it looks like a row id or free text."
+            f"Left out column {name!r}: with {len(kinds):,} different texts it looks like a row id or free text. "
+            f"To train on its sentences, add --text-column {shlex.quote(name)}"
         )
         return None
+    if is_categorical:
+        return column
+    if len(kinds) > _FEW_VALUES and kinds.str.count(" ").mean() >= 3:
+        notes.append(
+            f"Column {name!r} is read as {len(kinds)} categories. "
+            f"If it holds sentences, add --text-column {shlex.quote(name)}"
+        )
     if share > 0.5 or (len(kinds) > _FEW_VALUES and kinds.str.match(r"[<>~-]?\d").mean() > 0.5):
         notes.append(
             f"Column {name!r} mixes numbers and words, so it is read as categories: {listed(kinds)}."

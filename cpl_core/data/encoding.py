@@ -28,6 +28,7 @@ class ColumnCode(BaseModel):
     def fit(cls, name: str, column: pd.Series, pieces: int = 0) -> Self:
         if not pd.api.types.is_float_dtype(column):
             return cls(name=name, categories=sorted(column.dropna().unique()))
+        column = column.astype(np.float64)
         if column.isna().all():
             return cls(name=name, flags_missing=True)
         scale = float(column.std(ddof=0)) if column.max() > column.min() else 1.0
@@ -68,7 +69,8 @@ def encode_columns(table: pd.DataFrame, codes: list[ColumnCode]) -> np.ndarray:
 
 
 def vector_frame(vectors: np.ndarray) -> pd.DataFrame:
-    """A (rows, inputs) array as a table with the columns x0, x1, …"""
+    """A (rows, inputs) array as a table with the columns x0, x1, … Embeddings stay float32."""
     return pd.DataFrame(
-        vectors.astype(np.float64), columns=[f"x{place}" for place in range(vectors.shape[1])]
+        vectors if vectors.dtype == np.float32 else vectors.astype(np.float64),
+        columns=[f"x{place}" for place in range(vectors.shape[1])],
     )

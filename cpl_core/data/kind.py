@@ -10,6 +10,7 @@ import pandas as pd
 
 from cpl_core.data.image_sets import Images
 from cpl_core.data.levels import Levels
+from cpl_core.data.tensors import Tensors
 from cpl_core.settings import Settings
 from cpl_core.watching import Watcher
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from cpl_core.training.feeds import Feed
 
 # Each is a module in cpl_core.training.kinds with a class `Inputs`, and the type that holds its samples.
-KINDS: dict[str, type] = {"vectors": pd.DataFrame, "images": Images}
+KINDS: dict[str, type] = {"vectors": pd.DataFrame, "images": Images, "text": pd.Series, "tensors": Tensors}
 
 
 class Kind:

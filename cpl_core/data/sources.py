@@ -12,15 +12,17 @@ from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.classes import assign_classes
 from cpl_core.data.dataset import Dataset, Samples
 from cpl_core.data.folders import read_class_folders
+from cpl_core.data.in_memory import HeldArrays
 from cpl_core.data.ledger import check_accounts, from_file
 from cpl_core.data.splits import PARTS, TEST, TRAIN, VAL, untrained_note
 from cpl_core.data.table_files import TABLE_SUFFIXES
 from cpl_core.data.tables import read_table_samples
 from cpl_core.errors import UserError, listed
+from cpl_core.given import Given
 from cpl_core.settings import DataSpec
 
 _TABLE_OPTIONS = {"label", "group", "split_column", "id_column", "drop", "decimal", "encoding", "sheet"}
-_TABLE_OPTIONS |= {"header", "images", "image_column", "test_images", "weight_column"}
+_TABLE_OPTIONS |= {"header", "images", "image_column", "test_images", "weight_column", "text_column"}
 _FILE_OPTIONS = {"missing", "test"}
 
 
@@ -57,7 +59,23 @@ def accounted(samples: Samples) -> Samples:
     return samples
 
 
+def _read_in_memory(spec: DataSpec) -> Samples:
+    held, test = (getattr(one, "value", None) for one in (spec.source, spec.test))
+    if spec.test and type(test) is not type(held):
+        raise UserError("test= must be data of the same kind as that which trains, and both in memory.")
+    if not isinstance(held, HeldArrays):
+        _check_options(spec, "a DataFrame", _TABLE_OPTIONS - {"encoding", "sheet", "header"} | _FILE_OPTIONS)
+        return read_table_samples(Path(spec.source), spec)
+    _check_options(spec, "arrays or a Dataset", _FILE_OPTIONS)
+    if any(one.grades is None for one in filter(None, (held, test))):
+        raise UserError("Training needs labels. Pass (X, y), or a Dataset whose items are pairs.")
+    samples = held.samples(str(spec.source), spec.missing)
+    return _joined(samples, test.samples("test", spec.missing), "test") if test else samples
+
+
 def _read(spec: DataSpec) -> Samples:
+    if isinstance(spec.source, Given) or isinstance(spec.test, Given):
+        return _read_in_memory(spec)
     if spec.source in BUILTIN:
         _check_options(spec, f"the built-in set {spec.source!r}", set(BUILTIN[spec.source].options))
         samples = import_module(f"cpl_core.data.builtin.{spec.source.replace('-', '_')}").read(spec)
@@ -117,7 +135,7 @@ def _joined(samples: Samples, tests: Samples, name: str) -> Samples:
         ),
         weights=None if samples.weights is None else np.append(samples.weights, np.ones(count)),
         notes=samples.notes + from_file(name, tests.notes),
-        found=(samples.found or 0) + (tests.found or 0),
+        found=(samples.found or len(ours)) + (tests.found or count),
     )
 
 

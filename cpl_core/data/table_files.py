@@ -25,7 +25,9 @@ from cpl_core.data.names import plain as plain
 from cpl_core.data.sheets import read_sheet_grid
 from cpl_core.data.text_grids import read_text_grid
 from cpl_core.errors import UserError, listed
+from cpl_core.given import Given
 from cpl_core.limits import MAX_TABLE_BYTES
+from cpl_core.settings import DataSpec
 
 _UNPACKED = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".xlsx", *typed_tables.READERS)
 _STREAMS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -57,6 +59,8 @@ class Table:
     # By column: the order that the file gives its categories, and the bytes of its images.
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     pictures: dict[str, pd.Series] = field(default_factory=dict)
+    # The columns that a DataFrame holds as categories.
+    categorical: set[str] = field(default_factory=set)
 
     @property
     def is_image_list(self) -> bool:
@@ -94,6 +98,25 @@ def open_table(
         ) from error
     if table.cells.empty:
         raise UserError(f"{path.name} has no rows under its header. Check that it is the right file.")
+    return table
+
+
+def frame_rows(frame: pd.DataFrame) -> pd.Index:
+    """What its rows are called: by its index, or by their places where that repeats."""
+    rows = frame.index if frame.index.dtype.kind in "iu" else frame.index.to_flat_index().map(str)
+    return rows.rename(None) if rows.is_unique else pd.RangeIndex(len(frame))
+
+
+def open_source(source: str, spec: DataSpec) -> Table:
+    """A table's file, or a DataFrame that was handed over. That one's rows go by its index."""
+    if not isinstance(source, Given):
+        return open_table(Path(source).expanduser(), spec.encoding, spec.sheet, spec.header)
+    frame, table = source.value, Table(str(source))
+    _take_columns(table, frame.reset_index(drop=True), frame_rows(frame))
+    if table.cells.empty:
+        raise UserError("The DataFrame has no filled rows.")
+    names = column_names(list(frame.columns), [])
+    table.categorical = {name for name, kind in zip(names, frame.dtypes, strict=True) if kind == "category"}
     return table
 
 
@@ -154,10 +177,10 @@ def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
     )
 
 
-def _take_columns(table: Table, stored: pd.DataFrame) -> None:
+def _take_columns(table: Table, stored: pd.DataFrame, rows: pd.Index | None = None) -> None:
     check_width(stored.shape[1])
     stored = stored.set_axis(column_names(list(stored.columns), table.notes), axis=1).set_axis(
-        stored.index + 1
+        stored.index + 1 if rows is None else rows
     )
     blocks = [block for _, column in stored.items() if (block := _plain_cells(table, column)) is not None]
     cells = pd.concat([stored[[]], *blocks], axis=1)
@@ -171,6 +194,8 @@ def _plain_cells(table: Table, column: pd.Series) -> pd.Series | pd.DataFrame | 
     name = str(column.name)
     if order := typed_tables.own_order(column):
         table.orders[name] = order
+    if column.dtype == "category" and column.cat.categories.dtype.kind == "f":
+        column = column.cat.rename_categories(lambda value: repr(value).removesuffix(".0"))
     if column.dtype != object or not any(map(_is_nested, column)):
         return _trimmed(column)
     if (vectors := typed_tables.as_vectors(column)) is not None:

@@ -14,10 +14,12 @@ from cpl_core.data.ledger import from_file, without_rows
 from cpl_core.data.markers import blank_markers, is_marked, markers_by_column, name_key
 from cpl_core.data.names import find_column
 from cpl_core.data.splits import TEST, TRAIN, read_parts
-from cpl_core.data.table_files import Table, open_table
+from cpl_core.data.table_files import Table, open_source
 from cpl_core.data.table_images import read_named_images as read_named_images
 from cpl_core.data.table_images import read_table_images, with_test_images
+from cpl_core.data.table_texts import read_texts
 from cpl_core.errors import UserError, counted, listed
+from cpl_core.given import Given
 from cpl_core.settings import DataSpec
 
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid)|index|idx|row|no\.?|#|unnamed: 0)|.*[a-z]I[dD]")
@@ -63,17 +65,21 @@ def _counts_up(table: Table) -> bool:
     return len(numbers) > 2 and (np.diff(numbers) == 1).all().item()
 
 
-def without_summaries(table: pd.DataFrame, label: str | None, notes: list[str]) -> pd.DataFrame:
+def without_summaries(
+    table: pd.DataFrame, label: str | None, notes: list[str], text: str | None = None
+) -> pd.DataFrame:
     """Without the header's repeats, as joined files have, and totals at the foot."""
     names = [name for name in table.columns if not name.startswith("Unnamed: ")][:2]
     # The label's name alone tells such a row, unless it is a number, which a grade can be too.
     telling = [label] if label and not is_number(label) else table.columns if label else names
     repeats = np.all([table[name].astype("str").str.lower() == name.lower() for name in telling], axis=0)
     table = without_rows(table, table.index[repeats], "repeat the header", notes)
-    return without_rows(table, table.index[_summary_rows(table, label)], "sum up the others", notes)
+    return without_rows(table, table.index[_summary_rows(table, label, text)], "sum up the others", notes)
 
 
-def _with_test_file(table: Table, test: Table, name: str, needed: list[str], label: str) -> pd.Index:
+def _with_test_file(
+    table: Table, test: Table, name: str, needed: list[str], label: str, text: str | None
+) -> pd.Index:
     """Puts the test file's rows below the table's, and returns their labels."""
     present = {column.casefold(): column for column in test.cells.columns}
     if lacking := [column for column in needed if column.casefold() not in present]:
@@ -81,7 +87,7 @@ def _with_test_file(table: Table, test: Table, name: str, needed: list[str], lab
             f"The test file {name} lacks {listed(lacking)}. It needs the same columns, the grade included."
         )
     own = {present[column.casefold()]: column for column in table.cells if column.casefold() in present}
-    cells = without_summaries(test.cells[list(own)].rename(columns=own), label, test.notes)
+    cells = without_summaries(test.cells[list(own)].rename(columns=own), label, test.notes, text)
     numbered = f"{{}} of {name}".format
     both = [table.cells, cells.rename(index=numbered)]
     # One file may store numbers where the other has text.
@@ -125,29 +131,32 @@ def _graded_rows(
 
 
 def read_table_samples(path: Path, spec: DataSpec) -> Samples:
-    table = open_table(path, spec.encoding, spec.sheet, spec.header)
+    table = open_source(spec.source if isinstance(spec.source, Given) else str(path), spec)
     label, notes = find_label(table, spec), table.notes
     asked = (spec.group, spec.split_column, spec.image_column, spec.id_column, spec.weight_column)
     group, split, image, id_column, weight = (name and find_column(table.cells, name) for name in asked)
     dropped = {find_column(table.cells, name) for name in spec.drop}
-    image = image or _own_image_column(table, dropped)
+    text = spec.text_column and find_column(table.cells, spec.text_column)
+    if text and (image or text == label):
+        raise UserError("--text-column must be another column than the grade, and excludes --image-column.")
+    image = None if text else image or _own_image_column(table, dropped)
     if spec.images and not image:
         raise UserError(
             f"Name the column of image names with --image-column. There are {listed(table.cells.columns)}."
         )
     if not image and not id_column:
-        id_column = find_id_column(table.cells, {label})
+        id_column = find_id_column(table.cells, {label, text or label})
         if id_column and id_column not in {group, split, weight} | dropped:
             notes.append(
                 f"Column {id_column!r} looks like a row id, so it names the samples and is no input."
             )
     names = [name for name in table.cells if name not in {label, group, split, id_column, weight} | dropped]
-    table.cells, test_rows = without_summaries(table.cells, label, notes), None
+    table.cells, test_rows = without_summaries(table.cells, label, notes, text), None
     if spec.test:
         test_path = Path(spec.test).expanduser()
-        test = open_table(test_path, spec.encoding, spec.sheet, spec.header)
-        needed = [label, *filter(None, [group]), *([image] if image else names)]
-        test_rows = _with_test_file(table, test, test_path.name, needed, label)
+        test = open_source(spec.test, spec)
+        needed = [label, *filter(None, [group]), *([image] if image else [text] if text else names)]
+        test_rows = _with_test_file(table, test, test_path.name, needed, label, text)
     cells, grades, order = _graded_rows(table, label, spec)
 
     inputs: Inputs
@@ -159,8 +168,13 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
             test_folder = Path(spec.test_images or spec.images or test_path.parent)
             inputs, found = with_test_images(table, cells, image, (folder, test_folder), test_rows)
         cells = cells.of(cells.table[found])
+    elif text:
+        inputs = read_texts(cells, text, notes)
+        cells = cells.of(cells.table.loc[inputs.index])
+        if others := [name for name in names if name != text]:
+            notes.append(f"The text in {text!r} is the only input, so {listed(others)} is left out.")
     else:
-        inputs = read_inputs(cells, names, notes)
+        inputs = read_inputs(cells, names, notes, table.categorical)
         if repeats := int(inputs.assign(**{label: grades}).duplicated().sum()):
             notes.append(
                 f"Found {counted(repeats, 'duplicate row')}. Copies across the split flatter the result."
@@ -172,7 +186,7 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
             raise UserError(f"No row of the test file {test_path.name} can be used. {' '.join(notes)}")
     return Samples(
         name=table.name
-        if table.name.lower() not in ("dataset", "data", "labels")
+        if isinstance(spec.source, Given) or table.name.lower() not in ("dataset", "data", "labels")
         else path.resolve().parent.name,
         inputs=inputs,
         ids=row_ids(cells, id_column or (None if image in table.pictures else image)),
@@ -180,7 +194,7 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         classes=order,
         groups=_read_groups(cells, group) if group else None,
         parts=parts,
-        cells=None if image else cells.table,
+        cells=None if image or text else cells.table,
         notes=notes,
         found=table.found,
         weights=_read_weights(cells, weight, test_rows) if weight else None,
@@ -200,7 +214,7 @@ def _own_image_column(table: Table, dropped: set[str]) -> str | None:
     return pictures[0] if pictures else "1" if table.is_image_list else None
 
 
-def _summary_rows(table: pd.DataFrame, label: str | None) -> pd.Series:
+def _summary_rows(table: pd.DataFrame, label: str | None, text: str | None) -> pd.Series:
     """The rows at the foot that open with a word such as Total, which no row above has in that column."""
     found = pd.Series(False, table.index)
     for row in table.index[:0:-1]:
@@ -208,8 +222,8 @@ def _summary_rows(table: pd.DataFrame, label: str | None) -> pd.Series:
         name, word = filled.index[0], filled.iloc[0]
         if not _SUMMARY.fullmatch(str(word)) or (table[name] == word).sum() > 1:
             break
-        # "average" may be a rare grade, but "total" is none.
-        found[row] = name != label or "total" in word.lower()
+        # "average" may be a rare grade or a whole review, but "total" is neither.
+        found[row] = name not in (label, text) or "total" in word.lower()
     return found
 
 

@@ -85,7 +85,8 @@ def as_vectors(column: pd.Series) -> pd.DataFrame | None:
     if not all(isinstance(cell, list | np.ndarray) for cell in cells) or len(set(map(len, cells))) != 1:
         return None
     try:
-        vectors = np.array(cells.tolist(), np.float64)
+        is_single = all(getattr(cell, "dtype", None) == np.float32 for cell in cells)
+        vectors = np.array(cells.tolist(), np.float32 if is_single else np.float64)
     except (ValueError, TypeError):
         return None
     if vectors.ndim != 2:

@@ -14,14 +14,17 @@ from cpl_core.data.dataset import Samples
 from cpl_core.data.encoding import ColumnCode
 from cpl_core.data.folders import read_loose_images
 from cpl_core.data.headers import NoHeader
+from cpl_core.data.in_memory import HeldArrays
 from cpl_core.data.kind import kind_named
 from cpl_core.data.markers import blank_markers, is_marked, markers_by_column, note_markers
 from cpl_core.data.names import find_column
 from cpl_core.data.sources import accounted, existing_path, read_samples
-from cpl_core.data.table_files import TABLE_SUFFIXES, Table, open_table
+from cpl_core.data.table_files import TABLE_SUFFIXES, Table, open_source, open_table
 from cpl_core.data.table_images import read_table_images
+from cpl_core.data.table_texts import lines_as_table, read_texts
 from cpl_core.data.tables import find_id_column, guess_label, row_ids, without_summaries
 from cpl_core.errors import UserError, listed
+from cpl_core.given import Given
 from cpl_core.settings import DataSpec
 
 
@@ -30,12 +33,16 @@ def read_new_samples(
 ) -> Samples:
     """`columns` and `kind` are the run's, and `trained` is the spec that it was trained with."""
     kind = kind or ("vectors" if columns else "images")
-    if spec.source in BUILTIN:
+    if isinstance(spec.source, Given) and isinstance(spec.source.value, HeldArrays):
+        samples = spec.source.value.samples(str(spec.source))
+    elif isinstance(spec.source, Given):
+        return accounted(_read_new_table(Path(spec.source), spec, columns, trained, kind))
+    elif spec.source in BUILTIN:
         samples = read_samples(spec)
     else:
         path = existing_path(spec.source)
         if path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
-            return accounted(_read_new_table(path, spec, columns, trained))
+            return accounted(_read_new_table(path, spec, columns, trained, kind))
         if path.suffix.lower() == ".npz":
             samples = read_arrays(path, labelled=False)
         else:
@@ -50,6 +57,9 @@ def read_new_samples(
             raise UserError(
                 f"This run takes {len(columns)} features, but {spec.source} has {samples.inputs.shape[1]}."
             )
+        if isinstance(spec.source, Given):
+            # An array's columns have no names, so they are the run's in its order.
+            samples.inputs.columns = [code.name for code in columns]
         inputs = blank_markers(samples.inputs, _markers(samples.inputs, spec, trained), samples.notes)
         samples.inputs = _typed_columns(CellReader(inputs), columns, samples.notes)
     return samples
@@ -71,7 +81,11 @@ def _present(table: pd.DataFrame, name: str | None) -> str | None:
     return None
 
 
-def _open_new_table(path: Path, spec: DataSpec, trained: Mapping[str, Any]) -> Table:
+def _open_new_table(path: Path, spec: DataSpec, trained: Mapping[str, Any], text: str | None) -> Table:
+    if isinstance(spec.source, Given):
+        return open_source(spec.source, spec)
+    if text and path.suffix.lower() == ".txt" and (lines := lines_as_table(path, text, spec.encoding)):
+        return lines
     try:
         return open_table(
             path, spec.encoding, spec.sheet, trained.get("header") if spec.header is None else spec.header
@@ -83,9 +97,13 @@ def _open_new_table(path: Path, spec: DataSpec, trained: Mapping[str, Any]) -> T
 
 
 def _read_new_table(
-    path: Path, spec: DataSpec, columns: list[ColumnCode] | None, trained: Mapping[str, Any]
+    path: Path, spec: DataSpec, columns: list[ColumnCode] | None, trained: Mapping[str, Any], kind: str
 ) -> Samples:
-    table = _open_new_table(path, spec, trained)
+    if kind == "tensors":
+        raise UserError(f"This run takes {kind_named(kind).title}.")
+    text = spec.text_column or trained["text_column"] if kind == "text" else None
+    table = _open_new_table(path, spec, trained, text)
+    text = text and find_column(table.cells, text)
     own_label = "2" if table.is_image_list else None if trained.get("label") else guess_label(table.cells)
     label = (
         find_column(table.cells, spec.label)
@@ -94,7 +112,7 @@ def _read_new_table(
     )
     markers = _markers(table.cells, spec, trained)
     no_grade = markers.pop(None, []) + markers.pop(label, [])
-    rows = without_summaries(table.cells, label, table.notes) if table.has_header else table.cells
+    rows = without_summaries(table.cells, label, table.notes, text) if table.has_header else table.cells
     cells = CellReader(
         blank_markers(rows, markers, table.notes, spec.decimal), spec.decimal, label, table.separator
     )
@@ -110,6 +128,10 @@ def _read_new_table(
             None,
             cells=rows,
         )
+    elif text:
+        texts = read_texts(cells, text, table.notes)
+        cells = cells.of(cells.table.loc[texts.index])
+        samples = Samples(table.name, texts, row_ids(cells, id_column or find_id_column(rows, {text})), None)
     else:
         image = _image_column(table, spec, trained)
         folder = (

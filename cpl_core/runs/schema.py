@@ -43,6 +43,8 @@ class DataInfo(BaseModel):
     notes: list[str] = []
     # The folder that the spec's relative paths count from.
     base: str | None = None
+    # Whether Python handed it over, so that no file holds it.
+    in_memory: bool = False
 
 
 class ImageRecipe(BaseModel):
@@ -56,6 +58,17 @@ class ImageRecipe(BaseModel):
     keeps_proportions: bool = False
     # The values that are black and white in images of more than 8 bits. Format 1 takes their type's whole range.
     levels: tuple[float, float] | None = None
+
+
+class TextRecipe(BaseModel):
+    column: str
+
+
+class TensorRecipe(BaseModel):
+    """Of one sample."""
+
+    shape: tuple[int, ...]
+    dtype: str
 
 
 class OwnCode(BaseModel):
@@ -82,19 +95,24 @@ class RunInfo(BaseModel):
     median_guess: dict[str, float | None] = {}
     columns: list[ColumnCode] | None = None
     images: ImageRecipe | None = None
+    text: TextRecipe | None = None
+    tensors: TensorRecipe | None = None
+    # Of a backbone's local file or folder.
+    weights_digest: str | None = None
     versions: dict[str, str] = {}
+    own_backbone: OwnCode | None = None
     own_method: OwnCode | None = None
     # For such a method: whether it predicts the class of the most similar proxy.
     nearest_proxy_wins: bool | None = None
 
     @property
     def own_code(self) -> tuple[OwnCode | None, ...]:
-        return (self.own_method,)
+        return self.own_method, self.own_backbone
 
     @property
     def kind(self) -> str | None:
         """Of the inputs that it takes. None for a run that was recorded from a user's own loop."""
-        recipes = {"vectors": self.columns, "images": self.images}
+        recipes = {"vectors": self.columns, "images": self.images, "text": self.text, "tensors": self.tensors}
         return next((name for name, recipe in recipes.items() if recipe), None)
 
     @property
@@ -133,6 +151,8 @@ class SampleTexts(BaseModel):
     ids: list[str]
     columns: list[str] = []
     cells: list[list[str]] = []
+    # Whether the one column holds sentences.
+    is_prose: bool = False
     # A thumbnail's width and height, and how many make one row of the sheet.
     tile: tuple[int, int, int] | None = None
 

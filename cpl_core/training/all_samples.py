@@ -1,5 +1,7 @@
 """Every sample of a run, with its part, label and prediction, so that another tool can use the same split."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,14 +9,13 @@ from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import PARTS, UNUSED
 from cpl_core.errors import UserError, explain
 from cpl_core.runs.reader import Run
-from cpl_core.settings import Settings
 from cpl_core.training.plans import SeedPlan
-from cpl_core.training.plugins import Plugins
+from cpl_core.training.plugins import Plugins, settings_of
 from cpl_core.watching import SILENT, Watcher
 
 
 def sample_table(
-    run: Run, data: str | None = None, watcher: Watcher = SILENT, plugins: Plugins = ()
+    run: Run, data: Any = None, watcher: Watcher = SILENT, plugins: Plugins = ()
 ) -> pd.DataFrame:
     """The columns id, part, label, prediction and p_<class>, at the run's best epoch.
 
@@ -35,7 +36,7 @@ def sample_table(
     else:
         from cpl_core.training.prediction import model_outputs
 
-        plan = _plan_again(run, data)
+        plan = plan_again(run, data, plugins)
         outputs = model_outputs(run, plan.dataset.samples.inputs, "auto", watcher, plugins)
         ids, parts, labels = plan.dataset.samples.ids.astype("str").tolist(), plan.parts, plan.labels
         predicted, p = outputs.predicted, outputs.p
@@ -48,20 +49,27 @@ def sample_table(
     return pd.DataFrame(named | {f"p_{name}": column for name, column in zip(classes, p.T, strict=True)})
 
 
-def _plan_again(run: Run, data: str | None) -> SeedPlan:
-    from cpl_core.training.prediction import require_model, trained_spec
+def plan_again(
+    run: Run, data: Any = None, plugins: Plugins = (), work: str = "Listing every sample"
+) -> SeedPlan:
+    """The run's data and split. `data` is where the data is now, if it has moved or was in memory."""
+    from cpl_core.training.prediction import new_spec, require_model, trained_spec
 
     require_model(run)
-    spec = trained_spec(run)
-    spec = spec.model_copy(update={"source": data or spec.source})
-    advice = "If it has moved, name it with --data."
+    spec, advice = trained_spec(run), "If it has moved, name it with --data."
+    if data is None and run.info.data.in_memory:
+        raise UserError(
+            f"{work} needs the data that {run.path} was trained on, which no file held. In Python, pass it as data=."
+        )
+    if data is not None:
+        spec = spec.model_copy(update={"source": new_spec(run, data, {}).source})
     try:
         dataset = load_dataset(spec)
     except (UserError, OSError) as error:
         raise UserError(
-            f"Listing every sample needs the data that {run.path} was trained on. {explain(error)} {advice}"
+            f"{work} needs the data that {run.path} was trained on. {explain(error)} {advice}"
         ) from error
-    plan = SeedPlan(dataset, spec, Settings.with_own(run.info.settings), run.info.seed)
+    plan = SeedPlan(dataset, spec, settings_of(run, plugins), run.info.seed)
     if (
         dataset.fingerprint != run.info.data.fingerprint
         or (plan.parts[run.tracked.rows] != run.tracked.parts).any()

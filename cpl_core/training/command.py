@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
 from cpl_core.methods.catalog import method_names, own_method, own_options, require_declared
 from cpl_core.methods.checking import check_methods
 from cpl_core.projections.umap_fit import project_runs
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
+from cpl_core.training.backbone_names import is_own, own_function
+from cpl_core.training.defaults import setting_fields
 from cpl_core.training.devices import choose_device
 from cpl_core.training.needs import require_disk_for
 from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
@@ -18,7 +21,7 @@ from cpl_core.watching import SILENT, Watcher
 
 
 def train(
-    data: str | Path,
+    data: Any,
     out: str | Path,
     *,
     methods: Iterable[str | type] = (),
@@ -29,12 +32,14 @@ def train(
     watcher: Watcher = SILENT,
     **options: Any,
 ) -> list[Run]:
-    """`cpl train` from Python. `options` are the fields of `DataSpec` and of `Settings`, and the methods' own."""
-    options = {name: str(value) if isinstance(value, Path) else value for name, value in options.items()}
+    """`cpl train` from Python, on a path, a built-in name, a DataFrame, (X, y) or a torch Dataset.
+
+    `options` are the fields of `DataSpec` and of `Settings`, and the methods' own."""
     reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
+    options = setting_fields(options)
     names = method_names([methods] if isinstance(methods, str | type) else tuple(methods))
     request = TrainingRequest(
-        data=DataSpec(source=str(data), **reading),
+        data=DataSpec(**spec_fields(data, reading, as_tensors=is_own(options.get("backbone")))),
         out=str(out),
         methods=tuple(names),
         seeds=tuple(seeds),
@@ -44,8 +49,10 @@ def train(
         stack=stack,
     )
     runs = carry_out(request, watcher)
+    plugins: list[Any] = [own.load() for own in map(own_method, names) if own]
+    plugins += [own_function(options["backbone"])] if is_own(options.get("backbone")) else []
     for run in runs:
-        run.plugins = tuple(own.load() for own in map(own_method, names) if own)
+        run.plugins = tuple(plugins)
     return runs
 
 

@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from cpl_core.data.tensors import Tensors, same_draws
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe
-from cpl_core.settings import CROPPING
+from cpl_core.settings import CROPPING, Settings
 from cpl_core.training import augment as changes
+from cpl_core.training.backbones import Network, build_network
 from cpl_core.training.devices import free_memory
 from cpl_core.training.devices import to_device as to_device
 
@@ -21,17 +24,27 @@ class Feed:
     device: torch.device
     sample_shape: tuple[int, ...]
     on_images: bool
+    # Whether its network keeps every core busy, and whether it gains from half precision.
+    is_heavy = takes_half = False
 
     def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
         """The inputs of `rows`, in that order, cut into batches of these sizes."""
         raise NotImplementedError
 
-    def in_order(self, rows: np.ndarray) -> Iterator[Tensor]:
-        """Batches for evaluation, as large as is quick."""
+    def evaluation_size(self) -> int:
+        """As large a batch as is quick."""
         # On a CPU, what no longer fits the cache is slower.
-        pixels, vectors = (2**24, 2048) if self.device.type == "cuda" else (2**21, 2048)
-        size = max(8, pixels // math.prod(self.sample_shape)) if self.on_images else vectors
+        values = 2**24 if self.device.type == "cuda" else 2**21
+        return max(8, values // math.prod(self.sample_shape)) if self.on_images else 2048
+
+    def in_order(self, rows: np.ndarray) -> Iterator[Tensor]:
+        """Batches for evaluation."""
+        size = self.evaluation_size()
         return self.batches(rows, [min(size, len(rows) - start) for start in range(0, len(rows), size)])
+
+    def network(self, settings: Settings, fetch_weights: bool) -> Network:
+        """One that takes these batches."""
+        return build_network(settings, self.sample_shape, fetch_weights)
 
 
 class VectorFeed(Feed):
@@ -48,10 +61,32 @@ class VectorFeed(Feed):
             yield self.vectors.index_select(0, batch)
 
 
+class TensorFeed(Feed):
+    """A user's samples, read batch by batch."""
+
+    on_images, is_heavy = False, True
+
+    def __init__(self, tensors: Tensors, device: torch.device) -> None:
+        self.tensors, self.device, self.sample_shape = tensors, device, tensors.shape
+
+    def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
+        for batch in np.split(rows, np.cumsum(sizes)[:-1]):
+            with nullcontext() if augment else same_draws():
+                values = self.tensors.batch(batch)
+            yield to_device(torch.from_numpy(values), self.device)
+
+    def evaluation_size(self) -> int:
+        return min(256, max(8, 2**21 // math.prod(self.sample_shape)))
+
+    def network(self, settings: Settings, fetch_weights: bool) -> Network:
+        dtype = torch.from_numpy(np.zeros(1, self.tensors.dtype)).dtype
+        return build_network(settings, self.sample_shape, fetch_weights, dtype)
+
+
 class ImageFeed(Feed):
     """(n, height, width, 3) bytes, which may lie on disk. They are scaled and augmented on the device."""
 
-    on_images = True
+    on_images = is_heavy = takes_half = True
 
     def __init__(
         self,

@@ -15,12 +15,12 @@ _SHARED_SETTINGS = ("backbone", "freeze", "width", "dim", "epochs", "optimizer",
 
 
 def stack_key(run: PlannedRun) -> Hashable:
-    """Equal for runs that have the same shapes and halt at the same steps. A network on images trains alone."""
+    """Equal for runs that have the same shapes and halt at the same steps. Only the product's own MLP stacks."""
     info = run.info
-    if not run.plan.on_vectors:
+    if not run.plan.on_vectors or info.own_backbone:
         return run.path
     shape = batch_shape(info.samples["train"], info.settings["batch_size"])
-    inputs = info.images.input_size if info.images else input_width(info)
+    inputs = info.images.input_size if info.images else input_width(info), info.settings["weights"]
     return inputs, len(info.classes), shape, *(info.settings[name] for name in _SHARED_SETTINGS)
 
 

@@ -8,6 +8,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from cpl_core.errors import UserError
 from cpl_core.settings import Settings
+from cpl_core.training.backbone_names import is_own
 from cpl_core.training.backbones import Standardise
 from cpl_core.training.devices import reseed
 from cpl_core.training.feeds import Feed, VectorFeed
@@ -55,7 +56,8 @@ class Learner:
         self.fast_pace: Pace = settings.lr * settings.proxy_lr_factor, 0.0
         reseed(feed.device, seed)
         self.model = Model(method, n_classes, len(rows), settings, feed)
-        if isinstance(feed, VectorFeed):
+        self.is_stock_mlp = isinstance(feed, VectorFeed) and not is_own(settings.backbone)
+        if self.is_stock_mlp and isinstance(feed, VectorFeed):
             for layer in self.model.network.modules():
                 if isinstance(layer, Standardise):
                     layer.fit(feed.vectors[rows])

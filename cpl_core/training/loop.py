@@ -17,7 +17,7 @@ from cpl_core.training.feeds import Feed
 from cpl_core.training.learner import Learner
 from cpl_core.training.schedule import rate_factor, snapshot_steps
 from cpl_core.training.stack.heads import Heads, head_kind
-from cpl_core.training.stack.networks import ImageNetwork, StackedMlps
+from cpl_core.training.stack.networks import SingleNetwork, StackedMlps
 from cpl_core.training.stack.step import Descent
 
 
@@ -28,8 +28,8 @@ class Stack:
         self.settings, self.device = first.settings, first.feed.device
         self.steps_per_epoch = first.steps_per_epoch
         self.total_steps = self.settings.epochs * self.steps_per_epoch
-        self.precision = half_precision(self.device, first.feed.on_images)
-        self._networks = ImageNetwork(learners) if first.feed.on_images else StackedMlps(learners)
+        self.precision = half_precision(self.device, first.feed.takes_half)
+        self._networks = StackedMlps(learners) if first.is_stock_mlp else SingleNetwork(learners)
         self._heads = [Heads(list(alike)) for _, alike in groupby(learners, head_kind)]
         self._averaging = [learner for learner in learners if learner.settings.average]
         self._is_weighted = any((learner.weights != 1).any() for learner in learners)

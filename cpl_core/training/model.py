@@ -10,7 +10,7 @@ from cpl_core.analysis.snapshots import Outputs
 from cpl_core.methods import create_method, options_for
 from cpl_core.methods.base import Method
 from cpl_core.settings import Settings
-from cpl_core.training.backbones import build_network
+from cpl_core.training.backbone_names import is_own
 from cpl_core.training.devices import half_precision
 from cpl_core.training.feeds import Feed
 
@@ -29,19 +29,19 @@ class Model(nn.Module):
     ) -> None:
         super().__init__()
         # The network is drawn first, so that all methods of one seed start from the same one.
-        self.network = build_network(settings, feed.sample_shape, fetch_weights)
+        self.network = feed.network(settings, fetch_weights)
         options = options_for(method, settings)
         self.method = create_method(method, settings.dim, n_classes, n_train=n_train, **options)
         self.to(feed.device)
-        if feed.on_images:
-            self.to(memory_format=torch.channels_last)
+        if feed.on_images and not is_own(settings.backbone):
+            self.network.to(memory_format=torch.channels_last)
 
     @torch.no_grad()
     def outputs(self, feed: Feed, rows: np.ndarray, with_features: np.ndarray | None = None) -> Outputs:
         """Of these rows. `with_features` masks those whose features are kept; by default all are."""
         if self.training or self.method.training:
             self.eval()
-        precision = half_precision(feed.device, feed.on_images)
+        precision = half_precision(feed.device, feed.takes_half)
         kept = np.ones(len(rows), bool) if with_features is None else with_features
         blocks, start = [], 0
         for inputs in feed.in_order(rows):

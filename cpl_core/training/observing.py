@@ -19,7 +19,7 @@ class Observer:
         is_tracked = np.zeros(len(plan.parts), bool)
         is_tracked[plan.tracked.rows] = True
         # A pass over all training images would add a third to the cost of an epoch, so that part goes unmeasured.
-        is_measured = (plan.parts != UNUSED) & ((plan.parts != TRAIN) | (not learner.feed.on_images))
+        is_measured = (plan.parts != UNUSED) & ((plan.parts != TRAIN) | (not learner.feed.is_heavy))
         self._validation = np.flatnonzero(plan.parts == VAL)
         self._others = np.flatnonzero((is_tracked | is_measured) & (plan.parts != VAL))
         self._is_tracked = is_tracked

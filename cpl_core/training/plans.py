@@ -16,14 +16,16 @@ from cpl_core.data.folds import fold_parts
 from cpl_core.data.hardships import hardship_notes, hidden_label, with_hardships
 from cpl_core.data.splits import PARTS, TEST, TRAIN, UNUSED, choose_tracked, split_samples, untrained_note
 from cpl_core.errors import UserError, listed
+from cpl_core.given import Given
 from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.catalog import method_entry, own_method
 from cpl_core.methods.options import option_values
-from cpl_core.own_code import code_digest
+from cpl_core.own_code import code_digest, code_name
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.runs.schema import DataInfo, ImageRecipe, OwnCode, RunInfo, Tracked
 from cpl_core.settings import DataSpec, Settings
+from cpl_core.training.backbone_names import is_own, own_function
 from cpl_core.training.defaults import resolve_settings
 from cpl_core.watching import Watcher
 
@@ -112,6 +114,12 @@ class SeedPlan:
         counts = {name: int((self.parts == part).sum()) for part, name in enumerate(PARTS)}
         if UNUSED in self.parts:
             counts["unused"] = int((self.parts == UNUSED).sum())
+        recipe = samples.kind.recipe(self.settings, samples, training)
+        recipe |= {"images": self.recipe} if self.recipe else {}
+        if is_own(backbone := self.settings.backbone):
+            function = own_function(backbone)
+            origin = code_name(function) if callable(given := getattr(backbone, "value", "")) else given
+            recipe["own_backbone"] = OwnCode(origin=origin, digest=code_digest(function))
         return RunInfo(
             method="",
             similarity="euclidean",
@@ -126,16 +134,13 @@ class SeedPlan:
                 credit=samples.credit,
                 notes=samples.notes,
                 base=None if self.spec.source in BUILTIN and not self.spec.root else str(Path.cwd()),
+                in_memory=isinstance(self.spec.source, Given),
             ),
             settings=self.settings.model_dump(mode="json", exclude=_SPENT),
             median_guess=score_median_guess(
                 labels[training], labels[self.parts == TEST], len(self.dataset.classes)
             ),
-            **(
-                {"images": self.recipe}
-                if self.recipe
-                else samples.kind.recipe(self.settings, samples, training)
-            ),
+            **recipe,
             versions=_versions(),
         )
 
@@ -194,8 +199,14 @@ class PlannedRun:
     def split(self) -> Hashable:
         """Equal for runs that can share a feed."""
         settings, info = self.plan.settings, self.info
-        made_by = settings.backbone, settings.freeze, settings.pretrained, settings.augment
-        return info.data.fingerprint, repr(info.columns), repr(info.images), made_by
+        made_by = (
+            settings.backbone,
+            settings.freeze,
+            settings.pretrained,
+            settings.augment,
+            settings.max_tokens,
+        )
+        return info.data.fingerprint, repr(info.columns), repr(info.images), info.weights_digest, made_by
 
     def is_pending(self) -> bool:
         """Whether it is still to be trained. Another run in its folder, or a damaged finished one, is an error."""
@@ -238,6 +249,8 @@ def earlier_run(path: Path, info: RunInfo) -> Run | None:
     for was, is_now in zip(run.info.own_code, info.own_code, strict=True):
         if was and is_now and was.digest != is_now.digest:
             changes.append(f"the code of {is_now.origin} has changed")
+    if run.info.weights_digest != info.weights_digest:
+        changes.append("the backbone's weights have changed")
     if run.info.data.fingerprint != info.data.fingerprint:
         changes.insert(0, "the data has changed")
     if changes:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,17 @@ from cpl_core.analysis.snapshots import Outputs
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.classes import known_classes
 from cpl_core.data.dataset import Inputs, Samples
+from cpl_core.data.in_memory import spec_fields
+from cpl_core.data.table_files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.errors import UserError, counted, listed
 from cpl_core.runs import schema
 from cpl_core.runs.reader import Run, open_run, read_arrays
-from cpl_core.settings import DataSpec, Settings
+from cpl_core.settings import DataSpec
 from cpl_core.training.devices import choose_device, isolated
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.model import Model
-from cpl_core.training.plugins import Plugins, method_of
+from cpl_core.training.plugins import Plugins, method_of, settings_of
 from cpl_core.watching import SILENT, Watcher
 
 
@@ -85,11 +88,11 @@ def trained_spec(run: Run) -> DataSpec:
 
 
 def model_outputs(run: Run, inputs: Inputs, device: str, watcher: Watcher, plugins: Plugins = ()) -> Outputs:
-    method = method_of(run, plugins, watcher)
+    method, settings = method_of(run, plugins, watcher), settings_of(run, plugins, watcher)
     chosen_device, weights = choose_device(device), read_arrays(run.path / schema.WEIGHTS)
     feed = make_feed(inputs, run.info, chosen_device, watcher)
-    with isolated(chosen_device, feed.on_images):
-        settings, n_train = Settings.with_own(run.info.settings), run.info.samples["train"]
+    with isolated(chosen_device, feed.is_heavy):
+        n_train = run.info.samples["train"]
         model = Model(method, len(run.info.classes), n_train, settings, feed, fetch_weights=False)
         model.load_weights(weights)
         return model.outputs(feed, np.arange(len(inputs)))
@@ -107,12 +110,20 @@ def _true_classes(samples: Samples, run: Run) -> np.ndarray | None:
     return labels
 
 
+def new_spec(run: Run, data: Any, options: dict[str, Any]) -> DataSpec:
+    return DataSpec(**spec_fields(data, options, as_tensors=run.info.kind == "tensors"))
+
+
 def predict(
-    run: str | Path | Run, data: str | Path, *, device: str = "auto", plugin: Plugins = (), **options: object
+    run: str | Path | Run, data: Any, *, device: str = "auto", plugin: Plugins = (), **options: object
 ) -> pd.DataFrame:
-    """`cpl predict` from Python. `options` are fields of `DataSpec`, such as `images`."""
-    spec = DataSpec.model_validate(
-        {"source": str(data)}
-        | {name: str(value) if isinstance(value, Path) else value for name, value in options.items()}
-    )
-    return apply_run(run if isinstance(run, Run) else open_run(run), spec, device, plugins=plugin).table()
+    """`cpl predict` from Python. `data` is what `train` takes, and needs no labels.
+
+    `options` are fields of `DataSpec`. `plugin` names the run's own method and backbone, if it has any.
+    """
+    run = run if isinstance(run, Run) else open_run(run)
+    predictions = apply_run(run, spec := new_spec(run, data, options), device, plugins=plugin)
+    table, frame = predictions.table(), getattr(spec.source, "value", None)
+    if isinstance(frame, pd.DataFrame):
+        table.index = frame.index[frame_rows(frame).get_indexer(predictions.samples.ids.index)]
+    return table

@@ -35,7 +35,7 @@ def train_stack(
     planned: Sequence[PlannedRun], feeds: Sequence[Feed], on_progress: Callable[[float], None]
 ) -> None:
     """The same for runs that agree in `grouping.stack_key`, each with its feed."""
-    with isolated(feeds[0].device, feeds[0].on_images), ExitStack() as held:
+    with isolated(feeds[0].device, feeds[0].is_heavy), ExitStack() as held:
         # Before any folder is touched, so that a model that cannot be built leaves nothing behind.
         learners = [learner_of(one, feed) for one, feed in zip(planned, feeds, strict=True)]
         runs = [

@@ -49,7 +49,7 @@ def try_runs(
     """None for a run that diverged before its first check. `on_progress` hears how many more runs' worth is done."""
     found: dict[int, Answers | None] = {}
     for stack, feeds in fed_stacks(runs, device, most):
-        with memory_explained(), isolated(device, feeds[0].on_images):
+        with memory_explained(), isolated(device, feeds[0].is_heavy):
             found |= {id(best.run): best.answers for best in _train(stack, feeds, on_progress)}
     return [found[id(run)] for run in runs]
 

@@ -2,13 +2,15 @@
 
 import math
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
+from cpl_core.analysis.summaries import DEFAULT_CONTROL
+from cpl_core.data.in_memory import NAME, spec_fields
 from cpl_core.errors import UserError
 from cpl_core.exports.comparisons import save_figures
 from cpl_core.methods.catalog import RIVALS, method_title, own_method, require_declared
@@ -31,6 +33,8 @@ from cpl_core.studies.comparison.tables import write_tables
 from cpl_core.studies.comparison.tasks import Brief, Outcome, take_task
 from cpl_core.studies.local import work_locally
 from cpl_core.studies.work import Work
+from cpl_core.training.backbone_names import is_own
+from cpl_core.training.defaults import setting_fields
 from cpl_core.training.grouping import MOST_RUNS
 from cpl_core.training.needs import require_disk_for
 from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
@@ -39,11 +43,20 @@ from cpl_core.watching import SILENT, Watcher
 MAX_FITS = 2_000_000
 # A task is lost whole if it is interrupted, so its trials hold no more than about this many samples together.
 _MOST_SAMPLES = 1_000_000
-Source = str | Path | DataSpec
+
+
+def _named_sources(data: Any) -> dict[str, Any]:
+    """A file keeps its own name. Data in memory gets its key, or a number."""
+    if isinstance(data, Mapping):
+        return {str(name): one for name, one in data.items()}
+    is_paths = isinstance(data, tuple) and isinstance(data[0], str | Path | DataSpec)
+    if is_paths or isinstance(data, list | set | Iterator):
+        return {f"{NAME} {place}": one for place, one in enumerate(data, start=1)}
+    return {NAME: data}
 
 
 def compare(
-    data: Source | Iterable[Source],
+    data: Any,
     out: str | Path,
     *,
     workers: int | None = None,
@@ -51,19 +64,23 @@ def compare(
     watcher: Watcher = SILENT,
     **options: Any,
 ) -> Comparison:
-    """`cpl compare` from Python. `options` are the fields of `ComparisonRequest`, `DataSpec` and `Settings`."""
-    options = {name: str(value) if isinstance(value, Path) else value for name, value in options.items()}
+    """`cpl compare` from Python, on what `train` takes, or on a list or a mapping of several.
+
+    `options` are the fields of `ComparisonRequest`, `DataSpec` and `Settings`."""
     own = {name: options.pop(name) for name in ComparisonRequest.model_fields if name in options}
     reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
+    options = setting_fields(own.get("settings", {}) | options)
     specs = [
-        one if isinstance(one, DataSpec) else DataSpec(source=str(one), **reading)
-        for one in ([data] if isinstance(data, str | Path | DataSpec) else data)
+        one
+        if isinstance(one, DataSpec)
+        else DataSpec(**spec_fields(one, reading, is_own(options.get("backbone")), name))
+        for name, one in _named_sources(data).items()
     ]
     methods = [own["methods"]] if isinstance(own.get("methods"), str | type) else own.get("methods", ())
     own["methods"] = [one if isinstance(one, str) else own_method(one) for one in methods]
     if isinstance(own.get("control"), type):
         own["control"] = own_method(own["control"])
-    own |= {"data": specs, "out": str(out), "settings": own.get("settings", {}) | options}
+    own |= {"data": specs, "out": str(out), "settings": options}
     return carry_out(ComparisonRequest.model_validate(own), workers, address, watcher)
 
 
@@ -167,13 +184,17 @@ def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
             notes=notes.heard,
         )
     require_disk_for(recorded, brief.out)
+    code = {name: code_digest(own.load()) for name in request.networks() if (own := own_method(name))}
+    first = plans[0].info(DEFAULT_CONTROL)
+    if digest := first.own_backbone.digest if first.own_backbone else first.weights_digest:
+        code["the backbone"] = digest
     return ComparisonInfo(
         data=described,
         methods=request.networks(),
         conditions=request.conditions(),
         control=request.chosen_control(),
         settings=request.given(),
-        code={name: code_digest(own.load()) for name in request.networks() if (own := own_method(name))},
+        code=code,
         **request.model_dump(include=set(PROTOCOL)),
     )
 

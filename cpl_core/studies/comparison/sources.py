@@ -6,6 +6,7 @@ from pathlib import Path
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.table_files import TABLE_SUFFIXES, open_table
 from cpl_core.errors import UserError, listed
+from cpl_core.given import Given
 from cpl_core.runs.comparison import folder_name
 from cpl_core.settings import DataSpec
 from cpl_core.studies.task import dataset_of
@@ -51,7 +52,11 @@ def named_specs(asked: Sequence[DataSpec], study_id: str, folds: int) -> dict[st
             if len(specs) == 1:
                 raise
             raise UserError(f"{Path(spec.source).name}: {error}") from error
-    stems = [path.name if (path := Path(spec.source)).is_dir() else path.stem for spec in specs]
+    paths = [Path(spec.source) for spec in specs]
+    stems = [
+        str(spec.source) if isinstance(spec.source, Given) else path.name if path.is_dir() else path.stem
+        for spec, path in zip(specs, paths, strict=True)
+    ]
     names = [
         f"{Path(spec.source).parent.name}/{stem}" if stems.count(stem) > 1 else stem
         for spec, stem in zip(specs, stems, strict=True)

@@ -63,6 +63,7 @@ def own_space(method: str) -> Space:
 
 def _network_space(method: str, defaults: Settings) -> Space:
     similarity, on_table = method_entry(method).similarity, defaults.image_size is None
+    on_table &= defaults.backbone == "mlp"
     return {
         "lr": [float(f"{factor * (defaults.lr or 0):.1g}") for factor in _RATES],
         **(_MLP if defaults.freeze or defaults.backbone == "mlp" else _IMAGE_NETWORK),

@@ -11,12 +11,20 @@ from cpl_core.data.dataset import Samples
 from cpl_core.data.images import DECODING_THREADS, Images, Size
 from cpl_core.data.kind import Kind
 from cpl_core.data.levels import Levels, fit_levels
-from cpl_core.errors import counted
+from cpl_core.errors import UserError, counted
 from cpl_core.runs.previews import thumbnail_sheet
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe, RunInfo, SampleTexts
 from cpl_core.settings import CROPPING, Settings
 from cpl_core.training.array_cache import cached_rows
-from cpl_core.training.backbone_names import OWN_BACKBONES, accepted_size, timm_config
+from cpl_core.training.backbone_names import (
+    OWN_BACKBONES,
+    accepted_size,
+    is_own,
+    local_digest,
+    placed,
+    require_same_weights,
+    timm_config,
+)
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -56,15 +64,23 @@ class Inputs(Kind):
         return {name: shown.pixels(row, size) for name, row in firsts.items()}
 
     def with_backbone(self, settings: Settings) -> Settings:
-        return settings.model_copy(update={"backbone": settings.backbone or "cnn"})
+        backbone, weights = settings.backbone or "cnn", settings.weights
+        if backbone.startswith("local-dir:"):
+            backbone = placed(backbone)
+        return settings.model_copy(update={"backbone": backbone, "weights": weights and placed(weights)})
 
     def defaults(self, settings: Settings, inputs: Images) -> dict[str, object]:
         native, backbone = max(8, round(math.sqrt(math.prod(inputs.size)))), str(settings.backbone)
         own_sizes = {"mlp": min(native, 32), "cnn": min(native, 64)}
+        if is_own(backbone):
+            return {"image_size": min(native, 224)}
         return {"image_size": own_sizes.get(backbone) or timm_config(backbone)["input_size"][-1]}
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:
-        return {"images": image_recipe(settings, samples.inputs, training)}
+        digest = local_digest(settings.weights or settings.backbone)
+        if settings.weights and not digest:
+            raise UserError(f"There is no file {settings.weights!r}. Check --weights.")
+        return {"images": image_recipe(settings, samples.inputs, training), "weights_digest": digest}
 
     def recipe_notes(self, info: RunInfo) -> list[str]:
         assert info.images is not None
@@ -91,8 +107,16 @@ class Inputs(Kind):
         assert recipe is not None
         inputs = inputs.with_levels(recipe.levels)
         if settings.freeze:
+            require_same_weights(info, settings.weights or settings.backbone)
             features = cached_rows(
-                ("features-2", inputs.digest, recipe, settings.backbone, settings.pretrained),
+                (
+                    "features-2",
+                    inputs.digest,
+                    recipe,
+                    settings.backbone,
+                    settings.pretrained,
+                    info.weights_digest,
+                ),
                 len(inputs),
                 lambda: _frozen_features(inputs, recipe, settings, device, watcher),
             )
@@ -111,7 +135,8 @@ def image_recipe(settings: Settings, images: Images, rows: np.ndarray | slice = 
 
     `rows` are those that train.
     """
-    config = {} if settings.backbone in OWN_BACKBONES else timm_config(str(settings.backbone))
+    is_timm = settings.backbone not in OWN_BACKBONES and not is_own(settings.backbone)
+    config = timm_config(str(settings.backbone)) if is_timm else {}
     side, fixed = settings.image_size or 0, config.get("fixed_input_size", False)
     stretch = math.sqrt(min(4.0, max(0.25, images.size[0] / images.size[1])))
     crops = settings.augment in CROPPING
@@ -155,7 +180,9 @@ def _frozen_features(
     with torch.random.fork_rng(devices=[]):
         # A model that is not pretrained must be the same one again at prediction.
         torch.default_generator.manual_seed(0)
-        body, _ = timm_body(str(settings.backbone), settings.pretrained, 0.0, recipe.input_size)
+        body, _ = timm_body(
+            str(settings.backbone), settings.pretrained, 0.0, recipe.input_size, settings.weights
+        )
     body.to(device).eval()
     blocks = _resized(images, recipe.stored_size, f"Features of {settings.backbone}", watcher)
     proportions = np.split(images.proportions, range(_BLOCK, len(images), _BLOCK))

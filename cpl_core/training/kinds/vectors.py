@@ -14,6 +14,7 @@ from cpl_core.errors import UserError
 from cpl_core.runs.previews import SHOWN_CHARACTERS, SHOWN_COLUMNS
 from cpl_core.runs.schema import RunInfo, SampleTexts
 from cpl_core.settings import Settings
+from cpl_core.training.backbone_names import is_own
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -52,9 +53,10 @@ class Inputs(Kind):
 
     def with_backbone(self, settings: Settings) -> Settings:
         backbone = settings.backbone or "mlp"
-        if backbone != "mlp":
+        if backbone != "mlp" and not is_own(backbone):
             raise UserError(
-                f"The backbone {backbone!r} needs images. For a table use mlp, or add --images and --image-column."
+                f"The backbone {backbone!r} needs images or text. For a table use mlp, or add --text-column, "
+                "or --images and --image-column."
             )
         return settings.model_copy(update={"backbone": backbone})
 

@@ -62,8 +62,8 @@ class StackedMlps:
         return torch.bmm(inputs, weight.mT).add_(bias[:, None])
 
 
-class ImageNetwork:
-    """One run's network on images. Its step keeps a processor busy, so a stack would gain nothing."""
+class SingleNetwork:
+    """One run's network on images or text, whose step keeps a processor busy alone; or a user's own."""
 
     def __init__(self, learners: Sequence[Learner]) -> None:
         (self._learner,) = learners
@@ -72,7 +72,7 @@ class ImageNetwork:
     def features(self, rows: np.ndarray, first_step: int) -> Iterator[Tensor]:
         """For (steps, 1, B) rows."""
         feed, network = self._learner.feed, self._learner.model.train().network
-        precision = half_precision(feed.device, on_images=True)
+        precision = half_precision(feed.device, feed.takes_half)
         batches = feed.batches(rows.ravel(), [rows.shape[2]] * len(rows), augment=True)
         for step in range(first_step, first_step + len(rows)):
             reseed(feed.device, step_seed(self._learner.seed, step))

@@ -1,0 +1,86 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cpl_core import DataSpec, UserError, open_run, predict, train
+from cpl_core.data.sources import load_dataset
+from cpl_core.training import encoders
+from tests.conftest import reviews
+
+QUICK = {"methods": ["hard-semicircular"], "umap": False, "snapshots": 2, "dim": 4}
+
+
+def test_frozen_text_trains_is_cached_and_predicts_in_any_form(encoder, tmp_path, cpl, monkeypatch):
+    frame, own = reviews(), shutil.copytree(encoder, tmp_path / "my encoder")
+    frame.loc[0, "review"], frame.loc[1, "review"] = 'the "plot" ' * 9 + "\n=dull", None
+    frame.assign(shop=7).to_csv(tmp_path / "reviews.csv", index=False)
+    words = ["train", tmp_path / "reviews.csv", "--label", "stars", "--method", "hard-linear", "--no-umap"]
+    assert "--text-column review" in cpl(*words, "--out", tmp_path / "table", "--epochs", 1).err
+    words += ["--text-column", "Review", "--backbone", own, "--epochs", 40, "--snapshots", 2, "--lr", 0.01]
+    notes = cpl(*words, "--out", tmp_path).err
+    assert (
+        "have no 'review': row 3" in notes and "'shop' is left out" in notes and "limit of 16 tokens" in notes
+    )
+    run = open_run(tmp_path / "hard-linear-seed0")
+    assert run.progress.measures["test"]["accuracy"] > 0.85
+    assert run.tracked.texts.is_prose and run.tracked.texts.cells[0] == [frame["review"][0]]
+    with monkeypatch.context() as cached:
+        cached.delattr(encoders, "Encoder")
+        cpl(*words, "--out", tmp_path, "--seed", 1)
+
+    texts = ["the film, so dull", "NA", "the plot is very great", "average"]
+    wanted = predict(run, texts)
+    assert wanted["prediction"][[0, 2]].tolist() == ["1", "3"]
+    (tmp_path / "lines.txt").write_text("\r\n\r\n".join(texts), "utf-8-sig")
+    pd.DataFrame({"REVIEW": texts}).to_csv(tmp_path / "one.csv", index=False)
+    for data in (tmp_path / "lines.txt", tmp_path / "one.csv", pd.DataFrame({"review": texts})):
+        np.testing.assert_allclose(predict(run, data).iloc[:, 2:], wanted.iloc[:, 2:], atol=1e-5)
+    # Padding must not reach a text's embedding.
+    np.testing.assert_allclose(
+        predict(run, texts[3:]).iloc[0, 2:].astype(float), wanted.iloc[3, 2:].astype(float), atol=1e-4
+    )
+    (own / "config.json").write_text((own / "config.json").read_text() + " ")
+    with pytest.raises(UserError, match="gone or has changed"):
+        predict(run, texts)
+
+
+def test_a_fine_tuned_encoder_is_stored_with_its_run(encoder, tmp_path):
+    frame = reviews()
+    asked = QUICK | {"backbone": encoder, "fine_tune": True, "lr": 0.01, "batch_size": 4}
+    (run,) = train((frame["review"].tolist(), frame["stars"]), tmp_path, **asked)
+    assert run.epochs[-1] == 3 and run.progress.measures["test"]["accuracy"] > 0.8
+    stored = run.arrays(run.progress.best)["p"]
+    np.testing.assert_allclose(predict(run.path, frame["review"]).iloc[:, 2:], stored, atol=0.03)
+
+
+def test_a_last_review_that_reads_like_a_total_is_kept(tmp_path):
+    pd.concat([reviews(30), pd.DataFrame({"review": ["Average"], "stars": [2]})]).to_csv(
+        tmp_path / "r.csv", index=False
+    )
+    dataset = load_dataset(DataSpec(source=str(tmp_path / "r.csv"), label="stars", text_column="review"))
+    assert dataset.samples.inputs.iloc[-1] == "Average"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"backbone": "cnn"}, "Hugging Face encoder"),
+        ({"backbone": "nobody/nothing"}, "could not be loaded as a text encoder"),
+        ({"freeze": True, "fine_tune": True}, "Choose one"),
+        ({"text_column": "stars"}, "another column than the grade"),
+        ({"text_column": "price"}, "holds no text"),
+        ({"text_column": None, "fine_tune": True}, "needs a pretrained model"),
+    ],
+)
+def test_mistakes_with_text_are_named(options, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        train(
+            reviews().assign(price=1.5),
+            tmp_path,
+            label="stars",
+            **QUICK,
+            **{"text_column": "review"} | options,
+        )
+    assert not list(tmp_path.iterdir())
