@@ -1,21 +1,35 @@
 """The methods as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.data.classes import order_by_numbers
-from cpl_core.data.encoding import vector_frame
+from cpl_core.data.encoding import encode_columns, fit_columns, vector_frame
+from cpl_core.data.names import number_name
 from cpl_core.errors import UserError, listed
+from cpl_core.limits import MAX_CATEGORIES
+from cpl_core.methods.catalog import method_names, require_declared
+from cpl_core.recorder import Recorder
+from cpl_core.runs.reader import Run
 from cpl_core.settings import Settings
 from cpl_core.training.defaults import resolve_settings
 from cpl_core.training.devices import choose_device, isolated
@@ -23,19 +37,24 @@ from cpl_core.training.feeds import VectorFeed
 from cpl_core.training.loop import Trainer
 from cpl_core.training.model import layout_arrays
 
+_NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+
 
 class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
-    """An MLP with any of the methods, trained on all of X for `epochs`. It standardises X itself.
+    """An MLP with any of the methods, trained on X for `epochs`. It prepares X itself.
 
-    `classes` lists the labels from lowest to highest; numbers and names that carry numbers need none.
-    The other arguments are those of `Settings`. After `fit`, `classes_` is sorted, as scikit-learn
-    requires, and orders the columns of `predict_proba`; `class_order_` is the ordinal order, and orders
-    the rows of `proxies_`, (K, D), which is None for a baseline.
+    X may have missing values, and a DataFrame may have columns of text or categories.
+    `classes` lists the labels from lowest to highest; numbers, names that carry numbers and an ordered
+    categorical need none. `options` are those of a method of your own. With `out`, each fit leaves a run to
+    play in that folder, `run_`. The other arguments are those of `Settings`.
+
+    After `fit`, `classes_` is sorted, as scikit-learn requires, and orders the columns of `predict_proba`;
+    `class_order_` is the ordinal order, and orders the rows of `proxies_`, (K, D), which is None for a baseline.
     """
 
     def __init__(
         self,
-        method: str = "hard-linear",
+        method: str | type = "hard-linear",
         *,
         classes: Sequence[Any] | None = None,
         dim: int = 64,
@@ -51,6 +70,8 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         tau_poisson: float = 0.11,
         tau_binomial: float = 0.13,
         soft_loss: str = "paper",
+        options: Mapping[str, Any] | None = None,
+        out: str | Path | None = None,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -59,41 +80,81 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.allow_nan = True
         return tags
+
+    def _table(self, X: Any, is_fitting: bool) -> pd.DataFrame:
+        """The columns x0, x1, …, as floats or as text."""
+        if is_fitting:
+            columns = X.items() if isinstance(X, pd.DataFrame) else ()
+            self._categorical = [place for place, (_, one) in enumerate(columns) if _is_categorical(one)]
+        if not self._categorical:
+            return vector_frame(validate_data(self, X, reset=is_fitting, **_NUMBERS))
+        validate_data(self, X, reset=is_fitting, skip_check_array=True)
+        return pd.DataFrame(
+            {
+                f"x{place}": _as_text(column) if place in self._categorical else _as_numbers(column)
+                for place, (_, column) in enumerate(pd.DataFrame(X).reset_index(drop=True).items())
+            }
+        )
+
+    def _labels(self, X: ArrayLike, y: Any, given: Sequence[Any] | None) -> np.ndarray:
+        """(n,) places in the ordinal order, which it sets."""
+        if y is None:
+            raise UserError("CPLClassifier requires y to be passed, but the target y is None.")
+        if given is None and getattr(getattr(y, "dtype", None), "ordered", False):
+            given = y.dtype.categories.tolist()
+        grades = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(X, grades)
+        check_classification_targets(grades)
+        self.class_order_ = _class_order(np.unique(grades), given)
+        self.classes_ = np.sort(self.class_order_)
+        self._rank_of_class = np.argsort(self.class_order_)
+        return self._rank_of_class[np.searchsorted(self.classes_, grades)]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """X is (n, features), y is (n,)."""
-        vectors, grades = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(grades)
-        chosen = self.get_params()
-        self.class_order_ = _class_order(np.unique(grades), chosen["classes"])
-        self.classes_ = np.sort(self.class_order_)
-        self._rank_of_class = np.argsort(self.class_order_)
-        labels = self._rank_of_class[np.searchsorted(self.classes_, grades)]
-        asked = Settings(**{name: value for name, value in chosen.items() if name in Settings.model_fields})
-        settings, device = resolve_settings(asked, vector_frame(vectors)), choose_device(chosen["device"])
-        self._scaler = StandardScaler().set_output(transform="default").fit(vectors)
-        feed = VectorFeed(self._scaler.transform(vectors), device)
+        table, chosen = self._table(X, is_fitting=True), self.get_params()
+        labels, (method,) = self._labels(table, y, chosen["classes"]), method_names([chosen["method"]])
+        fields = {name: value for name, value in chosen.items() if name in Settings.model_fields}
+        settings = resolve_settings(Settings(**fields, set=chosen["options"] or ()), table)  # type: ignore[arg-type]
+        require_declared(dict(settings.set), [method])
         seed = int(check_random_state(chosen["random_state"]).randint(2**31 - 1))
+        rows, device = np.arange(len(labels)), choose_device(chosen["device"])
+        self._columns = fit_columns(table.iloc[rows])
+        feed = VectorFeed(encode_columns(table, self._columns), device)
         with isolated(device, on_images=False):
-            trainer = Trainer(
-                chosen["method"], len(self.classes_), feed, labels, np.arange(len(labels)), settings, seed
-            )
-            losses = trainer.advance(trainer.total_steps)
-        if not all(term.isfinite() for term in losses.values()):
-            raise UserError(f"The loss stopped being finite. Try an lr below {settings.lr:g}.")
+            trainer = Trainer(method, len(self.classes_), feed, labels, rows, settings, seed)
+            if chosen["out"] is None:
+                _require_finite(trainer.advance(trainer.total_steps), settings)
+            else:
+                self.run_ = self._record(trainer, pd.DataFrame(X), _free_folder(chosen["out"], method))
         # On the CPU it unpickles anywhere, and in float64 a row's result does not depend on its batch.
         self._model = trainer.model.cpu().double()
         self._n_features_out = settings.dim
         self.proxies_ = layout_arrays(self._model.method).get("proxies")
         return self
 
+    def _record(self, trainer: Trainer, cells: pd.DataFrame, path: Path) -> Run:
+        method, everything = trainer.model.method, np.arange(len(cells))
+        shown = {"classes": self.class_order_, "ids": cells.index, "cells": cells, "seed": trainer.seed}
+        with Recorder(path, trainer.labels, method=method, **shown) as recorder:
+            for stop in trainer.stops:
+                _require_finite(losses := trainer.advance(stop), trainer.settings)
+                features = trainer.model.outputs(trainer.feed, everything).features
+                recorder.record(
+                    trainer.epoch, features, loss={name: float(one) for name, one in losses.items()}
+                )
+        return Run(path)
+
     def _outputs(self, X: ArrayLike) -> Outputs:
         check_is_fitted(self)
-        vectors = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
-        feed = VectorFeed(self._scaler.transform(vectors), choose_device("cpu"), np.float64)
-        outputs = self._model.outputs(feed, np.arange(len(vectors)))
-        outputs.features = outputs.features.astype(vectors.dtype)
+        table = self._table(X, is_fitting=False)
+        feed = VectorFeed(encode_columns(table, self._columns), choose_device("cpu"), np.float64)
+        outputs = self._model.outputs(feed, np.arange(len(table)))
+        outputs.features = outputs.features.astype(
+            np.float32 if (table.dtypes == np.float32).all() else np.float64
+        )
         return outputs
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -108,6 +169,40 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
     def transform(self, X: ArrayLike) -> np.ndarray:
         """(n, D) features."""
         return self._outputs(X).features
+
+
+def _is_categorical(column: pd.Series) -> bool:
+    if column.dtype != "category" and pd.to_numeric(column, errors="coerce").count() == column.count():
+        return False
+    if column.nunique() > MAX_CATEGORIES:
+        raise UserError(
+            f"Column {column.name!r} has {column.nunique():,} different values, and the limit for categories is "
+            f"{MAX_CATEGORIES}. Drop it. For sentences, use train(…, text_column=)."
+        )
+    return True
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    cells = column.astype(object)
+    return cells.map(lambda one: number_name(one) if isinstance(one, float) else one, "ignore").astype("str")
+
+
+def _as_numbers(column: pd.Series) -> np.ndarray:
+    return check_array(pd.to_numeric(column).astype("float64"), ensure_2d=False, **_NUMBERS)
+
+
+def _require_finite(losses: Mapping[str, Any], settings: Settings) -> None:
+    if not all(term.isfinite() for term in losses.values()):
+        raise UserError(f"The loss stopped being finite. Try an lr below {settings.lr:g}.")
+
+
+def _free_folder(out: str | Path, method: str) -> Path:
+    """A search fits many clones, perhaps at once, so each claims a folder of its own."""
+    for number in count(1):
+        with suppress(FileExistsError):
+            (path := Path(out).expanduser() / f"{method}-fit{number}").mkdir(parents=True)
+            break
+    return path
 
 
 def _class_order(found: np.ndarray, given: Sequence[Any] | None) -> np.ndarray:
