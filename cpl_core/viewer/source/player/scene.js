@@ -13,7 +13,7 @@
  * @property {string[]} [tabs]
  * @property {Partial<import("./state.js").State>} [initial]
  *
- * @typedef {{ids: string[], columns: string[], cells: string[][], tile: number[] | null, sheet: string | null}} Block
+ * @typedef {{ids: string[], columns: string[], cells: string[][], is_prose: boolean, tile: number[] | null, sheet: string | null}} Block
  *
  * @typedef {object} SampleSet
  * @property {string} data

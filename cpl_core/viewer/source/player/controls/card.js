@@ -1,4 +1,4 @@
-// A sample as the user knows it: its id, and its image or its row.
+// A sample as the user knows it: its id, and its image, its text or its row.
 import { changeDetector, el } from "../../common/dom.js";
 import { GUEST, PARTS } from "../scene.js";
 
@@ -51,10 +51,11 @@ function cardBody(sample) {
     el("dt", { title: column }, column),
     el("dd", { title: block.cells[place][at] }, block.cells[place][at]),
   ]);
+  const prose = el("p", { class: "cpl-prose", dir: "auto" }, block.cells[place]?.[0] ?? "");
   return [
     el("strong", { title: sample.id }, `Sample ${sample.id}`),
     el("div", { class: "cpl-faint" }, `${sample.guest ? "predicted" : "class"} ${sample.name} · ${sample.part}`),
-    block.tile ? thumbnail(sample) : el("dl", {}, ...cells),
+    block.tile ? thumbnail(sample) : block.is_prose ? prose : el("dl", {}, ...cells),
   ];
 }
 

@@ -3,6 +3,7 @@ import { button, changeDetector, dropdown, el, setAttribute, setText } from "../
 import { FINDERS, findSample } from "../readings.js";
 import { GUEST, PARTS } from "../scene.js";
 import { COLOURINGS, VIEWS } from "../state.js";
+import { makeSearch } from "./search.js";
 
 /** @import {Part, Store} from "../store.js" */
 
@@ -43,6 +44,7 @@ export function makeToolbar(store) {
       if (sample) store.change({ sample, tab: "distributions" });
     }),
   );
+  const search = sampleSets.some((set) => set.blocks[0].is_prose) ? [makeSearch(store)] : [];
   const help = el(
     "details",
     { class: "cpl-help" },
@@ -57,6 +59,7 @@ export function makeToolbar(store) {
     part,
     ...toggles.map((toggle) => toggle.element),
     el("span", { class: "cpl-spacer" }),
+    ...search.map((one) => one.element),
     el("div", { class: "cpl-bar" }, outcome, el("div", { class: "cpl-joined" }, ...finders), help),
   );
   const [choiceChanged, epochChanged] = [changeDetector(), changeDetector()];
@@ -65,7 +68,7 @@ export function makeToolbar(store) {
     draw() {
       const { state } = store;
       for (const one of views) setAttribute(one.element, "aria-pressed", one.view === state.view);
-      for (const toggle of toggles) toggle.draw();
+      for (const one of [...toggles, ...search]) one.draw();
       if (choiceChanged(state.colour, state.part)) [colour.value, part.value] = [state.colour, state.part];
       if (epochChanged(state.epoch)) setText(outcome, "Find");
     },

@@ -92,7 +92,8 @@ function listing(store, samples) {
   const body = rows.map((row, place) =>
     linked(el("tr", {}, ...row.slice(0, still).map((cell) => el("td", {}, cell))), samples[place]),
   );
-  return el("table", {}, el("tr", {}, ...header.slice(0, still).map((name) => el("th", {}, name))), ...body);
+  const look = { class: samples[0].block.is_prose ? "cpl-wrapped" : "" };
+  return el("table", look, el("tr", {}, ...header.slice(0, still).map((name) => el("th", {}, name))), ...body);
 }
 
 /** @param {Store} store @returns {Tab} */
