@@ -5,7 +5,6 @@ from typing import Any
 import streamlit as st
 
 from cpl_core.errors import UserError
-from cpl_core.methods.catalog import METHODS, method_title
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.studies.comparison.request import DEFAULT_METHODS, ComparisonRequest
 from cpl_core.training.defaults import with_backbone
@@ -13,6 +12,7 @@ from parts.data_preview import Preview
 from parts.fields import field_grid, kept
 from parts.folder_field import checked_folder, choose_folder, require_unclaimed
 from parts.messages import as_text
+from parts.training_form import choose_methods
 
 Chosen = tuple[DataSpec, Preview]
 _SWEEPS: dict[str, tuple[str, str, list[float]]] = {
@@ -62,9 +62,7 @@ def _choose_sweep(data: list[Chosen]) -> dict[str, Any]:
 
 def choose_comparison(data: list[Chosen]) -> ComparisonRequest | None:
     """None while there is no data."""
-    methods = st.multiselect(
-        "Methods", list(METHODS), DEFAULT_METHODS, format_func=method_title, wrap=True, **kept("methods")
-    )
+    methods = choose_methods(DEFAULT_METHODS)
     st.caption(
         "Gradient boosting, a random forest and ordinal logistic regression are added, except on raw images."
     )
@@ -74,7 +72,8 @@ def choose_comparison(data: list[Chosen]) -> ComparisonRequest | None:
     with st.expander("More settings"):
         st.caption("A setting that you change here is the same for all methods, and is not tuned.")
         fixed = field_grid(
-            Settings, ["backbone", "freeze", "epochs", "decision", "image_size", "class_weights"]
+            Settings,
+            ["backbone", "freeze", "epochs", "decision", "image_size", "class_weights", "fine_tune", "set"],
         )
     out = choose_folder("Folder for the results", f"compare {data[0][1].name}" if data else "compare")
     if not data:

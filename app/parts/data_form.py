@@ -64,7 +64,17 @@ def _table_spec(path: Path, images: Path | None, is_uploaded: bool) -> DataSpec 
             placeholder="The column of the grades",
             **kept(f"label among {columns}"),
         )
-        if images or st.checkbox("The table names images", **kept(f"images among {columns}")):
+        text = st.selectbox(
+            "Text column, to train on its sentences",
+            columns,
+            None,
+            placeholder="none",
+            help="It is then the only input, and a pretrained encoder reads it. `--text-column`",
+            **kept(f"text among {columns}"),
+        )
+        if text:
+            options["text_column"] = text
+        elif images or st.checkbox("The table names images", **kept(f"images among {columns}")):
             options["image_column"] = st.selectbox(
                 "Column of image names", columns, None, **kept(f"image among {columns}")
             )

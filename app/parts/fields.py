@@ -11,6 +11,8 @@ from parts.messages import as_text
 _LABELS = {
     "n_classes": "Classes",
     "dim": "Dimensions",
+    "fine_tune": "Fine-tune",
+    "set": "Your own methods' options",
     "lr": "Learning rate",
     "sord_sharpness": "SORD sharpness",
     "gp_prior_weight": "GP prior weight",

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from cpl_core.errors import UserError
-from cpl_core.methods.catalog import FIGURE_METHODS, METHODS, method_title
+from cpl_core.methods.catalog import FIGURE_METHODS, METHODS, method_names, method_title
+from cpl_core.methods.own import installed_methods
 from cpl_core.settings import HARDSHIPS, DataSpec, MethodOptions, Settings, TrainingRequest
 from cpl_core.training.defaults import with_backbone
 from parts.data_preview import Preview
@@ -11,16 +12,31 @@ from parts.fields import field_grid, kept
 from parts.folder_field import checked_folder, choose_folder, require_unclaimed
 
 _MAIN = ["epochs", "dim", "backbone", "freeze"]
+_MAIN_FOR_TEXT = ["epochs", "dim", "backbone", "fine_tune"]
+
+
+def choose_methods(default: tuple[str, ...]) -> list[str]:
+    """A file of the user's is only named here. The worker runs it."""
+    methods = st.multiselect(
+        "Methods",
+        [*METHODS, *installed_methods()],
+        default,
+        format_func=method_title,
+        accept_new_options=True,
+        help="For a method of your own, type FILE.py:Class and press Enter.",
+        wrap=True,
+        **kept("methods"),
+    )
+    method_names(methods)
+    return methods
 
 
 def choose_training(data: tuple[DataSpec, Preview] | None) -> TrainingRequest | None:
     """None while the data is open. The settings can be chosen meanwhile, and stay."""
-    methods = st.multiselect(
-        "Methods", list(METHODS), FIGURE_METHODS, format_func=method_title, wrap=True, **kept("methods")
-    )
-    options = field_grid(Settings, _MAIN)
+    methods, main = choose_methods(FIGURE_METHODS), _MAIN_FOR_TEXT if data and data[0].text_column else _MAIN
+    options = field_grid(Settings, main)
     with st.expander("The methods' constants"):
-        options |= field_grid(Settings, list(MethodOptions.model_fields))
+        options |= field_grid(Settings, [*MethodOptions.model_fields, "set"])
     with st.expander("Folds, and a harder problem"):
         folds = field_grid(DataSpec, ["folds", "fold"])
         options |= field_grid(Settings, list(HARDSHIPS))
@@ -30,7 +46,7 @@ def choose_training(data: tuple[DataSpec, Preview] | None) -> TrainingRequest | 
             [
                 name
                 for name in Settings.model_fields
-                if name not in {*_MAIN, *HARDSHIPS, *MethodOptions.model_fields}
+                if name not in {*main, "set", *HARDSHIPS, *MethodOptions.model_fields}
             ],
         )
         device = st.selectbox(

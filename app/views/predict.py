@@ -1,4 +1,4 @@
-"""New rows or images through a trained run, and their places in its layout."""
+"""New rows, images or sentences through a trained run, and their places in its layout."""
 
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from parts.fields import field_grid
 from parts.library import read_library
 from parts.live import follow
 from parts.messages import as_text, mistakes_shown
+from parts.plugin_field import choose_plugins
 from parts.uploads import DATA_SUFFIXES, FOLDER_SUFFIXES, store_files, typed_path, upload, upload_name
 from player import show_player
 
@@ -32,11 +33,18 @@ def typed_row(run: Run) -> Path:
 
 def choose_samples(run: Run) -> DataSpec | None:
     ways = ["Upload", "Local path", *(["Type a row"] if run.info.columns else [])]
+    ways = ["Type text", *ways] if run.info.text else ways
     way = st.segmented_control("New samples", ways, default=ways[0], required=True)
     if way == "Type a row":
         return DataSpec(source=str(typed_row(run)))
+    if way == "Type text" and run.info.text:
+        lines = [line for line in st.text_area("One text a line").splitlines() if line.strip()]
+        typed = pd.DataFrame({run.info.text.column: lines}).to_parquet()
+        return DataSpec(source=str(store_files({"typed.parquet": typed}))) if lines else None
     if way == "Local path":
         path = typed_path("A table, an .npz, an image or a folder", "On the machine that runs this app.")
+    elif run.info.text:
+        path = upload("A table with the text column, or a .txt of one text a line", DATA_SUFFIXES)
     elif run.info.columns:
         path = upload("A table with the run's columns", DATA_SUFFIXES)
     else:
@@ -49,7 +57,7 @@ def choose_samples(run: Run) -> DataSpec | None:
             "header",
             "missing",
             "id_column",
-            *([] if run.info.columns else ["images", "image_column"]),
+            *(["text_column"] if run.info.text else ["images", "image_column"] if run.info.images else []),
         ]
         options = field_grid(DataSpec, names)
     return DataSpec(source=str(path), **options) if path else None
@@ -65,7 +73,11 @@ def show_answer(job: Job, run: Run, source: str) -> None:
         names = np.array(run.info.classes)[outputs.predicted]
         table = pd.DataFrame(
             {
-                "id": guests.texts.ids,
+                **(
+                    {"text": [row[0] for row in guests.texts.cells]}
+                    if run.info.text
+                    else {"id": guests.texts.ids}
+                ),
                 "prediction": names,
                 "its P": outputs.p[np.arange(len(names)), outputs.predicted].round(3),
             }
@@ -93,7 +105,7 @@ asked = job.state.request if job and isinstance(job.state.request, PredictionReq
 usable = {
     name: run
     for name, run in sorted(library.runs.items(), key=lambda item: item[0].startswith("demo/"))
-    if run.progress.status == "finished" and run.info.kind
+    if run.progress.status == "finished" and run.info.kind not in (None, "tensors")
 }
 left, right = st.columns([1, 2], gap="medium")
 spec = None
@@ -104,8 +116,9 @@ with left:
     ]
     with mistakes_shown():
         spec = choose_samples(run)
+        plugins = choose_plugins(run)
         if st.button("Predict", type="primary", disabled=spec is None) and spec:
-            job = queue.submit(PredictionRequest(run=str(run.path), data=spec))
+            job = queue.submit(PredictionRequest(run=str(run.path), data=spec, plugins=plugins))
             st.query_params.update(run=library.names_of([run])[0], job=job.path.name)
             st.rerun()
 

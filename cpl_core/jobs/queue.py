@@ -36,6 +36,7 @@ class UmapRequest(Strict):
 class PredictionRequest(Strict):
     run: str
     data: DataSpec
+    plugins: tuple[str, ...] = ()
 
 
 Request = TrainingRequest | UmapRequest | PredictionRequest | ComparisonRequest

@@ -29,7 +29,7 @@ def perform(job: Job, watcher: Watcher) -> None:
         from cpl_core.training.prediction import apply_run
 
         run = Run(Path(request.run))
-        predictions = apply_run(run, request.data, watcher=watcher)
+        predictions = apply_run(run, request.data, watcher=watcher, plugins=request.plugins)
         if measures := predictions.measures():
             watcher.note(
                 f"On the {measures['graded']:,} samples that have a grade, the accuracy is "
