@@ -11,9 +11,9 @@ class Zigzag(Layout):
 
     def __init__(self, dim: int, n_classes: int) -> None:
         super().__init__()
-        self.plane = torch.nn.Parameter(torch.randn(2, dim) / dim**0.5)
         steps = torch.arange(n_classes)
-        self.corners = torch.stack([steps, self.height * (steps % 2)], dim=1)
+        self.corners = torch.stack([steps, self.height * (steps % 2)], dim=1) @ torch.eye(2, dim)
+        self.size = torch.nn.Parameter(torch.tensor(1.0))
 
     def forward(self) -> torch.Tensor:
-        return self.corners @ self.plane
+        return self.size * self.corners
