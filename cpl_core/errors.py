@@ -1,5 +1,8 @@
 """Mistakes that the user can mend, and the wording that they share."""
 
+import os
+import shlex
+import subprocess
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -12,13 +15,18 @@ class UserError(ValueError):
 
 def listed(values: Iterable[object], most: int = 12) -> str:
     """The first few values, quoted, and a count of the rest."""
-    quoted = [repr(str(value)) for value in values]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    texts = [repr(str(value)) for value in values]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(word: object) -> str:
+    """As this system's shell needs it, for a command in a message."""
+    return subprocess.list2cmdline([str(word)]) if os.name == "nt" else shlex.quote(str(word))
 
 
 def first_line(error: Exception) -> str:

@@ -21,14 +21,25 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from cpl_core.analysis.calibration import calibrated_on, sharpened
+from cpl_core.analysis.ranges import (
+    USUAL_COVERAGE,
+    RangeOptions,
+    Ranges,
+    fit_ranges,
+    range_names,
+    range_options,
+)
 from cpl_core.analysis.snapshots import Outputs
+from cpl_core.analysis.trust import coverage_by_grade, range_notes
 from cpl_core.data.classes import order_by_numbers
 from cpl_core.data.encoding import encode_columns, fit_columns, vector_frame
-from cpl_core.data.names import number_name
+from cpl_core.data.estimator_inputs import NUMBERS, is_categorical, mixed_table
+from cpl_core.data.splits import PARTS, TRAIN, split_samples
 from cpl_core.errors import UserError, listed
-from cpl_core.limits import MAX_CATEGORIES
 from cpl_core.methods.catalog import method_names, require_declared
 from cpl_core.recorder import Recorder
+from cpl_core.runs.calibration import Calibration, Graded
 from cpl_core.runs.reader import Run
 from cpl_core.settings import Settings
 from cpl_core.training.defaults import resolve_settings
@@ -37,20 +48,21 @@ from cpl_core.training.feeds import VectorFeed
 from cpl_core.training.loop import Trainer
 from cpl_core.training.model import layout_arrays
 
-_NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
-
 
 class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
     """An MLP with any of the methods, trained on X for `epochs`. It prepares X itself.
 
     X may have missing values, and a DataFrame may have columns of text or categories.
     `classes` lists the labels from lowest to highest; numbers, names that carry numbers and an ordered
-    categorical need none. `options` are those of a method of your own. With `out`, each fit leaves a run to
-    play in that folder, `run_`. The other arguments are those of `Settings`.
+    categorical need none. `options` are those of a method of your own. `calibration_share` of X is held
+    back for calibrated probabilities and ranges. With `out`, each fit leaves a run to play there, `run_`.
+    The other arguments are those of `Settings`.
 
     After `fit`, `classes_` is sorted, as scikit-learn requires, and orders the columns of `predict_proba`;
     `class_order_` is the ordinal order, and orders the rows of `proxies_`, (K, D), which is None for a baseline.
     """
+
+    calibration_: Calibration | None
 
     def __init__(
         self,
@@ -70,6 +82,7 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         tau_poisson: float = 0.11,
         tau_binomial: float = 0.13,
         soft_loss: str = "paper",
+        calibration_share: float = 0.0,
         options: Mapping[str, Any] | None = None,
         out: str | Path | None = None,
         device: str = "auto",
@@ -87,16 +100,11 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         """The columns x0, x1, …, as floats or as text."""
         if is_fitting:
             columns = X.items() if isinstance(X, pd.DataFrame) else ()
-            self._categorical = [place for place, (_, one) in enumerate(columns) if _is_categorical(one)]
+            self._categorical = [place for place, (_, one) in enumerate(columns) if is_categorical(one)]
         if not self._categorical:
-            return vector_frame(validate_data(self, X, reset=is_fitting, **_NUMBERS))
+            return vector_frame(validate_data(self, X, reset=is_fitting, **NUMBERS))
         validate_data(self, X, reset=is_fitting, skip_check_array=True)
-        return pd.DataFrame(
-            {
-                f"x{place}": _as_text(column) if place in self._categorical else _as_numbers(column)
-                for place, (_, column) in enumerate(pd.DataFrame(X).reset_index(drop=True).items())
-            }
-        )
+        return mixed_table(X, self._categorical)
 
     def _labels(self, X: ArrayLike, y: Any, given: Sequence[Any] | None) -> np.ndarray:
         """(n,) places in the ordinal order, which it sets."""
@@ -117,10 +125,14 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         table, chosen = self._table(X, is_fitting=True), self.get_params()
         labels, (method,) = self._labels(table, y, chosen["classes"]), method_names([chosen["method"]])
         fields = {name: value for name, value in chosen.items() if name in Settings.model_fields}
-        settings = resolve_settings(Settings(**fields, set=chosen["options"] or ()), table)  # type: ignore[arg-type]
+        settings = resolve_settings(Settings(**fields, set=chosen["options"] or ()), table)
         require_declared(dict(settings.set), [method])
         seed = int(check_random_state(chosen["random_state"]).randint(2**31 - 1))
-        rows, device = np.arange(len(labels)), choose_device(chosen["device"])
+        share, device = chosen["calibration_share"], choose_device(chosen["device"])
+        if not 0 <= share < 1:
+            raise UserError(f"calibration_share must be at least 0 and below 1, not {share!r}.")
+        parts = split_samples(labels, seed, (share, 0))
+        rows, self.calibration_ = np.flatnonzero(parts == TRAIN), None
         self._columns = fit_columns(table.iloc[rows])
         feed = VectorFeed(encode_columns(table, self._columns), device)
         with isolated(device, on_images=False):
@@ -128,17 +140,89 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
             if chosen["out"] is None:
                 _require_finite(trainer.advance(trainer.total_steps), settings)
             else:
-                self.run_ = self._record(trainer, pd.DataFrame(X), _free_folder(chosen["out"], method))
+                self.run_ = self._record(trainer, pd.DataFrame(X), parts, _free_folder(chosen["out"], method))
         # On the CPU it unpickles anywhere, and in float64 a row's result does not depend on its batch.
         self._model = trainer.model.cpu().double()
         self._n_features_out = settings.dim
         self.proxies_ = layout_arrays(self._model.method).get("proxies")
+        if share:
+            self._calibrate(table[parts != TRAIN], labels[parts != TRAIN])
         return self
 
-    def _record(self, trainer: Trainer, cells: pd.DataFrame, path: Path) -> Run:
+    def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """On samples that `fit` has not seen. `calibration_share` does it within `fit`."""
+        check_is_fitted(self)
+        self._calibrate(self._table(X, is_fitting=False), self._known(X, y))
+        return self
+
+    def _calibrate(self, table: pd.DataFrame, labels: np.ndarray) -> None:
+        outputs = self._outputs_of(table)
+        graded = Graded(outputs.p, outputs.predicted, labels)
+        self.calibration_ = calibrated_on(graded, graded.rows(np.arange(0)))
+
+    def _calibrated(self) -> Calibration:
+        check_is_fitted(self)
+        if self.calibration_ is None:
+            raise UserError(
+                "This needs samples that did not train the model. Fit with calibration_share=0.2, "
+                "or call calibrate(X, y) with other samples."
+            )
+        return self.calibration_
+
+    def predict_calibrated(self, X: ArrayLike) -> np.ndarray:
+        """(n, K) calibrated probabilities, in the order of `classes_`."""
+        sharpness = self._calibrated().sharpness
+        return sharpened(self.predict_proba(X), sharpness)
+
+    def predict_range(
+        self,
+        X: ArrayLike,
+        coverage: float = USUAL_COVERAGE,
+        *,
+        by_grade: bool = False,
+        allow_empty: bool = False,
+    ) -> np.ndarray:
+        """(n, 2): the lowest and the highest plausible label."""
+        ranges, outputs = self._ranges(coverage, by_grade, allow_empty), self._outputs(X)
+        return range_names(ranges, self.class_order_, outputs.p, outputs.predicted)
+
+    def coverage_by_grade(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        coverage: float = USUAL_COVERAGE,
+        *,
+        by_grade: bool = False,
+        allow_empty: bool = False,
+    ) -> pd.DataFrame:
+        """For each label: its `samples` in y, and the `coverage` and mean `width` of their ranges."""
+        ranges, outputs = self._ranges(coverage, by_grade, allow_empty), self._outputs(X)
+        sums = coverage_by_grade(ranges, Graded(outputs.p, outputs.predicted, self._known(X, y)))
+        table = pd.DataFrame(sums, self.class_order_, ["samples", "coverage", "width"]).astype(
+            {"samples": int}
+        )
+        return table.assign(**table[["coverage", "width"]].div(table["samples"], axis=0))
+
+    def _ranges(self, coverage: float, by_grade: bool, allow_empty: bool) -> Ranges:
+        ranges = fit_ranges(
+            self._calibrated().fitted, range_options(coverage, by_grade, allow_empty) or RangeOptions()
+        )
+        for note in range_notes(self.class_order_.tolist(), ranges) if by_grade else ():
+            warnings.warn(note, stacklevel=3)
+        return ranges
+
+    def _known(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
+        check_consistent_length(X, grades := column_or_1d(y))
+        if ((labels := pd.Index(self.class_order_).get_indexer(grades)) < 0).any():
+            raise UserError(f"y holds {listed(set(grades[labels < 0]))}, which fit did not know.")
+        return labels
+
+    def _record(self, trainer: Trainer, cells: pd.DataFrame, parts: np.ndarray, path: Path) -> Run:
         method, everything = trainer.model.method, np.arange(len(cells))
         shown = {"classes": self.class_order_, "ids": cells.index, "cells": cells, "seed": trainer.seed}
-        with Recorder(path, trainer.labels, method=method, **shown) as recorder:
+        with Recorder(
+            path, trainer.labels, method=method, parts=np.array(PARTS)[parts].tolist(), **shown
+        ) as recorder:
             for stop in trainer.stops:
                 _require_finite(losses := trainer.advance(stop), trainer.settings)
                 features = trainer.model.outputs(trainer.feed, everything).features
@@ -149,7 +233,9 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
 
     def _outputs(self, X: ArrayLike) -> Outputs:
         check_is_fitted(self)
-        table = self._table(X, is_fitting=False)
+        return self._outputs_of(self._table(X, is_fitting=False))
+
+    def _outputs_of(self, table: pd.DataFrame) -> Outputs:
         feed = VectorFeed(encode_columns(table, self._columns), choose_device("cpu"), np.float64)
         outputs = self._model.outputs(feed, np.arange(len(table)))
         outputs.features = outputs.features.astype(
@@ -169,26 +255,6 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
     def transform(self, X: ArrayLike) -> np.ndarray:
         """(n, D) features."""
         return self._outputs(X).features
-
-
-def _is_categorical(column: pd.Series) -> bool:
-    if column.dtype != "category" and pd.to_numeric(column, errors="coerce").count() == column.count():
-        return False
-    if column.nunique() > MAX_CATEGORIES:
-        raise UserError(
-            f"Column {column.name!r} has {column.nunique():,} different values, and the limit for categories is "
-            f"{MAX_CATEGORIES}. Drop it. For sentences, use train(…, text_column=)."
-        )
-    return True
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    cells = column.astype(object)
-    return cells.map(lambda one: number_name(one) if isinstance(one, float) else one, "ignore").astype("str")
-
-
-def _as_numbers(column: pd.Series) -> np.ndarray:
-    return check_array(pd.to_numeric(column).astype("float64"), ensure_2d=False, **_NUMBERS)
 
 
 def _require_finite(losses: Mapping[str, Any], settings: Settings) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core import __version__
+from cpl_core.analysis.calibration import calibrate_parts
 from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.analysis.snapshots import Outputs, class_means, euclidean_shares, make_snapshot, measure_parts
 from cpl_core.data.images import ImageArray
@@ -18,6 +19,7 @@ from cpl_core.errors import UserError
 from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.catalog import Similarity
 from cpl_core.projections.writer import ProjectingWriter
+from cpl_core.runs.calibration import Graded
 from cpl_core.runs.manage import rename_run
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import is_run
@@ -139,7 +141,8 @@ class Recorder:
             self._shape = features.shape
             if self._title:
                 rename_run(self.path, self._title)
-        self._writer.add(snapshot, cosine)
+        if self._writer.add(snapshot, cosine):
+            self._best = Graded(outputs.p.copy(), outputs.predicted, self._labels)
         self._writer.commit()
 
     def _take_as_indices_for(self, n_classes: int) -> None:
@@ -205,7 +208,7 @@ class Recorder:
     def close(self) -> None:
         """Mark the run as finished."""
         if self._writer.is_open and self._shape:
-            self._writer.finish(None)
+            self._writer.finish(None, calibration=calibrate_parts(self._best, self._parts))
         self._writer.close()
 
     def __enter__(self) -> Self:

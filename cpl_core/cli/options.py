@@ -1,15 +1,14 @@
 """The fields of the settings models as command-line options, and a request as a command line."""
 
 import inspect
-import os
-import shlex
-import subprocess
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 from pydantic import BaseModel
 
+from cpl_core.errors import UserError, quoted
 from cpl_core.settings import STACK_HELP, DataSpec, TrainingRequest, named_values
 from cpl_core.studies.comparison.request import ComparisonRequest
 
@@ -19,7 +18,30 @@ PluginOption = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE.py", help="The file of the run's own method or backbone. Its code is run."),
 ]
+OutputOption = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+RunArgument = Annotated[Path, typer.Argument(help="A finished run's folder.")]
+MovedDataOption = Annotated[str | None, typer.Option(help="Where the run's data is now, if it has moved.")]
+READING_NEW_DATA = (
+    "images",
+    "image_column",
+    "text_column",
+    "id_column",
+    "decimal",
+    "encoding",
+    "sheet",
+    "root",
+    "header",
+    "missing",
+    "label",
+)
 StackOption = Annotated[int | None, typer.Option(min=1, help=STACK_HELP, show_default="what fits")]
+
+
+def require_new_csv(output: Path, *sources: str | Path | None) -> None:
+    if output.suffix.lower() != ".csv":
+        raise UserError("This is written as CSV. Give -o a name that ends in .csv.")
+    if output.resolve() in {Path(source).expanduser().resolve() for source in sources if source}:
+        raise UserError(f"{output} is the data itself, which would be lost. Give -o another name.")
 
 
 def flag(name: str) -> str:
@@ -105,7 +127,7 @@ def train_arguments(request: TrainingRequest) -> list[str]:
 
 def _quoted(arguments: list[str]) -> str:
     """For this system's shell."""
-    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["cpl", *arguments])
+    return " ".join(map(quoted, ["cpl", *arguments]))
 
 
 def command_line(request: TrainingRequest) -> str:

@@ -1,14 +1,13 @@
 """A table's columns as inputs: numbers or categories. Those that are neither are left out, with a note."""
 
 import re
-import shlex
 from collections.abc import Collection
 
 import pandas as pd
 
 from cpl_core.data.cells import CellReader
 from cpl_core.data.markers import note_markers
-from cpl_core.errors import UserError, listed
+from cpl_core.errors import UserError, listed, quoted
 from cpl_core.limits import MAX_CATEGORIES, MAX_COLUMNS
 
 # A column with a few words among this many distinct numbers is a damaged number column, not categories.
@@ -76,7 +75,7 @@ def _read_column(cells: CellReader, name: str, notes: list[str], is_categorical:
     if len(kinds) > MAX_CATEGORIES or (len(kinds) > _FEW_VALUES and len(kinds) > 0.9 * column.count()):
         notes.append(
             f"Left out column {name!r}: with {len(kinds):,} different texts it looks like a row id or free text. "
-            f"To train on its sentences, add --text-column {shlex.quote(name)}"
+            f"To train on its sentences, add --text-column {quoted(name)}"
         )
         return None
     if is_categorical:
@@ -84,7 +83,7 @@ def _read_column(cells: CellReader, name: str, notes: list[str], is_categorical:
     if len(kinds) > _FEW_VALUES and kinds.str.count(" ").mean() >= 3:
         notes.append(
             f"Column {name!r} is read as {len(kinds)} categories. "
-            f"If it holds sentences, add --text-column {shlex.quote(name)}"
+            f"If it holds sentences, add --text-column {quoted(name)}"
         )
     if share > 0.5 or (len(kinds) > _FEW_VALUES and kinds.str.match(r"[<>~-]?\d").mean() > 0.5):
         notes.append(

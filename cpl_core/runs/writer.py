@@ -14,6 +14,7 @@ import numpy as np
 
 from cpl_core.errors import UserError
 from cpl_core.runs import schema
+from cpl_core.runs.calibration import Calibration, calibration_bytes
 from cpl_core.runs.files import array_bytes, patiently, sync_folder, write_arrays, write_bytes
 from cpl_core.runs.schema import Bookmark, Progress, RunInfo, Snapshot, Tracked
 
@@ -176,7 +177,10 @@ class RunWriter:
         weights: Mapping[str, np.ndarray] | None,
         status: Literal["finished", "diverged"] = "finished",
         message: str = "",
+        calibration: Calibration | None = None,
     ) -> None:
+        if calibration:
+            self._write(schema.CALIBRATION, calibration_bytes(calibration))
         if weights:
             self._write(schema.WEIGHTS, array_bytes(weights))
         self.progress.status, self.progress.message = status, message

@@ -8,45 +8,47 @@ import pandas as pd
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import PARTS, UNUSED
 from cpl_core.errors import UserError, explain
+from cpl_core.runs.calibration import Graded
 from cpl_core.runs.reader import Run
 from cpl_core.training.plans import SeedPlan
 from cpl_core.training.plugins import Plugins, settings_of
 from cpl_core.watching import SILENT, Watcher
 
 
-def sample_table(
-    run: Run, data: Any = None, watcher: Watcher = SILENT, plugins: Plugins = ()
-) -> pd.DataFrame:
-    """The columns id, part, label, prediction and p_<class>, at the run's best epoch.
+def graded_samples(
+    run: Run, data: Any, watcher: Watcher, plugins: Plugins, work: str = "Listing every sample"
+) -> tuple[list[str], np.ndarray, Graded]:
+    """Every sample's id, part and grading, at the run's best epoch.
 
     A run stores only its tracked samples. For more, its data is read again, from `data` if it has moved.
     """
     if run.progress.best is None:
         raise UserError(f"{run.path} has no snapshot yet. Wait for its training, or start it again.")
-    tracked, classes = run.tracked, np.array(run.info.classes)
-    if len(tracked.rows) == sum(run.info.samples.values()):
+    if len((tracked := run.tracked).rows) == sum(run.info.samples.values()):
         best = run.arrays(run.progress.best, ("p", "predicted"))
-        ids, parts, labels, predicted, p = (
-            tracked.texts.ids,
-            tracked.parts,
-            tracked.labels,
-            best["predicted"],
-            best["p"],
-        )
-    else:
-        from cpl_core.training.prediction import model_outputs
+        return tracked.texts.ids, tracked.parts, Graded(best["p"], best["predicted"], tracked.labels)
+    from cpl_core.training.prediction import model_outputs
 
-        plan = plan_again(run, data, plugins)
-        outputs = model_outputs(run, plan.dataset.samples.inputs, "auto", watcher, plugins)
-        ids, parts, labels = plan.dataset.samples.ids.astype("str").tolist(), plan.parts, plan.labels
-        predicted, p = outputs.predicted, outputs.p
+    plan = plan_again(run, data, plugins, work)
+    outputs = model_outputs(run, plan.dataset.samples.inputs, "auto", watcher, plugins, as_trained=True)
+    ids = plan.dataset.samples.ids.astype("str").tolist()
+    return ids, plan.parts, Graded(outputs.p, outputs.predicted, plan.labels)
+
+
+def sample_table(
+    run: Run, data: Any = None, watcher: Watcher = SILENT, plugins: Plugins = ()
+) -> pd.DataFrame:
+    """The columns id, part, label, prediction and p_<class>."""
+    (ids, parts, graded), classes = graded_samples(run, data, watcher, plugins), np.array(run.info.classes)
     named = {
         "id": ids,
         "part": np.where(parts == UNUSED, "unused", np.array(PARTS)[parts]),
-        "label": classes[labels],
-        "prediction": classes[predicted],
+        "label": classes[graded.labels],
+        "prediction": classes[graded.predicted],
     }
-    return pd.DataFrame(named | {f"p_{name}": column for name, column in zip(classes, p.T, strict=True)})
+    return pd.DataFrame(
+        named | {f"p_{name}": column for name, column in zip(classes, graded.p.T, strict=True)}
+    )
 
 
 def plan_again(

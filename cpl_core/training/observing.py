@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from cpl_core.analysis.calibration import calibrated_on, kept_rows
 from cpl_core.analysis.snapshots import Outputs, make_snapshot, measure_parts
-from cpl_core.data.splits import TRAIN, UNUSED, VAL
+from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
+from cpl_core.runs.calibration import Calibration, Graded
 from cpl_core.runs.schema import Snapshot
 from cpl_core.training.learner import Learner
 from cpl_core.training.model import layout_arrays, region_arrays
@@ -40,6 +42,13 @@ class Observer:
 
     def mae(self, validated: Outputs) -> float:
         return float(np.abs(validated.predicted - self._labels[: len(self._validation)]).mean())
+
+    def calibration(self) -> Calibration:
+        plan, graded = self._plan, []
+        for part in (VAL, TEST):
+            outputs = self._outputs(rows := kept_rows(np.flatnonzero(plan.parts == part)))
+            graded.append(Graded(outputs.p, outputs.predicted, plan.labels[rows]))
+        return calibrated_on(*graded)
 
     def snapshot(self, epoch: float, losses: dict[str, float], validated: Outputs | None = None) -> Snapshot:
         """`validated` saves a second pass, where `validate` has just seen this model."""

@@ -1,5 +1,6 @@
 """A trained run applied to new rows or images."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cpl_core.analysis.calibration import sharpened
 from cpl_core.analysis.metrics import score
+from cpl_core.analysis.ranges import RangeOptions, Ranges, fit_ranges, range_names, range_options
 from cpl_core.analysis.snapshots import Outputs
+from cpl_core.analysis.trust import coverage_text, range_notes
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.classes import known_classes
 from cpl_core.data.dataset import Inputs, Samples
@@ -17,9 +21,11 @@ from cpl_core.data.table_files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.errors import UserError, counted, listed
 from cpl_core.runs import schema
+from cpl_core.runs.calibration import Calibration, Graded, require_calibration
 from cpl_core.runs.reader import Run, open_run, read_arrays
 from cpl_core.settings import DataSpec
 from cpl_core.training.devices import choose_device, isolated
+from cpl_core.training.feeds import Feed
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.model import Model
 from cpl_core.training.plugins import Plugins, method_of, settings_of
@@ -33,32 +39,51 @@ class Predictions:
     outputs: Outputs
     # (n,): the true class, or -1, where the new samples came with grades.
     labels: np.ndarray | None = None
+    calibration: Calibration | None = None
+    ranges: Ranges | None = None
+
+    def graded(self) -> Graded:
+        """The samples whose grade is one of the run's classes."""
+        labels = np.full(len(self.outputs.p), -1) if self.labels is None else self.labels
+        return Graded(self.outputs.p, self.outputs.predicted, labels).rows(labels >= 0)
 
     def measures(self) -> dict[str, float | None]:
-        """On the samples whose grade is one of the run's classes; `graded` counts them."""
-        if self.labels is None or not (known := self.labels >= 0).any():
-            return {}
-        return {
-            "graded": int(known.sum()),
-            **score(self.labels[known], self.outputs.predicted[known], self.outputs.p[known]),
-        }
+        """On those samples; `graded` counts them."""
+        graded = self.graded()
+        return (
+            {"graded": len(graded), **score(graded.labels, graded.predicted, graded.p)} if len(graded) else {}
+        )
+
+    def coverage(self) -> pd.DataFrame:
+        """By grade, as text: on the run's test part, and on the new samples that have a grade."""
+        assert self.calibration and self.ranges
+        measured = {"test part": [self.calibration.test], "this data": [self.graded()]}
+        return coverage_text(self.classes, [self.ranges], measured)
 
     def table(self) -> pd.DataFrame:
-        """The columns id, prediction, and p_<class> for each class."""
-        named = {
-            "id": self.samples.ids.to_numpy(),
-            "prediction": np.array(self.classes)[self.outputs.predicted],
-        }
-        return pd.DataFrame(
-            named | {f"p_{name}": p for name, p in zip(self.classes, self.outputs.p.T, strict=True)}
-        )
+        """The columns id, prediction, and p_<class> for each class. With ranges: calibrated_<class>, low and high."""
+        p, predicted = self.outputs.p, self.outputs.predicted
+        named = {"id": self.samples.ids.to_numpy(), "prediction": np.array(self.classes)[predicted]}
+        named |= {f"p_{name}": column for name, column in zip(self.classes, p.T, strict=True)}
+        if self.calibration and self.ranges:
+            calibrated = sharpened(p, self.calibration.sharpness).astype(np.float32)
+            named |= {f"calibrated_{name}": one for name, one in zip(self.classes, calibrated.T, strict=True)}
+            named["low"], named["high"] = range_names(self.ranges, np.array(self.classes), p, predicted).T
+        return pd.DataFrame(named)
 
 
 def apply_run(
-    run: Run, spec: DataSpec, device: str = "auto", watcher: Watcher = SILENT, plugins: Plugins = ()
+    run: Run,
+    spec: DataSpec,
+    device: str = "auto",
+    watcher: Watcher = SILENT,
+    plugins: Plugins = (),
+    ranged: RangeOptions | None = None,
 ) -> Predictions:
     """With the weights of the run's best epoch."""
     require_model(run)
+    calibration = require_calibration(run) if ranged else None
+    ranges = fit_ranges(calibration.fitted, ranged) if calibration and ranged else None
     trained = trained_spec(run).model_dump(mode="json", exclude_defaults=True)
     samples = read_new_samples(spec, run.info.columns, trained, run.info.kind)
     labels = _true_classes(samples, run)
@@ -67,7 +92,7 @@ def apply_run(
     outputs = model_outputs(run, samples.inputs, device, watcher, plugins)
     if samples.cells is None:
         samples.inputs = samples.shown_with(run.info.levels)
-    return Predictions(run.info.classes, samples, outputs, labels)
+    return Predictions(run.info.classes, samples, outputs, labels, calibration, ranges)
 
 
 def require_model(run: Run) -> None:
@@ -87,15 +112,40 @@ def trained_spec(run: Run) -> DataSpec:
     return spec.placed_in(Path(run.info.data.base or "."), spec.source in BUILTIN)
 
 
-def model_outputs(run: Run, inputs: Inputs, device: str, watcher: Watcher, plugins: Plugins = ()) -> Outputs:
+def load_model(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher = SILENT) -> Model:
+    """With the weights of the run's best epoch."""
     method, settings = method_of(run, plugins, watcher), settings_of(run, plugins, watcher)
-    chosen_device, weights = choose_device(device), read_arrays(run.path / schema.WEIGHTS)
-    feed = make_feed(inputs, run.info, chosen_device, watcher)
-    with isolated(chosen_device, feed.is_heavy):
-        n_train = run.info.samples["train"]
-        model = Model(method, len(run.info.classes), n_train, settings, feed, fetch_weights=False)
+    model = Model(
+        method, len(run.info.classes), run.info.samples["train"], settings, feed, fetch_weights=False
+    )
+    weights = read_arrays(run.path / schema.WEIGHTS)
+    try:
         model.load_weights(weights)
-        return model.outputs(feed, np.arange(len(inputs)))
+    except RuntimeError as error:
+        raise UserError(
+            f"The weights of {run.path} do not fit this code. Use the version that trained it. {error}"
+        ) from error
+    return model.eval()
+
+
+def model_outputs(
+    run: Run,
+    inputs: Inputs,
+    device: str,
+    watcher: Watcher,
+    plugins: Plugins = (),
+    as_trained: bool = False,
+    rows: np.ndarray | None = None,
+) -> Outputs:
+    """In float32, so that every device answers alike; or `as_trained`, which repeats the run's own figures."""
+    # What is lacking is named before the inputs are prepared, which can take long.
+    method_of(run, plugins), settings_of(run, plugins)
+    feed = make_feed(inputs, run.info, choose_device(device), watcher)
+    feed.takes_half &= as_trained
+    with isolated(feed.device, feed.is_heavy):
+        return load_model(run, feed, plugins, watcher).outputs(
+            feed, np.arange(len(inputs)) if rows is None else rows
+        )
 
 
 def _true_classes(samples: Samples, run: Run) -> np.ndarray | None:
@@ -115,14 +165,28 @@ def new_spec(run: Run, data: Any, options: dict[str, Any]) -> DataSpec:
 
 
 def predict(
-    run: str | Path | Run, data: Any, *, device: str = "auto", plugin: Plugins = (), **options: object
+    run: str | Path | Run,
+    data: Any,
+    *,
+    device: str = "auto",
+    coverage: float | None = None,
+    by_grade: bool = False,
+    allow_empty: bool = False,
+    plugin: Plugins = (),
+    **options: object,
 ) -> pd.DataFrame:
     """`cpl predict` from Python. `data` is what `train` takes, and needs no labels.
 
-    `options` are fields of `DataSpec`. `plugin` names the run's own method and backbone, if it has any.
+    `coverage` adds calibrated probabilities and a range of grades. `options` are fields of `DataSpec`.
+    `plugin` names the run's own method and backbone, if it has any.
     """
     run = run if isinstance(run, Run) else open_run(run)
-    predictions = apply_run(run, spec := new_spec(run, data, options), device, plugins=plugin)
+    spec, ranged = new_spec(run, data, options), range_options(coverage, by_grade, allow_empty)
+    predictions = apply_run(run, spec, device, plugins=plugin, ranged=ranged)
+    for note in (
+        range_notes(predictions.classes, predictions.ranges) if by_grade and predictions.ranges else ()
+    ):
+        warnings.warn(note, stacklevel=2)
     table, frame = predictions.table(), getattr(spec.source, "value", None)
     if isinstance(frame, pd.DataFrame):
         table.index = frame.index[frame_rows(frame).get_indexer(predictions.samples.ids.index)]

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Literal
 
 import numpy as np
 
 from cpl_core.analysis.snapshots import Outputs
+from cpl_core.runs.calibration import Calibration
 from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Bookmark
 from cpl_core.runs.writer import RunWriter
@@ -30,6 +32,7 @@ class RecordedRun:
         self._observer, self._best = Observer(learner, planned.plan, self._cosine, nearest_wins), BestEpoch()
         self.step, self.optimizer_state = 0, Arrays()
         self._failure = ""
+        self._calibration: Calibration | None = None
 
     @property
     def is_live(self) -> bool:
@@ -138,15 +141,22 @@ class RecordedRun:
         }
         self._writer.commit(arrays, bookmark)
 
+    def conclude(self) -> None:
+        """The last work with the model, which ends at its best epoch. Unlike `finish`, it is not for threads."""
+        if self._writer.progress.status != "running" or not self._best.weights:
+            return
+        # Finite validation outputs do not promise finite ones for every sample.
+        with suppress(FloatingPointError):
+            if self._failure and self._best_is_unrecorded():
+                self._record_best()
+            self.learner.judged.load_weights(self._best.weights)
+            self._calibration = self._observer.calibration()
+
     def finish(self) -> None:
         """As diverged, if it has."""
-        if self._writer.progress.status != "running":
-            return
-        if self._failure and self._best_is_unrecorded():
-            # Finite validation outputs do not promise finite ones for every sample.
-            with suppress(FloatingPointError):
-                self._record_best()
-        self._writer.finish(self._best.weights, "diverged" if self._failure else "finished", self._failure)
+        if self._writer.progress.status == "running":
+            status: Literal["finished", "diverged"] = "diverged" if self._failure else "finished"
+            self._writer.finish(self._best.weights, status, self._failure, self._calibration)
 
 
 def _section(state: Mapping[str, np.ndarray], section: str) -> Arrays:

@@ -77,6 +77,7 @@ def _train(runs: list[RecordedRun], on_progress: Callable[[float], None]) -> Non
             if run.is_live:
                 run.observe(halt, {name: float(term) for name, term in terms.items()}, record=halt in stops)
             if not run.is_live:
+                run.conclude()
                 run.finish()
         if halt == stack.total_steps or not (live := [run for run in runs if run.is_live]):
             break
@@ -84,4 +85,6 @@ def _train(runs: list[RecordedRun], on_progress: Callable[[float], None]) -> Non
         if (started := time.monotonic()) >= next_commit or halt == stack.steps_per_epoch:
             _for_each(live, lambda run: run.commit(stack.step, stack.optimizer_state(run.learner)))
             next_commit = started + (time.monotonic() - started) * _COMMIT_PATIENCE
+    for run in runs:
+        run.conclude()
     _for_each(runs, RecordedRun.finish)

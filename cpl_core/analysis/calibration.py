@@ -1,0 +1,89 @@
+"""Probabilities that mean what they say: P raised to a fitted power, which keeps its peaks where they are."""
+
+import numpy as np
+
+from cpl_core.analysis.metrics import ranked_probability_score
+from cpl_core.data.splits import TEST, VAL
+from cpl_core.runs.calibration import Calibration, Graded
+
+# Of each part, so that a run's folder does not grow with its data.
+MOST_KEPT = 5000
+BINS = 10
+# A prior on the power's logarithm. Without it, a few dozen samples can make good probabilities worse.
+_PRIOR_DEVIATION = 0.35
+_LOG_POWERS = (-4.0, 8.0)
+
+
+def _log(p: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(p, np.finfo(np.float32).tiny), dtype=np.float64)
+
+
+def _log_sharpened(log_p: np.ndarray, sharpness: float) -> np.ndarray:
+    scaled = sharpness * (log_p - log_p.max(axis=1, keepdims=True))
+    return scaled - np.log(np.exp(scaled).sum(axis=1, keepdims=True))
+
+
+def sharpened(p: np.ndarray, sharpness: float) -> np.ndarray:
+    """(n, K) probabilities to that power, scaled to sum to 1. Its inverse is known as the temperature."""
+    return np.exp(_log_sharpened(_log(p), sharpness))
+
+
+def fit_sharpness(p: np.ndarray, labels: np.ndarray) -> float:
+    """The most probable one, given these (n, K) probabilities and (n,) true classes."""
+    from scipy.optimize import minimize_scalar
+
+    log_p, rows = _log(p), np.arange(len(labels))
+
+    def cost(power: float) -> float:
+        return (power / _PRIOR_DEVIATION) ** 2 / 2 - _log_sharpened(log_p, np.exp(power))[rows, labels].sum()
+
+    return float(np.exp(minimize_scalar(cost, bounds=_LOG_POWERS, method="bounded").x))
+
+
+def kept_rows(rows: np.ndarray, most: int = MOST_KEPT) -> np.ndarray:
+    """A random choice where there are too many."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def calibrated_on(fitted: Graded, test: Graded) -> Calibration:
+    return Calibration(fitted, test, fit_sharpness(fitted.p, fitted.labels))
+
+
+def calibrate_parts(graded: Graded, parts: np.ndarray, most: int = MOST_KEPT) -> Calibration | None:
+    """On the validation part. None where there is none."""
+    fitted, test = (graded.rows(kept_rows(np.flatnonzero(parts == part), most)) for part in (VAL, TEST))
+    return calibrated_on(fitted, test) if len(fitted) else None
+
+
+def reliability(p: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(bins that hold samples, 3): the mean of the highest probability, how often its class is right, and the count."""
+    highest = p.max(axis=1)
+    bins = np.minimum(BINS - 1, (highest * BINS).astype(int))
+    counts = np.bincount(bins)
+    sums = np.stack([np.bincount(bins, highest), np.bincount(bins, p.argmax(axis=1) == labels)], axis=1)
+    return np.column_stack([sums[counts > 0] / counts[counts > 0, None], counts[counts > 0]])
+
+
+def probability_scores(p: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """Lower is better in each."""
+    said, right, counts = reliability(p, labels).T
+    return {
+        "rps": ranked_probability_score(labels, p),
+        "log_loss": float(-_log(p[np.arange(len(labels)), labels]).mean()),
+        "calibration_error": float(np.abs(said - right) @ counts / len(labels)),
+    }
+
+
+def expected_errors(p: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """(n,): how many grades each of these classes is off, by (n, K) probabilities."""
+    return (p * np.abs(np.arange(p.shape[1]) - classes[:, None])).sum(axis=1)
+
+
+def errors_after_handing_over(graded: Graded, sharpness: float, shares: np.ndarray) -> np.ndarray:
+    """The MAE of the samples that are left, once each share with the highest expected error has gone to a person."""
+    surest_first = np.argsort(
+        expected_errors(sharpened(graded.p, sharpness), graded.predicted), kind="stable"
+    )
+    totals = np.abs(graded.predicted - graded.labels)[surest_first].cumsum()
+    left = np.maximum(1, np.rint((1 - shares) * len(graded)).astype(int))
+    return totals[left - 1] / left
