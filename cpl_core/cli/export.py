@@ -4,14 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cpl_core.cli.console import progress_bars, say
-from cpl_core.cli.options import PluginOption
+from cpl_core.cli.options import OutputOption, PluginOption, require_new_csv
 from cpl_core.cli.report import ControlOption, FolderArgument, MetricOption, runs_in
 from cpl_core.errors import UserError, unknown
 
 if TYPE_CHECKING:
     from cpl_core.runs.reader import Run
-
-OutputOption = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 
 
 def export(
@@ -41,7 +39,7 @@ def export(
     ] = "",
     plugin: PluginOption = None,
 ) -> None:
-    """Write runs as .html (the player), .svg .pdf .png (a figure), .gif .mp4 (a clip), .csv .tex or .npz."""
+    """Write runs as .html (the player), .svg .pdf .png (a figure), .gif .mp4 (a clip), .csv .tex .npz or .onnx."""
     from cpl_core.exports.formats import ExportOptions, export_bytes, export_notes, fitting_runs
     from cpl_core.runs.files import write_bytes
 
@@ -61,6 +59,9 @@ def export(
     if samples:
         _write_samples(runs, output, data, plugin or [])
         return
+    if kind == "onnx":
+        _write_model(runs, output, plugin or [])
+        return
     kept = fitting_runs(runs, kind, options)
     if len(kept) < len(runs):
         say(
@@ -73,6 +74,18 @@ def export(
     say(f"Wrote {output}")
 
 
+def _write_model(runs: list["Run"], output: Path, plugins: list[str]) -> None:
+    if len(runs) > 1:
+        raise UserError(f"An .onnx holds one run. Name its folder, such as {runs[0].path}.")
+    from cpl_core.training.onnx_export import export_onnx
+
+    with progress_bars() as watcher:
+        about = export_onnx(runs[0], output, plugin=plugins, watcher=watcher)
+    for name, value in about.items():
+        say(f"{name}: {value if len(value) < 400 else value[:400] + '…'}")
+    say(f"Wrote {output}. Its metadata holds the same, and docs/onnx.md says how to prepare its input.")
+
+
 def _write_samples(runs: list["Run"], output: Path, data: str | None, plugins: list[str]) -> None:
     """Several runs go one below another, each named in a column of its own."""
     import pandas as pd
@@ -81,13 +94,10 @@ def _write_samples(runs: list["Run"], output: Path, data: str | None, plugins: l
     from cpl_core.runs.files import write_bytes
     from cpl_core.training.all_samples import sample_table
 
-    if output.suffix.lower() != ".csv":
-        raise UserError("--samples are written as CSV. Give -o a name that ends in .csv.")
     sources = {
         Path(run.info.data.base or ".", run.info.data.spec.get("source", "")).resolve() for run in runs
     }
-    if output.resolve() in {*sources, Path(data or ".").resolve()}:
-        raise UserError(f"{output} is the data itself, which would be lost. Give -o another name.")
+    require_new_csv(output, *sources, data)
     with progress_bars() as watcher:
         tables = [sample_table(run, data, watcher, plugins) for run in runs]
     if len(runs) > 1:

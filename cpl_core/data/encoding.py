@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 # A cell this many deviations from the mean is a typo or a sentinel more often than a measurement.
-_CLIP = 20
+CLIP = 20
 
 
 class ColumnCode(BaseModel):
@@ -49,7 +49,7 @@ class ColumnCode(BaseModel):
         if self.categories is not None:
             places = pd.Index(self.categories, dtype="str").get_indexer(pd.Index(column))
             return (places[:, None] == np.arange(len(self.categories))).astype(np.float32)
-        values = ((column.to_numpy(np.float64) - self.mean) / self.scale).clip(-_CLIP, _CLIP)
+        values = ((column.to_numpy(np.float64) - self.mean) / self.scale).clip(-CLIP, CLIP)
         parts = [np.nan_to_num(values), *([np.isnan(values)] if self.flags_missing else [])]
         for low, high in pairwise(self.knots):
             parts.append(((parts[0] - low) / max(high - low, 1e-6)).clip(0, 1))

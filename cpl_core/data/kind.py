@@ -1,6 +1,7 @@
 """The one interface behind which tables, images and the other kinds of input differ."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,20 @@ if TYPE_CHECKING:
 
 # Each is a module in cpl_core.training.kinds with a class `Inputs`, and the type that holds its samples.
 KINDS: dict[str, type] = {"vectors": pd.DataFrame, "images": Images, "text": pd.Series, "tensors": Tensors}
+
+
+@dataclass
+class Entrance:
+    """The front of an exported model. `prepare` takes batches like `examples`, and `frozen` what it gives."""
+
+    examples: dict[str, "torch.Tensor"]
+    prepare: Callable[..., "torch.Tensor"]
+    frozen: "torch.nn.Module | None"
+    # One that the run's network can be built for.
+    feed: "Feed"
+    # What a user must know to prepare the input.
+    about: dict[str, object]
+    has_any_length: bool = False
 
 
 class Kind:
@@ -81,6 +96,9 @@ class Kind:
     def feed(
         self, inputs: Any, info: "RunInfo", settings: Settings, device: "torch.device", watcher: Watcher
     ) -> "Feed":
+        raise NotImplementedError
+
+    def entrance(self, info: "RunInfo", settings: Settings) -> Entrance:
         raise NotImplementedError
 
 

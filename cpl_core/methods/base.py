@@ -123,6 +123,9 @@ class Method(nn.Module):
         """Those that learn at the proxies' higher rate, with no weight decay."""
         return []
 
+    def prepare_for_export(self) -> None:
+        """Work out beforehand whatever ONNX has no operator for. It will train no more."""
+
     def probabilities(self, features: Tensor) -> Tensor:
         """(B, D) features to (B, K) probabilities."""
         raise UserError(f"{type(self).__name__} needs probabilities(self, features), which gives (B, K).")

@@ -1,5 +1,6 @@
 """How alike two sets of vectors are: (B, D) and (K, D) to (B, K)."""
 
+import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -14,6 +15,9 @@ def _by_products(a: Tensor, b: Tensor) -> Tensor:
 
 
 def squared_distances(a: Tensor, b: Tensor) -> Tensor:
+    if torch.compiler.is_exporting():
+        # An exported model takes batches of any size, so nothing may depend on that.
+        return (a[:, None] - b).square().sum(dim=2)
     elements = len(a) * b.numel()
     if a.device.type == "cpu" and elements > _DIRECT_ON_CPU:
         return _by_products(a.double(), b.double()).to(a.dtype)

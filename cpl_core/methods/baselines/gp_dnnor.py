@@ -33,15 +33,21 @@ class SparseProcess(nn.Module):
         self.log_amplitude = nn.Parameter(torch.tensor(math.log(amplitude)))
         self.mean = nn.Parameter(torch.randn(INDUCING_POINTS) / 10)
         self.root = nn.Parameter(torch.eye(INDUCING_POINTS))
+        self.inverse_factor: Tensor | None = None
 
     def _correlation(self, points: Tensor) -> Tensor:
         return (-squared_distances(self.inducing, points) / (2 * (2 * self.log_length).exp())).exp()
 
+    def factor(self) -> Tensor:
+        jitter = JITTER * torch.eye(INDUCING_POINTS, device=self.inducing.device)
+        return torch.linalg.cholesky_ex(self._correlation(self.inducing) + jitter).L
+
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The latent score's mean and variance, each (B,), at (B, D) features."""
-        jitter = JITTER * torch.eye(INDUCING_POINTS, device=features.device)
-        factor = torch.linalg.cholesky_ex(self._correlation(self.inducing) + jitter).L
-        weights = torch.linalg.solve_triangular(factor, self._correlation(features), upper=False)
+        if self.inverse_factor is None:
+            weights = torch.linalg.solve_triangular(self.factor(), self._correlation(features), upper=False)
+        else:
+            weights = self.inverse_factor @ self._correlation(features)
         variance = (
             1 + JITTER - weights.square().sum(dim=0) + (self.root.tril().T @ weights).square().sum(dim=0)
         )
@@ -90,6 +96,9 @@ class GpDnnor(Method):
 
     def fast_parameters(self) -> list[nn.Parameter]:
         return [self.process.mean, self.process.log_amplitude, self.lowest, self.raw_gaps]
+
+    def prepare_for_export(self) -> None:
+        self.process.inverse_factor = self.process.factor().detach().double().inverse().float()
 
     def probabilities(self, features: Tensor) -> Tensor:
         mean, variance = self.process(features)

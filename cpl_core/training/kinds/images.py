@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from cpl_core.data.dataset import Samples
 from cpl_core.data.images import DECODING_THREADS, Images, Size
-from cpl_core.data.kind import Kind
+from cpl_core.data.kind import Entrance, Kind
 from cpl_core.data.levels import Levels, fit_levels
 from cpl_core.errors import UserError, counted
 from cpl_core.runs.previews import thumbnail_sheet
@@ -129,6 +129,38 @@ class Inputs(Kind):
         )
         return ImageFeed(pixels, recipe, settings.augment, device, inputs.proportions)
 
+    def entrance(self, info: RunInfo, settings: Settings) -> Entrance:
+        """(B, 3, height, width), from 0 to 1."""
+        import torch
+
+        from cpl_core.training.feeds import ImageFeed, VectorFeed
+
+        recipe, cpu = info.images, torch.device("cpu")
+        assert recipe is not None
+        pixels = ImageFeed(np.zeros((1, *recipe.stored_size[::-1], 3), np.uint8), recipe, "none", cpu)
+        frozen, feed = None, cast("Feed", pixels)
+        if settings.freeze:
+            require_same_weights(info, settings.weights or settings.backbone)
+            frozen, width = _frozen_body(recipe, settings)
+            feed = VectorFeed(np.zeros((1, width)), cpu)
+        about: dict[str, object] = {"size": recipe.input_size, "levels": recipe.levels}
+        about["centre_share"] = CENTRE_SHARE if settings.augment in CROPPING else None
+        examples = {"images": torch.zeros(3, *pixels.sample_shape)}
+        return Entrance(examples, lambda images: (images - pixels.mean) / pixels.std, frozen, feed, about)
+
+
+def _frozen_body(recipe: ImageRecipe, settings: Settings) -> tuple["torch.nn.Module", int]:
+    import torch
+
+    from cpl_core.training.backbones import timm_body
+
+    with torch.random.fork_rng(devices=[]):
+        # A model that is not pretrained must be the same one again at prediction.
+        torch.default_generator.manual_seed(0)
+        return timm_body(
+            str(settings.backbone), settings.pretrained, 0.0, recipe.input_size, settings.weights
+        )
+
 
 def image_recipe(settings: Settings, images: Images, rows: np.ndarray | slice = slice(None)) -> ImageRecipe:
     """Images keep the data's usual proportions, unless the model or the crop needs a square.
@@ -174,16 +206,9 @@ def _frozen_features(
     """In float32 on every device, so that a stored or exported model answers alike anywhere."""
     import torch
 
-    from cpl_core.training.backbones import timm_body
     from cpl_core.training.feeds import ImageFeed
 
-    with torch.random.fork_rng(devices=[]):
-        # A model that is not pretrained must be the same one again at prediction.
-        torch.default_generator.manual_seed(0)
-        body, _ = timm_body(
-            str(settings.backbone), settings.pretrained, 0.0, recipe.input_size, settings.weights
-        )
-    body.to(device).eval()
+    body = _frozen_body(recipe, settings)[0].to(device).eval()
     blocks = _resized(images, recipe.stored_size, f"Features of {settings.backbone}", watcher)
     proportions = np.split(images.proportions, range(_BLOCK, len(images), _BLOCK))
     for pixels, own in zip(blocks, proportions, strict=True):

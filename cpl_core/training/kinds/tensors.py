@@ -8,7 +8,7 @@ import numpy as np
 
 from cpl_core.data.dataset import Samples
 from cpl_core.data.image_arrays import ImageArray
-from cpl_core.data.kind import Kind
+from cpl_core.data.kind import Entrance, Kind
 from cpl_core.data.tensors import Tensors, same_draws
 from cpl_core.errors import UserError
 from cpl_core.runs.previews import thumbnail_sheet
@@ -64,3 +64,13 @@ class Inputs(Kind):
                 f"This run takes samples shaped {info.tensors.shape}, but these are {inputs.shape}."
             )
         return TensorFeed(inputs, device)
+
+    def entrance(self, info: RunInfo, settings: Settings) -> Entrance:
+        import torch
+
+        from cpl_core.training.feeds import TensorFeed
+
+        assert info.tensors is not None
+        zeros = np.zeros((3, *info.tensors.shape), info.tensors.dtype)
+        feed = TensorFeed(Tensors(zeros.__getitem__, 1), torch.device("cpu"))
+        return Entrance({"inputs": torch.from_numpy(zeros)}, lambda inputs: inputs, None, feed, {})

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.data.dataset import Samples
-from cpl_core.data.kind import Kind
+from cpl_core.data.kind import Entrance, Kind
 from cpl_core.errors import UserError, counted
 from cpl_core.runs.schema import RunInfo, SampleTexts, TextRecipe
 from cpl_core.settings import DEFAULT_EPOCHS, Settings
@@ -92,3 +92,28 @@ class Inputs(Kind):
             limit,
         )
         return VectorFeed(cached_rows(key, len(inputs), lambda: embeddings(name, feed, watcher)), device)
+
+    def entrance(self, info: RunInfo, settings: Settings) -> Entrance:
+        """What the encoder's tokenizer gives, each (B, L)."""
+        import torch
+
+        from cpl_core.training.encoders import PADDING, TokenFeed, frozen_encoder, tokenise
+        from cpl_core.training.feeds import VectorFeed
+
+        name, cpu = str(settings.backbone), torch.device("cpu")
+        if settings.freeze:
+            require_same_weights(info, name)
+        frozen = frozen_encoder(name) if settings.freeze else None
+        feed = VectorFeed(np.zeros((1, frozen.width)), cpu) if frozen else TokenFeed([], cpu)
+        # With some padding, or the encoder would be traced without its mask.
+        examples = {
+            "input_ids": torch.ones(3, 4, dtype=torch.long),
+            "attention_mask": torch.ones(3, 4).tril(1).long(),
+        }
+        about: dict[str, object] = {
+            "tokenizer": name,
+            "max_tokens": tokenise(name, [], settings.max_tokens)[1],
+        }
+        return Entrance(
+            examples, lambda ids, mask: ids.masked_fill(mask == 0, PADDING), frozen, feed, about, True
+        )

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from cpl_core.data.dataset import Samples
-from cpl_core.data.encoding import encode_columns, fit_columns
-from cpl_core.data.kind import Kind
+from cpl_core.data.encoding import CLIP, ColumnCode, encode_columns, fit_columns
+from cpl_core.data.kind import Entrance, Kind
 from cpl_core.errors import UserError
 from cpl_core.runs.previews import SHOWN_CHARACTERS, SHOWN_COLUMNS
 from cpl_core.runs.schema import RunInfo, SampleTexts
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     import torch
 
     from cpl_core.training.feeds import Feed
+
+_NUMBER, _PIECE, _CATEGORY, _MISSING = range(4)
 
 
 def _cell_text(cell: object) -> str:
@@ -82,3 +85,41 @@ class Inputs(Kind):
         from cpl_core.training.feeds import VectorFeed
 
         return VectorFeed(encode_columns(inputs, info.columns or []), device)
+
+    def entrance(self, info: RunInfo, settings: Settings) -> Entrance:
+        """(B, columns): raw numbers, a category's place in its list, and NaN for what is missing."""
+        import torch
+
+        from cpl_core.training.feeds import VectorFeed
+
+        codes = info.columns or []
+        # For each of the network's inputs: its column, its kind, and two numbers.
+        plan = [(place, *one) for place, code in enumerate(codes) for one in _input_plan(code)]
+        sources, kinds, starts, spans = (torch.tensor(one) for one in zip(*plan, strict=True))
+        means, scales = (
+            torch.tensor([getattr(code, name) for code in codes], dtype=torch.float64)
+            for name in ("mean", "scale")
+        )
+
+        def prepare(cells: torch.Tensor) -> torch.Tensor:
+            standard = ((cells.double() - means) / scales).float().clamp(-CLIP, CLIP)
+            raw, values = (
+                cells.index_select(1, sources),
+                standard.masked_fill(cells.isnan(), 0).index_select(1, sources),
+            )
+            flags = torch.where(kinds == _CATEGORY, (raw == starts).float(), raw.isnan().float())
+            numbers = torch.where(kinds == _PIECE, ((values - starts) / spans).clamp(0, 1), values)
+            return torch.where(kinds >= _CATEGORY, flags, numbers)
+
+        categories = {code.name: code.categories for code in codes if code.categories is not None}
+        about: dict[str, object] = {"columns": [code.name for code in codes], "categories": categories}
+        feed = VectorFeed(np.zeros((1, len(plan))), torch.device("cpu"))
+        return Entrance({"inputs": torch.zeros(3, len(codes))}, prepare, None, feed, about)
+
+
+def _input_plan(code: ColumnCode) -> list[tuple[int, float, float]]:
+    """In the order of `ColumnCode.encode`."""
+    if code.categories is not None:
+        return [(_CATEGORY, float(place), 1.0) for place in range(len(code.categories))]
+    pieces = [(_PIECE, low, max(high - low, 1e-6)) for low, high in pairwise(code.knots)]
+    return [(_NUMBER, 0.0, 1.0), *[(_MISSING, 0.0, 1.0)] * code.flags_missing, *pieces]

@@ -1,0 +1,75 @@
+"""An exported model answers as its run does, with its input prepared by the manual's own code."""
+
+import numpy as np
+import onnxruntime
+import pytest
+from torch import nn
+
+from cpl_core import UserError, export_onnx, predict, train
+from tests.conftest import graded_table, reviews, save_images
+from tests.processes import ROOT
+from tests.test_docs import blocks
+
+QUICK = {"umap": False, "snapshots": 2, "dim": 4, "width": 8, "epochs": 2, "lr": 0.01}
+
+
+@pytest.fixture(scope="module")
+def manual():
+    names = {}
+    for block in blocks(ROOT / "docs" / "onnx.md", "py"):
+        exec(block, names)
+    return names
+
+
+def assert_same(run, data, file, feed):
+    session = onnxruntime.InferenceSession(file)
+    (p, predicted, calibrated), wanted = session.run(None, feed), predict(run, data, coverage=0.5)
+    np.testing.assert_allclose(p, wanted.filter(regex="^p_"), atol=2e-5)
+    np.testing.assert_allclose(calibrated, wanted.filter(regex="^calibrated_"), atol=1e-4)
+    assert np.array(run.info.classes)[predicted].tolist() == wanted["prediction"].tolist()
+    np.testing.assert_allclose(
+        session.run(None, {name: one[:1] for name, one in feed.items()})[0], p[:1], atol=1e-5
+    )
+    assert str(ROOT).encode() not in file.read_bytes()
+
+
+def test_a_table(manual, tmp_path, cpl):
+    frame, new, file = graded_table(), graded_table(700, seed=1), tmp_path / "model.onnx"
+    frame.loc[::9, "weight"] = None
+    new.loc[:2, ["size", "weight", "kind"]] = [[np.nan, 1e9, " TEA"], [1, np.nan, "unseen"], [2, 3, None]]
+    runs = train(frame, tmp_path / "runs", methods=["hard-linear", "gp-dnnor"], pieces=3, **QUICK)
+    assert "holds one run" in cpl("export", tmp_path / "runs", "-o", file, status=2).err
+    for run in runs:
+        cpl("export", run.path, "-o", file)
+        assert_same(run, new, file, manual["table_input"](new, manual["open_model"](file)[1]))
+
+
+def test_images_through_a_frozen_backbone(manual, tmp_path):
+    folder, file = save_images(tmp_path / "in", size=(48, 36)), tmp_path / "model.onnx"
+    frozen = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 32}
+    (run,) = train(folder, tmp_path, methods=["hard-semicircular"], **frozen, **QUICK)
+    export_onnx(run, file)
+    paths = [folder / name for name in predict(run, folder)["id"]]
+    assert_same(run, folder, file, manual["image_input"](paths, manual["open_model"](file)[1]))
+
+
+def test_text_through_a_frozen_encoder(manual, encoder, tmp_path):
+    frame, file = reviews(), tmp_path / "model.onnx"
+    (run,) = train(
+        frame, tmp_path, methods=["coral"], label="stars", text_column="review", backbone=encoder, **QUICK
+    )
+    export_onnx(run, file)
+    assert_same(
+        run, frame, file, manual["text_input"](frame["review"].tolist(), manual["open_model"](file)[1])
+    )
+
+
+def test_a_network_that_onnx_cannot_hold_is_named(tmp_path):
+    class Moody(nn.Linear):
+        def forward(self, inputs):
+            return super().forward(inputs) if inputs.sum() > 0 else -super().forward(inputs)
+
+    (run,) = train(graded_table(), tmp_path, methods=["sord"], backbone=lambda n: Moody(n, 3), **QUICK)
+    with pytest.raises(UserError, match="cannot write this model as ONNX"):
+        export_onnx(run, tmp_path / "model.onnx")
+    assert not (tmp_path / "model.onnx").exists()
