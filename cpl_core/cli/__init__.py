@@ -6,7 +6,21 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from cpl_core.cli import app, check, compare, export, predict, report, site, study, train, umap
+from cpl_core.cli import (
+    app,
+    audit,
+    calibrate,
+    check,
+    compare,
+    export,
+    importance,
+    predict,
+    report,
+    site,
+    study,
+    train,
+    umap,
+)
 from cpl_core.cli.console import say
 from cpl_core.errors import UserError, explain
 
@@ -22,6 +36,9 @@ for command in (
     report.report,
     export.export,
     predict.predict,
+    calibrate.calibrate,
+    audit.audit,
+    importance.importance,
     study.study,
     umap.umap,
     site.site,

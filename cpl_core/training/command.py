@@ -20,6 +20,16 @@ from cpl_core.training.runner import train_runs
 from cpl_core.watching import SILENT, Watcher
 
 
+def read_keywords(data: Any, methods: Any, options: dict[str, Any]) -> tuple[DataSpec, Settings, list[str]]:
+    """With the names of the methods that are asked for, which may be none."""
+    reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
+    fields = setting_fields(options)
+    asked = list(methods) if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
+    names = method_names(asked) if asked else []
+    spec = DataSpec(**spec_fields(data, reading, as_tensors=is_own(fields.get("backbone"))))
+    return spec, Settings.with_own(fields, own_options(names)), names
+
+
 def train(
     data: Any,
     out: str | Path,
@@ -35,22 +45,20 @@ def train(
     """`cpl train` from Python, on a path, a built-in name, a DataFrame, (X, y) or a torch Dataset.
 
     `options` are the fields of `DataSpec` and of `Settings`, and the methods' own."""
-    reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
-    options = setting_fields(options)
-    names = method_names([methods] if isinstance(methods, str | type) else tuple(methods))
+    spec, settings, names = read_keywords(data, methods, options)
     request = TrainingRequest(
-        data=DataSpec(**spec_fields(data, reading, as_tensors=is_own(options.get("backbone")))),
+        data=spec,
         out=str(out),
         methods=tuple(names),
         seeds=tuple(seeds),
-        settings=Settings.with_own(options, own_options(names)),
+        settings=settings,
         device=device,
         umap=umap,
         stack=stack,
     )
     runs = carry_out(request, watcher)
     plugins: list[Any] = [own.load() for own in map(own_method, names) if own]
-    plugins += [own_function(options["backbone"])] if is_own(options.get("backbone")) else []
+    plugins += [own_function(settings.backbone)] if is_own(settings.backbone) else []
     for run in runs:
         run.plugins = tuple(plugins)
     return runs

@@ -16,6 +16,7 @@ from cpl_core.training.loop import Stack
 from cpl_core.training.plans import PlannedRun
 from cpl_core.training.recording import learner_of
 from cpl_core.training.runner import fed_stacks, memory_explained
+from cpl_core.watching import SILENT, Watcher
 
 # Small data has hundreds of epochs of one step, and validating after each would cost more than training.
 _MOST_CHECKS = 20
@@ -45,10 +46,11 @@ def try_runs(
     device: torch.device,
     most: int | None = None,
     on_progress: Callable[[float], None] = lambda runs: None,
+    watcher: Watcher = SILENT,
 ) -> list[Answers | None]:
     """None for a run that diverged before its first check. `on_progress` hears how many more runs' worth is done."""
     found: dict[int, Answers | None] = {}
-    for stack, feeds in fed_stacks(runs, device, most):
+    for stack, feeds in fed_stacks(runs, device, most, watcher):
         with memory_explained(), isolated(device, feeds[0].is_heavy):
             found |= {id(best.run): best.answers for best in _train(stack, feeds, on_progress)}
     return [found[id(run)] for run in runs]

@@ -1,0 +1,116 @@
+"""What `cpl audit` does: every sample is graded by models that never saw it, and its label is held against that."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.analysis.calibration import fit_sharpness, sharpened
+from cpl_core.analysis.doubts import doubt
+from cpl_core.data.dataset import Dataset
+from cpl_core.data.sources import load_dataset
+from cpl_core.data.splits import TEST, VAL
+from cpl_core.errors import UserError
+from cpl_core.methods.catalog import require_declared
+from cpl_core.methods.checking import check_methods
+from cpl_core.settings import DEFAULT_FOLDS, DataSpec, Device, Settings
+from cpl_core.training.backbone_names import is_own
+from cpl_core.training.command import read_keywords
+from cpl_core.training.devices import choose_device
+from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
+from cpl_core.training.trials import try_runs
+from cpl_core.watching import SILENT, Watcher
+
+# Their mean finds wrong labels better than any of them. A network that cannot be stacked takes only the first.
+PANEL = ("hard-semicircular", "hard-linear", "soft-binomial-euclidean", "upl-euclidean")
+_SMALL_NETWORK = {"width": 64, "dim": 16}
+
+
+@dataclass
+class Audit:
+    dataset: Dataset
+    # (n, K), calibrated.
+    p: np.ndarray
+
+    @property
+    def scores(self) -> np.ndarray:
+        return doubt(self.p, self.dataset.labels)
+
+    @property
+    def order(self) -> np.ndarray:
+        """The samples' places in the data, the most doubtful first."""
+        return np.argsort(-self.scores, kind="stable")
+
+    def table(self) -> pd.DataFrame:
+        """The columns id, label, suggested, score and p_<class>, in that order of the samples."""
+        classes = np.array(self.dataset.classes)
+        named = {
+            "id": self.dataset.samples.ids.to_numpy(),
+            "label": classes[self.dataset.labels],
+            "suggested": classes[self.p.argmax(axis=1)],
+            "score": self.scores,
+        }
+        table = pd.DataFrame(named | {f"p_{name}": p for name, p in zip(classes, self.p.T, strict=True)})
+        return table.iloc[self.order].reset_index(drop=True)
+
+
+def audit_dataset(
+    dataset: Dataset,
+    spec: DataSpec,
+    settings: Settings,
+    methods: Iterable[str] = (),
+    seed: int = 0,
+    device: str = "auto",
+    watcher: Watcher = SILENT,
+) -> Audit:
+    """`dataset` was read by `spec`, which has folds."""
+    sizes = {name: value for name, value in _SMALL_NETWORK.items() if name not in settings.model_fields_set}
+    plans = [
+        SeedPlan(dataset, fold, settings.model_copy(update=sizes), seed) for fold in spec.each_fold().values()
+    ]
+    stacks = plans[0].on_vectors and not is_own(settings.backbone)
+    methods = list(methods) or list(PANEL if stacks else PANEL[:1])
+    require_declared(dict(settings.set), methods)
+    check_methods(methods, plans[0].settings, len(dataset.classes))
+    report_data(plans, watcher)
+    runs = [
+        PlannedRun(Path(f"never-written-{uuid.uuid4().hex}"), plan, name)
+        for plan in plans
+        for name in methods
+    ]
+    total, done = np.zeros((len(dataset.labels), len(dataset.classes))), 0.0
+
+    def advance(more: float) -> None:
+        nonlocal done
+        watcher.progress("Grading each sample unseen", done := done + more, len(runs))
+
+    for run, answers in zip(runs, try_runs(runs, choose_device(device), None, advance, watcher), strict=True):
+        if answers is not None:
+            sharpness = fit_sharpness(answers.val_p, run.plan.labels[run.plan.parts == VAL])
+            total[run.plan.parts == TEST] += sharpened(answers.test_p, sharpness)
+    if not total.any(axis=1).all():
+        raise UserError("The training diverged. Lower --lr.")
+    return Audit(dataset, total / total.sum(axis=1, keepdims=True))
+
+
+def with_folds(spec: DataSpec) -> DataSpec:
+    return spec.model_copy(update={"folds": spec.folds or DEFAULT_FOLDS, "fold": None})
+
+
+def audit(
+    data: Any,
+    *,
+    methods: Iterable[str | type] = (),
+    seed: int = 0,
+    device: Device = "auto",
+    watcher: Watcher = SILENT,
+    **options: Any,
+) -> pd.DataFrame:
+    """`cpl audit` from Python. `data` and `options` are those of `train`."""
+    spec, settings, names = read_keywords(data, methods, options)
+    spec = with_folds(spec)
+    return audit_dataset(load_dataset(spec), spec, settings, names, seed, device, watcher).table()
