@@ -9,7 +9,12 @@ from cpl_core.runs.reader import Run
 from cpl_core.viewer.state import SceneState
 from cpl_core.viewer.views import RunView, panel_notes
 
-_COLOURINGS = {"prediction": "prediction", "error": "size of error", "peaks": "the peaks of P"}
+_COLOURINGS = {
+    "prediction": "prediction",
+    "error": "size of error",
+    "peaks": "the peaks of P",
+    "width": "the width of the 90% range",
+}
 
 
 def own_words(runs: Sequence[Run]) -> list[str]:

@@ -9,23 +9,22 @@ from cpl_core.data.splits import PARTS
 from cpl_core.projections.linear import linear_view
 from cpl_core.runs.reader import Run
 from cpl_core.runs.schema import Tracked
-from cpl_core.viewer.views import RunView, run_view, sample_arrays
+from cpl_core.viewer.views import RunView, range_widths, run_view, sample_arrays
 
 MAX_GUESTS = 500
 # The player knows a guest by this part, which no split has.
 GUEST_PART = len(PARTS)
 
 
-def view_with_guests(run: Run, guests: Tracked, outputs: Outputs) -> RunView:
-    """A guest has no true class, so its predicted one stands in."""
-    best = run.progress.best or 0
+def view_with_guests(run: Run, guests: Tracked, outputs: Outputs, are_graded: bool = False) -> RunView:
+    """Where a guest has no true class, its predicted one stands in."""
+    best, labels = run.progress.best or 0, guests.labels if are_graded else outputs.predicted
     view, (plane,) = run_view(run, indices=[best]), linear_view(run, [best])
-    added = sample_arrays(outputs.p, outputs.predicted, run.arrays(best, ["q"])["q"][outputs.predicted])
+    added = sample_arrays(outputs.p, outputs.predicted, run.arrays(best, ["q"])["q"][labels])
+    added["width"] = range_widths(run, best, outputs.p, outputs.predicted)
     added["points"] = plane.place(outputs.features, run.info.similarity == "cosine")
     arrays = {name: array for name, array in view.arrays.items() if not name.startswith("umap_")}
     arrays |= {name: np.concatenate([arrays[name], array[None]], axis=1) for name, array in added.items()}
     count = len(guests.rows)
-    guests = replace(
-        guests, rows=-1 - np.arange(count), labels=outputs.predicted, parts=np.full(count, GUEST_PART)
-    )
+    guests = replace(guests, rows=-1 - np.arange(count), labels=labels, parts=np.full(count, GUEST_PART))
     return replace(view, arrays=arrays, samples=(run.tracked, guests))

@@ -6,11 +6,12 @@ import numpy as np
 CLASS_STOPS = ("#6a3fd0", "#2f74d0", "#159fa8", "#55b964", "#e3bb1c")
 # After Okabe and Ito, with a grey for their black and a violet for their yellow, to suit both themes.
 RUN_COLOURS = ("#8a8f98", "#e69f00", "#0a84c8", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#9a6fe0")
-_QUIET, _AMBER = (150, 156, 168), (240, 178, 40)
+_QUIET, _AMBER, _ORANGE, _PLUM = (150, 156, 168), (240, 178, 40), (232, 104, 28), (190, 30, 110)
 # For each colouring that is not by class: the name and colour of each of its cases.
 COLOUR_KEYS = {
-    "error": (("right", _QUIET), ("1 off", _AMBER), ("2 off", (232, 104, 28)), ("3 or more", (190, 30, 110))),
+    "error": (("right", _QUIET), ("1 off", _AMBER), ("2 off", _ORANGE), ("3 or more", _PLUM)),
     "peaks": (("one peak", _QUIET), ("a faint second", _AMBER), ("a clear second", (222, 62, 86))),
+    "width": (("1 grade", _QUIET), ("2 grades", _AMBER), ("3 grades", _ORANGE), ("4 or more", _PLUM)),
 }
 VERDICT_COLOURS = {"better": "#0a84c8", "worse": "#d55e00", "within the noise": "#8a8f98"}
 # From a loss to a gain, light enough for dark text.

@@ -25,7 +25,7 @@ class SceneState(BaseModel):
 
     epoch: float = 0.0
     view: Literal["linear", "umap", "space"] = "linear"
-    colour: Literal["class", "prediction", "error", "peaks"] = "class"
+    colour: Literal["class", "prediction", "error", "peaks", "width"] = "class"
     part: str = "all"
     hidden: tuple[int, ...] = ()
     lock: bool = False
@@ -55,6 +55,7 @@ class SceneState(BaseModel):
             "prediction": predicted,
             "error": np.minimum(3, np.abs(predicted - labels)),
             "peaks": view.arrays["peak_kind"][position],
+            "width": np.minimum(3, view.arrays["width"][position] - 1),
         }[self.colour]
         if key := COLOUR_KEYS.get(self.colour):
             return np.array([colour for _, colour in key])[codes], codes == 0

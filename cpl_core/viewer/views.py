@@ -1,17 +1,21 @@
 """What is shown of one run: a bounded choice of its snapshots and samples, ready to draw."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.analysis.metrics import count_peaks, kl_divergence, second_peaks
+from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, samples_needed
 from cpl_core.data.hardships import hidden_label
+from cpl_core.data.splits import VAL
 from cpl_core.errors import UserError
 from cpl_core.projections.linear import Plane, linear_view
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, read_umap
-from cpl_core.runs.reader import Run, differing_choices
+from cpl_core.runs.calibration import Graded, read_calibration
+from cpl_core.runs.reader import Run, UnreadableRun, differing_choices
 from cpl_core.runs.schema import Measures, Tracked
 
 MAX_SNAPSHOTS = 64
@@ -29,7 +33,7 @@ class RunView:
     """`arrays` holds, for the T shown snapshots:
 
     points (T, N, 3), proxies (T, K, 3), shares (T, 2, 2), p (T, N, K), q (T, K, K), and predicted, peaks,
-    peak_kind and kl (T, N). Where the run has them: u (K, K), regions (T, G, G), region_box (T, 3), umap_points
+    peak_kind, width and kl (T, N). Where the run has them: u (K, K), regions (T, G, G), region_box (T, 3), umap_points
     (T, N, 2), umap_proxies (T, K, 2) and umap_trustworthiness (T,). p, q and u are in log steps.
     """
 
@@ -86,6 +90,23 @@ def sample_arrays(p: np.ndarray, predicted: np.ndarray, targets: np.ndarray) -> 
     }
 
 
+def range_widths(run: Run, index: int, p: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """(n,): the grades in the usual range, at one snapshot. With too few samples to calibrate on, that is all K.
+
+    At the best epoch it is the range that the run predicts. Elsewhere the tracked validation samples set it.
+    """
+    fitted = None
+    if index == run.progress.best:
+        with suppress(UnreadableRun):
+            fitted = (calibration := read_calibration(run.path)) and calibration.fitted
+    if not fitted:
+        stored, tracked = run.arrays(index, ["p", "predicted"]), run.tracked
+        fitted = Graded(stored["p"], stored["predicted"], tracked.labels).rows(tracked.parts == VAL)
+    if len(fitted) < samples_needed(USUAL_COVERAGE):
+        return np.full(len(p), p.shape[1], np.uint8)
+    return fit_ranges(fitted, RangeOptions()).widths(p, predicted).astype(np.uint8)
+
+
 def shown_indices(run: Run) -> list[int]:
     """Evenly thinned snapshots. The first, the best and the last are always among them."""
     per_snapshot = (len(run.tracked.rows) + len(run.info.classes)) * len(run.info.classes)
@@ -116,6 +137,7 @@ def run_view(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int]
             {"points": plane.points, "proxies": _drawn_proxies(plane, run.info.similarity == "cosine")}
             | {"shares": plane.shares, "q": in_log_steps(stored["q"])}
             | sample_arrays(stored["p"], stored["predicted"], stored["q"][run.tracked.labels])
+            | {"width": range_widths(run, index, stored["p"], stored["predicted"])}
             | {name: stored[name] for name in grid}
         )
     arrays = {name: np.stack([frame[name] for frame in frames]) for name in frames[0]}

@@ -4,13 +4,16 @@
 
 /** The first colour of a key is the unremarkable case, and is painted underneath. @param {Scene} scene @param {Run} run @param {string} colouring @param {number} snapshot */
 export function colourScheme({ colourKeys }, { N, samples, arrays }, colouring, snapshot) {
-  const [predicted, peaks] = [arrays.predicted, arrays.peak_kind].map((array) => array.subarray(snapshot * N));
+  const [predicted, peaks, widths] = [arrays.predicted, arrays.peak_kind, arrays.width].map((array) =>
+    array.subarray(snapshot * N),
+  );
   /** @type {Record<string, (index: number) => number>} */
   const codes = {
     class: (index) => samples.labels[index],
     prediction: (index) => predicted[index],
     error: (index) => Math.min(3, Math.abs(predicted[index] - samples.labels[index])),
     peaks: (index) => peaks[index],
+    width: (index) => Math.min(3, widths[index] - 1),
   };
   const key = colourKeys[colouring];
   return {

@@ -10,6 +10,7 @@
  * @property {boolean} [lesson] Few controls, and the arrow keys are left to the lesson.
  * @property {boolean} [still] No clock.
  * @property {boolean} [tauSlider]
+ * @property {boolean} [doubted] The added samples are graded ones whose label is in doubt, and not new ones.
  * @property {string[]} [tabs]
  * @property {Partial<import("./state.js").State>} [initial]
  *

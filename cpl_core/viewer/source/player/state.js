@@ -6,6 +6,7 @@ export const COLOURINGS = {
   prediction: "prediction",
   error: "size of error",
   peaks: "several peaks",
+  width: "range width",
 };
 
 export function defaultState() {

@@ -5,7 +5,7 @@ import { GUEST, PARTS } from "../scene.js";
 /** @import {Part, Store} from "../store.js" @import {Scene} from "../scene.js" */
 
 /** @param {Scene} scene @param {string} key One of the scene's keys. */
-export function describeSample({ sampleSets }, key) {
+export function describeSample({ sampleSets, config }, key) {
   const set = sampleSets.find((one) => one.places.has(key)) ?? sampleSets[0];
   const index = set.places.get(key) ?? 0;
   const guest = set.parts[index] === GUEST;
@@ -20,9 +20,9 @@ export function describeSample({ sampleSets }, key) {
     key,
     block,
     place,
-    guest,
+    isGraded: !guest || Boolean(config.doubted),
     id: block.ids[place],
-    part: [...parts].join(" or "),
+    part: guest && config.doubted ? "in doubt" : [...parts].join(" or "),
     name: set.classes[label],
     colour: set.colours[label],
   };
@@ -54,7 +54,7 @@ function cardBody(sample) {
   const prose = el("p", { class: "cpl-prose", dir: "auto" }, block.cells[place]?.[0] ?? "");
   return [
     el("strong", { title: sample.id }, `Sample ${sample.id}`),
-    el("div", { class: "cpl-faint" }, `${sample.guest ? "predicted" : "class"} ${sample.name} · ${sample.part}`),
+    el("div", { class: "cpl-faint" }, `${sample.isGraded ? "class" : "predicted"} ${sample.name} · ${sample.part}`),
     block.tile ? thumbnail(sample) : block.is_prose ? prose : el("dl", {}, ...cells),
   ];
 }
