@@ -8,13 +8,18 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from cpl_core import train
+from cpl_core import importance, train
 from cpl_core.cli.console import progress_bars
 from cpl_core.cli.report import print_results
 from cpl_core.locations import DEMOS
 from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
+from cpl_core.projections.umap_cache import DEFAULT_UMAP, umap_path
 from cpl_core.runs import schema
+from cpl_core.runs.files import write_arrays
+from cpl_core.runs.reader import Run, read_arrays
+from cpl_core.training.calibrating import calibrate_run
 
+CALIBRATED_ON = 800
 SPIRAL = {
     "data": "spiral",
     "dim": 2,
@@ -41,12 +46,28 @@ RECIPES: dict[str, dict[str, Any]] = {
 }
 
 
+def complete(run: Run) -> None:
+    """To keep a demo small, fewer samples calibrate it than a user's run, and its UMAP is in half precision."""
+    file = umap_path(run, DEFAULT_UMAP)
+    write_arrays(
+        file,
+        {
+            name: one.astype("float16" if one.ndim > 1 else "float32")
+            for name, one in read_arrays(file).items()
+        },
+    )
+    calibrate_run(run, most=CALIBRATED_ON)
+    if run.info.columns:
+        importance(run)
+
+
 def main(names: Iterable[str] = RECIPES) -> None:
     for name in names:
         shutil.rmtree(DEMOS / name, ignore_errors=True)
         with progress_bars() as watcher:
             runs = train(out=DEMOS / name, device="cpu", watcher=watcher, **RECIPES[name])
         for run in runs:
+            complete(run)
             (run.path / schema.LOCK).unlink(missing_ok=True)
         print_results(runs, part="val")
 

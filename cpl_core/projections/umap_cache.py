@@ -32,6 +32,9 @@ def umap_path(run: Run, settings: UmapSettings) -> Path:
 def read_umap(run: Run, settings: UmapSettings = DEFAULT_UMAP) -> dict[str, np.ndarray] | None:
     """points (T, N, 2), proxies (T, K, 2) and trustworthiness (T,), or None if they are yet to be computed."""
     try:
-        return read_arrays(umap_path(run, settings))
+        # The demos store theirs at half the size.
+        return {
+            name: array.astype(np.float32) for name, array in read_arrays(umap_path(run, settings)).items()
+        }
     except UnreadableRun:
         return None
