@@ -56,6 +56,10 @@ class LinkedChoices:
     def select(self, name: str, label: str, titles: Mapping[str, str], default: str = "", **look: Any) -> str:
         return self.choose(name, st.selectbox, label, titles, default, **look)
 
+    def section(self, titles: Mapping[str, str], default: str = "") -> str:
+        look = {"required": True, "label_visibility": "collapsed"}
+        return self.choose("section", st.segmented_control, "Section", titles, default, **look)
+
 
 def ticked_rows(table: pd.DataFrame, names: Sequence[str], key: str) -> list[str]:
     """Shows a table whose rows have these names, and returns those that are ticked."""

@@ -25,7 +25,7 @@ _CACHED_VIEWS = 32
 
 def _stamp(path: Path) -> tuple[int, ...]:
     """Changes with every commit, and when a run is deleted and trained again."""
-    files = (path / schema.INFO, path / schema.PROGRESS)
+    files = (path / schema.INFO, path / schema.PROGRESS, path / schema.CALIBRATION)
     return tuple(file.stat().st_mtime_ns if file.exists() else 0 for file in files)
 
 

@@ -78,15 +78,7 @@ queue.revive()
 jobs = {job.path.name: job for job in reversed(queue.jobs())}
 with st.container(key="controls"):
     first = "jobs" if any(job.pending for job in jobs.values()) else "new"
-    section = choices.choose(
-        "section",
-        st.segmented_control,
-        "Section",
-        SECTIONS,
-        first,
-        required=True,
-        label_visibility="collapsed",
-    )
+    section = choices.section(SECTIONS, first)
 if section == "new":
     show_new(queue)
 elif jobs:

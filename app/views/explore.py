@@ -3,8 +3,9 @@
 import streamlit as st
 
 from cpl_core.locations import read_only
+from parts.choices import distinct
 from parts.export_menu import show_export_menu
-from parts.library import current, read_library
+from parts.library import current, folder_of, read_library
 from parts.live import keep_fresh, started_views
 from parts.messages import as_text, show_notes
 from parts.picker import asked_names, show_picker
@@ -21,6 +22,8 @@ with st.container(key="controls", horizontal=True, vertical_alignment="center"):
     if library.broken:
         with st.popover(f"{len(library.broken)} unreadable"):
             show_notes(list(library.broken.values())[:20])
+    if st.button("Trust", help="Calibration, ranges of grades, and which columns matter", disabled=not runs):
+        st.session_state["trust is open"] = True
     show_umap_menu(runs, umap)
     show_export_menu([run for run in runs if run.epochs], umap)
 
@@ -33,6 +36,23 @@ show_umap_progress(runs)
 for run in runs:
     if run.progress.message:
         st.warning(as_text(f"{run.title}: {run.progress.message}"))
+
+
+@st.dialog(
+    "How far to trust the grades",
+    width="large",
+    on_dismiss=lambda: st.session_state.pop("trust is open", None),
+)
+def trust() -> None:
+    # Its charts load Plotly's Python side, which the first page does without.
+    from parts.trust_view import show_trust
+
+    titles = distinct({name: library.label(name, folder_of(names[0])) for name in names})
+    show_trust({titles[name]: [library.runs[name]] for name in names}, "explore")
+
+
+if runs and st.session_state.get("trust is open"):
+    trust()
 
 
 def draw() -> None:

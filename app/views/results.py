@@ -14,6 +14,7 @@ from parts.comparison_view import show_comparison
 from parts.library import Library, comparison_paths, current_comparison, folder_title, read_library
 from parts.messages import as_text, show_notes
 from parts.picker import come_back_from_player, play_from
+from parts.trust_view import show_trust
 
 MOST_NOTES = 8
 
@@ -134,6 +135,12 @@ for setting in summaries.swept_settings(rows):
         sweep_figure(summaries.sweep_curves(rows, setting, metric), setting, summaries.METRICS[metric].title),
         config=QUIET,
     )
+
+# It measures on the test part, which whoever is tuning has asked not to see.
+if part == "test":
+    st.subheader("How far to trust the grades", anchor=False)
+    groups = {f"{method_title(row.method)} {row.setting}".strip(): row.runs for row in rows}
+    st.fragment(show_trust)(groups, "results")
 
 with st.expander("Published figures, not measured here"):
     st.caption(f"Accuracy % / MAE on other data, as published by {published.SOURCE}.")

@@ -42,15 +42,7 @@ queue = Queue(runs_folder(), "train")
 queue.revive()
 with st.container(key="controls"):
     first = "jobs" if any(job.pending for job in queue.jobs()) else "new"
-    section = LinkedChoices("train").choose(
-        "section",
-        st.segmented_control,
-        "Section",
-        SECTIONS,
-        first,
-        required=True,
-        label_visibility="collapsed",
-    )
+    section = LinkedChoices("train").section(SECTIONS, first)
 if section == "jobs":
     show_job_board(queue)
 elif section == "runs":

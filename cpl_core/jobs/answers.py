@@ -1,4 +1,4 @@
-"""A prediction job's result: the whole table, and its first samples in the form that the player shows."""
+"""The result of a prediction or an audit: the whole table, and its first samples in the form that the player shows."""
 
 import hashlib
 from dataclasses import asdict
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from cpl_core.training.prediction import Predictions
 
 TABLE = "predictions.csv"
+COVERAGE = "coverage.json"
+DOUBTS = "doubts.safetensors"
 _STAMP = "run-stamp.txt"
 _OUTPUTS = "outputs.safetensors"
 
@@ -33,16 +35,23 @@ def is_answer_of(folder: Path, run: Run) -> bool:
     return (folder / _STAMP).is_file() and (folder / _STAMP).read_text() == run_stamp(run)
 
 
-def store_answer(folder: Path, predictions: "Predictions", run: Run | None = None) -> None:
+def store_samples(folder: Path, run: Run | None, table: bytes, shown: Tracked, outputs: Outputs) -> None:
+    """`outputs` are those of the `shown` samples."""
     if run:
         write_bytes(folder / _STAMP, run_stamp(run).encode())
+    write_bytes(folder / TABLE, table)
+    write_arrays(folder / _OUTPUTS, asdict(outputs))
+    write_tracked(folder, shown)
+
+
+def store_answer(folder: Path, predictions: "Predictions", run: Run | None = None) -> None:
     samples, outputs = predictions.samples, predictions.outputs
     rows = np.arange(min(MAX_GUESTS, len(outputs.p)))
-    write_bytes(folder / TABLE, csv_bytes(predictions.table()))
-    write_arrays(folder / _OUTPUTS, {name: array[rows] for name, array in asdict(outputs).items()})
-    write_tracked(
-        folder, describe_samples(rows, outputs.predicted, np.zeros_like(rows), samples.ids, samples.shown)
-    )
+    shown = describe_samples(rows, outputs.predicted, np.zeros_like(rows), samples.ids, samples.shown)
+    if predictions.ranges:
+        write_bytes(folder / COVERAGE, predictions.coverage().to_json(orient="split").encode())
+    first = Outputs(*(array[rows] for array in vars(outputs).values()))
+    store_samples(folder, run, csv_bytes(predictions.table()), shown, first)
 
 
 def read_answer(folder: Path) -> tuple[Tracked, Outputs]:

@@ -13,6 +13,7 @@ from typing import Any, Literal
 import filelock
 from pydantic import BaseModel
 
+from cpl_core.analysis.ranges import RangeOptions
 from cpl_core.errors import UserError
 from cpl_core.locations import PACKAGE, read_only
 from cpl_core.projections.umap_cache import UmapSettings
@@ -21,7 +22,7 @@ from cpl_core.settings import DataSpec, Strict, TrainingRequest
 from cpl_core.studies.comparison.request import ComparisonRequest
 
 # Short work has a lane of its own, so that it never waits behind a long training.
-Lane = Literal["train", "quick", "umap", "compare"]
+Lane = Literal["train", "quick", "umap", "compare", "audit"]
 # Older jobs that have ended are forgotten. Their runs stay.
 _MOST_KEPT = 40
 # By lane folder. A worker takes its lock only after its imports; until then each poll would start another.
@@ -37,9 +38,24 @@ class PredictionRequest(Strict):
     run: str
     data: DataSpec
     plugins: tuple[str, ...] = ()
+    ranged: RangeOptions | None = None
 
 
-Request = TrainingRequest | UmapRequest | PredictionRequest | ComparisonRequest
+class ImportanceRequest(Strict):
+    kind: Literal["importance"] = "importance"
+    run: str
+    plugins: tuple[str, ...] = ()
+
+
+class AuditRequest(Strict):
+    kind: Literal["audit"] = "audit"
+    run: str
+    plugins: tuple[str, ...] = ()
+
+
+Request = (
+    TrainingRequest | UmapRequest | PredictionRequest | ComparisonRequest | ImportanceRequest | AuditRequest
+)
 
 
 class JobState(BaseModel):
@@ -103,6 +119,9 @@ class Queue:
 
     def find(self, name: str | None) -> Job | None:
         return next((job for job in self.jobs() if job.path.name == name), None)
+
+    def latest(self, request: Request) -> Job | None:
+        return next((job for job in reversed(self.jobs()) if job.state.request == request), None)
 
     def submit(self, request: Request) -> Job:
         """A request that is already waiting is not queued twice."""

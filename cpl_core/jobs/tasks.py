@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from cpl_core.jobs.answers import store_answer
-from cpl_core.jobs.queue import Job, UmapRequest
+from cpl_core.jobs.queue import AuditRequest, ImportanceRequest, Job, UmapRequest
 from cpl_core.runs.reader import Run
 from cpl_core.settings import TrainingRequest
 from cpl_core.studies.comparison.request import ComparisonRequest
@@ -25,11 +25,21 @@ def perform(job: Job, watcher: Watcher) -> None:
         from cpl_core.projections.umap_fit import project_runs
 
         project_runs([Run(Path(path)) for path in request.runs], request.settings, watcher)
+    elif isinstance(request, ImportanceRequest):
+        from cpl_core.training.importance import importance
+
+        importance(request.run, plugin=request.plugins, watcher=watcher)
+    elif isinstance(request, AuditRequest):
+        from cpl_core.jobs.auditing import audit_run
+
+        audit_run(Run(Path(request.run)), job.path, request.plugins, watcher)
     else:
         from cpl_core.training.prediction import apply_run
 
         run = Run(Path(request.run))
-        predictions = apply_run(run, request.data, watcher=watcher, plugins=request.plugins)
+        predictions = apply_run(
+            run, request.data, watcher=watcher, plugins=request.plugins, ranged=request.ranged
+        )
         if measures := predictions.measures():
             watcher.note(
                 f"On the {measures['graded']:,} samples that have a grade, the accuracy is "

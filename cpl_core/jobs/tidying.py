@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cpl_core.jobs.queue import Job, PredictionRequest, Queue
+from cpl_core.jobs.queue import AuditRequest, ImportanceRequest, Job, PredictionRequest, Queue
 from cpl_core.runs.manage import delete_run
 from cpl_core.runs.reader import find_runs, run_folders
 from cpl_core.settings import PATH_FIELDS, TrainingRequest
@@ -42,7 +42,10 @@ def _is_orphan(job: Job, deleted: Sequence[Path]) -> bool:
     if isinstance(request, TrainingRequest):
         out = Path(request.out)
         return any(path.is_relative_to(out) for path in deleted) and not any(run_folders(out))
-    return isinstance(request, PredictionRequest) and Path(request.run) in deleted
+    return (
+        isinstance(request, PredictionRequest | AuditRequest | ImportanceRequest)
+        and Path(request.run) in deleted
+    )
 
 
 def delete_runs(paths: Sequence[Path], runs_folder: Path) -> None:
@@ -52,7 +55,7 @@ def delete_runs(paths: Sequence[Path], runs_folder: Path) -> None:
             delete_run(path)
     finally:
         deleted = [path for path in paths if not path.exists()]
-        for queue in (Queue(runs_folder, "train"), Queue(runs_folder, "quick")):
+        for queue in (Queue(runs_folder, lane) for lane in ("train", "quick", "audit")):
             for job in queue.jobs():
                 if not job.pending and _is_orphan(job, deleted):
                     queue.forget(job)

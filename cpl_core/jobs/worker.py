@@ -17,7 +17,7 @@ from cpl_core.jobs.tasks import perform, warm_up
 from cpl_core.watching import Watcher
 
 # The quick lane stays, since its worth is that torch is already loaded.
-_IDLE_SECONDS = {"train": 60, "umap": 120, "quick": 900, "compare": 10}
+_IDLE_SECONDS = {"train": 60, "umap": 120, "quick": 900, "compare": 10, "audit": 10}
 _POLL_SECONDS = 0.1
 _REPORT_SECONDS = 0.4
 MOST_ATTEMPTS = 3

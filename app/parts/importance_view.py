@@ -1,0 +1,51 @@
+"""Which of a table's columns a run depends on."""
+
+import streamlit as st
+
+from cpl_core.jobs.queue import ImportanceRequest, Queue
+from cpl_core.locations import DEMOS, read_only, runs_folder
+from cpl_core.runs.importance import Importance, read_importance
+from cpl_core.runs.reader import Run
+from figures.results import QUIET
+from figures.trust import bars_figure
+from parts.installing import can_train
+from parts.live import follow
+from parts.messages import as_text
+from parts.plugin_field import choose_plugins
+
+_MOST_COLUMNS = 20
+
+
+def _draw(found: Importance, run: Run) -> None:
+    rows = list(zip(found.columns, found.rises, found.deviations, strict=True))[:_MOST_COLUMNS]
+    names, rises, _ = zip(*rows, strict=True)
+    texts, clear = (
+        [f"{rise:.3f} ± {noise:.3f}" for _, rise, noise in rows],
+        [rise > 2 * noise for _, rise, noise in rows],
+    )
+    st.plotly_chart(
+        bars_figure(names, rises, texts, clear, "rise in validation MAE when it is shuffled"), config=QUIET
+    )
+    st.caption(
+        as_text(f"Of {run.title}, seed {run.info.seed}. ")
+        + "Grey ones lie within twice the spread between shuffles. Columns that say the same share their credit."
+    )
+
+
+def show_importance(run: Run) -> None:
+    if not run.info.columns:
+        return
+    st.markdown("**Which columns matter?**")
+    if found := read_importance(run.path):
+        _draw(found, run)
+    elif run.info.data.in_memory:
+        st.caption("No file holds this run's data. In Python, call `cpl_core.importance(run, data=frame)`.")
+    elif read_only() or run.path.is_relative_to(DEMOS) or not can_train():
+        st.caption("It has not been measured for this run. `cpl importance` does that.")
+    else:
+        queue, plugins = Queue(runs_folder(), "quick"), choose_plugins(run)
+        request = ImportanceRequest(run=str(run.path), plugins=plugins)
+        if st.button("Shuffle each column, and measure"):
+            queue.submit(request)
+        if job := queue.latest(request):
+            follow(queue, job, 0.5)

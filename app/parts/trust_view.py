@@ -1,0 +1,152 @@
+"""How far some runs' grades can be trusted. Results and Explore both show it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import streamlit as st
+
+from cpl_core.analysis import trust
+from cpl_core.analysis.calibration import errors_after_handing_over, reliability, sharpened
+from cpl_core.analysis.ranges import RangeOptions, Ranges, fit_ranges
+from cpl_core.errors import UserError, quoted
+from cpl_core.locations import read_only
+from cpl_core.runs.calibration import Calibration, read_calibration
+from cpl_core.runs.reader import Run
+from figures.results import QUIET
+from figures.trust import bars_figure, handing_over_figure, reliability_figure
+from parts.choices import LinkedChoices
+from parts.importance_view import show_importance
+from parts.installing import can_train
+from parts.library import read_library
+from parts.messages import as_text, mistakes_shown, show_notes
+
+_HANDED_OVER = np.linspace(0, 0.9, 19)
+Calibrated = Mapping[str, Sequence[Calibration]]
+
+
+def choose_ranges(key: str) -> RangeOptions:
+    percent = st.number_input(
+        "Coverage %",
+        50.0,
+        99.9,
+        90.0,
+        1.0,
+        "%g",
+        f"{key} coverage",
+        "How often a range must hold the true grade.",
+        width=130,
+    )
+    help = "Reach it within each true grade. The ranges get wider. `--by-grade`"
+    return RangeOptions(
+        coverage=percent / 100, by_grade=st.checkbox("For each grade", key=f"{key} by grade", help=help)
+    )
+
+
+def show_how_to_calibrate(runs: Sequence[Run]) -> None:
+    if read_only():
+        st.info(
+            as_text(f"{runs[0].title} is not calibrated. Whoever hosts this can add that with cpl calibrate.")
+        )
+        return
+    st.info(as_text(f"{runs[0].title} was stored without calibration. This adds it, and trains nothing:"))
+    folders = dict.fromkeys(run.path if len(runs) == 1 else run.path.parent for run in runs)
+    st.code("\n".join(f"cpl calibrate {quoted(folder)}" for folder in folders), "bash", wrap_lines=True)
+
+
+def _show_reliability(calibrations: Sequence[Calibration]) -> None:
+    labels = np.concatenate([one.test.labels for one in calibrations])
+    before = np.concatenate([one.test.p for one in calibrations])
+    after = np.concatenate([sharpened(one.test.p, one.sharpness) for one in calibrations])
+    st.markdown("**Is it as right as it says?**")
+    st.plotly_chart(reliability_figure(reliability(before, labels), reliability(after, labels)), config=QUIET)
+    st.caption("On the dotted line, a probability means what it says. Larger dots hold more samples.")
+
+
+def _show_widths(calibrated: Calibrated, ranges: Mapping[str, list[Ranges]], chosen: str) -> None:
+    count, covered, width = np.transpose(
+        [
+            trust.pooled_coverage(ranges[name], [one.test for one in calibrated[name]]).sum(axis=0)
+            for name in ranges
+        ]
+    )
+    texts = [
+        f"{one:.2f}, covers {share:.0%}" for one, share in zip(width / count, covered / count, strict=True)
+    ]
+    st.markdown("**How wide are the ranges?**")
+    marked = [name == chosen for name in ranges]
+    st.plotly_chart(
+        bars_figure(list(ranges), width / count, texts, marked, "grades in a range"), config=QUIET
+    )
+    st.caption("At the same coverage, narrower is better.")
+
+
+def _show_handing_over(calibrated: Calibrated, chosen: str) -> None:
+    errors = {
+        name: np.mean(
+            [errors_after_handing_over(one.test, one.sharpness, _HANDED_OVER) for one in own], axis=0
+        )
+        for name, own in calibrated.items()
+    }
+    st.markdown("**What if a person grades the least sure?**")
+    st.plotly_chart(handing_over_figure(_HANDED_OVER, errors, chosen), config=QUIET)
+    st.caption("The samples with the highest expected error go first. Grey lines are the other methods.")
+
+
+def _show_calibrated(calibrated: Calibrated, chosen: str, classes: list[str], options: RangeOptions) -> None:
+    ranges, refusal = {}, ""
+    for name, own in calibrated.items():
+        try:
+            ranges[name] = [fit_ranges(one.fitted, options) for one in own]
+        except UserError as error:
+            refusal = str(error)
+    left, middle, right = st.columns([3, 4, 3], gap="medium")
+    with left:
+        _show_reliability(calibrated[chosen])
+    with middle:
+        if ranges:
+            _show_widths(calibrated, ranges, chosen)
+        show_notes([refusal] if refusal else [])
+    with right:
+        _show_handing_over(calibrated, chosen)
+    left, right = st.columns(2, gap="medium")
+    if chosen in ranges:
+        left.markdown("**How often does the range hold each true grade?**")
+        tests = {"test part": [one.test for one in calibrated[chosen]]}
+        left.dataframe(trust.coverage_text(classes, ranges[chosen], tests), hide_index=True, row_height=28)
+        left.caption(as_text(" ".join(trust.range_notes(classes, ranges[chosen][0], "“For each grade”"))))
+    right.markdown("**Before → after calibration.** Lower is better.")
+    right.dataframe(trust.calibration_text(calibrated), hide_index=True, row_height=28)
+
+
+def show_trust(groups: Mapping[str, Sequence[Run]], key: str) -> None:
+    """`groups` holds the runs of each method, by its title. Their seeds and folds are pooled."""
+    ended = {name: [run for run in runs if run.progress.status != "running"] for name, runs in groups.items()}
+    if not (ended := {name: runs for name, runs in ended.items() if runs}):
+        st.info("A run is calibrated when it has finished.")
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = st.selectbox("Method", list(ended), key=f"{key} method", width=320)
+        options, first = choose_ranges(key), ended[chosen][0]
+        if first.info.kind and not first.info.data.in_memory and not read_only() and can_train():
+            address = {"run": read_library().names_of([first])[0], "section": "labels"}
+            if st.button("Find doubtful labels"):
+                st.session_state.pop("trust is open", None)
+                LinkedChoices("predict").go(**address)
+                st.switch_page("views/predict.py", query_params=address)
+    with mistakes_shown():
+        found = {run.path: read_calibration(run.path) for runs in ended.values() for run in runs}
+        tested = {
+            name: [one for run in runs if (one := found[run.path]) and len(one.test)]
+            for name, runs in ended.items()
+        }
+        if lacking := [run for runs in ended.values() for run in runs if not found[run.path]]:
+            show_how_to_calibrate(lacking)
+        if tested[chosen]:
+            st.caption("Calibrated on the validation part, and measured here on the test part.")
+            _show_calibrated(
+                {name: own for name, own in tested.items() if own}, chosen, first.info.classes, options
+            )
+        elif not lacking:
+            st.info("This run has no test part to measure on.")
+    with mistakes_shown():
+        show_importance(first)
