@@ -65,6 +65,11 @@ def test_calibration_adds_no_peak_and_keeps_the_most_probable_class(seed, classe
     assert (count_peaks(after) <= count_peaks(p)).all() and (after.argmax(axis=1) == p.argmax(axis=1)).all()
 
 
+def test_a_bump_too_faint_to_be_a_peak_does_not_become_one():
+    faint = np.array([[1.0, 1e-12, 5e-8]])
+    assert count_peaks(faint) == count_peaks(sharpened(faint, 0.3)) == 1
+
+
 def test_calibration_undoes_a_known_blur():
     truth = drawn(0, 5000)
     blurred = sharpened(truth.p, 1 / 3)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cpl_core.analysis.metrics import ranked_probability_score
+from cpl_core.analysis.metrics import between_peaks, count_peaks, ranked_probability_score
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.runs.calibration import Calibration, Graded
 
@@ -25,6 +25,8 @@ def _log_sharpened(log_p: np.ndarray, sharpness: float) -> np.ndarray:
 
 def sharpened(p: np.ndarray, sharpness: float) -> np.ndarray:
     """(n, K) probabilities to that power, scaled to sum to 1. Its inverse is known as the temperature."""
+    # A dip too faint to count could grow into one.
+    p = np.where(count_peaks(p)[:, None] == 1, between_peaks(p), p)
     return np.exp(_log_sharpened(_log(p), sharpness))
 
 

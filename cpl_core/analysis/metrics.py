@@ -17,6 +17,11 @@ def count_peaks(p: np.ndarray) -> np.ndarray:
     return peaks
 
 
+def between_peaks(p: np.ndarray) -> np.ndarray:
+    """(n, K) with each dip filled up to the lower of the peaks around it."""
+    return np.minimum(np.maximum.accumulate(p, axis=1), np.maximum.accumulate(p[:, ::-1], axis=1)[:, ::-1])
+
+
 def second_peaks(p: np.ndarray) -> np.ndarray:
     """(n,): the height of the second highest peak in each row of (n, K), or 0 where there is only one."""
     padded = np.pad(p, ((0, 0), (1, 1)))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from cpl_core.analysis.metrics import between_peaks
 from cpl_core.errors import UserError, counted
 from cpl_core.runs.calibration import Graded
 from cpl_core.settings import Strict
@@ -35,16 +36,10 @@ def samples_needed(coverage: float) -> int:
     return math.ceil(coverage / (1 - coverage) - _ROUNDING)
 
 
-def _between_peaks(values: np.ndarray) -> np.ndarray:
-    return np.minimum(
-        np.maximum.accumulate(values, axis=1), np.maximum.accumulate(values[:, ::-1], axis=1)[:, ::-1]
-    )
-
-
 def _plausibility(p: np.ndarray, predicted: np.ndarray, allow_empty: bool) -> np.ndarray:
     """(n, K). The prediction outranks every probability, unless a range may be empty."""
     is_certain = (np.arange(p.shape[1]) == predicted[:, None]) & (not allow_empty)
-    return _between_peaks(np.where(is_certain, 2.0, p.astype(np.float32)))
+    return between_peaks(np.where(is_certain, 2.0, p.astype(np.float32)))
 
 
 def _floor(of_truth: np.ndarray, coverage: float) -> float:
