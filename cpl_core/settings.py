@@ -64,7 +64,7 @@ class DataSpec(Strict):
     missing: tuple[str, ...] = Field(
         (), description='A value that means "no answer": COLUMN=VALUE, or VALUE alone for the grade.'
     )
-    test: Name | None = Field(None, description="A second file or folder, which is the test part.")
+    test: Name | None = Field(None, description="A second file or folder, which is the test set.")
     test_images: str | None = Field(None, description="The folder of the images that the test file names.")
     label_pattern: str | None = Field(
         None, description=r"Its first group, in an image's file name, is the grade: ^(\d+)_"
@@ -80,7 +80,7 @@ class DataSpec(Strict):
         description="Deal the samples into this many folds, each of which tests in turn.",
     )
     fold: int | None = Field(
-        None, ge=0, description="Only this fold, from 0, is the test part. Without --folds there are five."
+        None, ge=0, description="Only this fold, from 0, is the test set. Without --folds there are five."
     )
     category: str | None = Field(None, description="Which category of Image Aesthetics.")
     n_classes: int | None = Field(None, ge=2, le=MAX_CLASSES, description="Classes in the generated spiral.")
@@ -165,7 +165,7 @@ class Settings(MethodOptions):
     )
     max_tokens: int = Field(256, ge=4, le=32_768, description="A longer text is cut after this many tokens.")
     pretrained: bool = Field(True, description="Start a timm model from its published weights.")
-    epochs: int = Field(DEFAULT_EPOCHS, ge=1, le=100_000, description="Passes over the training part.")
+    epochs: int = Field(DEFAULT_EPOCHS, ge=1, le=100_000, description="Passes over the training set.")
     least_steps: int | None = Field(
         None,
         ge=0,
@@ -209,7 +209,7 @@ class Settings(MethodOptions):
         0.15, gt=0, lt=0.5, description="Share of the data that is held out for the result."
     )
     train_size: int | None = Field(
-        None, ge=2, description="Train on only this many samples. The validation part shrinks in step."
+        None, ge=2, description="Train on only this many samples. The validation set shrinks in step."
     )
     label_noise: float = Field(
         0.0,

@@ -1,4 +1,4 @@
-"""Folds for any data, and the hardships that leave the test part alone."""
+"""Folds for any data, and the hardships that leave the test set alone."""
 
 import numpy as np
 import pandas as pd

@@ -42,7 +42,7 @@ def _test_data(is_uploaded: bool) -> dict[str, str]:
         if is_uploaded
         else typed_path(label, "A second file or folder of the same kind.")
     )
-    st.caption("It becomes the test part. `--test`")
+    st.caption("It becomes the test set. `--test`")
     return {"test": str(path)} if path else {}
 
 
@@ -101,7 +101,7 @@ def _table_spec(path: Path, images: Path | None, is_uploaded: bool) -> DataSpec 
 
 def _other_spec(path: Path, is_uploaded: bool) -> DataSpec:
     """Of a folder of images, or an .npz."""
-    with st.expander("More about the grades and the test part"):
+    with st.expander("More about the grades and the test set"):
         options = field_grid(
             DataSpec, ["label_pattern" if path.is_dir() else "weight_column", "missing", "bins"]
         )

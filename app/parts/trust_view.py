@@ -111,7 +111,7 @@ def _show_calibrated(calibrated: Calibrated, chosen: str, classes: list[str], op
     left, right = st.columns(2, gap="medium")
     if chosen in ranges:
         left.markdown("**How often does the range hold each true grade?**")
-        tests = {"test part": [one.test for one in calibrated[chosen]]}
+        tests = {"test set": [one.test for one in calibrated[chosen]]}
         left.dataframe(trust.coverage_text(classes, ranges[chosen], tests), hide_index=True, row_height=28)
         left.caption(as_text(" ".join(trust.range_notes(classes, ranges[chosen][0], "“For each grade”"))))
     right.markdown("**Before → after calibration.** Lower is better.")
@@ -142,11 +142,11 @@ def show_trust(groups: Mapping[str, Sequence[Run]], key: str) -> None:
         if lacking := [run for runs in ended.values() for run in runs if not found[run.path]]:
             show_how_to_calibrate(lacking)
         if tested[chosen]:
-            st.caption("Calibrated on the validation part, and measured here on the test part.")
+            st.caption("Calibrated on the validation set, and measured here on the test set.")
             _show_calibrated(
                 {name: own for name, own in tested.items() if own}, chosen, first.info.classes, options
             )
         elif not lacking:
-            st.info("This run has no test part to measure on.")
+            st.info("This run has no test set to measure on.")
     with mistakes_shown():
         show_importance(first)

@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from cpl_core.analysis import published, summaries, tables
+from cpl_core.data.splits import SET_TITLES
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.methods.catalog import method_title
 from figures.results import QUIET, interval_figure, sweep_figure
@@ -93,7 +94,11 @@ with controls:
     data = titles[choices.select("data", "Data", titles)]
     runs = data_sets[data]
     part = choices.select(
-        "part", "Part", {"test": "test", "val": "val"}, help="Use val while you tune.", width=100
+        "part",
+        "Measured on",
+        {name: SET_TITLES[name] for name in ("test", "val")},
+        help="Use the validation set while you tune.",
+        width=160,
     )
     rows = summaries.summarise(runs, part)
     methods = {row.method: method_title(row.method) for row in rows if row.runs}
@@ -108,7 +113,7 @@ with controls:
         )
 
 st.caption(
-    as_text(f"Measured here on the {part} part of {data}, from the folder “{folder_title(folder)}”. ")
+    as_text(f"Measured here on the {SET_TITLES[part]} of {data}, from the folder “{folder_title(folder)}”. ")
     + "Each figure is the mean ± standard deviation over n seeds and folds, at the epoch with the lowest validation "
     "MAE. Select a row to open its runs in the player."
 )
@@ -136,7 +141,7 @@ for setting in summaries.swept_settings(rows):
         config=QUIET,
     )
 
-# It measures on the test part, which whoever is tuning has asked not to see.
+# It measures on the test set, which whoever is tuning has asked not to see.
 if part == "test":
     st.subheader("How far to trust the grades", anchor=False)
     groups = {f"{method_title(row.method)} {row.setting}".strip(): row.runs for row in rows}

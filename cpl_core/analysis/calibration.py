@@ -52,7 +52,7 @@ def calibrated_on(fitted: Graded, test: Graded) -> Calibration:
 
 
 def calibrate_parts(graded: Graded, parts: np.ndarray, most: int = MOST_KEPT) -> Calibration | None:
-    """On the validation part. None where there is none."""
+    """On the validation set. None where there is none."""
     fitted, test = (graded.rows(kept_rows(np.flatnonzero(parts == part), most)) for part in (VAL, TEST))
     return calibrated_on(fitted, test) if len(fitted) else None
 

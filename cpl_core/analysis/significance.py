@@ -7,7 +7,7 @@ from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.05
 # More folds and repeats bring no new samples. Counted in full, they raise false alarms to 10% for a learner that
-# depends much on its training part; benchmarks/false_alarms.py measures this.
+# depends much on its training set; benchmarks/false_alarms.py measures this.
 _MOST_FREEDOM = 4
 
 
@@ -24,7 +24,7 @@ class Estimate:
 def mean_gap(gaps: np.ndarray, folds: int | None = None) -> Estimate:
     """Student's t on at least two paired differences.
 
-    With `folds`, the pairs come from repeats of so many folds. Their training parts overlap, so the variance
+    With `folds`, the pairs come from repeats of so many folds. Their training sets overlap, so the variance
     gets Nadeau and Bengio's (2003) correction: the ratio of test to training samples, added to 1 / n.
     """
     mean, freedom = float(gaps.mean()), min(len(gaps) - 1, _MOST_FREEDOM) if folds else len(gaps) - 1

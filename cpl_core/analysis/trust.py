@@ -20,7 +20,7 @@ def before_and_after(calibration: Calibration, graded: Graded) -> pd.DataFrame:
 
 
 def calibration_text(groups: Mapping[str, Sequence[Calibration]]) -> pd.DataFrame:
-    """A row for each name: the mean over its runs, on their test parts."""
+    """A row for each name: the mean over its runs, on their test sets."""
     rows = []
     for name, calibrations in groups.items():
         if tested := [before_and_after(one, one.test) for one in calibrations if len(one.test)]:

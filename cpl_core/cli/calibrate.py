@@ -13,7 +13,7 @@ def calibrate(
     folder: FolderArgument,
     on: Annotated[
         str | None,
-        typer.Option(help="Graded samples that the runs have never seen, in place of the validation part."),
+        typer.Option(help="Graded samples that the runs have never seen, in place of the validation set."),
     ] = None,
     data: MovedDataOption = None,
     plugin: PluginOption = None,
@@ -30,5 +30,5 @@ def calibrate(
             for run in runs
         }
     if len(table := calibration_text(done)):
-        print_table("On the test part, before → after calibration", table)
+        print_table("On the test set, before → after calibration", table)
     say("Calibrated. Ask for ranges with: cpl predict RUN DATA -o FILE.csv --coverage 0.9")

@@ -29,7 +29,7 @@ def export(
     control: ControlOption = None,
     metric: MetricOption = "mae",
     samples: Annotated[
-        bool, typer.Option("--samples", help="A .csv of every sample's id, part, label and prediction.")
+        bool, typer.Option("--samples", help="A .csv of every sample's id, split, label and prediction.")
     ] = False,
     data: Annotated[
         str | None, typer.Option(help="For --samples: where the data is now, if it has moved.")

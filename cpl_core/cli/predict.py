@@ -61,7 +61,7 @@ def predict(
         print_table(f"Measured on the {measures['graded']:,} graded samples", measures_table(measures))
     if predictions.calibration and predictions.ranges:
         if len(scores := calibration_text({trained.title: [predictions.calibration]})):
-            print_table("On the run's test part, before → after calibration", scores)
+            print_table("On the run's test set, before → after calibration", scores)
         print_table("How often the range holds the true grade", predictions.coverage())
         for note in range_notes(predictions.classes, predictions.ranges):
             say(f"Note: {note}", "yellow")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from cpl_core.cli.console import print_table, say
+from cpl_core.data.splits import SET_TITLES
 from cpl_core.errors import UserError, unknown
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def print_results(
     for name, group in summaries.by_data_set(runs).items():
         rows = summaries.summarise(group, part)
         against = summaries.choose_control(rows, control)
-        title = f"{name}: measured on the {part} part, at the epoch with the lowest validation MAE"
+        title = f"{name}: measured on the {SET_TITLES[part]}, at the epoch with the lowest validation MAE"
         print_table(title, tables.readable_table(rows, against, metric))
         if name in published.DATA_SETS:
             table = published.published_table()[["Method", published.DATA_SETS[name]]]

@@ -1,4 +1,4 @@
-"""A table's columns to network inputs, by figures taken from the training part alone."""
+"""A table's columns to network inputs, by figures taken from the training set alone."""
 
 from collections.abc import Mapping
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Making a problem harder on purpose: a hidden class, fewer samples, wrong labels. The test part never changes."""
+"""Making a problem harder on purpose: a hidden class, fewer samples, wrong labels. The test set never changes."""
 
 from collections.abc import Sequence
 
@@ -46,7 +46,7 @@ def _keep_few(labels: np.ndarray, parts: np.ndarray, size: int, seed: int) -> No
     """The classes keep their proportions, and a smaller size keeps a subset of a larger one's samples."""
     training, validation = int((parts == TRAIN).sum()), int((parts == VAL).sum())
     if size > training:
-        raise UserError(f"--train-size is {size:,}, but the training part has only {training:,} samples.")
+        raise UserError(f"--train-size is {size:,}, but the training set has only {training:,} samples.")
     shuffle = np.random.default_rng([seed, _KEEPING]).permutation(len(labels))
     for part, kept in ((TRAIN, size), (VAL, max(_LEAST_VALIDATION, round(validation * size / training)))):
         rows = shuffle[parts[shuffle] == part]
@@ -75,7 +75,7 @@ def hardship_notes(settings: Settings) -> list[str]:
     notes = {
         f"Class {settings.hide_class!r} is hidden from training and validation.": settings.hide_class
         is not None,
-        f"Only {settings.train_size} samples train, and the validation part shrinks in step.": settings.train_size,
+        f"Only {settings.train_size} samples train, and the validation set shrinks in step.": settings.train_size,
         f"{settings.label_noise:.0%} of the training and validation labels are moved to a neighbouring class.": (
             settings.label_noise
         ),

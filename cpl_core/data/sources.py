@@ -14,7 +14,7 @@ from cpl_core.data.dataset import Dataset, Samples
 from cpl_core.data.folders import read_class_folders
 from cpl_core.data.in_memory import HeldArrays
 from cpl_core.data.ledger import check_accounts, from_file
-from cpl_core.data.splits import PARTS, TEST, TRAIN, VAL, untrained_note
+from cpl_core.data.splits import PARTS, SET_TITLES, TEST, TRAIN, VAL, untrained_note
 from cpl_core.data.table_files import TABLE_SUFFIXES
 from cpl_core.data.tables import read_table_samples
 from cpl_core.errors import UserError, listed
@@ -116,7 +116,7 @@ def _kind(path: Path) -> str:
 
 
 def _joined(samples: Samples, tests: Samples, name: str) -> Samples:
-    """Of a folder or an .npz, and a second one that is the test part."""
+    """Of a folder or an .npz, and a second one that is the test set."""
     if tests.parts is not None or (samples.parts is not None and TEST in samples.parts):
         raise UserError("This data brings its own split, so --test does not apply.")
     ours, theirs = samples.inputs, tests.inputs
@@ -152,7 +152,7 @@ def load_dataset(spec: DataSpec) -> Dataset:
         for part in (VAL, TEST):
             if part not in samples.parts:
                 samples.notes.append(
-                    f"The split has no {PARTS[part]} part, so one is cut from its training part."
+                    f"The split has no {SET_TITLES[PARTS[part]]}, so one is cut from its training set."
                 )
         if samples.groups is not None:
             straddling = int((pd.Series(samples.parts).groupby(samples.groups).nunique() > 1).sum())

@@ -6,6 +6,8 @@ import pandas as pd
 from cpl_core.errors import UserError, listed
 
 PARTS = ("train", "val", "test")
+# What a reader calls them.
+SET_TITLES = {"train": "training set", "val": "validation set", "test": "test set"}
 TRAIN, VAL, TEST = range(3)
 # Of a sample that --train-size or --hide-class takes out. No such sample is tracked.
 UNUSED = -1
@@ -52,7 +54,7 @@ def _split_units(
     sizes = np.bincount(units)
     if len(sizes) <= len(wanted):
         raise UserError(
-            f"Only {len(sizes)} samples or groups are there to split. Each part needs at least one."
+            f"Only {len(sizes)} samples or groups are there to split. Training, validation and test each need one."
         )
     strata = np.rint(np.bincount(units, weights=labels) / sizes)
     # A unit's place in its shuffled stratum, from 0 to 1. The parts are slices of that range.
@@ -79,7 +81,7 @@ def untrained_note(classes: list[str], labels: np.ndarray, parts: np.ndarray) ->
     """A note if some class has samples, but none that train."""
     unseen = [classes[label] for label in np.setdiff1d(labels, labels[parts == TRAIN])]
     return (
-        [f"Class {listed(unseen)} has no sample in the training part, so it is never trained on."]
+        [f"Class {listed(unseen)} has no sample in the training set, so it is never trained on."]
         if unseen
         else []
     )

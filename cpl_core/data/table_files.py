@@ -94,7 +94,7 @@ def open_table(
     except _DAMAGE as error:
         raise UserError(
             f"{path.name} cannot be read as a table: {str(error).strip()}. "
-            "Mend that place, name the --encoding, or save the file again as CSV in UTF-8."
+            "Correct that place, name the --encoding, or save the file again as CSV in UTF-8."
         ) from error
     if table.cells.empty:
         raise UserError(f"{path.name} has no rows under its header. Check that it is the right file.")

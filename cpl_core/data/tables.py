@@ -237,7 +237,7 @@ def _read_groups(cells: CellReader, name: str) -> np.ndarray:
 def _read_weights(cells: CellReader, name: str, test_rows: pd.Index | None) -> np.ndarray:
     weights = cells.numbers(name)
     if test_rows is not None:
-        # The test part is in no loss.
+        # The test set is in no loss.
         weights = weights.mask(weights.index.isin(test_rows), 1.0)
     if not (usable := weights >= 0).all():
         raise UserError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cpl_core.data.splits import PARTS
+from cpl_core.data.splits import PARTS, SET_TITLES
 from cpl_core.errors import counted, listed
 from cpl_core.exports.fonts import legible
 from cpl_core.runs.reader import Run
@@ -43,7 +43,7 @@ def scene_caption(views: Sequence[RunView], picture: str, state: SceneState) -> 
     parts = [
         "UMAP view" if picture == "umap" else "Linear view",
         f"coloured by {_COLOURINGS[state.colour]}" if state.colour in _COLOURINGS else "",
-        f"only the {state.part} part" if state.part in PARTS else "",
+        f"only the {SET_TITLES[state.part]}" if state.part in PARTS else "",
         f"without class {', '.join(hidden)}" if hidden else "",
         f"{counted(len(caught & state.lasso), 'sample')} in the lasso" if state.lasso else "",
     ]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.analysis import summaries, tables
-from cpl_core.data.splits import PARTS
+from cpl_core.data.splits import PARTS, SET_TITLES
 from cpl_core.errors import UserError
 from cpl_core.exports.latex import latex_table
 from cpl_core.projections.linear import linear_view
@@ -101,7 +101,7 @@ def results_latex(runs: Sequence[Run], control: str | None, metric: str, part: s
     return "\n".join(
         latex_table(
             tables.readable_table(rows, against, metric),
-            f"{name}, {part} part: mean ± standard deviation over n repeats, and paired differences from {against}.",
+            f"{name}, {SET_TITLES[part]}: mean ± standard deviation over n repeats, and paired differences from {against}.",
         )
         for name, rows, against in _summaries(runs, control, part)
     )

@@ -93,7 +93,7 @@ class RunInfo(BaseModel):
     samples: dict[str, int]
     data: DataInfo
     settings: dict[str, Any] = {}
-    # The test metrics of always guessing the training part's median class.
+    # The test metrics of always guessing the training set's median class.
     median_guess: dict[str, float | None] = {}
     columns: list[ColumnCode] | None = None
     images: ImageRecipe | None = None

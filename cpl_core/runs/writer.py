@@ -188,5 +188,5 @@ class RunWriter:
 
 
 def _validation_mae(measures: schema.Measures) -> float:
-    """With no validation part every snapshot ties, and the last one wins."""
+    """With no validation set every snapshot ties, and the last one wins."""
     return measures.get("val", {}).get("mae") or 0.0

@@ -36,7 +36,7 @@ class _Contiguous(nn.Module):
 
 
 class Standardise(nn.Module):
-    """Scales a frozen model's features by their mean and deviation in the training part."""
+    """Scales a frozen model's features by their mean and deviation in the training set."""
 
     mean: Tensor
     scale: Tensor

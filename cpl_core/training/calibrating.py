@@ -1,4 +1,4 @@
-"""What `cpl calibrate` does: calibrate a stored run, on its own validation part or on other graded samples."""
+"""What `cpl calibrate` does: calibrate a stored run, on its own validation set or on other graded samples."""
 
 from pathlib import Path
 from typing import Any
@@ -72,7 +72,7 @@ def calibrate(
 ) -> Calibration:
     """`cpl calibrate` from Python. `on` is graded data that the run has never seen, and `options` say how to read it.
 
-    Without it, the run's validation part serves. `data` is the training data, if it has moved or was in memory.
+    Without it, the run's validation set serves. `data` is the training data, if it has moved or was in memory.
     """
     from cpl_core.training.prediction import new_spec
 

@@ -1,4 +1,4 @@
-"""What `cpl importance` does: scikit-learn's permutation importance, on a run's validation part."""
+"""What `cpl importance` does: scikit-learn's permutation importance, on a run's validation set."""
 
 from pathlib import Path
 from typing import Any

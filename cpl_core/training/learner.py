@@ -25,7 +25,7 @@ def loss_weights(
     """(n,), with a mean of 1 over the `rows` that train. If `balanced`, each class's sum there is the same."""
     weights = np.ones(len(labels)) if given is None else given
     if not weights[rows].any():
-        raise UserError("Every weight in the training part is 0. Check --weight-column.")
+        raise UserError("Every weight in the training set is 0. Check --weight-column.")
     if balanced:
         totals = np.bincount(labels[rows], weights[rows], minlength=labels.max() + 1)
         weights = weights / np.where(totals > 0, totals, np.inf)[labels]

@@ -13,7 +13,7 @@ from cpl_core.training.plans import SeedPlan
 
 
 class Observer:
-    """The validation part always passes through the model alone, so that its result never depends on recording."""
+    """The validation set always passes through the model alone, so that its result never depends on recording."""
 
     def __init__(self, learner: Learner, plan: SeedPlan, cosine: bool, nearest_wins: bool = True) -> None:
         self._nearest_wins = nearest_wins and plan.settings.decision == "own"

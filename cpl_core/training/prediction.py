@@ -55,9 +55,9 @@ class Predictions:
         )
 
     def coverage(self) -> pd.DataFrame:
-        """By grade, as text: on the run's test part, and on the new samples that have a grade."""
+        """By grade, as text: on the run's test set, and on the new samples that have a grade."""
         assert self.calibration and self.ranges
-        measured = {"test part": [self.calibration.test], "this data": [self.graded()]}
+        measured = {"test set": [self.calibration.test], "this data": [self.graded()]}
         return coverage_text(self.classes, [self.ranges], measured)
 
     def table(self) -> pd.DataFrame:

@@ -35,9 +35,9 @@ def test_results_stay_on_their_folder_and_name_what_is_left_out(page, app, runs,
     choose(page, "Folder", "n")
     expect(page.get_by_text("blast/regression-seed0 is diverged")).to_be_visible()
     choose(page, "Data", "graded (no options)")
-    expect(page.get_by_text("test part of graded (no options)")).to_be_visible()
+    expect(page.get_by_text("test set of graded (no options)")).to_be_visible()
     train(table, runs / "a", methods=["coral"], **BRIEF)
-    choose(page, "Part", "val")
+    choose(page, "Measured on", "validation set")
     shown = expect(page.get_by_text("val part of graded (no options), from the folder “n”"))
     shown.to_be_visible()
     with page.expect_download() as download:
@@ -45,7 +45,7 @@ def test_results_stay_on_their_folder_and_name_what_is_left_out(page, app, runs,
     assert download.value.suggested_filename == "results-n-graded-no-options-val.csv"
     assert pd.read_csv(download.value.path())["method"][0] == "sord"
     page.go_back()
-    expect(page.get_by_text("test part of graded (no options)")).to_be_visible()
+    expect(page.get_by_text("test set of graded (no options)")).to_be_visible()
     page.go_forward()
     shown.to_be_visible()
     page.reload()

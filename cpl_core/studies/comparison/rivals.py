@@ -53,7 +53,7 @@ def _as_predictor(model: Any, val: Part, n_classes: int) -> Predictor:
 def gradient_boosting(
     train: Part, val: Part, n_classes: int, seed: int, target: str, **settings: Any
 ) -> Predictor:
-    """It stops by the validation part, as a network chooses its epoch."""
+    """It stops by the validation set, as a network chooses its epoch."""
     # A classifier needs two classes, and cannot be scored on one that it never saw.
     known = np.isin(val.labels, train.labels)
     if target == "classes" and known.any() and np.ptp(train.labels):

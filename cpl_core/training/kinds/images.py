@@ -49,7 +49,7 @@ class Inputs(Kind):
             return []
         return [
             f"Found {counted(deep.sum(), 'image')} of more than 8 bits, with values from {np.nanmin(ranges):g} to "
-            f"{np.nanmax(ranges):g}. They share one scale, which is fitted on the training part."
+            f"{np.nanmax(ranges):g}. They share one scale, which is fitted on the training set."
         ]
 
     def at_levels(self, inputs: Images, levels: Levels | None) -> Images:

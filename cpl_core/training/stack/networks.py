@@ -36,7 +36,7 @@ class StackedMlps:
         self._scaling = Pack(scalings).stacked if scalings[0] else None
         any_dropout = any(learner.settings.dropout for learner in learners)
         self._dropout = Dropout(learners, len(self._layers) - 1) if any_dropout else None
-        # Each split scales the columns by its own training part, so runs can differ in their vectors.
+        # Each split scales the columns by its own training set, so runs can differ in their vectors.
         tables = {one.feed: one.feed.vectors for one in learners if isinstance(one.feed, VectorFeed)}
         starts = dict(zip(tables, np.cumsum([0, *map(len, tables.values())]), strict=False))
         self._starts = np.array([starts[learner.feed] for learner in learners])  # type: ignore[index]
