@@ -13,7 +13,7 @@ from cpl_core.errors import UserError, unknown
 from cpl_core.methods.catalog import method_names, own_options, require_declared
 from cpl_core.own_code import placed_reference
 from cpl_core.settings import DataSpec, Device, Seed, Settings, Strict, TrainingRequest
-from cpl_core.training.backbone_names import OWN_BACKBONES, placed
+from cpl_core.training.backbone_names import placed_settings
 
 MAX_RUNS = 100_000
 
@@ -40,11 +40,7 @@ def read_study(path: Path, base: Path | None = None) -> StudyFile:
         # `base` holds a folder for each published set, or is this one's.
         data = data.model_copy(update={"root": data.source if (base / data.source).is_dir() else "."})
     methods = tuple(placed_reference(name, path.parent) for name in study.methods)
-    settings = study.settings | {
-        name: placed(placed_reference(value, path.parent), path.parent)
-        for name in ("backbone", "weights")
-        if isinstance(value := study.settings.get(name), str) and value not in OWN_BACKBONES
-    }
+    settings = placed_settings(study.settings, path.parent)
     data = data.placed_in(base or path.parent, builtin is not None)
     return study.model_copy(update={"data": data, "methods": methods, "settings": settings})
 

@@ -50,6 +50,15 @@ def placed(name: str, folder: Path = Path()) -> str:
     return _LOCAL * name.startswith(_LOCAL) + str(path.resolve()) if os.path.exists(path) else name  # noqa: PTH110
 
 
+def placed_settings(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """With the backbone's and the weights' paths counted from `folder`."""
+    return settings | {
+        name: placed(placed_reference(value, folder), folder)
+        for name in ("backbone", "weights")
+        if type(value := settings.get(name)) is str and value not in OWN_BACKBONES
+    }
+
+
 def local_digest(name: str | None) -> str | None:
     """Of the file, or the folder's files, that `name` leads to. None for a name on a hub."""
     path = Path((name or "").removeprefix(_LOCAL))

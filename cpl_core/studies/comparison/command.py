@@ -29,6 +29,7 @@ from cpl_core.studies.comparison.entries import (
 )
 from cpl_core.studies.comparison.request import PROTOCOL, ComparisonRequest
 from cpl_core.studies.comparison.sources import named_specs
+from cpl_core.studies.comparison.spaces import own_space
 from cpl_core.studies.comparison.tables import write_tables
 from cpl_core.studies.comparison.tasks import Brief, Outcome, take_task
 from cpl_core.studies.local import work_locally
@@ -92,7 +93,7 @@ def carry_out(
 ) -> Comparison:
     """A method that fails is named in the result's `info.failures`, and the others go on."""
     out, study_id = Path(request.out).expanduser().resolve(), uuid.uuid4().hex
-    request = request.with_controls()
+    request = request.placed_in(Path.cwd()).with_controls()
     require_declared(request.given().keys() - Settings.model_fields.keys(), request.networks())
     brief = Brief(
         request.model_copy(update={"out": str(out)}),
@@ -184,7 +185,11 @@ def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
             notes=notes.heard,
         )
     require_disk_for(recorded, brief.out)
-    code = {name: code_digest(own.load()) for name in request.networks() if (own := own_method(name))}
+    code = {
+        name: f"{code_digest(own.load())} {own_space(name)}"
+        for name in request.networks()
+        if (own := own_method(name))
+    }
     first = plans[0].info(DEFAULT_CONTROL)
     if digest := first.own_backbone.digest if first.own_backbone else first.weights_digest:
         code["the backbone"] = digest

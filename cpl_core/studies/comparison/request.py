@@ -1,5 +1,6 @@
 """What a comparison is asked to do."""
 
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -16,8 +17,10 @@ from cpl_core.methods.catalog import (
     own_method,
     own_options,
 )
+from cpl_core.own_code import placed_reference
 from cpl_core.runs.comparison import PLAIN
 from cpl_core.settings import DEFAULT_FOLDS, STACK_HELP, DataSpec, Device, Settings, Strict, named_values
+from cpl_core.training.backbone_names import placed_settings
 
 DEFAULT_METHODS = (*PROXY_METHODS, "classification", "regression")
 _OWN_DEFAULTS = {
@@ -99,6 +102,16 @@ class ComparisonRequest(Strict):
         controls = [CONTROLS[similarity] for similarity in own if similarity and not self.control]
         lacking = [name for name in dict.fromkeys(controls) if name not in self.networks()]
         return self.model_copy(update={"methods": (*lacking, *self.methods)})
+
+    def placed_in(self, folder: Path) -> Self:
+        """With whole paths to the user's files, since a cluster's workers start in another folder."""
+        return self.model_copy(
+            update={
+                "methods": tuple(placed_reference(name, folder) for name in self.methods),
+                "control": self.control and placed_reference(self.control, folder),
+                "settings": placed_settings(self.settings, folder),
+            }
+        )
 
     def given(self) -> dict[str, Any]:
         """`settings`, in their own types."""
