@@ -37,7 +37,7 @@ def test_a_table(manual, tmp_path, cpl):
     frame, new, file = graded_table(), graded_table(700, seed=1), tmp_path / "model.onnx"
     frame.loc[::9, "weight"] = None
     new.loc[:2, ["size", "weight", "kind"]] = [[np.nan, 1e9, " TEA"], [1, np.nan, "unseen"], [2, 3, None]]
-    runs = train(frame, tmp_path / "runs", methods=["hard-linear", "gp-dnnor"], pieces=3, **QUICK)
+    runs = train(frame, tmp_path / "runs", methods=["corn", "gp-dnnor"], pieces=3, **QUICK)
     assert "holds one run" in cpl("export", tmp_path / "runs", "-o", file, status=2).err
     for run in runs:
         cpl("export", run.path, "-o", file)
@@ -56,7 +56,13 @@ def test_images_through_a_frozen_backbone(manual, tmp_path):
 def test_text_through_a_frozen_encoder(manual, encoder, tmp_path):
     frame, file = reviews(), tmp_path / "model.onnx"
     (run,) = train(
-        frame, tmp_path, methods=["coral"], label="stars", text_column="review", backbone=encoder, **QUICK
+        frame,
+        tmp_path,
+        methods=["hard-linear"],
+        label="stars",
+        text_column="review",
+        backbone=encoder,
+        **QUICK,
     )
     export_onnx(run, file)
     assert_same(

@@ -55,12 +55,12 @@ def test_a_fine_tuned_encoder_is_stored_with_its_run(encoder, tmp_path):
     np.testing.assert_allclose(predict(run.path, frame["review"]).iloc[:, 2:], stored, atol=0.03)
 
 
-def test_a_last_review_that_reads_like_a_total_is_kept(tmp_path):
-    pd.concat([reviews(30), pd.DataFrame({"review": ["Average"], "stars": [2]})]).to_csv(
+def test_a_last_review_that_reads_like_a_total_is_kept_and_spaces_are_plain(tmp_path):
+    pd.concat([reviews(30), pd.DataFrame({"review": ["so\xa0so\r\nreally", "Average"], "stars": 2})]).to_csv(
         tmp_path / "r.csv", index=False
     )
     dataset = load_dataset(DataSpec(source=str(tmp_path / "r.csv"), label="stars", text_column="review"))
-    assert dataset.samples.inputs.iloc[-1] == "Average"
+    assert dataset.samples.inputs.tail(2).tolist() == ["so so\nreally", "Average"]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def read_texts(cells: CellReader, column: str, notes: list[str]) -> pd.Series:
     )
     if rows.empty or (len(rows) > 10 and cells.number_share(column) == 1):
         raise UserError(f"Column {column!r} holds no text. Check --text-column.")
-    return rows[column].astype("str")
+    return rows[column].astype("str").str.replace("\xa0", " ").str.replace("\r\n", "\n")
 
 
 def lines_as_table(path: Path, column: str, encoding: str | None) -> Table | None:

@@ -1,13 +1,15 @@
 """CORN (Shi et al. 2023): task k answers "is y above k, given that it is at least k?"."""
 
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from cpl_core.methods.baselines.ranking import Ranking
 
 
 class Corn(Ranking):
     def _above(self, features: Tensor) -> Tensor:
-        return self.logits(features).sigmoid().cumprod(dim=1)
+        # ONNX has no running product.
+        return logsigmoid(self.logits(features)).cumsum(dim=1).exp()
 
     def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         takes_part = labels[:, None] >= self.ranks[:-1]
