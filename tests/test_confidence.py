@@ -222,9 +222,9 @@ def test_the_estimator_gives_ranges_in_its_own_labels():
 
 
 def test_doubt_grows_with_the_distance_of_a_label():
-    p = np.array([[0.9, 0.05, 0.05]] * 3 + [[0.5, 0.5, 0.0]])
-    right, near, far, tied = doubt(p, np.array([0, 1, 2, 0]))
-    assert right < tied == 0.5 < near < far
+    p = np.array([[0.9, 0.05, 0.05]] * 3 + [[0.5, 0.5, 0.0], [1.0, 0, 0]])
+    right, near, far, tied, certain = doubt(p, np.array([0, 1, 2, 0, 0]))
+    assert certain == 0 < right < tied < near < far < 1
 
 
 def test_the_audit_finds_moved_labels(tmp_path, cpl):

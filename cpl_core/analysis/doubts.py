@@ -4,12 +4,22 @@ import numpy as np
 
 from cpl_core.analysis.calibration import expected_errors
 
+# Chosen on simulated mistakes. Beside the label's own probability, the other two signs are weak.
+_DISTANCE_POWER, _USUAL_POWER = 0.25, 0.15
+# A grade's usual probability starts as if this many samples had shown ½.
+_PRIOR_SAMPLES = 5
+
 
 def doubt(p: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(n,) from 0 to 1, for (n, K) probabilities. It is ½ where a neighbouring grade is as probable as the label.
+    """(n,) from 0 to 1, for (n, K) probabilities.
 
-    Against the label's own probability stand its strongest rival's, and how many grades it is expected to be off.
+    It grows as other grades outweigh the label, as one of them stands out, and as they lie further off.
+    It shrinks for a grade that the models are unsure of in all its samples, as they are of rare ones.
     """
     is_label = np.arange(p.shape[1]) == labels[:, None]
-    against = np.sqrt(np.where(is_label, 0, p).max(axis=1) * expected_errors(p, labels))
-    return against / (against + p[is_label])
+    own, others = p[is_label], np.where(is_label, 0, p)
+    rest = np.maximum(others.sum(axis=1), np.finfo(float).tiny)
+    distance = expected_errors(p, labels) / rest
+    usual = (np.bincount(labels, own) + _PRIOR_SAMPLES / 2) / (np.bincount(labels) + _PRIOR_SAMPLES)
+    against = np.sqrt(rest * others.max(axis=1)) * distance**_DISTANCE_POWER * usual[labels] ** _USUAL_POWER
+    return against / (against + own)
