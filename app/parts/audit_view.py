@@ -52,7 +52,7 @@ def _show_list(job: Job, run: Run, doubted: Tracked) -> int:
         shown,
         hide_index=True,
         height=390,
-        row_height=56 if texts.tile or texts.is_prose else 28,
+        row_height=72 if texts.is_prose else 56 if texts.tile else 28,
         column_config={
             "image": st.column_config.ImageColumn(width=100),
             "text": st.column_config.TextColumn(width=250),

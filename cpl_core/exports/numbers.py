@@ -101,7 +101,8 @@ def results_latex(runs: Sequence[Run], control: str | None, metric: str, part: s
     return "\n".join(
         latex_table(
             tables.readable_table(rows, against, metric),
-            f"{name}, {SET_TITLES[part]}: mean ± standard deviation over n repeats, and paired differences from {against}.",
+            f"{name}, {SET_TITLES[part]}: mean ± standard deviation over n repeats, "
+            f"and paired differences from {against}.",
         )
         for name, rows, against in _summaries(runs, control, part)
     )

@@ -38,7 +38,7 @@ def test_results_stay_on_their_folder_and_name_what_is_left_out(page, app, runs,
     expect(page.get_by_text("test set of graded (no options)")).to_be_visible()
     train(table, runs / "a", methods=["coral"], **BRIEF)
     choose(page, "Measured on", "validation set")
-    shown = expect(page.get_by_text("val part of graded (no options), from the folder “n”"))
+    shown = expect(page.get_by_text("validation set of graded (no options), from the folder “n”"))
     shown.to_be_visible()
     with page.expect_download() as download:
         click(page, "CSV")

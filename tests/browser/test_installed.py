@@ -100,22 +100,15 @@ def test_an_installed_package_trains_and_plays_and_is_never_written_to(clone, pa
         }
 
     before, runs = contents(), tmp_path / "新しい runs"
-    call(
-        programs / "cpl",
-        "train",
-        table,
-        "--out",
-        runs,
-        "--method",
-        "hard-linear",
-        "--epochs",
-        9,
-        "--no-umap",
-        cwd=tmp_path,
-    )
+    own = f"{shutil.copy(ROOT / 'examples' / 'zigzag.py', tmp_path)}:Zigzag"
+    brief = ["--epochs", 9, "--folds", 2, "--repeats", 1, "--trials", 1, "--inner-folds", 1, "--workers", 1]
+    verdict = call(programs / "cpl", "compare", table, "--out", runs, "--method", own, *brief, cwd=tmp_path)
+    assert "zigzag" in verdict and "UPL (Euclidean), the control" in verdict
+    (tmp_path / "zigzag.py").unlink()
     with serving([programs / "cpl", "app", runs], tmp_path / "unused", cwd=tmp_path) as (address, server):
-        for query in ("", "?run=demo/photos/hard-linear-seed0"):
+        for query, title in (("", "zigzag"), ("?run=demo/photos/hard-linear-seed0", "Hard-Linear")):
             page.goto(f"{address}/{query}")
+            expect(panels(page).last).to_contain_text(title)
             assert_plays(page)
         assert {one.laddr.ip for one in psutil.Process(server).net_connections()} == {"127.0.0.1"}
     assert contents() == before

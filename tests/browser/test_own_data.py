@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-from cpl_core import find_runs, open_run
-from tests.browser.driving import assert_plays, click, fill, panels, player, press, tick_row
-from tests.conftest import GRADES, graded_table, save_images
+from cpl_core import find_runs, open_run, train
+from tests.browser.driving import assert_plays, click, downloaded, fill, panels, player, press, tick_row
+from tests.conftest import GRADES, graded_table, reviews, save_images
 
 
 def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(page, app, runs, tmp_path):
@@ -77,3 +77,40 @@ def test_a_row_of_the_results_opens_its_runs(page, app):
     page.goto(f"{app}/results")
     tick_row(page, 0)
     expect(panels(page)).to_have_count(1)
+
+
+def test_text_is_searched_graded_with_a_range_and_audited(page, app, runs, encoder):
+    frame = reviews()
+    frame.loc[0, ["review", "stars"]] = "<b>so</b> GRÉAT, great", 1
+    frame.to_csv(runs / "reviews.csv", index=False)
+    asked = {
+        "label": "stars",
+        "text_column": "review",
+        "backbone": encoder,
+        "epochs": 20,
+        "lr": 0.01,
+        "snapshots": 3,
+    }
+    train(runs / "reviews.csv", runs / "reviews", methods=["hard-semicircular"], umap=False, **asked)
+    page.goto(f"{app}/?run=runs/reviews/hard-semicircular-seed0")
+    page.get_by_label("Search").fill("great <b>")
+    expect(page.get_by_test_id("cpl-selected")).to_have_text("1 selected")
+    player(page).get_by_role("cell", name="<b>so</b>").click()
+    expect(page.get_by_test_id("cpl-sample")).to_contain_text("<b>so</b> GRÉAT")
+
+    click(page, "Trust")
+    expect(page.get_by_text("share handed to a person")).to_be_visible()
+    click(page, "Find doubtful labels")
+    click(page, "Check the labels")
+    expect(page.get_by_test_id("cpl-sample")).to_contain_text("class 1 · in doubt", timeout=120_000)
+    tick_row(page, 0)
+    ticked = pd.read_csv(downloaded(page, "Download the 1 ticked"))
+    assert ticked[["id", "label", "suggested"]].to_numpy().tolist() == [[2, 1, 3]]
+
+    page.get_by_text("New samples").first.click()
+    page.get_by_label("One text a line").fill("the plot is dull\nthe cast, great")
+    page.keyboard.press("Control+Enter")
+    click(page, "Predict")
+    expect(page.get_by_text("How often does the range hold")).to_be_visible()
+    graded = pd.read_csv(downloaded(page, "Download all predictions"))
+    assert graded["prediction"].tolist() == [1, 3] and (graded["low"] <= graded["high"]).all()

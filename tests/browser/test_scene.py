@@ -123,14 +123,14 @@ def test_at_rest_the_numbers_are_a_real_snapshots(page, opened):
     expect(page.get_by_test_id("cpl-readout").first).to_have_text("class 4: none of its samples is shown")
 
 
-@pytest.mark.parametrize("colour", ["prediction", "error", "peaks"])
+@pytest.mark.parametrize("colour", ["prediction", "error", "peaks", "width"])
 def test_the_browser_colours_samples_as_python_does(colour, page):
     view = run_view(open_run(DEMOS / "spiral" / "upl-euclidean-seed0"))
     page.add_script_tag(content=(SOURCE / "player/colouring.js").read_text("utf-8").replace("export ", ""))
     run = {
         "N": len(view.keys),
         "samples": {"labels": view.column("labels").tolist(), "colours": class_colours(8).tolist()},
-        "arrays": {name: view.arrays[name].ravel().tolist() for name in ("predicted", "peak_kind")},
+        "arrays": {name: view.arrays[name].ravel().tolist() for name in ("predicted", "peak_kind", "width")},
     }
     found = page.evaluate(
         """([colourKeys, run, colour]) => {
