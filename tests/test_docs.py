@@ -1,17 +1,22 @@
 """The README's and the manual's examples run as they are written, and their links lead somewhere."""
 
+import ast
+import inspect
 import json
 import re
 import shlex
 import shutil
 
+import nbclient
+import nbformat
 import pandas as pd
 import pytest
 
+import cpl_core
 from cpl_core import find_runs, train
 from cpl_core.locations import MEASURED
 from cpl_core.runs.comparison import Comparison
-from scripts import record_results
+from scripts import record_results, record_tutorial
 from tests.processes import ROOT
 
 README = ROOT / "README.md"
@@ -40,10 +45,46 @@ def test_the_readmes_commands(tmp_path, cpl):
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
 def test_the_python_examples(page, tmp_path):
+    names = {"__name__": "manual"}
     for block in blocks(page, "python"):
-        exec(block, {})
+        exec(block, names)
     runs, broken = find_runs(tmp_path / "runs")
     assert {run.status for run in runs} == {"finished"} and not broken
+
+
+def test_the_tutorial(tmp_path, cpl):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    steps = record_tutorial.commands(record_tutorial.TUTORIAL)
+    printed = [cpl(*words, *["--workers", 1] * (words[0] == "compare")).out for words in steps]
+    assert "On diamonds, no layout beats" in printed[1] and "true grade" in printed[3]
+    assert all((tmp_path / name).stat().st_size for name in ("layouts.png", "runs/verdict/differences.png"))
+    assert {"prediction", "low", "high"} < set(pd.read_csv("graded.csv"))
+
+
+def test_the_notebook(tmp_path, monkeypatch):
+    shutil.copy(ROOT / "examples" / "diamonds.csv", tmp_path)
+    for name in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    notebook = nbclient.execute(nbformat.read(ROOT / "examples" / "own_layout.ipynb", 4), cwd=str(tmp_path))
+    shown, errors, checked = (cell.outputs[-1].data for cell in notebook.cells if cell.get("outputs"))
+    assert "application/vnd.jupyter.widget-view+json" in shown and "No fault" in checked["text/plain"]
+    assert ast.literal_eval(errors["text/plain"])["arc"] < 0.8 and not list(tmp_path.rglob("*.py"))
+
+
+@pytest.mark.parametrize("name", cpl_core.__all__)
+def test_the_reference_has_each_public_name_with_its_arguments(name):
+    text, thing = (ROOT / "docs" / "reference.md").read_text("utf-8"), getattr(cpl_core, name)
+    section = re.search(rf"^### {name}\n(.*?)(?=^##|\Z)", text, re.MULTILINE | re.DOTALL)[1]
+    arguments = () if name in ("METHODS", "UserError") else inspect.signature(thing).parameters
+    assert [one for one in arguments if f"`{one}" not in section] == []
+    assert f"cpl_core.{name}" in "".join(blocks(ROOT / "docs" / "reference.md", "python"))
+
+
+def test_the_guide_shows_the_example_layout_as_it_is():
+    example = (ROOT / "examples" / "zigzag.py").read_text("utf-8")
+    assert (
+        example.endswith(blocks(ROOT / "docs" / "own-methods.md", "python")[0]) and example.count("\n") < 20
+    )
 
 
 def test_the_study_file(tmp_path, cpl):
