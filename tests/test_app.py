@@ -69,7 +69,11 @@ def test_the_results_page_compares_with_the_chosen_control(runs, table):
     assert (
         shown["Verdict"].tolist()[2:4] == ["control"] * 2 and shown["Method"].iloc[-1] == "Always the median"
     )
-    assert [title.value for title in app.subheader] == ["Paired differences in MAE", "Sweep of dim"]
+    assert [title.value for title in app.subheader] == [
+        "Paired differences in MAE",
+        "Sweep of dim",
+        "How far to trust the grades",
+    ]
 
 
 def test_read_only_mode_has_no_working_page_and_stores_nothing(runs, monkeypatch):
