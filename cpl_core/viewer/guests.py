@@ -20,8 +20,9 @@ def view_with_guests(run: Run, guests: Tracked, outputs: Outputs, are_graded: bo
     """Where a guest has no true class, its predicted one stands in."""
     best, labels = run.progress.best or 0, guests.labels if are_graded else outputs.predicted
     view, (plane,) = run_view(run, indices=[best]), linear_view(run, [best])
-    added = sample_arrays(outputs.p, outputs.predicted, run.arrays(best, ["q"])["q"][labels])
-    added["width"] = range_widths(run, best, outputs.p, outputs.predicted)
+    stored = run.arrays(best, ["p", "predicted", "q"])
+    added = sample_arrays(outputs.p, outputs.predicted, stored["q"][labels])
+    added["width"] = range_widths(run, best, stored, outputs.p, outputs.predicted)
     added["points"] = plane.place(outputs.features, run.info.similarity == "cosine")
     arrays = {name: array for name, array in view.arrays.items() if not name.startswith("umap_")}
     arrays |= {name: np.concatenate([arrays[name], array[None]], axis=1) for name, array in added.items()}

@@ -1,6 +1,6 @@
 """What is shown of one run: a bounded choice of its snapshots and samples, ready to draw."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -90,8 +90,10 @@ def sample_arrays(p: np.ndarray, predicted: np.ndarray, targets: np.ndarray) -> 
     }
 
 
-def range_widths(run: Run, index: int, p: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """(n,): the grades in the usual range, at one snapshot. With too few samples to calibrate on, that is all K.
+def range_widths(
+    run: Run, index: int, stored: Mapping[str, np.ndarray], p: np.ndarray, predicted: np.ndarray
+) -> np.ndarray:
+    """(n,): the grades in the usual range, at the snapshot that `stored` is of. All K, if too few samples calibrate.
 
     At the best epoch it is the range that the run predicts. Elsewhere the tracked validation samples set it.
     """
@@ -100,7 +102,7 @@ def range_widths(run: Run, index: int, p: np.ndarray, predicted: np.ndarray) -> 
         with suppress(UnreadableRun):
             fitted = (calibration := read_calibration(run.path)) and calibration.fitted
     if not fitted:
-        stored, tracked = run.arrays(index, ["p", "predicted"]), run.tracked
+        tracked = run.tracked
         fitted = Graded(stored["p"], stored["predicted"], tracked.labels).rows(tracked.parts == VAL)
     if len(fitted) < samples_needed(USUAL_COVERAGE):
         return np.full(len(p), p.shape[1], np.uint8)
@@ -137,7 +139,7 @@ def run_view(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int]
             {"points": plane.points, "proxies": _drawn_proxies(plane, run.info.similarity == "cosine")}
             | {"shares": plane.shares, "q": in_log_steps(stored["q"])}
             | sample_arrays(stored["p"], stored["predicted"], stored["q"][run.tracked.labels])
-            | {"width": range_widths(run, index, stored["p"], stored["predicted"])}
+            | {"width": range_widths(run, index, stored, stored["p"], stored["predicted"])}
             | {name: stored[name] for name in grid}
         )
     arrays = {name: np.stack([frame[name] for frame in frames]) for name in frames[0]}
