@@ -5,7 +5,7 @@ import numpy as np
 from cpl_core.analysis.calibration import expected_errors
 
 # Chosen on simulated mistakes. Beside the label's own probability, the other two signs are weak.
-_DISTANCE_POWER, _USUAL_POWER = 0.25, 0.15
+_DISTANCE_POWER, _USUAL_POWER = 0.2, 0.1
 # A grade's usual probability starts as if this many samples had shown ½.
 _PRIOR_SAMPLES = 5
 
