@@ -102,6 +102,17 @@ def test_images_train_with_thumbnails_and_predict(options, tmp_path):
     assert predict(run, folder / "10")["prediction"].mode()[0] == "10"
 
 
+def test_a_run_recorded_in_bfloat16_predicts_alike_on_a_cpu_without_it(tmp_path, monkeypatch):
+    folder, capabilities = save_images(tmp_path / "data"), {"avx512_bf16": True}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
+    run = one_run(folder, tmp_path / "out", backbone="cnn", epochs=2)
+    with_bfloat16 = predict(run, folder, device="cpu")
+    capabilities.clear()
+    pd.testing.assert_frame_equal(predict(run, folder, device="cpu"), with_bfloat16, check_exact=True)
+    gaps = with_bfloat16.iloc[run.tracked.rows, 2:].to_numpy() - run.arrays(run.progress.best)["p"]
+    assert 1e-6 < np.abs(gaps).max() < 0.02
+
+
 def test_frozen_features_are_computed_once_for_all_methods_and_seeds(tmp_path, monkeypatch):
     built, real = [], backbones.timm_body
     monkeypatch.setattr(
