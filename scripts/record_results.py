@@ -27,7 +27,12 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def study_table(folder: Path) -> pd.DataFrame:
-    (finished,) = summaries.by_data_set(find_runs(folder)[0]).values()
+    data_sets = summaries.by_data_set(find_runs(folder)[0])
+    if len(data_sets) != 1:
+        sys.exit(
+            f"{folder} has finished runs on {len(data_sets)} data sets, and its table needs exactly one."
+        )
+    (finished,) = data_sets.values()
     table = tables.readable_table(summaries.summarise(finished), summaries.DEFAULT_CONTROL)
     return table.drop(columns=["n", "Class MAE", "RPS"])
 

@@ -106,6 +106,12 @@ def test_recorded_results_leave_out_a_run_that_is_still_training(tmp_path, table
     assert control.split(" | ")[2] == f"{done.progress.measures['test']['mae']:.3f}"
 
 
+def test_recording_results_names_a_folder_with_no_finished_run(tmp_path):
+    (tmp_path / "wine").mkdir()
+    with pytest.raises(SystemExit, match="wine has finished runs on 0 data sets"):
+        record_results.main(tmp_path)
+
+
 @pytest.mark.parametrize("folder", sorted(MEASURED.iterdir()), ids=lambda folder: folder.name)
 def test_the_manual_and_the_app_show_the_same_figures(folder):
     for marker, table in record_results.comparison_tables(folder.name, Comparison(folder)).items():
