@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -6,6 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving
 
 expect.set_options(timeout=40_000)
+# Playwright matches a pattern itself. A function would make every request wait for Python.
+ELSEWHERE = re.compile(r"^https?://(?!127\.0\.0\.1:)")
 
 
 def pytest_collection_modifyitems(items):
@@ -27,10 +30,7 @@ def page(browser):
     """Any script error, or any request that would leave this machine, fails the test."""
     context, faults = browser.new_context(viewport={"width": 1280, "height": 720}), []
     context.set_default_timeout(60_000)
-    context.route(
-        lambda url: url.startswith("http") and "//127.0.0.1:" not in url,
-        lambda route: faults.append(route.request.url) or route.abort(),
-    )
+    context.route(ELSEWHERE, lambda route: faults.append(route.request.url) or route.abort())
     page = context.new_page()
     page.on("pageerror", lambda error: faults.append(error))
     yield page
