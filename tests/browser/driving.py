@@ -9,8 +9,19 @@ def click(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
 
 
+def open_list(page, label):
+    box = page.get_by_role("combobox", name=label)
+    expect(box).to_be_visible()
+    # Any scroll closes an open list, and the end of a rerun can bring one.
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    settle(page)
+    box.evaluate("box => box.scrollIntoView({ block: 'center' })")
+    settle(page)
+    box.click()
+
+
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
+    open_list(page, label)
     click(page, option, "option")
 
 

@@ -13,7 +13,7 @@ from cpl_core import DataSpec, Settings, open_run, train
 from cpl_core.jobs.queue import Queue
 from cpl_core.runs.manage import rename_run
 from cpl_core.settings import TrainingRequest
-from tests.browser.driving import choose, click, fill, panels, settle, tick_row
+from tests.browser.driving import choose, click, fill, open_list, panels, settle, tick_row
 from tests.conftest import graded_table, save_images
 from tests.processes import wait_until
 
@@ -140,7 +140,7 @@ def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, 
     fill(page, "Epochs", "3")
     fill(page, "Dimensions", "1")
     page.get_by_text("More about the columns").click()
-    page.get_by_role("combobox", name="Missing").click()
+    open_list(page, "Missing")
     page.keyboard.type("-99")
     page.get_by_text("Add: -99").click()
     page.keyboard.press("Escape")

@@ -3,7 +3,7 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser.driving import assert_plays, choose, click, fill, panels
+from tests.browser.driving import assert_plays, choose, click, fill, open_list, panels
 
 
 def test_a_comparison_runs_gives_its_verdict_and_plays(page, app, table):
@@ -11,7 +11,7 @@ def test_a_comparison_runs_gives_its_verdict_and_plays(page, app, table):
     page.get_by_text("Local path").click()
     fill(page, "A table, an .npz or a folder of images", str(table))
     expect(page.get_by_text("160 samples in 4 classes")).to_be_visible()
-    page.get_by_role("combobox", name="Methods").click()
+    open_list(page, "Methods")
     for _ in range(7):
         page.keyboard.press("Backspace")
     page.keyboard.press("Escape")

@@ -5,7 +5,17 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from cpl_core import find_runs, open_run, train
-from tests.browser.driving import assert_plays, click, downloaded, fill, panels, player, press, tick_row
+from tests.browser.driving import (
+    assert_plays,
+    click,
+    downloaded,
+    fill,
+    open_list,
+    panels,
+    player,
+    press,
+    tick_row,
+)
 from tests.conftest import GRADES, graded_table, reviews, save_images
 
 
@@ -16,7 +26,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     page.get_by_text("Upload a table").click()
     page.locator("input[type=file]").first.set_input_files(tmp_path / "tasting.csv")
     expect(page.get_by_text("do not tell their order")).to_be_visible()
-    page.get_by_role("combobox", name="Class order").click()
+    open_list(page, "Class order")
     for grade in GRADES:
         click(page, grade, "option")
     expect(page.get_by_text("160 samples in 4 classes")).to_be_visible()
@@ -38,7 +48,8 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     expect(page.get_by_text("No UMAP yet.").first).to_be_visible()
     page.get_by_test_id("stPopoverButton").filter(has_text="UMAP").click()
     click(page, "Compute")
-    expect(panels(page).last).to_contain_text("trustworthiness", timeout=180_000)
+    # After a fresh install this is where UMAP compiles, on a core that it shares.
+    expect(panels(page).last).to_contain_text("trustworthiness", timeout=420_000)
 
     page.goto(f"{app}/predict")
     frame.drop(columns="grade").head(8).to_csv(tmp_path / "new.csv", index=False)

@@ -22,6 +22,7 @@ from tests.browser.driving import (
     epoch,
     expect_state,
     lasso,
+    open_list,
     panels,
     place_in,
     player,
@@ -48,7 +49,7 @@ def test_every_export_shows_the_scene(page, app, tmp_path):
     expect(page.get_by_text("One column, 3.3 in")).to_be_visible()
     figure = downloaded(page, "Download").read_text()
     assert "epoch 11" in figure and "UMAP view, coloured by size of error" in figure and "3 or more" in figure
-    page.get_by_role("combobox", name="Epochs").click()
+    open_list(page, "Epochs")
     expect(page.get_by_role("option").first).to_have_text("0")
     page.keyboard.press("Escape")
     choose(page, "What", "Plotted points, CSV")
