@@ -36,7 +36,8 @@ class SparseProcess(nn.Module):
         self.inverse_factor: Tensor | None = None
 
     def _correlation(self, points: Tensor) -> Tensor:
-        return (-squared_distances(self.inducing, points) / (2 * (2 * self.log_length).exp())).exp()
+        # With whole numbers here, torch 2.11 cannot export this to ONNX.
+        return (-squared_distances(self.inducing, points) / (2.0 * (2.0 * self.log_length).exp())).exp()
 
     def factor(self) -> Tensor:
         jitter = JITTER * torch.eye(INDUCING_POINTS, device=self.inducing.device)
