@@ -15,7 +15,7 @@ import pytest
 from packaging.requirements import Requirement
 from playwright.sync_api import expect
 
-from tests.browser.driving import assert_plays, open_list, panels, player
+from tests.browser.driving import assert_plays, choose, panels, player
 from tests.processes import ROOT, behind_proxy, serving, wait_until
 
 pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name == "nt", reason="needs symbolic links and sh")]
@@ -131,8 +131,7 @@ def test_the_procfile_serves_a_read_only_app_without_torch(clone, page, tmp_path
         assert_plays(page)
         expect(page.get_by_test_id("stTopNavLink")).to_have_text(["Explore", "Learn", "Sandbox", "Results"])
         page.get_by_role("button", name="Export").click()
-        open_list(page, "What")
-        page.get_by_role("option", name="Figure, PDF").click()
+        choose(page, "What", "Figure, PDF")
         expect(page.get_by_text("One column, 3.3 in")).to_be_visible()
         with page.expect_download() as download:
             page.get_by_role("button", name="Download", exact=True).click()
