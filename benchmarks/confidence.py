@@ -24,9 +24,9 @@ from cpl_core.analysis.metrics import count_peaks
 from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges
 from cpl_core.analysis.trust import before_and_after, coverage_by_grade
 from cpl_core.data.sources import load_dataset
+from cpl_core.experiments.audit import audit_dataset, with_folds
 from cpl_core.methods.catalog import CPL_METHODS
 from cpl_core.runs.calibration import Calibration, require_calibration
-from cpl_core.studies.audit import audit_dataset, with_folds
 from cpl_core.training.command import read_keywords
 
 

@@ -12,10 +12,10 @@ from sklearn.preprocessing import StandardScaler
 from cpl_core.analysis.metrics import median_class
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, TRAIN, VAL
+from cpl_core.experiments.study.plan import read_study
 from cpl_core.settings import Settings
-from cpl_core.studies.plan import read_study
 from cpl_core.training.encoders import Encoder, TokenFeed, tokenise
-from cpl_core.training.kinds.text import DEFAULT_ENCODER
+from cpl_core.training.inputs.text import DEFAULT_ENCODER
 
 STUDY = Path(__file__).parents[1] / "studies" / "measured" / "sst5.toml"
 

@@ -3,10 +3,15 @@
 The names below load on first use, so that viewing runs never imports torch.
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
+from cpl_core.moved import MovedModules
+
 __version__ = "1.1.0"
+
+sys.meta_path.insert(0, MovedModules)
 
 _HOMES = {
     "CPLClassifier": "estimator",
@@ -20,16 +25,16 @@ _HOMES = {
     "Settings": "settings",
     "SoftMethod": "methods.proxy",
     "UserError": "errors",
-    "audit": "studies.audit",
-    "calibrate": "training.calibrating",
+    "audit": "experiments.audit",
+    "calibrate": "grading.calibrating",
     "check_method": "methods.checking",
-    "compare": "studies.comparison.command",
+    "compare": "experiments.comparison.command",
     "create_method": "methods",
-    "export_onnx": "training.onnx_export",
+    "export_onnx": "grading.onnx_export",
     "find_runs": "runs.reader",
-    "importance": "training.importance",
+    "importance": "grading.importance",
     "open_run": "runs.reader",
-    "predict": "training.prediction",
+    "predict": "grading.prediction",
     "show": "viewer.notebook",
     "train": "training.command",
 }

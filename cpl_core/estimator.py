@@ -33,9 +33,9 @@ from cpl_core.analysis.ranges import (
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.analysis.trust import coverage_by_grade, range_notes
 from cpl_core.data.classes import order_by_numbers
-from cpl_core.data.encoding import encode_columns, fit_columns, vector_frame
-from cpl_core.data.estimator_inputs import NUMBERS, is_categorical, mixed_table
 from cpl_core.data.splits import PARTS, TRAIN, split_samples
+from cpl_core.data.tables.encoding import encode_columns, fit_columns, vector_frame
+from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table
 from cpl_core.errors import UserError, listed
 from cpl_core.methods.catalog import method_names, require_declared
 from cpl_core.recorder import Recorder
@@ -44,7 +44,7 @@ from cpl_core.runs.reader import Run
 from cpl_core.settings import Settings
 from cpl_core.training.defaults import resolve_settings
 from cpl_core.training.devices import choose_device, isolated
-from cpl_core.training.feeds import VectorFeed
+from cpl_core.training.inputs.feeds import VectorFeed
 from cpl_core.training.loop import Trainer
 from cpl_core.training.model import layout_arrays
 

@@ -12,7 +12,7 @@ from cpl_core import __version__
 from cpl_core.analysis.calibration import calibrate_parts
 from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.analysis.snapshots import Outputs, class_means, euclidean_shares, make_snapshot, measure_parts
-from cpl_core.data.images import ImageArray
+from cpl_core.data.images.files import ImageArray
 from cpl_core.data.splits import PARTS, TRAIN, choose_tracked, read_parts
 from cpl_core.data.tensors import as_array
 from cpl_core.errors import UserError

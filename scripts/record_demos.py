@@ -11,13 +11,13 @@ from typing import Any
 from cpl_core import importance, train
 from cpl_core.cli.console import progress_bars
 from cpl_core.cli.report import print_results
+from cpl_core.grading.calibrating import calibrate_run
 from cpl_core.locations import DEMOS
 from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, umap_path
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.reader import Run, read_arrays
-from cpl_core.training.calibrating import calibrate_run
 
 CALIBRATED_ON = 800
 SPIRAL = {

@@ -18,7 +18,7 @@ from cpl_core.cli import main
 for words in (["--help"], ["train", "--help"], ["report", "checkpoints/demo"]):
     with suppress(SystemExit):
         main(words)
-import cpl_core.studies.command
+import cpl_core.experiments.study.command
 """
 
 

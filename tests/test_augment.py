@@ -8,8 +8,7 @@ from torchvision.transforms import functional as peer
 
 from cpl_core import DataSpec, Settings
 from cpl_core.data.sources import load_dataset
-from cpl_core.training import augment
-from cpl_core.training.inputs import make_feed
+from cpl_core.training.inputs import augment, make_feed
 from cpl_core.training.plans import SeedPlan
 from cpl_core.watching import SILENT
 

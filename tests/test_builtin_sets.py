@@ -14,7 +14,7 @@ from PIL import Image
 from cpl_core import DataSpec, Settings, UserError
 from cpl_core.data.builtin import adience, historical_color, photos, retinamnist
 from cpl_core.data.sources import load_dataset
-from cpl_core.studies.plan import read_study
+from cpl_core.experiments.study.plan import read_study
 from cpl_core.training.plans import SeedPlan
 from tests.conftest import save_images
 from tests.processes import ROOT

@@ -20,14 +20,14 @@ from cpl_core.analysis.metrics import median_class
 from cpl_core.cli.options import comparison_line
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.splits import TEST
+from cpl_core.experiments.comparison import command, tasks
+from cpl_core.experiments.comparison.entries import Entry, work_folder
+from cpl_core.experiments.comparison.request import ComparisonRequest
+from cpl_core.experiments.comparison.rivals import Part, ordinal_logistic
+from cpl_core.experiments.comparison.sources import named_specs
+from cpl_core.experiments.comparison.spaces import trials_for
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.runs.comparison import Comparison
-from cpl_core.studies.comparison import command, tasks
-from cpl_core.studies.comparison.entries import Entry, work_folder
-from cpl_core.studies.comparison.request import ComparisonRequest
-from cpl_core.studies.comparison.rivals import Part, ordinal_logistic
-from cpl_core.studies.comparison.sources import named_specs
-from cpl_core.studies.comparison.spaces import trials_for
 from cpl_core.training import plans
 from cpl_core.training.defaults import resolve_settings
 from cpl_core.watching import Watcher

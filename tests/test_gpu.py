@@ -9,7 +9,7 @@ import torch
 from cpl_core import METHODS, create_method, find_runs, predict, train
 from cpl_core.runs.schema import ImageRecipe
 from cpl_core.settings import Settings
-from cpl_core.training.feeds import ImageFeed, VectorFeed
+from cpl_core.training.inputs.feeds import ImageFeed, VectorFeed
 from cpl_core.training.loop import Trainer
 from tests.test_nothing_lost import Shares
 from tests.test_without_gpu import table_stack

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from cpl_core import DataSpec, UserError, train
-from cpl_core.data import images
+from cpl_core.data.images import files as images
 from cpl_core.data.sources import load_dataset
 from tests.conftest import save_images
 

@@ -13,9 +13,9 @@ from torch import nn
 from torch.utils.data import Dataset, TensorDataset
 
 from cpl_core import CPLClassifier, UserError, compare, open_run, predict, train
-from cpl_core.data.encoding import vector_frame
+from cpl_core.data.tables.encoding import vector_frame
+from cpl_core.grading.all_samples import sample_table
 from cpl_core.runs.reader import read_arrays
-from cpl_core.training.all_samples import sample_table
 from cpl_core.viewer.views import run_view
 from tests.conftest import GRADES, graded_table, save_images
 

@@ -15,12 +15,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from cpl_core import DataSpec, UserError, predict, room, train
-from cpl_core.data import ledger, table_files
+from cpl_core import DataSpec, UserError, predict, resources, train
+from cpl_core.data import ledger
 from cpl_core.data.classes import OrderNeeded, assign_classes
-from cpl_core.data.markers import likely_markers
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST
+from cpl_core.data.tables import files as table_files
+from cpl_core.data.tables.markers import likely_markers
 from tests.conftest import GRADES, graded_table
 from tests.test_tables import load
 
@@ -258,7 +259,7 @@ def test_a_file_that_inflates_is_refused_before_it_is_read(tmp_path, monkeypatch
     np.savez_compressed(tmp_path / "t.npz", X=np.zeros((2000, 500), np.uint8), y=np.arange(2000) % 2)
     pd.DataFrame({"x": np.zeros(10**6), "grade": 1}).to_parquet(tmp_path / "t.parquet")
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(bytes(10**6)))
-    monkeypatch.setattr(room, "free_memory", lambda: 10**7)
+    monkeypatch.setattr(resources, "free_memory", lambda: 10**7)
     monkeypatch.setattr(table_files, "MAX_TABLE_BYTES", 10**5)
     monkeypatch.setattr(np.lib.npyio.NpzFile, "__getitem__", None)
     for name, cause in {

@@ -10,8 +10,8 @@ from PIL import Image
 from pydicom import Dataset
 
 from cpl_core import DataSpec, UserError, predict, train
-from cpl_core.data import image_lists
-from cpl_core.data.levels import fit_levels, value_range
+from cpl_core.data.images import finding
+from cpl_core.data.images.levels import fit_levels, value_range
 from cpl_core.data.sources import load_dataset
 from tests.conftest import save_images
 
@@ -88,7 +88,7 @@ def test_colour_images_that_use_few_of_their_16_bits_are_named(tmp_path):
 
 
 def test_dicom_without_the_extra_is_named_with_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setattr(image_lists, "find_spec", lambda name: None)
+    monkeypatch.setattr(finding, "find_spec", lambda name: None)
     (save_images(tmp_path) / "1" / "scan.dcm").write_bytes(b"")
     assert (
         "Left out 1 DICOM file: '1/scan.dcm'. DICOM needs the dicom extra" in load(tmp_path).samples.notes[0]

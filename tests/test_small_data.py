@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from cpl_core import Settings, predict, train
-from cpl_core.data.encoding import encode_columns, fit_columns
+from cpl_core.data.tables.encoding import encode_columns, fit_columns
 from cpl_core.training.defaults import resolve_settings
 from tests.conftest import graded_table
 

@@ -10,9 +10,9 @@ from scipy import stats
 
 from cpl_core import find_runs, train
 from cpl_core.analysis import summaries
-from cpl_core.studies.command import run_study
-from cpl_core.studies.plan import expand, read_study
-from cpl_core.studies.task import share_out
+from cpl_core.experiments.study.command import run_study
+from cpl_core.experiments.study.plan import expand, read_study
+from cpl_core.experiments.study.task import share_out
 from tests.test_nothing_lost import assert_same_run
 
 STUDIES = Path(__file__).parents[1] / "studies"

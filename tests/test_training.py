@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cpl_core import METHODS, Settings, UserError, create_method, predict, train
-from cpl_core.data.images import ImageArray
+from cpl_core.data.images.files import ImageArray
 from cpl_core.training import backbones
 from cpl_core.training.defaults import image_recipe, resolve_settings
 from cpl_core.training.schedule import snapshot_steps

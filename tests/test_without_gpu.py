@@ -11,15 +11,16 @@ from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from cpl_core import METHODS, Settings
+from cpl_core.experiments import check
 from cpl_core.methods.baselines.sord import Sord
 from cpl_core.runs.schema import ImageRecipe
-from cpl_core.studies import check
-from cpl_core.training import feeds, loop
-from cpl_core.training.feeds import ImageFeed, VectorFeed
+from cpl_core.training import loop
+from cpl_core.training.inputs import feeds
+from cpl_core.training.inputs.feeds import ImageFeed, VectorFeed
 from cpl_core.training.learner import Learner
 from cpl_core.training.loop import Stack
 from cpl_core.training.stack import networks
-from cpl_core.training.stack.step import LossScale
+from cpl_core.training.stack.optimizer import LossScale
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
 LABELS = np.arange(32) % 5 % 4

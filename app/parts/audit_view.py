@@ -15,7 +15,7 @@ from cpl_core.jobs.queue import AuditRequest, Job, Queue
 from cpl_core.locations import runs_folder
 from cpl_core.runs.reader import Run, read_arrays
 from cpl_core.runs.schema import Tracked
-from cpl_core.viewer.guests import view_with_guests
+from cpl_core.viewer.new_samples import view_with_guests
 from parts.live import follow
 from parts.plugin_field import choose_plugins
 from player import show_player

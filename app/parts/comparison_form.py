@@ -5,8 +5,8 @@ from typing import Any
 import streamlit as st
 
 from cpl_core.errors import UserError
+from cpl_core.experiments.comparison.request import DEFAULT_METHODS, ComparisonRequest
 from cpl_core.settings import DataSpec, Settings
-from cpl_core.studies.comparison.request import DEFAULT_METHODS, ComparisonRequest
 from cpl_core.training.defaults import with_backbone
 from parts.data_preview import Preview
 from parts.fields import field_grid, kept

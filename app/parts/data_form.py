@@ -9,8 +9,8 @@ import streamlit as st
 from cpl_core.cli.options import data_spec
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.sources import existing_path
-from cpl_core.data.table_files import TABLE_SUFFIXES, Table, open_table
-from cpl_core.data.tables import guess_label
+from cpl_core.data.tables.files import TABLE_SUFFIXES, Table, open_table
+from cpl_core.data.tables.roles import guess_label
 from cpl_core.settings import DataSpec
 from parts.fields import field_grid, kept
 from parts.uploads import DATA_SUFFIXES, typed_path, upload

@@ -6,10 +6,10 @@ from pathlib import Path
 import streamlit as st
 
 from cpl_core.errors import UserError
+from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.jobs.queue import Queue
 from cpl_core.locations import DEMOS, runs_folder
 from cpl_core.settings import TrainingRequest
-from cpl_core.studies.comparison.request import ComparisonRequest
 from parts.fields import kept
 
 Writing = TrainingRequest | ComparisonRequest

@@ -18,7 +18,7 @@ from cpl_core.locations import runs_folder
 from cpl_core.runs.calibration import read_calibration, require_calibration
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
-from cpl_core.viewer.guests import MAX_GUESTS, view_with_guests
+from cpl_core.viewer.new_samples import MAX_GUESTS, view_with_guests
 from parts.fields import field_grid
 from parts.library import read_library
 from parts.live import follow

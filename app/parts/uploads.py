@@ -10,8 +10,8 @@ from typing import Literal
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from cpl_core.data.images import IMAGE_SUFFIXES
-from cpl_core.data.table_files import TABLE_SUFFIXES
+from cpl_core.data.images.files import IMAGE_SUFFIXES
+from cpl_core.data.tables.files import TABLE_SUFFIXES
 from cpl_core.errors import UserError
 from cpl_core.jobs.queue import require_writable
 from cpl_core.jobs.tidying import UPLOADS, remove_unused_uploads

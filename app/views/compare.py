@@ -5,10 +5,10 @@ from pathlib import Path
 import streamlit as st
 
 from cpl_core.cli.options import comparison_line
+from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.jobs.queue import Job, Queue, require_writable
 from cpl_core.locations import runs_folder
 from cpl_core.runs.comparison import is_comparison
-from cpl_core.studies.comparison.request import ComparisonRequest
 from parts.choices import LinkedChoices
 from parts.comparison_form import choose_comparison, with_added
 from parts.comparison_view import show_comparison

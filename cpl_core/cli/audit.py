@@ -29,10 +29,10 @@ def audit(
     spec, settings = data_spec(data, options), Settings(**given(Settings, options))
     require_new_csv(output, data, spec.test)
     from cpl_core.data.sources import load_dataset
+    from cpl_core.experiments.audit import audit_dataset, with_folds
     from cpl_core.exports.spreadsheets import csv_bytes
     from cpl_core.methods.catalog import method_names
     from cpl_core.runs.files import write_bytes
-    from cpl_core.studies.audit import audit_dataset, with_folds
 
     spec, methods = with_folds(spec), method_names(method) if method else ()
     with progress_bars() as watcher:

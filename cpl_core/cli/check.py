@@ -20,7 +20,7 @@ def check(
         for name in method:
             say(str(check_method(name)), "green")
         return
-    from cpl_core.studies.check import check_device
+    from cpl_core.experiments.check import check_device
 
     with progress_bars() as watcher:
         report = check_device(device, watcher)

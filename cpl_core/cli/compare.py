@@ -7,8 +7,8 @@ from cpl_core.cli.console import progress_bars, say
 from cpl_core.cli.options import DeviceOption, StackOption, data_spec, given, options_of
 from cpl_core.cli.report import print_comparison
 from cpl_core.errors import UserError
+from cpl_core.experiments.comparison.request import PROTOCOL, ComparisonRequest
 from cpl_core.settings import HARDSHIPS, DataSpec, Settings
-from cpl_core.studies.comparison.request import PROTOCOL, ComparisonRequest
 
 _READING = [name for name in DataSpec.model_fields if name not in ("source", "folds", "fold")]
 _TRAINING = [name for name in Settings.model_fields if name != "test_share"]
@@ -66,7 +66,7 @@ def compare(
         | {"sweep": _swept(sweep or [], settings), "settings": settings}
         | {"control": control, "device": device, "stack": stack}
     )
-    from cpl_core.studies.comparison.command import carry_out
+    from cpl_core.experiments.comparison.command import carry_out
 
     with progress_bars() as watcher:
         comparison = carry_out(request, workers, address, watcher)

@@ -77,7 +77,7 @@ def export(
 def _write_model(runs: list["Run"], output: Path, plugins: list[str]) -> None:
     if len(runs) > 1:
         raise UserError(f"An .onnx holds one run. Name its folder, such as {runs[0].path}.")
-    from cpl_core.training.onnx_export import export_onnx
+    from cpl_core.grading.onnx_export import export_onnx
 
     with progress_bars() as watcher:
         about = export_onnx(runs[0], output, plugin=plugins, watcher=watcher)
@@ -91,8 +91,8 @@ def _write_samples(runs: list["Run"], output: Path, data: str | None, plugins: l
     import pandas as pd
 
     from cpl_core.exports.spreadsheets import csv_bytes
+    from cpl_core.grading.all_samples import sample_table
     from cpl_core.runs.files import write_bytes
-    from cpl_core.training.all_samples import sample_table
 
     sources = {
         Path(run.info.data.base or ".", run.info.data.spec.get("source", "")).resolve() for run in runs

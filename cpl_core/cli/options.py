@@ -9,8 +9,8 @@ import typer
 from pydantic import BaseModel
 
 from cpl_core.errors import UserError, quoted
+from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.settings import STACK_HELP, DataSpec, TrainingRequest, named_values
-from cpl_core.studies.comparison.request import ComparisonRequest
 
 Command = TypeVar("Command", bound=Callable[..., None])
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]

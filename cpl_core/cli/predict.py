@@ -52,7 +52,7 @@ def predict(
 
     require_new_csv(output, data)
     trained, ranged = open_run(run), range_options(coverage, by_grade, allow_empty)
-    from cpl_core.training.prediction import apply_run
+    from cpl_core.grading.prediction import apply_run
 
     with progress_bars() as watcher:
         predictions = apply_run(trained, data_spec(data, options), device, watcher, plugin or (), ranged)

@@ -22,12 +22,12 @@ def study(
     stack: StackOption = None,
 ) -> None:
     """Train every run of a study. It skips what is finished, resumes the rest, and carries on past failures."""
-    from cpl_core.studies.plan import read_study
+    from cpl_core.experiments.study.plan import read_study
 
     plan = read_study(file, data)
     plan = plan.model_copy(update={"stack": stack or plan.stack})
+    from cpl_core.experiments.study.command import run_study
     from cpl_core.runs.reader import Run
-    from cpl_core.studies.command import run_study
 
     with progress_bars() as watcher:
         outcomes = run_study(plan, out, device, workers, address, watcher)

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.data.dataset import Inputs, Samples
-from cpl_core.data.encoding import vector_frame
-from cpl_core.data.images import ImageArray
+from cpl_core.data.images.files import ImageArray
 from cpl_core.data.ledger import leave_out
-from cpl_core.data.markers import blank_markers, is_marked, markers_by_column, note_markers
 from cpl_core.data.splits import PART_NAMES
+from cpl_core.data.tables.encoding import vector_frame
+from cpl_core.data.tables.markers import blank_markers, is_marked, markers_by_column, note_markers
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_COLUMNS
-from cpl_core.room import require_memory, vector_bytes
+from cpl_core.resources import require_memory, vector_bytes
 
 _INPUT_KEYS = ("x", "features", "images", "inputs", "data")
 _LABEL_KEYS = ("y", "labels", "label", "targets", "target")

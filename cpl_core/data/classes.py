@@ -10,8 +10,8 @@ import pandas as pd
 
 from cpl_core.data.class_order import NUMBER
 from cpl_core.data.class_order import order_by_numbers as order_by_numbers
-from cpl_core.data.markers import name_key, note_markers
-from cpl_core.data.names import number_name, plain
+from cpl_core.data.tables.markers import name_key, note_markers
+from cpl_core.data.tables.names import number_name, plain
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_CLASSES
 

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from cpl_core.data.images.levels import Levels
 from cpl_core.data.kind import Kind, kind_of
-from cpl_core.data.levels import Levels
 
 # One of the types in `KINDS`.
 Inputs: TypeAlias = Any

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cpl_core.data.markers import name_key
 from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
+from cpl_core.data.tables.markers import name_key
 from cpl_core.errors import UserError, unknown
 from cpl_core.settings import Settings
 

@@ -9,12 +9,12 @@ import pandas as pd
 
 from cpl_core.data.arrays import as_grades, samples_of_arrays
 from cpl_core.data.dataset import Samples
-from cpl_core.data.markers import is_marked
+from cpl_core.data.tables.markers import is_marked
+from cpl_core.data.tables.typed_formats import own_order
 from cpl_core.data.tensors import Tensors, as_array, same_draws
-from cpl_core.data.typed_tables import own_order
 from cpl_core.errors import UserError
 from cpl_core.given import Given
-from cpl_core.room import require_memory, vector_bytes
+from cpl_core.resources import require_memory, vector_bytes
 
 NAME = "data"
 _KINDS = "a path, a DataFrame, (X, y) or a torch Dataset"

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from cpl_core.data.image_sets import Images
-from cpl_core.data.levels import Levels
+from cpl_core.data.images.levels import Levels
+from cpl_core.data.images.sets import Images
 from cpl_core.data.tensors import Tensors
 from cpl_core.settings import Settings
 from cpl_core.watching import Watcher
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
     from cpl_core.data.dataset import Samples
     from cpl_core.runs.schema import RunInfo, SampleTexts
-    from cpl_core.training.feeds import Feed
+    from cpl_core.training.inputs.feeds import Feed
 
-# Each is a module in cpl_core.training.kinds with a class `Inputs`, and the type that holds its samples.
+# Each is a module in cpl_core.training.inputs with a class `Inputs`, and the type that holds its samples.
 KINDS: dict[str, type] = {"vectors": pd.DataFrame, "images": Images, "text": pd.Series, "tensors": Tensors}
 
 
@@ -104,7 +104,7 @@ class Kind:
 
 @cache
 def kind_named(name: str) -> Kind:
-    return import_module(f"cpl_core.training.kinds.{name}").Inputs()
+    return import_module(f"cpl_core.training.inputs.{name}").Inputs()
 
 
 def kind_of(inputs: object) -> Kind:

@@ -11,12 +11,12 @@ from cpl_core.data.arrays import read_arrays
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.classes import assign_classes
 from cpl_core.data.dataset import Dataset, Samples
-from cpl_core.data.folders import read_class_folders
+from cpl_core.data.images.folders import read_class_folders
 from cpl_core.data.in_memory import HeldArrays
 from cpl_core.data.ledger import check_accounts, from_file
 from cpl_core.data.splits import PARTS, SET_TITLES, TEST, TRAIN, VAL, untrained_note
-from cpl_core.data.table_files import TABLE_SUFFIXES
-from cpl_core.data.tables import read_table_samples
+from cpl_core.data.tables.files import TABLE_SUFFIXES
+from cpl_core.data.tables.roles import read_table_samples
 from cpl_core.errors import UserError, listed
 from cpl_core.given import Given
 from cpl_core.settings import DataSpec

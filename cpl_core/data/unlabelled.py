@@ -9,20 +9,20 @@ import pandas as pd
 
 from cpl_core.data.arrays import read_arrays
 from cpl_core.data.builtin import BUILTIN
-from cpl_core.data.cells import CellReader
 from cpl_core.data.dataset import Samples
-from cpl_core.data.encoding import ColumnCode
-from cpl_core.data.folders import read_loose_images
-from cpl_core.data.headers import NoHeader
+from cpl_core.data.images.folders import read_loose_images
 from cpl_core.data.in_memory import HeldArrays
 from cpl_core.data.kind import kind_named
-from cpl_core.data.markers import blank_markers, is_marked, markers_by_column, note_markers
-from cpl_core.data.names import find_column
 from cpl_core.data.sources import accounted, existing_path, read_samples
-from cpl_core.data.table_files import TABLE_SUFFIXES, Table, open_source, open_table
-from cpl_core.data.table_images import read_table_images
-from cpl_core.data.table_texts import lines_as_table, read_texts
-from cpl_core.data.tables import find_id_column, guess_label, row_ids, without_summaries
+from cpl_core.data.tables.cells import CellReader
+from cpl_core.data.tables.encoding import ColumnCode
+from cpl_core.data.tables.files import TABLE_SUFFIXES, Table, open_source, open_table
+from cpl_core.data.tables.headers import NoHeader
+from cpl_core.data.tables.image_column import read_table_images
+from cpl_core.data.tables.markers import blank_markers, is_marked, markers_by_column, note_markers
+from cpl_core.data.tables.names import find_column
+from cpl_core.data.tables.roles import find_id_column, guess_label, row_ids, without_summaries
+from cpl_core.data.tables.text_column import lines_as_table, read_texts
 from cpl_core.errors import UserError, listed
 from cpl_core.given import Given
 from cpl_core.settings import DataSpec

@@ -14,10 +14,10 @@ from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, read_arrays, read_tracked
 from cpl_core.runs.schema import Tracked
 from cpl_core.runs.writer import write_tracked
-from cpl_core.viewer.guests import MAX_GUESTS
+from cpl_core.viewer.new_samples import MAX_GUESTS
 
 if TYPE_CHECKING:
-    from cpl_core.training.prediction import Predictions
+    from cpl_core.grading.prediction import Predictions
 
 TABLE = "predictions.csv"
 COVERAGE = "coverage.json"

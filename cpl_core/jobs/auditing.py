@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
+from cpl_core.experiments.audit import audit_dataset, with_folds
 from cpl_core.exports.spreadsheets import csv_bytes
+from cpl_core.grading.all_samples import plan_again
+from cpl_core.grading.plugins import Plugins, method_of
+from cpl_core.grading.prediction import model_outputs
 from cpl_core.jobs.answers import DOUBTS, store_samples
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run
 from cpl_core.settings import HARDSHIPS, Settings
-from cpl_core.studies.audit import audit_dataset, with_folds
-from cpl_core.training.all_samples import plan_again
-from cpl_core.training.plugins import Plugins, method_of
-from cpl_core.training.prediction import model_outputs
 from cpl_core.watching import Watcher
 
 _MOST_LISTED = 100

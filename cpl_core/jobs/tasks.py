@@ -3,11 +3,11 @@
 import tempfile
 from pathlib import Path
 
+from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.jobs.answers import store_answer
 from cpl_core.jobs.queue import AuditRequest, ImportanceRequest, Job, UmapRequest
 from cpl_core.runs.reader import Run
 from cpl_core.settings import TrainingRequest
-from cpl_core.studies.comparison.request import ComparisonRequest
 from cpl_core.watching import Watcher
 
 
@@ -18,7 +18,7 @@ def perform(job: Job, watcher: Watcher) -> None:
 
         carry_out(request, watcher)
     elif isinstance(request, ComparisonRequest):
-        from cpl_core.studies.comparison import command
+        from cpl_core.experiments.comparison import command
 
         command.carry_out(request, watcher=watcher)
     elif isinstance(request, UmapRequest):
@@ -26,7 +26,7 @@ def perform(job: Job, watcher: Watcher) -> None:
 
         project_runs([Run(Path(path)) for path in request.runs], request.settings, watcher)
     elif isinstance(request, ImportanceRequest):
-        from cpl_core.training.importance import importance
+        from cpl_core.grading.importance import importance
 
         importance(request.run, plugin=request.plugins, watcher=watcher)
     elif isinstance(request, AuditRequest):
@@ -34,7 +34,7 @@ def perform(job: Job, watcher: Watcher) -> None:
 
         audit_run(Run(Path(request.run)), job.path, request.plugins, watcher)
     else:
-        from cpl_core.training.prediction import apply_run
+        from cpl_core.grading.prediction import apply_run
 
         run = Run(Path(request.run))
         predictions = apply_run(

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.jobs.queue import AuditRequest, ImportanceRequest, Job, PredictionRequest, Queue
 from cpl_core.runs.manage import delete_run
 from cpl_core.runs.reader import find_runs, run_folders
 from cpl_core.settings import PATH_FIELDS, TrainingRequest
-from cpl_core.studies.comparison.request import ComparisonRequest
 
 UPLOADS = ".uploads"
 # An upload that no run or job names may still be in someone's form.

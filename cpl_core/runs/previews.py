@@ -9,7 +9,7 @@ import pandas as pd
 from PIL import Image
 
 from cpl_core.data.dataset import Inputs
-from cpl_core.data.images import DECODING_THREADS, Images
+from cpl_core.data.images.files import DECODING_THREADS, Images
 from cpl_core.data.kind import kind_of
 from cpl_core.runs.schema import SampleTexts, Tracked
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from cpl_core.data.encoding import ColumnCode
+from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.methods.catalog import Similarity
 
 FORMAT = 2

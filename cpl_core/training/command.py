@@ -14,7 +14,7 @@ from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
 from cpl_core.training.backbone_names import is_own, own_function
 from cpl_core.training.defaults import setting_fields
 from cpl_core.training.devices import choose_device
-from cpl_core.training.needs import require_disk_for
+from cpl_core.training.footprint import require_disk_for
 from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
 from cpl_core.training.runner import train_runs
 from cpl_core.watching import SILENT, Watcher

@@ -9,7 +9,7 @@ from cpl_core.data.kind import Kind, kind_named, kind_of
 from cpl_core.errors import UserError
 from cpl_core.settings import DEFAULT_EPOCHS, LEAST_STEPS, Settings
 from cpl_core.training.backbone_names import OWN_BACKBONES, is_own, own_backbone
-from cpl_core.training.kinds.images import image_recipe as image_recipe
+from cpl_core.training.inputs.images import image_recipe as image_recipe
 from cpl_core.training.order import batch_shape
 
 _USUAL_TRAINING_SHARE = 0.7

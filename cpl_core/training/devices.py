@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
-from cpl_core import room
+from cpl_core import resources
 from cpl_core.errors import UserError, unknown
 
 
@@ -32,7 +32,7 @@ def free_memory(device: torch.device) -> int:
         spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + spare
     # Apple's GPUs share the machine's memory.
-    return room.free_memory()
+    return resources.free_memory()
 
 
 def to_device(tensor: Tensor, device: torch.device) -> Tensor:

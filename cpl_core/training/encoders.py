@@ -14,7 +14,7 @@ from cpl_core.errors import UserError, first_line
 from cpl_core.settings import Settings
 from cpl_core.training.backbones import Network
 from cpl_core.training.devices import to_device
-from cpl_core.training.feeds import Feed
+from cpl_core.training.inputs.feeds import Feed
 from cpl_core.watching import Watcher
 
 # Fills a batch's shorter texts, whatever token the encoder itself pads with.

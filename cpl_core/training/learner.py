@@ -11,7 +11,7 @@ from cpl_core.settings import Settings
 from cpl_core.training.backbone_names import is_own
 from cpl_core.training.backbones import Standardise
 from cpl_core.training.devices import reseed
-from cpl_core.training.feeds import Feed, VectorFeed
+from cpl_core.training.inputs.feeds import Feed, VectorFeed
 from cpl_core.training.model import Model
 from cpl_core.training.order import batch_shape, epoch_batches
 

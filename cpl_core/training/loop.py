@@ -13,12 +13,12 @@ from torch import Tensor
 
 from cpl_core.settings import Settings
 from cpl_core.training.devices import half_precision, to_device
-from cpl_core.training.feeds import Feed
+from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.learner import Learner
 from cpl_core.training.schedule import rate_factor, snapshot_steps
 from cpl_core.training.stack.heads import Heads, head_kind
 from cpl_core.training.stack.networks import SingleNetwork, StackedMlps
-from cpl_core.training.stack.step import Descent
+from cpl_core.training.stack.optimizer import Descent
 
 
 class Stack:

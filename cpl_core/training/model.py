@@ -12,7 +12,7 @@ from cpl_core.methods.base import Method
 from cpl_core.settings import Settings
 from cpl_core.training.backbone_names import is_own
 from cpl_core.training.devices import half_precision
-from cpl_core.training.feeds import Feed
+from cpl_core.training.inputs.feeds import Feed
 
 REGION_CELLS = 128
 

@@ -10,7 +10,7 @@ from cpl_core.data.splits import TRAIN
 from cpl_core.projections.writer import ProjectingWriter
 from cpl_core.runs.reader import Run
 from cpl_core.training.devices import isolated
-from cpl_core.training.feeds import Feed
+from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.learner import Learner
 from cpl_core.training.loop import Stack
 from cpl_core.training.plans import PlannedRun, SeedPlan

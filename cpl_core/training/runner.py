@@ -9,12 +9,12 @@ import torch
 
 from cpl_core.errors import UserError
 from cpl_core.training.devices import free_memory
-from cpl_core.training.feeds import Feed
-from cpl_core.training.grouping import group_runs
+from cpl_core.training.footprint import require_memory_for
 from cpl_core.training.inputs import make_feed
-from cpl_core.training.needs import require_memory_for
+from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.plans import PlannedRun
 from cpl_core.training.recording import train_stack
+from cpl_core.training.stack.grouping import group_runs
 from cpl_core.watching import SILENT, Watcher
 
 # A study has a worker on every core, so one CPU stack must stay modest however much is free.

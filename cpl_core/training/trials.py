@@ -10,7 +10,7 @@ import torch
 from cpl_core.analysis.snapshots import Answers
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.training.devices import isolated
-from cpl_core.training.feeds import Feed
+from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.learner import Learner
 from cpl_core.training.loop import Stack
 from cpl_core.training.plans import PlannedRun

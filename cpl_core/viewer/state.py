@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from cpl_core.data.splits import PARTS
-from cpl_core.viewer.guests import GUEST_PART
+from cpl_core.viewer.new_samples import GUEST_PART
 from cpl_core.viewer.palette import COLOUR_KEYS, class_colours
 from cpl_core.viewer.views import RunView
 

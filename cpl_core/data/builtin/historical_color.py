@@ -4,7 +4,7 @@ import pooch
 
 from cpl_core.data.builtin.downloads import download, root_of
 from cpl_core.data.dataset import Samples
-from cpl_core.data.folders import read_class_folders
+from cpl_core.data.images.folders import read_class_folders
 from cpl_core.settings import DataSpec
 
 URL = "http://graphics.cs.cmu.edu/projects/historicalColor/HistoricalColor-ECCV2012-DecadeDatabase.tar"

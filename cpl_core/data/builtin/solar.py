@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from cpl_core.data.dataset import Samples
-from cpl_core.data.images import ImageFiles
+from cpl_core.data.images.files import ImageFiles
 from cpl_core.errors import UserError
 from cpl_core.settings import DataSpec
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cpl_core.training.devices import half_precision, reseed, to_device
-from cpl_core.training.feeds import VectorFeed
+from cpl_core.training.inputs.feeds import VectorFeed
 from cpl_core.training.learner import Learner
 from cpl_core.training.order import step_seed
 from cpl_core.training.stack.dropout import Dropout

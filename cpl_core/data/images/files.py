@@ -1,0 +1,180 @@
+"""Image files of any mode and size, opened one at a time as upright RGB."""
+
+import hashlib
+import io
+import warnings
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, NamedTuple, Self
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from cpl_core.data.images.arrays import ImageArray as ImageArray
+from cpl_core.data.images.dicom import open_dicom
+from cpl_core.data.images.levels import Levels, value_range
+from cpl_core.data.images.sets import Images as Images
+from cpl_core.data.images.sets import Size as Size
+from cpl_core.data.images.sets import as_rgb as as_rgb
+from cpl_core.data.images.sets import is_deep
+from cpl_core.data.ledger import leave_out
+from cpl_core.errors import UserError, counted, listed
+from cpl_core.limits import MAX_PIXELS
+
+DICOM_SUFFIXES = (".dcm", ".dicom")
+IMAGE_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".avif",
+    ".ppm",
+    ".pgm",
+    ".heic",
+    *DICOM_SUFFIXES,
+)
+# Few, because each holds one full-size image.
+DECODING_THREADS = 4
+_UNREADABLE = (OSError, ValueError, SyntaxError, ImportError)
+_DICOM_FAULTS = (
+    "A DICOM file needs pydicom, a single frame, and one of pydicom's decoders if it is compressed."
+)
+
+# MAX_PIXELS is the limit here, and it is checked with a message of its own.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+@dataclass(frozen=True)
+class Blob:
+    """An image file that lies inside a table."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+    def open(self, mode: str) -> IO[bytes]:
+        return io.BytesIO(self.content)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class _Facts(NamedTuple):
+    digest: bytes
+    size: Size
+    range: Levels
+    # A colour file of 16 bits, of which Pillow reads the upper 8, and which uses hardly any of those.
+    is_dimmed: bool
+
+
+@dataclass
+class ImageFiles(Images):
+    # Or blobs, which open alike.
+    paths: list[Path]
+    digest: str
+    size: Size
+    facts: Sequence[_Facts] = field(default=(), compare=False, repr=False)
+
+    @classmethod
+    def scan(cls, paths: Sequence[Path | Blob], notes: list[str]) -> tuple[Self, np.ndarray]:
+        """Decode every file once. Returns the readable ones, and a mask of them; `notes` names the rest."""
+        with ThreadPoolExecutor(DECODING_THREADS) as pool:
+            found = list(pool.map(_inspect, paths))
+        readable = np.array([facts is not None for facts in found])
+        unread = [path for path, ok in zip(paths, readable, strict=True) if not ok]
+        names = [
+            f"{path.parent.name}/{path.name}" if isinstance(path, Path) else path.name for path in unread
+        ]
+        advice = _DICOM_FAULTS if any(name.lower().endswith(DICOM_SUFFIXES) for name in names) else ""
+        if not readable.any():
+            raise UserError(f"No image can be read: {listed(names)}. {advice or 'Save them as JPEG or PNG.'}")
+        leave_out(notes, names, "unreadable image", advice=advice)
+        images = cls._of(
+            [path for path, ok in zip(paths, readable, strict=True) if ok], list(filter(None, found))
+        )
+        if repeats := len(images) - len({one.digest for one in images.facts}):
+            notes.append(
+                f"Found {counted(repeats, 'duplicate image')}. Copies across the split flatter the result."
+            )
+        if dimmed := [
+            path.name for path, one in zip(images.paths, images.facts, strict=True) if one.is_dimmed
+        ]:
+            notes.append(
+                f"Found {counted(len(dimmed), 'colour image')} of 16 bits that will be nearly black: {listed(dimmed)}. "
+                "Save them in grey, or with 8 bits."
+            )
+        return images, readable
+
+    @classmethod
+    def _of(cls, paths: list, facts: list[_Facts]) -> Self:
+        width, height = np.median([one.size for one in facts], axis=0).astype(int).tolist()
+        return cls(
+            paths, hashlib.sha256(b"".join(one.digest for one in facts)).hexdigest(), (width, height), facts
+        )
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    @property
+    def proportions(self) -> np.ndarray:
+        return (
+            np.array([one.size[0] / one.size[1] for one in self.facts]) if self.facts else super().proportions
+        )
+
+    @property
+    def ranges(self) -> np.ndarray:
+        return np.array([one.range for one in self.facts]) if self.facts else super().ranges
+
+    def followed_by(self, others: Self) -> Self:
+        return self._of(self.paths + others.paths, [*self.facts, *others.facts])
+
+    def _open(self, index: int, size: Size) -> Image.Image:
+        with self.paths[index].open("rb") as file, _decode(file) as image:
+            # A JPEG decodes several times faster at a fraction of its size.
+            image.draft(None, (2 * max(size), 2 * max(size)))
+            return as_rgb(ImageOps.exif_transpose(image), self.levels)
+
+
+def _decode(file: IO[bytes]) -> Image.Image:
+    is_dicom = file.read(132)[128:] == b"DICM"
+    file.seek(0)
+    return open_dicom(file) if is_dicom else Image.open(file)
+
+
+def holds_images(blobs: Iterable[bytes]) -> bool:
+    """By the first bytes of any of them."""
+    for content in blobs:
+        with suppress(*_UNREADABLE, Image.DecompressionBombError), _decode(io.BytesIO(content)):
+            return True
+    return False
+
+
+def _inspect(path: Path | Blob) -> _Facts | None:
+    """Its size is the upright one. None if it does not decode."""
+    try:
+        with path.open("rb") as file, _decode(file) as image:
+            width, height = image.size
+            if width * height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            is_cut = not is_deep(image) and ";16" in str(getattr(image, "tile", ""))
+            image.draft(None, (1, 1))
+            image.load()
+            values = value_range(np.asarray(image)) if is_deep(image) else (np.nan, np.nan)
+            is_dimmed = is_cut and np.asarray(image.convert("RGB")).max() < 64
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
+        return _Facts(digest, (height, width) if turned else (width, height), values, is_dimmed)
+    except Image.DecompressionBombError:
+        raise UserError(
+            f"{path} has over {MAX_PIXELS // 10**6} million pixels, which is the limit. Shrink it."
+        ) from None
+    except _UNREADABLE:
+        return None

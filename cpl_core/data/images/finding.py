@@ -1,0 +1,79 @@
+"""Finding image files: all below a folder, or those that a table names."""
+
+import unicodedata
+from collections import defaultdict
+from importlib.util import find_spec
+from pathlib import Path
+
+from cpl_core.data.images.files import DICOM_SUFFIXES, IMAGE_SUFFIXES
+from cpl_core.data.ledger import leave_out
+from cpl_core.data.tables.names import plain
+from cpl_core.errors import UserError, listed
+
+DICOM_ADVICE = "DICOM needs the dicom extra: pip install pydicom"
+_CLUTTER = (".ds_store", "thumbs.db", "desktop.ini", "__macosx")
+
+
+def is_clutter(name: str) -> bool:
+    """What an operating system leaves in a folder by itself."""
+    return name.lower() in _CLUTTER or name.startswith("._")
+
+
+def list_files(folder: Path) -> list[Path]:
+    """Every file below `folder`, in an order that is the same on every system. A hidden folder counts as one."""
+    if not folder.is_dir():
+        raise UserError(f"There is no folder {folder}. Check the path.")
+    found, seen, pending = [], {folder.resolve()}, [folder]
+    while pending:
+        for path in sorted(pending.pop().iterdir(), key=Path.is_symlink):
+            if is_clutter(path.name):
+                continue
+            # A linked folder is followed, but only once, since links can form a loop.
+            if path.is_dir() and not path.name.startswith(".") and path.resolve() not in seen:
+                seen.add(path.resolve())
+                pending.append(path)
+            else:
+                found.append(path)
+    return sorted(found, key=lambda path: unicodedata.normalize("NFC", path.as_posix()))
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+def lacks_reader(path: Path) -> bool:
+    return path.suffix.lower() in DICOM_SUFFIXES and find_spec("pydicom") is None
+
+
+def list_images(folder: Path) -> list[Path]:
+    return list(filter(is_image, list_files(folder)))
+
+
+def leave_out_files(
+    paths: list[Path], folder: Path, notes: list[str], noun: str, reason: str, advice: str = ""
+) -> None:
+    leave_out(notes, [path.relative_to(folder).as_posix() for path in paths], noun, reason, advice)
+
+
+def find_named_images(folder: Path, names: list[str], images: list[Path] | None = None) -> list[Path | None]:
+    """The file that each name means. A name may leave out the extension and folders, or add folders above.
+
+    `images` are those below `folder`, where the caller has listed them.
+    """
+    by_name: dict[str, list[Path]] = defaultdict(list)
+    for path in list_images(folder) if images is None else images:
+        relative = path.relative_to(folder)
+        for key in {relative.as_posix(), relative.with_suffix("").as_posix(), path.name, path.stem}:
+            by_name[plain(key).casefold()].append(path)
+    paths: list[Path | None] = []
+    for name in names:
+        steps = name.replace("\\", "/").casefold().split("/")
+        tails = ("/".join(steps[start:]) for start in range(len(steps)))
+        matches = next((by_name[tail] for tail in tails if tail in by_name), [])
+        if len(matches) > 1:
+            choices = listed(path.relative_to(folder).as_posix() for path in matches)
+            raise UserError(
+                f"The name {name!r} fits {choices}. Write the whole name, or give their folder with --images."
+            )
+        paths.append(matches[0] if matches else None)
+    return paths

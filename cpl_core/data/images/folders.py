@@ -1,0 +1,126 @@
+"""Images on disk whose grade is in their path: a sub-folder a class or a part of the name, perhaps under train/."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.data.dataset import Samples
+from cpl_core.data.images.files import IMAGE_SUFFIXES, ImageFiles
+from cpl_core.data.images.finding import DICOM_ADVICE, is_image, lacks_reader, leave_out_files, list_files
+from cpl_core.data.images.finding import find_named_images as find_named_images
+from cpl_core.data.images.finding import list_images as list_images
+from cpl_core.data.splits import PART_NAMES, TRAIN
+from cpl_core.data.tables.markers import is_marked, markers_by_column
+from cpl_core.errors import UserError, listed
+
+
+def _images_among(files: list[Path], folder: Path, notes: list[str], advice: str) -> list[Path]:
+    unread, images = (
+        list(filter(lacks_reader, files)),
+        [one for one in files if is_image(one) and not lacks_reader(one)],
+    )
+    if not images:
+        raise UserError(
+            f"There is no image in {folder} that can be read. {DICOM_ADVICE if unread else advice}"
+        )
+    leave_out_files([one for one in unread if is_image(one)], folder, notes, "DICOM file", "", DICOM_ADVICE)
+    leave_out_files(
+        [one for one in files if not is_image(one)], folder, notes, "file", "that is hidden or no image"
+    )
+    return images
+
+
+def read_loose_images(source: Path) -> Samples:
+    """One image, or all below a folder, with no labels."""
+    base, files = (source, list_files(source)) if source.is_dir() else (source.parent, [source])
+    notes: list[str] = []
+    paths = (
+        _images_among(files, source, notes, f"Images end in {', '.join(IMAGE_SUFFIXES[:8])}.")
+        if source.is_dir()
+        else files
+    )
+    images, _ = ImageFiles.scan(paths, notes)
+    ids = pd.Series([path.relative_to(base).as_posix() for path in images.paths])
+    return Samples(source.resolve().name, images, ids, None, notes=notes, found=len(files))
+
+
+def _unwrapped(steps: dict[Path, tuple[str, ...]]) -> dict[Path, tuple[str, ...]]:
+    """Without the folders that unpacking an archive puts around everything, or around a part, as in train/train/."""
+    while len({one[0] for one in steps.values()}) == 1 and any(len(one) > 2 for one in steps.values()):
+        if next(iter(steps.values()))[0].casefold() in PART_NAMES:
+            break
+        steps = {path: one[1:] for path, one in steps.items()}
+    return {
+        path: one[1:] if len(one) > 2 and one[0] == one[1] and one[0].casefold() in PART_NAMES else one
+        for path, one in steps.items()
+    }
+
+
+def _grade_pattern(text: str) -> re.Pattern[str]:
+    try:
+        pattern = re.compile(text)
+    except re.error as error:
+        raise UserError(f"--label-pattern is no regular expression: {error}.") from error
+    if not pattern.groups:
+        raise UserError(r"--label-pattern needs brackets around the grade, as in ^(\d+)_ for 30_1_17.png.")
+    return pattern
+
+
+def read_class_folders(
+    folder: Path, label_pattern: str | None = None, missing: Sequence[str] = ()
+) -> Samples:
+    """With `label_pattern`, the grade is its first group in each file's name."""
+    pattern, files = _grade_pattern(label_pattern) if label_pattern else None, list_files(folder)
+    left_out: list[str] = []
+    paths = _images_among(
+        files, folder, left_out, "Give a folder with one sub-folder of images for each class."
+    )
+    steps = _unwrapped({path: path.relative_to(folder).parts for path in paths})
+    tops = {one[0].casefold() for one in steps.values() if len(one) > 1}
+    has_split, strays = bool(tops & PART_NAMES.keys()), tops - PART_NAMES.keys()
+    if has_split and strays and TRAIN not in map(PART_NAMES.get, tops):
+        raise UserError(
+            f"Beside the val or test folder lies {listed(strays)}, but no train folder. Move them into one."
+        )
+
+    def grade_of(path: Path) -> str | None:
+        if pattern:
+            return (found[1] or None) if (found := pattern.search(path.name)) else None
+        return steps[path][has_split] if len(steps[path]) > 1 + has_split else None
+
+    grades = pd.Series({path: grade_of(path) for path in paths}, dtype="str")
+    if grades.isna().all():
+        raise UserError(
+            f"--label-pattern fits no file's name, such as {listed((path.name for path in paths), 3)}."
+            if pattern
+            else f"The images in {folder} are in no class folders. Sort them into one sub-folder a class, give a table "
+            "of their grades with --images and --image-column, or take the grade from their names with --label-pattern."
+        )
+    unusable = {
+        "outside the train, val and test folders": [
+            has_split and steps[path][0].casefold() not in PART_NAMES for path in paths
+        ],
+        "whose name does not fit --label-pattern" if pattern else "outside the class folders": grades.isna(),
+        "whose grade is --missing": is_marked(grades, markers_by_column(missing, ()).get(None, [])),
+    }
+    kept = np.ones(len(paths), bool)
+    for reason, mask in unusable.items():
+        leave_out_files(list(grades.index[kept & np.asarray(mask)]), folder, left_out, "image", reason)
+        kept &= ~np.asarray(mask)
+    if not kept.any():
+        raise UserError(f"No image is left. {' '.join(left_out)}")
+    notes: list[str] = []
+    images, readable = ImageFiles.scan(list(grades.index[kept]), notes)
+    places = [steps[path] for path in images.paths]
+    return Samples(
+        name=folder.resolve().name,
+        inputs=images,
+        ids=pd.Series(["/".join(one) for one in places]),
+        grades=grades[kept][readable].reset_index(drop=True),
+        parts=np.array([PART_NAMES[one[0].casefold()] for one in places]) if has_split else None,
+        notes=notes + left_out,
+        found=len(files),
+    )

@@ -1,0 +1,217 @@
+"""A table's file, in any format, to a frame whose index is the row number that the user sees."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+
+import pandas as pd
+
+from cpl_core.data.images.files import IMAGE_SUFFIXES, holds_images
+from cpl_core.data.images.finding import is_clutter
+from cpl_core.data.ledger import without_rows
+from cpl_core.data.tables import typed_formats
+from cpl_core.data.tables.headers import under_header
+from cpl_core.data.tables.names import check_width, column_names
+from cpl_core.data.tables.names import find_column as find_column
+from cpl_core.data.tables.names import plain as plain
+from cpl_core.data.tables.sheets import read_sheet_grid
+from cpl_core.data.tables.text_grids import read_text_grid
+from cpl_core.errors import UserError, listed
+from cpl_core.given import Given
+from cpl_core.limits import MAX_TABLE_BYTES
+from cpl_core.settings import DataSpec
+
+_UNPACKED = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".xlsx", *typed_formats.READERS)
+_STREAMS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+TABLE_SUFFIXES = (*_UNPACKED, *_STREAMS, ".zip")
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    EOFError,
+    csv.Error,
+    BadZipFile,
+    gzip.BadGzipFile,
+    lzma.LZMAError,
+    zlib.error,
+)
+
+
+@dataclass
+class Table:
+    """`cells` are trimmed text, or numbers where the file stores them as such. Empty rows are not among them."""
+
+    # The file's name without its endings.
+    name: str
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # The filled rows, less the header. `notes` account for those that `cells` lack.
+    found: int = 0
+    notes: list[str] = field(default_factory=list)
+    separator: str = ""
+    has_header: bool = True
+    # By column: the order that the file gives its categories, and the bytes of its images.
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    pictures: dict[str, pd.Series] = field(default_factory=dict)
+    # The columns that a DataFrame holds as categories.
+    categorical: set[str] = field(default_factory=set)
+
+    @property
+    def is_image_list(self) -> bool:
+        """Lines of a path and a grade, with no header."""
+        return not self.has_header and self.cells.shape[1] == 2 and _names_images(self.cells["1"])
+
+
+def read_table(path: Path, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
+    """The cells alone."""
+    return open_table(path, encoding, sheet).cells
+
+
+def open_table(
+    path: Path, encoding: str | None = None, sheet: str | None = None, header: bool | None = None
+) -> Table:
+    """`header` says whether a text file or a sheet has one; None leaves it to be seen."""
+    try:
+        name, file = _unpacked(path)
+        table, suffix = Table(name.stem), name.suffix.lower()
+        with file:
+            if suffix in typed_formats.READERS:
+                _take_columns(table, typed_formats.READERS[suffix](file))
+            elif suffix == ".xlsx":
+                _check_size(path, sum(one.file_size for one in ZipFile(file).infolist()))
+                _take_grid(table, read_sheet_grid(file, path.name, sheet), header)
+            else:
+                grid, table.separator = read_text_grid(file.read(), encoding)
+                _take_grid(table, grid, header)
+    except UserError:
+        raise
+    except _DAMAGE as error:
+        raise UserError(
+            f"{path.name} cannot be read as a table: {str(error).strip()}. "
+            "Correct that place, name the --encoding, or save the file again as CSV in UTF-8."
+        ) from error
+    if table.cells.empty:
+        raise UserError(f"{path.name} has no rows under its header. Check that it is the right file.")
+    return table
+
+
+def frame_rows(frame: pd.DataFrame) -> pd.Index:
+    """What its rows are called: by its index, or by their places where that repeats."""
+    rows = frame.index if frame.index.dtype.kind in "iu" else frame.index.to_flat_index().map(str)
+    return rows.rename(None) if rows.is_unique else pd.RangeIndex(len(frame))
+
+
+def open_source(source: str, spec: DataSpec) -> Table:
+    """A table's file, or a DataFrame that was handed over. That one's rows go by its index."""
+    if not isinstance(source, Given):
+        return open_table(Path(source).expanduser(), spec.encoding, spec.sheet, spec.header)
+    frame, table = source.value, Table(str(source))
+    _take_columns(table, frame.reset_index(drop=True), frame_rows(frame))
+    if table.cells.empty:
+        raise UserError("The DataFrame has no filled rows.")
+    names = column_names(list(frame.columns), [])
+    table.categorical = {name for name, kind in zip(names, frame.dtypes, strict=True) if kind == "category"}
+    return table
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise UserError(
+            f"{path.name} holds more than {MAX_TABLE_BYTES // 1024**3} GB. Use a sample of its rows."
+        )
+
+
+def _unpacked(path: Path) -> tuple[PurePosixPath, IO[bytes]]:
+    """The table's own name, and its content. Its size is known before any of it is held."""
+    _check_size(path, path.stat().st_size)
+    suffix = path.suffix.lower()
+    if suffix in _STREAMS:
+        if path.stem.lower().endswith(".tar"):
+            raise UserError(
+                f"{path.name} is an archive of files. Unpack it, and name the table or the folder."
+            )
+        with _STREAMS[suffix](path) as stream:
+            _check_size(path, stream.seek(MAX_TABLE_BYTES + 1))
+            stream.seek(0)
+            return PurePosixPath(path.stem), io.BytesIO(stream.read())
+    if suffix != ".zip":
+        return PurePosixPath(path.name), path.open("rb")
+    with ZipFile(path) as archive:
+        files = {PurePosixPath(one.filename): one for one in archive.infolist() if not one.is_dir()}
+        names = [name for name in files if not any(map(is_clutter, name.parts))]
+        if len(names) != 1 or names[0].suffix.lower() not in _UNPACKED or files[names[0]].flag_bits & 1:
+            raise UserError(
+                f"{path.name} holds {listed(names) or 'nothing'}, and not just one table with no password. "
+                "Unpack it, and name the table or the folder."
+            )
+        _check_size(path, files[names[0]].file_size)
+        return names[0], io.BytesIO(archive.read(files[names[0]]))
+
+
+def _trimmed(column: pd.Series) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        return column
+    text = column.astype("str").str.strip()
+    return text.mask(text == "")
+
+
+def _names_images(column: pd.Series) -> bool:
+    return bool(column.str.lower().str.endswith(IMAGE_SUFFIXES).all())
+
+
+def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
+    grid = pd.DataFrame({place: _trimmed(column) for place, column in grid.items()}).dropna(how="all")
+    if grid.empty:
+        raise UserError("The table is empty. Check that it is the right file.")
+    # No header is a file's name, so such a list needs no option.
+    table.has_header = not _names_images(grid.iloc[:, 0]) if header is None else header
+    table.found = len(grid) - table.has_header
+    table.cells = under_header(
+        grid, header if table.has_header else False, table.notes, bool(table.separator)
+    )
+
+
+def _take_columns(table: Table, stored: pd.DataFrame, rows: pd.Index | None = None) -> None:
+    check_width(stored.shape[1])
+    stored = stored.set_axis(column_names(list(stored.columns), table.notes), axis=1).set_axis(
+        stored.index + 1 if rows is None else rows
+    )
+    blocks = [block for _, column in stored.items() if (block := _plain_cells(table, column)) is not None]
+    cells = pd.concat([stored[[]], *blocks], axis=1)
+    check_width(cells.shape[1])
+    table.found = len(cells)
+    table.cells = without_rows(cells, cells.index[cells.isna().all(axis=1)], "are empty", table.notes)
+
+
+def _plain_cells(table: Table, column: pd.Series) -> pd.Series | pd.DataFrame | None:
+    """A stored column as text or numbers, or None where it holds neither."""
+    name = str(column.name)
+    if order := typed_formats.own_order(column):
+        table.orders[name] = order
+    if column.dtype == "category" and column.cat.categories.dtype.kind == "f":
+        column = column.cat.rename_categories(lambda value: repr(value).removesuffix(".0"))
+    if column.dtype != object or not any(map(_is_nested, column)):
+        return _trimmed(column)
+    if (vectors := typed_formats.as_vectors(column)) is not None:
+        return vectors
+    if (blobs := typed_formats.as_bytes(column)) is not None:
+        if holds_images(blobs.head(20)):
+            table.pictures[name] = blobs
+            return pd.Series("image", blobs.index, name=name).reindex(column.index)
+        with suppress(UnicodeDecodeError):
+            if (text := blobs.str.decode("utf-8")).map(str.isprintable).all():
+                return _trimmed(text.reindex(column.index))
+    table.notes.append(
+        f"Left out column {name!r}, which holds neither text, numbers, images nor vectors of one length."
+    )
+    return None
+
+
+def _is_nested(cell: object) -> bool:
+    return isinstance(cell, bytes) or (not pd.api.types.is_scalar(cell) and pd.api.types.is_list_like(cell))

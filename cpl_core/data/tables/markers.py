@@ -1,0 +1,129 @@
+"""Values that mean "no answer": taking those that the user names, and pointing out likely others."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.data.tables.cells import CellReader
+from cpl_core.data.tables.names import number_name, plain
+from cpl_core.errors import UserError, counted, unknown
+
+# Nines and their kin, as codebooks use them, and the ends of integer types.
+_CODE = re.compile(r"-?(9+[6-9]|77+|88+)(\.9+)?|-[1-9]")
+_TYPE_ENDS = {sign * 2.0**bits + step for bits in (15, 16, 31, 32) for sign in (1, -1) for step in (-1, 0, 1)}
+_FEW_VALUES = 12
+
+
+def name_key(name: str) -> str:
+    """Equal for the spellings of one value: any letter case, and 3 or 3.0."""
+    text = plain(name).casefold()
+    signed = text.replace("−", "-")
+    return (
+        number_name(float(signed.replace(",", "."))) if re.fullmatch(r"[+-]?\d+([.,]\d+)?", signed) else text
+    )
+
+
+def markers_by_column(missing: Iterable[str], columns: Iterable[str]) -> dict[str | None, list[str]]:
+    """From entries of the form [COLUMN=]VALUE. None stands for the grade."""
+    by_key = {column.casefold(): column for column in columns}
+    found: dict[str | None, list[str]] = {}
+    for entry in missing:
+        # A name can hold "=" itself.
+        cuts = [place for place, letter in enumerate(entry) if letter == "="]
+        cut = next((cut for cut in cuts if plain(entry[:cut]).casefold() in by_key), None)
+        if cut is not None:
+            found.setdefault(by_key[plain(entry[:cut]).casefold()], []).append(entry[cut + 1 :])
+        elif cuts and entry[: cuts[0]].strip(" <>"):
+            raise unknown("column", entry[: cuts[0]], by_key.values())
+        else:
+            found.setdefault(None, []).append(entry)
+    return found
+
+
+def is_marked(column: pd.Series, markers: Sequence[str]) -> pd.Series:
+    keys, values = set(map(name_key, markers)), column.dropna().unique()
+    if not keys:
+        return pd.Series(False, column.index)
+    if not pd.api.types.is_numeric_dtype(column):
+        return column.isin([value for value in values if name_key(value) in keys])
+    numbers = pd.to_numeric(pd.Series(list(keys)), errors="coerce").dropna()
+    # Stored as float32, -99.9 and the largest integers are a little off.
+    return column.isin([*numbers, *numbers.astype(np.float32).astype(float)])
+
+
+def blank_markers(
+    table: pd.DataFrame, markers: dict[str | None, list[str]], notes: list[str], decimal: str | None = None
+) -> pd.DataFrame:
+    """The table with the marked cells of the named columns emptied."""
+    for name, values in markers.items():
+        if name is not None:
+            marked = is_marked(table[name], values)
+            # As a number too, since the file may write it as -9.99e2, -1,000 or -99 kg.
+            with suppress(UserError):
+                marked |= is_marked(CellReader(table, decimal).numbers(name), values)
+            table = table.assign(**{name: table[name].mask(marked)})
+            notes.append(
+                f"In column {name!r}, {counted(marked.sum(), 'cell')} of {' or '.join(values)} count as missing."
+            )
+    return table
+
+
+def likely_markers(numbers: pd.Series, is_grade: bool = False) -> dict[float, int]:
+    """How often each occurs of the values that lie far from the rest, and look like a code or repeat."""
+    values, counts = np.unique(numbers.dropna().to_numpy(np.float64), return_counts=True)
+    if len(values) < 3:
+        return {}
+    coded, suspects = _coded_ends(values, is_grade), {}
+    for places in (coded, [0], [len(values) - 1]):
+        rest = np.delete(values, places)
+        for place in places if len(rest) > 1 else ():
+            distance = max(rest[0] - values[place], values[place] - rest[-1]) / (rest[-1] - rest[0])
+            if place in coded:
+                is_apart = distance > 0.5 or values[place] < 0 <= rest[0]
+                is_odd = distance > 5 or (is_apart and (is_grade or counts[place] > 1))
+            else:
+                is_odd = distance > 5 and counts[place] > 2 and len(rest) > _FEW_VALUES
+            if is_odd:
+                suspects[float(values[place])] = int(counts[place])
+    return dict(sorted(suspects.items()))
+
+
+def _coded_ends(values: np.ndarray, is_grade: bool) -> list[int]:
+    """The places of the lowest and highest sorted values that look like codes, and do not continue the scale."""
+    coded = [
+        place
+        for place in {*range(len(values))[:4], *range(len(values))[-4:]}
+        if _is_code(values[place], is_grade)
+    ]
+    while len(rest := np.delete(values, coded)) > 1:
+        step = max(1, np.diff(rest).min())
+        near = [place for place in coded if rest[0] - step <= values[place] <= rest[-1] + step]
+        if not near:
+            break
+        coded = [place for place in coded if place not in near]
+    return coded
+
+
+def _is_code(value: float, is_grade: bool) -> bool:
+    is_digit_code = is_grade and value in (8, 9)
+    return (
+        is_digit_code
+        or value in _TYPE_ENDS
+        or abs(value) >= 1e20
+        or bool(_CODE.fullmatch(number_name(value)))
+    )
+
+
+def note_markers(numbers: pd.Series, column: str | None, notes: list[str]) -> None:
+    """`column` is None for the grade."""
+    for value, count in likely_markers(numbers, is_grade=column is None).items():
+        name = number_name(value)
+        where, entry = ("The grade", name) if column is None else (f"Column {column!r}", f"{column}={name}")
+        option = entry if re.fullmatch(r"[\w.=+-]+", entry) else f'"{entry}"'
+        notes.append(
+            f"{where} is {name} in {counted(count, 'sample')}, far from its other values. "
+            f'If that means "no answer", add --missing {option}'
+        )

@@ -1,0 +1,109 @@
+"""Separated text to a grid of cells, whose index is the row number that the user sees."""
+
+import csv
+import io
+from itertools import islice
+
+import chardet
+import clevercsv
+import pandas as pd
+
+from cpl_core.data.tables.headers import HEAD_ROWS, is_number
+from cpl_core.data.tables.names import check_width
+from cpl_core.errors import UserError
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
+_SEPARATORS = ",;\t|"
+
+
+def read_text_grid(raw: bytes, encoding: str | None) -> tuple[pd.DataFrame, str]:
+    """The grid, and its separator."""
+    text = raw.decode(
+        encoding
+        or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
+        or "utf-8"
+    )
+    head = list(islice(io.StringIO(text[:4_000_000], newline=None), HEAD_ROWS))
+    separator = _separator([line for line in head if line.strip()])
+    rows = _split(head, separator)
+    width = max(1, *map(len, rows), 1)
+    check_width(width)
+    grid = pd.read_csv(
+        io.StringIO(text, newline=None),
+        sep=r"\s+" if separator == " " else separator,
+        header=None,
+        names=range(width),
+        dtype="str",
+        keep_default_na=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    )
+    grid.index += 1
+    if '"' in text:
+        _check_quotes(grid, separator)
+    _make_room_for_row_names(grid, rows)
+    return grid, separator
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    lines = [line.strip() for line in lines] if separator == " " else lines
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+
+
+def _separator(lines: list[str]) -> str:
+    # Title lines mislead the sniffer, so it gets the end of the head.
+    sample = "".join(line[:4000].rstrip("\n") + "\n" for line in lines[-20:])
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_SEPARATORS) if sample else None
+    found = dialect.delimiter if dialect else None
+    return " " if lines and found in (None, "", ",") and _is_spaced(lines, found) else found or ","
+
+
+def _is_spaced(lines: list[str], rival: str | None) -> bool:
+    """Whether spaces cut the lines evenly, where a comma can only be a decimal mark."""
+    rows = _split(lines, " ")
+    width = len(rows[-1])
+    # R's header is one cell short.
+    first = next(place for place, row in enumerate(rows) if len(row) >= max(2, width - 1) or row is rows[-1])
+    is_even = width > 1 and len(rows[first]) > 1 and all(len(row) == width for row in rows[first + 1 :])
+    if not rival:
+        return is_even
+    return is_even and all(is_number(cell) for row in rows[first:] for cell in row if rival in cell)
+
+
+def _check_quotes(grid: pd.DataFrame, separator: str) -> None:
+    """A quote that was only meant as text swallows every row up to the next one."""
+    spans = pd.concat([grid[place].str.contains("\n", regex=False) for place in grid], axis=1).any(axis=1)
+    if not spans.any():
+        return
+    others = grid[~spans]
+    values = [set(others[place].dropna()) for place in grid]
+    has_numbers = [any(map(is_number, others[place].dropna().head(HEAD_ROWS))) for place in grid]
+
+    def is_a_row(line: str) -> bool:
+        cells = line.split(None if separator == " " else separator)
+        fits = [
+            cell.strip() in values[place] or (has_numbers[place] and is_number(cell))
+            for place, cell in enumerate(cells[: grid.shape[1]])
+        ]
+        return len(cells) == grid.shape[1] > 1 and 2 * sum(fits) >= len(cells)
+
+    for number, *cells in grid[spans].fillna("").itertuples():
+        lines = separator.join(cells).split("\n")
+        if 2 * sum(map(is_a_row, lines)) > len(lines):
+            raise UserError(
+                f'A cell in row {number} opens with a quote ("), which is not closed until row '
+                f"{number + len(lines) - 1}, so those rows would be read as one. Remove that quote, or close it."
+            )
+
+
+def _make_room_for_row_names(grid: pd.DataFrame, rows: list[list[str]]) -> None:
+    """R writes each row's name first, and no cell above them in the header."""
+    filled = [(place, row) for place, row in enumerate(rows) if any(row)]
+    width = grid.shape[1]
+    if len(filled) < 3 or width < 3 or len(filled[0][1]) != width - 1:
+        return
+    (place, header), body = filled[0], [row for _, row in filled[1:]]
+    names = grid[0].iloc[place + 1 :].replace("", None).dropna()
+    is_even = all(len(row) == width for row in body) and any(row[-1].strip() for row in body)
+    if is_even and names.is_unique and not names.str.fullmatch(r"-?\d*[.,]\d+").any():
+        grid.iloc[place] = ["", *header]

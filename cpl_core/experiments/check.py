@@ -1,0 +1,143 @@
+"""What `cpl check` does: the same small runs on a device and on the CPU, which must agree."""
+
+import tempfile
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from cpl_core.experiments.study.task import Outcome, run_tasks
+from cpl_core.methods.catalog import METHODS
+from cpl_core.runs.reader import Run
+from cpl_core.settings import DataSpec, Settings, TrainingRequest
+from cpl_core.training.command import carry_out
+from cpl_core.training.devices import choose_device, device_name, half_precision
+from cpl_core.watching import SILENT, Watcher
+
+_SAMPLES, _CLASSES, _SEEDS = 480, 4, (0, 1)
+_ON_TABLE = Settings(epochs=6, snapshots=2, batch_size=32)
+_ON_IMAGES = Settings(epochs=6, snapshots=2, batch_size=32, augment="strong", lr=3e-3)
+_IMAGE_METHOD = "soft-binomial-euclidean"
+# On the mean difference of P. Float32 differs by rounding; half precision and a device's own noise by more.
+_ROUNDING, _NOISE = 0.002, 0.05
+_DRAWS_NOISE = ("poes",)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    title: str
+    difference: float
+    limit: float
+    failure: str = ""
+
+    @property
+    def agrees(self) -> bool:
+        return not self.failure and self.difference <= self.limit
+
+
+@dataclass
+class Report:
+    device: str
+    precision: str
+    reference: str
+    comparisons: list[Comparison] = field(default_factory=list)
+    # By kind of work: samples trained on in a second, on the device and on the reference.
+    speeds: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def agrees(self) -> bool:
+        return all(one.agrees for one in self.comparisons)
+
+
+def _write_data(folder: Path) -> tuple[DataSpec, DataSpec]:
+    rng, labels = np.random.default_rng(0), np.arange(_SAMPLES) % _CLASSES
+    np.savez(folder / "table.npz", X=labels[:, None] + rng.normal(0, 0.8, (_SAMPLES, 6)), y=labels)
+    grain = rng.uniform(-1, 1, (_SAMPLES, 24, 24, 3)) * (0.02 + 0.15 * labels[:, None, None, None])
+    np.savez(folder / "images.npz", X=0.5 + grain, y=labels)
+    return DataSpec(source=str(folder / "table.npz")), DataSpec(source=str(folder / "images.npz"))
+
+
+def _train(request: TrainingRequest) -> tuple[list[Outcome], float]:
+    """Each run's outcome, and the samples trained on in a second."""
+    singles = [
+        request.model_copy(update={"methods": (method,), "seeds": (seed,)})
+        for method in request.methods
+        for seed in request.seeds
+    ]
+    start = time.perf_counter()
+    outcomes = run_tasks(singles, uuid.uuid4().hex)
+    seconds = time.perf_counter() - start
+    samples = sum(Run(one.path).info.samples["train"] for one in outcomes if not one.failure)
+    return outcomes, samples * request.settings.epochs / seconds
+
+
+def _compare(title: str, own: list[Outcome], reference: list[Outcome], limit: float) -> Comparison:
+    if failure := next((one.failure for one in own + reference if one.failure), ""):
+        return Comparison(title, np.nan, limit, failure)
+    ours, theirs = (np.stack([Run(one.path).arrays(-1)["p"] for one in side]) for side in (own, reference))
+    return Comparison(title, float(np.abs(ours - theirs).mean()), limit)
+
+
+class _Break(Watcher):
+    """Notes where training starts, and breaks it off at `share`."""
+
+    def __init__(self, share: float) -> None:
+        self._share, self.started_at = share, 0.0
+
+    def training(self, run: str, share: float, done: float, total: float) -> None:
+        self.started_at = self.started_at or share
+        if share > self._share:
+            raise InterruptedError
+
+
+def _resume(request: TrainingRequest, unbroken: list[Outcome]) -> Comparison:
+    title = "Resuming after a break"
+    if unbroken[0].failure:
+        return _compare(title, unbroken, unbroken, _NOISE)
+    with suppress(InterruptedError):
+        carry_out(request, _Break(0.5))
+    (run,) = carry_out(request, again := _Break(1))
+    failure = "" if again.started_at > 1 / request.settings.epochs else "It started again from the beginning."
+    return _compare(title, [Outcome(run.path, failure or run.progress.message)], unbroken, _NOISE)
+
+
+def check_device(name: str = "auto", watcher: Watcher = SILENT) -> Report:
+    """The CPU itself is compared with its own runs trained one at a time."""
+    device = choose_device(name)
+    alone = device.type == "cpu"
+    precision = str(half_precision(device, on_images=True) or "float32").removeprefix("torch.")
+    report = Report(device_name(device), precision, "cpu, one run at a time" if alone else "cpu")
+    sides: dict[str, dict] = {
+        "own": {"device": device.type},
+        "reference": {"device": "cpu", "stack": 1 if alone else None},
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        table, images = _write_data(folder := Path(scratch))
+        on_table = TrainingRequest(
+            data=table, out="", methods=tuple(METHODS), seeds=_SEEDS, settings=_ON_TABLE
+        )
+        on_images = TrainingRequest(data=images, out="", methods=(_IMAGE_METHOD,), settings=_ON_IMAGES)
+
+        def placed(request: TrainingRequest, side: str, out: str) -> TrainingRequest:
+            return request.model_copy(update=sides[side] | {"out": str(folder / side / out), "umap": False})
+
+        trained = {}
+        for done, (kind, request) in enumerate({"Table": on_table, "Images": on_images}.items()):
+            watcher.progress("Checking", done, 3)
+            # A device's first steps load its libraries, which is no part of its speed.
+            brief = {"settings": request.settings.model_copy(update={"epochs": 1})}
+            _train(placed(request, "own", f"{kind} warm-up").model_copy(update=brief))
+            (own, speed), (reference, other_speed) = (_train(placed(request, side, kind)) for side in sides)
+            trained[kind], report.speeds[kind] = (own, reference), (speed, other_speed)
+        for place, method in enumerate(METHODS):
+            own, reference = (side[place * len(_SEEDS) :][: len(_SEEDS)] for side in trained["Table"])
+            limit = _NOISE if method in _DRAWS_NOISE else _ROUNDING
+            report.comparisons.append(_compare(method, own, reference, limit))
+        report.comparisons.append(_compare("A CNN on augmented images", *trained["Images"], _NOISE))
+        watcher.progress("Checking", 2, 3)
+        report.comparisons.append(_resume(placed(on_images, "own", "broken"), trained["Images"][0]))
+        watcher.progress("Checking", 3, 3)
+    return report

@@ -1,0 +1,258 @@
+"""What `cpl compare` does: check everything, share out what is not done yet, and write the results."""
+
+import math
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from functools import partial
+from itertools import groupby, product
+from pathlib import Path
+from typing import Any
+
+from cpl_core.analysis.summaries import DEFAULT_CONTROL
+from cpl_core.data.in_memory import NAME, spec_fields
+from cpl_core.errors import UserError
+from cpl_core.experiments.comparison.claim import claimed
+from cpl_core.experiments.comparison.entries import (
+    Entry,
+    Result,
+    store_result,
+    stored_result,
+)
+from cpl_core.experiments.comparison.request import PROTOCOL, ComparisonRequest
+from cpl_core.experiments.comparison.sources import named_specs
+from cpl_core.experiments.comparison.spaces import own_space
+from cpl_core.experiments.comparison.tables import write_tables
+from cpl_core.experiments.comparison.tasks import Brief, Outcome, take_task
+from cpl_core.experiments.workers.cluster import work_on_cluster
+from cpl_core.experiments.workers.local import work_locally
+from cpl_core.experiments.workers.work import Work
+from cpl_core.exports.comparisons import save_figures
+from cpl_core.methods.catalog import RIVALS, method_title, own_method, require_declared
+from cpl_core.own_code import code_digest
+from cpl_core.runs import comparison as folder
+from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo
+from cpl_core.runs.files import write_bytes
+from cpl_core.settings import DataSpec, Settings
+from cpl_core.training.backbone_names import is_own
+from cpl_core.training.defaults import setting_fields
+from cpl_core.training.footprint import require_disk_for
+from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
+from cpl_core.training.stack.grouping import MOST_RUNS
+from cpl_core.watching import SILENT, Watcher
+
+MAX_FITS = 2_000_000
+# A task is lost whole if it is interrupted, so its trials hold no more than about this many samples together.
+_MOST_SAMPLES = 1_000_000
+
+
+def _named_sources(data: Any) -> dict[str, Any]:
+    """A file keeps its own name. Data in memory gets its key, or a number."""
+    if isinstance(data, Mapping):
+        return {str(name): one for name, one in data.items()}
+    is_paths = isinstance(data, tuple) and isinstance(data[0], str | Path | DataSpec)
+    if is_paths or isinstance(data, list | set | Iterator):
+        return {f"{NAME} {place}": one for place, one in enumerate(data, start=1)}
+    return {NAME: data}
+
+
+def compare(
+    data: Any,
+    out: str | Path,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    watcher: Watcher = SILENT,
+    **options: Any,
+) -> Comparison:
+    """`cpl compare` from Python, on what `train` takes, or on a list or a mapping of several.
+
+    `options` are the fields of `ComparisonRequest`, `DataSpec` and `Settings`."""
+    own = {name: options.pop(name) for name in ComparisonRequest.model_fields if name in options}
+    reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
+    options = setting_fields(own.get("settings", {}) | options)
+    specs = [
+        one
+        if isinstance(one, DataSpec)
+        else DataSpec(**spec_fields(one, reading, is_own(options.get("backbone")), name))
+        for name, one in _named_sources(data).items()
+    ]
+    methods = [own["methods"]] if isinstance(own.get("methods"), str | type) else own.get("methods", ())
+    own["methods"] = [one if isinstance(one, str) else own_method(one) for one in methods]
+    if isinstance(own.get("control"), type):
+        own["control"] = own_method(own["control"])
+    own |= {"data": specs, "out": str(out), "settings": options}
+    return carry_out(ComparisonRequest.model_validate(own), workers, address, watcher)
+
+
+def carry_out(
+    request: ComparisonRequest,
+    workers: int | None = None,
+    address: str | None = None,
+    watcher: Watcher = SILENT,
+) -> Comparison:
+    """A method that fails is named in the result's `info.failures`, and the others go on."""
+    out, study_id = Path(request.out).expanduser().resolve(), uuid.uuid4().hex
+    request = request.placed_in(Path.cwd()).with_controls()
+    require_declared(request.given().keys() - Settings.model_fields.keys(), request.networks())
+    brief = Brief(
+        request.model_copy(update={"out": str(out)}),
+        named_specs(request.data, study_id, request.folds),
+        study_id,
+    )
+    entries, info = _entries(brief), _checked(brief, watcher)
+    with claimed(out, info):
+        results = {entry: result for entry in entries if (result := stored_result(out, entry))}
+        if pending := [entry for entry in entries if entry not in results or brief.lacks_run(entry)]:
+            info.failures = _do(brief, pending, results, workers, address, watcher)
+        if not results:
+            raise UserError(f"No method could be trained. {info.failures[0]}")
+        info.methods = list(dict.fromkeys(entry.method for entry in entries))
+        write_tables(brief, {entry: results[entry] for entry in entries if entry in results})
+        info.finished = True
+        write_bytes(out / folder.INFO, info.model_dump_json(indent=1).encode())
+    save_figures(comparison := Comparison(out))
+    return comparison
+
+
+def _on_vectors(brief: Brief, data: str, condition: str) -> bool:
+    return brief.plan(Entry(data, condition, "", 0, 0)).on_vectors
+
+
+def _entries(brief: Brief) -> list[Entry]:
+    request, networks = brief.request, brief.request.networks()
+    problems = list(product(brief.specs, request.conditions()))
+    if len(problems) * len(networks) * request.repeats * request.folds * request.trials > MAX_FITS:
+        raise UserError(f"This comparison has over {MAX_FITS:,} trials, which is the limit. Split it.")
+    return [
+        Entry(data, condition, *rest)
+        for data, condition in problems
+        for rest in product(
+            [*networks, *(RIVALS if _on_vectors(brief, data, condition) else ())],
+            range(request.repeats),
+            range(request.folds),
+        )
+    ]
+
+
+class _Notes(Watcher):
+    def __init__(self) -> None:
+        self.heard: list[str] = []
+
+    def note(self, text: str) -> None:
+        self.heard.append(text)
+
+
+def _check_own_methods(request: ComparisonRequest, plan: SeedPlan, watcher: Watcher) -> None:
+    if own := list(filter(own_method, request.networks())):
+        from cpl_core.methods.checking import check_methods
+
+        for note in check_methods(own, plan.settings, len(plan.dataset.classes)):
+            watcher.note(note)
+
+
+def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
+    """Splits every fold in every condition, so that what cannot be done is refused before anything trains."""
+    request, described, recorded = brief.request, {}, []
+    for data in brief.specs:
+        notes = _Notes()
+        for condition in request.conditions():
+            plans = [brief.plan(Entry(data, condition, "", 0, fold)) for fold in range(request.folds)]
+            try:
+                report_data(plans, notes if condition == PLAIN else SILENT)
+            except UserError as error:
+                raise UserError(f"{data}: {error}") from error
+            _check_own_methods(request, plans[0], watcher)
+            firsts = [Entry(data, condition, name, 0, 0) for name in request.networks()]
+            recorded += [
+                PlannedRun(path, plans[0], one.method) for one in firsts if (path := brief.run_path(one))
+            ]
+        if not _on_vectors(brief, data, PLAIN):
+            notes.note(
+                "Trees and logistic regression need vectors, so they are left out. --freeze gives them some."
+            )
+            if request.control in RIVALS:
+                raise UserError(
+                    f"{request.control} cannot be the control on images, unless you add --freeze."
+                )
+        for note in notes.heard:
+            watcher.note(f"{data}: {note}" if len(brief.specs) > 1 else note)
+        dataset = plans[0].dataset
+        described[data] = ComparedData(
+            fingerprint=dataset.fingerprint,
+            classes=dataset.classes,
+            samples=len(dataset.labels),
+            notes=notes.heard,
+        )
+    require_disk_for(recorded, brief.out)
+    code = {
+        name: f"{code_digest(own.load())} {own_space(name)}"
+        for name in request.networks()
+        if (own := own_method(name))
+    }
+    first = plans[0].info(DEFAULT_CONTROL)
+    if digest := first.own_backbone.digest if first.own_backbone else first.weights_digest:
+        code["the backbone"] = digest
+    return ComparisonInfo(
+        data=described,
+        methods=request.networks(),
+        conditions=request.conditions(),
+        control=request.chosen_control(),
+        settings=request.given(),
+        code=code,
+        **request.model_dump(include=set(PROTOCOL)),
+    )
+
+
+def _share_out(brief: Brief, pending: list[Entry], workers: int) -> list[list[Entry]]:
+    """A task's folds share their stacks, so tasks are as large as still keeps the workers busy."""
+    tasks = []
+    for (data, condition, _), group in groupby(pending, lambda one: (one.data, one.condition, one.method)):
+        kin = list(group)
+        trials = min(MOST_RUNS, _MOST_SAMPLES / len(brief.plan(kin[0]).dataset.labels))
+        most = (
+            min(trials / brief.request.trials, len(pending) / workers)
+            if _on_vectors(brief, data, condition)
+            else 1
+        )
+        count = min(len(kin), math.ceil(len(kin) / most))
+        tasks += [kin[len(kin) * place // count : len(kin) * (place + 1) // count] for place in range(count)]
+    return tasks
+
+
+def _do(
+    brief: Brief,
+    pending: list[Entry],
+    results: dict[Entry, Result],
+    workers: int | None,
+    address: str | None,
+    watcher: Watcher,
+) -> list[str]:
+    """Adds to `results`, and returns what failed."""
+    work = Work[Entry, Outcome](
+        len(pending),
+        brief.request.device,
+        partial(_share_out, brief, pending),
+        partial(take_task, brief),
+        lambda entry, reason: (entry, reason),
+    )
+    ended, shown, failures = len(results.keys() - pending), 0.0, []
+    total = ended + len(pending)
+
+    def report() -> None:
+        nonlocal shown
+        shown = min(total, max(shown, ended + brief.entries_under_way()))
+        watcher.progress("Comparing", shown, total)
+
+    report()
+    coming = work_on_cluster(work, address, report) if address else work_locally(work, workers, report)
+    with closing(coming):
+        for entry, result in coming:
+            ended += 1
+            if isinstance(result, Result):
+                store_result(brief.out, entry, result)
+                results[entry] = result
+            else:
+                where = entry.data if entry.condition == PLAIN else f"{entry.data} with {entry.condition}"
+                failures.append(f"{method_title(entry.method)} failed on {where}: {result}")
+    return list(dict.fromkeys(failures))

@@ -1,0 +1,135 @@
+"""The models that a practitioner would use in place of a network, from scikit-learn."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, softmax
+from sklearn import ensemble
+from sklearn.linear_model import LogisticRegression
+
+from cpl_core.analysis.metrics import median_class
+from cpl_core.analysis.snapshots import Answers
+from cpl_core.analysis.summaries import DEFAULT_CONTROL
+from cpl_core.data.splits import TEST, TRAIN, VAL
+from cpl_core.experiments.comparison.spaces import Trial
+from cpl_core.resources import require_memory
+from cpl_core.training.backbones import Standardise
+from cpl_core.training.devices import choose_device
+from cpl_core.training.inputs import make_feed
+from cpl_core.training.inputs.feeds import VectorFeed
+from cpl_core.training.learner import loss_weights
+from cpl_core.training.plans import SeedPlan
+from cpl_core.watching import SILENT
+
+# (n, inputs) vectors to (n, K) probabilities.
+Predictor = Callable[[np.ndarray], np.ndarray]
+_MOST_ROUNDS = 300
+# The thresholds' inputs are this large, so that the penalty all but spares them.
+_THRESHOLD_SCALE = 10.0
+
+
+class Part(NamedTuple):
+    """(n, inputs) vectors, with their (n,) classes and weights."""
+
+    vectors: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray | None = None
+
+
+def _as_predictor(model: Any, val: Part, n_classes: int) -> Predictor:
+    """A regressor's P is a bell around its output, as wide as its validation error."""
+    if hasattr(model, "classes_"):
+        return lambda vectors: model.predict_proba(vectors) @ np.eye(n_classes)[model.classes_]
+    variance = max(1e-2, np.square(model.predict(val.vectors) - val.labels).mean())
+    ranks = np.arange(n_classes)
+    return lambda vectors: softmax(
+        -np.square(model.predict(vectors)[:, None] - ranks) / (2 * variance), axis=1
+    )
+
+
+def gradient_boosting(
+    train: Part, val: Part, n_classes: int, seed: int, target: str, **settings: Any
+) -> Predictor:
+    """It stops by the validation set, as a network chooses its epoch."""
+    # A classifier needs two classes, and cannot be scored on one that it never saw.
+    known = np.isin(val.labels, train.labels)
+    if target == "classes" and known.any() and np.ptp(train.labels):
+        kind, stop = ensemble.HistGradientBoostingClassifier, Part(val.vectors[known], val.labels[known])
+    else:
+        kind, stop = ensemble.HistGradientBoostingRegressor, val
+    model = kind(max_iter=_MOST_ROUNDS, early_stopping=True, random_state=seed, **settings)
+    return _as_predictor(model.fit(*train, X_val=stop.vectors, y_val=stop.labels), val, n_classes)
+
+
+def random_forest(
+    train: Part, val: Part, n_classes: int, seed: int, target: str, **settings: Any
+) -> Predictor:
+    kind = ensemble.RandomForestClassifier if target == "classes" else ensemble.RandomForestRegressor
+    return _as_predictor(kind(random_state=seed, **settings).fit(*train), val, n_classes)
+
+
+def ordinal_logistic(train: Part, val: Part, n_classes: int, seed: int, **settings: Any) -> Predictor:
+    """Proportional odds: the K - 1 questions "is y above k?" share one slope, and each has its threshold.
+
+    Asking each of every sample makes that one penalised logistic regression (Rennie and Srebro 2005).
+    """
+    questions, count = n_classes - 1, len(train.labels)
+    require_memory(32 * questions * train.vectors.size, "Ordinal logistic regression", "Lower --train-size.")
+    thresholds = sparse.kron(_THRESHOLD_SCALE * sparse.eye(questions), np.ones((count, 1)))
+    inputs = sparse.hstack(
+        [np.tile(train.vectors.astype(np.float64), (questions, 1)), thresholds], format="csr"
+    )
+    above = (train.labels > np.arange(questions)[:, None]).ravel()
+    weights = None if train.weights is None else np.tile(train.weights, questions)
+    model = LogisticRegression(solver="newton-cholesky", fit_intercept=False, **settings).fit(
+        inputs, above, weights
+    )
+    slope, offsets = np.split(model.coef_[0], [-questions])
+
+    def predict(vectors: np.ndarray) -> np.ndarray:
+        chances = expit((vectors @ slope)[:, None] + _THRESHOLD_SCALE * np.sort(offsets)[::-1])
+        return -np.diff(chances, prepend=1, append=0, axis=1)
+
+    return predict
+
+
+_FITTERS: dict[str, Callable[..., Predictor]] = {
+    "gradient-boosting": gradient_boosting,
+    "random-forest": random_forest,
+    "ordinal-logistic": ordinal_logistic,
+}
+
+
+def vectors_of(plan: SeedPlan, device: str) -> np.ndarray:
+    """(n, inputs): what a network on the same plan gets. Frozen features are standardised, as it does itself."""
+    feed = make_feed(plan.dataset.samples.inputs, plan.info(DEFAULT_CONTROL), choose_device(device), SILENT)
+    assert isinstance(feed, VectorFeed)
+    vectors = feed.vectors.cpu()
+    if not plan.settings.freeze:
+        return vectors.numpy()
+    scaling = Standardise(vectors.shape[1])
+    scaling.fit(vectors[plan.parts == TRAIN])
+    return scaling(vectors).numpy()
+
+
+def try_rival(method: str, trial: Trial, plan: SeedPlan, vectors: np.ndarray) -> Answers:
+    labels, (train, val, test) = (
+        plan.labels,
+        (np.flatnonzero(plan.parts == part) for part in (TRAIN, VAL, TEST)),
+    )
+    given, balanced = (
+        plan.dataset.samples.weights,
+        plan.settings.balance or plan.settings.class_weights == "balanced",
+    )
+    weights = loss_weights(labels, train, given, balanced)[train] if balanced or given is not None else None
+    parts = Part(vectors[train], labels[train], weights), Part(vectors[val], labels[val])
+    with warnings.catch_warnings():
+        # A fit that is not quite converged is judged by its validation MAE like any other.
+        warnings.simplefilter("ignore")
+        predict = _FITTERS[method](*parts, len(plan.dataset.classes), plan.seed, **trial)
+    val_p, test_p = predict(vectors[val]), predict(vectors[test])
+    decide = median_class if plan.settings.decision == "median" else lambda p: p.argmax(axis=1)
+    return Answers(val_p, decide(val_p), test_p, decide(test_p))

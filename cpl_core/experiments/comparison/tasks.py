@@ -1,0 +1,179 @@
+"""A worker's task: one method on some folds of one data set, in one condition. torch loads only here."""
+
+import math
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from cpl_core.analysis.metrics import median_class, score
+from cpl_core.analysis.snapshots import Answers
+from cpl_core.data.hardships import hidden_label
+from cpl_core.data.splits import TEST, VAL
+from cpl_core.errors import explain
+from cpl_core.experiments.comparison.entries import Entry, Result, Tried, work_folder
+from cpl_core.experiments.comparison.request import ComparisonRequest
+from cpl_core.experiments.comparison.spaces import Trial, trials_for
+from cpl_core.experiments.comparison.tuning import Candidate, count_fits, tune
+from cpl_core.experiments.study.task import dataset_of
+from cpl_core.methods.catalog import RIVALS
+from cpl_core.runs.comparison import runs_folder
+from cpl_core.runs.schema import WEIGHTS
+from cpl_core.settings import DataSpec, Settings
+from cpl_core.training.plans import PlannedRun, SeedPlan
+
+# An entry with its result, or with why it has none.
+Outcome = tuple[Entry, Result | str]
+_REPORT_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a worker needs to know. `specs` are the request's, by the names of the data sets."""
+
+    request: ComparisonRequest
+    specs: dict[str, DataSpec]
+    study_id: str
+
+    @property
+    def out(self) -> Path:
+        return Path(self.request.out)
+
+    def plan(self, entry: Entry, inner_fold: int = 0, **trial: object) -> SeedPlan:
+        request = self.request
+        spec = self.specs[entry.data].model_copy(update={"fold": entry.fold})
+        asked = Settings.with_own(request.settings_in(entry.condition) | trial)
+        return SeedPlan(
+            dataset_of(spec, self.study_id), spec, asked, request.seed + entry.repeat, None, inner_fold
+        )
+
+    def run_path(self, entry: Entry) -> Path | None:
+        """Where its chosen run is recorded, if it is: only a network's on the very first fold."""
+        if entry.repeat or entry.fold or entry.method in RIVALS or not self.request.record:
+            return None
+        return runs_folder(self.out, entry.data, entry.condition) / f"{entry.method}-seed{self.request.seed}"
+
+    def lacks_run(self, entry: Entry) -> bool:
+        path = self.run_path(entry)
+        return path is not None and not (path / WEIGHTS).exists()
+
+    def entries_under_way(self) -> float:
+        """How many entries' worth the workers have done of the tasks that they are at."""
+        done = 0.0
+        for file in work_folder(self.out).glob(f"{self.study_id}-*"):
+            with suppress(OSError, ValueError):
+                done += float(file.read_text())
+        return done
+
+
+@contextmanager
+def _reporting(brief: Brief, fits_an_entry: int) -> Iterator[Callable[[float], None]]:
+    """Gives a function that hears of more fits done, and passes that on in a file. Losing a word does no harm."""
+    file, done, due = work_folder(brief.out) / f"{brief.study_id}-{uuid.uuid4().hex}", 0.0, 0.0
+
+    def advance(fits: float) -> None:
+        nonlocal done, due
+        done += fits / fits_an_entry
+        if time.monotonic() > due:
+            due = time.monotonic() + _REPORT_SECONDS
+            with suppress(OSError):
+                file.write_text(str(done))
+
+    try:
+        yield advance
+    finally:
+        with suppress(OSError):
+            file.unlink()
+
+
+def take_task(brief: Brief, entries: list[Entry], device: str) -> list[Outcome]:
+    """Never raises, so that one method's failure does not stop the others."""
+    try:
+        return _take(brief, entries, device)
+    except Exception as error:
+        return [(entry, explain(error)) for entry in entries]
+
+
+def _take(brief: Brief, entries: list[Entry], device_name: str) -> list[Outcome]:
+    from cpl_core.training.devices import choose_device
+    from cpl_core.training.runner import train_runs
+    from cpl_core.training.trials import try_runs
+
+    request, method, device = brief.request, entries[0].method, choose_device(device_name)
+    given = request.settings_in(entries[0].condition)
+
+    @cache
+    def plan(place: int, inner: int, pieces: int | None) -> SeedPlan:
+        """Of a trial's settings, only `pieces` changes the inputs."""
+        return brief.plan(entries[place], inner, **({"pieces": pieces} if pieces else {}))
+
+    def planned(place: int, trial: Trial, inner: int) -> PlannedRun:
+        own = plan(place, inner, trial.get("pieces") or None).with_settings(Settings.with_own(given | trial))
+        return PlannedRun(work_folder(brief.out) / f"never-written-{uuid.uuid4().hex}", own, method)
+
+    def fit(fits: list[tuple[int, Trial, int]]) -> Sequence[Answers | None]:
+        if method not in RIVALS:
+            return try_runs([planned(*one) for one in fits], device, request.stack, advance)
+        return list(
+            _try_rivals(
+                method,
+                [(trial, plan(place, inner, None)) for place, trial, inner in fits],
+                device_name,
+                advance,
+            )
+        )
+
+    trials = trials_for(method, plan(0, 0, None).settings, given, request.trials)
+    inner_folds = range(min(request.inner_folds, round(1 / given["val_share"])))
+    plans = [[plan(place, inner, None) for inner in inner_folds] for place in range(len(entries))]
+    with _reporting(brief, count_fits(len(trials), len(inner_folds))) as advance:
+        searches = tune(trials, [[one.labels[one.parts == VAL] for one in own] for own in plans], fit)
+        outcomes = [
+            (entry, _result(search, own[0]))
+            for entry, search, own in zip(entries, searches, plans, strict=True)
+        ]
+        for entry, result in outcomes:
+            if (path := brief.run_path(entry)) and isinstance(result, Result):
+                run = PlannedRun(path, brief.plan(entry, **result.tried[0].settings), method)
+                list(train_runs([run] if run.is_pending() else [], device))
+    return outcomes
+
+
+def _try_rivals(
+    method: str, fits: list[tuple[Trial, SeedPlan]], device: str, advance: Callable[[float], None]
+) -> Iterator[Answers]:
+    from cpl_core.experiments.comparison.rivals import try_rival, vectors_of
+
+    vectors, last = np.empty(0), None
+    for trial, plan in fits:
+        if plan is not last:
+            vectors, last = vectors_of(plan, device), plan
+        yield try_rival(method, trial, plan, vectors)
+        advance(1)
+
+
+def _result(search: list[Candidate], plan: SeedPlan) -> Result | str:
+    """Only now, with the choice made, are the test labels read."""
+    if math.isinf(search[0].val_mae):
+        return "Its training diverged with the settings that were tried. Lower --lr."
+    rows = np.flatnonzero(plan.parts == TEST)
+    labels, (p, predicted) = plan.labels[rows], search[0].vote(plan.settings.decision == "median")
+    hidden = labels == hidden_label(plan.dataset.classes, plan.settings.hide_class)
+    measures = score(labels, predicted, p) | {
+        "median_mae": float(np.abs(median_class(p) - labels).mean()),
+        "hidden_found": float((predicted == labels)[hidden].mean()) if hidden.any() else None,
+    }
+    tried = [
+        Tried(
+            settings=one.trial,
+            val_mae=None if math.isinf(one.val_mae) else one.val_mae,
+            inner_folds=len(one.answers),
+        )
+        for one in search
+    ]
+    return Result(tried=tried, measures=measures, rows=rows.tolist(), predicted=predicted.tolist())

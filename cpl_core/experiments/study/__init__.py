@@ -1,0 +1,1 @@
+"""`cpl study`: many runs from one TOML file. docs/studies.md describes it."""

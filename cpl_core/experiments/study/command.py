@@ -1,0 +1,77 @@
+"""What `cpl study` does: skip what is finished, share out the rest, and carry on past failures."""
+
+import uuid
+from itertools import islice
+from pathlib import Path
+
+from cpl_core.errors import UserError
+from cpl_core.experiments.study.plan import StudyFile, expand
+from cpl_core.experiments.study.task import Outcome, path_of, plan_of, planned
+from cpl_core.experiments.workers.cluster import run_on_cluster
+from cpl_core.experiments.workers.local import run_locally
+from cpl_core.projections.umap_fit import project_runs
+from cpl_core.runs.reader import Run, UnreadableRun, read_progress
+from cpl_core.settings import Device
+from cpl_core.training.footprint import require_disk_for
+from cpl_core.training.plans import SeedPlan, report_data
+from cpl_core.watching import SILENT, Watcher
+
+_WATCHED_RUNS = 1024
+
+
+def _committed_share(path: Path, epochs: int) -> float:
+    try:
+        return len(read_progress(path).validation) / epochs
+    except UnreadableRun:
+        return 0.0
+
+
+def run_study(
+    study: StudyFile,
+    out: Path,
+    device: Device = "auto",
+    workers: int | None = None,
+    address: str | None = None,
+    watcher: Watcher = SILENT,
+) -> list[Outcome]:
+    requests, study_id = expand(study, out, device), uuid.uuid4().hex
+    # Data that cannot be read at all is the user's mistake, not one run's failure.
+    first = plan_of(requests[0], study_id)
+    outcomes, to_train, plans = [], [], dict[int, SeedPlan]()
+    for request in requests:
+        try:
+            plan_of(request, study_id).info(request.methods[0])
+        except UserError as error:
+            outcomes.append(Outcome(path_of(request), str(error)))
+            continue
+        if request.data == first.spec:
+            plans.setdefault(request.seeds[0], plan_of(request, study_id))
+        try:
+            if planned(request, study_id).is_pending():
+                to_train.append(request)
+            else:
+                outcomes.append(Outcome(path_of(request), Run(path_of(request)).progress.message))
+        except UnreadableRun as error:
+            outcomes.append(Outcome(path_of(request), str(error)))
+    report_data(list(plans.values()), watcher)
+    require_disk_for((planned(request, study_id) for request in to_train), out)
+    unfinished = {path_of(request): request.settings.epochs for request in to_train}
+
+    def report() -> None:
+        # Workers take tasks in order, so a large study's runs that have begun are near the front.
+        shares = [_committed_share(*run) for run in islice(unfinished.items(), _WATCHED_RUNS)]
+        watcher.progress("Runs", len(outcomes) + sum(shares), len(requests))
+
+    if to_train:
+        watcher.progress("Runs", len(outcomes), len(requests))
+        coming = (
+            run_on_cluster(to_train, study_id, address, report)
+            if address
+            else run_locally(to_train, study_id, workers, report)
+        )
+        for outcome in coming:
+            outcomes.append(outcome)
+            del unfinished[outcome.path]
+    if study.umap:
+        project_runs([Run(outcome.path) for outcome in outcomes if not outcome.failure], watcher=watcher)
+    return outcomes

@@ -1,0 +1,1 @@
+"""Sharing work out to this machine's cores and GPUs, or to a cluster."""

@@ -1,0 +1,80 @@
+"""Every sample of a run, with its part, label and prediction, so that another tool can use the same split."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.data.sources import load_dataset
+from cpl_core.data.splits import PARTS, UNUSED
+from cpl_core.errors import UserError, explain
+from cpl_core.grading.plugins import Plugins, settings_of
+from cpl_core.runs.calibration import Graded
+from cpl_core.runs.reader import Run
+from cpl_core.training.plans import SeedPlan
+from cpl_core.watching import SILENT, Watcher
+
+
+def graded_samples(
+    run: Run, data: Any, watcher: Watcher, plugins: Plugins, work: str = "Listing every sample"
+) -> tuple[list[str], np.ndarray, Graded]:
+    """Every sample's id, part and grading, at the run's best epoch.
+
+    A run stores only its tracked samples. For more, its data is read again, from `data` if it has moved.
+    """
+    if run.progress.best is None:
+        raise UserError(f"{run.path} has no snapshot yet. Wait for its training, or start it again.")
+    if len((tracked := run.tracked).rows) == sum(run.info.samples.values()):
+        best = run.arrays(run.progress.best, ("p", "predicted"))
+        return tracked.texts.ids, tracked.parts, Graded(best["p"], best["predicted"], tracked.labels)
+    from cpl_core.grading.prediction import model_outputs
+
+    plan = plan_again(run, data, plugins, work)
+    outputs = model_outputs(run, plan.dataset.samples.inputs, "auto", watcher, plugins, as_trained=True)
+    ids = plan.dataset.samples.ids.astype("str").tolist()
+    return ids, plan.parts, Graded(outputs.p, outputs.predicted, plan.labels)
+
+
+def sample_table(
+    run: Run, data: Any = None, watcher: Watcher = SILENT, plugins: Plugins = ()
+) -> pd.DataFrame:
+    """The columns id, part, label, prediction and p_<class>."""
+    (ids, parts, graded), classes = graded_samples(run, data, watcher, plugins), np.array(run.info.classes)
+    named = {
+        "id": ids,
+        "part": np.where(parts == UNUSED, "unused", np.array(PARTS)[parts]),
+        "label": classes[graded.labels],
+        "prediction": classes[graded.predicted],
+    }
+    return pd.DataFrame(
+        named | {f"p_{name}": column for name, column in zip(classes, graded.p.T, strict=True)}
+    )
+
+
+def plan_again(
+    run: Run, data: Any = None, plugins: Plugins = (), work: str = "Listing every sample"
+) -> SeedPlan:
+    """The run's data and split. `data` is where the data is now, if it has moved or was in memory."""
+    from cpl_core.grading.prediction import new_spec, require_model, trained_spec
+
+    require_model(run)
+    spec, advice = trained_spec(run), "If it has moved, name it with --data."
+    if data is None and run.info.data.in_memory:
+        raise UserError(
+            f"{work} needs the data that {run.path} was trained on, which no file held. In Python, pass it as data=."
+        )
+    if data is not None:
+        spec = spec.model_copy(update={"source": new_spec(run, data, {}).source})
+    try:
+        dataset = load_dataset(spec)
+    except (UserError, OSError) as error:
+        raise UserError(
+            f"{work} needs the data that {run.path} was trained on. {explain(error)} {advice}"
+        ) from error
+    plan = SeedPlan(dataset, spec, settings_of(run, plugins), run.info.seed)
+    if (
+        dataset.fingerprint != run.info.data.fingerprint
+        or (plan.parts[run.tracked.rows] != run.tracked.parts).any()
+    ):
+        raise UserError(f"{spec.source} is no longer the data that {run.path} was trained on. {advice}")
+    return plan

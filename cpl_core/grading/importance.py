@@ -1,0 +1,72 @@
+"""What `cpl importance` does: scikit-learn's permutation importance, on a run's validation set."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.base import BaseEstimator
+from sklearn.inspection import permutation_importance
+
+from cpl_core.analysis.calibration import kept_rows
+from cpl_core.data.splits import VAL
+from cpl_core.errors import UserError
+from cpl_core.grading.all_samples import plan_again
+from cpl_core.grading.plugins import Plugins
+from cpl_core.grading.prediction import load_model
+from cpl_core.limits import MAX_SHUFFLED_COLUMNS
+from cpl_core.runs import schema
+from cpl_core.runs.files import write_bytes
+from cpl_core.runs.importance import Importance
+from cpl_core.runs.reader import Run, open_run
+from cpl_core.training.devices import isolated
+from cpl_core.training.inputs import make_feed
+from cpl_core.watching import SILENT, Watcher
+
+SHUFFLES = 10
+_MOST_ROWS = 2000
+
+
+class _Trained(BaseEstimator):
+    """scikit-learn asks for an estimator, but only hands it to the scorer."""
+
+    def fit(self) -> None:
+        raise NotImplementedError
+
+
+def importance(
+    run: str | Path | Run, *, data: Any = None, plugin: Plugins = (), watcher: Watcher = SILENT
+) -> pd.DataFrame:
+    """The columns `column`, `rise` and `deviation`, the most important first. They are also stored with the run."""
+    run = run if isinstance(run, Run) else open_run(run)
+    if not run.info.columns or len(run.info.columns) > MAX_SHUFFLED_COLUMNS:
+        raise UserError(
+            f"Importance is for a run on a table of up to {MAX_SHUFFLED_COLUMNS} columns, which {run.path} is not."
+        )
+    plan, cpu, done = plan_again(run, data, plugin, "Shuffling columns"), torch.device("cpu"), 0
+    rows = kept_rows(np.flatnonzero(plan.parts == VAL), _MOST_ROWS)
+    table = plan.dataset.samples.inputs.iloc[rows].reset_index(drop=True)
+
+    def score(_: object, shuffled: pd.DataFrame, labels: np.ndarray) -> float:
+        nonlocal done
+        watcher.progress("Shuffling columns", done := done + 1, 1 + SHUFFLES * table.shape[1])
+        predicted = model.outputs(make_feed(shuffled, run.info, cpu, SILENT), np.arange(len(rows))).predicted
+        return -float(np.abs(predicted - labels).mean())
+
+    with isolated(cpu, on_images=False):
+        model = load_model(run, make_feed(table, run.info, cpu, SILENT), plugin, watcher)
+        found = permutation_importance(
+            _Trained(), table, plan.labels[rows], scoring=score, n_repeats=SHUFFLES, random_state=0
+        )
+    ranked = pd.DataFrame(
+        {"column": table.columns, "rise": found.importances_mean, "deviation": found.importances_std}
+    )
+    ranked = ranked.sort_values("rise", ascending=False, kind="stable", ignore_index=True)
+    stored = Importance(
+        columns=ranked["column"].tolist(),
+        rises=ranked["rise"].tolist(),
+        deviations=ranked["deviation"].tolist(),
+    )
+    write_bytes(run.path / schema.IMPORTANCE, stored.model_dump_json().encode())
+    return ranked

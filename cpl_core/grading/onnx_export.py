@@ -1,0 +1,81 @@
+"""A run's whole model as one ONNX file: preparing the input, any frozen backbone, the network and the head."""
+
+import json
+import logging
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from cpl_core.data.kind import Entrance, kind_named
+from cpl_core.errors import UserError, first_line
+from cpl_core.grading.plugins import Plugins, settings_of
+from cpl_core.grading.prediction import load_model, require_model
+from cpl_core.runs.calibration import read_calibration
+from cpl_core.runs.files import write_bytes
+from cpl_core.runs.reader import Run, open_run
+from cpl_core.training.model import Model
+from cpl_core.watching import SILENT, Watcher
+
+
+class _Whole(nn.Module):
+    def __init__(self, entrance: Entrance, model: Model, sharpness: float | None) -> None:
+        super().__init__()
+        self.prepare, self.frozen, self.model, self.sharpness = (
+            entrance.prepare,
+            entrance.frozen,
+            model,
+            sharpness,
+        )
+
+    def forward(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        prepared = self.prepare(*inputs)
+        p, predicted = self.model.method.decode(
+            self.model.network(self.frozen(prepared) if self.frozen else prepared)
+        )
+        if self.sharpness is None:
+            return p, predicted
+        return p, predicted, (self.sharpness * p.clamp_min(torch.finfo(p.dtype).tiny).log()).softmax(dim=1)
+
+
+def export_onnx(
+    run: str | Path | Run, file: str | Path, *, plugin: Plugins = (), watcher: Watcher = SILENT
+) -> dict[str, str]:
+    """Writes `file`, and returns its metadata, which says how to prepare the input."""
+    run = run if isinstance(run, Run) else open_run(run)
+    require_model(run)
+    if not (find_spec("onnx") and find_spec("onnxscript")):
+        raise UserError('ONNX needs the onnx extra. In the clone, run: pip install ".[onnx]"')
+    calibration, batch = read_calibration(run.path), torch.export.Dim("batch")
+    with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
+        entrance = kind_named(str(run.info.kind)).entrance(run.info, settings_of(run, plugin))
+        model = load_model(run, entrance.feed, plugin, watcher).to(memory_format=torch.contiguous_format)
+        model.method.prepare_for_export()
+        whole = _Whole(entrance, model, calibration.sharpness if calibration else None).eval()
+        axes = {0: batch} | ({1: torch.export.Dim.DYNAMIC} if entrance.has_any_length else {})
+        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+        try:
+            program = torch.onnx.export(
+                whole,
+                (tuple(entrance.examples.values()),),
+                input_names=list(entrance.examples),
+                output_names=["probabilities", "prediction", *(["calibrated"] if calibration else [])],
+                dynamic_shapes=((axes,) * len(entrance.examples),),
+                dynamo=True,
+                verbose=False,
+            )
+        except torch.onnx.OnnxExporterError as error:
+            cause = error.__cause__ if isinstance(error.__cause__, Exception) else error
+            raise UserError(f"PyTorch cannot write this model as ONNX: {first_line(cause)}") from error
+    assert program is not None
+    about = {
+        name: json.dumps(value) for name, value in ({"classes": run.info.classes} | entrance.about).items()
+    }
+    program.model.metadata_props.update(about)
+    for node in program.model.graph.all_nodes():
+        # They hold stack traces, with the paths of the machine that exported.
+        node.metadata_props.clear()
+    write_bytes(Path(file).expanduser(), program.model_proto.SerializeToString())
+    return about

@@ -1,0 +1,123 @@
+"""Keeps every released import path working. This table is the one place that knows the old ones."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+# Where the names of each released module are now. A module that is gone is the first of these under its old name.
+MOVED: dict[str, list[str]] = {
+    "data.cells": ["data.tables.cells"],
+    "data.columns": ["data.tables.columns"],
+    "data.dicom": ["data.images.dicom"],
+    "data.encoding": ["data.tables.encoding"],
+    "data.estimator_inputs": ["data.tables.estimator_inputs"],
+    "data.folders": ["data.images.folders"],
+    "data.headers": ["data.tables.headers"],
+    "data.image_arrays": ["data.images.arrays"],
+    "data.image_lists": ["data.images.finding"],
+    "data.image_sets": ["data.images.sets"],
+    "data.images": ["data.images.files"],
+    "data.levels": ["data.images.levels"],
+    "data.markers": ["data.tables.markers"],
+    "data.names": ["data.tables.names"],
+    "data.sheets": ["data.tables.sheets"],
+    "data.table_files": ["data.tables.files"],
+    "data.table_images": ["data.tables.image_column"],
+    "data.table_texts": ["data.tables.text_column"],
+    "data.tables": ["data.tables.roles"],
+    "data.text_grids": ["data.tables.text_grids"],
+    "data.typed_tables": ["data.tables.typed_formats"],
+    "exports.guests": ["viewer.new_samples"],
+    "exports.palette": ["viewer.palette"],
+    "exports.scene": ["viewer.scene"],
+    "exports.views": ["viewer.views"],
+    "room": ["resources"],
+    "studies.audit": ["experiments.audit"],
+    "studies.check": ["experiments.check"],
+    "studies.cluster": ["experiments.workers.cluster"],
+    "studies.command": ["experiments.study.command"],
+    "studies.comparison.claim": ["experiments.comparison.claim"],
+    "studies.comparison.command": ["experiments.comparison.command"],
+    "studies.comparison.entries": ["experiments.comparison.entries"],
+    "studies.comparison.request": ["experiments.comparison.request"],
+    "studies.comparison.rivals": ["experiments.comparison.rivals"],
+    "studies.comparison.sources": ["experiments.comparison.sources"],
+    "studies.comparison.spaces": ["experiments.comparison.spaces"],
+    "studies.comparison.tables": ["experiments.comparison.tables"],
+    "studies.comparison.tasks": ["experiments.comparison.tasks"],
+    "studies.comparison.tuning": ["experiments.comparison.tuning"],
+    "studies.local": ["experiments.workers.local"],
+    "studies.plan": ["experiments.study.plan"],
+    "studies.task": ["experiments.study.task"],
+    "studies.work": ["experiments.workers.work"],
+    "training.all_samples": ["grading.all_samples"],
+    "training.array_cache": ["training.inputs.array_cache"],
+    "training.augment": ["training.inputs.augment"],
+    "training.calibrating": ["grading.calibrating"],
+    "training.feeds": ["training.inputs.feeds"],
+    "training.grouping": ["training.stack.grouping"],
+    "training.importance": ["grading.importance"],
+    "training.kinds.images": ["training.inputs.images"],
+    "training.kinds.tensors": ["training.inputs.tensors"],
+    "training.kinds.text": ["training.inputs.text"],
+    "training.kinds.vectors": ["training.inputs.vectors"],
+    "training.needs": ["training.footprint"],
+    "training.onnx_export": ["grading.onnx_export"],
+    "training.plugins": ["grading.plugins"],
+    "training.prediction": ["grading.prediction"],
+    "training.stack.step": ["training.stack.optimizer"],
+    "viewer.guests": ["viewer.new_samples"],
+}
+# The present spelling of a name that such a module had.
+RENAMED: dict[str, str] = {}
+
+
+def _former_name(module: ModuleType, homes: Sequence[str], name: str) -> Any:
+    for home in () if name.startswith("__") else homes:
+        names = vars(import_module(f"{__package__}.{home}"))
+        for spelling in (name, RENAMED.get(name)):
+            if spelling in names:
+                return names[spelling]
+    raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+
+
+class _Loader:
+    """Loads a module as `present` does, or its successor if it is gone, and lets it answer to its former names."""
+
+    def __init__(self, homes: Sequence[str], present: Any) -> None:
+        self._homes, self._present = homes, present
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        if self._present:
+            assert module.__spec__
+            module.__loader__ = module.__spec__.loader = self._present
+            self._present.exec_module(module)
+        else:
+            # The very same object, so that what a program sets on one is set on the other.
+            module = sys.modules[module.__name__] = import_module(f"{__package__}.{self._homes[0]}")
+        vars(module)["__getattr__"] = partial(_former_name, module, self._homes)
+
+
+class MovedModules:
+    """A finder for `sys.meta_path`."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
+        package, _, module = name.partition(".")
+        if package != __package__ or not any(f"{old}.".startswith(f"{module}.") for old in MOVED):
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if module not in MOVED:
+            # A package that is gone holds nothing but its moved modules.
+            return spec or ModuleSpec(name, None, is_package=True)
+        loader: Any = _Loader(MOVED[module], spec and spec.loader)
+        spec = spec if spec and spec.loader else ModuleSpec(name, None)
+        spec.loader = loader
+        return spec

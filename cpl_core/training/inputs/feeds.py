@@ -1,0 +1,158 @@
+"""Batches of inputs on the device, with no wait for the device in between."""
+
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cpl_core.data.tensors import Tensors, same_draws
+from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe
+from cpl_core.settings import CROPPING, Settings
+from cpl_core.training.backbones import Network, build_network
+from cpl_core.training.devices import free_memory
+from cpl_core.training.devices import to_device as to_device
+from cpl_core.training.inputs import augment as changes
+
+_UPLOAD_BLOCK = 256
+
+
+class Feed:
+    device: torch.device
+    sample_shape: tuple[int, ...]
+    on_images: bool
+    # Whether its network keeps every core busy, and whether it gains from half precision.
+    is_heavy = takes_half = False
+
+    def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
+        """The inputs of `rows`, in that order, cut into batches of these sizes."""
+        raise NotImplementedError
+
+    def evaluation_size(self) -> int:
+        """As large a batch as is quick."""
+        # On a CPU, what no longer fits the cache is slower.
+        values = 2**24 if self.device.type == "cuda" else 2**21
+        return max(8, values // math.prod(self.sample_shape)) if self.on_images else 2048
+
+    def in_order(self, rows: np.ndarray) -> Iterator[Tensor]:
+        """Batches for evaluation."""
+        size = self.evaluation_size()
+        return self.batches(rows, [min(size, len(rows) - start) for start in range(0, len(rows), size)])
+
+    def network(self, settings: Settings, fetch_weights: bool) -> Network:
+        """One that takes these batches."""
+        return build_network(settings, self.sample_shape, fetch_weights)
+
+
+class VectorFeed(Feed):
+    """(n, features), held whole on the device."""
+
+    on_images = False
+
+    def __init__(self, vectors: np.ndarray, device: torch.device, dtype: type = np.float32) -> None:
+        self.device, self.sample_shape = device, vectors.shape[1:]
+        self.vectors = torch.from_numpy(np.array(vectors, dtype)).to(device)
+
+    def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
+        for batch in to_device(torch.from_numpy(rows), self.device).split(list(sizes)):
+            yield self.vectors.index_select(0, batch)
+
+
+class TensorFeed(Feed):
+    """A user's samples, read batch by batch."""
+
+    on_images, is_heavy = False, True
+
+    def __init__(self, tensors: Tensors, device: torch.device) -> None:
+        self.tensors, self.device, self.sample_shape = tensors, device, tensors.shape
+
+    def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
+        for batch in np.split(rows, np.cumsum(sizes)[:-1]):
+            with nullcontext() if augment else same_draws():
+                values = self.tensors.batch(batch)
+            yield to_device(torch.from_numpy(values), self.device)
+
+    def evaluation_size(self) -> int:
+        return min(256, max(8, 2**21 // math.prod(self.sample_shape)))
+
+    def network(self, settings: Settings, fetch_weights: bool) -> Network:
+        dtype = torch.from_numpy(np.zeros(1, self.tensors.dtype)).dtype
+        return build_network(settings, self.sample_shape, fetch_weights, dtype)
+
+
+class ImageFeed(Feed):
+    """(n, height, width, 3) bytes, which may lie on disk. They are scaled and augmented on the device."""
+
+    on_images = is_heavy = takes_half = True
+
+    def __init__(
+        self,
+        pixels: np.ndarray,
+        recipe: ImageRecipe,
+        augment: str,
+        device: torch.device,
+        proportions: np.ndarray | None = None,
+    ) -> None:
+        """`proportions`, (n,), are each image's width over its height before it was resized."""
+        self.pixels, self.augment, self.device, self._recipe = pixels, augment, device, recipe
+        self.sample_shape = (3, *reversed(recipe.input_size))
+        self.mean, self.std = (
+            torch.tensor(v, device=device)[:, None, None] for v in (recipe.mean, recipe.std)
+        )
+        if proportions is None or not recipe.keeps_proportions:
+            proportions = np.full(len(pixels), pixels.shape[2] / pixels.shape[1])
+        self._proportions = proportions.astype(np.float32)
+        # The CPU's copy is the system's file cache.
+        fits = device.type != "cpu" and pixels.nbytes <= free_memory(device) / 4
+        self._resident = self._upload() if fits else None
+
+    def _upload(self) -> Tensor:
+        resident = torch.empty(self.pixels.shape, dtype=torch.uint8, device=self.device)
+        for start in range(0, len(resident), _UPLOAD_BLOCK):
+            block = slice(start, start + _UPLOAD_BLOCK)
+            resident[block].copy_(torch.tensor(self.pixels[block]))
+        return resident
+
+    def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
+        """Augmentation draws from torch's generator on the CPU, only when the next batch is asked for."""
+        batches, (_, height, width) = np.split(rows, np.cumsum(sizes)[:-1]), self.sample_shape
+        for batch, pixels in zip(batches, self._pixels(batches), strict=True):
+            images, proportions = pixels.permute(0, 3, 1, 2) / 255, torch.from_numpy(self._proportions[batch])
+            images = self._augmented(images, proportions) if augment else self._centre(images, proportions)
+            images = (images - self.mean).div_(self.std)
+            if augment and self.augment == "strong":
+                images.masked_fill_(changes.erased_patches(len(images), height, width, self.device), 0)
+            yield images.contiguous(memory_format=torch.channels_last)
+
+    def _pixels(self, batches: list[np.ndarray]) -> Iterator[Tensor]:
+        if self._resident is not None:
+            for batch in batches:
+                yield self._resident.index_select(0, to_device(torch.from_numpy(batch), self.device))
+            return
+        with ThreadPoolExecutor(1) as pool:
+            coming = pool.submit(self._gather, batches[0])
+            for following in batches[1:]:
+                pixels, coming = coming.result(), pool.submit(self._gather, following)
+                yield to_device(pixels, self.device)
+            yield to_device(coming.result(), self.device)
+
+    def _gather(self, rows: np.ndarray) -> Tensor:
+        pixels = torch.from_numpy(np.asarray(self.pixels[rows]))
+        return pixels.pin_memory() if self.device.type == "cuda" else pixels
+
+    def _centre(self, images: Tensor, proportions: Tensor) -> Tensor:
+        if self._recipe.keeps_proportions:
+            return changes.cut_out(images, changes.centre_boxes(proportions, CENTRE_SHARE), self.sample_shape)
+        _, height, width = self.sample_shape
+        top, left = (images.shape[2] - height) // 2, (images.shape[3] - width) // 2
+        return images[:, :, top : top + height, left : left + width]
+
+    def _augmented(self, images: Tensor, proportions: Tensor) -> Tensor:
+        if self.augment in CROPPING:
+            images = changes.cut_out(images, changes.random_boxes(proportions), self.sample_shape)
+        for axis in {"none": (), "flips": (2, 3)}.get(self.augment, (3,)):
+            images = changes.mirror(images, axis)
+        return changes.jitter_colours(images) if self.augment == "strong" else images
