@@ -73,7 +73,16 @@ MOVED: dict[str, list[str]] = {
     "viewer.guests": ["viewer.new_samples"],
 }
 # The present spelling of a name that such a module had.
-RENAMED: dict[str, str] = {}
+RENAMED = {
+    "Brief": "ComparisonPlan",
+    "Entrance": "Preprocessing",
+    "Pace": "RateAndDecay",
+    "Descent": "StackedOptimizer",
+    "MAX_GUESTS": "MAX_NEW_SAMPLES",
+    "GUEST_PART": "NEW_PART",
+    "view_with_guests": "view_with_new_samples",
+    "stack_room": "stack_memory",
+}
 
 
 def _former_name(module: ModuleType, homes: Sequence[str], name: str) -> Any:

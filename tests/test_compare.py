@@ -110,7 +110,7 @@ def test_changing_the_test_labels_changes_no_choice(method, table, tmp_path, mon
         settings={"epochs": 4},
         record=False,
     )
-    brief = tasks.Brief(request, named_specs(request.data, "labels", 5), "labels")
+    brief = tasks.ComparisonPlan(request, named_specs(request.data, "labels", 5), "labels")
     entry = Entry("graded", "plain", method, 0, 0)
     plan = brief.plan(entry)
     true, is_test = plan.dataset.labels, plan.parts == TEST

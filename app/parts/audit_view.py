@@ -15,7 +15,7 @@ from cpl_core.jobs.queue import AuditRequest, Job, Queue
 from cpl_core.locations import runs_folder
 from cpl_core.runs.reader import Run, read_arrays
 from cpl_core.runs.schema import Tracked
-from cpl_core.viewer.new_samples import view_with_guests
+from cpl_core.viewer.new_samples import view_with_new_samples
 from parts.live import follow
 from parts.plugin_field import choose_plugins
 from player import show_player
@@ -99,5 +99,5 @@ def show_audit(run: Run, left: DeltaGenerator, right: DeltaGenerator) -> None:
     with right:
         initial = {"sample": f"{run.info.data.fingerprint[:8]}.{-1 - place}"}
         config = {"still": True, "lesson": True, "doubted": True, "tabs": ["distributions", "selection"]}
-        views = [view_with_guests(run, doubted, outputs, are_graded=True)]
+        views = [view_with_new_samples(run, doubted, outputs, are_graded=True)]
         show_player(views, f"audit {job.path.name} {place}", initial=initial, **config)  # type: ignore[arg-type]

@@ -18,7 +18,7 @@ from cpl_core.locations import runs_folder
 from cpl_core.runs.calibration import read_calibration, require_calibration
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
-from cpl_core.viewer.new_samples import MAX_GUESTS, view_with_guests
+from cpl_core.viewer.new_samples import MAX_NEW_SAMPLES, view_with_new_samples
 from parts.fields import field_grid
 from parts.library import read_library
 from parts.live import follow
@@ -83,7 +83,7 @@ def range_columns(run: Run, ranged: RangeOptions, outputs: Outputs) -> dict[str,
 def show_answer(
     job: Job, run: Run, asked: PredictionRequest, left: DeltaGenerator, right: DeltaGenerator
 ) -> None:
-    guests, outputs = read_answer(job.path)
+    new_samples, outputs = read_answer(job.path)
     with left:
         st.caption(as_text(f"The predictions for {upload_name(Path(asked.data.source))}, by {run.title}."))
         st.download_button(
@@ -93,9 +93,9 @@ def show_answer(
         table = pd.DataFrame(
             {
                 **(
-                    {"text": [row[0] for row in guests.texts.cells]}
+                    {"text": [row[0] for row in new_samples.texts.cells]}
                     if run.info.text
-                    else {"id": guests.texts.ids}
+                    else {"id": new_samples.texts.ids}
                 ),
                 "prediction": names,
                 "its P": outputs.p[np.arange(len(names)), outputs.predicted].round(3),
@@ -104,7 +104,9 @@ def show_answer(
         if asked.ranged:
             table = table.drop(columns="its P").assign(**range_columns(run, asked.ranged, outputs))
         st.dataframe(table, hide_index=True, height=min(220, 36 * len(table) + 38))
-        st.caption(f"The rings in the layout are the new samples, {MAX_GUESTS} at most. Click one for its P.")
+        st.caption(
+            f"The rings in the layout are the new samples, {MAX_NEW_SAMPLES} at most. Click one for its P."
+        )
         if asked.ranged:
             st.markdown("**How often does the range hold each true grade?**")
             coverage = json.loads((job.path / COVERAGE).read_bytes())
@@ -123,7 +125,10 @@ def show_answer(
         }
         note = f"its best epoch, {run.epochs[run.progress.best or 0]:g}"
         show_player(
-            [view_with_guests(run, guests, outputs)], f"predict {job.path.name}", [{"note": note}], **config
+            [view_with_new_samples(run, new_samples, outputs)],
+            f"predict {job.path.name}",
+            [{"note": note}],
+            **config,
         )
 
 

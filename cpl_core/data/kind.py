@@ -27,7 +27,7 @@ KINDS: dict[str, type] = {"vectors": pd.DataFrame, "images": Images, "text": pd.
 
 
 @dataclass
-class Entrance:
+class Preprocessing:
     """The front of an exported model. `prepare` takes batches like `examples`, and `frozen` what it gives."""
 
     examples: dict[str, "torch.Tensor"]
@@ -98,7 +98,7 @@ class Kind:
     ) -> "Feed":
         raise NotImplementedError
 
-    def entrance(self, info: "RunInfo", settings: Settings) -> Entrance:
+    def preprocessing(self, info: "RunInfo", settings: Settings) -> Preprocessing:
         raise NotImplementedError
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from cpl_core.data.kind import Entrance, kind_named
+from cpl_core.data.kind import Preprocessing, kind_named
 from cpl_core.errors import UserError, first_line
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.prediction import load_model, require_model
@@ -21,11 +21,11 @@ from cpl_core.watching import SILENT, Watcher
 
 
 class _Whole(nn.Module):
-    def __init__(self, entrance: Entrance, model: Model, sharpness: float | None) -> None:
+    def __init__(self, preprocessing: Preprocessing, model: Model, sharpness: float | None) -> None:
         super().__init__()
         self.prepare, self.frozen, self.model, self.sharpness = (
-            entrance.prepare,
-            entrance.frozen,
+            preprocessing.prepare,
+            preprocessing.frozen,
             model,
             sharpness,
         )
@@ -50,19 +50,19 @@ def export_onnx(
         raise UserError('ONNX needs the onnx extra. In the clone, run: pip install ".[onnx]"')
     calibration, batch = read_calibration(run.path), torch.export.Dim("batch")
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
-        entrance = kind_named(str(run.info.kind)).entrance(run.info, settings_of(run, plugin))
-        model = load_model(run, entrance.feed, plugin, watcher).to(memory_format=torch.contiguous_format)
+        preprocessing = kind_named(str(run.info.kind)).preprocessing(run.info, settings_of(run, plugin))
+        model = load_model(run, preprocessing.feed, plugin, watcher).to(memory_format=torch.contiguous_format)
         model.method.prepare_for_export()
-        whole = _Whole(entrance, model, calibration.sharpness if calibration else None).eval()
-        axes = {0: batch} | ({1: torch.export.Dim.DYNAMIC} if entrance.has_any_length else {})
+        whole = _Whole(preprocessing, model, calibration.sharpness if calibration else None).eval()
+        axes = {0: batch} | ({1: torch.export.Dim.DYNAMIC} if preprocessing.has_any_length else {})
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         try:
             program = torch.onnx.export(
                 whole,
-                (tuple(entrance.examples.values()),),
-                input_names=list(entrance.examples),
+                (tuple(preprocessing.examples.values()),),
+                input_names=list(preprocessing.examples),
                 output_names=["probabilities", "prediction", *(["calibrated"] if calibration else [])],
-                dynamic_shapes=((axes,) * len(entrance.examples),),
+                dynamic_shapes=((axes,) * len(preprocessing.examples),),
                 dynamo=True,
                 verbose=False,
             )
@@ -71,7 +71,8 @@ def export_onnx(
             raise UserError(f"PyTorch cannot write this model as ONNX: {first_line(cause)}") from error
     assert program is not None
     about = {
-        name: json.dumps(value) for name, value in ({"classes": run.info.classes} | entrance.about).items()
+        name: json.dumps(value)
+        for name, value in ({"classes": run.info.classes} | preprocessing.about).items()
     }
     program.model.metadata_props.update(about)
     for node in program.model.graph.all_nodes():

@@ -14,7 +14,7 @@ from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, read_arrays, read_tracked
 from cpl_core.runs.schema import Tracked
 from cpl_core.runs.writer import write_tracked
-from cpl_core.viewer.new_samples import MAX_GUESTS
+from cpl_core.viewer.new_samples import MAX_NEW_SAMPLES
 
 if TYPE_CHECKING:
     from cpl_core.grading.prediction import Predictions
@@ -46,7 +46,7 @@ def store_samples(folder: Path, run: Run | None, table: bytes, shown: Tracked, o
 
 def store_answer(folder: Path, predictions: "Predictions", run: Run | None = None) -> None:
     samples, outputs = predictions.samples, predictions.outputs
-    rows = np.arange(min(MAX_GUESTS, len(outputs.p)))
+    rows = np.arange(min(MAX_NEW_SAMPLES, len(outputs.p)))
     shown = describe_samples(rows, outputs.predicted, np.zeros_like(rows), samples.ids, samples.shown)
     if predictions.ranges:
         write_bytes(folder / COVERAGE, predictions.coverage().to_json(orient="split").encode())

@@ -16,7 +16,7 @@ from cpl_core.training.model import Model
 from cpl_core.training.order import batch_shape, epoch_batches
 
 # A learning rate at its peak, and a weight decay.
-Pace = tuple[float, float]
+RateAndDecay = tuple[float, float]
 
 
 def loss_weights(
@@ -52,8 +52,8 @@ class Learner:
         self.weights = loss_weights(labels, rows, weights, settings.class_weights == "balanced")
         self._batch_size = settings.batch_size
         self.steps_per_epoch, _ = batch_shape(len(rows), settings.batch_size)
-        self.slow_pace: Pace = settings.lr, settings.weight_decay
-        self.fast_pace: Pace = settings.lr * settings.proxy_lr_factor, 0.0
+        self.network_rate: RateAndDecay = settings.lr, settings.weight_decay
+        self.proxy_rate: RateAndDecay = settings.lr * settings.proxy_lr_factor, 0.0
         reseed(feed.device, seed)
         self.model = Model(method, n_classes, len(rows), settings, feed)
         self.is_stock_mlp = isinstance(feed, VectorFeed) and not is_own(settings.backbone)

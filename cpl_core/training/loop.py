@@ -18,7 +18,7 @@ from cpl_core.training.learner import Learner
 from cpl_core.training.schedule import rate_factor, snapshot_steps
 from cpl_core.training.stack.heads import Heads, head_kind
 from cpl_core.training.stack.networks import SingleNetwork, StackedMlps
-from cpl_core.training.stack.optimizer import Descent
+from cpl_core.training.stack.optimizer import StackedOptimizer
 
 
 class Stack:
@@ -34,7 +34,7 @@ class Stack:
         self._averaging = [learner for learner in learners if learner.settings.average]
         self._is_weighted = any((learner.weights != 1).any() for learner in learners)
         packs = [self._networks.pack, *(pack for heads in self._heads for pack in heads.packs)]
-        self._descent = Descent(packs, self.settings.optimizer, self.precision == torch.float16)
+        self._optimizer = StackedOptimizer(packs, self.settings.optimizer, self.precision == torch.float16)
 
     @property
     def epoch(self) -> float:
@@ -85,19 +85,19 @@ class Stack:
         ]
         # No weight is shared, so the sum's gradient is each run's own, and a loss that is not finite stays its own.
         total = torch.cat([loss.flatten() for loss in losses]).sum()
-        self._descent.take_step(total, rate_factor(self.settings.schedule, self.step, self.total_steps))
+        self._optimizer.take_step(total, rate_factor(self.settings.schedule, self.step, self.total_steps))
         self.step += 1
         for learner in self._averaging:
             learner.update_average(self.step)
         return losses
 
     def optimizer_state(self, learner: Learner) -> dict[str, np.ndarray]:
-        state = self._descent.state(learner.parameters())
+        state = self._optimizer.state(learner.parameters())
         return {name: tensor.cpu().numpy().copy() for name, tensor in state.items()}
 
     def restore_optimizer(self, learner: Learner, stored: Mapping[str, np.ndarray]) -> None:
         """What is not stored keeps its first value: a run may resume on a device with another precision."""
-        for name, tensor in self._descent.state(learner.parameters()).items():
+        for name, tensor in self._optimizer.state(learner.parameters()).items():
             if name in stored:
                 tensor.copy_(torch.tensor(stored[name]))
 

@@ -21,7 +21,7 @@ from cpl_core.watching import SILENT, Watcher
 _MOST_CPU_BYTES = 2**29
 
 
-def stack_room(device: torch.device) -> float:
+def stack_memory(device: torch.device) -> float:
     return min(_MOST_CPU_BYTES, free_memory(device) / 4) if device.type == "cpu" else free_memory(device) / 2
 
 
@@ -43,7 +43,7 @@ def fed_stacks(
     for run in {id(run.plan): run for run in runs}.values():
         require_memory_for(run, free_memory(device) if device.type == "cuda" else None)
     feeds: dict[Hashable, Feed] = {}
-    for stack in group_runs(runs, most, stack_room(device)):
+    for stack in group_runs(runs, most, stack_memory(device)):
         splits = {run.split: run for run in stack}
         feeds = {split: feed for split, feed in feeds.items() if split in splits}
         for split, run in splits.items():

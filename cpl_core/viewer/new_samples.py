@@ -11,14 +11,16 @@ from cpl_core.runs.reader import Run
 from cpl_core.runs.schema import Tracked
 from cpl_core.viewer.views import RunView, range_widths, run_view, sample_arrays
 
-MAX_GUESTS = 500
-# The player knows a guest by this part, which no split has.
-GUEST_PART = len(PARTS)
+MAX_NEW_SAMPLES = 500
+# The player knows a new sample by this part, which no split has.
+NEW_PART = len(PARTS)
 
 
-def view_with_guests(run: Run, guests: Tracked, outputs: Outputs, are_graded: bool = False) -> RunView:
-    """Where a guest has no true class, its predicted one stands in."""
-    best, labels = run.progress.best or 0, guests.labels if are_graded else outputs.predicted
+def view_with_new_samples(
+    run: Run, new_samples: Tracked, outputs: Outputs, are_graded: bool = False
+) -> RunView:
+    """Where a new sample has no true class, its predicted one stands in."""
+    best, labels = run.progress.best or 0, new_samples.labels if are_graded else outputs.predicted
     view, (plane,) = run_view(run, indices=[best]), linear_view(run, [best])
     stored = run.arrays(best, ["p", "predicted", "q"])
     added = sample_arrays(outputs.p, outputs.predicted, stored["q"][labels])
@@ -26,6 +28,8 @@ def view_with_guests(run: Run, guests: Tracked, outputs: Outputs, are_graded: bo
     added["points"] = plane.place(outputs.features, run.info.similarity == "cosine")
     arrays = {name: array for name, array in view.arrays.items() if not name.startswith("umap_")}
     arrays |= {name: np.concatenate([arrays[name], array[None]], axis=1) for name, array in added.items()}
-    count = len(guests.rows)
-    guests = replace(guests, rows=-1 - np.arange(count), labels=labels, parts=np.full(count, GUEST_PART))
-    return replace(view, arrays=arrays, samples=(run.tracked, guests))
+    count = len(new_samples.rows)
+    new_samples = replace(
+        new_samples, rows=-1 - np.arange(count), labels=labels, parts=np.full(count, NEW_PART)
+    )
+    return replace(view, arrays=arrays, samples=(run.tracked, new_samples))

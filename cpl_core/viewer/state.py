@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from cpl_core.data.splits import PARTS
-from cpl_core.viewer.new_samples import GUEST_PART
+from cpl_core.viewer.new_samples import NEW_PART
 from cpl_core.viewer.palette import COLOUR_KEYS, class_colours
 from cpl_core.viewer.views import RunView
 
@@ -44,7 +44,7 @@ class SceneState(BaseModel):
         parts, caught = view.column("parts"), np.array([key in self.lasso for key in view.keys])
         shown = ~np.isin(view.column("labels"), self.hidden)
         if self.part in PARTS:
-            shown &= np.isin(parts, [PARTS.index(self.part), GUEST_PART])
+            shown &= np.isin(parts, [PARTS.index(self.part), NEW_PART])
         return shown * np.where(caught | ~caught.any(), 2, 1)
 
     def colours(self, view: RunView, position: int) -> tuple[np.ndarray, np.ndarray]:

@@ -23,7 +23,7 @@ from cpl_core.experiments.comparison.request import PROTOCOL, ComparisonRequest
 from cpl_core.experiments.comparison.sources import named_specs
 from cpl_core.experiments.comparison.spaces import own_space
 from cpl_core.experiments.comparison.tables import write_tables
-from cpl_core.experiments.comparison.tasks import Brief, Outcome, take_task
+from cpl_core.experiments.comparison.tasks import ComparisonPlan, Outcome, take_task
 from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.local import work_locally
 from cpl_core.experiments.workers.work import Work
@@ -95,40 +95,40 @@ def carry_out(
     out, study_id = Path(request.out).expanduser().resolve(), uuid.uuid4().hex
     request = request.placed_in(Path.cwd()).with_controls()
     require_declared(request.given().keys() - Settings.model_fields.keys(), request.networks())
-    brief = Brief(
+    comparison = ComparisonPlan(
         request.model_copy(update={"out": str(out)}),
         named_specs(request.data, study_id, request.folds),
         study_id,
     )
-    entries, info = _entries(brief), _checked(brief, watcher)
+    entries, info = _entries(comparison), _checked(comparison, watcher)
     with claimed(out, info):
         results = {entry: result for entry in entries if (result := stored_result(out, entry))}
-        if pending := [entry for entry in entries if entry not in results or brief.lacks_run(entry)]:
-            info.failures = _do(brief, pending, results, workers, address, watcher)
+        if pending := [entry for entry in entries if entry not in results or comparison.lacks_run(entry)]:
+            info.failures = _do(comparison, pending, results, workers, address, watcher)
         if not results:
             raise UserError(f"No method could be trained. {info.failures[0]}")
         info.methods = list(dict.fromkeys(entry.method for entry in entries))
-        write_tables(brief, {entry: results[entry] for entry in entries if entry in results})
+        write_tables(comparison, {entry: results[entry] for entry in entries if entry in results})
         info.finished = True
         write_bytes(out / folder.INFO, info.model_dump_json(indent=1).encode())
-    save_figures(comparison := Comparison(out))
-    return comparison
+    save_figures(stored := Comparison(out))
+    return stored
 
 
-def _on_vectors(brief: Brief, data: str, condition: str) -> bool:
-    return brief.plan(Entry(data, condition, "", 0, 0)).on_vectors
+def _on_vectors(comparison: ComparisonPlan, data: str, condition: str) -> bool:
+    return comparison.plan(Entry(data, condition, "", 0, 0)).on_vectors
 
 
-def _entries(brief: Brief) -> list[Entry]:
-    request, networks = brief.request, brief.request.networks()
-    problems = list(product(brief.specs, request.conditions()))
+def _entries(comparison: ComparisonPlan) -> list[Entry]:
+    request, networks = comparison.request, comparison.request.networks()
+    problems = list(product(comparison.specs, request.conditions()))
     if len(problems) * len(networks) * request.repeats * request.folds * request.trials > MAX_FITS:
         raise UserError(f"This comparison has over {MAX_FITS:,} trials, which is the limit. Split it.")
     return [
         Entry(data, condition, *rest)
         for data, condition in problems
         for rest in product(
-            [*networks, *(RIVALS if _on_vectors(brief, data, condition) else ())],
+            [*networks, *(RIVALS if _on_vectors(comparison, data, condition) else ())],
             range(request.repeats),
             range(request.folds),
         )
@@ -151,13 +151,13 @@ def _check_own_methods(request: ComparisonRequest, plan: SeedPlan, watcher: Watc
             watcher.note(note)
 
 
-def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
+def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
     """Splits every fold in every condition, so that what cannot be done is refused before anything trains."""
-    request, described, recorded = brief.request, {}, []
-    for data in brief.specs:
+    request, described, recorded = comparison.request, {}, []
+    for data in comparison.specs:
         notes = _Notes()
         for condition in request.conditions():
-            plans = [brief.plan(Entry(data, condition, "", 0, fold)) for fold in range(request.folds)]
+            plans = [comparison.plan(Entry(data, condition, "", 0, fold)) for fold in range(request.folds)]
             try:
                 report_data(plans, notes if condition == PLAIN else SILENT)
             except UserError as error:
@@ -165,9 +165,9 @@ def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
             _check_own_methods(request, plans[0], watcher)
             firsts = [Entry(data, condition, name, 0, 0) for name in request.networks()]
             recorded += [
-                PlannedRun(path, plans[0], one.method) for one in firsts if (path := brief.run_path(one))
+                PlannedRun(path, plans[0], one.method) for one in firsts if (path := comparison.run_path(one))
             ]
-        if not _on_vectors(brief, data, PLAIN):
+        if not _on_vectors(comparison, data, PLAIN):
             notes.note(
                 "Trees and logistic regression need vectors, so they are left out. --freeze gives them some."
             )
@@ -176,7 +176,7 @@ def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
                     f"{request.control} cannot be the control on images, unless you add --freeze."
                 )
         for note in notes.heard:
-            watcher.note(f"{data}: {note}" if len(brief.specs) > 1 else note)
+            watcher.note(f"{data}: {note}" if len(comparison.specs) > 1 else note)
         dataset = plans[0].dataset
         described[data] = ComparedData(
             fingerprint=dataset.fingerprint,
@@ -184,7 +184,7 @@ def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
             samples=len(dataset.labels),
             notes=notes.heard,
         )
-    require_disk_for(recorded, brief.out)
+    require_disk_for(recorded, comparison.out)
     code = {
         name: f"{code_digest(own.load())} {own_space(name)}"
         for name in request.networks()
@@ -204,15 +204,15 @@ def _checked(brief: Brief, watcher: Watcher) -> ComparisonInfo:
     )
 
 
-def _share_out(brief: Brief, pending: list[Entry], workers: int) -> list[list[Entry]]:
+def _share_out(comparison: ComparisonPlan, pending: list[Entry], workers: int) -> list[list[Entry]]:
     """A task's folds share their stacks, so tasks are as large as still keeps the workers busy."""
     tasks = []
     for (data, condition, _), group in groupby(pending, lambda one: (one.data, one.condition, one.method)):
         kin = list(group)
-        trials = min(MOST_RUNS, _MOST_SAMPLES / len(brief.plan(kin[0]).dataset.labels))
+        trials = min(MOST_RUNS, _MOST_SAMPLES / len(comparison.plan(kin[0]).dataset.labels))
         most = (
-            min(trials / brief.request.trials, len(pending) / workers)
-            if _on_vectors(brief, data, condition)
+            min(trials / comparison.request.trials, len(pending) / workers)
+            if _on_vectors(comparison, data, condition)
             else 1
         )
         count = min(len(kin), math.ceil(len(kin) / most))
@@ -221,7 +221,7 @@ def _share_out(brief: Brief, pending: list[Entry], workers: int) -> list[list[En
 
 
 def _do(
-    brief: Brief,
+    comparison: ComparisonPlan,
     pending: list[Entry],
     results: dict[Entry, Result],
     workers: int | None,
@@ -231,9 +231,9 @@ def _do(
     """Adds to `results`, and returns what failed."""
     work = Work[Entry, Outcome](
         len(pending),
-        brief.request.device,
-        partial(_share_out, brief, pending),
-        partial(take_task, brief),
+        comparison.request.device,
+        partial(_share_out, comparison, pending),
+        partial(take_task, comparison),
         lambda entry, reason: (entry, reason),
     )
     ended, shown, failures = len(results.keys() - pending), 0.0, []
@@ -241,7 +241,7 @@ def _do(
 
     def report() -> None:
         nonlocal shown
-        shown = min(total, max(shown, ended + brief.entries_under_way()))
+        shown = min(total, max(shown, ended + comparison.entries_under_way()))
         watcher.progress("Comparing", shown, total)
 
     report()
@@ -250,7 +250,7 @@ def _do(
         for entry, result in coming:
             ended += 1
             if isinstance(result, Result):
-                store_result(brief.out, entry, result)
+                store_result(comparison.out, entry, result)
                 results[entry] = result
             else:
                 where = entry.data if entry.condition == PLAIN else f"{entry.data} with {entry.condition}"

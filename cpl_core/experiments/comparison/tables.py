@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.experiments.comparison.entries import Entry, Result
-from cpl_core.experiments.comparison.tasks import Brief
+from cpl_core.experiments.comparison.tasks import ComparisonPlan
 from cpl_core.experiments.study.task import dataset_of
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.methods.catalog import method_entry
@@ -16,14 +16,14 @@ from cpl_core.runs import comparison as folder
 from cpl_core.runs.files import write_bytes
 
 
-def write_tables(brief: Brief, results: Mapping[Entry, Result]) -> None:
+def write_tables(comparison: ComparisonPlan, results: Mapping[Entry, Result]) -> None:
     scores, trials, predictions = [], [], []
-    similarities = {name: method_entry(name).similarity for name in brief.request.networks()}
+    similarities = {name: method_entry(name).similarity for name in comparison.request.networks()}
     for entry, result in results.items():
         keys, winner, dataset = (
             asdict(entry),
             result.tried[0],
-            dataset_of(brief.specs[entry.data], brief.study_id),
+            dataset_of(comparison.specs[entry.data], comparison.study_id),
         )
         chosen = {"val_mae": winner.val_mae, "settings": json.dumps(winner.settings)}
         scores.append(keys | result.measures | chosen | {"similarity": similarities.get(entry.method)})
@@ -48,4 +48,4 @@ def write_tables(brief: Brief, results: Mapping[Entry, Result]) -> None:
         (folder.TRIALS, pd.DataFrame(trials)),
         (folder.PREDICTIONS, pd.concat(predictions, ignore_index=True)),
     ):
-        write_bytes(brief.out / name, csv_bytes(table))
+        write_bytes(comparison.out / name, csv_bytes(table))

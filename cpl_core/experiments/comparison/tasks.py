@@ -33,7 +33,7 @@ _REPORT_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Brief:
+class ComparisonPlan:
     """What a worker needs to know. `specs` are the request's, by the names of the data sets."""
 
     request: ComparisonRequest
@@ -72,9 +72,9 @@ class Brief:
 
 
 @contextmanager
-def _reporting(brief: Brief, fits_an_entry: int) -> Iterator[Callable[[float], None]]:
+def _reporting(comparison: ComparisonPlan, fits_an_entry: int) -> Iterator[Callable[[float], None]]:
     """Gives a function that hears of more fits done, and passes that on in a file. Losing a word does no harm."""
-    file, done, due = work_folder(brief.out) / f"{brief.study_id}-{uuid.uuid4().hex}", 0.0, 0.0
+    file, done, due = work_folder(comparison.out) / f"{comparison.study_id}-{uuid.uuid4().hex}", 0.0, 0.0
 
     def advance(fits: float) -> None:
         nonlocal done, due
@@ -91,30 +91,30 @@ def _reporting(brief: Brief, fits_an_entry: int) -> Iterator[Callable[[float], N
             file.unlink()
 
 
-def take_task(brief: Brief, entries: list[Entry], device: str) -> list[Outcome]:
+def take_task(comparison: ComparisonPlan, entries: list[Entry], device: str) -> list[Outcome]:
     """Never raises, so that one method's failure does not stop the others."""
     try:
-        return _take(brief, entries, device)
+        return _take(comparison, entries, device)
     except Exception as error:
         return [(entry, explain(error)) for entry in entries]
 
 
-def _take(brief: Brief, entries: list[Entry], device_name: str) -> list[Outcome]:
+def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) -> list[Outcome]:
     from cpl_core.training.devices import choose_device
     from cpl_core.training.runner import train_runs
     from cpl_core.training.trials import try_runs
 
-    request, method, device = brief.request, entries[0].method, choose_device(device_name)
+    request, method, device = comparison.request, entries[0].method, choose_device(device_name)
     given = request.settings_in(entries[0].condition)
 
     @cache
     def plan(place: int, inner: int, pieces: int | None) -> SeedPlan:
         """Of a trial's settings, only `pieces` changes the inputs."""
-        return brief.plan(entries[place], inner, **({"pieces": pieces} if pieces else {}))
+        return comparison.plan(entries[place], inner, **({"pieces": pieces} if pieces else {}))
 
     def planned(place: int, trial: Trial, inner: int) -> PlannedRun:
         own = plan(place, inner, trial.get("pieces") or None).with_settings(Settings.with_own(given | trial))
-        return PlannedRun(work_folder(brief.out) / f"never-written-{uuid.uuid4().hex}", own, method)
+        return PlannedRun(work_folder(comparison.out) / f"never-written-{uuid.uuid4().hex}", own, method)
 
     def fit(fits: list[tuple[int, Trial, int]]) -> Sequence[Answers | None]:
         if method not in RIVALS:
@@ -131,15 +131,15 @@ def _take(brief: Brief, entries: list[Entry], device_name: str) -> list[Outcome]
     trials = trials_for(method, plan(0, 0, None).settings, given, request.trials)
     inner_folds = range(min(request.inner_folds, round(1 / given["val_share"])))
     plans = [[plan(place, inner, None) for inner in inner_folds] for place in range(len(entries))]
-    with _reporting(brief, count_fits(len(trials), len(inner_folds))) as advance:
+    with _reporting(comparison, count_fits(len(trials), len(inner_folds))) as advance:
         searches = tune(trials, [[one.labels[one.parts == VAL] for one in own] for own in plans], fit)
         outcomes = [
             (entry, _result(search, own[0]))
             for entry, search, own in zip(entries, searches, plans, strict=True)
         ]
         for entry, result in outcomes:
-            if (path := brief.run_path(entry)) and isinstance(result, Result):
-                run = PlannedRun(path, brief.plan(entry, **result.tried[0].settings), method)
+            if (path := comparison.run_path(entry)) and isinstance(result, Result):
+                run = PlannedRun(path, comparison.plan(entry, **result.tried[0].settings), method)
                 list(train_runs([run] if run.is_pending() else [], device))
     return outcomes
 

@@ -25,7 +25,7 @@ def cached_rows(key: object, count: int, make_blocks: Callable[[], Iterable[np.n
     path = folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.npy"
     with filelock.FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            _make_room(folder)
+            _evict(folder)
             # Plain writes, since a full disk under a memory map kills the process without a message.
             with replacing(path) as temporary, temporary.open("wb") as file:
                 for block in make_blocks():
@@ -43,7 +43,7 @@ def cached_rows(key: object, count: int, make_blocks: Callable[[], Iterable[np.n
         return np.load(path, mmap_mode="r")
 
 
-def _make_room(folder: Path) -> None:
+def _evict(folder: Path) -> None:
     """Drop what was used longest ago, and what a killed process left."""
     kept = 0
     # Another worker may remove a file first, and Windows keeps one that is mapped.

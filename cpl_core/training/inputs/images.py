@@ -10,7 +10,7 @@ import numpy as np
 from cpl_core.data.dataset import Samples
 from cpl_core.data.images.files import DECODING_THREADS, Images, Size
 from cpl_core.data.images.levels import Levels, fit_levels
-from cpl_core.data.kind import Entrance, Kind
+from cpl_core.data.kind import Kind, Preprocessing
 from cpl_core.errors import UserError, counted
 from cpl_core.runs.previews import thumbnail_sheet
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe, RunInfo, SampleTexts
@@ -129,7 +129,7 @@ class Inputs(Kind):
         )
         return ImageFeed(pixels, recipe, settings.augment, device, inputs.proportions)
 
-    def entrance(self, info: RunInfo, settings: Settings) -> Entrance:
+    def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
         """(B, 3, height, width), from 0 to 1."""
         import torch
 
@@ -146,7 +146,9 @@ class Inputs(Kind):
         about: dict[str, object] = {"size": recipe.input_size, "levels": recipe.levels}
         about["centre_share"] = CENTRE_SHARE if settings.augment in CROPPING else None
         examples = {"images": torch.zeros(3, *pixels.sample_shape)}
-        return Entrance(examples, lambda images: (images - pixels.mean) / pixels.std, frozen, feed, about)
+        return Preprocessing(
+            examples, lambda images: (images - pixels.mean) / pixels.std, frozen, feed, about
+        )
 
 
 def _frozen_body(recipe: ImageRecipe, settings: Settings) -> tuple["torch.nn.Module", int]:

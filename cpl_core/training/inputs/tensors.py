@@ -8,7 +8,7 @@ import numpy as np
 
 from cpl_core.data.dataset import Samples
 from cpl_core.data.images.arrays import ImageArray
-from cpl_core.data.kind import Entrance, Kind
+from cpl_core.data.kind import Kind, Preprocessing
 from cpl_core.data.tensors import Tensors, same_draws
 from cpl_core.errors import UserError
 from cpl_core.runs.previews import thumbnail_sheet
@@ -65,7 +65,7 @@ class Inputs(Kind):
             )
         return TensorFeed(inputs, device)
 
-    def entrance(self, info: RunInfo, settings: Settings) -> Entrance:
+    def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
         import torch
 
         from cpl_core.training.inputs.feeds import TensorFeed
@@ -73,4 +73,4 @@ class Inputs(Kind):
         assert info.tensors is not None
         zeros = np.zeros((3, *info.tensors.shape), info.tensors.dtype)
         feed = TensorFeed(Tensors(zeros.__getitem__, 1), torch.device("cpu"))
-        return Entrance({"inputs": torch.from_numpy(zeros)}, lambda inputs: inputs, None, feed, {})
+        return Preprocessing({"inputs": torch.from_numpy(zeros)}, lambda inputs: inputs, None, feed, {})

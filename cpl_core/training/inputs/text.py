@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.data.dataset import Samples
-from cpl_core.data.kind import Entrance, Kind
+from cpl_core.data.kind import Kind, Preprocessing
 from cpl_core.errors import UserError, counted
 from cpl_core.runs.schema import RunInfo, SampleTexts, TextRecipe
 from cpl_core.settings import DEFAULT_EPOCHS, Settings
@@ -93,7 +93,7 @@ class Inputs(Kind):
         )
         return VectorFeed(cached_rows(key, len(inputs), lambda: embeddings(name, feed, watcher)), device)
 
-    def entrance(self, info: RunInfo, settings: Settings) -> Entrance:
+    def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
         """What the encoder's tokenizer gives, each (B, L)."""
         import torch
 
@@ -114,6 +114,6 @@ class Inputs(Kind):
             "tokenizer": name,
             "max_tokens": tokenise(name, [], settings.max_tokens)[1],
         }
-        return Entrance(
+        return Preprocessing(
             examples, lambda ids, mask: ids.masked_fill(mask == 0, PADDING), frozen, feed, about, True
         )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.data.dataset import Samples
-from cpl_core.data.kind import Entrance, Kind
+from cpl_core.data.kind import Kind, Preprocessing
 from cpl_core.data.tables.encoding import CLIP, ColumnCode, encode_columns, fit_columns
 from cpl_core.errors import UserError
 from cpl_core.runs.previews import SHOWN_CHARACTERS, SHOWN_COLUMNS
@@ -86,7 +86,7 @@ class Inputs(Kind):
 
         return VectorFeed(encode_columns(inputs, info.columns or []), device)
 
-    def entrance(self, info: RunInfo, settings: Settings) -> Entrance:
+    def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
         """(B, columns): raw numbers, a category's place in its list, and NaN for what is missing."""
         import torch
 
@@ -114,7 +114,7 @@ class Inputs(Kind):
         categories = {code.name: code.categories for code in codes if code.categories is not None}
         about: dict[str, object] = {"columns": [code.name for code in codes], "categories": categories}
         feed = VectorFeed(np.zeros((1, len(plan))), torch.device("cpu"))
-        return Entrance({"inputs": torch.zeros(3, len(codes))}, prepare, None, feed, about)
+        return Preprocessing({"inputs": torch.zeros(3, len(codes))}, prepare, None, feed, about)
 
 
 def _input_plan(code: ColumnCode) -> list[tuple[int, float, float]]:

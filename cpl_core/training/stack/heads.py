@@ -62,8 +62,8 @@ class Heads:
         self.packs: list[ParameterPack] = []
         for fast in (False, True):
             if (members := [_parameters(method, fast) for method in methods])[0]:
-                paces = [learner.fast_pace if fast else learner.slow_pace for learner in learners]
-                self.packs.append(ParameterPack(members, paces, self._together))
+                rates = [learner.proxy_rate if fast else learner.network_rate for learner in learners]
+                self.packs.append(ParameterPack(members, rates, self._together))
         fixed = [_fixed(method) for method in methods]
         buffers = [
             Pack([{name: one for name, one in own.items() if one.dtype == kind} for own in fixed])

@@ -20,7 +20,7 @@ def _pack(learners: Sequence[Learner], together: bool) -> ParameterPack:
         {name: one for name, one in learner.model.network.named_parameters() if one.requires_grad}
         for learner in learners
     ]
-    return ParameterPack(members, [learner.slow_pace for learner in learners], together)
+    return ParameterPack(members, [learner.network_rate for learner in learners], together)
 
 
 class StackedMlps:

@@ -1,4 +1,4 @@
-"""One step of descent for a whole stack, each run at its own pace. Nothing here waits for the device."""
+"""One step of descent for a whole stack, each run at its own rate. Nothing here waits for the device."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 from torch.optim.sgd import sgd
 
-from cpl_core.training.learner import Pace
+from cpl_core.training.learner import RateAndDecay
 from cpl_core.training.stack.packs import ParameterPack
 
 # The names that torch's own optimisers give their state. Stored runs use them.
@@ -31,15 +31,15 @@ class LossScale:
         self.calm_steps.copy_(calm_steps * ~doubles)
 
 
-class Descent:
-    """torch's fused optimisers, over the packs' rows: one call for each pace in the stack."""
+class StackedOptimizer:
+    """torch's fused optimisers, over the packs' rows: one call for each rate and decay in the stack."""
 
     def __init__(self, packs: Sequence[ParameterPack], optimizer: str, float16: bool) -> None:
         self._packs, self._optimizer = packs, optimizer
         self._leaves = [leaf for pack in packs for leaf in pack.leaves]
         self._slots = [slot for pack in packs for slot in pack.slots]
         self._scale = LossScale(packs[0].values.device) if float16 else None
-        self._pieces: dict[Pace, dict[str, list[Tensor]]] = defaultdict(lambda: defaultdict(list))
+        self._pieces: dict[RateAndDecay, dict[str, list[Tensor]]] = defaultdict(lambda: defaultdict(list))
         self._state: dict[Tensor, dict[str, Tensor]] = defaultdict(dict)
         for pack in packs:
             self._take_in(pack)
@@ -51,8 +51,8 @@ class Descent:
             for name, view in pack.views(block).items():
                 for member, row in zip(pack.members, view, strict=True):
                     self._state[member[name]][moment] = row
-        for pace, neighbours in groupby(range(len(pack.paces)), pack.paces.__getitem__):
-            rows, pieces = list(neighbours), self._pieces[pace]
+        for rate_and_decay, neighbours in groupby(range(len(pack.rates)), pack.rates.__getitem__):
+            rows, pieces = list(neighbours), self._pieces[rate_and_decay]
             for name, block in {"values": pack.values, "gradients": pack.gradients, **moments}.items():
                 pieces[name].append(block[rows[0] : rows[-1] + 1])
             if self._optimizer == "adamw":

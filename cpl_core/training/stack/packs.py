@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
-from cpl_core.training.learner import Pace
+from cpl_core.training.learner import RateAndDecay
 
 # Vector instructions round differently from the loop over a remainder. With none, a run's place cannot matter.
 _ALIGNMENT = 16
@@ -47,11 +47,11 @@ class ParameterPack(Pack):
     """`leaves` are what a loss is computed from, and `slots` the places of their gradients."""
 
     def __init__(
-        self, members: Sequence[Mapping[str, Tensor]], paces: Sequence[Pace], together: bool
+        self, members: Sequence[Mapping[str, Tensor]], rates: Sequence[RateAndDecay], together: bool
     ) -> None:
         """If `together`, the loss comes from `stacked`, and else from each run's own parameters."""
         super().__init__(members)
-        self.paces, self.gradients = paces, torch.zeros_like(self.values)
+        self.rates, self.gradients = rates, torch.zeros_like(self.values)
         gradients = self.views(self.gradients)
         if together:
             self.leaves = [view.requires_grad_() for view in self.stacked.values()]

@@ -1,5 +1,5 @@
 // Distributions read out of a run's arrays. Each is of one real snapshot.
-import { GUEST } from "./scene.js";
+import { NEW_PART } from "./scene.js";
 
 /** @import {Run} from "./scene.js" @import {Store} from "./store.js" */
 
@@ -19,7 +19,7 @@ export function classTables(store, run, snapshot, only = -1) {
   const [p, confusion, counts] = [new Float32Array(K * K), new Float32Array(K * K), new Int32Array(K)];
   for (let index = 0; index < N; index++) {
     const label = samples.labels[index];
-    if (levels[index] < 2 || (only >= 0 && label !== only) || samples.parts[index] === GUEST) continue;
+    if (levels[index] < 2 || (only >= 0 && label !== only) || samples.parts[index] === NEW_PART) continue;
     const row = snapshot * N + index;
     counts[label]++;
     confusion[label * K + arrays.predicted[row]]++;

@@ -66,7 +66,7 @@
  */
 
 export const PARTS = ["train", "val", "test", "new"];
-export const GUEST = 3;
+export const NEW_PART = 3;
 const ARRAY_TYPES = { F32: Float32Array, I32: Int32Array, U16: Uint16Array, U8: Uint8Array };
 
 /** All but the arrays. @param {Uint8Array} bytes A safetensors file. */

@@ -1,6 +1,6 @@
 // What the parts of one player share, and the questions that they all ask of it.
 import { frameAt, steppedEpoch } from "./clock.js";
-import { GUEST, PARTS } from "./scene.js";
+import { NEW_PART, PARTS } from "./scene.js";
 
 /**
  * @import {Run, SampleSet, Scene} from "./scene.js"
@@ -99,7 +99,7 @@ export class Store {
     if (known?.part === part && known.hidden === hidden && known.lasso === lasso) return known.levels;
     const [wanted, lassoed] = [PARTS.indexOf(part), set.keys.some((key) => lasso.has(key))];
     const levels = Uint8Array.from(set.keys, (key, index) => {
-      const inPart = wanted < 0 || set.parts[index] === wanted || set.parts[index] === GUEST;
+      const inPart = wanted < 0 || set.parts[index] === wanted || set.parts[index] === NEW_PART;
       return !inPart || hidden.includes(set.labels[index]) ? 0 : lassoed && !lasso.has(key) ? 1 : 2;
     });
     this.filtered.set(set, { part, hidden, lasso, levels });

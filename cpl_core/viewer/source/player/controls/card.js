@@ -1,6 +1,6 @@
 // A sample as the user knows it: its id, and its image, its text or its row.
 import { changeDetector, el } from "../../common/dom.js";
-import { GUEST, PARTS } from "../scene.js";
+import { NEW_PART, PARTS } from "../scene.js";
 
 /** @import {Part, Store} from "../store.js" @import {Scene} from "../scene.js" */
 
@@ -8,9 +8,9 @@ import { GUEST, PARTS } from "../scene.js";
 export function describeSample({ sampleSets, config }, key) {
   const set = sampleSets.find((one) => one.places.has(key)) ?? sampleSets[0];
   const index = set.places.get(key) ?? 0;
-  const guest = set.parts[index] === GUEST;
-  const block = set.blocks[Number(guest)];
-  const place = guest ? index - set.blocks[0].ids.length : index;
+  const isNew = set.parts[index] === NEW_PART;
+  const block = set.blocks[Number(isNew)];
+  const place = isNew ? index - set.blocks[0].ids.length : index;
   const label = set.labels[index];
   // Each seed has its own split.
   const parts = new Set(
@@ -20,9 +20,9 @@ export function describeSample({ sampleSets, config }, key) {
     key,
     block,
     place,
-    isGraded: !guest || Boolean(config.doubted),
+    isGraded: !isNew || Boolean(config.doubted),
     id: block.ids[place],
-    part: guest && config.doubted ? "in doubt" : [...parts].join(" or "),
+    part: isNew && config.doubted ? "in doubt" : [...parts].join(" or "),
     name: set.classes[label],
     colour: set.colours[label],
   };

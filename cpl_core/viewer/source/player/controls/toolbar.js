@@ -1,7 +1,7 @@
 // How the layouts are shown, and the buttons that find a sample.
 import { button, changeDetector, dropdown, el, setAttribute, setText } from "../../common/dom.js";
 import { FINDERS, findSample } from "../readings.js";
-import { GUEST, PARTS } from "../scene.js";
+import { NEW_PART, PARTS } from "../scene.js";
 import { COLOURINGS, VIEWS } from "../state.js";
 import { makeSearch } from "./search.js";
 
@@ -28,7 +28,7 @@ export function makeToolbar(store) {
     ([name, text]) => /** @type {[string, string]} */ ([name, `Colour: ${text}`]),
   );
   const colour = dropdown("Colour", colourings, (value) => store.change({ colour: value }));
-  const present = PARTS.filter((_, part) => part !== GUEST && sampleSets.some((set) => set.parts.includes(part)));
+  const present = PARTS.filter((_, part) => part !== NEW_PART && sampleSets.some((set) => set.parts.includes(part)));
   const splits = { all: "All splits", ...Object.fromEntries(present.map((name) => [name, `Only ${name}`])) };
   const part = dropdown("Split", splits, (value) => store.change({ part: value }));
   const toggles = [

@@ -1,6 +1,6 @@
 // The words around a layout: its numbers, and how far its view can be trusted.
 import { epochText, fixed } from "../../common/dom.js";
-import { GUEST } from "../scene.js";
+import { NEW_PART } from "../scene.js";
 
 /** @import {Run} from "../scene.js" @import {Store} from "../store.js" */
 
@@ -18,7 +18,7 @@ export function scoreCaption(store, run, snapshot) {
 export function hiddenCaption({ hiddenClass, samples, arrays, N }, snapshot) {
   if (hiddenClass === null) return "";
   const own = [...samples.labels.keys()].filter(
-    (index) => samples.labels[index] === hiddenClass && samples.parts[index] !== GUEST,
+    (index) => samples.labels[index] === hiddenClass && samples.parts[index] !== NEW_PART,
   );
   const found = own.filter((index) => arrays.predicted[snapshot * N + index] === hiddenClass);
   return `◇ hidden class ${samples.classes[hiddenClass]}: ${found.length} of ${own.length} found`;

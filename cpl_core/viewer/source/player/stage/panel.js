@@ -16,7 +16,7 @@ import {
   tracePath,
 } from "../../drawing/marks.js";
 import { drawNearestRegions, drawRecordedRegions } from "../../drawing/regions.js";
-import { GUEST } from "../scene.js";
+import { NEW_PART } from "../scene.js";
 import { Surface } from "../../drawing/surface.js";
 import { css } from "../../common/theme.js";
 
@@ -161,7 +161,7 @@ export class Panel {
       drawHiddenProxy(context, theme, this.proxyPlaces[run.hiddenClass]);
     }
     drawProxies(context, theme, this.proxyPlaces, samples, run.hasProxies, chosen);
-    for (let index = run.N - 1; samples.parts[index] === GUEST; index--) {
+    for (let index = run.N - 1; samples.parts[index] === NEW_PART; index--) {
       if (store.levels(samples)[index])
         drawRing(context, theme, placeOf(index), css(samples.colours[samples.labels[index]]), 3.5);
     }
