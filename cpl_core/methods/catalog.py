@@ -52,7 +52,10 @@ RIVALS = {
 }
 # In each fold of a comparison, the method of its kind with the lowest validation MAE.
 BEST_CPL, BEST_BASELINE = "best-cpl", "best-baseline"
+# The guess that ignores the input: always the median class of the training labels.
+CONSTANT = "constant"
 _OTHER_TITLES = RIVALS | {
+    CONSTANT: "Always the median",
     BEST_CPL: "CPL, chosen on validation",
     BEST_BASELINE: "Baseline, chosen on validation",
 }
@@ -72,7 +75,7 @@ def own_method(asked: object) -> OwnMethod | None:
         return None
     if (own := as_own(asked)) is None:
         raise unknown("method", str(asked), [*METHODS, *installed_methods(), "FILE.py:Class"])
-    if own in {*METHODS, *_OTHER_TITLES, "all"}:
+    if own in {*METHODS, *_OTHER_TITLES, "all"} - {CONSTANT}:
         raise UserError(f"{own.origin} would be called {str(own)!r}, which is taken. Rename the class.")
     return own
 

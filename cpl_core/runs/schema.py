@@ -95,6 +95,8 @@ class RunInfo(BaseModel):
     settings: dict[str, Any] = {}
     # The test metrics of always guessing the training set's median class.
     median_guess: dict[str, float | None] = {}
+    # The same on the validation set. Runs of release 1.1 and before lack it.
+    median_guess_val: dict[str, float | None] = {}
     columns: list[ColumnCode] | None = None
     images: ImageRecipe | None = None
     text: TextRecipe | None = None

@@ -14,7 +14,16 @@ from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.hardships import hardship_notes, hidden_label, with_hardships
-from cpl_core.data.splits import PARTS, TEST, TRAIN, UNUSED, choose_tracked, split_samples, untrained_note
+from cpl_core.data.splits import (
+    PARTS,
+    TEST,
+    TRAIN,
+    UNUSED,
+    VAL,
+    choose_tracked,
+    split_samples,
+    untrained_note,
+)
 from cpl_core.errors import UserError, listed
 from cpl_core.given import Given
 from cpl_core.limits import MAX_CLASSES
@@ -106,6 +115,11 @@ class SeedPlan:
         notes += self.dataset.samples.kind.recipe_notes(self._shared_info)
         return [note for note in notes if note not in self.dataset.samples.notes]
 
+    def median_guess(self, part: int) -> dict[str, float | None]:
+        """The metrics, on one part, of always guessing the training set's median class."""
+        training, labels = self.labels[self.parts == TRAIN], self.labels[self.parts == part]
+        return score_median_guess(training, labels, len(self.dataset.classes)) if len(labels) else {}
+
     @cached_property
     def _shared_info(self) -> RunInfo:
         samples, labels = self.dataset.samples, self.labels
@@ -137,9 +151,8 @@ class SeedPlan:
                 in_memory=isinstance(self.spec.source, Given),
             ),
             settings=self.settings.model_dump(mode="json", exclude=_SPENT),
-            median_guess=score_median_guess(
-                labels[training], labels[self.parts == TEST], len(self.dataset.classes)
-            ),
+            median_guess=self.median_guess(TEST),
+            median_guess_val=self.median_guess(VAL),
             **recipe,
             versions=_versions(),
         )
