@@ -1,7 +1,8 @@
 """Which processor trains, and at what precision."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -50,6 +51,35 @@ def half_precision(device: torch.device, on_images: bool) -> torch.dtype | None:
     if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return torch.bfloat16
     return None
+
+
+def image_memory_format(device: torch.device) -> torch.memory_format:
+    """Channels last is faster, but on MPS it gave batch norm wrong gradients (PyTorch issue 175189)."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
+@contextmanager
+def exact_float32() -> Iterator[None]:
+    """Turns off TF32, which cuDNN uses by default from Ampere on, and then restores the caller's choice.
+
+    Torch has older and newer switches for it, and reading an older one raises while they disagree. So both are set.
+    """
+    cudnn: Any = torch.backends.cudnn
+    mkldnn: Any = torch.backends.mkldnn
+    operations = [torch.backends.cuda.matmul, mkldnn.matmul, cudnn.conv, cudnn.rnn]
+    with ExitStack() as restore:
+        for operation in operations:
+            restore.callback(setattr, operation, "fp32_precision", operation.fp32_precision)
+        # These raise if the caller has used the newer switches, and then nobody can be reading them.
+        with suppress(RuntimeError):
+            restore.callback(setattr, cudnn, "allow_tf32", cudnn.allow_tf32)
+            cudnn.allow_tf32 = False
+        with suppress(RuntimeError):
+            restore.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+            torch.set_float32_matmul_precision("highest")
+        for operation in operations:
+            operation.fp32_precision = "ieee"
+        yield
 
 
 def reseed(device: torch.device, seed: int) -> None:
