@@ -13,7 +13,7 @@ import torch
 from torch.utils.data import DataLoader, TensorDataset
 
 from cpl_core import Settings, create_method
-from cpl_core.training.backbones import build_network
+from cpl_core.backbones.network import build_network
 
 
 def plain_loop(path: Path, name: str, settings: Settings, device: torch.device) -> None:

@@ -10,12 +10,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from cpl_core.analysis.metrics import median_class
+from cpl_core.backbones.encoder import DEFAULT_ENCODER
+from cpl_core.backbones.transformers import Encoder, tokenise
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.experiments.study.plan import read_study
 from cpl_core.settings import Settings
-from cpl_core.training.encoders import Encoder, TokenFeed, tokenise
-from cpl_core.training.inputs.text import DEFAULT_ENCODER
+from cpl_core.training.inputs.tokens import TokenFeed
 
 STUDY = Path(__file__).parents[1] / "studies" / "measured" / "sst5.toml"
 

@@ -33,20 +33,28 @@ from cpl_core.analysis.ranges import (
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.analysis.trust import coverage_by_grade, range_notes
 from cpl_core.data.classes import order_by_numbers
+from cpl_core.data.dataset import Dataset, Samples
 from cpl_core.data.splits import PARTS, TRAIN, split_samples
-from cpl_core.data.tables.encoding import encode_columns, fit_columns, vector_frame
+from cpl_core.data.tables.encoding import encode_columns, vector_frame
 from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table
 from cpl_core.errors import UserError, listed
-from cpl_core.methods.catalog import method_names, require_declared
+from cpl_core.methods.catalog import method_names
+from cpl_core.methods.spec import require_declared
 from cpl_core.recorder import Recorder
 from cpl_core.runs.calibration import Calibration, Graded
 from cpl_core.runs.reader import Run
-from cpl_core.settings import Settings
+from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import resolve_settings
 from cpl_core.training.devices import choose_device, isolated
+from cpl_core.training.fit import Fit
+from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import VectorFeed
-from cpl_core.training.loop import Trainer
+from cpl_core.training.learner import learner_of
+from cpl_core.training.loop import Stack
 from cpl_core.training.model import layout_arrays
+from cpl_core.training.plans import SeedPlan
+from cpl_core.training.schedule import snapshot_steps
+from cpl_core.watching import SILENT
 
 
 class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -100,7 +108,7 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         """The columns x0, x1, …, as floats or as text."""
         if is_fitting:
             columns = X.items() if isinstance(X, pd.DataFrame) else ()
-            self._categorical = [place for place, (_, one) in enumerate(columns) if is_categorical(one)]
+            self._categorical = [place for place, (_, cells) in enumerate(columns) if is_categorical(cells)]
         if not self._categorical:
             return vector_frame(validate_data(self, X, reset=is_fitting, **NUMBERS))
         validate_data(self, X, reset=is_fitting, skip_check_array=True)
@@ -132,17 +140,20 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         if not 0 <= share < 1:
             raise UserError(f"calibration_share must be at least 0 and below 1, not {share!r}.")
         parts = split_samples(labels, seed, (share, 0))
-        rows, self.calibration_ = np.flatnonzero(parts == TRAIN), None
-        self._columns = fit_columns(table.iloc[rows])
-        feed = VectorFeed(encode_columns(table, self._columns), device)
+        classes, self.calibration_ = [str(name) for name in self.class_order_], None
+        dataset = Dataset(Samples("X", table, pd.Series(range(len(table))), None), classes, labels)
+        fit = Fit(SeedPlan(dataset, DataSpec(source="X"), settings, seed, given_parts=parts), method)
+        self._columns = fit.info.columns or []
         with isolated(device, on_images=False):
-            trainer = Trainer(method, len(self.classes_), feed, labels, rows, settings, seed)
+            stack = Stack([learner := learner_of(fit, make_feed(table, fit.info, device, SILENT))])
             if chosen["out"] is None:
-                _require_finite(trainer.advance(trainer.total_steps), settings)
+                _require_finite(stack.advance(stack.total_steps)[0], settings)
             else:
-                self.run_ = self._record(trainer, pd.DataFrame(X), parts, _free_folder(chosen["out"], method))
+                self.run_ = self._record(
+                    stack, pd.DataFrame(X), parts, _free_folder(chosen["out"], fit.method.name)
+                )
         # On the CPU it unpickles anywhere, and in float64 a row's result does not depend on its batch.
-        self._model = trainer.model.cpu().double()
+        self._model = learner.judged.cpu().double()
         self._n_features_out = settings.dim
         self.proxies_ = layout_arrays(self._model.method).get("proxies")
         if share:
@@ -217,17 +228,18 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
             raise UserError(f"y holds {listed(set(grades[labels < 0]))}, which fit did not know.")
         return labels
 
-    def _record(self, trainer: Trainer, cells: pd.DataFrame, parts: np.ndarray, path: Path) -> Run:
-        method, everything = trainer.model.method, np.arange(len(cells))
-        shown = {"classes": self.class_order_, "ids": cells.index, "cells": cells, "seed": trainer.seed}
+    def _record(self, stack: Stack, cells: pd.DataFrame, parts: np.ndarray, path: Path) -> Run:
+        (learner,), settings = stack.learners, stack.settings
+        model, everything = learner.judged, np.arange(len(cells))
+        shown = {"classes": self.class_order_, "ids": cells.index, "cells": cells, "seed": learner.seed}
         with Recorder(
-            path, trainer.labels, method=method, parts=np.array(PARTS)[parts].tolist(), **shown
+            path, learner.labels, method=model.method, parts=np.array(PARTS)[parts].tolist(), **shown
         ) as recorder:
-            for stop in trainer.stops:
-                _require_finite(losses := trainer.advance(stop), trainer.settings)
-                features = trainer.model.outputs(trainer.feed, everything).features
+            for stop in snapshot_steps(settings.epochs, stack.steps_per_epoch, settings.snapshots):
+                _require_finite(losses := stack.advance(stop)[0], settings)
+                features = model.outputs(learner.feed, everything).features
                 recorder.record(
-                    trainer.epoch, features, loss={name: float(one) for name, one in losses.items()}
+                    stack.epoch, features, loss={name: float(term) for name, term in losses.items()}
                 )
         return Run(path)
 

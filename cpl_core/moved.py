@@ -1,14 +1,15 @@
 """Keeps every released import path working. This table is the one place that knows the old ones."""
 
 import sys
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
 # Where the names of each released module are now. A module that is gone is the first of these under its old name.
+# One that only spells a name differently lists itself.
 MOVED: dict[str, list[str]] = {
     "data.cells": ["data.tables.cells"],
     "data.columns": ["data.tables.columns"],
@@ -21,6 +22,7 @@ MOVED: dict[str, list[str]] = {
     "data.image_lists": ["data.images.finding"],
     "data.image_sets": ["data.images.sets"],
     "data.images": ["data.images.files"],
+    "data.kind": ["retired.kinds", "data.kinds", "training.inputs.base"],
     "data.levels": ["data.images.levels"],
     "data.markers": ["data.tables.markers"],
     "data.names": ["data.tables.names"],
@@ -35,7 +37,13 @@ MOVED: dict[str, list[str]] = {
     "exports.palette": ["viewer.palette"],
     "exports.scene": ["viewer.scene"],
     "exports.views": ["viewer.views"],
+    "given": ["reference"],
+    "methods.baselines.cnnpor": ["retired.constants"],
+    "methods.baselines.poes": ["retired.constants"],
+    "methods.catalog": ["methods.spec"],
+    "own_code": ["digests.bytecode"],
     "room": ["resources"],
+    "runs.previews": ["data.previews"],
     "studies.audit": ["experiments.audit"],
     "studies.check": ["experiments.check"],
     "studies.cluster": ["experiments.workers.cluster"],
@@ -57,23 +65,44 @@ MOVED: dict[str, list[str]] = {
     "training.all_samples": ["grading.all_samples"],
     "training.array_cache": ["training.inputs.array_cache"],
     "training.augment": ["training.inputs.augment"],
+    "training.backbone_names": [
+        "backbones.custom",
+        "backbones",
+        "backbones.pretrained",
+        "backbones.timm",
+        "retired.backbones",
+    ],
+    "training.backbones": ["backbones.timm", "backbones.network", "backbones", "retired.backbones"],
     "training.calibrating": ["grading.calibrating"],
+    "training.defaults": ["training.inputs.images", "retired.backbones"],
+    "training.encoders": ["backbones.transformers", "training.inputs.tokens"],
     "training.feeds": ["training.inputs.feeds"],
     "training.grouping": ["training.stack.grouping"],
     "training.importance": ["grading.importance"],
     "training.kinds.images": ["training.inputs.images"],
     "training.kinds.tensors": ["training.inputs.tensors"],
-    "training.kinds.text": ["training.inputs.text"],
+    "training.kinds.text": ["training.inputs.text", "backbones.encoder", "data.previews"],
     "training.kinds.vectors": ["training.inputs.vectors"],
+    "training.learner": ["training.learner"],
+    "training.loop": ["retired.trainer"],
     "training.needs": ["training.footprint"],
     "training.onnx_export": ["grading.onnx_export"],
+    "training.plans": ["training.fit"],
     "training.plugins": ["grading.plugins"],
     "training.prediction": ["grading.prediction"],
+    "training.runner": ["training.runner"],
+    "training.stack.networks": ["training.stack.networks"],
     "training.stack.step": ["training.stack.optimizer"],
     "viewer.guests": ["viewer.new_samples"],
 }
 # The present spelling of a name that such a module had.
 RENAMED = {
+    "OWN_BACKBONES": "BUILTIN_BACKBONES",
+    "is_own": "is_custom",
+    "own_backbone": "custom_reference",
+    "StackedMlps": "StackedNetworks",
+    "Fit": "Fitter",
+    "Given": "Reference",
     "Brief": "ComparisonPlan",
     "Entrance": "Preprocessing",
     "Pace": "RateAndDecay",
@@ -83,6 +112,20 @@ RENAMED = {
     "view_with_guests": "view_with_new_samples",
     "stack_room": "stack_memory",
 }
+# By function, an argument's old name and its present one.
+RENAMED_ARGUMENTS = {
+    "take_task": ("brief", "comparison"),
+    "view_with_new_samples": ("guests", "new_samples"),
+    "write_tables": ("brief", "comparison"),
+}
+
+
+def _taking_old_keyword(function: Callable[..., Any], old: str, new: str) -> Callable[..., Any]:
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return function(*arguments, **{new if key == old else key: value for key, value in keywords.items()})
+
+    return call
 
 
 def _former_name(module: ModuleType, homes: Sequence[str], name: str) -> Any:
@@ -110,7 +153,10 @@ class _Loader:
             self._present.exec_module(module)
         else:
             # The very same object, so that what a program sets on one is set on the other.
-            module = sys.modules[module.__name__] = import_module(f"{__package__}.{self._homes[0]}")
+            old_name, module = module.__name__, import_module(f"{__package__}.{self._homes[0]}")
+            sys.modules[old_name] = module
+            for name in vars(module).keys() & RENAMED_ARGUMENTS.keys():
+                vars(module)[name] = _taking_old_keyword(vars(module)[name], *RENAMED_ARGUMENTS[name])
         vars(module)["__getattr__"] = partial(_former_name, module, self._homes)
 
 

@@ -6,15 +6,20 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
+from importlib.metadata import EntryPoint
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
+from cpl_core.digests.contents import FILE_MODULE, Contents, contents_of, file_digest, users_file
 from cpl_core.errors import UserError, unknown
 from cpl_core.locations import PACKAGE, read_only
+from cpl_core.reference import Reference
 
 _REFERENCE = re.compile(r"(.+\.py):(\w+)")
+# By name, the modules that users' files imported: each one's file, and its digest then.
+_neighbours: dict[str, tuple[Path, str]] = {}
 
 
 def is_reference(text: object) -> bool:
@@ -22,8 +27,8 @@ def is_reference(text: object) -> bool:
     return isinstance(text, str) and bool(_REFERENCE.fullmatch(text))
 
 
-def placed_reference(text: str, folder: Path) -> str:
-    """With its file counted from `folder`. Any other text stays as it is."""
+def placed_reference(text: Any, folder: Path) -> Any:
+    """With its file counted from `folder`. Anything else stays as it is."""
     if not is_reference(text):
         return text
     file, _, name = text.rpartition(":")
@@ -35,52 +40,78 @@ def require_code_allowed() -> None:
         raise UserError("CPL_READ_ONLY is set, so no code of your own is run.")
 
 
+def failure_in(what: str, error: Exception) -> str:
+    """A message that names the user's line."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith(str(PACKAGE))
+        and not re.search(r"site-packages|[/\\]contextlib\.py|^<frozen", frame.filename)
+    ]
+    place = f" in line {frames[-1].lineno} of {Path(frames[-1].filename).name}" if frames else ""
+    return f"{what} failed{place}: {type(error).__name__}: {error}"
+
+
 @contextmanager
 def blamed_on(what: str) -> Iterator[None]:
-    """Turns a failure in the user's code into a message that names their line."""
+    """Turns a failure in the user's code into such a message."""
     try:
         yield
     except UserError:
         raise
     except Exception as error:
-        frames = [
-            frame
-            for frame in traceback.extract_tb(error.__traceback__)
-            if not frame.filename.startswith(str(PACKAGE))
-            and not re.search(r"site-packages|[/\\]contextlib\.py|^<frozen", frame.filename)
-        ]
-        place = f" in line {frames[-1].lineno} of {Path(frames[-1].filename).name}" if frames else ""
-        raise UserError(f"{what} failed{place}: {type(error).__name__}: {error}") from error
+        raise UserError(failure_in(what, error)) from error
+
+
+def _read_file(file: str | Path) -> bytes:
+    require_code_allowed()
+    if not (path := Path(file).expanduser()).is_file():
+        raise UserError(f"There is no file {str(file)!r}. Check the path.")
+    return path.read_bytes()
 
 
 def load_file(file: str | Path) -> ModuleType:
-    require_code_allowed()
-    path = Path(file).expanduser().resolve()
-    if not path.is_file():
-        raise UserError(f"There is no file {str(file)!r}. Check the path.")
-    return _run_file(path, path.read_bytes())
+    return _run_file(Path(file).expanduser().resolve(), _read_file(file))
 
 
-# By its content, so that a worker or a notebook sees an edit.
-@lru_cache(maxsize=32)
 def _run_file(path: Path, content: bytes) -> ModuleType:
-    module = ModuleType(f"cpl_own_{hashlib.sha256(bytes(path) + content).hexdigest()[:12]}")
-    module.__file__, sys.modules[module.__name__] = str(path), module
+    """Once for each content, and again where a neighbour that it imported has changed: a worker must see an edit."""
+    name = f"{FILE_MODULE}{hashlib.sha256(bytes(path) + content).hexdigest()[:12]}"
+    if any(file_digest(file) != digest for file, digest in _neighbours.values()):
+        for stale in [*_neighbours, *(key for key in sys.modules if key.startswith(FILE_MODULE))]:
+            sys.modules.pop(stale, None)
+        _neighbours.clear()
+    if name in sys.modules:
+        return sys.modules[name]
+    known, module = set(sys.modules), ModuleType(name)
+    module.__file__, sys.modules[name] = str(path), module
     if str(path.parent) not in sys.path:
         # It may import its neighbours, but they hide no installed package.
         sys.path.append(str(path.parent))
-    with blamed_on(f"Loading {path.name}"):
-        exec(compile(content, path, "exec"), vars(module))
+    try:
+        with blamed_on(f"Loading {path.name}"):
+            exec(compile(content, path, "exec"), vars(module))
+    except UserError:
+        del sys.modules[name]
+        raise
+    for imported in sys.modules.keys() - known - {name}:
+        if file := users_file(sys.modules[imported]):
+            _neighbours[imported] = file, file_digest(file)
     return module
+
+
+def _named_in(module: ModuleType, name: str) -> Any:
+    if not hasattr(module, name):
+        own = [
+            key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__
+        ]
+        raise unknown(f"class or function in {Path(str(module.__file__)).name} called", name, own)
+    return getattr(module, name)
 
 
 def load_reference(reference: str) -> Any:
     file, _, name = reference.rpartition(":")
-    module = load_file(file)
-    if not hasattr(module, name):
-        own = [key for key, one in vars(module).items() if getattr(one, "__module__", "") == module.__name__]
-        raise unknown(f"class or function in {Path(file).name} called", name, own)
-    return getattr(module, name)
+    return _named_in(load_file(file), name)
 
 
 def code_name(code: Any) -> str:
@@ -88,57 +119,62 @@ def code_name(code: Any) -> str:
     return getattr(getattr(code, "func", code), "__name__", type(code).__name__).strip("<>")
 
 
-def code_digest(code: Any) -> str:
-    """Changes with a class or function, and with what it uses of its own file. Comments and layout do not count."""
-    home = getattr(code, "func", code).__module__
-    return hashlib.sha256("\0".join(_words(code, home, set())).encode()).hexdigest()[:16]
+class CodeReference(Reference):
+    """`value` is a class or a function, the text FILE.py:name, or an entry point. Nothing runs until it is asked for.
+
+    The first `load` fixes the code and its digest. A worker then gets that very code, or refuses.
+    """
+
+    def __init__(self, name: str, value: Any = None) -> None:
+        super().__init__(name, value)
+        self._text: bytes | None = None
+        self._contents: Contents | None = None
+        self._loaded: Any = None
+
+    @property
+    def origin(self) -> str:
+        """Where it came from, for a message."""
+        if isinstance(self.value, EntryPoint):
+            return self.value.value
+        return self.value if isinstance(self.value, str) else code_name(self.value)
+
+    def load(self) -> Any:
+        require_code_allowed()
+        if self._loaded is None:
+            if self._contents and (edited := self._contents.edited_files()):
+                raise UserError(
+                    f"{edited[0].name} was edited after this work began, so {self.name} is no longer the code "
+                    "that was named. Restore the file, or start again with another --out."
+                )
+            self._loaded = self._find()
+        return self._loaded
+
+    def _find(self) -> Any:
+        if isinstance(self.value, str):
+            file, _, name = self.value.rpartition(":")
+            self._text = self._text or _read_file(file)
+            found = _named_in(_run_file(Path(file), self._text), name)
+            self._contents = self._contents or _contents_as_loaded(found)
+            return found
+        with blamed_on(f"Loading {self.origin}"):
+            found = self.value.load() if isinstance(self.value, EntryPoint) else self.value
+        self._contents = self._contents or contents_of(found)
+        return found
+
+    @property
+    def contents(self) -> Contents:
+        if self._contents is None:
+            self.load()
+        assert self._contents is not None
+        return self._contents
+
+    @property
+    def digest(self) -> str:
+        return self.contents.digest
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_loaded": None}
 
 
-def _words(thing: Any, home: str, seen: set[int]) -> Iterator[str]:
-    parts: list[Any] = []
-    if thing is None or isinstance(thing, bool | int | float | str | bytes):
-        yield repr(thing)
-    elif isinstance(thing, tuple | list):
-        parts = list(thing)
-    elif isinstance(thing, dict):
-        parts = list(thing.items())
-    elif isinstance(thing, set | frozenset):
-        parts = sorted(map(repr, thing))
-    elif isinstance(thing, partial):
-        parts = [thing.func, thing.args, thing.keywords]
-    elif isinstance(thing, staticmethod | classmethod | property):
-        parts = [thing.fget if isinstance(thing, property) else thing.__func__]
-    elif isinstance(thing, CodeType):
-        parts = [thing.co_code, thing.co_names, thing.co_consts]
-    elif isinstance(thing, type | FunctionType):
-        yield thing.__name__
-        if thing.__module__ == home and id(thing) not in seen:
-            seen.add(id(thing))
-            parts = _class_parts(thing) if isinstance(thing, type) else _function_parts(thing)
-    elif hasattr(thing, "tolist") and not isinstance(thing, ModuleType):
-        parts = [thing.tolist()]
-    for part in parts:
-        yield from _words(part, home, seen)
-
-
-def _class_parts(owner: type) -> list[Any]:
-    return [owner.__bases__, sorted(one for one in vars(owner).items() if _is_behaviour(*one))]
-
-
-def _is_behaviour(name: str, value: object) -> bool:
-    return not name.startswith("__") or isinstance(value, FunctionType)
-
-
-def _function_parts(function: FunctionType) -> list[Any]:
-    code, doc = function.__code__, function.__doc__
-    used = [function.__globals__.get(name) for name in sorted(_global_names(code))]
-    closed = [cell.cell_contents for cell in function.__closure__ or ()]
-    constants = [one for one in code.co_consts if doc is None or one != doc]
-    return [code.co_code, code.co_names, constants, function.__defaults__, used, closed]
-
-
-def _global_names(code: CodeType) -> set[str]:
-    import dis
-
-    own = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
-    return own.union(*(_global_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+# What a file's code changes in itself while it trains is no edit.
+_contents_as_loaded = lru_cache(maxsize=256)(contents_of)

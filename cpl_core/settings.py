@@ -1,14 +1,15 @@
 """What to train on, and how. The command line, study files and the Train page all read these models."""
 
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from cpl_core.errors import UserError
-from cpl_core.given import Given, Name
+from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_CLASSES, MAX_FOLDS
+from cpl_core.reference import Name, Reference
 
 DEFAULT_FOLDS = 5
 DEFAULT_EPOCHS = 40
@@ -105,6 +106,20 @@ class DataSpec(Strict):
             raise ValueError(f"--fold counts from 0, so with {count} folds the last is {count - 1}.")
         return self
 
+    @property
+    def held(self) -> Any:
+        """The data itself, if Python handed it over. None for a path or a built-in name."""
+        return self.source.value if isinstance(self.source, Reference) else None
+
+    @property
+    def held_test(self) -> Any:
+        """The same for `test`."""
+        return self.test.value if isinstance(self.test, Reference) else None
+
+    @property
+    def in_memory(self) -> bool:
+        return self.held is not None
+
     def each_fold(self) -> dict[str, Self]:
         """By sub-folder: one spec a fold where --folds comes without --fold, and else this one."""
         if self.folds is None or self.fold is not None:
@@ -114,16 +129,17 @@ class DataSpec(Strict):
     def placed_in(self, folder: Path, is_builtin: bool) -> Self:
         """With its relative paths counted from `folder`."""
         names = [
-            name for name in PATH_FIELDS if getattr(self, name) and not (is_builtin and name == "source")
+            name
+            for name in PATH_FIELDS
+            if isinstance(path := getattr(self, name), str) and path and not (is_builtin and name == "source")
         ]
-        names = [name for name in names if not isinstance(getattr(self, name), Given)]
         return self.model_copy(
             update={name: str((folder / Path(getattr(self, name)).expanduser()).resolve()) for name in names}
         )
 
 
 class MethodOptions(Strict):
-    """The constants of the methods. Each method reads those that it has."""
+    """The flags for the options that the paper's methods and baselines declare. Any other option goes by `set`."""
 
     scale: float = Field(6.0, gt=0, le=1000, description="s: how sharp the cosine similarity is.")
     alpha: float = Field(6.0, ge=0, description="α: the weight of the unimodal loss in Soft-CPL.")
@@ -223,7 +239,7 @@ class Settings(MethodOptions):
     )
     snapshots: int = Field(64, ge=2, le=2000, description="The most snapshots to record.")
     set: tuple[tuple[str, bool | int | float | str], ...] = Field(
-        (), description="NAME=VALUE: an option that a method of your own declares."
+        (), description="NAME=VALUE: an option that a method declares."
     )
 
     @model_validator(mode="before")
@@ -254,8 +270,8 @@ class Settings(MethodOptions):
 
     @field_validator("backbone")
     @classmethod
-    def _trimmed(cls, name: str | None) -> str | None:
-        return name if isinstance(name, Given) else name.strip() if name else None
+    def _trimmed(cls, name: str | Reference | None) -> str | Reference | None:
+        return name.strip() or None if isinstance(name, str) else name
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -268,11 +284,19 @@ class Settings(MethodOptions):
         return self
 
 
+def _known_device(name: str) -> str:
+    if name not in DEVICES and not re.fullmatch("cuda:[0-9]+", name):
+        raise ValueError(f"it must be {listed(DEVICES)} or a card such as 'cuda:1'")
+    return name
+
+
 # The settings that make the problem harder, and not the model different.
 HARDSHIPS = ("train_size", "label_noise", "hide_class")
 # The augmentations that crop.
 CROPPING = ("crop", "strong")
-Device = Literal["auto", "cpu", "cuda", "mps"]
+DEVICES = ("auto", "cpu", "cuda", "mps")
+# One of those, or a card by its number: cuda:1.
+Device = Annotated[str, AfterValidator(_known_device)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 STACK_HELP = "The most runs that train together, as one batched model. 1 trains them one at a time."
 
@@ -289,7 +313,7 @@ class TrainingRequest(Strict):
     umap: bool = True
     stack: int | None = Field(None, ge=1, description=STACK_HELP)
 
-    def run_path(self, method: str, seed: int) -> Path:
+    def run_path(self, method: str | Reference, seed: int) -> Path:
         return Path(self.out).expanduser() / f"{method}-seed{seed}"
 
     def each_fold(self) -> list[Self]:

@@ -55,7 +55,7 @@ def test_a_crop_leaves_a_circle_round_whatever_the_images_proportions(freeze, tm
         disc = np.hypot(across - (width - 1) / 2, down - (height - 1) / 2) < 30
         (tmp_path / str(index % 2)).mkdir(exist_ok=True)
         Image.fromarray(disc.astype(np.uint8) * 255).save(tmp_path / str(index % 2) / f"{index}.png")
-    monkeypatch.setattr("cpl_core.training.backbones.timm_body", lambda *_: (torch.nn.Flatten(), 0))
+    monkeypatch.setattr("cpl_core.backbones.timm.timm_body", lambda *_: (torch.nn.Flatten(), 0))
     dataset = load_dataset(spec := DataSpec(source=str(tmp_path)))
     settings = Settings(backbone="test_resnet", freeze=freeze, augment="crop", image_size=56)
     feed = make_feed(

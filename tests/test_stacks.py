@@ -13,11 +13,12 @@ from cpl_core import METHODS, DataSpec, Settings, predict, train
 from cpl_core.data.sources import load_dataset
 from cpl_core.runs.reader import read_arrays
 from cpl_core.training import runner
+from cpl_core.training.fit import PlannedRun
 from cpl_core.training.inputs.feeds import VectorFeed
 from cpl_core.training.learner import Learner
 from cpl_core.training.loop import Stack
 from cpl_core.training.order import batch_shape, epoch_batches
-from cpl_core.training.plans import PlannedRun, SeedPlan
+from cpl_core.training.plans import SeedPlan
 from cpl_core.training.schedule import rate_factor, recording_steps
 from cpl_core.training.stack.dropout import Dropout
 from cpl_core.training.stack.grouping import MOST_RUNS, group_runs

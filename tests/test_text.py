@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from cpl_core import DataSpec, UserError, open_run, predict, train
+from cpl_core.backbones import transformers as encoders
 from cpl_core.data.sources import load_dataset
-from cpl_core.training import encoders
 from tests.conftest import reviews
 
 QUICK = {"methods": ["hard-semicircular"], "umap": False, "snapshots": 2, "dim": 4}

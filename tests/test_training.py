@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cpl_core import METHODS, Settings, UserError, create_method, predict, train
+from cpl_core.backbones import timm as backbones
 from cpl_core.data.images.files import ImageArray
-from cpl_core.training import backbones
-from cpl_core.training.defaults import image_recipe, resolve_settings
+from cpl_core.training.defaults import resolve_settings
+from cpl_core.training.inputs.images import image_recipe
 from cpl_core.training.schedule import snapshot_steps
 from cpl_core.viewer.views import run_view
 from tests.conftest import graded_table, save_images

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from cpl_core.data.classes import OrderNeeded
-from cpl_core.data.kind import Kind
+from cpl_core.data.kinds import Kind
 from cpl_core.data.sources import load_dataset
 from cpl_core.settings import DataSpec
 from figures.classes import class_counts_figure
@@ -43,7 +43,7 @@ def _preview(spec_json: str, changed: int) -> Preview | list[str]:
 
 
 def _read(spec: DataSpec) -> Preview | list[str]:
-    paths = [Path(name) for name in (spec.source, spec.test) if name]
+    paths = [Path(str(name)) for name in (spec.source, spec.test) if name]
     return _preview(spec.model_dump_json(), sum(path.stat().st_mtime_ns for path in paths if path.exists()))
 
 

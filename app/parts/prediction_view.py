@@ -85,7 +85,9 @@ def show_answer(
 ) -> None:
     new_samples, outputs = read_answer(job.path)
     with left:
-        st.caption(as_text(f"The predictions for {upload_name(Path(asked.data.source))}, by {run.title}."))
+        st.caption(
+            as_text(f"The predictions for {upload_name(Path(str(asked.data.source)))}, by {run.title}.")
+        )
         st.download_button(
             "Download all predictions", (job.path / TABLE).read_bytes, TABLE, on_click="ignore"
         )

@@ -27,7 +27,7 @@ def audit(
 ) -> None:
     """Rank the samples by how likely their label is wrong, as CSV. Each is graded by models that never saw it."""
     spec, settings = data_spec(data, options), Settings(**given(Settings, options))
-    require_new_csv(output, data, spec.test)
+    require_new_csv(output, data, options["test"])
     from cpl_core.data.sources import load_dataset
     from cpl_core.experiments.audit import audit_dataset, with_folds
     from cpl_core.exports.spreadsheets import csv_bytes

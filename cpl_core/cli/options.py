@@ -13,7 +13,7 @@ from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.settings import STACK_HELP, DataSpec, TrainingRequest, named_values
 
 Command = TypeVar("Command", bound=Callable[..., None])
-DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
+DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda, mps, or a card such as cuda:1.")]
 PluginOption = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE.py", help="The file of the run's own method or backbone. Its code is run."),
@@ -122,7 +122,11 @@ def train_arguments(request: TrainingRequest) -> list[str]:
         *request.settings.model_dump(exclude_defaults=True).items(),
         *request.model_dump(include={"device", "umap", "stack"}, exclude_defaults=True).items(),
     ]
-    return ["train", request.data.source, *(word for name, value in chosen for word in _words(name, value))]
+    return [
+        "train",
+        str(request.data.source),
+        *(word for name, value in chosen for word in _words(name, value)),
+    ]
 
 
 def _quoted(arguments: list[str]) -> str:
@@ -150,4 +154,4 @@ def comparison_line(request: ComparisonRequest) -> str | None:
         ),
     ]
     words = [word for name, value in chosen for word in _words(name, value)]
-    return _quoted(["compare", *(spec.source for spec in request.data), *words])
+    return _quoted(["compare", *(str(spec.source) for spec in request.data), *words])

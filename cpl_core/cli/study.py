@@ -4,15 +4,14 @@ from typing import Annotated
 import typer
 
 from cpl_core.cli.console import progress_bars, say
-from cpl_core.cli.options import StackOption
+from cpl_core.cli.options import DeviceOption, StackOption
 from cpl_core.cli.report import print_results
-from cpl_core.settings import Device
 
 
 def study(
     file: Annotated[Path, typer.Argument(help="A TOML file of methods, seeds, settings and sweeps.")],
     out: Annotated[Path, typer.Option(help="The folder for the runs.")],
-    device: Annotated[Device, typer.Option(help="Where the runs train.")] = "auto",
+    device: DeviceOption = "auto",
     workers: Annotated[int | None, typer.Option(min=1, help="By default one a GPU, or one a core.")] = None,
     address: Annotated[str | None, typer.Option(help="A Ray cluster's address, or auto.")] = None,
     data: Annotated[

@@ -44,9 +44,15 @@ def train(
         }
     )
     from cpl_core.training.command import carry_out
+    from cpl_core.training.runner import MethodsFailed
 
-    with progress_bars() as watcher:
-        runs = carry_out(request, watcher)
+    try:
+        with progress_bars() as watcher:
+            runs = carry_out(request, watcher)
+    except MethodsFailed as error:
+        print_results(error.runs)
+        say(str(error), "red")
+        raise typer.Exit(1) from error
     print_results(runs)
     say(f"Watch them with: cpl app {out}")
     if not any(run.status == "finished" for run in runs):

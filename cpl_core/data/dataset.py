@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.data.images.levels import Levels
-from cpl_core.data.kind import Kind, kind_of
+from cpl_core.data.kinds import Kind, kind_of
 
 # One of the types in `KINDS`.
 Inputs: TypeAlias = Any
@@ -56,7 +56,7 @@ class Samples:
         return kind_of(self.shown).at_levels(self.shown, levels)
 
 
-@dataclass
+@dataclass(eq=False)
 class Dataset:
     samples: Samples
     classes: list[str]

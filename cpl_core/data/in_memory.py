@@ -1,6 +1,7 @@
 """Data that Python hands over: a DataFrame, arrays, sentences or a torch Dataset."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -13,7 +14,7 @@ from cpl_core.data.tables.markers import is_marked
 from cpl_core.data.tables.typed_formats import own_order
 from cpl_core.data.tensors import Tensors, as_array, same_draws
 from cpl_core.errors import UserError
-from cpl_core.given import Given
+from cpl_core.reference import Reference
 from cpl_core.resources import require_memory, vector_bytes
 
 NAME = "data"
@@ -36,6 +37,18 @@ class HeldArrays:
             samples = Samples(name, self.inputs, pd.Series(range(len(self.inputs))).astype("str"), grades)
         order = None if self.grades is None else own_order(self.grades)
         return replace(samples, classes=order and tuple(one for one in order if one not in missing))
+
+
+class DataReference(Reference):
+    """`value` is a DataFrame or `HeldArrays`."""
+
+    @cached_property
+    def digest(self) -> str:
+        import joblib
+
+        if isinstance(self.value, HeldArrays) and isinstance(self.value.inputs, Tensors):
+            return joblib.hash((self.value.inputs.digest, self.value.grades))
+        return joblib.hash(self.value)
 
 
 def _label_array(grades: pd.Series) -> np.ndarray:
@@ -132,8 +145,8 @@ def spec_fields(
     """
     fields = {key: str(value) if isinstance(value, PathLike) else value for key, value in options.items()}
     if not isinstance(fields.get("test"), str | None):
-        fields["test"] = Given(f"test {name}", _held(fields["test"], as_tensors)["source"])
+        fields["test"] = DataReference(f"test {name}", _held(fields["test"], as_tensors)["source"])
     if isinstance(data, str | PathLike):
         return fields | {"source": str(data)}
     held = _held(data, as_tensors)
-    return fields | held | {"source": Given(name, held["source"])}
+    return fields | held | {"source": DataReference(name, held["source"])}

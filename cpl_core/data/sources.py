@@ -18,7 +18,6 @@ from cpl_core.data.splits import PARTS, SET_TITLES, TEST, TRAIN, VAL, untrained_
 from cpl_core.data.tables.files import TABLE_SUFFIXES
 from cpl_core.data.tables.roles import read_table_samples
 from cpl_core.errors import UserError, listed
-from cpl_core.given import Given
 from cpl_core.settings import DataSpec
 
 _TABLE_OPTIONS = {"label", "group", "split_column", "id_column", "drop", "decimal", "encoding", "sheet"}
@@ -60,12 +59,12 @@ def accounted(samples: Samples) -> Samples:
 
 
 def _read_in_memory(spec: DataSpec) -> Samples:
-    held, test = (getattr(one, "value", None) for one in (spec.source, spec.test))
+    held, test = spec.held, spec.held_test
     if spec.test and type(test) is not type(held):
         raise UserError("test= must be data of the same kind as that which trains, and both in memory.")
     if not isinstance(held, HeldArrays):
         _check_options(spec, "a DataFrame", _TABLE_OPTIONS - {"encoding", "sheet", "header"} | _FILE_OPTIONS)
-        return read_table_samples(Path(spec.source), spec)
+        return read_table_samples(Path(str(spec.source)), spec)
     _check_options(spec, "arrays or a Dataset", _FILE_OPTIONS)
     if any(one.grades is None for one in filter(None, (held, test))):
         raise UserError("Training needs labels. Pass (X, y), or a Dataset whose items are pairs.")
@@ -74,17 +73,17 @@ def _read_in_memory(spec: DataSpec) -> Samples:
 
 
 def _read(spec: DataSpec) -> Samples:
-    if isinstance(spec.source, Given) or isinstance(spec.test, Given):
+    if spec.in_memory or spec.held_test is not None:
         return _read_in_memory(spec)
-    if spec.source in BUILTIN:
-        _check_options(spec, f"the built-in set {spec.source!r}", set(BUILTIN[spec.source].options))
-        samples = import_module(f"cpl_core.data.builtin.{spec.source.replace('-', '_')}").read(spec)
-        if "root" in BUILTIN[spec.source].options:
+    if (source := str(spec.source)) in BUILTIN:
+        _check_options(spec, f"the built-in set {source!r}", set(BUILTIN[source].options))
+        samples = import_module(f"cpl_core.data.builtin.{source.replace('-', '_')}").read(spec)
+        if "root" in BUILTIN[source].options:
             from cpl_core.data.builtin.downloads import cache_warning
 
             samples.notes += cache_warning(spec)
         return samples
-    path, test = existing_path(spec.source), existing_path(spec.test) if spec.test else None
+    path, test = existing_path(source), existing_path(str(spec.test)) if spec.test else None
     if test and (_kind(test) != _kind(path) or test.samefile(path) or spec.split_column):
         raise UserError(f"--test must be another {_kind(path)}, and takes the place of --split-column.")
     if spec.test_images and not test:

@@ -12,7 +12,7 @@ from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Samples
 from cpl_core.data.images.folders import read_loose_images
 from cpl_core.data.in_memory import HeldArrays
-from cpl_core.data.kind import kind_named
+from cpl_core.data.kinds import kind_named
 from cpl_core.data.sources import accounted, existing_path, read_samples
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.encoding import ColumnCode
@@ -24,7 +24,6 @@ from cpl_core.data.tables.names import find_column
 from cpl_core.data.tables.roles import find_id_column, guess_label, row_ids, without_summaries
 from cpl_core.data.tables.text_column import lines_as_table, read_texts
 from cpl_core.errors import UserError, listed
-from cpl_core.given import Given
 from cpl_core.settings import DataSpec
 
 
@@ -33,14 +32,14 @@ def read_new_samples(
 ) -> Samples:
     """`columns` and `kind` are the run's, and `trained` is the spec that it was trained with."""
     kind = kind or ("vectors" if columns else "images")
-    if isinstance(spec.source, Given) and isinstance(spec.source.value, HeldArrays):
-        samples = spec.source.value.samples(str(spec.source))
-    elif isinstance(spec.source, Given):
-        return accounted(_read_new_table(Path(spec.source), spec, columns, trained, kind))
+    if isinstance(spec.held, HeldArrays):
+        samples = spec.held.samples(str(spec.source))
+    elif spec.in_memory:
+        return accounted(_read_new_table(Path(str(spec.source)), spec, columns, trained, kind))
     elif spec.source in BUILTIN:
         samples = read_samples(spec)
     else:
-        path = existing_path(spec.source)
+        path = existing_path(str(spec.source))
         if path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
             return accounted(_read_new_table(path, spec, columns, trained, kind))
         if path.suffix.lower() == ".npz":
@@ -57,7 +56,7 @@ def read_new_samples(
             raise UserError(
                 f"This run takes {len(columns)} features, but {spec.source} has {samples.inputs.shape[1]}."
             )
-        if isinstance(spec.source, Given):
+        if spec.in_memory:
             # An array's columns have no names, so they are the run's in its order.
             samples.inputs.columns = [code.name for code in columns]
         inputs = blank_markers(samples.inputs, _markers(samples.inputs, spec, trained), samples.notes)
@@ -82,7 +81,7 @@ def _present(table: pd.DataFrame, name: str | None) -> str | None:
 
 
 def _open_new_table(path: Path, spec: DataSpec, trained: Mapping[str, Any], text: str | None) -> Table:
-    if isinstance(spec.source, Given):
+    if spec.in_memory:
         return open_source(spec.source, spec)
     if text and path.suffix.lower() == ".txt" and (lines := lines_as_table(path, text, spec.encoding)):
         return lines

@@ -1,9 +1,7 @@
 """What `cpl audit` does: every sample is graded by models that never saw it, and its label is held against that."""
 
-import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,17 +9,18 @@ import pandas as pd
 
 from cpl_core.analysis.calibration import fit_sharpness, sharpened
 from cpl_core.analysis.doubts import doubt
+from cpl_core.backbones.custom import custom_reference
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.errors import UserError
-from cpl_core.methods.catalog import require_declared
 from cpl_core.methods.checking import check_methods
+from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
 from cpl_core.settings import DEFAULT_FOLDS, DataSpec, Device, Settings
-from cpl_core.training.backbone_names import is_own
 from cpl_core.training.command import read_keywords
 from cpl_core.training.devices import choose_device
-from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
+from cpl_core.training.fit import Fit
+from cpl_core.training.plans import SeedPlan, report_data
 from cpl_core.training.trials import try_runs
 from cpl_core.watching import SILENT, Watcher
 
@@ -62,26 +61,22 @@ def audit_dataset(
     dataset: Dataset,
     spec: DataSpec,
     settings: Settings,
-    methods: Iterable[str] = (),
+    methods: Iterable[AskedMethod] = (),
     seed: int = 0,
     device: str = "auto",
     watcher: Watcher = SILENT,
 ) -> Audit:
     """`dataset` was read by `spec`, which has folds."""
     sizes = {name: value for name, value in _SMALL_NETWORK.items() if name not in settings.model_fields_set}
+    sizes["backbone"] = custom_reference(settings.backbone)
     plans = [
         SeedPlan(dataset, fold, settings.model_copy(update=sizes), seed) for fold in spec.each_fold().values()
     ]
-    stacks = plans[0].on_vectors and not is_own(settings.backbone)
-    methods = list(methods) or list(PANEL if stacks else PANEL[:1])
-    require_declared(dict(settings.set), methods)
-    check_methods(methods, plans[0].settings, len(dataset.classes))
+    chosen = [resolve_method(method) for method in list(methods) or (PANEL if plans[0].stacks else PANEL[:1])]
+    require_declared(dict(settings.set), chosen)
+    check_methods(chosen, plans[0].settings, len(dataset.classes))
     report_data(plans, watcher)
-    runs = [
-        PlannedRun(Path(f"never-written-{uuid.uuid4().hex}"), plan, name)
-        for plan in plans
-        for name in methods
-    ]
+    runs = [Fit(plan, method) for plan in plans for method in chosen]
     total, done = np.zeros((len(dataset.labels), len(dataset.classes))), 0.0
 
     def advance(more: float) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from cpl_core.analysis.calibration import MOST_KEPT, calibrate_parts, calibrated_on, kept_rows
 from cpl_core.errors import UserError
-from cpl_core.given import Given
 from cpl_core.grading.all_samples import graded_samples
 from cpl_core.grading.plugins import Plugins
 from cpl_core.runs import schema
@@ -22,8 +21,8 @@ def _on_other_samples(run: Run, spec: DataSpec, plugins: Plugins, watcher: Watch
     from cpl_core.grading.prediction import apply_run, trained_spec
 
     if (
-        not isinstance(spec.source, Given)
-        and Path(spec.source).resolve() == Path(trained_spec(run).source).resolve()
+        not spec.in_memory
+        and Path(str(spec.source)).resolve() == Path(str(trained_spec(run).source)).resolve()
     ):
         raise UserError(
             f"{spec.source} trained this run, so it would promise too much. Leave out --on, or give other data."

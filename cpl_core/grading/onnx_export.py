@@ -9,13 +9,14 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from cpl_core.data.kind import Preprocessing, kind_named
 from cpl_core.errors import UserError, first_line
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.prediction import load_model, require_model
 from cpl_core.runs.calibration import read_calibration
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import Run, open_run
+from cpl_core.training.inputs import INPUT_KINDS
+from cpl_core.training.inputs.base import Preprocessing
 from cpl_core.training.model import Model
 from cpl_core.watching import SILENT, Watcher
 
@@ -50,7 +51,7 @@ def export_onnx(
         raise UserError('ONNX needs the onnx extra. In the clone, run: pip install ".[onnx]"')
     calibration, batch = read_calibration(run.path), torch.export.Dim("batch")
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
-        preprocessing = kind_named(str(run.info.kind)).preprocessing(run.info, settings_of(run, plugin))
+        preprocessing = INPUT_KINDS[str(run.info.kind)].preprocessing(run.info, settings_of(run, plugin))
         model = load_model(run, preprocessing.feed, plugin, watcher).to(memory_format=torch.contiguous_format)
         model.method.prepare_for_export()
         whole = _Whole(preprocessing, model, calibration.sharpness if calibration else None).eval()

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from cpl_core.errors import UserError, unknown
-from cpl_core.given import Given
 from cpl_core.methods.catalog import METHODS
 from cpl_core.methods.own import OwnMethod, installed_methods
-from cpl_core.own_code import code_digest, code_name, is_reference, load_file, load_reference
+from cpl_core.own_code import CodeReference, code_name, is_reference, load_file, load_reference
 from cpl_core.runs.reader import Run
 from cpl_core.runs.schema import OwnCode
 from cpl_core.settings import Settings
@@ -28,34 +27,41 @@ def _offered(plugins: Plugins) -> Iterator[tuple[str, Any]]:
             yield from vars(load_file(plugin)).items()
 
 
-def find_code(run: Run, code: OwnCode, plugins: Plugins, watcher: Watcher) -> Any:
+def _note_any_change(found: CodeReference, stored: OwnCode, watcher: Watcher) -> None:
+    if not OwnCode.of(found).is_same_as(stored):
+        watcher.note(f"{found} is not the very code that trained this run, so its results may differ.")
+
+
+def find_code(run: Run, code: OwnCode, plugins: Plugins, watcher: Watcher = SILENT) -> Any:
     name = code.origin.rpartition(":")[2]
-    found = next((one for key, one in (*_offered(plugins), *_offered(run.plugins)) if key == name), None)
+    found = next((thing for key, thing in (*_offered(plugins), *_offered(run.plugins)) if key == name), None)
     if not callable(found):
         raise UserError(
             f"{run.path} was trained with code of its own, {code.origin}. Name the file that holds {name} with "
             f"--plugin FILE.py, if you trust it. In Python, pass plugin={name}."
         )
-    if code_digest(found) != code.digest:
-        watcher.note(f"{name} is not the very code that trained this run, so its results may differ.")
+    _note_any_change(CodeReference(name, found), code, watcher)
     return found
 
 
-def method_of(run: Run, plugins: Plugins = (), watcher: Watcher = SILENT) -> str:
+def method_of(run: Run, plugins: Plugins = (), watcher: Watcher = SILENT) -> str | OwnMethod:
     name, code = run.info.method, run.info.own_method
     if code is None:
         if name not in METHODS:
             raise unknown("built-in method", name, METHODS)
         return name
-    if name in installed_methods() and installed_methods()[name].origin == code.origin:
-        return installed_methods()[name]
+    if (installed := installed_methods().get(name)) and installed.origin == code.origin:
+        _note_any_change(installed, code, watcher)
+        return installed
     return OwnMethod(name, find_code(run, code, plugins, watcher))
 
 
 def settings_of(run: Run, plugins: Plugins = (), watcher: Watcher = SILENT) -> Settings:
     settings = Settings.with_own(run.info.settings)
     if code := run.info.own_backbone:
-        backbone = Given(f"{code.origin.rpartition(':')[2]}()", find_code(run, code, plugins, watcher))
+        backbone = CodeReference(
+            f"{code.origin.rpartition(':')[2]}()", find_code(run, code, plugins, watcher)
+        )
         return settings.model_copy(update={"backbone": backbone})
     if is_reference(settings.backbone):
         raise UserError(

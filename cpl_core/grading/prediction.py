@@ -1,6 +1,7 @@
 """A trained run applied to new rows or images."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ from cpl_core.runs import schema
 from cpl_core.runs.calibration import Calibration, Graded, require_calibration
 from cpl_core.runs.reader import Run, open_run, read_arrays
 from cpl_core.settings import DataSpec
-from cpl_core.training.devices import choose_device, isolated
+from cpl_core.training.devices import choose_device, exact_float32, isolated
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.model import Model
@@ -142,7 +143,7 @@ def model_outputs(
     method_of(run, plugins), settings_of(run, plugins)
     feed = make_feed(inputs, run.info, choose_device(device), watcher)
     feed.takes_half &= as_trained
-    with isolated(feed.device, feed.is_heavy):
+    with isolated(feed.device, feed.is_heavy), nullcontext() if as_trained else exact_float32():
         return load_model(run, feed, plugins, watcher).outputs(
             feed, np.arange(len(inputs)) if rows is None else rows
         )
@@ -187,7 +188,7 @@ def predict(
         range_notes(predictions.classes, predictions.ranges) if by_grade and predictions.ranges else ()
     ):
         warnings.warn(note, stacklevel=2)
-    table, frame = predictions.table(), getattr(spec.source, "value", None)
+    table, frame = predictions.table(), spec.held
     if isinstance(frame, pd.DataFrame):
         table.index = frame.index[frame_rows(frame).get_indexer(predictions.samples.ids.index)]
     return table

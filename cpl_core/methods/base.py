@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from cpl_core.errors import UserError
 from cpl_core.methods.catalog import Similarity
-from cpl_core.methods.options import Value
+from cpl_core.methods.options import Value, declared_options
 from cpl_core.settings import MethodOptions
 
 
@@ -22,8 +22,13 @@ class Blueprint:
     n_train: int
     similarity: Similarity | None
     options: MethodOptions
-    # The values of the options that a user's own method declares.
+    # The values of the declared options that have no flag.
     own: tuple[tuple[str, Value], ...] = ()
+
+    @property
+    def values(self) -> dict[str, Value]:
+        """Of every option, with a flag or without."""
+        return dict(self.options) | dict(self.own)
 
 
 def _check_labels(labels: Tensor, count: int, n_classes: int) -> None:
@@ -55,13 +60,15 @@ class Method(nn.Module):
     # Whether vmap may compute many runs' losses in one call. It may not where the loss draws random numbers.
     stackable: bool = True
     # Whether it is a user's. Its constants then stay plain numbers in a stack.
-    is_own: bool = False
+    is_custom: bool = False
     # None without proxies.
     similarity: ClassVar[Similarity | None] = None
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint = blueprint
+        values = blueprint.values
+        vars(self).update({name: values[name] for name in declared_options(type(self)) if name in values})
         self.register_buffer("ranks", torch.arange(blueprint.n_classes).float(), persistent=False)
 
     def forward(self, features: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""A user's own class to a method that trains like the built-in ones."""
+"""A class to a method. A user's own is also made to train like the built-in ones."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -10,6 +10,7 @@ from cpl_core.methods.base import Blueprint, Method
 from cpl_core.methods.layouts import Layout
 from cpl_core.methods.options import build
 from cpl_core.methods.proxy import LayoutMethod
+from cpl_core.methods.spec import MethodSpec
 
 
 def _build(owner: type, blueprint: Blueprint) -> Method:
@@ -21,7 +22,7 @@ def _build(owner: type, blueprint: Blueprint) -> Method:
             module.register_buffer(name, vars(module).pop(name).detach())
     for tensor in (*method.parameters(), *method.buffers()):
         tensor.data = tensor.data.clone(memory_format=torch.contiguous_format)
-    method.is_own = True
+    method.is_custom = True
     return method.float()
 
 
@@ -37,3 +38,7 @@ def build_own(owner: type, blueprint: Blueprint) -> Method:
     method = _build(owner, blueprint)
     method.stackable = method.stackable and _stacks(owner, replace(blueprint, n_train=1000))
     return method
+
+
+def build_method(method: MethodSpec, blueprint: Blueprint) -> Method:
+    return build_own(method.load(), blueprint) if method.own else method.load()(blueprint)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cpl_core.errors import UserError, unknown
-from cpl_core.methods.options import Option, declared_options
 from cpl_core.methods.own import OwnMethod, as_own, installed_methods
-from cpl_core.settings import DataSpec, Settings
+from cpl_core.reference import Reference
 
 Similarity = Literal["euclidean", "cosine"]
 
@@ -23,13 +22,13 @@ class MethodEntry:
 
 METHODS = {
     "upl-euclidean": MethodEntry("UPL, Euclidean", "proxy:Unconstrained", "euclidean"),
-    "upl-cosine": MethodEntry("UPL, cosine", "proxy:Unconstrained", "cosine"),
+    "upl-cosine": MethodEntry("UPL, cosine", "proxy:UnconstrainedCosine", "cosine"),
     "hard-linear": MethodEntry("Hard-Linear", "proxy:HardLinear", "euclidean"),
     "hard-semicircular": MethodEntry("Hard-Semicircular", "proxy:HardSemicircular", "cosine"),
     "soft-poisson-euclidean": MethodEntry("Soft-Poisson, Euclidean", "proxy:SoftPoisson", "euclidean"),
-    "soft-poisson-cosine": MethodEntry("Soft-Poisson, cosine", "proxy:SoftPoisson", "cosine"),
+    "soft-poisson-cosine": MethodEntry("Soft-Poisson, cosine", "proxy:SoftPoissonCosine", "cosine"),
     "soft-binomial-euclidean": MethodEntry("Soft-Binomial, Euclidean", "proxy:SoftBinomial", "euclidean"),
-    "soft-binomial-cosine": MethodEntry("Soft-Binomial, cosine", "proxy:SoftBinomial", "cosine"),
+    "soft-binomial-cosine": MethodEntry("Soft-Binomial, cosine", "proxy:SoftBinomialCosine", "cosine"),
     "classification": MethodEntry("Classification", "baselines.classification:Classification"),
     "regression": MethodEntry("Regression", "baselines.regression:Regression"),
     "ranking": MethodEntry("Ranking", "baselines.ranking:Ranking"),
@@ -71,60 +70,32 @@ FIGURE_METHODS = (
 
 def own_method(asked: object) -> OwnMethod | None:
     """None for a built-in one."""
-    if isinstance(asked, str) and not isinstance(asked, OwnMethod) and asked in METHODS:
+    if isinstance(asked, str) and asked in METHODS:
         return None
     if (own := as_own(asked)) is None:
         raise unknown("method", str(asked), [*METHODS, *installed_methods(), "FILE.py:Class"])
-    if own in {*METHODS, *_OTHER_TITLES, "all"} - {CONSTANT}:
-        raise UserError(f"{own.origin} would be called {str(own)!r}, which is taken. Rename the class.")
+    if own.name in {*METHODS, *_OTHER_TITLES, "all"} - {CONSTANT}:
+        raise UserError(f"{own.origin} would be called {own.name!r}, which is taken. Rename the class.")
     return own
 
 
-def method_entry(name: str) -> MethodEntry:
+def method_entry(name: str | Reference) -> MethodEntry:
     """It loads a user's own method."""
     own = own_method(name)
-    return MethodEntry(str(own), own.origin, own.load().similarity) if own else METHODS[name]  # type: ignore[attr-defined]
+    return MethodEntry(own.name, own.origin, own.load().similarity) if own else METHODS[str(name)]  # type: ignore[attr-defined]
 
 
-def method_names(asked: Iterable[str | type]) -> list[str]:
-    """The methods that a request means: the proxy variants for none, every built-in one for "all"."""
-    names: dict[str, str] = {}
-    for one in [name for word in asked or PROXY_METHODS for name in (METHODS if word == "all" else [word])]:
-        name = own_method(one) or str(one)
-        if getattr(names.setdefault(name, name), "value", None) != getattr(name, "value", None):
-            raise UserError(f"Two different methods would be called {str(name)!r}. Rename one class.")
-    return list(names.values())
+def method_names(asked: Iterable[str | type | Reference]) -> list[str | Reference]:
+    """The methods that a request means: the proxy variants for none, every built-in one for "all".
 
-
-def own_options(methods: Iterable[str]) -> dict[str, Option]:
-    """Those that any of these methods declares."""
-    options: dict[str, Option] = {}
-    for own in filter(None, map(own_method, methods)):
-        options |= declared_options(own.load())
-        if taken := options.keys() & {
-            *Settings.model_fields,
-            *DataSpec.model_fields,
-            "seed",
-            "data",
-            "method",
-        }:
-            raise UserError(
-                f"{own.origin} declares the option {taken.pop()!r}, which cpl train already has. Rename it."
-            )
-    return options
-
-
-def require_declared(names: Iterable[str], methods: Iterable[str]) -> None:
-    """An option that none of the methods has would do nothing."""
-    declared = own_options(methods)
-    for name in names:
-        if name not in declared and declared:
-            raise unknown("option of these methods called", name, declared)
-        if name not in declared:
-            raise UserError(
-                f"None of these methods has the option {name!r}. "
-                f"A class of your own declares it with: {name} = cpl_core.Option(1.0)"
-            )
+    A built-in one is its name, and a user's own a reference. Nothing is loaded.
+    """
+    found: dict[str, str | Reference] = {}
+    for each in [name for word in asked or PROXY_METHODS for name in (METHODS if word == "all" else [word])]:
+        method = own_method(each) or str(each)
+        if getattr(found.setdefault(str(method), method), "value", None) != getattr(method, "value", None):
+            raise UserError(f"Two different methods would be called {str(method)!r}. Rename one class.")
+    return list(found.values())
 
 
 def method_title(name: str) -> str:

@@ -13,7 +13,7 @@ from torch.func import functional_call, stack_module_state, vmap
 from cpl_core.errors import UserError, listed
 from cpl_core.methods import create_method, options_for
 from cpl_core.methods.base import Method
-from cpl_core.methods.catalog import own_method
+from cpl_core.methods.spec import AskedMethod, resolve_method
 from cpl_core.own_code import blamed_on
 from cpl_core.settings import Settings
 
@@ -182,14 +182,16 @@ def check_method(
     return MethodReport(str(name), built.stackable, notes)
 
 
-def check_methods(methods: Iterable[str], settings: Settings, n_classes: int) -> list[str]:
+def check_methods(methods: Iterable[AskedMethod], settings: Settings, n_classes: int) -> list[str]:
     """Refuses any that cannot train at this size, and returns notes on the user's own."""
     notes = []
-    for name in methods:
-        if own_method(name):
-            options = options_for(name, settings)
-            notes += check_method(name, dim=settings.dim, n_classes=n_classes, learns=False, **options).notes
+    for method in map(resolve_method, methods):
+        options = options_for(method, settings)
+        if method.own:
+            notes += check_method(
+                method, dim=settings.dim, n_classes=n_classes, learns=False, **options
+            ).notes
         else:
             with torch.random.fork_rng(devices=[]):
-                create_method(name, settings.dim, n_classes)
+                create_method(method, settings.dim, n_classes, **options)
     return notes

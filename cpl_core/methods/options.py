@@ -28,6 +28,10 @@ class Option:
         if not isinstance(default, Value):
             raise UserError(f"An option's default is a number, a text, True or False, and not {default!r}.")
         self.default, self.tries, self.low, self.high = default, tuple(tries), low, high
+        self.is_builtin = False
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.is_builtin |= owner.__module__.startswith(f"{__package__}.")
 
     def __get__(self, instance: object, owner: type) -> Any:
         return self if instance is None else self.default
@@ -48,7 +52,7 @@ class Option:
 def declared_options(owner: type) -> dict[str, Option]:
     """A method's, with those of its layout."""
     layout = getattr(owner, "layout_class", None)
-    own = {name: one for name in dir(owner) if isinstance(one := getattr(owner, name, None), Option)}
+    own = {name: value for name in dir(owner) if isinstance(value := getattr(owner, name, None), Option)}
     return (declared_options(layout) if isinstance(layout, type) else {}) | own
 
 

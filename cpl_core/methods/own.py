@@ -1,33 +1,26 @@
 """A user's own method: from a file, from Python or from an installed package. torch loads only with its class."""
 
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from cpl_core.errors import UserError
-from cpl_core.given import Given
-from cpl_core.own_code import blamed_on, is_reference, load_reference, placed_reference, require_code_allowed
+from cpl_core.own_code import (
+    CodeReference,
+    is_reference,
+    placed_reference,
+)
 
 ENTRY_POINTS = "cpl_explorer.methods"
 
 
-class OwnMethod(Given):
-    """Its name. `value` is its class, the text FILE.py:Class, or an entry point."""
-
-    @property
-    def origin(self) -> str:
-        """Where it came from, for a message."""
-        return getattr(self.value, "__name__", None) or getattr(self.value, "value", self.value)
-
+class OwnMethod(CodeReference):
     def load(self) -> type:
         """A subclass of `Layout` or of `Method`."""
         from cpl_core.methods.base import Method
         from cpl_core.methods.layouts import Layout
 
-        require_code_allowed()
-        with blamed_on(f"Loading {self.origin}"):
-            found = self.value.load() if isinstance(self.value, EntryPoint) else self.value
-        found = load_reference(found) if isinstance(found, str) else found
+        found = super().load()
         if not (isinstance(found, type) and issubclass(found, Layout | Method)):
             raise UserError(f"{self.origin} must be a subclass of cpl_core.Layout or of cpl_core.Method.")
         allowed = ("euclidean", "cosine", *([None] if issubclass(found, Method) else []))

@@ -1,11 +1,15 @@
 """The proxy methods: the unconstrained control, Hard-CPL and Soft-CPL."""
 
+from typing import Any, ClassVar
+
 from torch import Tensor, nn
 
 from cpl_core.errors import UserError
 from cpl_core.methods.base import Blueprint, Method
-from cpl_core.methods.layouts import FreeLayout, LineLayout, SemicircleLayout, make_layout
+from cpl_core.methods.catalog import Similarity
+from cpl_core.methods.layouts import FreeLayout, Layout, LineLayout, SemicircleLayout, make_layout
 from cpl_core.methods.losses import divergence, surprise
+from cpl_core.methods.options import Option, declared_options
 from cpl_core.methods.similarities import cosine_similarity, euclidean_similarity
 from cpl_core.methods.targets import log_binomial_target, log_poisson_target
 
@@ -14,7 +18,7 @@ class ProxyMethod(Method):
     """Predicts the most similar proxy, and trains on the basic loss, KL(Q(y) ‖ P(f))."""
 
     layout_class: type[nn.Module] = FreeLayout
-    similarity = "euclidean"
+    similarity: ClassVar[Similarity | None] = "euclidean"
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
@@ -66,16 +70,35 @@ class LayoutMethod(ProxyMethod):
         super().__init__(blueprint)
 
 
+# The public bases above read these through `blueprint.options`, which leaves the names free for a user's attributes.
+class _Cosine:
+    similarity: ClassVar[Similarity | None] = "cosine"
+    scale = Option(6.0, tries=(4.0, 6.0, 10.0, 16.0))
+
+
+class _BasicLoss:
+    q_gradient = Option(False)
+
+
+class _UnimodalLoss(_BasicLoss):
+    alpha = Option(6.0, tries=(2.0, 6.0, 12.0))
+    soft_loss = Option("paper")
+
+
 class Unconstrained(ProxyMethod):
     def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         return {"cross_entropy": surprise(self.log_shares(features, self.proxies()), labels)}
 
 
-class HardLinear(ProxyMethod):
+class UnconstrainedCosine(_Cosine, Unconstrained):
+    pass
+
+
+class HardLinear(_BasicLoss, ProxyMethod):
     layout_class = LineLayout
 
 
-class HardSemicircular(ProxyMethod):
+class HardSemicircular(_Cosine, _BasicLoss, ProxyMethod):
     layout_class = SemicircleLayout
 
 
@@ -107,11 +130,38 @@ class SoftMethod(ProxyMethod):
         return {"basic": self.basic_loss(log_p, log_q, labels), "unimodal": unimodal.gather(0, labels)}
 
 
-class SoftPoisson(SoftMethod):
+class SoftPoisson(_UnimodalLoss, SoftMethod):
+    tau_poisson = Option(0.11, tries=(0.05, 0.11, 0.25))
+
     def log_target(self) -> Tensor:
-        return log_poisson_target(self.blueprint.n_classes, self.blueprint.options.tau_poisson)
+        return log_poisson_target(self.blueprint.n_classes, self.tau_poisson)
 
 
-class SoftBinomial(SoftMethod):
+class SoftPoissonCosine(_Cosine, SoftPoisson):
+    pass
+
+
+class SoftBinomial(_UnimodalLoss, SoftMethod):
+    tau_binomial = Option(0.13, tries=(0.06, 0.13, 0.3))
+
     def log_target(self) -> Tensor:
-        return log_binomial_target(self.blueprint.n_classes, self.blueprint.options.tau_binomial)
+        return log_binomial_target(self.blueprint.n_classes, self.tau_binomial)
+
+
+class SoftBinomialCosine(_Cosine, SoftBinomial):
+    pass
+
+
+def inherited_options(owner: Any) -> dict[str, Option]:
+    """The built-in options that a user's class reads through its base."""
+    bases = {
+        _Cosine: owner.similarity == "cosine",
+        _BasicLoss: issubclass(owner, Layout | ProxyMethod),
+        _UnimodalLoss: issubclass(owner, SoftMethod),
+    }
+    return {
+        name: option
+        for base, reads in bases.items()
+        if reads
+        for name, option in declared_options(base).items()
+    }

@@ -16,12 +16,11 @@ from safetensors import SafetensorError, safe_open
 from cpl_core.errors import UserError
 from cpl_core.methods.catalog import method_rank, method_title
 from cpl_core.runs import schema
+from cpl_core.runs.identity import Identity
 from cpl_core.runs.schema import Bookmark, Measures, Progress, RunInfo, SampleTexts, Tracked
-from cpl_core.settings import Settings
 
 # The fields of a data spec that make another problem, and not just another way to read the same one.
 DATA_VARIANTS = ("folds", "fold", "category", "n_classes", "noise")
-_DEFAULTS = Settings().model_dump(exclude={"set"})
 
 
 class UnreadableRun(UserError):
@@ -104,15 +103,20 @@ class Run:
     def title(self) -> str:
         return self.own_title or method_title(self.info.method)
 
+    @cached_property
+    def identity(self) -> Identity:
+        return Identity.of(self.info)
+
+    @property
+    def used_settings(self) -> dict[str, Any]:
+        """Those of `info.settings` that its method and its backbone read."""
+        return self.identity.settings
+
     @property
     def choices(self) -> dict[str, Any]:
-        """Everything that was chosen for this run, by which runs can differ."""
+        """Everything that was chosen for this run and that it used, by which runs can differ."""
         variants = {name: self.info.data.spec.get(name) for name in DATA_VARIANTS}
-        chosen = {"data": self.info.data.name, **variants, "seed": self.info.seed, **self.info.settings}
-        # A setting that is newer than the run had its default then.
-        return chosen | {
-            name: value for name, value in _DEFAULTS.items() if name not in chosen and "epochs" in chosen
-        }
+        return {"data": self.info.data.name, **variants, "seed": self.info.seed, **self.used_settings}
 
     @cached_property
     def tracked(self) -> Tracked:
@@ -198,7 +202,7 @@ def find_runs(root: str | Path, check: bool = False) -> tuple[list[Run], list[Br
 
 
 def differing_choices(runs: Sequence[Run]) -> list[str]:
-    """The names of the choices on which these runs differ."""
+    """The names of the choices on which these runs differ, each among the runs that used it."""
     choices = [run.choices for run in runs]
     names = dict.fromkeys(name for chosen in choices for name in chosen)
-    return [name for name in names if len({repr(chosen.get(name)) for chosen in choices}) > 1]
+    return [name for name in names if len({repr(chosen[name]) for chosen in choices if name in chosen}) > 1]

@@ -1,13 +1,15 @@
 """Format 2 of the run folder. A change that old readers would misread needs a new number and a migration."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from cpl_core.data.previews import SampleTexts
 from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.methods.catalog import Similarity
+from cpl_core.own_code import CodeReference
 
 FORMAT = 2
 INFO = "run.json"
@@ -77,7 +79,16 @@ class OwnCode(BaseModel):
     """Of a user's own method or backbone. `origin` is for messages: nothing is ever loaded from it."""
 
     origin: str
+    # Of its bytecode; and of all that it reaches, which runs of release 1.1 lack.
     digest: str
+    full_digest: str | None = None
+
+    def is_same_as(self, other: "OwnCode") -> bool:
+        return self.digest == other.digest and len({self.full_digest, other.full_digest} - {None}) < 2
+
+    @classmethod
+    def of(cls, code: CodeReference) -> Self:
+        return cls(origin=code.origin, digest=code.contents.bytecode_digest, full_digest=code.digest)
 
 
 class RunInfo(BaseModel):
@@ -93,6 +104,8 @@ class RunInfo(BaseModel):
     samples: dict[str, int]
     data: DataInfo
     settings: dict[str, Any] = {}
+    # The settings that neither its method nor its backbone reads. None in runs of release 1.1 and before.
+    unused: list[str] | None = None
     # The test metrics of always guessing the training set's median class.
     median_guess: dict[str, float | None] = {}
     # The same on the validation set. Runs of release 1.1 and before lack it.
@@ -103,6 +116,8 @@ class RunInfo(BaseModel):
     tensors: TensorRecipe | None = None
     # Of a backbone's local file or folder.
     weights_digest: str | None = None
+    # Of what a hub supplies at each use: a frozen model's weights, and an encoder's vocabulary.
+    hub_digest: str | None = None
     versions: dict[str, str] = {}
     own_backbone: OwnCode | None = None
     own_method: OwnCode | None = None
@@ -147,18 +162,6 @@ class Bookmark(BaseModel):
     # None within the first epoch.
     best_mae: float | None
     best_losses: dict[str, float] = {}
-
-
-class SampleTexts(BaseModel):
-    """What the player shows of each tracked sample."""
-
-    ids: list[str]
-    columns: list[str] = []
-    cells: list[list[str]] = []
-    # Whether the one column holds sentences.
-    is_prose: bool = False
-    # A thumbnail's width and height, and how many make one row of the sheet.
-    tile: tuple[int, int, int] | None = None
 
 
 @dataclass

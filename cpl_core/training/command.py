@@ -4,29 +4,35 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from cpl_core.backbones.custom import custom_reference, is_custom
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
-from cpl_core.methods.catalog import method_names, own_method, own_options, require_declared
+from cpl_core.methods.catalog import method_names
 from cpl_core.methods.checking import check_methods
+from cpl_core.methods.spec import own_options, require_declared, resolve_methods
+from cpl_core.own_code import CodeReference
 from cpl_core.projections.umap_fit import project_runs
+from cpl_core.reference import Reference
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
-from cpl_core.training.backbone_names import is_own, own_function
 from cpl_core.training.defaults import setting_fields
 from cpl_core.training.devices import choose_device
+from cpl_core.training.fit import PlannedRun
 from cpl_core.training.footprint import require_disk_for
-from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
-from cpl_core.training.runner import train_runs
+from cpl_core.training.plans import SeedPlan, report_data
+from cpl_core.training.runner import MethodsFailed, train_runs
 from cpl_core.watching import SILENT, Watcher
 
 
-def read_keywords(data: Any, methods: Any, options: dict[str, Any]) -> tuple[DataSpec, Settings, list[str]]:
+def read_keywords(
+    data: Any, methods: Any, options: dict[str, Any]
+) -> tuple[DataSpec, Settings, list[str | Reference]]:
     """With the names of the methods that are asked for, which may be none."""
     reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
     fields = setting_fields(options)
     asked = list(methods) if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
     names = method_names(asked) if asked else []
-    spec = DataSpec(**spec_fields(data, reading, as_tensors=is_own(fields.get("backbone"))))
+    spec = DataSpec(**spec_fields(data, reading, as_tensors=is_custom(fields.get("backbone"))))
     return spec, Settings.with_own(fields, own_options(names)), names
 
 
@@ -57,19 +63,19 @@ def train(
         stack=stack,
     )
     runs = carry_out(request, watcher)
-    plugins: list[Any] = [own.load() for own in map(own_method, names) if own]
-    plugins += [own_function(settings.backbone)] if is_own(settings.backbone) else []
+    plugins = [code.load() for code in (*names, settings.backbone) if isinstance(code, CodeReference)]
     for run in runs:
         run.plugins = tuple(plugins)
     return runs
 
 
 def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
-    methods, device = method_names(request.methods), choose_device(request.device)
+    methods, device = resolve_methods(request.methods), choose_device(request.device)
+    settings = request.settings.model_copy(update={"backbone": custom_reference(request.settings.backbone)})
     require_declared(dict(request.settings.set), methods)
     dataset = load_dataset(request.data)
     plans = [
-        (fold, SeedPlan(dataset, fold.data, request.settings, seed))
+        (fold, SeedPlan(dataset, fold.data, settings, seed))
         for seed in dict.fromkeys(request.seeds)
         for fold in request.each_fold()
     ]
@@ -78,7 +84,9 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
     for note in check_methods(methods, request.settings, len(dataset.classes)):
         watcher.note(note)
     planned = [
-        PlannedRun(fold.run_path(name, plan.seed), plan, name) for fold, plan in plans for name in methods
+        PlannedRun(fold.run_path(method.name, plan.seed), plan, method)
+        for fold, plan in plans
+        for method in methods
     ]
     pending = [run for run in planned if run.is_pending()]
     require_disk_for(pending, Path(request.out).expanduser())
@@ -88,13 +96,20 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
         for run in stack:
             watcher.training(run.path.name, share, done + share * len(stack), len(planned))
 
-    for stack in train_runs(pending, device, request.stack, watcher, report):
-        done += len(stack)
+    failure = None
+    try:
+        for stack in train_runs(pending, device, request.stack, watcher, report):
+            done += len(stack)
+    except MethodsFailed as error:
+        failure = error
     # A finished run may be deleted while the others train.
     runs = [Run(run.path) for run in planned if is_run(run.path)]
     for run in runs:
         if run.progress.message:
             watcher.note(f"{run.path.name}: {run.progress.message}")
+    if failure:
+        failure.runs = runs
+        raise failure
     if request.umap:
         project_runs(runs, watcher=watcher)
     return runs

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable
 from pathlib import Path
 
-from cpl_core.data.kind import kind_named
 from cpl_core.errors import counted
 from cpl_core.resources import require_disk, require_memory
 from cpl_core.runs.schema import RunInfo
+from cpl_core.training.fit import Fit, PlannedRun
+from cpl_core.training.inputs import INPUT_KINDS
 from cpl_core.training.order import batch_shape
-from cpl_core.training.plans import PlannedRun
+from cpl_core.training.plans import SeedPlan
 from cpl_core.training.schedule import snapshot_steps
 
 # Pretrained models' features lie between these widths. The true one is known only once the model is built.
@@ -19,19 +20,23 @@ _LEAST_BYTES_A_PIXEL = 100
 
 
 def input_width(info: RunInfo, generous: bool = True) -> int:
-    """Of an MLP."""
-    return kind_named(str(info.kind)).width(info) or _FROZEN_WIDTHS[generous]
+    """Of a dense backbone."""
+    return INPUT_KINDS[str(info.kind)].width(info) or _FROZEN_WIDTHS[generous]
 
 
-def _is_mlp(info: RunInfo) -> bool:
-    return info.settings["freeze"] or info.settings["backbone"] == "mlp"
+def _depth(plan: SeedPlan) -> int:
+    """The layers of a dense backbone, or 0 for another."""
+    dense = plan.backbone.stacked(plan.settings)
+    return len(dense.layers) if dense else 0
 
 
-def _weights(info: RunInfo, generous: bool = False) -> int:
-    """How many an MLP and its head have. A pretrained model's own go uncounted."""
-    width, dim = info.settings["width"], info.settings["dim"]
-    head = (2 * dim if generous else 0) * dim + len(info.classes) * dim
-    return head + ((input_width(info, generous) + width + dim) * width if _is_mlp(info) else 0)
+def _weights(plan: SeedPlan, generous: bool = False) -> int:
+    """How many a dense backbone and its head have. Any other backbone's go uncounted."""
+    width, dim, depth = plan.settings.width, plan.settings.dim, _depth(plan)
+    head = (2 * dim if generous else 0) * dim + len(plan.dataset.classes) * dim
+    return head + (
+        (input_width(plan.shared_info, generous) + (depth - 1) * width + dim) * width if depth else 0
+    )
 
 
 def _snapshot_values(info: RunInfo) -> int:
@@ -39,32 +44,37 @@ def _snapshot_values(info: RunInfo) -> int:
     return (min(info.settings["tracked"], sum(info.samples.values())) + classes) * (dim + classes)
 
 
-def data_bytes(run: PlannedRun) -> int:
+def data_bytes(run: Fit) -> int:
     """A split's vectors, and their copy in a stack."""
-    return 2 * 4 * sum(run.info.samples.values()) * input_width(run.info)
+    return 2 * 4 * sum(run.plan.shared_info.samples.values()) * input_width(run.plan.shared_info)
 
 
-def stacked_bytes(run: PlannedRun) -> int:
+def stacked_bytes(run: Fit) -> int:
     """A generous bound on what one more run adds to a stack: weights with their copies, a step and an epoch's order."""
-    info, width, dim = run.info, run.plan.settings.width, run.plan.settings.dim
+    info, width, dim = run.plan.shared_info, run.plan.settings.width, run.plan.settings.dim
     _, batch = batch_shape(info.samples["train"], info.settings["batch_size"])
-    per_sample = 2 * input_width(info) + 10 * width + 4 * dim * max(len(info.classes), 50) + 4 * batch
-    values = 8 * _weights(info, generous=True) + batch * per_sample + 2 * _snapshot_values(info)
+    per_sample = (
+        2 * input_width(info)
+        + 5 * _depth(run.plan) * width
+        + 4 * dim * max(len(info.classes), 50)
+        + 4 * batch
+    )
+    values = 8 * _weights(run.plan, generous=True) + batch * per_sample + 2 * _snapshot_values(info)
     return 4 * values + 100 * sum(info.samples.values())
 
 
-def require_memory_for(run: PlannedRun, free_on_device: int | None) -> None:
+def require_memory_for(run: Fit, free_on_device: int | None) -> None:
     """By a low estimate, so that nothing which fits is refused. None stands for the CPU."""
-    info, settings = run.info, run.plan.settings
+    info, settings = run.plan.shared_info, run.plan.settings
     _, batch = batch_shape(info.samples["train"], info.settings["batch_size"])
-    pixels = math.prod(info.images.input_size) if info.images and not _is_mlp(info) else 0
-    step = 4 * 5 * _weights(info) + batch * (
+    pixels = math.prod(info.images.input_size) if info.images and not _depth(run.plan) else 0
+    step = 4 * 5 * _weights(run.plan) + batch * (
         4 * 4 * (settings.width + settings.dim) + _LEAST_BYTES_A_PIXEL * pixels
     )
     # The best weights, a resume file as arrays and as bytes, and a snapshot with its linear view in float64.
-    host = 4 * 4 * _weights(info) + 40 * _snapshot_values(info)
+    host = 4 * 4 * _weights(run.plan) + 40 * _snapshot_values(info)
     work, advice = (
-        f"Training {run.path.name}",
+        f"Training {run.name}",
         "Lower --batch-size, --image-size, --width, --dim or --tracked.",
     )
     require_memory(step + host if free_on_device is None else host, work, advice)
@@ -76,9 +86,9 @@ def require_disk_for(runs: Iterable[PlannedRun], out: Path) -> None:
     """For what these runs have still to write."""
     needed, count = 0, 0
     for run in runs:
-        info, settings, count = run.info, run.plan.settings, count + 1
+        info, settings, count = run.plan.shared_info, run.plan.settings, count + 1
         steps, _ = batch_shape(info.samples["train"], info.settings["batch_size"])
         snapshots = len(snapshot_steps(settings.epochs, steps, settings.snapshots))
         written = sum(1 for _ in run.path.glob("snapshots/*"))
-        needed += 4 * (max(0, snapshots - written) * _snapshot_values(info) + _weights(info))
+        needed += 4 * (max(0, snapshots - written) * _snapshot_values(info) + _weights(run.plan))
     require_disk(needed, out, f"Recording {counted(count, 'run')}", "Lower --tracked, --snapshots or --dim.")

@@ -6,11 +6,14 @@ import numpy as np
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from cpl_core.backbones import backbone_of
+from cpl_core.backbones.network import Standardise
+from cpl_core.data.splits import TRAIN
 from cpl_core.errors import UserError
+from cpl_core.methods.spec import AskedMethod
 from cpl_core.settings import Settings
-from cpl_core.training.backbone_names import is_own
-from cpl_core.training.backbones import Standardise
 from cpl_core.training.devices import reseed
+from cpl_core.training.fit import Fit
 from cpl_core.training.inputs.feeds import Feed, VectorFeed
 from cpl_core.training.model import Model
 from cpl_core.training.order import batch_shape, epoch_batches
@@ -37,7 +40,7 @@ class Learner:
 
     def __init__(
         self,
-        method: str,
+        method: AskedMethod,
         n_classes: int,
         feed: Feed,
         labels: np.ndarray,
@@ -56,8 +59,9 @@ class Learner:
         self.proxy_rate: RateAndDecay = settings.lr * settings.proxy_lr_factor, 0.0
         reseed(feed.device, seed)
         self.model = Model(method, n_classes, len(rows), settings, feed)
-        self.is_stock_mlp = isinstance(feed, VectorFeed) and not is_own(settings.backbone)
-        if self.is_stock_mlp and isinstance(feed, VectorFeed):
+        # None for a network that trains alone.
+        self.stacked = backbone_of(settings).stacked(settings) if isinstance(feed, VectorFeed) else None
+        if self.stacked and isinstance(feed, VectorFeed):
             for layer in self.model.network.modules():
                 if isinstance(layer, Standardise):
                     layer.fit(feed.vectors[rows])
@@ -75,7 +79,9 @@ class Learner:
     def parameters(self) -> list[nn.Parameter]:
         """In the order by which stored optimiser state numbers them: the fast ones last."""
         fast = self.model.method.fast_parameters()
-        return [one for one in self.model.parameters() if not any(one is other for other in fast)] + fast
+        return [
+            weight for weight in self.model.parameters() if not any(weight is other for other in fast)
+        ] + fast
 
     def update_average(self, step: int) -> None:
         # Early on the average spans about a tenth of the steps so far, so that it forgets the untrained model.
@@ -85,4 +91,10 @@ class Learner:
 
 def _learned(model: Model) -> list[Tensor]:
     """The weights, and running figures such as batch norm's."""
-    return [one for one in model.state_dict(keep_vars=True).values() if one.is_floating_point()]
+    return [tensor for tensor in model.state_dict(keep_vars=True).values() if tensor.is_floating_point()]
+
+
+def learner_of(run: Fit, feed: Feed) -> Learner:
+    plan, rows = run.plan, np.flatnonzero(run.plan.parts == TRAIN)
+    classes, labels, weights = plan.dataset.classes, plan.labels, plan.dataset.samples.weights
+    return Learner(run.method, len(classes), feed, labels, rows, plan.settings, plan.seed, weights)

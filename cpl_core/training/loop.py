@@ -11,13 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cpl_core.settings import Settings
 from cpl_core.training.devices import half_precision, to_device
-from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.learner import Learner
-from cpl_core.training.schedule import rate_factor, snapshot_steps
+from cpl_core.training.schedule import rate_factor
 from cpl_core.training.stack.heads import Heads, head_kind
-from cpl_core.training.stack.networks import SingleNetwork, StackedMlps
+from cpl_core.training.stack.networks import SingleNetwork, StackedNetworks
 from cpl_core.training.stack.optimizer import StackedOptimizer
 
 
@@ -29,7 +27,7 @@ class Stack:
         self.steps_per_epoch = first.steps_per_epoch
         self.total_steps = self.settings.epochs * self.steps_per_epoch
         self.precision = half_precision(self.device, first.feed.takes_half)
-        self._networks = StackedMlps(learners) if first.is_stock_mlp else SingleNetwork(learners)
+        self._networks = StackedNetworks(learners) if first.stacked else SingleNetwork(learners)
         self._heads = [Heads(list(alike)) for _, alike in groupby(learners, head_kind)]
         self._averaging = [learner for learner in learners if learner.settings.average]
         self._is_weighted = any((learner.weights != 1).any() for learner in learners)
@@ -100,47 +98,3 @@ class Stack:
         for name, tensor in self._optimizer.state(learner.parameters()).items():
             if name in stored:
                 tensor.copy_(torch.tensor(stored[name]))
-
-
-class Trainer:
-    """A stack of one run, for a caller that keeps the model itself. The arguments are `Learner`'s."""
-
-    def __init__(
-        self,
-        method: str,
-        n_classes: int,
-        feed: Feed,
-        labels: np.ndarray,
-        rows: np.ndarray,
-        settings: Settings,
-        seed: int,
-    ) -> None:
-        self.feed, self.labels, self.rows, self.settings, self.seed = feed, labels, rows, settings, seed
-        self._learner = Learner(method, n_classes, feed, labels, rows, settings, seed)
-        self._stack = stack = Stack([self._learner])
-        self.model, self.precision = self._learner.judged, stack.precision
-        self.steps_per_epoch, self.total_steps = stack.steps_per_epoch, stack.total_steps
-        self.stops = snapshot_steps(settings.epochs, self.steps_per_epoch, settings.snapshots)
-
-    @property
-    def step(self) -> int:
-        return self._stack.step
-
-    @property
-    def epoch(self) -> float:
-        return self._stack.epoch
-
-    def advance(self, until: int, on_step: Callable[[], None] = lambda: None) -> dict[str, Tensor]:
-        """Train up to step `until`. Returns the mean loss terms, still on the device."""
-        return self._stack.advance(until, on_step)[0]
-
-    def optimizer_state(self) -> dict[str, np.ndarray]:
-        return self._stack.optimizer_state(self._learner)
-
-    def restore(
-        self, step: int, weights: Mapping[str, np.ndarray], optimizer_state: Mapping[str, np.ndarray]
-    ) -> None:
-        self._stack.step = step
-        self._learner.model.load_weights(weights)
-        self._learner.judged.load_weights(weights)
-        self._stack.restore_optimizer(self._learner, optimizer_state)

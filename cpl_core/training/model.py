@@ -7,11 +7,12 @@ import torch
 from torch import nn
 
 from cpl_core.analysis.snapshots import Outputs
+from cpl_core.backbones import backbone_of
 from cpl_core.methods import create_method, options_for
 from cpl_core.methods.base import Method
+from cpl_core.methods.spec import AskedMethod
 from cpl_core.settings import Settings
-from cpl_core.training.backbone_names import is_own
-from cpl_core.training.devices import half_precision
+from cpl_core.training.devices import half_precision, image_memory_format
 from cpl_core.training.inputs.feeds import Feed
 
 REGION_CELLS = 128
@@ -20,7 +21,7 @@ REGION_CELLS = 128
 class Model(nn.Module):
     def __init__(
         self,
-        method: str,
+        method: AskedMethod,
         n_classes: int,
         n_train: int,
         settings: Settings,
@@ -33,8 +34,8 @@ class Model(nn.Module):
         options = options_for(method, settings)
         self.method = create_method(method, settings.dim, n_classes, n_train=n_train, **options)
         self.to(feed.device)
-        if feed.on_images and not is_own(settings.backbone):
-            self.network.to(memory_format=torch.channels_last)
+        if feed.on_images and backbone_of(settings, feed.kind).takes_channels_last:
+            self.network.to(memory_format=image_memory_format(feed.device))
 
     @torch.no_grad()
     def outputs(self, feed: Feed, rows: np.ndarray, with_features: np.ndarray | None = None) -> Outputs:

@@ -1,15 +1,18 @@
-"""All that is fixed about a run before it trains, and whether its folder may take it."""
+"""What the methods of one seed share before they train: the settings, the split and how inputs are prepared."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cpl_core import __version__
 from cpl_core.analysis.metrics import score_median_guess
+from cpl_core.backbones import backbone_of
+from cpl_core.backbones.base import BACKBONE_SETTINGS, Backbone
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.folds import fold_parts
@@ -25,21 +28,20 @@ from cpl_core.data.splits import (
     untrained_note,
 )
 from cpl_core.errors import UserError, listed
-from cpl_core.given import Given
 from cpl_core.limits import MAX_CLASSES
-from cpl_core.methods.catalog import method_entry, own_method
-from cpl_core.methods.options import option_values
-from cpl_core.own_code import code_digest, code_name
+from cpl_core.methods.spec import AskedMethod, resolve_method
 from cpl_core.runs.previews import describe_samples
-from cpl_core.runs.reader import Run, is_run
 from cpl_core.runs.schema import DataInfo, ImageRecipe, OwnCode, RunInfo, Tracked
 from cpl_core.settings import DataSpec, Settings
-from cpl_core.training.backbone_names import is_own, own_function
 from cpl_core.training.defaults import resolve_settings
+from cpl_core.training.inputs import INPUT_KINDS, input_kind
+from cpl_core.training.inputs.base import InputKind
 from cpl_core.watching import Watcher
 
 # Resolving turns the first into epochs. Of the second, a run stores what its method declares, each by its name.
 _SPENT = {"least_steps", "set"}
+# A hub is asked once for each reading of the data, and so once a command.
+_hub_digests: WeakKeyDictionary[Dataset, dict[Hashable, str | None]] = WeakKeyDictionary()
 
 
 @cache
@@ -59,6 +61,8 @@ class SeedPlan:
     recipe: ImageRecipe | None = None
     # With --folds, which of the folds within the rest validates. A run that is recorded takes the first.
     inner_fold: int = 0
+    # (n,), where the caller has made the split.
+    given_parts: np.ndarray | None = None
 
     @cached_property
     def settings(self) -> Settings:
@@ -68,12 +72,41 @@ class SeedPlan:
         return resolved
 
     @property
+    def kind(self) -> InputKind:
+        return input_kind(self.dataset.samples.inputs)
+
+    @cached_property
+    def backbone(self) -> Backbone:
+        return backbone_of(self.settings, self.kind.name)
+
+    @property
     def on_vectors(self) -> bool:
-        return self.dataset.samples.kind.gives_vectors(self.settings)
+        return self.kind.gives_vectors(self.settings)
+
+    @property
+    def stacks(self) -> bool:
+        """Whether many of its fits can train as one batched model."""
+        return self.on_vectors and self.backbone.stacked(self.settings) is not None
+
+    @cached_property
+    def _unused_settings(self) -> set[str]:
+        every = {*BACKBONE_SETTINGS, *(name for kind in INPUT_KINDS.values() for name in kind.reads)}
+        return every - {*self.backbone.reads(self.settings), *self.kind.reads}
+
+    def _pretrained_digests(self) -> dict[str, object]:
+        settings, known = self.settings, _hub_digests.setdefault(self.dataset, {})
+        local = self.backbone.local_digest(settings)
+        if settings.weights and not local:
+            raise UserError(f"There is no file {settings.weights!r}. Check --weights.")
+        if (key := (self.backbone.name, settings.freeze, settings.pretrained, local)) not in known:
+            known[key] = self.backbone.hub_digest(settings)
+        return {"weights_digest": local, "hub_digest": known[key]}
 
     @cached_property
     def _seen(self) -> tuple[np.ndarray, np.ndarray]:
         samples, labels, settings, spec = self.dataset.samples, self.dataset.labels, self.settings, self.spec
+        if self.given_parts is not None:
+            return labels, self.given_parts
         if spec.folds:
             parts = fold_parts(
                 labels,
@@ -103,7 +136,7 @@ class SeedPlan:
         samples, labels = self.dataset.samples, self.labels
         rows = choose_tracked(labels, self.parts, self.settings.tracked or 0, self.seed)
         return describe_samples(
-            rows, labels, self.parts, samples.ids, samples.shown_with(self._shared_info.levels)
+            rows, labels, self.parts, samples.ids, samples.shown_with(self.shared_info.levels)
         )
 
     @property
@@ -112,7 +145,7 @@ class SeedPlan:
         shown = self.labels != hidden_label(self.dataset.classes, self.settings.hide_class)
         notes = hardship_notes(self.settings)
         notes += untrained_note(self.dataset.classes, self.labels[shown], self.parts[shown])
-        notes += self.dataset.samples.kind.recipe_notes(self._shared_info)
+        notes += self.kind.recipe_notes(self.shared_info)
         return [note for note in notes if note not in self.dataset.samples.notes]
 
     def median_guess(self, part: int) -> dict[str, float | None]:
@@ -121,19 +154,18 @@ class SeedPlan:
         return score_median_guess(training, labels, len(self.dataset.classes)) if len(labels) else {}
 
     @cached_property
-    def _shared_info(self) -> RunInfo:
-        samples, labels = self.dataset.samples, self.labels
+    def shared_info(self) -> RunInfo:
+        """All of `info` that is the same for every method."""
+        samples = self.dataset.samples
         spec = self.spec.model_dump(mode="json", exclude_defaults=True)
         training = self.parts == TRAIN
         counts = {name: int((self.parts == part).sum()) for part, name in enumerate(PARTS)}
         if UNUSED in self.parts:
             counts["unused"] = int((self.parts == UNUSED).sum())
-        recipe = samples.kind.recipe(self.settings, samples, training)
+        recipe = self._pretrained_digests() | self.kind.recipe(self.settings, samples, training)
         recipe |= {"images": self.recipe} if self.recipe else {}
-        if is_own(backbone := self.settings.backbone):
-            function = own_function(backbone)
-            origin = code_name(function) if callable(given := getattr(backbone, "value", "")) else given
-            recipe["own_backbone"] = OwnCode(origin=origin, digest=code_digest(function))
+        if code := self.backbone.code:
+            recipe["own_backbone"] = OwnCode.of(code)
         return RunInfo(
             method="",
             similarity="euclidean",
@@ -147,8 +179,10 @@ class SeedPlan:
                 spec=spec,
                 credit=samples.credit,
                 notes=samples.notes,
-                base=None if self.spec.source in BUILTIN and not self.spec.root else str(Path.cwd()),
-                in_memory=isinstance(self.spec.source, Given),
+                base=None
+                if not self.spec.in_memory and self.spec.source in BUILTIN and not self.spec.root
+                else str(Path.cwd()),
+                in_memory=self.spec.in_memory,
             ),
             settings=self.settings.model_dump(mode="json", exclude=_SPENT),
             median_guess=self.median_guess(TEST),
@@ -161,73 +195,30 @@ class SeedPlan:
         """For settings that leave the split and the inputs as they are, so that neither is worked out again."""
         other = replace(self, asked=asked)
         stored = other.settings.model_dump(mode="json", exclude=_SPENT)
-        other._seen, other._shared_info = (
+        other._seen, other.shared_info = (
             self._seen,
-            self._shared_info.model_copy(update={"settings": stored}),
+            self.shared_info.model_copy(update={"settings": stored}),
         )
         return other
 
-    def info(self, method: str) -> RunInfo:
-        similarity = method_entry(method).similarity
+    def info(self, method: AskedMethod) -> RunInfo:
+        """What a run of this method stores of itself."""
+        spec = resolve_method(method)
+        shared = self.shared_info
         own: dict[str, object] = {
-            "method": str(method),
-            "similarity": similarity or "euclidean",
-            "has_proxies": similarity is not None,
+            "method": spec.name,
+            "similarity": spec.similarity or "euclidean",
+            "has_proxies": spec.similarity is not None,
+            "settings": shared.settings | spec.values(self.settings),
+            "unused": sorted(spec.unused_settings | self._unused_settings),
         }
-        if users := own_method(method):
-            owner = users.load()
-            own |= {
-                "settings": self._shared_info.settings | option_values(owner, dict(self.settings.set)),
-                "own_method": OwnCode(origin=users.origin, digest=code_digest(owner)),
-                "nearest_proxy_wins": getattr(
-                    owner, "nearest_proxy_wins", lambda: not hasattr(owner, "decide")
-                )(),
-            }
-        return self._shared_info.model_copy(update=own)
-
-
-@dataclass
-class PlannedRun:
-    path: Path
-    plan: SeedPlan
-    method: str
-
-    def __post_init__(self) -> None:
-        """A run that has begun keeps the tracked samples, epochs and image recipe that were chosen for it then."""
-        if not is_run(self.path):
-            return
-        stored, plan = Run(self.path).info, self.plan
-        kept = {"tracked": plan.asked.tracked or stored.settings.get("tracked")}
-        if plan.asked.least_steps is None and stored.versions.get("cpl-explorer", "").startswith("1.0."):
-            kept["least_steps"] = 0
-        then = replace(plan, asked=plan.asked.model_copy(update=kept), recipe=stored.images)
-        if (then.settings, stored.images) != (plan.settings, plan.info(self.method).images):
-            self.plan = then
-
-    @cached_property
-    def info(self) -> RunInfo:
-        return self.plan.info(self.method)
-
-    @cached_property
-    def split(self) -> Hashable:
-        """Equal for runs that can share a feed."""
-        settings, info = self.plan.settings, self.info
-        made_by = (
-            settings.backbone,
-            settings.freeze,
-            settings.pretrained,
-            settings.augment,
-            settings.max_tokens,
-        )
-        return info.data.fingerprint, repr(info.columns), repr(info.images), info.weights_digest, made_by
-
-    def is_pending(self) -> bool:
-        """Whether it is still to be trained. Another run in its folder, or a damaged finished one, is an error."""
-        run = earlier_run(self.path, self.info)
-        if run is not None and run.progress.status == "finished":
-            run.check()
-            run.check_weights()
-        return run is None or run.progress.status == "running"
+        if spec.own:
+            owner = spec.load()
+            own["own_method"] = OwnCode.of(spec.own)
+            own["nearest_proxy_wins"] = getattr(
+                owner, "nearest_proxy_wins", lambda: not hasattr(owner, "decide")
+            )()
+        return shared.model_copy(update=own)
 
 
 def report_data(plans: Sequence[SeedPlan], watcher: Watcher) -> None:
@@ -243,31 +234,3 @@ def report_data(plans: Sequence[SeedPlan], watcher: Watcher) -> None:
     ]
     for note in dict.fromkeys(notes):
         watcher.note(note)
-
-
-def earlier_run(path: Path, info: RunInfo) -> Run | None:
-    """The run at `path`, if there is one. One with other data or settings is an error: it is never reused."""
-    if not is_run(path):
-        return None
-    run = Run(path)
-    dealt = ("folds", "fold") if "folds" in run.info.data.spec | info.data.spec else ()
-    before, now = (
-        {"method": one.method, "seed": one.seed, **Settings().model_dump(exclude=_SPENT), **one.settings}
-        | {name: one.data.spec.get(name) for name in dealt}
-        for one in (run.info, info)
-    )
-    changes = [
-        f"{name} was {before.get(name)}, now {now[name]}" for name in now if before.get(name) != now[name]
-    ]
-    for was, is_now in zip(run.info.own_code, info.own_code, strict=True):
-        if was and is_now and was.digest != is_now.digest:
-            changes.append(f"the code of {is_now.origin} has changed")
-    if run.info.weights_digest != info.weights_digest:
-        changes.append("the backbone's weights have changed")
-    if run.info.data.fingerprint != info.data.fingerprint:
-        changes.insert(0, "the data has changed")
-    if changes:
-        raise UserError(
-            f"{path} holds a different run: {'; '.join(changes)}. Choose another --out, or delete that run."
-        )
-    return run

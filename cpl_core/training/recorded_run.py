@@ -1,8 +1,9 @@
 """One run's folder while it trains: its snapshots, its best epoch, and the state to resume from."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -13,9 +14,9 @@ from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Bookmark
 from cpl_core.runs.writer import RunWriter
 from cpl_core.training.devices import device_name
+from cpl_core.training.fit import PlannedRun, earlier_run
 from cpl_core.training.learner import Learner
 from cpl_core.training.observing import Observer
-from cpl_core.training.plans import PlannedRun, earlier_run
 from cpl_core.training.schedule import snapshot_steps
 from cpl_core.training.selection import BestEpoch
 
@@ -31,7 +32,7 @@ class RecordedRun:
         nearest_wins = planned.info.nearest_proxy_wins is not False
         self._observer, self._best = Observer(learner, planned.plan, self._cosine, nearest_wins), BestEpoch()
         self.step, self.optimizer_state = 0, Arrays()
-        self._failure = ""
+        self._stored, self._failure = Arrays(), ""
         self._calibration: Calibration | None = None
 
     @property
@@ -46,7 +47,16 @@ class RecordedRun:
             return
         if earlier is None or not self._resume(earlier):
             self._writer.start(self._planned.info, self._planned.plan.tracked)
-        self._writer.progress.device = device_name(self.learner.feed.device)
+
+    def restore(self) -> None:
+        """Put what `begin` has read on the device."""
+        if state := self._stored:
+            self.learner.model.load_weights(_section(state, "model"))
+            if self.learner.settings.average:
+                self.learner.judged.load_weights(_section(state, "average"))
+        self._stored = {}
+        if self.is_live:
+            self._writer.progress.device = device_name(self.learner.feed.device)
 
     def _resume(self, run: Run) -> bool:
         """False where there is no whole state to resume from. A run repeats, so starting it again loses only time."""
@@ -56,9 +66,7 @@ class RecordedRun:
         except UnreadableRun:
             return False
         bookmark = bookmark or self._bookmark_of_format_1(run)
-        self.learner.model.load_weights(_section(state, "model"))
-        if self.learner.settings.average:
-            self.learner.judged.load_weights(_section(state, "average"))
+        self._stored = state
         self.step, self.optimizer_state = bookmark.step, _section(state, "optimizer")
         mae = math.inf if bookmark.best_mae is None else bookmark.best_mae
         self._best = BestEpoch(bookmark.best_epoch, mae, bookmark.best_losses, _section(state, "best"))
@@ -121,10 +129,10 @@ class RecordedRun:
         model.load_weights(present)
         self._writer.add(snapshot, self._cosine, in_background=True, best=True)
 
-    def commit(self, step: int, optimizer_state: Arrays) -> None:
+    def committing(self, step: int, optimizer_state: Arrays) -> Callable[[], None]:
+        """Copies the state off the device, and gives what writes it."""
         if step == 0:
-            self._writer.commit()
-            return
+            return self._writer.commit
         best, learner = self._best, self.learner
         sections = {"model": learner.model.weights(), "optimizer": optimizer_state, "best": best.weights}
         if learner.settings.average:
@@ -137,9 +145,9 @@ class RecordedRun:
             best_losses=best.losses,
         )
         arrays = {
-            f"{section}/{name}": one for section, named in sections.items() for name, one in named.items()
+            f"{section}/{name}": array for section, named in sections.items() for name, array in named.items()
         }
-        self._writer.commit(arrays, bookmark)
+        return partial(self._writer.commit, arrays, bookmark)
 
     def conclude(self) -> None:
         """The last work with the model, which ends at its best epoch. Unlike `finish`, it is not for threads."""

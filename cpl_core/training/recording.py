@@ -1,19 +1,20 @@
 """A stack of runs from start to end: train to the next halt, look at each run, and commit them together."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from cpl_core.data.splits import TRAIN
 from cpl_core.projections.writer import ProjectingWriter
 from cpl_core.runs.reader import Run
 from cpl_core.training.devices import isolated
+from cpl_core.training.fit import PlannedRun
 from cpl_core.training.inputs.feeds import Feed
-from cpl_core.training.learner import Learner
+from cpl_core.training.learner import learner_of
 from cpl_core.training.loop import Stack
-from cpl_core.training.plans import PlannedRun, SeedPlan
+from cpl_core.training.plans import SeedPlan
 from cpl_core.training.recorded_run import RecordedRun
 from cpl_core.training.schedule import recording_steps
 
@@ -37,12 +38,14 @@ def train_stack(
     """The same for runs that agree in `grouping.stack_key`, each with its feed."""
     with isolated(feeds[0].device, feeds[0].is_heavy), ExitStack() as held:
         # Before any folder is touched, so that a model that cannot be built leaves nothing behind.
-        learners = [learner_of(one, feed) for one, feed in zip(planned, feeds, strict=True)]
+        learners = [learner_of(run, feed) for run, feed in zip(planned, feeds, strict=True)]
         runs = [
-            RecordedRun(one, learner, held.enter_context(ProjectingWriter(one.path)))
-            for one, learner in zip(planned, learners, strict=True)
+            RecordedRun(run, learner, held.enter_context(ProjectingWriter(run.path)))
+            for run, learner in zip(planned, learners, strict=True)
         ]
-        _for_each(runs, RecordedRun.begin)
+        _in_threads(run.begin for run in runs)
+        for run in runs:
+            run.restore()
         # A break within a commit leaves runs at different steps, and only those at the same one can share a stack.
         live, done = [run for run in runs if run.is_live], 0
         for step in sorted({run.step for run in live}):
@@ -51,15 +54,17 @@ def train_stack(
             done += len(level)
 
 
-def learner_of(run: PlannedRun, feed: Feed) -> Learner:
-    plan, rows = run.plan, (run.plan.parts == TRAIN).nonzero()[0]
-    classes, labels, weights = plan.dataset.classes, plan.labels, plan.dataset.samples.weights
-    return Learner(run.method, len(classes), feed, labels, rows, plan.settings, plan.seed, weights)
-
-
-def _for_each(runs: Iterable[RecordedRun], work: Callable[[RecordedRun], None]) -> None:
+def _in_threads(writes: Iterable[Callable[[], None]]) -> None:
+    """Each is prepared on this thread, and must not touch the device: on Apple's MPS that can abort the process."""
     with ThreadPoolExecutor(_DISK_THREADS) as pool:
-        list(pool.map(work, runs))
+        waiting = deque[Future[None]]()
+        for write in writes:
+            waiting.append(pool.submit(write))
+            # So that only a few runs' states are held at once.
+            if len(waiting) > _DISK_THREADS:
+                waiting.popleft().result()
+        for future in waiting:
+            future.result()
 
 
 def _train(runs: list[RecordedRun], on_progress: Callable[[float], None]) -> None:
@@ -83,8 +88,8 @@ def _train(runs: list[RecordedRun], on_progress: Callable[[float], None]) -> Non
             break
         # The first epoch is shown at once, however slow the disk.
         if (started := time.monotonic()) >= next_commit or halt == stack.steps_per_epoch:
-            _for_each(live, lambda run: run.commit(stack.step, stack.optimizer_state(run.learner)))
+            _in_threads(run.committing(stack.step, stack.optimizer_state(run.learner)) for run in live)
             next_commit = started + (time.monotonic() - started) * _COMMIT_PATIENCE
     for run in runs:
         run.conclude()
-    _for_each(runs, RecordedRun.finish)
+    _in_threads(run.finish for run in runs)

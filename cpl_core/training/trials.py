@@ -1,8 +1,6 @@
-"""Runs that leave no folder: they train in stacks, and only answer for their validation and test samples."""
+"""Fits that leave no folder: they train in stacks, and only answer for their validation and test samples."""
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -10,58 +8,54 @@ import torch
 from cpl_core.analysis.snapshots import Answers
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.training.devices import isolated
+from cpl_core.training.fit import Fit
 from cpl_core.training.inputs.feeds import Feed
-from cpl_core.training.learner import Learner
+from cpl_core.training.learner import Learner, learner_of
 from cpl_core.training.loop import Stack
-from cpl_core.training.plans import PlannedRun
-from cpl_core.training.recording import learner_of
 from cpl_core.training.runner import fed_stacks, memory_explained
+from cpl_core.training.selection import BestEpoch
 from cpl_core.watching import SILENT, Watcher
 
 # Small data has hundreds of epochs of one step, and validating after each would cost more than training.
 _MOST_CHECKS = 20
 
 
-@dataclass
-class _Best:
-    """One trial's answers at its epoch of lowest validation MAE, and the last such epoch on a tie."""
-
-    run: PlannedRun
-    learner: Learner
-    answers: Answers | None = None
-    mae: float = math.inf
-
-    def check(self) -> None:
-        model, feed, plan = self.learner.judged, self.learner.feed, self.run.plan
-        rows = np.flatnonzero(plan.parts == VAL)
-        val = model.outputs(feed, rows)
-        mae = float(np.abs(val.predicted - plan.labels[rows]).mean())
-        if mae <= self.mae and np.isfinite(val.p).all():
-            test = model.outputs(feed, np.flatnonzero(plan.parts == TEST))
-            self.mae, self.answers = mae, Answers(val.p, val.predicted, np.nan_to_num(test.p), test.predicted)
-
-
 def try_runs(
-    runs: Sequence[PlannedRun],
+    runs: Sequence[Fit],
     device: torch.device,
     most: int | None = None,
     on_progress: Callable[[float], None] = lambda runs: None,
     watcher: Watcher = SILENT,
 ) -> list[Answers | None]:
-    """None for a run that diverged before its first check. `on_progress` hears how many more runs' worth is done."""
-    found: dict[int, Answers | None] = {}
-    for stack, feeds in fed_stacks(runs, device, most, watcher):
+    """None for a fit that diverged before its first check. `on_progress` hears how many more fits' worth is done."""
+    found: dict[Fit, Answers | None] = {}
+    for fits, feeds in fed_stacks(runs, device, most, watcher):
         with memory_explained(), isolated(device, feeds[0].is_heavy):
-            found |= {id(best.run): best.answers for best in _train(stack, feeds, on_progress)}
-    return [found[id(run)] for run in runs]
+            found |= zip(fits, _train(fits, feeds, on_progress), strict=True)
+    return [found[fit] for fit in runs]
 
 
-def _train(runs: list[PlannedRun], feeds: list[Feed], on_progress: Callable[[float], None]) -> list[_Best]:
-    bests = [_Best(run, learner_of(run, feed)) for run, feed in zip(runs, feeds, strict=True)]
-    stack = Stack([best.learner for best in bests])
+def _train(fits: list[Fit], feeds: list[Feed], on_progress: Callable[[float], None]) -> list[Answers | None]:
+    trials = [(fit, learner_of(fit, feed), BestEpoch()) for fit, feed in zip(fits, feeds, strict=True)]
+    stack = Stack([learner for _, learner, _ in trials])
     epochs = stack.settings.epochs
     for epoch in np.unique(np.ceil(np.arange(1, _MOST_CHECKS + 1) * epochs / _MOST_CHECKS)):
-        stack.advance(int(epoch) * stack.steps_per_epoch, lambda: on_progress(len(runs) / stack.total_steps))
-        for best in bests:
-            best.check()
-    return bests
+        stack.advance(int(epoch) * stack.steps_per_epoch, lambda: on_progress(len(fits) / stack.total_steps))
+        for fit, learner, best in trials:
+            rows = np.flatnonzero(fit.plan.parts == VAL)
+            val = learner.judged.outputs(learner.feed, rows)
+            if np.isfinite(val.p).all():
+                best.consider(
+                    epoch, float(np.abs(val.predicted - fit.plan.labels[rows]).mean()), {}, learner.judged
+                )
+    return [_answers(*trial) for trial in trials]
+
+
+def _answers(fit: Fit, learner: Learner, best: BestEpoch) -> Answers | None:
+    if not best.weights:
+        return None
+    learner.judged.load_weights(best.weights)
+    val, test = (
+        learner.judged.outputs(learner.feed, np.flatnonzero(fit.plan.parts == part)) for part in (VAL, TEST)
+    )
+    return Answers(val.p, val.predicted, np.nan_to_num(test.p), test.predicted)

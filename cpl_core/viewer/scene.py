@@ -101,7 +101,8 @@ def pack_scene(
         "differing": {name: [str(run.choices.get(name, "")) for run in runs] for name in differing},
         "shared": {
             name: str(value)
-            for name, value in runs[0].choices.items()
+            for run in runs
+            for name, value in run.choices.items()
             if name not in differing and value is not None
         },
     }

@@ -15,6 +15,7 @@ from cpl_core.errors import UserError
 from cpl_core.projections.linear import Plane, linear_view
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, read_umap
 from cpl_core.runs.calibration import Graded, read_calibration
+from cpl_core.runs.identity import code_versions
 from cpl_core.runs.reader import Run, UnreadableRun, differing_choices
 from cpl_core.runs.schema import Measures, Tracked
 
@@ -153,9 +154,10 @@ def run_view(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int]
 def panel_notes(runs: Sequence[Run]) -> list[str]:
     """For each run, the few settings that tell it from another of the same title."""
     notes = []
-    for run in runs:
+    for run, version in zip(runs, code_versions(runs), strict=True):
         namesakes = [other for other in runs if other.title == run.title and other.path != run.path]
         names = differing_choices([run, *namesakes])[:2]
-        told = ", ".join(f"{name} {run.choices.get(name)}" for name in names)
+        words = [f"{name} {run.choices[name]}" for name in names if name in run.choices]
+        told = ", ".join(filter(None, [*words, version]))
         notes.append(told or (run.path.parent.name if namesakes else ""))
     return notes

@@ -12,7 +12,7 @@ from cpl_core.settings import DataSpec
 def root_of(spec: DataSpec) -> Path:
     if spec.root:
         return Path(spec.root).expanduser()
-    root, in_cache = datasets_folder() / spec.source, cache_folder() / "datasets" / spec.source
+    root, in_cache = datasets_folder() / str(spec.source), cache_folder() / "datasets" / str(spec.source)
     return in_cache if in_cache.is_dir() and not root.exists() else root
 
 

@@ -25,8 +25,8 @@ from cpl_core.data.tables.names import plain as plain
 from cpl_core.data.tables.sheets import read_sheet_grid
 from cpl_core.data.tables.text_grids import read_text_grid
 from cpl_core.errors import UserError, listed
-from cpl_core.given import Given
 from cpl_core.limits import MAX_TABLE_BYTES
+from cpl_core.reference import Reference
 from cpl_core.settings import DataSpec
 
 _UNPACKED = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".xlsx", *typed_formats.READERS)
@@ -107,9 +107,9 @@ def frame_rows(frame: pd.DataFrame) -> pd.Index:
     return rows.rename(None) if rows.is_unique else pd.RangeIndex(len(frame))
 
 
-def open_source(source: str, spec: DataSpec) -> Table:
+def open_source(source: str | Reference, spec: DataSpec) -> Table:
     """A table's file, or a DataFrame that was handed over. That one's rows go by its index."""
-    if not isinstance(source, Given):
+    if isinstance(source, str):
         return open_table(Path(source).expanduser(), spec.encoding, spec.sheet, spec.header)
     frame, table = source.value, Table(str(source))
     _take_columns(table, frame.reset_index(drop=True), frame_rows(frame))

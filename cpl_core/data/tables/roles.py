@@ -19,7 +19,6 @@ from cpl_core.data.tables.markers import blank_markers, is_marked, markers_by_co
 from cpl_core.data.tables.names import find_column
 from cpl_core.data.tables.text_column import read_texts
 from cpl_core.errors import UserError, counted, listed
-from cpl_core.given import Given
 from cpl_core.settings import DataSpec
 
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid)|index|idx|row|no\.?|#|unnamed: 0)|.*[a-z]I[dD]")
@@ -131,7 +130,7 @@ def _graded_rows(
 
 
 def read_table_samples(path: Path, spec: DataSpec) -> Samples:
-    table = open_source(spec.source if isinstance(spec.source, Given) else str(path), spec)
+    table = open_source(spec.source if spec.in_memory else str(path), spec)
     label, notes = find_label(table, spec), table.notes
     asked = (spec.group, spec.split_column, spec.image_column, spec.id_column, spec.weight_column)
     group, split, image, id_column, weight = (name and find_column(table.cells, name) for name in asked)
@@ -153,7 +152,7 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
     names = [name for name in table.cells if name not in {label, group, split, id_column, weight} | dropped]
     table.cells, test_rows = without_summaries(table.cells, label, notes, text), None
     if spec.test:
-        test_path = Path(spec.test).expanduser()
+        test_path = Path(str(spec.test)).expanduser()
         test = open_source(spec.test, spec)
         needed = [label, *filter(None, [group]), *([image] if image else [text] if text else names)]
         test_rows = _with_test_file(table, test, test_path.name, needed, label, text)
@@ -186,7 +185,7 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
             raise UserError(f"No row of the test file {test_path.name} can be used. {' '.join(notes)}")
     return Samples(
         name=table.name
-        if isinstance(spec.source, Given) or table.name.lower() not in ("dataset", "data", "labels")
+        if spec.in_memory or table.name.lower() not in ("dataset", "data", "labels")
         else path.resolve().parent.name,
         inputs=inputs,
         ids=row_ids(cells, id_column or (None if image in table.pictures else image)),

@@ -34,14 +34,14 @@ def claimed(out: Path, info: ComparisonInfo) -> Iterator[None]:
             if before.fingerprints.get(name, one.fingerprint) != one.fingerprint
         ]
         changes += [
-            f"the code of {name} has changed"
+            f"the code of {name.partition('#')[0]} has changed"
             for name, digest in info.code.items()
             if before.code.get(name, digest) != digest
         ]
         info.code = before.code | info.code
         if changes:
             raise UserError(
-                f"{out} holds a different comparison: {'; '.join(changes)}. Choose another --out."
+                f"{out} holds a different comparison: {'; '.join(dict.fromkeys(changes))}. Choose another --out."
             )
     elif not folder.is_comparison(out) and (
         taken := [name for name in folder.WRITTEN if (out / name).exists()]

@@ -9,7 +9,7 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
-from cpl_core.analysis.summaries import DEFAULT_CONTROL
+from cpl_core.backbones.custom import is_custom
 from cpl_core.data.in_memory import NAME, spec_fields
 from cpl_core.errors import UserError
 from cpl_core.experiments.comparison.claim import claimed
@@ -28,16 +28,17 @@ from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.local import work_locally
 from cpl_core.experiments.workers.work import Work
 from cpl_core.exports.comparisons import save_figures
-from cpl_core.methods.catalog import RIVALS, method_title, own_method, require_declared
-from cpl_core.own_code import code_digest
+from cpl_core.methods.catalog import RIVALS, method_title, own_method
+from cpl_core.methods.spec import require_declared
+from cpl_core.reference import Reference
 from cpl_core.runs import comparison as folder
 from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo
 from cpl_core.runs.files import write_bytes
 from cpl_core.settings import DataSpec, Settings
-from cpl_core.training.backbone_names import is_own
 from cpl_core.training.defaults import setting_fields
+from cpl_core.training.fit import PlannedRun
 from cpl_core.training.footprint import require_disk_for
-from cpl_core.training.plans import PlannedRun, SeedPlan, report_data
+from cpl_core.training.plans import SeedPlan, report_data
 from cpl_core.training.stack.grouping import MOST_RUNS
 from cpl_core.watching import SILENT, Watcher
 
@@ -74,11 +75,11 @@ def compare(
     specs = [
         one
         if isinstance(one, DataSpec)
-        else DataSpec(**spec_fields(one, reading, is_own(options.get("backbone")), name))
+        else DataSpec(**spec_fields(one, reading, is_custom(options.get("backbone")), name))
         for name, one in _named_sources(data).items()
     ]
     methods = [own["methods"]] if isinstance(own.get("methods"), str | type) else own.get("methods", ())
-    own["methods"] = [one if isinstance(one, str) else own_method(one) for one in methods]
+    own["methods"] = [method if isinstance(method, str) else own_method(method) for method in methods]
     if isinstance(own.get("control"), type):
         own["control"] = own_method(own["control"])
     own |= {"data": specs, "out": str(out), "settings": options}
@@ -94,12 +95,12 @@ def carry_out(
     """A method that fails is named in the result's `info.failures`, and the others go on."""
     out, study_id = Path(request.out).expanduser().resolve(), uuid.uuid4().hex
     request = request.placed_in(Path.cwd()).with_controls()
-    require_declared(request.given().keys() - Settings.model_fields.keys(), request.networks())
     comparison = ComparisonPlan(
         request.model_copy(update={"out": str(out)}),
         named_specs(request.data, study_id, request.folds),
         study_id,
     )
+    require_declared(request.given().keys() - Settings.model_fields.keys(), comparison.networks.values())
     entries, info = _entries(comparison), _checked(comparison, watcher)
     with claimed(out, info):
         results = {entry: result for entry in entries if (result := stored_result(out, entry))}
@@ -120,7 +121,7 @@ def _on_vectors(comparison: ComparisonPlan, data: str, condition: str) -> bool:
 
 
 def _entries(comparison: ComparisonPlan) -> list[Entry]:
-    request, networks = comparison.request, comparison.request.networks()
+    request, networks = comparison.request, comparison.networks
     problems = list(product(comparison.specs, request.conditions()))
     if len(problems) * len(networks) * request.repeats * request.folds * request.trials > MAX_FITS:
         raise UserError(f"This comparison has over {MAX_FITS:,} trials, which is the limit. Split it.")
@@ -143,12 +144,33 @@ class _Notes(Watcher):
         self.heard.append(text)
 
 
-def _check_own_methods(request: ComparisonRequest, plan: SeedPlan, watcher: Watcher) -> None:
-    if own := list(filter(own_method, request.networks())):
+def _check_own_methods(comparison: ComparisonPlan, plan: SeedPlan, watcher: Watcher) -> None:
+    if own := [method for method in comparison.networks.values() if method.own]:
         from cpl_core.methods.checking import check_methods
 
         for note in check_methods(own, plan.settings, len(plan.dataset.classes)):
             watcher.note(note)
+
+
+def _code_digests(comparison: ComparisonPlan) -> dict[str, str]:
+    """The parts of its fits' identities that no setting names. Release 1.1 stored only those with no suffix."""
+    found: dict[str, str | None] = {}
+    for name, method in comparison.networks.items():
+        if method.own:
+            space = {option: values for option, values in own_space(method).items() if option != "scale"}
+            found |= {
+                name: f"{method.own.contents.bytecode_digest} {space}",
+                f"{name}#full": method.own.digest,
+            }
+    for data, condition in product(comparison.specs, comparison.settings):
+        info = comparison.plan(Entry(data, condition, "", 0, 0)).shared_info
+        name, code = (
+            "the backbone" if condition == PLAIN else f"the backbone with {condition}",
+            info.own_backbone,
+        )
+        found[name] = (code.digest if code else info.weights_digest) or found.get(name)
+        found[f"{name}#full"] = (code.full_digest if code else info.hub_digest) or found.get(f"{name}#full")
+    return {name: digest for name, digest in found.items() if digest}
 
 
 def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
@@ -162,16 +184,18 @@ def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
                 report_data(plans, notes if condition == PLAIN else SILENT)
             except UserError as error:
                 raise UserError(f"{data}: {error}") from error
-            _check_own_methods(request, plans[0], watcher)
-            firsts = [Entry(data, condition, name, 0, 0) for name in request.networks()]
+            _check_own_methods(comparison, plans[0], watcher)
+            firsts = [Entry(data, condition, name, 0, 0) for name in comparison.networks]
             recorded += [
-                PlannedRun(path, plans[0], one.method) for one in firsts if (path := comparison.run_path(one))
+                PlannedRun(path, plans[0], comparison.networks[one.method])
+                for one in firsts
+                if (path := comparison.run_path(one))
             ]
         if not _on_vectors(comparison, data, PLAIN):
             notes.note(
                 "Trees and logistic regression need vectors, so they are left out. --freeze gives them some."
             )
-            if request.control in RIVALS:
+            if str(request.control) in RIVALS:
                 raise UserError(
                     f"{request.control} cannot be the control on images, unless you add --freeze."
                 )
@@ -185,21 +209,16 @@ def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
             notes=notes.heard,
         )
     require_disk_for(recorded, comparison.out)
-    code = {
-        name: f"{code_digest(own.load())} {own_space(name)}"
-        for name in request.networks()
-        if (own := own_method(name))
-    }
-    first = plans[0].info(DEFAULT_CONTROL)
-    if digest := first.own_backbone.digest if first.own_backbone else first.weights_digest:
-        code["the backbone"] = digest
     return ComparisonInfo(
         data=described,
-        methods=request.networks(),
+        methods=list(comparison.networks),
         conditions=request.conditions(),
         control=request.chosen_control(),
-        settings=request.given(),
-        code=code,
+        settings={
+            name: str(value) if isinstance(value, Reference) else value
+            for name, value in request.given().items()
+        },
+        code=_code_digests(comparison),
         **request.model_dump(include=set(PROTOCOL)),
     )
 

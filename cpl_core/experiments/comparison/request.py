@@ -5,22 +5,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from cpl_core.backbones import placed_settings
 from cpl_core.errors import unknown
-from cpl_core.given import Name
 from cpl_core.limits import MAX_FOLDS
-from cpl_core.methods.catalog import (
-    CONTROLS,
-    PROXY_METHODS,
-    RIVALS,
-    method_entry,
-    method_names,
-    own_method,
-    own_options,
-)
+from cpl_core.methods.catalog import CONTROLS, PROXY_METHODS, RIVALS, method_entry, method_names, own_method
+from cpl_core.methods.spec import own_options
 from cpl_core.own_code import placed_reference
+from cpl_core.reference import Name, Reference
 from cpl_core.runs.comparison import PLAIN
 from cpl_core.settings import DEFAULT_FOLDS, STACK_HELP, DataSpec, Device, Settings, Strict, named_values
-from cpl_core.training.backbone_names import placed_settings
 
 DEFAULT_METHODS = (*PROXY_METHODS, "classification", "regression")
 _OWN_DEFAULTS = {
@@ -84,23 +77,25 @@ class ComparisonRequest(Strict):
             )
         return self
 
-    def networks(self) -> list[str]:
+    def networks(self) -> list[str | Reference]:
         asked = tuple(
-            name for name in (*(self.methods or DEFAULT_METHODS), self.control) if name and name not in RIVALS
+            name
+            for name in (*(self.methods or DEFAULT_METHODS), self.control)
+            if name and str(name) not in RIVALS
         )
         return method_names(asked) if asked else []
 
     def chosen_control(self) -> str:
-        networks = self.networks()
+        networks = [str(method) for method in self.networks()]
         if self.control:
-            return self.control if self.control in RIVALS else method_names([self.control])[0]
+            return str(self.control if str(self.control) in RIVALS else method_names([self.control])[0])
         return next((name for name in CONTROLS.values() if name in networks), networks[0])
 
     def with_controls(self) -> Self:
         """A user's own layout brings its unconstrained control along, unless a control is named."""
         own = [method_entry(name).similarity for name in self.networks() if own_method(name)]
         controls = [CONTROLS[similarity] for similarity in own if similarity and not self.control]
-        lacking = [name for name in dict.fromkeys(controls) if name not in self.networks()]
+        lacking = [name for name in dict.fromkeys(controls) if name not in map(str, self.networks())]
         return self.model_copy(update={"methods": (*lacking, *self.methods)})
 
     def placed_in(self, folder: Path) -> Self:

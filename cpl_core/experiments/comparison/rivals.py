@@ -12,11 +12,10 @@ from sklearn.linear_model import LogisticRegression
 
 from cpl_core.analysis.metrics import median_class
 from cpl_core.analysis.snapshots import Answers
-from cpl_core.analysis.summaries import DEFAULT_CONTROL
+from cpl_core.backbones.network import Standardise
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.experiments.comparison.spaces import Trial
 from cpl_core.resources import require_memory
-from cpl_core.training.backbones import Standardise
 from cpl_core.training.devices import choose_device
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import VectorFeed
@@ -38,6 +37,11 @@ class Part(NamedTuple):
     labels: np.ndarray
     weights: np.ndarray | None = None
 
+    def rows(self, chosen: np.ndarray) -> "Part":
+        return Part(
+            self.vectors[chosen], self.labels[chosen], None if self.weights is None else self.weights[chosen]
+        )
+
 
 def _as_predictor(model: Any, val: Part, n_classes: int) -> Predictor:
     """A regressor's P is a bell around its output, as wide as its validation error."""
@@ -57,11 +61,13 @@ def gradient_boosting(
     # A classifier needs two classes, and cannot be scored on one that it never saw.
     known = np.isin(val.labels, train.labels)
     if target == "classes" and known.any() and np.ptp(train.labels):
-        kind, stop = ensemble.HistGradientBoostingClassifier, Part(val.vectors[known], val.labels[known])
+        kind, stop = ensemble.HistGradientBoostingClassifier, val.rows(known)
     else:
         kind, stop = ensemble.HistGradientBoostingRegressor, val
     model = kind(max_iter=_MOST_ROUNDS, early_stopping=True, random_state=seed, **settings)
-    return _as_predictor(model.fit(*train, X_val=stop.vectors, y_val=stop.labels), val, n_classes)
+    weights = stop.weights if stop.weights is not None and stop.weights.any() else None
+    model.fit(*train, X_val=stop.vectors, y_val=stop.labels, sample_weight_val=weights)
+    return _as_predictor(model, val, n_classes)
 
 
 def random_forest(
@@ -105,7 +111,7 @@ _FITTERS: dict[str, Callable[..., Predictor]] = {
 
 def vectors_of(plan: SeedPlan, device: str) -> np.ndarray:
     """(n, inputs): what a network on the same plan gets. Frozen features are standardised, as it does itself."""
-    feed = make_feed(plan.dataset.samples.inputs, plan.info(DEFAULT_CONTROL), choose_device(device), SILENT)
+    feed = make_feed(plan.dataset.samples.inputs, plan.shared_info, choose_device(device), SILENT)
     assert isinstance(feed, VectorFeed)
     vectors = feed.vectors.cpu()
     if not plan.settings.freeze:
@@ -124,8 +130,8 @@ def try_rival(method: str, trial: Trial, plan: SeedPlan, vectors: np.ndarray) ->
         plan.dataset.samples.weights,
         plan.settings.balance or plan.settings.class_weights == "balanced",
     )
-    weights = loss_weights(labels, train, given, balanced)[train] if balanced or given is not None else None
-    parts = Part(vectors[train], labels[train], weights), Part(vectors[val], labels[val])
+    weights = loss_weights(labels, train, given, balanced) if balanced or given is not None else None
+    parts = [Part(vectors, labels, weights).rows(rows) for rows in (train, val)]
     with warnings.catch_warnings():
         # A fit that is not quite converged is judged by its validation MAE like any other.
         warnings.simplefilter("ignore")

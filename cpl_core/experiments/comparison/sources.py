@@ -7,7 +7,6 @@ from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.tables.files import TABLE_SUFFIXES, open_table
 from cpl_core.errors import UserError, listed
 from cpl_core.experiments.study.task import dataset_of
-from cpl_core.given import Given
 from cpl_core.runs.comparison import folder_name
 from cpl_core.settings import DataSpec
 
@@ -20,7 +19,7 @@ def _own_options(specs: Sequence[DataSpec]) -> list[DataSpec]:
         }
         for spec in specs
         if (spec.drop or spec.missing)
-        and (path := Path(spec.source)).suffix.lower() in TABLE_SUFFIXES
+        and (path := Path(str(spec.source))).suffix.lower() in TABLE_SUFFIXES
         and path.is_file()
     }
     anywhere = set().union(*columns.values())
@@ -51,14 +50,14 @@ def named_specs(asked: Sequence[DataSpec], study_id: str, folds: int) -> dict[st
         except UserError as error:
             if len(specs) == 1:
                 raise
-            raise UserError(f"{Path(spec.source).name}: {error}") from error
-    paths = [Path(spec.source) for spec in specs]
+            raise UserError(f"{Path(str(spec.source)).name}: {error}") from error
+    paths = [Path(str(spec.source)) for spec in specs]
     stems = [
-        str(spec.source) if isinstance(spec.source, Given) else path.name if path.is_dir() else path.stem
+        str(spec.source) if spec.in_memory else path.name if path.is_dir() else path.stem
         for spec, path in zip(specs, paths, strict=True)
     ]
     names = [
-        f"{Path(spec.source).parent.name}/{stem}" if stems.count(stem) > 1 else stem
+        f"{Path(str(spec.source)).parent.name}/{stem}" if stems.count(stem) > 1 else stem
         for spec, stem in zip(specs, stems, strict=True)
     ]
     if len({folder_name(name).casefold() for name in names}) < len(names):

@@ -1,39 +1,20 @@
 """The settings that each method tries. docs/compare.md lists them."""
 
 import zlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from cpl_core.methods.catalog import RIVALS, method_entry, own_method, own_options
+from cpl_core.backbones import backbone_of
+from cpl_core.backbones.base import Space
+from cpl_core.methods.catalog import RIVALS
+from cpl_core.methods.spec import AskedMethod, MethodSpec, resolve_method
 from cpl_core.settings import Settings
 
 Trial = dict[str, Any]
-Space = Mapping[str, Sequence[Any]]
 
-# As multiples of the default rate, which differs between backbones.
-_RATES = (1 / 3, 1, 3)
-_MLP: Space = {"dropout": (0.0, 0.1, 0.3), "weight_decay": (0.01, 0.3)}
-_IMAGE_NETWORK: Space = {"weight_decay": (0.01, 0.1, 1.0)}
-_TABLE: Space = {"lr": (0.003, 0.01, 0.02), "pieces": (0, 8)}
-# Longer training gained nothing on validation data where a table is too small for batches of 64.
-_LARGE_TABLE: Space = {"epochs": (40, 40, 120)}
 _PROXIES: Space = {"proxy_lr_factor": (3.0, 10.0, 30.0)}
-_COSINE: Space = {"scale": (4.0, 6.0, 10.0, 16.0)}
-_POISSON: Space = {"alpha": (2.0, 6.0, 12.0), "tau_poisson": (0.05, 0.11, 0.25)}
-_BINOMIAL: Space = {"alpha": (2.0, 6.0, 12.0), "tau_binomial": (0.06, 0.13, 0.3)}
-_OWN: dict[str, Space] = {
-    "soft-poisson-euclidean": _POISSON,
-    "soft-poisson-cosine": _POISSON,
-    "soft-binomial-euclidean": _BINOMIAL,
-    "soft-binomial-cosine": _BINOMIAL,
-    "cnnpor": {"pair_weight": (0.1, 0.3, 1.0, 3.0)},
-    "gp-dnnor": {"gp_prior_weight": (0.1, 1.0, 3.0), **_PROXIES},
-    "sord": {"sord_sharpness": (0.5, 1.0, 2.0, 4.0)},
-    "poes": {"poes_prior_weight": (1e-5, 1e-4, 1e-2), "poes_triplet_weight": (1e-5, 1e-4, 1e-2)},
-    "coral": _PROXIES,
-}
 # Each one's first value is the first trial's.
 _OF_RIVALS: dict[str, Space] = {
     "gradient-boosting": {
@@ -52,26 +33,24 @@ _OF_RIVALS: dict[str, Space] = {
 }
 
 
-def own_space(method: str) -> Space:
-    """Of a user's method: the values that its options ask for, and the weight of a soft target's loss."""
-    options, own = own_options([method]), own_method(method)
-    space = {
-        name: [one.typed(name, value) for value in one.tries] for name, one in options.items() if one.tries
-    }
-    return {"alpha": _POISSON["alpha"], **space} if own and hasattr(own.load(), "log_target") else space
+def own_space(method: AskedMethod) -> Space:
+    """The values that its options ask for. A user's method also has those of the options that its base reads."""
+    from cpl_core.methods.proxy import inherited_options
 
-
-def _network_space(method: str, defaults: Settings) -> Space:
-    similarity, on_table = method_entry(method).similarity, defaults.image_size is None
-    on_table &= defaults.backbone == "mlp"
+    spec = resolve_method(method)
+    options = inherited_options(spec.load()) | spec.named_options if spec.own else spec.options
     return {
-        "lr": [float(f"{factor * (defaults.lr or 0):.1g}") for factor in _RATES],
-        **(_MLP if defaults.freeze or defaults.backbone == "mlp" else _IMAGE_NETWORK),
-        **(_TABLE if on_table else {}),
-        **(_LARGE_TABLE if on_table and (defaults.batch_size or 0) >= 64 else {}),
-        **(_PROXIES if similarity else {}),
-        **(_COSINE if similarity == "cosine" else {}),
-        **_OWN.get(method, {}),
+        name: option.tries if option.is_builtin else [option.typed(name, value) for value in option.tries]
+        for name, option in options.items()
+        if option.tries
+    }
+
+
+def _network_space(method: MethodSpec, defaults: Settings) -> Space:
+    has_proxy_rate = method.similarity or (method.has_fast_parameters and not method.own)
+    return {
+        **backbone_of(defaults).tries(defaults),
+        **(_PROXIES if has_proxy_rate else {}),
         **own_space(method),
     }
 
@@ -85,16 +64,17 @@ def _draws(name: str, values: Sequence[Any], count: int) -> list[Any]:
     return [values[place] for _ in range(count) for place in rng.permutation(len(values))][:count]
 
 
-def trials_for(method: str, defaults: Settings, fixed: Collection[str], count: int) -> list[Trial]:
+def trials_for(method: AskedMethod, defaults: Settings, fixed: Collection[str], count: int) -> list[Trial]:
     """At most `count` different trials, the resolved `defaults` first. `fixed` names are left alone."""
-    if method in RIVALS:
-        space = _OF_RIVALS[method]
+    if str(method) in RIVALS:
+        space = _OF_RIVALS[str(method)]
         first = {name: values[0] for name, values in space.items()}
     else:
+        network = resolve_method(method)
         space = {
-            name: values for name, values in _network_space(method, defaults).items() if name not in fixed
+            name: values for name, values in _network_space(network, defaults).items() if name not in fixed
         }
-        own = own_options([method])
+        own = network.named_options
         first = {name: own[name].default if name in own else getattr(defaults, name) for name in space}
     columns = [_draws(name, values, 4 * count) for name, values in space.items()]
     distinct = dict.fromkeys([tuple(first.values()), *zip(*columns, strict=True)])

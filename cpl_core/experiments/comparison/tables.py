@@ -11,14 +11,13 @@ from cpl_core.experiments.comparison.entries import Entry, Result
 from cpl_core.experiments.comparison.tasks import ComparisonPlan
 from cpl_core.experiments.study.task import dataset_of
 from cpl_core.exports.spreadsheets import csv_bytes
-from cpl_core.methods.catalog import method_entry
 from cpl_core.runs import comparison as folder
 from cpl_core.runs.files import write_bytes
 
 
 def write_tables(comparison: ComparisonPlan, results: Mapping[Entry, Result]) -> None:
     scores, trials, predictions = [], [], []
-    similarities = {name: method_entry(name).similarity for name in comparison.request.networks()}
+    similarities = {name: method.similarity for name, method in comparison.networks.items()}
     for entry, result in results.items():
         keys, winner, dataset = (
             asdict(entry),

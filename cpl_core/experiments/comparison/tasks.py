@@ -6,26 +6,29 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cpl_core.analysis.metrics import median_class, score
 from cpl_core.analysis.snapshots import Answers
 from cpl_core.data.hardships import hidden_label
-from cpl_core.data.splits import TEST, VAL
+from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.errors import explain
 from cpl_core.experiments.comparison.entries import Entry, Result, Tried, work_folder
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.experiments.comparison.spaces import Trial, trials_for
 from cpl_core.experiments.comparison.tuning import Candidate, count_fits, tune
 from cpl_core.experiments.study.task import dataset_of
-from cpl_core.methods.catalog import RIVALS
+from cpl_core.methods.spec import MethodSpec, resolve_method
 from cpl_core.runs.comparison import runs_folder
 from cpl_core.runs.schema import WEIGHTS
 from cpl_core.settings import DataSpec, Settings
-from cpl_core.training.plans import PlannedRun, SeedPlan
+from cpl_core.training.defaults import setting_fields
+from cpl_core.training.fit import Fit, PlannedRun
+from cpl_core.training.plans import SeedPlan
 
 # An entry with its result, or with why it has none.
 Outcome = tuple[Entry, Result | str]
@@ -44,17 +47,27 @@ class ComparisonPlan:
     def out(self) -> Path:
         return Path(self.request.out)
 
+    # Users' code is resolved once, in the command, and travels to the workers with this.
+    @cached_property
+    def networks(self) -> dict[str, MethodSpec]:
+        return {str(method): resolve_method(method) for method in self.request.networks()}
+
+    @cached_property
+    def settings(self) -> dict[str, dict[str, Any]]:
+        """By condition."""
+        return {name: setting_fields(self.request.settings_in(name)) for name in self.request.conditions()}
+
     def plan(self, entry: Entry, inner_fold: int = 0, **trial: object) -> SeedPlan:
         request = self.request
         spec = self.specs[entry.data].model_copy(update={"fold": entry.fold})
-        asked = Settings.with_own(request.settings_in(entry.condition) | trial)
+        asked = Settings.with_own(self.settings[entry.condition] | trial)
         return SeedPlan(
             dataset_of(spec, self.study_id), spec, asked, request.seed + entry.repeat, None, inner_fold
         )
 
     def run_path(self, entry: Entry) -> Path | None:
         """Where its chosen run is recorded, if it is: only a network's on the very first fold."""
-        if entry.repeat or entry.fold or entry.method in RIVALS or not self.request.record:
+        if entry.repeat or entry.fold or entry.method not in self.networks or not self.request.record:
             return None
         return runs_folder(self.out, entry.data, entry.condition) / f"{entry.method}-seed{self.request.seed}"
 
@@ -105,20 +118,21 @@ def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) ->
     from cpl_core.training.trials import try_runs
 
     request, method, device = comparison.request, entries[0].method, choose_device(device_name)
-    given = request.settings_in(entries[0].condition)
+    given, network = comparison.settings[entries[0].condition], comparison.networks.get(method)
 
     @cache
     def plan(place: int, inner: int, pieces: int | None) -> SeedPlan:
         """Of a trial's settings, only `pieces` changes the inputs."""
         return comparison.plan(entries[place], inner, **({"pieces": pieces} if pieces else {}))
 
-    def planned(place: int, trial: Trial, inner: int) -> PlannedRun:
-        own = plan(place, inner, trial.get("pieces") or None).with_settings(Settings.with_own(given | trial))
-        return PlannedRun(work_folder(comparison.out) / f"never-written-{uuid.uuid4().hex}", own, method)
+    def trial_plan(place: int, trial: Trial, inner: int) -> SeedPlan:
+        return plan(place, inner, trial.get("pieces") or None).with_settings(Settings.with_own(given | trial))
 
     def fit(fits: list[tuple[int, Trial, int]]) -> Sequence[Answers | None]:
-        if method not in RIVALS:
-            return try_runs([planned(*one) for one in fits], device, request.stack, advance)
+        if network:
+            return try_runs(
+                [Fit(trial_plan(*asked), network) for asked in fits], device, request.stack, advance
+            )
         return list(
             _try_rivals(
                 method,
@@ -128,18 +142,18 @@ def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) ->
             )
         )
 
-    trials = trials_for(method, plan(0, 0, None).settings, given, request.trials)
+    trials = trials_for(network or method, plan(0, 0, None).settings, given, request.trials)
     inner_folds = range(min(request.inner_folds, round(1 / given["val_share"])))
     plans = [[plan(place, inner, None) for inner in inner_folds] for place in range(len(entries))]
     with _reporting(comparison, count_fits(len(trials), len(inner_folds))) as advance:
-        searches = tune(trials, [[one.labels[one.parts == VAL] for one in own] for own in plans], fit)
+        searches = tune(trials, [[inner.labels[inner.parts == VAL] for inner in own] for own in plans], fit)
         outcomes = [
             (entry, _result(search, own[0]))
             for entry, search, own in zip(entries, searches, plans, strict=True)
         ]
         for entry, result in outcomes:
-            if (path := comparison.run_path(entry)) and isinstance(result, Result):
-                run = PlannedRun(path, comparison.plan(entry, **result.tried[0].settings), method)
+            if network and (path := comparison.run_path(entry)) and isinstance(result, Result):
+                run = PlannedRun(path, comparison.plan(entry, **result.tried[0].settings), network)
                 list(train_runs([run] if run.is_pending() else [], device))
     return outcomes
 
@@ -157,6 +171,17 @@ def _try_rivals(
         advance(1)
 
 
+def constant_result(plan: SeedPlan) -> Result:
+    """Of always guessing the median class of the labels that the other methods learn from."""
+    guess = int(np.quantile(plan.labels[np.isin(plan.parts, (TRAIN, VAL))], 0.5, method="lower"))
+    val, test = (np.full(np.count_nonzero(plan.parts == part), guess) for part in (VAL, TEST))
+    certain, candidate = np.eye(len(plan.dataset.classes), dtype=np.float32), Candidate({})
+    candidate.take(Answers(certain[val], val, certain[test], test), plan.labels[plan.parts == VAL])
+    result = _result([candidate], plan)
+    assert isinstance(result, Result)
+    return result
+
+
 def _result(search: list[Candidate], plan: SeedPlan) -> Result | str:
     """Only now, with the choice made, are the test labels read."""
     if math.isinf(search[0].val_mae):
@@ -170,10 +195,10 @@ def _result(search: list[Candidate], plan: SeedPlan) -> Result | str:
     }
     tried = [
         Tried(
-            settings=one.trial,
-            val_mae=None if math.isinf(one.val_mae) else one.val_mae,
-            inner_folds=len(one.answers),
+            settings=candidate.trial,
+            val_mae=None if math.isinf(candidate.val_mae) else candidate.val_mae,
+            inner_folds=len(candidate.answers),
         )
-        for one in search
+        for candidate in search
     ]
     return Result(tried=tried, measures=measures, rows=rows.tolist(), predicted=predicted.tolist())

@@ -15,7 +15,7 @@ from cpl_core.analysis.snapshots import Answers
 from cpl_core.experiments.comparison.spaces import Trial
 
 # The answers of each (search, trial, inner fold), or None where it diverged.
-Fit = Callable[[list[tuple[int, Trial, int]]], Sequence[Answers | None]]
+Fitter = Callable[[list[tuple[int, Trial, int]]], Sequence[Answers | None]]
 
 
 @dataclass
@@ -40,8 +40,8 @@ class Candidate:
 
     def vote(self, by_median: bool) -> tuple[np.ndarray, np.ndarray]:
         """For the test samples: the mean P, (n, K), and its median or else the median of the models' own answers."""
-        p = np.mean([one.test_p for one in self.answers], axis=0)
-        own = np.quantile([one.test_predicted for one in self.answers], 0.5, axis=0, method="lower")
+        p = np.mean([answers.test_p for answers in self.answers], axis=0)
+        own = np.quantile([answers.test_predicted for answers in self.answers], 0.5, axis=0, method="lower")
         return p, median_class(p) if by_median else own
 
 
@@ -56,7 +56,7 @@ def count_fits(trials: int, inner_folds: int) -> int:
 
 
 def tune(
-    trials: Sequence[Trial], val_labels: Sequence[Sequence[np.ndarray]], fit: Fit
+    trials: Sequence[Trial], val_labels: Sequence[Sequence[np.ndarray]], fit: Fitter
 ) -> list[list[Candidate]]:
     """Several searches side by side, so that their fits can share stacks. Each one's winner comes first.
 
@@ -65,14 +65,16 @@ def tune(
     searches = [[Candidate(trial) for trial in trials] for _ in val_labels]
     for kept, inner_folds in _rounds(len(trials), len(val_labels[0])):
         fits = [
-            (place, one, inner)
+            (place, candidate, inner)
             for place, search in enumerate(searches)
-            for one in search[:kept]
+            for candidate in search[:kept]
             for inner in inner_folds
         ]
-        answers = fit([(place, one.trial, inner) for place, one, inner in fits])
-        for (place, one, inner), own in zip(fits, answers, strict=True):
-            one.take(own, val_labels[place][inner])
+        answers = fit([(place, candidate.trial, inner) for place, candidate, inner in fits])
+        for (place, candidate, inner), own in zip(fits, answers, strict=True):
+            candidate.take(own, val_labels[place][inner])
         for search in searches:
-            search[:kept] = sorted(search[:kept], key=lambda one: (one.val_mae, trials.index(one.trial)))
+            search[:kept] = sorted(
+                search[:kept], key=lambda candidate: (candidate.val_mae, trials.index(candidate.trial))
+            )
     return searches

@@ -9,8 +9,10 @@ from cpl_core.experiments.study.plan import StudyFile, expand
 from cpl_core.experiments.study.task import Outcome, path_of, plan_of, planned
 from cpl_core.experiments.workers.cluster import run_on_cluster
 from cpl_core.experiments.workers.local import run_locally
+from cpl_core.methods.spec import MethodSpec, resolve_method
 from cpl_core.projections.umap_fit import project_runs
 from cpl_core.runs.reader import Run, UnreadableRun, read_progress
+from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Device
 from cpl_core.training.footprint import require_disk_for
 from cpl_core.training.plans import SeedPlan, report_data
@@ -24,6 +26,11 @@ def _committed_share(path: Path, epochs: int) -> float:
         return len(read_progress(path).validation) / epochs
     except UnreadableRun:
         return 0.0
+
+
+def _check(plan: SeedPlan, method: MethodSpec) -> RunInfo:
+    """Raises what would stop this run. Only a user's code, or an option without a flag, needs torch for that."""
+    return plan.info(method) if method.own or plan.settings.set else plan.shared_info
 
 
 def run_study(
@@ -40,7 +47,7 @@ def run_study(
     outcomes, to_train, plans = [], [], dict[int, SeedPlan]()
     for request in requests:
         try:
-            plan_of(request, study_id).info(request.methods[0])
+            _check(plan_of(request, study_id), resolve_method(request.methods[0]))
         except UserError as error:
             outcomes.append(Outcome(path_of(request), str(error)))
             continue

@@ -8,12 +8,14 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from cpl_core.backbones import placed_settings
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.errors import UserError, unknown
-from cpl_core.methods.catalog import method_names, own_options, require_declared
+from cpl_core.methods.catalog import method_names
+from cpl_core.methods.spec import own_options, require_declared
 from cpl_core.own_code import placed_reference
 from cpl_core.settings import DataSpec, Device, Seed, Settings, Strict, TrainingRequest
-from cpl_core.training.backbone_names import placed_settings
+from cpl_core.training.defaults import setting_fields
 
 MAX_RUNS = 100_000
 
@@ -35,10 +37,10 @@ def read_study(path: Path, base: Path | None = None) -> StudyFile:
         study = StudyFile.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path.name} is not valid TOML in UTF-8: {error}.") from error
-    data, builtin = study.data, BUILTIN.get(study.data.source)
+    data, builtin = study.data, BUILTIN.get(str(study.data.source))
     if base and builtin and "root" in builtin.options and not data.root:
         # `base` holds a folder for each published set, or is this one's.
-        data = data.model_copy(update={"root": data.source if (base / data.source).is_dir() else "."})
+        data = data.model_copy(update={"root": data.source if (base / str(data.source)).is_dir() else "."})
     methods = tuple(placed_reference(name, path.parent) for name in study.methods)
     settings = placed_settings(study.settings, path.parent)
     data = data.placed_in(base or path.parent, builtin is not None)
@@ -48,7 +50,9 @@ def read_study(path: Path, base: Path | None = None) -> StudyFile:
 def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[TrainingRequest]:
     """One request a run. Each point of the sweep has its own folder under `out`."""
     methods, requests = method_names(study.methods), {}
-    own = own_options(methods)
+    # Only an option without a flag needs the methods' classes, and so torch.
+    is_flagged = {*study.settings, *study.sweep} <= {*Settings.model_fields, *DataSpec.model_fields}
+    own = {} if is_flagged else own_options(methods)
     for name in study.sweep.keys() - (known := [*own, *Settings.model_fields, *DataSpec.model_fields]):
         raise unknown("setting to sweep", name, known)
     for values in itertools.product(*study.sweep.values()):
@@ -56,14 +60,14 @@ def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[Trainin
         of_data = {name: value for name, value in point.items() if name in DataSpec.model_fields}
         data = DataSpec.model_validate(study.data.model_dump() | of_data)
         settings = Settings.with_own(
-            study.settings | {name: point[name] for name in point.keys() - of_data}, own
+            setting_fields(study.settings | {name: point[name] for name in point.keys() - of_data}), own
         )
         require_declared(dict(settings.set), methods)
         folder = out.resolve() / ",".join(
             re.sub(r"[^\w.=+-]", "_", f"{name}={value}") for name, value in point.items()
         )
         for (below, fold), seed, method in itertools.product(data.each_fold().items(), study.seeds, methods):
-            requests[folder / below, seed, method] = TrainingRequest(
+            requests[folder / below, seed, str(method)] = TrainingRequest(
                 data=fold,
                 out=str(folder / below),
                 methods=(method,),

@@ -15,7 +15,8 @@ from cpl_core.methods.catalog import method_rank
 from cpl_core.runs.reader import Run
 from cpl_core.runs.writer import RunRemoved
 from cpl_core.settings import DataSpec, Settings, TrainingRequest
-from cpl_core.training.plans import PlannedRun, SeedPlan
+from cpl_core.training.fit import PlannedRun
+from cpl_core.training.plans import SeedPlan
 from cpl_core.training.stack.grouping import MOST_RUNS, stack_key
 
 
@@ -68,7 +69,7 @@ def share_out(
     size = math.ceil(len(requests) / (workers * math.ceil(len(requests) / (workers * most))))
     tasks = []
     for kin in alike.values():
-        kin.sort(key=lambda request: (method_rank(request.methods[0]), request.methods[0]))
+        kin.sort(key=lambda request: (method_rank(name := str(request.methods[0])), name))
         count = math.ceil(len(kin) / size)
         tasks += [kin[len(kin) * place // count : len(kin) * (place + 1) // count] for place in range(count)]
     return tasks

@@ -4,9 +4,12 @@ from torch import Tensor, nn
 
 from cpl_core.methods.base import Blueprint
 from cpl_core.methods.baselines.classification import Classification
+from cpl_core.methods.options import Option
 
 
 class Cnnpor(Classification):
+    pair_weight = Option(1.0, tries=(0.1, 0.3, 1.0, 3.0))
+
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
         self.score = nn.Linear(blueprint.dim, 1, bias=False)
@@ -16,4 +19,4 @@ class Cnnpor(Classification):
         is_next = labels[None] == labels[:, None] + 1
         hinges = (1 - (scores.T - scores)).relu() * is_next
         pairwise = hinges.sum() / is_next.sum().clamp_min(1)
-        return super().losses(features, labels) | {"pairwise": self.blueprint.options.pair_weight * pairwise}
+        return super().losses(features, labels) | {"pairwise": self.pair_weight * pairwise}

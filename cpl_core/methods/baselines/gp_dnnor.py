@@ -13,6 +13,7 @@ from torch.nn.functional import pad, softplus
 
 from cpl_core.methods.base import Blueprint, Method
 from cpl_core.methods.baselines.ranking import shares_from_exceedance
+from cpl_core.methods.options import Option
 from cpl_core.methods.similarities import squared_distances
 
 INDUCING_POINTS = 32
@@ -81,6 +82,7 @@ def _log_normal_mass(low: Tensor, high: Tensor) -> Tensor:
 class GpDnnor(Method):
     nodes: Tensor
     node_weights: Tensor
+    gp_prior_weight = Option(1.0, tries=(0.1, 1.0, 3.0))
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
@@ -113,7 +115,5 @@ class GpDnnor(Method):
         low, high = edges.index_select(0, labels), edges.index_select(0, labels + 1)
         return {
             "likelihood": -(_log_normal_mass(low - scores, high - scores) * self.node_weights).sum(dim=1),
-            "prior": self.blueprint.options.gp_prior_weight
-            * self.process.kl_to_prior()
-            / self.blueprint.n_train,
+            "prior": self.gp_prior_weight * self.process.kl_to_prior() / self.blueprint.n_train,
         }

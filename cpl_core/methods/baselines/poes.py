@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from cpl_core.methods.base import Blueprint, Method
 from cpl_core.methods.losses import surprise
+from cpl_core.methods.options import Option
 
 DRAWS = 50
 MARGIN = 5.0
@@ -36,6 +37,8 @@ class Poes(Method):
     """Predicts the expected class, rounded. P comes from the Gaussian's mean, so that a prediction repeats."""
 
     stackable = False
+    poes_prior_weight = Option(1e-4, tries=(1e-5, 1e-4, 1e-2))
+    poes_triplet_weight = Option(1e-4, tries=(1e-5, 1e-4, 1e-2))
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
@@ -55,6 +58,6 @@ class Poes(Method):
         prior = (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=1) / 2
         return {
             "cross_entropy": surprise(self.logits(draws).log_softmax(dim=2).mean(dim=0), labels),
-            "prior": self.blueprint.options.poes_prior_weight * prior,
-            "triplet": self.blueprint.options.poes_triplet_weight * triplet_loss(mean, log_variance, labels),
+            "prior": self.poes_prior_weight * prior,
+            "triplet": self.poes_triplet_weight * triplet_loss(mean, log_variance, labels),
         }

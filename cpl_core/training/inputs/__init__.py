@@ -1,14 +1,29 @@
-"""Samples to a feed, by a run's recipe. Training and prediction both come through here."""
+"""Samples to a feed, by a run's recipe: one file for each kind of input. torch loads only where one trains."""
 
-import torch
+from typing import TYPE_CHECKING
 
 from cpl_core.data.dataset import Inputs
-from cpl_core.data.kind import kind_of
+from cpl_core.data.kinds import kind_of
 from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Settings
-from cpl_core.training.inputs.feeds import Feed
+from cpl_core.training.inputs import images, tensors, text, vectors
+from cpl_core.training.inputs.base import InputKind
 from cpl_core.watching import Watcher
 
+if TYPE_CHECKING:
+    import torch
 
-def make_feed(inputs: Inputs, info: RunInfo, device: torch.device, watcher: Watcher) -> Feed:
-    return kind_of(inputs).feed(inputs, info, Settings.with_own(info.settings), device, watcher)
+    from cpl_core.training.inputs.feeds import Feed
+
+INPUT_KINDS = {
+    kind.name: kind for kind in (vectors.Inputs(), images.Inputs(), text.Inputs(), tensors.Inputs())
+}
+
+
+def input_kind(inputs: Inputs) -> InputKind:
+    return INPUT_KINDS[kind_of(inputs).name]
+
+
+def make_feed(inputs: Inputs, info: RunInfo, device: "torch.device", watcher: Watcher) -> "Feed":
+    """Training and prediction both come through here."""
+    return input_kind(inputs).feed(inputs, info, Settings.with_own(info.settings), device, watcher)

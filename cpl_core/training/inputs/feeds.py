@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cpl_core.backbones import backbone_of
+from cpl_core.backbones.network import Network, network_of
 from cpl_core.data.tensors import Tensors, same_draws
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe
 from cpl_core.settings import CROPPING, Settings
-from cpl_core.training.backbones import Network, build_network
-from cpl_core.training.devices import free_memory
+from cpl_core.training.devices import free_memory, image_memory_format
 from cpl_core.training.devices import to_device as to_device
 from cpl_core.training.inputs import augment as changes
 
@@ -21,6 +22,8 @@ _UPLOAD_BLOCK = 256
 
 
 class Feed:
+    # Of the inputs that its batches hold.
+    kind = "vectors"
     device: torch.device
     sample_shape: tuple[int, ...]
     on_images: bool
@@ -42,9 +45,13 @@ class Feed:
         size = self.evaluation_size()
         return self.batches(rows, [min(size, len(rows) - start) for start in range(0, len(rows), size)])
 
+    def example(self) -> Tensor:
+        """A batch of two, on the CPU, to build a network for."""
+        return torch.zeros(2, *self.sample_shape)
+
     def network(self, settings: Settings, fetch_weights: bool) -> Network:
         """One that takes these batches."""
-        return build_network(settings, self.sample_shape, fetch_weights)
+        return network_of(backbone_of(settings, self.kind), settings, self.example(), fetch_weights)
 
 
 class VectorFeed(Feed):
@@ -64,7 +71,7 @@ class VectorFeed(Feed):
 class TensorFeed(Feed):
     """A user's samples, read batch by batch."""
 
-    on_images, is_heavy = False, True
+    kind, on_images, is_heavy = "tensors", False, True
 
     def __init__(self, tensors: Tensors, device: torch.device) -> None:
         self.tensors, self.device, self.sample_shape = tensors, device, tensors.shape
@@ -78,14 +85,14 @@ class TensorFeed(Feed):
     def evaluation_size(self) -> int:
         return min(256, max(8, 2**21 // math.prod(self.sample_shape)))
 
-    def network(self, settings: Settings, fetch_weights: bool) -> Network:
-        dtype = torch.from_numpy(np.zeros(1, self.tensors.dtype)).dtype
-        return build_network(settings, self.sample_shape, fetch_weights, dtype)
+    def example(self) -> Tensor:
+        return torch.from_numpy(np.zeros((2, *self.sample_shape), self.tensors.dtype))
 
 
 class ImageFeed(Feed):
     """(n, height, width, 3) bytes, which may lie on disk. They are scaled and augmented on the device."""
 
+    kind = "images"
     on_images = is_heavy = takes_half = True
 
     def __init__(
@@ -125,7 +132,7 @@ class ImageFeed(Feed):
             images = (images - self.mean).div_(self.std)
             if augment and self.augment == "strong":
                 images.masked_fill_(changes.erased_patches(len(images), height, width, self.device), 0)
-            yield images.contiguous(memory_format=torch.channels_last)
+            yield images.contiguous(memory_format=image_memory_format(self.device))
 
     def _pixels(self, batches: list[np.ndarray]) -> Iterator[Tensor]:
         if self._resident is not None:

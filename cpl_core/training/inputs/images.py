@@ -7,24 +7,21 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from cpl_core.backbones import backbone_of
+from cpl_core.backbones.timm import TimmModel
 from cpl_core.data.dataset import Samples
 from cpl_core.data.images.files import DECODING_THREADS, Images, Size
-from cpl_core.data.images.levels import Levels, fit_levels
-from cpl_core.data.kind import Kind, Preprocessing
-from cpl_core.errors import UserError, counted
-from cpl_core.runs.previews import thumbnail_sheet
-from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe, RunInfo, SampleTexts
+from cpl_core.data.images.levels import fit_levels
+from cpl_core.data.kinds import ImageKind
+from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe, RunInfo
 from cpl_core.settings import CROPPING, Settings
-from cpl_core.training.backbone_names import (
-    OWN_BACKBONES,
-    accepted_size,
-    is_own,
-    local_digest,
-    placed,
-    require_same_weights,
-    timm_config,
-)
 from cpl_core.training.inputs.array_cache import cached_rows
+from cpl_core.training.inputs.base import (
+    InputKind,
+    Preprocessing,
+    require_same_download,
+    require_same_weights,
+)
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -35,52 +32,15 @@ if TYPE_CHECKING:
 _BLOCK = 64
 
 
-class Inputs(Kind):
-    name, title = "images", "images"
-
-    def digest(self, inputs: Images) -> Iterator[bytes]:
-        yield inputs.digest.encode()
-
-    def joined(self, inputs: Images, others: Images) -> Images:
-        return inputs.followed_by(others)
-
-    def notes(self, inputs: Images) -> list[str]:
-        if not (deep := ~np.isnan(ranges := inputs.ranges)[:, 0]).any():
-            return []
-        return [
-            f"Found {counted(deep.sum(), 'image')} of more than 8 bits, with values from {np.nanmin(ranges):g} to "
-            f"{np.nanmax(ranges):g}. They share one scale, which is fitted on the training set."
-        ]
-
-    def at_levels(self, inputs: Images, levels: Levels | None) -> Images:
-        return inputs.with_levels(levels)
-
-    def preview(self, inputs: Images, rows: np.ndarray, texts: SampleTexts) -> bytes:
-        texts.tile, sheet = thumbnail_sheet(inputs, rows)
-        return sheet
-
-    def examples(self, inputs: Images, firsts: dict[str, int]) -> dict[str, np.ndarray]:
-        shown, size = inputs.fitted(), (160, max(16, min(320, round(160 * inputs.size[1] / inputs.size[0]))))
-        return {name: shown.pixels(row, size) for name, row in firsts.items()}
-
-    def with_backbone(self, settings: Settings) -> Settings:
-        backbone, weights = settings.backbone or "cnn", settings.weights
-        if backbone.startswith("local-dir:"):
-            backbone = placed(backbone)
-        return settings.model_copy(update={"backbone": backbone, "weights": weights and placed(weights)})
+class Inputs(ImageKind, InputKind):
+    reads = ("image_size", "augment")
 
     def defaults(self, settings: Settings, inputs: Images) -> dict[str, object]:
-        native, backbone = max(8, round(math.sqrt(math.prod(inputs.size)))), str(settings.backbone)
-        own_sizes = {"mlp": min(native, 32), "cnn": min(native, 64)}
-        if is_own(backbone):
-            return {"image_size": min(native, 224)}
-        return {"image_size": own_sizes.get(backbone) or timm_config(backbone)["input_size"][-1]}
+        native = max(8, round(math.sqrt(math.prod(inputs.size))))
+        return {"image_size": backbone_of(settings, self.name).image_size(native)}
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:
-        digest = local_digest(settings.weights or settings.backbone)
-        if settings.weights and not digest:
-            raise UserError(f"There is no file {settings.weights!r}. Check --weights.")
-        return {"images": image_recipe(settings, samples.inputs, training), "weights_digest": digest}
+        return {"images": image_recipe(settings, samples.inputs, training)}
 
     def recipe_notes(self, info: RunInfo) -> list[str]:
         assert info.images is not None
@@ -107,7 +67,7 @@ class Inputs(Kind):
         assert recipe is not None
         inputs = inputs.with_levels(recipe.levels)
         if settings.freeze:
-            require_same_weights(info, settings.weights or settings.backbone)
+            require_same_weights(info, TimmModel(str(settings.backbone)), settings)
             features = cached_rows(
                 (
                     "features-2",
@@ -115,10 +75,10 @@ class Inputs(Kind):
                     recipe,
                     settings.backbone,
                     settings.pretrained,
-                    info.weights_digest,
+                    info.weights_digest or info.hub_digest,
                 ),
                 len(inputs),
-                lambda: _frozen_features(inputs, recipe, settings, device, watcher),
+                lambda: _frozen_features(inputs, info, settings, device, watcher),
             )
             return VectorFeed(features, device)
         size = recipe.stored_size
@@ -140,8 +100,7 @@ class Inputs(Kind):
         pixels = ImageFeed(np.zeros((1, *recipe.stored_size[::-1], 3), np.uint8), recipe, "none", cpu)
         frozen, feed = None, cast("Feed", pixels)
         if settings.freeze:
-            require_same_weights(info, settings.weights or settings.backbone)
-            frozen, width = _frozen_body(recipe, settings)
+            frozen, width = _frozen_body(info, settings)
             feed = VectorFeed(np.zeros((1, width)), cpu)
         about: dict[str, object] = {"size": recipe.input_size, "levels": recipe.levels}
         about["centre_share"] = CENTRE_SHARE if settings.augment in CROPPING else None
@@ -151,17 +110,12 @@ class Inputs(Kind):
         )
 
 
-def _frozen_body(recipe: ImageRecipe, settings: Settings) -> tuple["torch.nn.Module", int]:
-    import torch
-
-    from cpl_core.training.backbones import timm_body
-
-    with torch.random.fork_rng(devices=[]):
-        # A model that is not pretrained must be the same one again at prediction.
-        torch.default_generator.manual_seed(0)
-        return timm_body(
-            str(settings.backbone), settings.pretrained, 0.0, recipe.input_size, settings.weights
-        )
+def _frozen_body(info: RunInfo, settings: Settings) -> tuple["torch.nn.Module", int]:
+    assert info.images is not None
+    model = TimmModel(str(settings.backbone))
+    require_same_weights(info, model, settings)
+    require_same_download(info, model, settings)
+    return model.frozen_body(settings, info.images.input_size)
 
 
 def image_recipe(settings: Settings, images: Images, rows: np.ndarray | slice = slice(None)) -> ImageRecipe:
@@ -169,16 +123,13 @@ def image_recipe(settings: Settings, images: Images, rows: np.ndarray | slice = 
 
     `rows` are those that train.
     """
-    is_timm = settings.backbone not in OWN_BACKBONES and not is_own(settings.backbone)
-    config = timm_config(str(settings.backbone)) if is_timm else {}
+    backbone = backbone_of(settings, "images")
+    config = backbone.image_config()
     side, fixed = settings.image_size or 0, config.get("fixed_input_size", False)
     stretch = math.sqrt(min(4.0, max(0.25, images.size[0] / images.size[1])))
     crops = settings.augment in CROPPING
-    stored_size = input_size = (
-        (side, side) if fixed or crops else (round(side * stretch), round(side / stretch))
-    )
-    if config:
-        stored_size = input_size = accepted_size(str(settings.backbone), input_size)
+    input_size = (side, side) if fixed or crops else (round(side * stretch), round(side / stretch))
+    stored_size = input_size = backbone.accepted_size(input_size)
     if crops:
         scale = input_size[0] / CENTRE_SHARE * max(stretch, 1 / stretch)
         stored_size = round(scale * stretch), round(scale / stretch)
@@ -203,18 +154,20 @@ def _resized(images: Images, size: Size, task: str, watcher: Watcher) -> Iterato
 
 
 def _frozen_features(
-    images: Images, recipe: ImageRecipe, settings: Settings, device: "torch.device", watcher: Watcher
+    images: Images, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
 ) -> Iterator[np.ndarray]:
     """In float32 on every device, so that a stored or exported model answers alike anywhere."""
     import torch
 
+    from cpl_core.training.devices import exact_float32
     from cpl_core.training.inputs.feeds import ImageFeed
 
-    body = _frozen_body(recipe, settings)[0].to(device).eval()
+    body, recipe = _frozen_body(info, settings)[0].to(device).eval(), info.images
+    assert recipe is not None
     blocks = _resized(images, recipe.stored_size, f"Features of {settings.backbone}", watcher)
     proportions = np.split(images.proportions, range(_BLOCK, len(images), _BLOCK))
     for pixels, own in zip(blocks, proportions, strict=True):
         for batch in ImageFeed(pixels, recipe, "none", device, own).in_order(np.arange(len(pixels))):
-            with torch.inference_mode():
+            with torch.inference_mode(), exact_float32():
                 features = body(batch).cpu().numpy()
             yield features

@@ -1,7 +1,5 @@
-"""Tables and arrays of vectors. A frame's columns are floats, or text categories in lower case."""
+"""Tables and arrays of vectors."""
 
-import math
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -9,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.data.dataset import Samples
-from cpl_core.data.kind import Kind, Preprocessing
+from cpl_core.data.kinds import VectorKind
 from cpl_core.data.tables.encoding import CLIP, ColumnCode, encode_columns, fit_columns
-from cpl_core.errors import UserError
-from cpl_core.runs.previews import SHOWN_CHARACTERS, SHOWN_COLUMNS
-from cpl_core.runs.schema import RunInfo, SampleTexts
+from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Settings
-from cpl_core.training.backbone_names import is_own
+from cpl_core.training.inputs.base import InputKind, Preprocessing
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -26,45 +22,8 @@ if TYPE_CHECKING:
 _NUMBER, _PIECE, _CATEGORY, _MISSING = range(4)
 
 
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float):
-        return "" if math.isnan(cell) else f"{cell:.7g}"
-    return "" if cell is None or cell is pd.NA else str(cell)[:SHOWN_CHARACTERS]
-
-
-class Inputs(Kind):
-    name, title = "vectors", "a table"
-
-    def digest(self, inputs: pd.DataFrame) -> Iterator[bytes]:
-        yield "\0".join(inputs.columns).casefold().encode()
-        for _, column in inputs.items():
-            if pd.api.types.is_float_dtype(column):
-                yield np.nan_to_num(column.to_numpy("<f4"), nan=-np.inf).tobytes()
-            else:
-                yield "\0".join(column.fillna("").tolist()).encode()
-
-    def joined(self, inputs: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame | None:
-        return pd.concat([inputs, others], ignore_index=True) if inputs.shape[1] == others.shape[1] else None
-
-    def preview(self, inputs: pd.DataFrame, rows: np.ndarray, texts: SampleTexts) -> None:
-        table = inputs.iloc[rows, :SHOWN_COLUMNS]
-        texts.columns = [str(name) for name in table.columns]
-        texts.cells = [[_cell_text(cell) for cell in row] for row in table.to_numpy(dtype=object)]
-
-    def examples(self, inputs: pd.DataFrame, firsts: dict[str, int]) -> pd.DataFrame:
-        return inputs.head(4).copy()
-
-    def with_backbone(self, settings: Settings) -> Settings:
-        backbone = settings.backbone or "mlp"
-        if backbone != "mlp" and not is_own(backbone):
-            raise UserError(
-                f"The backbone {backbone!r} needs images or text. For a table use mlp, or add --text-column, "
-                "or --images and --image-column."
-            )
-        return settings.model_copy(update={"backbone": backbone})
-
-    def gives_vectors(self, settings: Settings) -> bool:
-        return True
+class Inputs(VectorKind, InputKind):
+    reads = ("pieces",)
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:
         return {
@@ -94,8 +53,8 @@ class Inputs(Kind):
 
         codes = info.columns or []
         # For each of the network's inputs: its column, its kind, and two numbers.
-        plan = [(place, *one) for place, code in enumerate(codes) for one in _input_plan(code)]
-        sources, kinds, starts, spans = (torch.tensor(one) for one in zip(*plan, strict=True))
+        plan = [(place, *step) for place, code in enumerate(codes) for step in _input_plan(code)]
+        sources, kinds, starts, spans = (torch.tensor(column) for column in zip(*plan, strict=True))
         means, scales = (
             torch.tensor([getattr(code, name) for code in codes], dtype=torch.float64)
             for name in ("mean", "scale")

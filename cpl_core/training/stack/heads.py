@@ -18,13 +18,13 @@ from cpl_core.training.stack.packs import Pack, ParameterPack
 def head_kind(learner: Learner) -> Hashable:
     """Equal for runs whose losses differ in nothing but numbers."""
     blueprint = learner.model.method.blueprint
-    if learner.model.method.is_own:
-        return blueprint
-    return blueprint.name, *(value for _, value in blueprint.options if not isinstance(value, float))
+    if learner.model.method.is_custom:
+        return id(type(learner.model.method)), blueprint
+    return blueprint.name, *(value for value in blueprint.values.values() if not isinstance(value, float))
 
 
 def _numbers(method: Method) -> dict[str, float]:
-    options = {name: value for name, value in method.blueprint.options if isinstance(value, float)}
+    options = {name: value for name, value in method.blueprint.values.items() if isinstance(value, float)}
     return options | {"n_train": float(method.blueprint.n_train)}
 
 
@@ -47,6 +47,8 @@ class _Loss(nn.Module):
                 n_train=n_train,  # type: ignore[arg-type]
                 options=blueprint.options.model_copy(update=options),
             )
+            for module in self.method.modules():
+                vars(module).update({name: options[name] for name in options.keys() & vars(module).keys()})
         terms = self.method.unchecked_loss_terms(features, labels, weights)
         self.names = list(terms)
         return torch.stack(list(terms.values()))

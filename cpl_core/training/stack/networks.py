@@ -5,7 +5,7 @@ from itertools import repeat
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from cpl_core.training.devices import half_precision, reseed, to_device
 from cpl_core.training.inputs.feeds import VectorFeed
@@ -17,27 +17,49 @@ from cpl_core.training.stack.packs import Pack, ParameterPack
 
 def _pack(learners: Sequence[Learner], together: bool) -> ParameterPack:
     members = [
-        {name: one for name, one in learner.model.network.named_parameters() if one.requires_grad}
+        {name: weight for name, weight in learner.model.network.named_parameters() if weight.requires_grad}
         for learner in learners
     ]
     return ParameterPack(members, [learner.network_rate for learner in learners], together)
 
 
-class StackedMlps:
-    """The MLPs of R runs on vectors. Each layer is one batched product."""
+class _StackedLayers:
+    """A dense backbone's layers for one step of R runs. Each is one batched product."""
+
+    def __init__(self, weights: dict[str, Tensor], kept: dict[str, Tensor]) -> None:
+        self._weights, self._kept = weights, kept
+
+    def product(self, layer: str, units: Tensor) -> Tensor:
+        weight, bias = self._weights[f"{layer}.weight"], self._weights[f"{layer}.bias"]
+        return torch.bmm(units, weight.mT).add_(bias[:, None])
+
+    def linear(self, name: str, units: Tensor) -> Tensor:
+        return self.product(f"body.{name}", units)
+
+    def hidden(self, name: str, units: Tensor) -> Tensor:
+        units = self.linear(name, units)
+        return (units.mul_(self._kept[name]) if self._kept else units).relu_()
+
+
+class StackedNetworks:
+    """The dense backbones of R runs on vectors."""
 
     def __init__(self, learners: Sequence[Learner]) -> None:
         first = learners[0]
-        self.pack, self._steps = _pack(learners, together=True), first.steps_per_epoch
-        self._layers = [
-            name for name, one in first.model.network.named_modules() if isinstance(one, nn.Linear)
+        assert first.stacked is not None
+        self.pack, self._steps, self._backbone = (
+            _pack(learners, together=True),
+            first.steps_per_epoch,
+            first.stacked,
+        )
+        scalings = [
+            dict(learner.model.network.get_submodule("body.0").named_buffers()) for learner in learners
         ]
-        scalings = [dict(learner.model.network.body[0].named_buffers()) for learner in learners]  # type: ignore[index]
         self._scaling = Pack(scalings).stacked if scalings[0] else None
         any_dropout = any(learner.settings.dropout for learner in learners)
-        self._dropout = Dropout(learners, len(self._layers) - 1) if any_dropout else None
+        self._dropout = Dropout(learners, len(self._backbone.layers)) if any_dropout else None
         # Each split scales the columns by its own training set, so runs can differ in their vectors.
-        tables = {one.feed: one.feed.vectors for one in learners if isinstance(one.feed, VectorFeed)}
+        tables = {run.feed: run.feed.vectors for run in learners if isinstance(run.feed, VectorFeed)}
         starts = dict(zip(tables, np.cumsum([0, *map(len, tables.values())]), strict=False))
         self._starts = np.array([starts[learner.feed] for learner in learners])  # type: ignore[index]
         self._vectors = torch.cat(list(tables.values())) if len(tables) > 1 else next(iter(tables.values()))
@@ -52,14 +74,8 @@ class StackedMlps:
             units = self._vectors.index_select(0, seen.flatten()).unflatten(0, seen.shape)
             if self._scaling:
                 units.sub_(self._scaling["mean"][:, None]).div_(self._scaling["scale"][:, None])
-            for depth, layer in enumerate(self._layers[:-1]):
-                units = self._linear(layer, units)
-                units = (units.mul_(kept[depth]) if kept else units).relu_()
-            yield self._linear(self._layers[-1], units)
-
-    def _linear(self, layer: str, inputs: Tensor) -> Tensor:
-        weight, bias = self.pack.stacked[f"{layer}.weight"], self.pack.stacked[f"{layer}.bias"]
-        return torch.bmm(inputs, weight.mT).add_(bias[:, None])
+            layers = _StackedLayers(self.pack.stacked, dict(zip(self._backbone.layers, kept, strict=False)))
+            yield layers.product("to_features", self._backbone.forward(layers, units))
 
 
 class SingleNetwork:

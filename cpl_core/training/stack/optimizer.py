@@ -57,7 +57,7 @@ class StackedOptimizer:
                 pieces[name].append(block[rows[0] : rows[-1] + 1])
             if self._optimizer == "adamw":
                 pieces["step"].append(pack.values.new_zeros(()))
-                for parameter in (one for row in rows for one in pack.members[row].values()):
+                for parameter in (weight for row in rows for weight in pack.members[row].values()):
                     self._state[parameter]["step"] = pieces["step"][-1]
 
     def state(self, parameters: Sequence[Tensor]) -> dict[str, Tensor]:
@@ -76,6 +76,8 @@ class StackedOptimizer:
         found = torch.autograd.grad(loss * scale.factor if scale else loss, self._leaves, allow_unused=True)
         for slot, gradient in zip(self._slots, found, strict=True):
             slot.zero_() if gradient is None else slot.copy_(gradient)
+        for pack in self._packs:
+            pack.take_back()
         if scale:
             overflowed = ~torch.stack([pack.gradients.isfinite().all() for pack in self._packs]).all()
         for (rate, decay), pieces in self._pieces.items():

@@ -30,7 +30,9 @@ class Pack:
             self._places[name] = tensor.shape, tensor.stride(), width
             width += _ALIGNMENT * math.ceil(tensor.numel() / _ALIGNMENT)
         self.values = next(iter(members[0].values())).new_zeros(len(members), width)
-        self.stacked = {name: _point(one.new_empty(0), one) for name, one in self.views(self.values).items()}
+        self.stacked = {
+            name: _point(view.new_empty(0), view) for name, view in self.views(self.values).items()
+        }
         for name, view in self.stacked.items():
             for member, row in zip(members, view, strict=True):
                 _point(member[name], row.copy_(member[name]))
@@ -59,3 +61,11 @@ class ParameterPack(Pack):
         else:
             self.leaves = [member[name] for name in gradients for member in members]
             self.slots = [row for view in gradients.values() for row in view]
+        self._rows = [] if together else [leaf.detach() for leaf in self.leaves]
+
+    @torch.no_grad()
+    def take_back(self) -> None:
+        """A network that rebinds a weight, as a max-norm or an RNN's flattening does, takes it out of the pack."""
+        for leaf, row in zip(self.leaves, self._rows, strict=False):
+            if leaf.untyped_storage() is not row.untyped_storage():
+                _point(leaf, row.copy_(leaf))

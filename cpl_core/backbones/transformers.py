@@ -1,6 +1,7 @@
-"""Hugging Face's text encoders as backbones. No code that comes with a model is ever run."""
+"""Hugging Face's text encoders and their tokenizers, as torch modules. No code that comes with a model is ever run."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -10,17 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from cpl_core.backbones.pretrained import tensors_digest
 from cpl_core.errors import UserError, first_line
-from cpl_core.settings import Settings
-from cpl_core.training.backbones import Network
-from cpl_core.training.devices import to_device
-from cpl_core.training.inputs.feeds import Feed
-from cpl_core.watching import Watcher
 
 # Fills a batch's shorter texts, whatever token the encoder itself pads with.
 PADDING = -1
-_BATCH = 64
-# Texts are embedded in the order of their length, within blocks of this many.
+# Texts are tokenised this many at a time.
 _BLOCK = 2048
 
 
@@ -72,12 +68,18 @@ class Encoder(nn.Module):
     def __init__(self, name: str, all_layers: bool, fetch_weights: bool = True) -> None:
         super().__init__()
         safely = {"trust_remote_code": False, "dtype": torch.float32}
+        drawn: set[str] = set()
         with _library(name) as transformers:
             if fetch_weights:
-                model = transformers.AutoModel.from_pretrained(name, **safely)
+                model, found = transformers.AutoModel.from_pretrained(
+                    name, output_loading_info=True, **safely
+                )
+                drawn = set(found["missing_keys"])
             else:
                 config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
                 model = transformers.AutoModel.from_config(config, **safely)
+            # Those that the download holds. Any other, such as BERT's pooler, is drawn at random and never used.
+            self.downloaded = [weight for key, weight in model.named_parameters() if key not in drawn]
             self.model = model.get_encoder() if model.config.is_encoder_decoder else model
             self.all_layers, self._pad = all_layers, getattr(model.config, "pad_token_id", None) or 0
             with torch.no_grad():
@@ -94,30 +96,8 @@ class Encoder(nn.Module):
         last = states.last_hidden_state
         if not self.all_layers:
             return (last * shares).sum(dim=1)
-        layers = [one for one in states.hidden_states if one.shape == last.shape]
-        return torch.stack([normalize((one * shares).sum(dim=1), dim=1) for one in layers]).mean(dim=0)
-
-
-class TokenFeed(Feed):
-    """A batch is (B, L), as long as its longest text."""
-
-    on_images, is_heavy, takes_half, sample_shape = False, True, True, (1,)
-
-    def __init__(self, tokens: list[np.ndarray], device: torch.device) -> None:
-        self.tokens, self.device = tokens, device
-
-    def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
-        for batch in np.split(rows, np.cumsum(sizes)[:-1]):
-            texts = [torch.from_numpy(self.tokens[row]).long() for row in batch]
-            yield to_device(nn.utils.rnn.pad_sequence(texts, True, PADDING), self.device)
-
-    def evaluation_size(self) -> int:
-        return _BATCH
-
-    def network(self, settings: Settings, fetch_weights: bool) -> Network:
-        encoder = Encoder(str(settings.backbone), all_layers=False, fetch_weights=fetch_weights)
-        body = nn.Sequential(encoder, nn.Dropout(settings.dropout or 0.0))
-        return Network(body.train(), encoder.width, settings.dim)
+        layers = [layer for layer in states.hidden_states if layer.shape == last.shape]
+        return torch.stack([normalize((layer * shares).sum(dim=1), dim=1) for layer in layers]).mean(dim=0)
 
 
 def frozen_encoder(name: str) -> Encoder:
@@ -125,14 +105,8 @@ def frozen_encoder(name: str) -> Encoder:
         return Encoder(name, all_layers=True).eval()
 
 
-def embeddings(name: str, feed: TokenFeed, watcher: Watcher) -> Iterator[np.ndarray]:
-    """Blocks of (n, width), in float32."""
-    encoder, count = frozen_encoder(name).to(feed.device), len(feed.tokens)
-    for start in range(0, count, _BLOCK):
-        order = np.argsort([len(one) for one in feed.tokens[start : start + _BLOCK]], kind="stable")
-        found: list[np.ndarray] = []
-        for batch in feed.in_order(start + order):
-            with torch.inference_mode():
-                found.append(encoder(batch).cpu().numpy())
-            watcher.progress(f"Embeddings of {name}", start + sum(map(len, found)), count)
-        yield np.concatenate(found)[np.argsort(order)]
+def download_digest(name: str, with_weights: bool) -> str:
+    """Of its vocabulary, and perhaps its weights."""
+    words = repr(sorted(_tokenizer(name)[0].get_vocab().items()))
+    weights = tensors_digest(frozen_encoder(name).downloaded) if with_weights else ""
+    return hashlib.sha256(f"{words}{weights}".encode(errors="replace")).hexdigest()[:16]

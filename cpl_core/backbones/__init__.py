@@ -1,0 +1,54 @@
+"""The networks between the inputs and the features: one file each, behind the interface in `base.py`."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from cpl_core.backbones.base import Backbone
+from cpl_core.backbones.custom import CustomBackbone, custom_reference, is_custom
+from cpl_core.backbones.encoder import DEFAULT_ENCODER, TextEncoder
+from cpl_core.backbones.pretrained import placed
+from cpl_core.backbones.timm import TimmModel
+from cpl_core.errors import UserError
+from cpl_core.own_code import CodeReference, placed_reference
+from cpl_core.settings import Settings
+
+# By name, "module:Class" in this package.
+BUILTIN_BACKBONES = {
+    "mlp": "mlp:Mlp",
+    "cnn": "cnn:Cnn",
+}
+_DEFAULTS = {"vectors": "mlp", "images": "cnn", "text": DEFAULT_ENCODER, "tensors": "mlp"}
+
+
+def backbone_of(settings: Settings, kind: str = "vectors") -> Backbone:
+    """The one place where a backbone's name is read. Any that is not ours is a hub's, for this kind of input."""
+    asked = custom_reference(settings.backbone or _DEFAULTS[kind])
+    if is_custom(asked):
+        return CustomBackbone(str(asked), asked if isinstance(asked, CodeReference) else None)
+    if asked in BUILTIN_BACKBONES:
+        module, _, name = BUILTIN_BACKBONES[asked].partition(":")
+        return getattr(import_module(f"{__name__}.{module}"), name)()
+    return TextEncoder(asked) if kind == "text" else TimmModel(asked)
+
+
+def checked_backbone(settings: Settings, kind: str) -> Settings:
+    """With the backbone filled in. One that suits neither this kind nor the settings is an error."""
+    backbone = backbone_of(settings, kind)
+    if kind not in backbone.takes:
+        raise UserError(
+            f"For text, --backbone names a Hugging Face encoder, such as {DEFAULT_ENCODER}, or its folder."
+            if kind == "text"
+            else f"The backbone {backbone.name!r} needs images or text. For a table use mlp, or add --text-column, "
+            "or --images and --image-column."
+        )
+    return backbone.checked(settings.model_copy(update={"backbone": backbone.code or backbone.name}))
+
+
+def placed_settings(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """With the backbone's and the weights' paths counted from `folder`."""
+    return settings | {
+        name: placed(placed_reference(value, folder), folder)
+        for name in ("backbone", "weights")
+        if isinstance(value := settings.get(name), str) and value not in BUILTIN_BACKBONES
+    }

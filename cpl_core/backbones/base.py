@@ -1,0 +1,101 @@
+"""What every backbone offers. torch loads only once a network is built, so a study is planned without it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from cpl_core.errors import UserError
+from cpl_core.settings import DEFAULT_EPOCHS, LEAST_STEPS, Settings
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from cpl_core.backbones.dense import DenseBackbone
+    from cpl_core.own_code import CodeReference
+
+# By setting, the values that a comparison tries.
+Space = Mapping[str, Sequence[Any]]
+# The settings that belong to backbones.
+BACKBONE_SETTINGS = ("freeze", "fine_tune", "pretrained", "weights", "width", "dropout")
+
+
+class Backbone:
+    """The network between the inputs and the features. A subclass writes `body`, and what else differs."""
+
+    name: str
+    # The kinds of input that it takes.
+    takes: tuple[str, ...] = ("images",)
+    # Whether it can lie channels-last in memory, which is faster but breaks a `view`.
+    takes_channels_last = True
+    # A user's function, if it is one.
+    code: "CodeReference | None" = None
+
+    def body(self, settings: Settings, example: "Tensor", fetch_weights: bool) -> tuple["nn.Module", int]:
+        """A module from a batch like `example` to (B, width), and that width."""
+        raise NotImplementedError
+
+    def stacked(self, settings: Settings) -> "DenseBackbone | None":
+        """What trains, if many runs of it on vectors can be one batched model."""
+        return None
+
+    def reads(self, settings: Settings) -> tuple[str, ...]:
+        """Those of `BACKBONE_SETTINGS` that can change it."""
+        return ("dropout",)
+
+    def checked(self, settings: Settings) -> Settings:
+        """With its paths placed. A setting that it cannot follow is an error. Nothing is loaded."""
+        if settings.fine_tune:
+            raise UserError("--fine-tune needs a pretrained model: add --text-column, or a timm --backbone.")
+        if settings.weights:
+            raise UserError("--weights are for a pretrained timm model. Name it with --backbone.")
+        if settings.freeze:
+            raise UserError(
+                "--freeze needs a pretrained model. Add --backbone resnet18.a1_in1k, or another timm name."
+            )
+        return settings
+
+    def defaults(self, settings: Settings, samples: float, on_vectors: bool) -> dict[str, object]:
+        """For the settings that are left open, on about so many samples. docs/results.md says how they were tuned."""
+        if on_vectors:
+            return small_network_defaults(settings, samples)
+        # Each tracked sample is a pass through the network at every snapshot.
+        return {"batch_size": 32, "lr": 1e-3, "dropout": 0.0, "tracked": 300, "least_steps": 0}
+
+    def tries(self, defaults: Settings) -> Space:
+        """Around these resolved settings."""
+        rates = [float(f"{factor * (defaults.lr or 0):.1g}") for factor in (1 / 3, 1, 3)]
+        if self.stacked(defaults):
+            return {"lr": rates, "dropout": (0.0, 0.1, 0.3), "weight_decay": (0.01, 0.3)}
+        return {"lr": rates, "weight_decay": (0.01, 0.1, 1.0)}
+
+    def image_size(self, native: int) -> int:
+        """The side to resize to, where the images' own is about `native`."""
+        return min(native, 224)
+
+    def image_config(self) -> dict[str, Any]:
+        """Any `mean`, `std` and `fixed_input_size` that it was pretrained with."""
+        return {}
+
+    def accepted_size(self, wanted: tuple[int, int]) -> tuple[int, int]:
+        """The (width, height) nearest to `wanted` that it takes."""
+        return wanted
+
+    def local_digest(self, settings: Settings) -> str | None:
+        """Of pretrained weights in a file or a folder."""
+        return None
+
+    def hub_digest(self, settings: Settings) -> str | None:
+        """Of what it downloads and a run does not store. This loads the model."""
+        return None
+
+
+def small_network_defaults(settings: Settings, samples: float) -> dict[str, object]:
+    # 64, but less where an epoch would have too few steps to learn, and more where it would have over a hundred.
+    batch = max(min(64, samples / 24), samples / 150)
+    return {
+        "batch_size": min(1024, max(16, 2 ** round(math.log2(batch)))),
+        "lr": 3e-3,
+        "dropout": 0.3 if settings.freeze else 0.1,
+        "tracked": 1000,
+        "least_steps": LEAST_STEPS if settings.epochs == DEFAULT_EPOCHS else 0,
+    }

@@ -1,0 +1,92 @@
+"""The torch modules that backbones are made of, and the network from inputs to (B, D) features."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout
+
+from cpl_core.backbones import backbone_of
+from cpl_core.backbones.base import Backbone
+from cpl_core.backbones.dense import DenseBackbone
+from cpl_core.settings import Settings
+
+
+class Network(nn.Module):
+    """A body, in half precision where that is given, and a float32 linear map to the feature space."""
+
+    def __init__(self, body: nn.Module, width: int, dim: int) -> None:
+        super().__init__()
+        self.body = body
+        self.to_features = nn.Linear(width, dim)
+
+    def forward(self, inputs: Tensor, precision: torch.dtype | None = None) -> Tensor:
+        with torch.autocast(inputs.device.type, precision, enabled=precision is not None):
+            hidden = self.body(inputs)
+        return self.to_features(hidden.to(self.to_features.weight.dtype))
+
+
+class Contiguous(nn.Module):
+    """Images come with their channels last in memory, on which a network's `view` would fail."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return inputs.contiguous()
+
+
+class Standardise(nn.Module):
+    """Scales a frozen model's features by their mean and deviation in the training set."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+
+    def fit(self, vectors: Tensor) -> None:
+        deviation = vectors.std(dim=0, correction=0)
+        self.mean.copy_(vectors.mean(dim=0))
+        # A channel that is nearly dead in training must not be blown up.
+        self.scale.copy_(deviation.clamp_min(0.1 * deviation.mean() + 1e-8))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return (vectors - self.mean) / self.scale
+
+
+class DenseBody(nn.Module):
+    """One run's layers of a dense backbone. The module "0" flattens the inputs, or scales a frozen model's."""
+
+    def __init__(self, backbone: DenseBackbone, n_inputs: int, settings: Settings) -> None:
+        super().__init__()
+        self.backbone, self.dropout = backbone, settings.dropout or 0.0
+        self.add_module("0", Standardise(n_inputs) if settings.freeze else nn.Flatten())
+        for place, name in enumerate(backbone.layers):
+            self.add_module(name, nn.Linear(settings.width if place else n_inputs, settings.width))
+
+    def linear(self, name: str, units: Tensor) -> Tensor:
+        return self.get_submodule(name)(units)
+
+    def hidden(self, name: str, units: Tensor) -> Tensor:
+        return dropout(self.linear(name, units).relu(), self.dropout, self.training)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.backbone.forward(self, self.get_submodule("0")(inputs))
+
+
+def network_of(
+    backbone: Backbone, settings: Settings, example: Tensor, fetch_weights: bool = True
+) -> Network:
+    """What trains, for resolved settings and batches like `example`. Of a frozen model, that is the MLP after it."""
+    body, width = (backbone.stacked(settings) or backbone).body(settings, example, fetch_weights)
+    return Network(body, width, settings.dim)
+
+
+def build_network(
+    settings: Settings,
+    sample_shape: tuple[int, ...],
+    fetch_weights: bool = True,
+    dtype: torch.dtype = torch.float32,
+) -> Network:
+    """The same by the settings' backbone, for inputs of this shape: (features,) or (3, height, width)."""
+    return network_of(
+        backbone_of(settings), settings, torch.zeros(2, *sample_shape, dtype=dtype), fetch_weights
+    )

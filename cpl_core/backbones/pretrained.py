@@ -1,0 +1,60 @@
+"""What timm's models and text encoders share: weights from a hub or a folder, which may be kept frozen."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cpl_core.backbones.base import Backbone
+from cpl_core.backbones.mlp import Mlp
+from cpl_core.settings import Settings
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+LOCAL = "local-dir:"
+
+
+class PretrainedBackbone(Backbone):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def stacked(self, settings: Settings) -> Mlp | None:
+        return Mlp() if settings.freeze else None
+
+    def reads(self, settings: Settings) -> tuple[str, ...]:
+        return ("freeze", "dropout", *["width"] * settings.freeze)
+
+    def local_digest(self, settings: Settings) -> str | None:
+        return local_digest(settings.weights or self.name)
+
+
+def tensors_digest(tensors: Iterable["Tensor"]) -> str:
+    """Of their values alone, since a library may rename or reorder its layers."""
+    each = sorted(hashlib.sha256(tensor.detach().float().numpy().tobytes()).digest() for tensor in tensors)
+    return hashlib.sha256(b"".join(each)).hexdigest()[:16]
+
+
+def placed(name: str, folder: Path = Path()) -> str:
+    """A file or folder on this machine by its whole path. Any other name stays as it is."""
+    path = folder / Path(name.removeprefix(LOCAL)).expanduser()
+    return LOCAL * name.startswith(LOCAL) + str(path.resolve()) if os.path.exists(path) else name  # noqa: PTH110
+
+
+def local_digest(name: str | None) -> str | None:
+    """Of the file, or the folder's files, that `name` leads to. None for a name on a hub."""
+    path = Path((name or "").removeprefix(LOCAL))
+    if not path.is_absolute() or not path.exists():
+        return None
+    files = [path] if path.is_file() else sorted(filter(Path.is_file, path.glob("[!.]*")))
+    return hashlib.sha256(
+        "".join(_file_digest(file, file.stat().st_mtime_ns) for file in files).encode()
+    ).hexdigest()[:16]
+
+
+@cache
+def _file_digest(path: Path, changed: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,170 @@
+"""Any of timm's image models, fine-tuned or frozen."""
+
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cpl_core.backbones.pretrained import LOCAL, PretrainedBackbone, placed, tensors_digest
+from cpl_core.errors import UserError, first_line, listed
+from cpl_core.settings import Settings
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+# Models cut an image into patches, or halve it several times.
+_MULTIPLES = (1, 4, 8, 14, 16, 32, 64, 96, 224)
+
+
+class TimmModel(PretrainedBackbone):
+    def body(self, settings: Settings, example: "Tensor", fetch_weights: bool) -> tuple["nn.Module", int]:
+        pretrained, size = settings.pretrained and fetch_weights, (example.shape[3], example.shape[2])
+        return timm_body(self.name, pretrained, settings.dropout or 0.0, size, settings.weights)
+
+    def frozen_body(self, settings: Settings, size: tuple[int, int] | None) -> tuple["nn.Module", int]:
+        import torch
+
+        with torch.random.fork_rng(devices=[]):
+            # A model that is not pretrained must be the same one again at prediction.
+            torch.default_generator.manual_seed(0)
+            return timm_body(self.name, settings.pretrained, 0.0, size, settings.weights)
+
+    def reads(self, settings: Settings) -> tuple[str, ...]:
+        return (*super().reads(settings), "pretrained", "weights")
+
+    def checked(self, settings: Settings) -> Settings:
+        if settings.weights and not settings.pretrained:
+            raise UserError("--weights are for a pretrained timm model. Leave out --no-pretrained.")
+        name = placed(self.name) if self.name.startswith(LOCAL) else self.name
+        return settings.model_copy(
+            update={"backbone": name, "weights": settings.weights and placed(settings.weights)}
+        )
+
+    def defaults(self, settings: Settings, samples: float, on_vectors: bool) -> dict[str, object]:
+        is_delicate = not on_vectors and "resnet" not in self.name
+        return super().defaults(settings, samples, on_vectors) | ({"lr": 1e-4} if is_delicate else {})
+
+    def image_size(self, native: int) -> int:
+        return self.image_config()["input_size"][-1]
+
+    def image_config(self) -> dict[str, Any]:
+        return timm_config(self.name)
+
+    def accepted_size(self, wanted: tuple[int, int]) -> tuple[int, int]:
+        return accepted_size(self.name, wanted)
+
+    def hub_digest(self, settings: Settings) -> str | None:
+        if not (settings.freeze and settings.pretrained) or settings.weights or self.name.startswith(LOCAL):
+            return None
+        # At its own size, where no weight is interpolated.
+        weights = self.frozen_body(settings, None)[0].state_dict().values()
+        return tensors_digest(tensor for tensor in weights if tensor.is_floating_point())
+
+
+def timm_config(name: str) -> dict[str, Any]:
+    import timm
+
+    if name.startswith(("hf-hub:", "hf_hub:", LOCAL)):
+        return _published_config(name)
+    try:
+        config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
+    except RuntimeError:
+        config = None
+    if config is None and Path(name).suffix in (".safetensors", ".pth", ".pt", ".bin", ".ckpt"):
+        raise UserError("A file of weights does not say its model. Write --backbone resnet18 --weights FILE.")
+    if config is None:
+        raise UserError(
+            f"There is no backbone {name!r}. Use mlp, cnn, a timm name such as resnet18.a1_in1k, "
+            "hf-hub:OWNER/MODEL, local-dir:FOLDER, or FILE.py:function."
+        )
+    return config.to_dict()
+
+
+@cache
+def _published_config(name: str) -> dict[str, Any]:
+    import timm
+    import torch
+
+    try:
+        with torch.device("meta"), torch.random.fork_rng(devices=[]):
+            model: Any = timm.create_model(name)
+    except Exception as error:
+        # The hub's client raises its own kinds of error, which change between versions.
+        raise UserError(
+            f"{name} could not be loaded: {first_line(error)} It needs a config.json in timm's format."
+        ) from error
+    return timm.models.PretrainedCfg().to_dict() | model.pretrained_cfg
+
+
+def size_option(name: str, size: tuple[int, int]) -> dict[str, Any]:
+    """What timm must be told to build a model of a fixed size for images of another (width, height)."""
+    config = timm_config(name)
+    is_other = config["fixed_input_size"] and size[::-1] != tuple(config["input_size"][1:])
+    return {"img_size": size[::-1]} if is_other else {}
+
+
+@cache
+def accepted_size(name: str, wanted: tuple[int, int]) -> tuple[int, int]:
+    """The (width, height) nearest to `wanted` that the model takes. It is tried on tensors with no memory."""
+    import timm
+    import torch
+
+    if wanted[::-1] == tuple(timm_config(name)["input_size"][1:]):
+        return wanted
+    for multiple in _MULTIPLES:
+        width, height = (multiple * max(1, round(side / multiple)) for side in wanted)
+        # A model refuses a size with any kind of error. If it refuses all, building it says why.
+        with suppress(Exception), torch.device("meta"), torch.no_grad(), torch.random.fork_rng(devices=[]):
+            body = timm.create_model(name, num_classes=0, **size_option(name, (width, height)))
+            body.eval()(torch.zeros(1, 3, height, width))
+            return width, height
+    return wanted
+
+
+def timm_body(
+    name: str,
+    pretrained: bool,
+    dropout: float = 0.0,
+    size: tuple[int, int] | None = None,
+    weights: str | None = None,
+) -> tuple["nn.Module", int]:
+    """The model without its classifier, and the width of its output, for images of (width, height)."""
+    import timm
+    import torch
+
+    size = size or timm_config(name)["input_size"][:0:-1]
+    assert size is not None
+    options = size_option(name, size)
+    if weights and pretrained:
+        options["pretrained_cfg_overlay"] = {"file": weights, "custom_load": False, "source": None}
+    try:
+        body = timm.create_model(name, pretrained=pretrained, num_classes=0, drop_rate=dropout, **options)
+    except Exception as error:
+        # The hub's client raises its own kinds of error, which change between versions.
+        advice = "Check the connection to huggingface.co" if pretrained else "Try another --image-size"
+        advice = "Check --weights" if weights and pretrained else advice
+        raise UserError(
+            f"{name} could not be loaded: {first_line(error)} {advice}, or choose another --backbone."
+        ) from error
+    if weights and pretrained:
+        _require_loaded(body, name, weights, options)
+    try:
+        with torch.no_grad():
+            _, width = body.eval()(torch.zeros(1, 3, *reversed(size))).shape
+    except (RuntimeError, AssertionError, ValueError, AttributeError) as error:
+        raise UserError(
+            f"{name} cannot take colour images of {size[0]} × {size[1]} pixels: {first_line(error)} "
+            "Choose another --image-size or --backbone."
+        ) from error
+    return body.train(), width
+
+
+def _require_loaded(body: "nn.Module", name: str, weights: str, options: dict[str, Any]) -> None:
+    """timm only logs the weights that a file lacks. They stay random, so a second load shows them."""
+    import timm
+    import torch
+
+    with torch.random.fork_rng(devices=[]):
+        again = timm.create_model(name, pretrained=True, num_classes=0, **options).state_dict()
+    if lacking := [key for key, weight in body.named_parameters() if not torch.equal(weight, again[key])]:
+        raise UserError(f"{weights} lacks {listed(lacking, 3)} of {name}. Check --backbone and --weights.")

@@ -1,0 +1,171 @@
+"""How tables, images, text and tensors differ as data. `training.inputs` adds how each becomes a network's input."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.data.images.arrays import ImageArray
+from cpl_core.data.images.levels import Levels
+from cpl_core.data.images.sets import Images
+from cpl_core.data.previews import SHOWN_CHARACTERS, SHOWN_COLUMNS, SHOWN_PROSE, SampleTexts, thumbnail_sheet
+from cpl_core.data.tensors import Tensors, same_draws
+from cpl_core.errors import counted
+from cpl_core.settings import Settings
+
+# A tensor's thumbnail is cut from about this many values across, so that large samples are never all held at once.
+_THUMBNAIL_VALUES = 128
+
+
+class Kind:
+    """`inputs` are all the samples' inputs, in the type that `KINDS` names."""
+
+    name: str
+    # As in "This run takes …".
+    title: str
+
+    def digest(self, inputs: Any) -> Iterator[bytes]:
+        """All that training sees of them."""
+        raise NotImplementedError
+
+    def joined(self, inputs: Any, others: Any) -> Any:
+        """One set after the other, or None where they are not alike."""
+        raise NotImplementedError
+
+    def notes(self, inputs: Any) -> list[str]:
+        return []
+
+    def at_levels(self, inputs: Any, levels: Levels | None) -> Any:
+        """As a run with this scale of brightness shows them."""
+        return inputs
+
+    def preview(self, inputs: Any, rows: np.ndarray, texts: SampleTexts) -> bytes | None:
+        """Fills in what the player shows of these rows, and returns any sheet of thumbnails."""
+        raise NotImplementedError
+
+    def examples(self, inputs: Any, firsts: dict[str, int]) -> pd.DataFrame | dict[str, np.ndarray]:
+        """A few to look at before training. `firsts` holds a row of each class, by its name."""
+        raise NotImplementedError
+
+    def gives_vectors(self, settings: Settings) -> bool:
+        """Whether a network gets one vector a sample. An MLP then trains on it, and so can a tree."""
+        return settings.freeze
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else f"{cell:.7g}"
+    return "" if cell is None or cell is pd.NA else str(cell)[:SHOWN_CHARACTERS]
+
+
+class VectorKind(Kind):
+    """A frame's columns are floats, or text categories in lower case."""
+
+    name, title = "vectors", "a table"
+
+    def digest(self, inputs: pd.DataFrame) -> Iterator[bytes]:
+        yield "\0".join(inputs.columns).casefold().encode()
+        for _, column in inputs.items():
+            if pd.api.types.is_float_dtype(column):
+                yield np.nan_to_num(column.to_numpy("<f4"), nan=-np.inf).tobytes()
+            else:
+                yield "\0".join(column.fillna("").tolist()).encode()
+
+    def joined(self, inputs: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame | None:
+        return pd.concat([inputs, others], ignore_index=True) if inputs.shape[1] == others.shape[1] else None
+
+    def preview(self, inputs: pd.DataFrame, rows: np.ndarray, texts: SampleTexts) -> None:
+        table = inputs.iloc[rows, :SHOWN_COLUMNS]
+        texts.columns = [str(name) for name in table.columns]
+        texts.cells = [[_cell_text(cell) for cell in row] for row in table.to_numpy(dtype=object)]
+
+    def examples(self, inputs: pd.DataFrame, firsts: dict[str, int]) -> pd.DataFrame:
+        return inputs.head(4).copy()
+
+    def gives_vectors(self, settings: Settings) -> bool:
+        return True
+
+
+class ImageKind(Kind):
+    name, title = "images", "images"
+
+    def digest(self, inputs: Images) -> Iterator[bytes]:
+        yield inputs.digest.encode()
+
+    def joined(self, inputs: Images, others: Images) -> Images:
+        return inputs.followed_by(others)
+
+    def notes(self, inputs: Images) -> list[str]:
+        if not (deep := ~np.isnan(ranges := inputs.ranges)[:, 0]).any():
+            return []
+        return [
+            f"Found {counted(deep.sum(), 'image')} of more than 8 bits, with values from {np.nanmin(ranges):g} to "
+            f"{np.nanmax(ranges):g}. They share one scale, which is fitted on the training set."
+        ]
+
+    def at_levels(self, inputs: Images, levels: Levels | None) -> Images:
+        return inputs.with_levels(levels)
+
+    def preview(self, inputs: Images, rows: np.ndarray, texts: SampleTexts) -> bytes:
+        texts.tile, sheet = thumbnail_sheet(inputs, rows)
+        return sheet
+
+    def examples(self, inputs: Images, firsts: dict[str, int]) -> dict[str, np.ndarray]:
+        shown, size = inputs.fitted(), (160, max(16, min(320, round(160 * inputs.size[1] / inputs.size[0]))))
+        return {name: shown.pixels(row, size) for name, row in firsts.items()}
+
+
+class TextKind(Kind):
+    name, title = "text", "text: a table with its text column, or a .txt file of one text a line"
+
+    def digest(self, inputs: pd.Series) -> Iterator[bytes]:
+        yield "\0".join(["text", *inputs]).encode(errors="replace")
+
+    def notes(self, inputs: pd.Series) -> list[str]:
+        repeats = int(inputs.duplicated().sum())
+        return [
+            f"Found {counted(repeats, 'repeated text')}. Copies across the split flatter the result."
+        ] * bool(repeats)
+
+    def preview(self, inputs: pd.Series, rows: np.ndarray, texts: SampleTexts) -> None:
+        texts.columns, texts.is_prose = [str(inputs.name)], True
+        texts.cells = [[text[:SHOWN_PROSE]] for text in inputs.iloc[rows]]
+
+    def examples(self, inputs: pd.Series, firsts: dict[str, int]) -> pd.DataFrame:
+        return pd.DataFrame({"class": list(firsts), "text": inputs.iloc[list(firsts.values())].tolist()})
+
+
+class TensorKind(Kind):
+    name, title = "tensors", "tensors, which cpl_core.predict takes as an array or a Dataset"
+
+    def digest(self, inputs: Tensors) -> Iterator[bytes]:
+        yield inputs.digest.encode()
+
+    def joined(self, inputs: Tensors, others: Tensors) -> Tensors | None:
+        return inputs.followed_by(others) if inputs.shape == others.shape else None
+
+    def preview(self, inputs: Tensors, rows: np.ndarray, texts: SampleTexts) -> bytes | None:
+        """As pictures, where they are shaped like some."""
+        shape = inputs.shape
+        if len(shape) != 2 and not (len(shape) == 3 and {shape[0], shape[2]} & {1, 3}):
+            return None
+        thinned = tuple(slice(None, None, math.ceil(side / _THUMBNAIL_VALUES)) for side in shape)
+        with same_draws():
+            images = ImageArray(np.stack([inputs[row][thinned].astype(np.float32) for row in rows]))
+        texts.tile, sheet = thumbnail_sheet(images, np.arange(len(rows)))
+        return sheet
+
+
+# By name, the type that holds each kind's samples.
+KINDS: dict[str, type] = {"vectors": pd.DataFrame, "images": Images, "text": pd.Series, "tensors": Tensors}
+_BY_NAME = {kind.name: kind for kind in (VectorKind(), ImageKind(), TextKind(), TensorKind())}
+
+
+def kind_named(name: str) -> Kind:
+    return _BY_NAME[name]
+
+
+def kind_of(inputs: object) -> Kind:
+    return kind_named(next(name for name, holder in KINDS.items() if isinstance(inputs, holder)))

@@ -1,0 +1,1 @@
+"""Telling one version of a user's code from another."""

@@ -1,0 +1,132 @@
+"""What makes two fits the same one. Resuming a run, reusing a result and grouping runs all ask it here."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from cpl_core.methods.catalog import METHODS
+from cpl_core.runs.schema import OwnCode, RunInfo
+from cpl_core.settings import MethodOptions, Settings
+
+if TYPE_CHECKING:
+    from cpl_core.runs.reader import Run
+
+_DEFAULTS = Settings().model_dump(exclude={"set", "least_steps"})
+
+
+@dataclass(frozen=True)
+class Identity:
+    """All that decides a fit's result. Its folder, its device and the settings that it never reads are no part."""
+
+    method: str
+    seed: int
+    # The data's fingerprint, and which of how many folds tests.
+    data: str
+    folds: int | None
+    fold: int | None
+    settings: dict[str, Any]
+    # A user's own method, and own backbone.
+    code: tuple[OwnCode | None, ...]
+    local_weights: str | None
+    hub_weights: str | None
+
+    @classmethod
+    def of(cls, info: RunInfo) -> Self:
+        # A setting that is newer than the run had its default then. A user's own loop has none of them.
+        settings = info.settings | {
+            name: value for name, value in _DEFAULTS.items() if name not in info.settings and info.kind
+        }
+        unused = {
+            "least_steps",
+            *(_unused_before_they_were_stored(info) if info.unused is None else info.unused),
+        }
+        folds = info.data.spec.get("folds")
+        return cls(
+            info.method,
+            info.seed,
+            info.data.fingerprint,
+            folds,
+            info.data.spec.get("fold") if folds else None,
+            {name: value for name, value in settings.items() if name not in unused},
+            info.own_code,
+            info.weights_digest,
+            info.hub_digest,
+        )
+
+    def changes_since(self, earlier: Self) -> list[str]:
+        """In words. Empty where both are the same fit."""
+        before, now = (
+            {"method": fit.method, "seed": fit.seed, **fit.settings, "folds": fit.folds, "fold": fit.fold}
+            for fit in (earlier, self)
+        )
+        changes = ["the data has changed"] * (earlier.data != self.data)
+        changes += [
+            f"{name} was {was}, now {value}"
+            for name, value in now.items()
+            if (was := before.get(name, _DEFAULTS.get(name))) != value
+        ]
+        for old, new in zip(earlier.code, self.code, strict=True):
+            if old and new and not old.is_same_as(new):
+                changes.append(f"the code of {new.origin} has changed")
+        if earlier.local_weights != self.local_weights or earlier.hub_weights not in (None, self.hub_weights):
+            changes.append("the backbone's weights have changed")
+        return changes
+
+    def has_same_code(self, other: Self) -> bool:
+        """And the same pretrained weights, as far as both know."""
+        pairs = zip(self.code, other.code, strict=True)
+        return (
+            all(ours.is_same_as(theirs) for ours, theirs in pairs if ours and theirs)
+            and self.local_weights == other.local_weights
+            and len({self.hub_weights, other.hub_weights} - {None}) < 2
+        )
+
+
+def code_versions(runs: Sequence["Run"]) -> list[str]:
+    """For each run, "" or, where one method on one backbone comes in several versions, what to call its own."""
+    versions: dict[tuple[str, str], list[list[Run]]] = defaultdict(list)
+    for run in runs:
+        known = versions[run.info.method, str(run.info.settings.get("backbone"))]
+        alike = (kin for kin in known if all(run.identity.has_same_code(other.identity) for other in kin))
+        if kin := next(alike, None):
+            kin.append(run)
+        else:
+            known.append([run])
+    labels: dict[int, str] = {}
+    for known in versions.values():
+        folders = [kin[0].path.parent.name for kin in known]
+        for number, (folder, kin) in enumerate(zip(folders, known, strict=True), start=1):
+            label = f"as in {folder}" if len(set(folders)) == len(folders) else f"version {number}"
+            labels |= {id(run): label if len(known) > 1 else "" for run in kin}
+    return [labels[id(run)] for run in runs]
+
+
+def _unused_before_they_were_stored(info: RunInfo) -> set[str]:
+    """By what the methods and backbones of releases 1.0 and 1.1 read."""
+    method, backbone, frozen = info.method, info.settings.get("backbone"), info.settings.get("freeze")
+    is_published = not info.own_backbone and backbone not in ("mlp", "cnn")
+    reads = {
+        "scale": info.similarity == "cosine",
+        "alpha soft_loss": method.startswith("soft-"),
+        "tau_poisson": method.startswith("soft-poisson"),
+        "tau_binomial": method.startswith("soft-binomial"),
+        "q_gradient": method.startswith(("hard-", "soft-")),
+        "sord_sharpness": method == "sord",
+        "pair_weight": method == "cnnpor",
+        "gp_prior_weight": method == "gp-dnnor",
+        "poes_prior_weight poes_triplet_weight": method == "poes",
+        "proxy_lr_factor": info.has_proxies or method in ("coral", "gp-dnnor") or bool(info.own_method),
+        "width": backbone == "mlp" or frozen,
+        "dropout": not info.own_backbone,
+        "freeze": is_published,
+        "pretrained weights": is_published and info.images,
+        "image_size augment": info.images,
+        "fine_tune max_tokens": info.text,
+        "pieces": info.columns,
+    }
+    unused = {name for names, is_read in reads.items() if not is_read for name in names.split()}
+    if method not in METHODS:
+        # A user's method may have read any that was given.
+        unused -= {name for name in MethodOptions.model_fields if info.settings.get(name) != _DEFAULTS[name]}
+    return unused

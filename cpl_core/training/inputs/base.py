@@ -1,0 +1,80 @@
+"""The one interface behind which each kind of input becomes what a network takes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cpl_core.data.dataset import Samples
+from cpl_core.data.kinds import Kind
+from cpl_core.errors import UserError
+from cpl_core.runs.schema import RunInfo
+from cpl_core.settings import Settings
+from cpl_core.watching import Watcher
+
+if TYPE_CHECKING:
+    import torch
+
+    from cpl_core.backbones.base import Backbone
+    from cpl_core.training.inputs.feeds import Feed
+
+
+@dataclass
+class Preprocessing:
+    """The front of an exported model. `prepare` takes batches like `examples`, and `frozen` what it gives."""
+
+    examples: dict[str, "torch.Tensor"]
+    prepare: Callable[..., "torch.Tensor"]
+    frozen: "torch.nn.Module | None"
+    # One that the run's network can be built for.
+    feed: "Feed"
+    # What a user must know to prepare the input.
+    about: dict[str, object]
+    has_any_length: bool = False
+
+
+class InputKind(Kind):
+    # The settings that only this kind reads.
+    reads: tuple[str, ...] = ()
+
+    def defaults(self, settings: Settings, inputs: Any) -> dict[str, object]:
+        """For settings that are left open, where this kind has its own."""
+        return {}
+
+    def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:
+        """The fields of `RunInfo` that say how inputs are prepared. `training` masks the samples that train."""
+        raise NotImplementedError
+
+    def recipe_notes(self, info: RunInfo) -> list[str]:
+        return []
+
+    def width(self, info: RunInfo) -> int | None:
+        """The numbers in one prepared sample. None where only the built backbone knows."""
+        return None
+
+    def feed(
+        self, inputs: Any, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
+    ) -> "Feed":
+        raise NotImplementedError
+
+    def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
+        raise NotImplementedError
+
+
+def require_same_weights(info: RunInfo, backbone: "Backbone", settings: Settings) -> None:
+    """A run stores no frozen model, so it needs the very one again."""
+    if info.weights_digest and backbone.local_digest(settings) != info.weights_digest:
+        raise UserError(
+            f"This run needs {settings.weights or backbone.name} as it was in training, but that is gone or has "
+            "changed. Restore it."
+        )
+
+
+def require_same_download(info: RunInfo, backbone: "Backbone", settings: Settings) -> None:
+    """The same for a model on a hub, which must be loaded to tell."""
+    if info.hub_digest and backbone.hub_digest(settings) != info.hub_digest:
+        raise UserError(
+            f"{backbone.name} has changed on its hub since this run was trained, so its grades would be wrong. "
+            "Train again, or put the earlier version back in Hugging Face's cache and set HF_HUB_OFFLINE=1."
+        )

@@ -1,0 +1,47 @@
+"""Batches of token ids, and a frozen encoder's embeddings of them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cpl_core.backbones.transformers import PADDING, frozen_encoder
+from cpl_core.training.devices import exact_float32, to_device
+from cpl_core.training.inputs.feeds import Feed
+from cpl_core.watching import Watcher
+
+_BATCH = 64
+# Texts are embedded in the order of their length, within blocks of this many.
+_BLOCK = 2048
+
+
+class TokenFeed(Feed):
+    """A batch is (B, L), as long as its longest text."""
+
+    kind = "text"
+    on_images, is_heavy, takes_half, sample_shape = False, True, True, (1,)
+
+    def __init__(self, tokens: list[np.ndarray], device: torch.device) -> None:
+        self.tokens, self.device = tokens, device
+
+    def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
+        for batch in np.split(rows, np.cumsum(sizes)[:-1]):
+            texts = [torch.from_numpy(self.tokens[row]).long() for row in batch]
+            yield to_device(nn.utils.rnn.pad_sequence(texts, True, PADDING), self.device)
+
+    def evaluation_size(self) -> int:
+        return _BATCH
+
+
+def embeddings(name: str, feed: TokenFeed, watcher: Watcher) -> Iterator[np.ndarray]:
+    """Blocks of (n, width), in float32."""
+    encoder, count = frozen_encoder(name).to(feed.device), len(feed.tokens)
+    for start in range(0, count, _BLOCK):
+        order = np.argsort([len(ids) for ids in feed.tokens[start : start + _BLOCK]], kind="stable")
+        found: list[np.ndarray] = []
+        for batch in feed.in_order(start + order):
+            with torch.inference_mode(), exact_float32():
+                found.append(encoder(batch).cpu().numpy())
+            watcher.progress(f"Embeddings of {name}", start + sum(map(len, found)), count)
+        yield np.concatenate(found)[np.argsort(order)]
