@@ -16,6 +16,7 @@ from cpl_core.settings import Settings
 # By name, "module:Class" in this package.
 BUILTIN_BACKBONES = {
     "mlp": "mlp:Mlp",
+    "residual-mlp": "residual_mlp:ResidualMlp",
     "cnn": "cnn:Cnn",
 }
 _DEFAULTS = {"vectors": "mlp", "images": "cnn", "text": DEFAULT_ENCODER, "tensors": "mlp"}
