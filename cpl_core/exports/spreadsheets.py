@@ -13,9 +13,13 @@ def _as_text(cell: object) -> object:
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
-    """UTF-8. A byte-order mark, which Excel needs to see that, is added only where the text is not ASCII."""
     safe = table.apply(
         lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(_as_text)
     )
-    text = safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+    return stored_csv_bytes(safe.rename(columns=_as_text))
+
+
+def stored_csv_bytes(table: pd.DataFrame) -> bytes:
+    """For cells that are safe already. UTF-8, with the byte-order mark that Excel needs only where it is not ASCII."""
+    text = table.to_csv(index=False, lineterminator="\n")
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")

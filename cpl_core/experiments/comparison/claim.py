@@ -15,39 +15,15 @@ from cpl_core.runs.files import write_bytes
 
 
 @contextmanager
-def claimed(out: Path, info: ComparisonInfo) -> Iterator[None]:
-    """A folder may gain data sets, methods, conditions and repeats. Anything else would mix two experiments."""
-    if folder.is_comparison(out) and holds_results(out):
-        before = Comparison(out).info
-        was, now = (
-            {**one.model_dump(include=set(PROTOCOL) - {"repeats"}), **one.settings} for one in (before, info)
-        )
-        changes = [
-            f"{name} was {was.get(name, 'open')}, now {now.get(name, 'open')}"
-            for name in was | now
-            if str(was.get(name)) != str(now.get(name))
-        ]
-        info.fingerprints = before.fingerprints
-        changes += [
-            f"{name} has changed"
-            for name, one in info.data.items()
-            if before.fingerprints.get(name, one.fingerprint) != one.fingerprint
-        ]
-        changes += [
-            f"the code of {name.partition('#')[0]} has changed"
-            for name, digest in info.code.items()
-            if before.code.get(name, digest) != digest
-        ]
-        info.code = before.code | info.code
-        if changes:
-            raise UserError(
-                f"{out} holds a different comparison: {'; '.join(dict.fromkeys(changes))}. Choose another --out."
-            )
-    elif not folder.is_comparison(out) and (
+def claimed(out: Path, info: ComparisonInfo, keeps_control: bool = False) -> Iterator[None]:
+    """A folder may gain data sets, methods, conditions and repeats. Anything else would mix two experiments.
+
+    `info` gains what the folder's tables already hold. Those stay readable until the new results join them.
+    """
+    if not folder.is_comparison(out) and (
         taken := [name for name in folder.WRITTEN if (out / name).exists()]
     ):
         raise UserError(f"{out} already holds a {taken[0]}, which no comparison wrote. Choose another --out.")
-    info.fingerprints |= {name: one.fingerprint for name, one in info.data.items()}
     work_folder(out).mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(work_folder(out) / "lock", timeout=0).acquire()
@@ -56,5 +32,52 @@ def claimed(out: Path, info: ComparisonInfo) -> Iterator[None]:
             f"Another comparison is running in {out}. Wait for it, or choose another --out."
         ) from None
     with lock:
-        write_bytes(out / folder.INFO, info.model_dump_json(indent=1).encode())
+        info.fingerprints = {name: data.fingerprint for name, data in info.data.items()}
+        meanwhile = info
+        if folder.is_comparison(out) and holds_results(out):
+            before = Comparison(out).info
+            if changes := _changes(before, info):
+                raise UserError(
+                    f"{out} holds a different comparison: {'; '.join(changes)}. Choose another --out."
+                )
+            info.fingerprints, info.code = before.fingerprints | info.fingerprints, before.code | info.code
+            if (out / folder.SCORES).exists():
+                _take_over(before, info)
+                info.control = before.control if keeps_control else info.control
+            if before.finished:
+                meanwhile = before.model_copy(update={"fingerprints": info.fingerprints, "code": info.code})
+        write_info(out, meanwhile)
         yield
+
+
+def write_info(out: Path, info: ComparisonInfo) -> None:
+    write_bytes(out / folder.INFO, info.model_dump_json(indent=1).encode())
+
+
+def _changes(before: ComparisonInfo, info: ComparisonInfo) -> list[str]:
+    was, now = (
+        {**asked.model_dump(include=set(PROTOCOL) - {"repeats"}), **asked.settings}
+        for asked in (before, info)
+    )
+    changes = [
+        f"{name} was {was.get(name, 'open')}, now {now.get(name, 'open')}"
+        for name in was | now
+        if str(was.get(name)) != str(now.get(name))
+    ]
+    changes += [
+        f"{name} has changed"
+        for name, fingerprint in info.fingerprints.items()
+        if before.fingerprints.get(name, fingerprint) != fingerprint
+    ]
+    changes += [
+        f"the code of {name.partition('#')[0]} has changed"
+        for name, digest in info.code.items()
+        if before.code.get(name, digest) != digest
+    ]
+    return list(dict.fromkeys(changes))
+
+
+def _take_over(before: ComparisonInfo, info: ComparisonInfo) -> None:
+    info.data, info.conditions = before.data | info.data, before.conditions | info.conditions
+    info.methods = list(dict.fromkeys([*before.methods, *info.methods]))
+    info.repeats = max(before.repeats, info.repeats)

@@ -5,14 +5,14 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import partial
-from itertools import groupby, product
+from itertools import groupby, product, starmap
 from pathlib import Path
 from typing import Any
 
 from cpl_core.backbones.custom import is_custom
 from cpl_core.data.in_memory import NAME, spec_fields
 from cpl_core.errors import UserError
-from cpl_core.experiments.comparison.claim import claimed
+from cpl_core.experiments.comparison.claim import claimed, write_info
 from cpl_core.experiments.comparison.entries import (
     Entry,
     Result,
@@ -23,17 +23,15 @@ from cpl_core.experiments.comparison.request import PROTOCOL, ComparisonRequest
 from cpl_core.experiments.comparison.sources import named_specs
 from cpl_core.experiments.comparison.spaces import own_space
 from cpl_core.experiments.comparison.tables import write_tables
-from cpl_core.experiments.comparison.tasks import ComparisonPlan, Outcome, take_task
+from cpl_core.experiments.comparison.tasks import ComparisonPlan, Outcome, constant_result, take_task
 from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.local import work_locally
 from cpl_core.experiments.workers.work import Work
 from cpl_core.exports.comparisons import save_figures
-from cpl_core.methods.catalog import RIVALS, method_title, own_method
+from cpl_core.methods.catalog import CONSTANT, CONTROLS, RIVALS, method_title, own_method
 from cpl_core.methods.spec import require_declared
 from cpl_core.reference import Reference
-from cpl_core.runs import comparison as folder
 from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo
-from cpl_core.runs.files import write_bytes
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import setting_fields
 from cpl_core.training.fit import PlannedRun
@@ -50,10 +48,10 @@ _MOST_SAMPLES = 1_000_000
 def _named_sources(data: Any) -> dict[str, Any]:
     """A file keeps its own name. Data in memory gets its key, or a number."""
     if isinstance(data, Mapping):
-        return {str(name): one for name, one in data.items()}
+        return {str(name): source for name, source in data.items()}
     is_paths = isinstance(data, tuple) and isinstance(data[0], str | Path | DataSpec)
     if is_paths or isinstance(data, list | set | Iterator):
-        return {f"{NAME} {place}": one for place, one in enumerate(data, start=1)}
+        return {f"{NAME} {place}": source for place, source in enumerate(data, start=1)}
     return {NAME: data}
 
 
@@ -73,10 +71,10 @@ def compare(
     reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
     options = setting_fields(own.get("settings", {}) | options)
     specs = [
-        one
-        if isinstance(one, DataSpec)
-        else DataSpec(**spec_fields(one, reading, is_custom(options.get("backbone")), name))
-        for name, one in _named_sources(data).items()
+        source
+        if isinstance(source, DataSpec)
+        else DataSpec(**spec_fields(source, reading, is_custom(options.get("backbone")), name))
+        for name, source in _named_sources(data).items()
     ]
     methods = [own["methods"]] if isinstance(own.get("methods"), str | type) else own.get("methods", ())
     own["methods"] = [method if isinstance(method, str) else own_method(method) for method in methods]
@@ -102,16 +100,22 @@ def carry_out(
     )
     require_declared(request.given().keys() - Settings.model_fields.keys(), comparison.networks.values())
     entries, info = _entries(comparison), _checked(comparison, watcher)
-    with claimed(out, info):
+    # Where the first method only stands in for a control, the folder's own is the better one.
+    with claimed(out, info, keeps_control=not request.control and info.control not in CONTROLS.values()):
         results = {entry: result for entry in entries if (result := stored_result(out, entry))}
         if pending := [entry for entry in entries if entry not in results or comparison.lacks_run(entry)]:
             info.failures = _do(comparison, pending, results, workers, address, watcher)
         if not results:
             raise UserError(f"No method could be trained. {info.failures[0]}")
-        info.methods = list(dict.fromkeys(entry.method for entry in entries))
-        write_tables(comparison, {entry: results[entry] for entry in entries if entry in results})
+        results = {entry: results[entry] for entry in entries if entry in results} | _constant_results(
+            comparison
+        )
+        # The networks come first, also those that a later command adds.
+        methods = dict.fromkeys([*info.methods, *(entry.method for entry in (*entries, *results))])
+        info.methods = sorted(methods, key=lambda name: (name == CONSTANT, name in RIVALS))
+        write_tables(comparison, results, info)
         info.finished = True
-        write_bytes(out / folder.INFO, info.model_dump_json(indent=1).encode())
+        write_info(out, info)
     save_figures(stored := Comparison(out))
     return stored
 
@@ -134,6 +138,14 @@ def _entries(comparison: ComparisonPlan) -> list[Entry]:
             range(request.folds),
         )
     ]
+
+
+def _constant_results(comparison: ComparisonPlan) -> dict[Entry, Result]:
+    """None where a user's own method has that name."""
+    request = comparison.request
+    keys = comparison.specs, request.conditions(), [CONSTANT], range(request.repeats), range(request.folds)
+    entries = [] if CONSTANT in comparison.networks else list(starmap(Entry, product(*keys)))
+    return {entry: constant_result(comparison.plan(entry)) for entry in entries}
 
 
 class _Notes(Watcher):
@@ -187,9 +199,9 @@ def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
             _check_own_methods(comparison, plans[0], watcher)
             firsts = [Entry(data, condition, name, 0, 0) for name in comparison.networks]
             recorded += [
-                PlannedRun(path, plans[0], comparison.networks[one.method])
-                for one in firsts
-                if (path := comparison.run_path(one))
+                PlannedRun(path, plans[0], comparison.networks[entry.method])
+                for entry in firsts
+                if (path := comparison.run_path(entry))
             ]
         if not _on_vectors(comparison, data, PLAIN):
             notes.note(
@@ -226,7 +238,9 @@ def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
 def _share_out(comparison: ComparisonPlan, pending: list[Entry], workers: int) -> list[list[Entry]]:
     """A task's folds share their stacks, so tasks are as large as still keeps the workers busy."""
     tasks = []
-    for (data, condition, _), group in groupby(pending, lambda one: (one.data, one.condition, one.method)):
+    for (data, condition, _), group in groupby(
+        pending, lambda entry: (entry.data, entry.condition, entry.method)
+    ):
         kin = list(group)
         trials = min(MOST_RUNS, _MOST_SAMPLES / len(comparison.plan(kin[0]).dataset.labels))
         most = (

@@ -1,8 +1,10 @@
 """The CSV files of a comparison."""
 
+import io
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,12 +12,18 @@ import pandas as pd
 from cpl_core.experiments.comparison.entries import Entry, Result
 from cpl_core.experiments.comparison.tasks import ComparisonPlan
 from cpl_core.experiments.study.task import dataset_of
-from cpl_core.exports.spreadsheets import csv_bytes
+from cpl_core.exports.spreadsheets import csv_bytes, stored_csv_bytes
+from cpl_core.methods.catalog import CONSTANT
 from cpl_core.runs import comparison as folder
+from cpl_core.runs.comparison import ComparisonInfo
 from cpl_core.runs.files import write_bytes
+from cpl_core.runs.reader import reading
 
 
-def write_tables(comparison: ComparisonPlan, results: Mapping[Entry, Result]) -> None:
+def write_tables(
+    comparison: ComparisonPlan, results: Mapping[Entry, Result], info: ComparisonInfo | None = None
+) -> None:
+    """The rows that the tables already hold stay, unless these results replace them. `info` gives their order."""
     scores, trials, predictions = [], [], []
     similarities = {name: method.similarity for name, method in comparison.networks.items()}
     for entry, result in results.items():
@@ -28,9 +36,10 @@ def write_tables(comparison: ComparisonPlan, results: Mapping[Entry, Result]) ->
         scores.append(keys | result.measures | chosen | {"similarity": similarities.get(entry.method)})
         trials += [
             keys
-            | {"chosen": one is winner, "val_mae": one.val_mae, "inner_folds": one.inner_folds}
-            | one.settings
-            for one in result.tried
+            | {"chosen": tried is winner, "val_mae": tried.val_mae, "inner_folds": tried.inner_folds}
+            | tried.settings
+            for tried in result.tried
+            if entry.method != CONSTANT or CONSTANT in similarities
         ]
         classes, ids = (
             np.array(dataset.classes),
@@ -43,8 +52,39 @@ def write_tables(comparison: ComparisonPlan, results: Mapping[Entry, Result]) ->
         }
         predictions.append(pd.DataFrame(keys | answers))
     for name, table in (
-        (folder.SCORES, pd.DataFrame(scores)),
         (folder.TRIALS, pd.DataFrame(trials)),
         (folder.PREDICTIONS, pd.concat(predictions, ignore_index=True)),
+        (folder.SCORES, pd.DataFrame(scores)),
     ):
-        write_bytes(comparison.out / name, csv_bytes(table))
+        _add_rows(comparison.out / name, table, info)
+
+
+def _as_stored(content: bytes) -> pd.DataFrame:
+    """Every cell as its text, so that a row that stays keeps each digit."""
+    return pd.read_csv(io.BytesIO(content), dtype=str, keep_default_na=False)
+
+
+def _add_rows(file: Path, table: pd.DataFrame, info: ComparisonInfo | None) -> None:
+    content = csv_bytes(table)
+    if file.exists():
+        new = _as_stored(content)
+        with reading(file, "delete it and run each cpl compare of this folder again"):
+            old = _as_stored(file.read_bytes())
+            stays = ~pd.MultiIndex.from_frame(old[folder.KEYS]).isin(
+                pd.MultiIndex.from_frame(new[folder.KEYS])
+            )
+        if stays.any():
+            content = stored_csv_bytes(_in_order(pd.concat([old[stays], new], ignore_index=True), info))
+    write_bytes(file, content)
+
+
+def _in_order(table: pd.DataFrame, info: ComparisonInfo | None) -> pd.DataFrame:
+    orders = {"data": info.data, "condition": info.conditions, "method": info.methods} if info else {}
+
+    def places(column: pd.Series) -> pd.Series:
+        if column.name in ("repeat", "fold"):
+            return column.astype(int)
+        names = dict.fromkeys([*orders.get(str(column.name), ()), *column])
+        return column.map({name: place for place, name in enumerate(names)})
+
+    return table.sort_values(folder.KEYS, key=places, kind="stable")
