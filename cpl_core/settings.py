@@ -169,7 +169,7 @@ class Settings(MethodOptions):
 
     backbone: Name | None = Field(
         None,
-        description="mlp for tables; cnn or a timm name for images; a Hugging Face encoder for text; "
+        description="mlp or residual-mlp for tables; cnn or a timm name for images; a Hugging Face encoder for text; "
         "or FILE.py:function for your own.",
     )
     freeze: bool = Field(
@@ -192,7 +192,7 @@ class Settings(MethodOptions):
     dim: int = Field(
         64, ge=1, le=4096, description="D: the size of the feature space. At 2 it is drawn as it is."
     )
-    width: int = Field(128, ge=1, le=8192, description="Units in each of the MLP's two hidden layers.")
+    width: int = Field(128, ge=1, le=8192, description="Units in each of an MLP's hidden layers.")
     pieces: int = Field(
         0, ge=0, le=64, description="Also give the MLP each numeric column cut into this many linear pieces."
     )

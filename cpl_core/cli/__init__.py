@@ -22,6 +22,7 @@ from cpl_core.cli import (
     umap,
 )
 from cpl_core.cli.console import say
+from cpl_core.cli.repeats import NotingRepeats
 from cpl_core.errors import UserError, explain
 
 commands = typer.Typer(
@@ -45,7 +46,7 @@ for command in (
     check.check,
     app.app,
 ):
-    commands.command()(command)
+    commands.command(cls=NotingRepeats)(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from cpl_core.cli.console import progress_bars, say
-from cpl_core.cli.options import DeviceOption, StackOption, data_spec, given, options_of
+from cpl_core.cli.options import RUNNING, DeviceOption, StackOption, data_spec, given, options_of
 from cpl_core.cli.report import print_comparison
 from cpl_core.errors import UserError
 from cpl_core.experiments.comparison.request import PROTOCOL, ComparisonRequest
@@ -52,8 +52,12 @@ def compare(
         typer.Option(help="SETTING=A,B: compare again with each of these values. Repeat for several."),
     ] = None,
     device: DeviceOption = "auto",
-    workers: Annotated[int | None, typer.Option(min=1, help="By default one a GPU, or one a core.")] = None,
-    address: Annotated[str | None, typer.Option(help="A Ray cluster's address, or auto.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="By default one a GPU, or one a core.", rich_help_panel=RUNNING)
+    ] = None,
+    address: Annotated[
+        str | None, typer.Option(help="A Ray cluster's address, or auto.", rich_help_panel=RUNNING)
+    ] = None,
     stack: StackOption = None,
     **options: Any,
 ) -> None:

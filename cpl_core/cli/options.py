@@ -2,18 +2,23 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 from pydantic import BaseModel
 
-from cpl_core.errors import UserError, quoted
+from cpl_core.cli.console import say
+from cpl_core.errors import UserError, listed, quoted
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.settings import STACK_HELP, DataSpec, TrainingRequest, named_values
+from cpl_core.settings import STACK_HELP, DataSpec, MethodOptions, TrainingRequest, named_values
 
 Command = TypeVar("Command", bound=Callable[..., None])
-DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda, mps, or a card such as cuda:1.")]
+RUNNING = "Running it"
+DeviceOption = Annotated[
+    str, typer.Option(help="auto, cpu, cuda, mps, or a card such as cuda:1.", rich_help_panel=RUNNING)
+]
 PluginOption = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE.py", help="The file of the run's own method or backbone. Its code is run."),
@@ -34,7 +39,21 @@ READING_NEW_DATA = (
     "missing",
     "label",
 )
-StackOption = Annotated[int | None, typer.Option(min=1, help=STACK_HELP, show_default="what fits")]
+StackOption = Annotated[
+    int | None, typer.Option(min=1, help=STACK_HELP, show_default="what fits", rich_help_panel=RUNNING)
+]
+# With --out, --method and --seed, the dozen that most people need. They lead the help.
+_ESSENTIAL = (
+    "label",
+    "classes",
+    "images",
+    "image_column",
+    "text_column",
+    "backbone",
+    "freeze",
+    "epochs",
+    "dim",
+)
 
 
 def require_new_csv(output: Path, *sources: str | Path | None) -> None:
@@ -56,18 +75,21 @@ def options_of(
     def add(command: Command) -> Command:
         signature = inspect.signature(command)
         parameters = [one for one in signature.parameters.values() if one.kind != one.VAR_KEYWORD]
-        for name in names or [name for name, field in model.model_fields.items() if not field.is_required()]:
+        chosen = names or [name for name, field in model.model_fields.items() if not field.is_required()]
+        for name in sorted(chosen, key=MethodOptions.model_fields.__contains__):
             field = model.model_fields[name]
             kind = (
                 bool | None
                 if field.annotation in (bool, bool | None)
                 else list[str] | None
-                if name in ("drop", "missing", "set", *repeatable)
+                if name in ("drop", "missing", "set", "label", *repeatable)
                 else str | None
             )
             shown = False if field.default in (None, ()) else str(field.default)
+            is_constant = name in MethodOptions.model_fields or name == "set"
+            where = None if name in _ESSENTIAL else "The methods' options" if is_constant else panel
             option = typer.Option(
-                help=field.description, rich_help_panel=panel, show_default=shown, metavar=""
+                help=field.description, rich_help_panel=where, show_default=shown, metavar=""
             )
             parameters.append(
                 inspect.Parameter(
@@ -89,14 +111,40 @@ def given(model: type[BaseModel], options: Mapping[str, Any]) -> dict[str, Any]:
 def data_spec(source: str, options: Mapping[str, Any]) -> DataSpec:
     from cpl_core.data.classes import split_names
 
-    fields = given(DataSpec, options)
+    fields, earlier = given(DataSpec, options), list[str]()
+    if "label" in fields:
+        *earlier, fields["label"] = [fields["label"]] if isinstance(fields["label"], str) else fields["label"]
+        if earlier:
+            say(
+                f"Note: --label is given more than once. The last, {fields['label']!r}, is the grade.",
+                "yellow",
+            )
     if "classes" in fields:
         fields["classes"] = split_names(fields["classes"])
     if "drop" in fields:
         fields["drop"] = [name for names in fields["drop"] for name in split_names(names)]
     if "bins" in fields and not fields["bins"].strip().isdigit():
         fields["bins"] = split_names(fields["bins"])
-    return DataSpec(source=source, **fields)
+    spec = DataSpec(source=source, **fields)
+    return _without_inputs(spec, earlier) if earlier and "drop" in options else spec
+
+
+def _without_inputs(spec: DataSpec, labels: list[str]) -> DataSpec:
+    """A column that was named as the label would give the grade away. A name that no column has was a slip."""
+    from cpl_core.data.tables.files import TABLE_SUFFIXES, open_table
+    from cpl_core.data.tables.names import find_column
+
+    path, columns = Path(str(spec.source)).expanduser(), []
+    if path.suffix.lower() not in TABLE_SUFFIXES or not path.is_file():
+        return spec
+    cells = open_table(path, spec.encoding, spec.sheet, spec.header).cells
+    for name in labels:
+        with suppress(UserError):
+            columns.append(find_column(cells, name))
+    others = [name for name in dict.fromkeys(columns) if name != find_column(cells, str(spec.label))]
+    if others:
+        say(f"Note: {listed(others)} was named as the label too, so it is no input.", "yellow")
+    return spec.model_copy(update={"drop": (*spec.drop, *others)})
 
 
 def _words(name: str, value: object) -> list[str]:
