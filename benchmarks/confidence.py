@@ -84,7 +84,7 @@ def range_figures(calibration: Calibration) -> dict[str, float]:
 
 
 def measure_ranges(name: str, options: dict[str, Any], splits: int, out: Path) -> None:
-    quiet = {"umap": False, "snapshots": 2, "tracked": 10}
+    quiet: dict[str, Any] = {"umap": False, "snapshots": 2, "tracked": 10}
     runs = train(out=out / name, methods=CPL_METHODS, seeds=range(splits), **quiet, **options)
     rows, grades = [], []
     for run in runs:

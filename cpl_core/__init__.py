@@ -5,9 +5,34 @@ The names below load on first use, so that viewing runs never imports torch.
 
 import sys
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cpl_core.moved import MovedModules
+
+if TYPE_CHECKING:
+    from cpl_core.errors import UserError as UserError
+    from cpl_core.estimator import CPLClassifier as CPLClassifier
+    from cpl_core.experiments.audit import audit as audit
+    from cpl_core.experiments.comparison.command import compare as compare
+    from cpl_core.grading.calibrating import calibrate as calibrate
+    from cpl_core.grading.importance import importance as importance
+    from cpl_core.grading.onnx_export import export_onnx as export_onnx
+    from cpl_core.grading.prediction import predict as predict
+    from cpl_core.methods import create_method as create_method
+    from cpl_core.methods.base import Method as Method
+    from cpl_core.methods.catalog import METHODS as METHODS
+    from cpl_core.methods.checking import check_method as check_method
+    from cpl_core.methods.layouts import Layout as Layout
+    from cpl_core.methods.options import Option as Option
+    from cpl_core.methods.proxy import ProxyMethod as ProxyMethod
+    from cpl_core.methods.proxy import SoftMethod as SoftMethod
+    from cpl_core.recorder import Recorder as Recorder
+    from cpl_core.runs.reader import find_runs as find_runs
+    from cpl_core.runs.reader import open_run as open_run
+    from cpl_core.settings import DataSpec as DataSpec
+    from cpl_core.settings import Settings as Settings
+    from cpl_core.training.command import train as train
+    from cpl_core.viewer.notebook import show as show
 
 __version__ = "1.1.0"
 
@@ -39,6 +64,10 @@ _HOMES = {
     "train": "training.command",
 }
 __all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def __getattr__(name: str) -> Any:

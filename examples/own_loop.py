@@ -14,9 +14,8 @@ inputs = labels[:, None] + torch.randn(600, 10)
 network = nn.Sequential(nn.Linear(10, 32), nn.ReLU(), nn.Linear(32, 8))
 method = create_method("soft-binomial-euclidean", dim=8, n_classes=5)
 # The proxies are among the method's parameters, and learn best at about ten times the network's rate.
-optimizer = torch.optim.Adam(
-    [{"params": network.parameters()}, {"params": method.parameters(), "lr": 0.1}], lr=0.01
-)
+optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
+optimizer.add_param_group({"params": method.parameters(), "lr": 0.1})
 
 with Recorder(sys.argv[1], labels, method=method) as recorder:
     for epoch in range(1, 21):

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from cpl_core import CPLClassifier, Recorder, UserError, create_method, open_run
+import cpl_core
+from cpl_core import CPLClassifier, DataSpec, Recorder, Settings, UserError, create_method, open_run
+from cpl_core.experiments.comparison.request import ComparisonRequest
+from cpl_core.keywords import ComparisonKeywords, TrainingKeywords
+from cpl_core.locations import PACKAGE
 from cpl_core.viewer.views import run_view
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -88,3 +92,16 @@ def test_a_recorder_with_a_method_keeps_a_given_name_p_and_proxies(tmp_path):
     run = open_run(tmp_path)
     assert run.title == "Mine" and run.progress.measures["train"]["accuracy"] == 1
     np.testing.assert_equal(run.arrays(0)["proxies"], proxies)
+
+
+def test_every_public_name_is_listed_described_and_typed():
+    assert set(cpl_core.__all__) <= set(dir(cpl_core)) and (PACKAGE / "py.typed").exists()
+    source = (PACKAGE / "__init__.py").read_text("utf-8")
+    for name in cpl_core.__all__:
+        assert getattr(cpl_core, name).__doc__ and f" {name} as {name}" in source
+    fields = {*DataSpec.model_fields, *Settings.model_fields} - {"source"}
+    assert TrainingKeywords.__annotations__.keys() == fields
+    assert ComparisonKeywords.__annotations__.keys() == fields | ComparisonRequest.model_fields.keys() - {
+        "data",
+        "out",
+    }

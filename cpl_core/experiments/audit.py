@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from cpl_core.data.dataset import Dataset
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.errors import UserError
+from cpl_core.keywords import TrainingKeywords
 from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
 from cpl_core.settings import DEFAULT_FOLDS, DataSpec, Device, Settings
@@ -103,9 +104,21 @@ def audit(
     seed: int = 0,
     device: Device = "auto",
     watcher: Watcher = SILENT,
-    **options: Any,
+    **options: Unpack[TrainingKeywords],
 ) -> pd.DataFrame:
-    """`cpl audit` from Python. `data` and `options` are those of `train`."""
-    spec, settings, names = read_keywords(data, methods, options)
+    """Rank the samples by how likely their label is wrong, as `cpl audit` does.
+
+    Args:
+        data, device, watcher, options: As for `train`.
+        methods: Those that grade each sample without having seen it. By default four proxy variants.
+        seed: It deals the folds.
+
+    Returns:
+        A row for each sample, the most doubtful first: `id`, `label`, `suggested`, `score` and `p_<class>`.
+
+    Example:
+        print(audit("wines.csv", label="quality").head())
+    """
+    spec, settings, names = read_keywords(data, methods, dict(options))
     spec = with_folds(spec)
     return audit_dataset(load_dataset(spec), spec, settings, names, seed, device, watcher).table()

@@ -38,7 +38,20 @@ class _Trained(BaseEstimator):
 def importance(
     run: str | Path | Run, *, data: Any = None, plugin: Plugins = (), watcher: Watcher = SILENT
 ) -> pd.DataFrame:
-    """The columns `column`, `rise` and `deviation`, the most important first. They are also stored with the run."""
+    """How far the validation MAE rises when each column is shuffled. It is also stored with the run.
+
+    Args:
+        run: A finished run on a table, or its folder.
+        data: Its training data, if that has moved or was in memory.
+        plugin: Its own classes and functions, or the files that hold them.
+        watcher: It hears the progress.
+
+    Returns:
+        The columns `column`, `rise` and `deviation`, the most important first.
+
+    Example:
+        print(importance("runs/wine/hard-linear-seed0"))
+    """
     run = run if isinstance(run, Run) else open_run(run)
     if not run.info.columns or len(run.info.columns) > MAX_SHUFFLED_COLUMNS:
         raise UserError(

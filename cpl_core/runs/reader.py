@@ -166,6 +166,19 @@ def is_run(folder: Path) -> bool:
 
 
 def open_run(path: str | Path) -> Run:
+    """The run in a folder, as it is at this moment. It may still be training.
+
+    Args:
+        path: One run's folder.
+
+    Returns:
+        A run with `info`, `progress`, `epochs` and `tracked`. `arrays(index)` gives one snapshot:
+        `features` (N, D), `proxies` (K, D), `p` (N, K), `q` (K, K) and `predicted` (N,).
+
+    Example:
+        run = open_run("runs/wine/hard-linear-seed0")
+        proxies = run.arrays(run.progress.best)["proxies"]
+    """
     path = Path(path).expanduser()
     if not is_run(path):
         inside = next(run_folders(path), None)
@@ -188,7 +201,18 @@ def listing_order(run: Run) -> tuple[Path, int, int]:
 
 
 def find_runs(root: str | Path, check: bool = False) -> tuple[list[Run], list[BrokenRun]]:
-    """The runs at or below `root`, and those that cannot be opened. `check` looks at every snapshot too."""
+    """The runs at or below a folder.
+
+    Args:
+        root: The folder.
+        check: Whether to look at every snapshot too, which finds damaged ones.
+
+    Returns:
+        The runs, and those that cannot be opened, each of which has a `path` and a `message`.
+
+    Example:
+        runs, broken = find_runs("runs")
+    """
     runs, broken = [], []
     for folder in run_folders(Path(root).expanduser()):
         try:

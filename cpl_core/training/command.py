@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from cpl_core.backbones.custom import custom_reference, is_custom
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
+from cpl_core.keywords import TrainingKeywords
 from cpl_core.methods.catalog import method_names
 from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import own_options, require_declared, resolve_methods
@@ -46,12 +47,29 @@ def train(
     umap: bool = True,
     stack: int | None = None,
     watcher: Watcher = SILENT,
-    **options: Any,
+    **options: Unpack[TrainingKeywords],
 ) -> list[Run]:
-    """`cpl train` from Python, on a path, a built-in name, a DataFrame, (X, y) or a torch Dataset.
+    """Train each method with each seed, as `cpl train` does. The same call again skips what is finished.
 
-    `options` are the fields of `DataSpec` and of `Settings`, and the methods' own."""
-    spec, settings, names = read_keywords(data, methods, options)
+    Args:
+        data: A path, a built-in name, a DataFrame, (X, y) or a torch Dataset.
+        out: The folder for the runs.
+        methods: Names from `METHODS`, or classes of your own. By default the eight proxy variants.
+        seeds: Each has its own split.
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        umap: Whether to compute the UMAP view too.
+        stack: The most runs that train together as one batched model. By default what fits.
+        watcher: It hears the notes and the progress.
+        options: The fields of `DataSpec` and of `Settings`, and the options that the methods declare.
+
+    Returns:
+        A run for each seed and method, as `open_run` gives it.
+
+    Example:
+        (run,) = train("wines.csv", "runs/wine", label="quality", methods=["hard-linear"])
+        print(run.progress.measures["test"]["mae"])
+    """
+    spec, settings, names = read_keywords(data, methods, dict(options))
     request = TrainingRequest(
         data=spec,
         out=str(out),

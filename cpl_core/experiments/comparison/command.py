@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from itertools import groupby, product, starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from cpl_core.backbones.custom import is_custom
 from cpl_core.data.in_memory import NAME, spec_fields
@@ -28,6 +28,7 @@ from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.local import work_locally
 from cpl_core.experiments.workers.work import Work
 from cpl_core.exports.comparisons import save_figures
+from cpl_core.keywords import ComparisonKeywords
 from cpl_core.methods.catalog import CONSTANT, CONTROLS, RIVALS, method_title, own_method
 from cpl_core.methods.spec import require_declared
 from cpl_core.reference import Reference
@@ -62,25 +63,41 @@ def compare(
     workers: int | None = None,
     address: str | None = None,
     watcher: Watcher = SILENT,
-    **options: Any,
+    **options: Unpack[ComparisonKeywords],
 ) -> Comparison:
-    """`cpl compare` from Python, on what `train` takes, or on a list or a mapping of several.
+    """Tune every method alike and test all on the same folds, as `cpl compare` does. The same call resumes it.
 
-    `options` are the fields of `ComparisonRequest`, `DataSpec` and `Settings`."""
-    own = {name: options.pop(name) for name in ComparisonRequest.model_fields if name in options}
-    reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
-    options = setting_fields(own.get("settings", {}) | options)
+    Args:
+        data: What `train` takes, or a list or a mapping of several.
+        out: The folder for the results, which only ever gains some.
+        workers: How many processes. By default one a GPU, or one a core.
+        address: A Ray cluster's, to run there.
+        watcher: It hears the notes and the progress.
+        options: `methods`, `control`, `folds`, `repeats`, `trials`, `inner_folds`, `seed`, `sweep`, `record`,
+            `device`, `stack`, and those of `train`. A setting that is given is not tuned.
+
+    Returns:
+        The comparison. Its `scores` have a row for each data set, condition, method, repeat and fold.
+
+    Example:
+        result = compare("wines.csv", "runs/verdict", label="quality", methods=["upl-euclidean", "hard-linear"])
+        print(result.scores.groupby("method")["mae"].mean())
+    """
+    fields: dict[str, Any] = dict(options)
+    own = {name: fields.pop(name) for name in ComparisonRequest.model_fields if name in fields}
+    reading = {name: fields.pop(name) for name in DataSpec.model_fields if name in fields}
+    fields = setting_fields(own.get("settings", {}) | fields)
     specs = [
         source
         if isinstance(source, DataSpec)
-        else DataSpec(**spec_fields(source, reading, is_custom(options.get("backbone")), name))
+        else DataSpec(**spec_fields(source, reading, is_custom(fields.get("backbone")), name))
         for name, source in _named_sources(data).items()
     ]
     methods = [own["methods"]] if isinstance(own.get("methods"), str | type) else own.get("methods", ())
     own["methods"] = [method if isinstance(method, str) else own_method(method) for method in methods]
     if isinstance(own.get("control"), type):
         own["control"] = own_method(own["control"])
-    own |= {"data": specs, "out": str(out), "settings": options}
+    own |= {"data": specs, "out": str(out), "settings": fields}
     return carry_out(ComparisonRequest.model_validate(own), workers, address, watcher)
 
 
