@@ -18,8 +18,8 @@ from cpl_core.locations import PACKAGE, read_only
 from cpl_core.reference import Reference
 
 _REFERENCE = re.compile(r"(.+\.py):(\w+)")
-# By name, the modules that users' files imported: each one's file, and its digest then.
-_neighbours: dict[str, tuple[Path, str]] = {}
+# The files that users' files import, and their digests then.
+_neighbours: dict[Path, str] = {}
 
 
 def is_reference(text: object) -> bool:
@@ -77,9 +77,10 @@ def load_file(file: str | Path) -> ModuleType:
 def _run_file(path: Path, content: bytes) -> ModuleType:
     """Once for each content, and again where a neighbour that it imported has changed: a worker must see an edit."""
     name = f"{FILE_MODULE}{hashlib.sha256(bytes(path) + content).hexdigest()[:12]}"
-    if any(file_digest(file) != digest for file, digest in _neighbours.values()):
-        for stale in [*_neighbours, *(key for key in sys.modules if key.startswith(FILE_MODULE))]:
-            sys.modules.pop(stale, None)
+    if any(file_digest(file) != digest for file, digest in _neighbours.items()):
+        for key, loaded in list(sys.modules.items()):
+            if key.startswith(FILE_MODULE) or (key != "__main__" and users_file(loaded) in _neighbours):
+                del sys.modules[key]
         _neighbours.clear()
     if name in sys.modules:
         return sys.modules[name]
@@ -96,7 +97,7 @@ def _run_file(path: Path, content: bytes) -> ModuleType:
         raise
     for imported in sys.modules.keys() - known - {name}:
         if file := users_file(sys.modules[imported]):
-            _neighbours[imported] = file, file_digest(file)
+            _neighbours[file] = file_digest(file)
     return module
 
 
@@ -155,6 +156,7 @@ class CodeReference(Reference):
             self._text = self._text or _read_file(file)
             found = _named_in(_run_file(Path(file), self._text), name)
             self._contents = self._contents or _contents_as_loaded(found)
+            _neighbours.update(self._contents.files)
             return found
         with blamed_on(f"Loading {self.origin}"):
             found = self.value.load() if isinstance(self.value, EntryPoint) else self.value

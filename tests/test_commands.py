@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 from rich.text import Text
 
-from cpl_core import DataSpec, Settings
+from cpl_core import DataSpec, Settings, open_run
 from cpl_core.cli.options import command_line
 from cpl_core.locations import DEMOS
 from cpl_core.methods.catalog import PROXY_METHODS
@@ -154,3 +155,21 @@ def test_every_sample_is_exported_with_the_very_split_from_any_folder(table, tmp
     cpl("export", ".", "-o", "s.csv", "--samples", "--data", "moved.csv")
     pd.read_csv("moved.csv")[1:].to_csv("moved.csv", index=False)
     assert "no longer" in cpl("export", ".", "-o", "s.csv", "--samples", "--data", "moved.csv", status=2).err
+
+
+def test_an_option_that_is_given_twice_gets_a_note_and_a_label_is_no_input(tmp_path, cpl):
+    rows = graded_table().rename(columns={"grade": "second"})
+    rows.assign(first=rows["second"]).to_csv(tmp_path / "raters.csv", index=False)
+    labels = ["--label", "frist", "--label", "First", "--label", "second"]
+    repeats = ["--lr", 0.1, "--set", "lr=0.2", "--epochs", 2, "--epochs", 1, "--method", "sord", "--no-umap"]
+    notes = cpl("train", tmp_path / "raters.csv", "--out", tmp_path, *labels, *repeats).err
+    assert "--set lr=0.2 counts" in notes and "--epochs is given more than once" in notes
+    assert "The last, 'second'" in notes and "'first' was named as the label too" in notes
+    info = open_run(tmp_path / "sord-seed0").info
+    assert (info.settings["lr"], info.settings["epochs"]) == (0.2, 1)
+    assert [code.name for code in info.columns] == ["size", "weight", "kind"]
+
+
+def test_the_help_leads_with_a_dozen_options(cpl):
+    first = re.split("╰", cpl("train", "--help").out.partition("─ Options")[2])[0]
+    assert len(re.findall(r"^│ [ *] +--(?!help)", first, re.MULTILINE)) == 12 and "--label" in first

@@ -23,7 +23,7 @@ from cpl_core.data.splits import TEST
 from cpl_core.experiments.comparison import command, tasks
 from cpl_core.experiments.comparison.entries import Entry, work_folder
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.experiments.comparison.rivals import Part, ordinal_logistic
+from cpl_core.experiments.comparison.rivals import Part, gradient_boosting, ordinal_logistic
 from cpl_core.experiments.comparison.sources import named_specs
 from cpl_core.experiments.comparison.spaces import trials_for
 from cpl_core.methods.catalog import RIVALS
@@ -77,7 +77,7 @@ def test_every_sample_is_tested_once_a_repeat_on_the_same_folds(tmp_path, cpl, h
 
     comparison = Comparison(tmp_path / "out")
     scores, predictions = comparison.scores, comparison.predictions
-    assert list(scores["method"].unique()) == [*PAIR, *RIVALS] and len(scores) == 5 * 2 * 2
+    assert list(scores["method"].unique()) == [*PAIR, *RIVALS, "constant"] and len(scores) == 6 * 2 * 2
     assert scores[["mae", "accuracy", "rps", "val_mae", "class_mae"]].notna().all(axis=None)
     folds = predictions.pivot(index=["repeat", "id"], columns="method", values="fold")
     assert len(folds) == 2 * 160 and (folds.nunique(axis=1) == 1).all()
@@ -213,11 +213,15 @@ def test_images_are_compared_and_frozen_ones_meet_the_rivals(tmp_path, here):
     images = save_images(tmp_path / "pictures", size=(32, 32))
     brief = BRIEF | {"methods": "hard-linear", "epochs": 1, "trials": 1, "inner_folds": 1, "record": False}
     raw = compare(images, tmp_path / "raw", **brief)
-    assert raw.info.methods == ["hard-linear"] and "need vectors" in raw.info.data["pictures"].notes[-1]
+    assert (
+        raw.info.methods == ["hard-linear", "constant"]
+        and "need vectors" in raw.info.data["pictures"].notes[-1]
+    )
     model = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 32}
     assert set(compare(images, tmp_path / "frozen", **brief | model).scores["method"]) == {
         "hard-linear",
         *RIVALS,
+        "constant",
     }
 
 
@@ -256,7 +260,7 @@ def test_a_killed_command_leaves_no_worker_and_ray_finishes_its_work(table, tmp_
         process.kill()
     wait_until(lambda: all(not one.is_running() or one.status() == psutil.STATUS_ZOMBIE for one in workers))
     finished = compare(table, out, methods=PAIR, address=ray_address, **BRIEF)
-    assert len(finished.scores) == 10 and not finished.info.failures
+    assert len(finished.scores) == 12 and not finished.info.failures
 
 
 def test_a_method_with_its_own_learning_rate_keeps_its_control(table, tmp_path, cpl):
@@ -267,3 +271,45 @@ def test_a_method_with_its_own_learning_rate_keeps_its_control(table, tmp_path, 
     cpl("export", tmp_path / "runs", "-o", tmp_path / "results.csv")
     paired = pd.read_csv(tmp_path / "results.csv").set_index("method")["difference"].notna()
     assert paired["hard-linear"] and not paired["sord"]
+
+
+def test_a_folder_only_ever_gains_results(table, tmp_path, here):
+    class Cancel(Watcher):
+        def progress(self, task, done, total):
+            raise KeyboardInterrupt
+
+    out, other = tmp_path / "out", tmp_path / "=other.csv"
+    graded_table(60, 1).to_csv(other, index=False)
+    asked = BRIEF | {"trials": 1, "inner_folds": 1, "record": False}
+    first = compare(table, out, methods=PAIR, **asked)
+    scores, lines = (
+        first.scores,
+        {file: set(file.read_text().splitlines()[1:]) for file in out.glob("[sp]*.csv")},
+    )
+    with pytest.raises(KeyboardInterrupt):
+        compare(other, out, methods=["sord"], watcher=Cancel(), **asked)
+    assert Comparison(out).scores.equals(scores)
+    assert compare(table, out, methods=["hard-linear"], **asked).scores.equals(scores)
+    grown = compare(other, out, methods=["sord"], **asked)
+    assert all(before <= set(file.read_text().splitlines()) for file, before in lines.items())
+    assert list(grown.info.data) == list(grown.scores["data"].unique()) == ["graded", "=other"]
+    assert (
+        grown.info.methods == [*PAIR, "sord", *RIVALS, "constant"] and grown.info.control == "upl-euclidean"
+    )
+    assert set(pd.read_csv(out / "trials.csv")["method"]) == {*PAIR, "sord", *RIVALS}
+    guesses = grown.predictions.query("method == 'constant' and data == 'graded'")
+    assert set(guesses["prediction"]) == {"4"} and set(scores.query("method == 'constant'")["mae"]) == {1.0}
+
+
+def test_boosting_stops_by_the_weighed_validation_samples():
+    vectors = np.random.default_rng(0).normal(size=(200, 1))
+    labels = (vectors[:, 0] > 0).astype(int)
+    # The samples that count agree with training, and the many that do not count contradict it.
+    counts = np.arange(200) < 20
+    val = Part(vectors, np.where(counts, labels, 1 - labels), counts.astype(float))
+    with threadpool_limits(1):
+        weighed, plain = (
+            gradient_boosting(Part(vectors, labels), stop, 2, 0, "classes")(vectors).max(axis=1).mean()
+            for stop in (val, val._replace(weights=None))
+        )
+    assert weighed > 0.99 > 0.9 > plain

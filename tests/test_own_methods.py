@@ -1,8 +1,10 @@
 """A method from outside the package: in a file, as a class, or installed."""
 
 import json
+import re
 import shutil
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -133,7 +135,9 @@ def test_an_option_is_swept_in_a_study(zigzag, table, tmp_path, cpl):
     assert [np.linalg.matrix_rank(one, 1e-4) for one in (flat, tall)] == [1, 2]
 
 
-def test_a_class_that_no_worker_can_import_is_tuned_and_compared_with_its_control(table, tmp_path):
+def test_a_class_that_no_worker_can_import_is_tuned_and_compared_with_its_control(
+    table, tmp_path, monkeypatch
+):
     class Arc(Layout):
         similarity = "cosine"
         angle = Option(2.0, tries=(1.0, 3.0))
@@ -149,9 +153,11 @@ def test_a_class_that_no_worker_can_import_is_tuned_and_compared_with_its_contro
     assert comparisons.gains(result.scores, 2, "control")["method"].tolist() == ["arc"]
     chosen = json.loads(result.scores.query("method == 'arc'")["settings"].iloc[0])
     assert result.runs("graded")[1].info.settings["angle"] == chosen["angle"]
-    Arc.forward = lambda self: torch.arange(8.0).reshape(4, 2)
-    with pytest.raises(UserError, match="the code of arc has changed"):
-        compare(table, tmp_path / "out", methods=[Arc], dim=2, epochs=3, **protocol)
+    edits = {"angle": Option(2.5, tries=(1.0, 3.0)), "forward": lambda self: torch.arange(8.0).reshape(4, 2)}
+    for name, edited in edits.items():
+        with monkeypatch.context() as patch, pytest.raises(UserError, match="the code of arc has changed"):
+            patch.setattr(Arc, name, edited)
+            compare(table, tmp_path / "out", methods=[Arc], dim=2, epochs=3, **protocol)
 
 
 def test_an_installed_method_goes_by_its_name(table, tmp_path, monkeypatch):
@@ -233,3 +239,47 @@ def test_the_hooks_of_release_1_still_work():
         4,
         3,
     )
+
+
+class Tiring(Classification):
+    def losses(self, features, labels):
+        self.calls = getattr(self, "calls", 0) + 1
+        if self.calls == 9:
+            raise KeyError("tired")
+        return super().losses(features, labels)
+
+
+class Spoiled(Classification):
+    """Its backward pass fails, though not on a batch of the checker's size."""
+
+    def losses(self, features, labels):
+        p = self.probabilities(features)
+        return -(p.add_(1) if len(labels) > 9 else p).gather(1, labels[:, None])[:, 0]
+
+
+def test_a_method_that_raises_is_named_and_the_others_finish(table, tmp_path, cpl):
+    methods = ["sord", f"{__file__}:Tiring", f"{__file__}:Spoiled", f"{__file__}:Laplace"]
+    words = [word for method in methods for word in ("--method", method)]
+    printed = cpl("train", table, "--out", tmp_path / "out", "--epochs", 3, "--no-umap", *words, status=1)
+    assert re.search(r"tiring failed in line \d+ of test_own_methods.py: KeyError", printed.err)
+    assert "spoiled failed" in printed.err and "laplace" in printed.out
+    runs = {run.info.method: run for run in find_runs(tmp_path / "out")[0]}
+    assert {name for name, run in runs.items() if run.status == "finished"} == {"sord", "laplace"}
+    (alone,) = train(table, tmp_path / "alone", methods=["sord"], epochs=3, umap=False)
+    for name, array in weights(alone).items():
+        np.testing.assert_allclose(array, weights(runs["sord"])[name], atol=1e-4)
+
+
+def test_a_weight_that_is_rebound_learns_as_one_changed_in_place(table, tmp_path):
+    class MaxNorm(nn.Linear):
+        def forward(self, inputs):
+            self.weight.data = torch.renorm(self.weight.data, 2, 0, 100.0)
+            return super().forward(inputs)
+
+    rebound, plain = (
+        train(
+            table, tmp_path / kind.__name__, methods=["sord"], backbone=partial(kind, out_features=6), **QUICK
+        )[0]
+        for kind in (MaxNorm, nn.Linear)
+    )
+    np.testing.assert_equal(weights(rebound), weights(plain))

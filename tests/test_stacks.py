@@ -2,6 +2,7 @@
 
 import copy
 from pathlib import Path
+from threading import get_ident
 
 import numpy as np
 import pytest
@@ -17,11 +18,13 @@ from cpl_core.training.fit import PlannedRun
 from cpl_core.training.inputs.feeds import VectorFeed
 from cpl_core.training.learner import Learner
 from cpl_core.training.loop import Stack
+from cpl_core.training.model import Model
 from cpl_core.training.order import batch_shape, epoch_batches
 from cpl_core.training.plans import SeedPlan
 from cpl_core.training.schedule import rate_factor, recording_steps
 from cpl_core.training.stack.dropout import Dropout
 from cpl_core.training.stack.grouping import MOST_RUNS, group_runs
+from cpl_core.watching import Watcher
 from tests.conftest import save_images
 
 QUICK = {"umap": False, "device": "cpu"}
@@ -65,9 +68,11 @@ def test_a_run_does_not_depend_on_its_neighbours_nor_they_on_its_numbers(name):
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
-@pytest.mark.parametrize("name", ["soft-poisson-cosine", "coral", "regression"])
-def test_a_stack_takes_the_steps_of_a_plain_loop(name, optimizer):
-    own = learner(name, optimizer=optimizer, weight_decay=0.1, freeze=True)
+@pytest.mark.parametrize(
+    ("name", "backbone"), [("soft-poisson-cosine", "mlp"), ("coral", "residual-mlp"), ("regression", "mlp")]
+)
+def test_a_stack_takes_the_steps_of_a_plain_loop(name, backbone, optimizer):
+    own = learner(name, optimizer=optimizer, weight_decay=0.1, freeze=True, backbone=backbone)
     model = copy.deepcopy(own.model)
     fast = model.method.fast_parameters()
     slow = [one for one in model.parameters() if not any(one is other for other in fast)]
@@ -79,7 +84,7 @@ def test_a_stack_takes_the_steps_of_a_plain_loop(name, optimizer):
         peer.zero_grad()
         model.method.loss(model.network(FEED.vectors[rows]), torch.tensor(LABELS[rows])).backward()
         peer.step()
-    trained(learner(name, seed=1, optimizer=optimizer, freeze=True), own)
+    trained(learner(name, seed=1, optimizer=optimizer, freeze=True, backbone=backbone), own)
     assert_close(own.model.weights(), model.weights())
 
 
@@ -184,3 +189,41 @@ def test_an_epoch_sees_every_sample_in_equal_batches(count, batch_size, epoch):
 def test_no_epoch_lies_between_the_last_two_snapshots(epochs, steps, most):
     stops = recording_steps(epochs, steps, most)
     assert stops == sorted(set(stops)) and len(stops) <= most and stops[-1] - stops[-2] <= steps
+
+
+def test_the_device_is_touched_only_by_the_thread_that_trains(table, tmp_path, monkeypatch):
+    threads = set()
+    for owner, name in ((Model, "weights"), (Model, "load_weights"), (Stack, "optimizer_state")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given, real=real: threads.add(get_ident()) or real(*given))
+
+    class Breaking(Watcher):
+        def training(self, run, share, done, total):
+            if share > 0.6:
+                raise KeyboardInterrupt
+
+    asked = QUICK | {"methods": ["sord"], "seeds": range(3), "epochs": 3, "snapshots": 2}
+    with pytest.raises(KeyboardInterrupt):
+        train(table, tmp_path, watcher=Breaking(), **asked)
+    train(table, tmp_path, **asked)
+    assert threads == {get_ident()}
+
+
+@pytest.mark.parametrize("backbone", ["mlp", "residual-mlp"])
+def test_a_dense_backbone_stacks_learns_and_predicts(backbone, table, tmp_path):
+    asked = QUICK | {
+        "methods": ["upl-euclidean"],
+        "backbone": backbone,
+        "epochs": 8,
+        "snapshots": 2,
+        "lr": 0.01,
+    }
+    stacked, (alone,) = (
+        train(table, tmp_path / "a", seeds=[1, 0], **asked),
+        train(table, tmp_path / "b", **asked),
+    )
+    assert_close(weights(stacked[1]), weights(alone), 2e-3)
+    assert alone.progress.measures["test"]["mae"] < alone.info.median_guess["mae"] / 2
+    np.testing.assert_allclose(
+        predict(alone, table).iloc[:, 2:], alone.arrays(alone.progress.best)["p"], atol=1e-4
+    )

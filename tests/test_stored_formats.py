@@ -1,8 +1,14 @@
 """What format 2 added, in runs that release 1.1 stored. The figures are that release's own."""
 
-import numpy as np
+import json
+import shutil
+import sys
 
-from cpl_core import open_run, predict
+import numpy as np
+import pandas as pd
+import pytest
+
+from cpl_core import compare, open_run, predict, train
 from cpl_core.runs.calibration import require_calibration
 from cpl_core.runs.importance import read_importance
 from cpl_core.viewer.views import run_view
@@ -26,3 +32,22 @@ def test_a_run_on_text_keeps_its_texts():
     assert run.info.text.column == "review" and run.tracked.texts.cells[0] == ["film, great"]
     assert len(require_calibration(run).fitted) == 18
     assert run_view(run).arrays["p"].shape == (3, 12, 3)
+
+
+@pytest.mark.skipif(
+    sys.version_info[:2] != (3, 11), reason="another Python counts as a change to a user's code"
+)
+def test_a_comparison_of_ones_own_layout_resumes_with_nothing_trained_again(table, tmp_path, monkeypatch):
+    out = shutil.copytree(FORMAT_2 / "comparison", tmp_path / "out")
+    before, zigzag = pd.read_csv(out / "scores.csv"), f"{ROOT / 'examples' / 'zigzag.py'}:Zigzag"
+    monkeypatch.setattr("cpl_core.experiments.comparison.command.work_locally", None)
+    monkeypatch.setattr("cpl_core.training.runner.train_stack", None)
+    asked = {"methods": [zigzag], "epochs": 2, "snapshots": 2, "tracked": 10, "width": 4, "dim": 2}
+    result = compare(table, out, folds=2, repeats=1, trials=2, inner_folds=1, **asked)
+    pd.testing.assert_frame_equal(pd.read_csv(out / "scores.csv").query("method != 'constant'"), before)
+
+    chosen = json.loads(before.query("method == 'zigzag'")["settings"].iloc[0])
+    (run,) = train(
+        table, result.runs_folder("graded"), fold=0, folds=2, val_share=0.2, umap=False, **asked | chosen
+    )
+    assert run.info.own_method.full_digest is None and run.status == "finished"

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -79,7 +79,9 @@ def _add_rows(file: Path, table: pd.DataFrame, info: ComparisonInfo | None) -> N
 
 
 def _in_order(table: pd.DataFrame, info: ComparisonInfo | None) -> pd.DataFrame:
-    orders = {"data": info.data, "condition": info.conditions, "method": info.methods} if info else {}
+    orders: dict[str, Iterable[str]] = (
+        {"data": info.data, "condition": info.conditions, "method": info.methods} if info else {}
+    )
 
     def places(column: pd.Series) -> pd.Series:
         if column.name in ("repeat", "fold"):
