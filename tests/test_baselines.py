@@ -1,6 +1,7 @@
 """The baselines against peer libraries where one exists, and else against plain loops."""
 
 import math
+from itertools import permutations
 
 import gpytorch
 import pytest
@@ -141,3 +142,60 @@ def test_the_log_of_the_normal_distribution_matches_torchs_far_into_both_tails()
     torch.testing.assert_close(own, peer.float(), rtol=1e-5, atol=1e-6)
     slopes = [torch.autograd.grad(values.sum(), x)[0] for values in (own, peer)]
     torch.testing.assert_close(*slopes, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("count", [3, 5, 8])
+@pytest.mark.parametrize("name", ["emd", "weighted-kappa", "slace", "beta-labels", "sord"])
+def test_losses_and_their_gradients_match_dlordinal(name, count):
+    from dlordinal import losses
+
+    options = {"slace": {"slace_sharpness": 2.0}, "beta-labels": {"beta_share": 0.8}}.get(name, {})
+    torch.manual_seed(count)
+    method, labels = create_method(name, 4, count, **options), LABELS % count
+    peer = {
+        "emd": lambda: losses.EMDLoss(count),
+        "weighted-kappa": lambda: losses.WKLoss(count, use_logits=True),
+        "slace": lambda: losses.SLACELoss(2.0, count),
+        "sord": lambda: losses.SORDLoss(1.0, count, train_targets=labels, prox=False),
+        "beta-labels": lambda: losses.CustomTargetsLoss(
+            torch.nn.CrossEntropyLoss(), method.soft_labels, eta=0.8
+        ),
+    }[name]()
+    ours, theirs = method.loss(3 * FEATURES, labels), peer(method.logits(3 * FEATURES), labels).float()
+    gradients = (torch.autograd.grad(loss, method.logits.weight) for loss in (ours, theirs))
+    torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("count", range(3, 14))
+def test_beta_labels_are_near_the_authors_whole_numbers(count):
+    from dlordinal.soft_labelling import get_beta_soft_labels
+
+    assert (
+        abs(create_method("beta-labels", 2, count).soft_labels.numpy() - get_beta_soft_labels(count)).max()
+        < 0.04
+    )
+
+
+def test_the_cumulative_link_and_copoc_match_dlordinals_layers():
+    from dlordinal.output_layers import CLM, COPOC
+
+    link, peer = made("cumulative-link"), CLM(5, "logit")
+    link.raw_gaps.data = torch.tensor([-1.0, 0.3, 2.0])
+    peer.thresholds_b_.data, peer.thresholds_a_.data = link.thresholds()[:1], link.thresholds().diff().sqrt()
+    torch.testing.assert_close(link(4 * FEATURES), peer(link.score(4 * FEATURES)))
+    copoc = made("copoc")
+    outputs = torch.nn.functional.linear(FEATURES, copoc.logits.weight, copoc.logits.bias)
+    torch.testing.assert_close(copoc(FEATURES), COPOC()(outputs).softmax(dim=1))
+
+
+def test_rank_n_contrast_matches_its_equation_and_its_readout_leaves_the_features_alone():
+    closeness, labels, expected = (-torch.cdist(FEATURES, FEATURES) / 2).exp().tolist(), LABELS.tolist(), 0.0
+    for anchor, other in permutations(range(12), 2):
+        gap = abs(labels[anchor] - labels[other])
+        rivals = [k for k in range(12) if k != anchor and abs(labels[anchor] - labels[k]) >= gap]
+        expected -= math.log(closeness[anchor][other] / sum(closeness[anchor][k] for k in rivals)) / (12 * 11)
+    features = FEATURES.clone().requires_grad_()
+    terms = made("rank-n-contrast").loss_terms(features, LABELS)
+    assert terms["contrast"].item() == pytest.approx(expected, rel=1e-5)
+    assert torch.autograd.grad(terms["readout"], features, allow_unused=True) == (None,)

@@ -190,7 +190,7 @@ def test_a_method_declares_just_the_options_that_change_it(name):
     spec, flags = resolve_method(name), dict(MethodOptions())
     defaults = flags | {key: option.default for key, option in spec.options.items()}
     assert defaults.items() >= flags.items()
-    others = {key: 3 * value for key, value in defaults.items() if type(value) is float}
+    others = {key: value / 3 for key, value in defaults.items() if type(value) is float}
     others |= {"q_gradient": True, "soft_loss": "released"}
     read = {key for key, value in others.items() if loss_and_gradient(**{key: value}) != loss_and_gradient()}
     assert read == spec.options.keys()

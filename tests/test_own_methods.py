@@ -283,3 +283,8 @@ def test_a_weight_that_is_rebound_learns_as_one_changed_in_place(table, tmp_path
         for kind in (MaxNorm, nn.Linear)
     )
     np.testing.assert_equal(weights(rebound), weights(plain))
+
+
+def test_a_users_class_keeps_a_name_that_a_later_release_gave_to_a_built_in_method(table, tmp_path):
+    (run,) = train(table, tmp_path, methods=[type("Emd", (Laplace,), {})], **QUICK | {"epochs": 1})
+    assert run.info.method == "emd" and run.info.has_proxies and len(predict(run, table)) == 160

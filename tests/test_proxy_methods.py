@@ -47,11 +47,21 @@ def test_reference_values():
         assert table[2].tolist() == pytest.approx(row, abs=6e-5)
 
 
+@pytest.mark.parametrize("name", ["hard-linear", "centred-linear", "spaced-linear", "copoc"])
 @given(st.integers(0, 10**6), st.integers(2, 100), st.integers(1, 16), st.floats(0.01, 30))
-def test_on_the_line_every_p_has_one_peak(seed, count, dim, spread):
+def test_on_a_line_and_in_copoc_every_p_has_one_peak(name, seed, count, dim, spread):
     torch.manual_seed(seed)
-    p = create_method("hard-linear", dim, count)(spread * torch.randn(64, dim))
-    assert (count_peaks(p.detach().numpy()) == 1).all()
+    method = create_method(name, dim, count)
+    if name == "spaced-linear":
+        method.layout.log_gaps.data.normal_(0, 10)
+    assert (count_peaks(method(spread * torch.randn(64, dim)).detach().numpy()) == 1).all()
+
+
+@pytest.mark.parametrize("name", ["centred-linear", "spaced-linear"])
+def test_our_lines_are_centred_and_start_evenly_spaced(name):
+    method = create_method(name, 3, 4)
+    expected = torch.tensor([[-1.5], [-0.5], [0.5], [1.5]]) * method.layout.direction
+    torch.testing.assert_close(method.proxies(), expected)
 
 
 def test_a_sample_in_the_semicircles_empty_half_peaks_at_both_ends():

@@ -38,8 +38,21 @@ METHODS = {
     "poes": MethodEntry("POEs", "baselines.poes:Poes"),
     "coral": MethodEntry("CORAL", "baselines.coral:Coral"),
     "corn": MethodEntry("CORN", "baselines.corn:Corn"),
+    "centred-linear": MethodEntry("Centred line", "lines:CentredLinear", "euclidean"),
+    "spaced-linear": MethodEntry("Spaced line", "lines:SpacedLinear", "euclidean"),
+    "emd": MethodEntry("Squared EMD", "baselines.emd:Emd"),
+    "weighted-kappa": MethodEntry("Weighted kappa", "baselines.weighted_kappa:WeightedKappa"),
+    "cumulative-link": MethodEntry("Cumulative link", "baselines.cumulative_link:CumulativeLink"),
+    "beta-labels": MethodEntry("Beta labels", "baselines.beta_labels:BetaLabels"),
+    "copoc": MethodEntry("COPOC", "baselines.copoc:Copoc"),
+    "slace": MethodEntry("SLACE", "baselines.slace:Slace"),
+    "rank-n-contrast": MethodEntry("Rank-N-Contrast", "baselines.rank_n_contrast:RankNContrast"),
 }
-PROXY_METHODS = tuple(name for name, entry in METHODS.items() if entry.similarity)
+# The paper's eight variants, and this project's own two.
+PROXY_METHODS = tuple(METHODS)[:8]
+OWN_LINES = ("centred-linear", "spaced-linear")
+# The names that came after users could name methods. A user's method that has one keeps it.
+_LATER_NAMES = tuple(METHODS)[tuple(METHODS).index("centred-linear") :]
 # Each similarity's unconstrained control.
 CONTROLS = {"euclidean": "upl-euclidean", "cosine": "upl-cosine"}
 CPL_METHODS = tuple(name for name in PROXY_METHODS if name not in CONTROLS.values())
@@ -71,10 +84,10 @@ FIGURE_METHODS = (
 def own_method(asked: object) -> OwnMethod | None:
     """None for a built-in one."""
     if isinstance(asked, str) and asked in METHODS:
-        return None
+        return installed_methods().get(asked) if asked in _LATER_NAMES else None
     if (own := as_own(asked)) is None:
         raise unknown("method", str(asked), [*METHODS, *installed_methods(), "FILE.py:Class"])
-    if own.name in {*METHODS, *_OTHER_TITLES, "all"} - {CONSTANT}:
+    if own.name in {*METHODS, *_OTHER_TITLES, "all"} - {CONSTANT, *_LATER_NAMES}:
         raise UserError(f"{own.origin} would be called {own.name!r}, which is taken. Rename the class.")
     return own
 
@@ -103,5 +116,6 @@ def method_title(name: str) -> str:
 
 
 def method_rank(name: str) -> int:
-    """The place of a method in lists; a user's own come last."""
-    return list(METHODS).index(name) if name in METHODS else len(METHODS)
+    """The place of a method in lists: those with proxies, the baselines, and then a user's own."""
+    order = sorted(METHODS, key=lambda known: not METHODS[known].similarity)
+    return order.index(name) if name in METHODS else len(METHODS)

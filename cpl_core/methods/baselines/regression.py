@@ -24,8 +24,12 @@ class Regression(Method):
     def decide(self, features: Tensor, p: Tensor) -> Tensor:
         return self.output(features)[:, 0].round().clamp(0, len(self.ranks) - 1).long()
 
-    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        errors = (self.output(features)[:, 0] - labels).square()
+    def errors(self, features: Tensor, labels: Tensor) -> Tensor:
+        """(B,). In training they also set the bell's width."""
+        errors = self.output(features)[:, 0] - labels
         if self.training:
-            self.variance.add_(0.05 * (errors.detach().mean() - self.variance))
-        return {"squared_error": errors}
+            self.variance.add_(0.05 * (errors.detach().square().mean() - self.variance))
+        return errors
+
+    def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        return {"squared_error": self.errors(features, labels).square()}
