@@ -92,8 +92,9 @@ class TrainingKeywords(ReadingKeywords, MethodKeywords, total=False):
 class ComparisonKeywords(TrainingKeywords, total=False):
     """Those, and the fields of `ComparisonRequest`."""
 
-    methods: str | type | Iterable[str | type]
-    control: str | type | None
+    # Names, classes of your own, and scikit-learn estimators.
+    methods: Any
+    control: Any
     repeats: int
     trials: int
     inner_folds: int

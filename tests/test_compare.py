@@ -12,6 +12,12 @@ import pandas as pd
 import psutil
 import pytest
 import torch
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from threadpoolctl import threadpool_limits
 
@@ -313,3 +319,31 @@ def test_boosting_stops_by_the_weighed_validation_samples():
             for stop in (val, val._replace(weights=None))
         )
     assert weighed > 0.99 > 0.9 > plain
+
+
+def test_any_scikit_learn_estimator_takes_part(table, tmp_path, here):
+    control = make_pipeline(StandardScaler(), Ridge())
+    others = [
+        LinearSVC(),
+        GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 5]}, cv=2),
+        Ridge(alpha=1e9),
+    ]
+    asked = BRIEF | {"trials": 1, "inner_folds": 1, "record": False, "control": control}
+    result = compare(table, tmp_path / "out", methods=["sord", control, *others], **asked)
+    maes = result.scores.groupby("method")["mae"].mean()
+    assert maes[["ridge", "linearsvc", "kneighborsclassifier"]].max() < 0.4 and maes["ridge-2"] > 0.5
+    assert result.info.control == "ridge" and not result.info.failures and not hasattr(others[0], "coef_")
+    done = len(here)
+    compare(table, tmp_path / "out", methods=["sord", LinearSVC()], **asked)
+    with pytest.raises(UserError, match="linearsvc has changed"):
+        compare(table, tmp_path / "out", methods=["sord", LinearSVC(C=2)], **asked)
+    assert len(here) == done
+    with pytest.raises(UserError, match="Pass a classifier or a regressor"):
+        compare(table, tmp_path / "other", methods=[StandardScaler()])
+
+
+def test_the_number_of_grades_can_be_swept(tmp_path, here):
+    asked = BRIEF | {"trials": 1, "inner_folds": 1, "record": False, "methods": ["regression"]}
+    result = compare(graded_table(), tmp_path, label="size", bins=3, sweep={"bins": ["6"]}, **asked)
+    assert result.predictions.groupby("condition")["label"].nunique().to_dict() == {"plain": 3, "bins=6": 6}
+    assert len(result.info.data["data"].classes) == 3

@@ -32,7 +32,7 @@ def claimed(out: Path, info: ComparisonInfo, keeps_control: bool = False) -> Ite
             f"Another comparison is running in {out}. Wait for it, or choose another --out."
         ) from None
     with lock:
-        info.fingerprints = {name: data.fingerprint for name, data in info.data.items()}
+        info.fingerprints |= {name: data.fingerprint for name, data in info.data.items()}
         meanwhile = info
         if folder.is_comparison(out) and holds_results(out):
             before = Comparison(out).info

@@ -19,7 +19,8 @@ from cpl_core.experiments.comparison.entries import (
     store_result,
     stored_result,
 )
-from cpl_core.experiments.comparison.request import PROTOCOL, ComparisonRequest
+from cpl_core.experiments.comparison.estimators import is_estimator, referenced
+from cpl_core.experiments.comparison.request import BINS, PROTOCOL, ComparisonRequest
 from cpl_core.experiments.comparison.sources import named_specs
 from cpl_core.experiments.comparison.spaces import own_space
 from cpl_core.experiments.comparison.tables import write_tables
@@ -74,7 +75,8 @@ def compare(
         address: A Ray cluster's, to run there.
         watcher: It hears the notes and the progress.
         options: `methods`, `control`, `folds`, `repeats`, `trials`, `inner_folds`, `seed`, `sweep`, `record`,
-            `device`, `stack`, and those of `train`. A setting that is given is not tuned.
+            `device`, `stack`, and those of `train`. A setting that is given is not tuned. Among the `methods` may be
+            scikit-learn classifiers and regressors.
 
     Returns:
         The comparison. Its `scores` have a row for each data set, condition, method, repeat and fold.
@@ -93,10 +95,12 @@ def compare(
         else DataSpec(**spec_fields(source, reading, is_custom(fields.get("backbone")), name))
         for name, source in _named_sources(data).items()
     ]
-    methods = [own["methods"]] if isinstance(own.get("methods"), str | type) else own.get("methods", ())
-    own["methods"] = [method if isinstance(method, str) else own_method(method) for method in methods]
-    if isinstance(own.get("control"), type):
-        own["control"] = own_method(own["control"])
+    methods, control = own.get("methods", ()), own.get("control")
+    methods = [methods] if isinstance(methods, str | type) or is_estimator(methods) else list(methods)
+    methods += [control] if is_estimator(control) and control not in methods else []
+    own["methods"] = referenced(methods)
+    if not isinstance(control, str | None):
+        own["control"] = own["methods"][methods.index(control)] if control in methods else own_method(control)
     own |= {"data": specs, "out": str(out), "settings": fields}
     return carry_out(ComparisonRequest.model_validate(own), workers, address, watcher)
 
@@ -129,7 +133,9 @@ def carry_out(
         )
         # The networks come first, also those that a later command adds.
         methods = dict.fromkeys([*info.methods, *(entry.method for entry in (*entries, *results))])
-        info.methods = sorted(methods, key=lambda name: (name == CONSTANT, name in RIVALS))
+        info.methods = sorted(
+            methods, key=lambda name: (name == CONSTANT, name in RIVALS or name in comparison.estimators)
+        )
         write_tables(comparison, results, info)
         info.finished = True
         write_info(out, info)
@@ -150,7 +156,10 @@ def _entries(comparison: ComparisonPlan) -> list[Entry]:
         Entry(data, condition, *rest)
         for data, condition in problems
         for rest in product(
-            [*networks, *(RIVALS if _on_vectors(comparison, data, condition) else ())],
+            [
+                *networks,
+                *((*RIVALS, *comparison.estimators) if _on_vectors(comparison, data, condition) else ()),
+            ],
             range(request.repeats),
             range(request.folds),
         )
@@ -183,7 +192,7 @@ def _check_own_methods(comparison: ComparisonPlan, plan: SeedPlan, watcher: Watc
 
 def _code_digests(comparison: ComparisonPlan) -> dict[str, str]:
     """The parts of its fits' identities that no setting names. Release 1.1 stored only those with no suffix."""
-    found: dict[str, str | None] = {}
+    found: dict[str, str | None] = {name: rival.digest for name, rival in comparison.estimators.items()}
     for name, method in comparison.networks.items():
         if method.own:
             space = {option: values for option, values in own_space(method).items() if option != "scale"}
@@ -204,7 +213,7 @@ def _code_digests(comparison: ComparisonPlan) -> dict[str, str]:
 
 def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
     """Splits every fold in every condition, so that what cannot be done is refused before anything trains."""
-    request, described, recorded = comparison.request, {}, []
+    request, described, regraded, recorded = comparison.request, {}, {}, []
     for data in comparison.specs:
         notes = _Notes()
         for condition in request.conditions():
@@ -214,6 +223,8 @@ def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
             except UserError as error:
                 raise UserError(f"{data}: {error}") from error
             _check_own_methods(comparison, plans[0], watcher)
+            if BINS in request.conditions()[condition]:
+                regraded[f"{data} with {condition}"] = plans[0].dataset.fingerprint
             firsts = [Entry(data, condition, name, 0, 0) for name in comparison.networks]
             recorded += [
                 PlannedRun(path, plans[0], comparison.networks[entry.method])
@@ -224,13 +235,15 @@ def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
             notes.note(
                 "Trees and logistic regression need vectors, so they are left out. --freeze gives them some."
             )
+            if comparison.estimators:
+                raise UserError(f"An estimator needs vectors, which {data} gives only with freeze=True.")
             if str(request.control) in RIVALS:
                 raise UserError(
                     f"{request.control} cannot be the control on images, unless you add --freeze."
                 )
         for note in notes.heard:
             watcher.note(f"{data}: {note}" if len(comparison.specs) > 1 else note)
-        dataset = plans[0].dataset
+        dataset = comparison.plan(Entry(data, PLAIN, "", 0, 0)).dataset
         described[data] = ComparedData(
             fingerprint=dataset.fingerprint,
             classes=dataset.classes,
@@ -240,6 +253,7 @@ def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
     require_disk_for(recorded, comparison.out)
     return ComparisonInfo(
         data=described,
+        fingerprints=regraded,
         methods=list(comparison.networks),
         conditions=request.conditions(),
         control=request.chosen_control(),

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from cpl_core.backbones import placed_settings
 from cpl_core.errors import unknown
+from cpl_core.experiments.comparison.estimators import Estimator
 from cpl_core.limits import MAX_FOLDS
 from cpl_core.methods.catalog import CONTROLS, PROXY_METHODS, RIVALS, method_entry, method_names, own_method
 from cpl_core.methods.spec import own_options
@@ -25,6 +26,8 @@ _OWN_DEFAULTS = {
     "tracked": 400,
     "snapshots": 24,
 }
+# The one field of the data that can be swept: into how many grades a continuous target is cut.
+BINS = "bins"
 PROTOCOL = ("folds", "repeats", "trials", "inner_folds", "seed")
 
 
@@ -60,7 +63,7 @@ class ComparisonRequest(Strict):
     @model_validator(mode="after")
     def _checked(self) -> Self:
         # Only this loads a user's code, which the app leaves to its worker.
-        if others := {*self.sweep, *self.settings} - Settings.model_fields.keys():
+        if others := {*self.sweep.keys() - {BINS}, *self.settings} - Settings.model_fields.keys():
             own = own_options(self.networks())
             for name in others - own.keys():
                 kind = "setting to sweep" if name in self.sweep else "setting"
@@ -77,18 +80,23 @@ class ComparisonRequest(Strict):
             )
         return self
 
+    def estimators(self) -> dict[str, Estimator]:
+        return {method.name: method for method in self.methods if isinstance(method, Estimator)}
+
+    def _is_network(self, method: str | Reference) -> bool:
+        return str(method) not in RIVALS and str(method) not in self.estimators()
+
     def networks(self) -> list[str | Reference]:
-        asked = tuple(
-            name
-            for name in (*(self.methods or DEFAULT_METHODS), self.control)
-            if name and str(name) not in RIVALS
-        )
+        named = [method for method in self.methods if not isinstance(method, Estimator)]
+        asked = [
+            name for name in (*(named or DEFAULT_METHODS), self.control) if name and self._is_network(name)
+        ]
         return method_names(asked) if asked else []
 
     def chosen_control(self) -> str:
         networks = [str(method) for method in self.networks()]
         if self.control:
-            return str(self.control if str(self.control) in RIVALS else method_names([self.control])[0])
+            return str(method_names([self.control])[0] if self._is_network(self.control) else self.control)
         return next((name for name in CONTROLS.values() if name in networks), networks[0])
 
     def with_controls(self) -> Self:
@@ -111,21 +119,26 @@ class ComparisonRequest(Strict):
     def given(self) -> dict[str, Any]:
         """`settings`, in their own types."""
         return _typed(
-            {name: one for name, one in self.settings.items() if name != "set"}
+            {name: value for name, value in self.settings.items() if name != "set"}
             | named_values(self.settings.get("set", ()))
         )
 
     def conditions(self) -> dict[str, dict[str, Any]]:
         """By name, the setting that each changes."""
-        typed = [(name, _typed({name: one})[name]) for name, values in self.sweep.items() for one in values]
+        typed = [
+            (name, _typed({name: value})[name]) for name, values in self.sweep.items() for value in values
+        ]
         return {PLAIN: {}} | {f"{name}={value}": {name: value} for name, value in typed}
 
     def settings_in(self, condition: str) -> dict[str, Any]:
         chosen = _OWN_DEFAULTS | self.given() | self.conditions()[condition]
+        chosen.pop(BINS, None)
         Settings.with_own(chosen)
         return chosen
 
 
 def _typed(fields: dict[str, Any]) -> dict[str, Any]:
     """A method's own options stay as they are: each method has its own types for them."""
+    if BINS in fields:
+        return fields | {BINS: DataSpec(source="", bins=fields[BINS]).bins}
     return fields | Settings.with_own(fields).model_dump(include=set(fields))

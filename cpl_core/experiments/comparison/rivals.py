@@ -2,18 +2,22 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn import ensemble
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline
 
 from cpl_core.analysis.metrics import median_class
 from cpl_core.analysis.snapshots import Answers
 from cpl_core.backbones.network import Standardise
 from cpl_core.data.splits import TEST, TRAIN, VAL
+from cpl_core.experiments.comparison.estimators import Estimator
 from cpl_core.experiments.comparison.spaces import Trial
 from cpl_core.resources import require_memory
 from cpl_core.training.devices import choose_device
@@ -45,12 +49,14 @@ class Part(NamedTuple):
 
 def _as_predictor(model: Any, val: Part, n_classes: int) -> Predictor:
     """A regressor's P is a bell around its output, as wide as its validation error."""
+    if hasattr(model, "classes_") and not hasattr(model, "predict_proba"):
+        return lambda vectors: np.eye(n_classes)[model.predict(vectors)]
     if hasattr(model, "classes_"):
         return lambda vectors: model.predict_proba(vectors) @ np.eye(n_classes)[model.classes_]
-    variance = max(1e-2, np.square(model.predict(val.vectors) - val.labels).mean())
+    variance = max(1e-2, np.square(model.predict(val.vectors).ravel() - val.labels).mean())
     ranks = np.arange(n_classes)
     return lambda vectors: softmax(
-        -np.square(model.predict(vectors)[:, None] - ranks) / (2 * variance), axis=1
+        -np.square(model.predict(vectors).reshape(-1, 1) - ranks) / (2 * variance), axis=1
     )
 
 
@@ -102,6 +108,22 @@ def ordinal_logistic(train: Part, val: Part, n_classes: int, seed: int, **settin
     return predict
 
 
+def _users_estimator(estimator: Estimator, train: Part, val: Part, n_classes: int, seed: int) -> Predictor:
+    """It learns the class indices. Wherever its random_state is open, it gets the seed."""
+    model = clone(estimator.value)
+    model.set_params(
+        **{
+            name: seed
+            for name, value in model.get_params().items()
+            if name.endswith("random_state") and value is None
+        }
+    )
+    if train.weights is None:
+        return _as_predictor(model.fit(train.vectors, train.labels), val, n_classes)
+    keyword = f"{model.steps[-1][0]}__sample_weight" if isinstance(model, Pipeline) else "sample_weight"
+    return _as_predictor(model.fit(train.vectors, train.labels, **{keyword: train.weights}), val, n_classes)
+
+
 _FITTERS: dict[str, Callable[..., Predictor]] = {
     "gradient-boosting": gradient_boosting,
     "random-forest": random_forest,
@@ -121,7 +143,7 @@ def vectors_of(plan: SeedPlan, device: str) -> np.ndarray:
     return scaling(vectors).numpy()
 
 
-def try_rival(method: str, trial: Trial, plan: SeedPlan, vectors: np.ndarray) -> Answers:
+def try_rival(method: str | Estimator, trial: Trial, plan: SeedPlan, vectors: np.ndarray) -> Answers:
     labels, (train, val, test) = (
         plan.labels,
         (np.flatnonzero(plan.parts == part) for part in (TRAIN, VAL, TEST)),
@@ -135,7 +157,8 @@ def try_rival(method: str, trial: Trial, plan: SeedPlan, vectors: np.ndarray) ->
     with warnings.catch_warnings():
         # A fit that is not quite converged is judged by its validation MAE like any other.
         warnings.simplefilter("ignore")
-        predict = _FITTERS[method](*parts, len(plan.dataset.classes), plan.seed, **trial)
+        fitter = _FITTERS[method] if isinstance(method, str) else partial(_users_estimator, method)
+        predict = fitter(*parts, len(plan.dataset.classes), plan.seed, **trial)
     val_p, test_p = predict(vectors[val]), predict(vectors[test])
     decide = median_class if plan.settings.decision == "median" else lambda p: p.argmax(axis=1)
     return Answers(val_p, decide(val_p), test_p, decide(test_p))

@@ -30,7 +30,7 @@ def write_tables(
         keys, winner, dataset = (
             asdict(entry),
             result.tried[0],
-            dataset_of(comparison.specs[entry.data], comparison.study_id),
+            dataset_of(comparison.spec(entry), comparison.study_id),
         )
         chosen = {"val_mae": winner.val_mae, "settings": json.dumps(winner.settings)}
         scores.append(keys | result.measures | chosen | {"similarity": similarities.get(entry.method)})

@@ -18,7 +18,8 @@ from cpl_core.data.hardships import hidden_label
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.errors import explain
 from cpl_core.experiments.comparison.entries import Entry, Result, Tried, work_folder
-from cpl_core.experiments.comparison.request import ComparisonRequest
+from cpl_core.experiments.comparison.estimators import Estimator
+from cpl_core.experiments.comparison.request import BINS, ComparisonRequest
 from cpl_core.experiments.comparison.spaces import Trial, trials_for
 from cpl_core.experiments.comparison.tuning import Candidate, count_fits, tune
 from cpl_core.experiments.study.task import dataset_of
@@ -52,14 +53,22 @@ class ComparisonPlan:
     def networks(self) -> dict[str, MethodSpec]:
         return {str(method): resolve_method(method) for method in self.request.networks()}
 
+    @property
+    def estimators(self) -> dict[str, Estimator]:
+        return self.request.estimators()
+
     @cached_property
     def settings(self) -> dict[str, dict[str, Any]]:
         """By condition."""
         return {name: setting_fields(self.request.settings_in(name)) for name in self.request.conditions()}
 
+    def spec(self, entry: Entry) -> DataSpec:
+        bins = self.request.conditions()[entry.condition].get(BINS)
+        return self.specs[entry.data].model_copy(update={BINS: bins} if bins else {})
+
     def plan(self, entry: Entry, inner_fold: int = 0, **trial: object) -> SeedPlan:
         request = self.request
-        spec = self.specs[entry.data].model_copy(update={"fold": entry.fold})
+        spec = self.spec(entry).model_copy(update={"fold": entry.fold})
         asked = Settings.with_own(self.settings[entry.condition] | trial)
         return SeedPlan(
             dataset_of(spec, self.study_id), spec, asked, request.seed + entry.repeat, None, inner_fold
@@ -135,14 +144,18 @@ def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) ->
             )
         return list(
             _try_rivals(
-                method,
+                estimator or method,
                 [(trial, plan(place, inner, None)) for place, trial, inner in fits],
                 device_name,
                 advance,
             )
         )
 
-    trials = trials_for(network or method, plan(0, 0, None).settings, given, request.trials)
+    # A user's estimator is taken as it is. A search inside it does its own tuning.
+    estimator = comparison.estimators.get(method)
+    trials = (
+        [{}] if estimator else trials_for(network or method, plan(0, 0, None).settings, given, request.trials)
+    )
     inner_folds = range(min(request.inner_folds, round(1 / given["val_share"])))
     plans = [[plan(place, inner, None) for inner in inner_folds] for place in range(len(entries))]
     with _reporting(comparison, count_fits(len(trials), len(inner_folds))) as advance:
@@ -159,7 +172,7 @@ def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) ->
 
 
 def _try_rivals(
-    method: str, fits: list[tuple[Trial, SeedPlan]], device: str, advance: Callable[[float], None]
+    method: str | Estimator, fits: list[tuple[Trial, SeedPlan]], device: str, advance: Callable[[float], None]
 ) -> Iterator[Answers]:
     from cpl_core.experiments.comparison.rivals import try_rival, vectors_of
 
