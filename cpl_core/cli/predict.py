@@ -53,8 +53,11 @@ def predict(
     require_new_csv(output, data)
     trained, ranged = open_run(run), range_options(coverage, by_grade, allow_empty)
     from cpl_core.grading.prediction import apply_run
+    from cpl_core.training.devices import device_notes
 
     with progress_bars() as watcher:
+        for note in device_notes(device):
+            watcher.note(note)
         predictions = apply_run(trained, data_spec(data, options), device, watcher, plugin or (), ranged)
     write_bytes(output, csv_bytes(table := predictions.table()))
     if measures := predictions.measures():

@@ -1,7 +1,8 @@
 """Which processor trains, and at what precision."""
 
+import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
 import torch
@@ -9,18 +10,63 @@ from torch import Tensor
 
 from cpl_core import resources
 from cpl_core.errors import UserError, unknown
+from cpl_core.training.cards import missing_kernels, unused_cards, usable_cards
+
+_KINDS = ("cuda", "mps", "cpu")
+_ELSEWHERE = "Use --device cpu or --device auto."
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    """`auto` passes over a card that the installed PyTorch cannot run on, and `device_notes` says so."""
+    kind, colon, number = name.partition(":")
     if name == "auto":
-        return torch.device(next(kind for kind, there in present.items() if there))
-    kind = name.partition(":")[0]
-    if kind not in present:
-        raise unknown("device", name, ["auto", *present])
-    if not present[kind]:
-        raise UserError(f"PyTorch finds no {kind} device on this machine. Use --device cpu or --device auto.")
+        return choose_device(
+            "cuda" if usable_cards() else "mps" if torch.backends.mps.is_available() else "cpu"
+        )
+    if kind not in _KINDS:
+        raise unknown("device", name, ["auto", *_KINDS])
+    if colon and not re.fullmatch("0|[1-9][0-9]?", number):
+        raise UserError(
+            f"{name!r} is no device. A card is named by its number, from 0: cuda:1 is the second."
+        )
+    if kind == "cuda":
+        return _choose_card(int(number) if colon else None)
+    if kind == "mps" and not torch.backends.mps.is_available():
+        raise UserError(f"PyTorch finds no mps device on this machine. {_ELSEWHERE}")
     return torch.device(name)
+
+
+def _choose_card(index: int | None) -> torch.device:
+    if not (usable := usable_cards()):
+        reasons = unused_cards() or ["PyTorch finds no cuda device on this machine."]
+        raise UserError(f"{' '.join(reasons)} {_ELSEWHERE}")
+    if index is None:
+        return (
+            torch.device("cuda") if torch.cuda.current_device() in usable else torch.device("cuda", usable[0])
+        )
+    if index not in usable:
+        reason = missing_kernels(index) if index < torch.cuda.device_count() else f"There is no cuda:{index}."
+        raise UserError(f"{reason} You can use {', '.join(f'cuda:{card}' for card in usable)}.")
+    return torch.device("cuda", index)
+
+
+def devices_named(name: str) -> list[str]:
+    """Those that workers share: every usable card, unless the name has a number."""
+    device = choose_device(name)
+    if device.type == "cuda" and ":" not in name:
+        return [f"cuda:{index}" for index in usable_cards()]
+    return [str(device)]
+
+
+def device_notes(name: str = "auto") -> list[str]:
+    """What to tell the user where the choice is left open, and a card that is there goes unused."""
+    return [f"A GPU goes unused. {reason}" for reason in unused_cards()] if name in ("auto", "cuda") else []
+
+
+def _as_current(device: torch.device) -> AbstractContextManager[object]:
+    """Whatever names no card takes the current one: autocast, pinned memory, and a user's `.cuda()`."""
+    has_choice = device.type == "cuda" and torch.cuda.device_count() > 1
+    return torch.cuda.device(device) if has_choice else nullcontext()
 
 
 def device_name(device: torch.device) -> str:
@@ -46,7 +92,10 @@ def half_precision(device: torch.device, on_images: bool) -> torch.dtype | None:
     if not on_images:
         return None
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+        with _as_current(device):
+            return (
+                torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+            )
     # Emulated bfloat16 is over ten times slower than float32.
     if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return torch.bfloat16
@@ -89,12 +138,12 @@ def reseed(device: torch.device, seed: int) -> None:
 
 @contextmanager
 def isolated(device: torch.device, on_images: bool) -> Iterator[None]:
-    """Leaves the caller's random state and thread count as they were.
+    """Leaves the caller's random state, thread count and current card as they were.
 
     An MLP takes one thread: it is too small to gain from more, and so repeats whatever the core count.
     """
     threads = torch.get_num_threads()
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+    with _as_current(device), torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
         torch.set_num_threads(threads if on_images else 1)
         try:
             yield
