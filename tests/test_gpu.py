@@ -7,8 +7,10 @@ import pytest
 import torch
 
 from cpl_core import METHODS, create_method, find_runs, predict, train
+from cpl_core.experiments.gradients import gradient_error
 from cpl_core.runs.schema import ImageRecipe
 from cpl_core.settings import Settings
+from cpl_core.training.devices import choose_device, exact_float32, isolated
 from cpl_core.training.inputs.feeds import ImageFeed, VectorFeed
 from cpl_core.training.loop import Trainer
 from tests.test_nothing_lost import Shares
@@ -31,7 +33,10 @@ def test_cuda_gives_the_cpus_loss_gradients_and_probabilities_under_autocast(nam
             loss, p = head.loss(inputs, labels.to(device)), head(inputs)
         loss.backward()
         found.append(
-            [tensor.cpu() for tensor in (loss, p, inputs.grad, *(one.grad for one in head.parameters()))]
+            [
+                tensor.cpu()
+                for tensor in (loss, p, inputs.grad, *(weight.grad for weight in head.parameters()))
+            ]
         )
     torch.testing.assert_close(found[1], found[0], rtol=2e-3, atol=2e-5)
 
@@ -111,3 +116,35 @@ def test_a_stacks_steps_never_wait_for_the_gpu():
 
 def test_the_check_command_passes(cpl):
     assert "Everything agrees" in cpl("check", "--device", "cuda").err
+
+
+def test_auto_takes_the_card_and_its_kernels_run():
+    device = choose_device()
+    assert device.type == "cuda" and torch.ones(3, device=device).sum() == 3
+
+
+@pytest.mark.parametrize("backbone", ["mlp", "cnn"])
+def test_one_steps_gradients_are_the_cpus(backbone):
+    assert gradient_error(backbone, CUDA) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("operation", "shape"), [(torch.matmul, (256, 256)), (torch.nn.functional.conv2d, (64, 64, 5, 5))]
+)
+def test_exact_float32_keeps_all_its_digits(operation, shape, monkeypatch):
+    """TF32 keeps 10 bits, which gives an error of about 3e-4."""
+    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
+    values = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    with exact_float32():
+        found = operation(values.cuda(), values.cuda().flip(1)).cpu()
+    wanted = operation(values.double(), values.double().flip(1))
+    assert (found - wanted).norm() / wanted.norm() < 3e-5
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="no second CUDA device")
+def test_the_second_card_is_checked_without_the_first(cpl):
+    with isolated(choose_device("cuda:1"), on_images=False):
+        assert torch.zeros(1).cuda().device.index == 1
+    before = torch.cuda.memory_stats(0).get("allocation.all.allocated", 0)
+    assert "Everything agrees" in cpl("check", "--device", "cuda:1").err
+    assert torch.cuda.memory_stats(0).get("allocation.all.allocated", 0) == before

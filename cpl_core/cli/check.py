@@ -1,10 +1,26 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import pandas as pd
 import typer
 
 from cpl_core.cli.console import print_table, progress_bars, say
 from cpl_core.cli.options import DeviceOption
+
+if TYPE_CHECKING:
+    from cpl_core.experiments.check import Comparison
+
+
+def _table(comparisons: list["Comparison"], subject: str, measure: str) -> pd.DataFrame:
+    rows = [
+        (
+            comparison.title,
+            "failed" if comparison.failure else f"{comparison.difference:.1e}",
+            f"{comparison.limit:g}",
+            "yes" if comparison.agrees else "NO",
+        )
+        for comparison in comparisons
+    ]
+    return pd.DataFrame(rows, columns=[subject, measure, "Limit", "Agrees"])
 
 
 def check(
@@ -13,7 +29,7 @@ def check(
         list[str] | None, typer.Option(metavar="FILE.py:Class", help="Check this method, and not the device.")
     ] = None,
 ) -> None:
-    """Verify a GPU: train every method there and on the CPU, compare them, resume a run, and print the speeds."""
+    """Verify a GPU: compare every method and some gradients with the CPU's, resume a run, and print the speeds."""
     if method:
         from cpl_core.methods.checking import check_method
 
@@ -24,27 +40,22 @@ def check(
 
     with progress_bars() as watcher:
         report = check_device(device, watcher)
-    rows = [
-        (
-            one.title,
-            "failed" if one.failure else f"{one.difference:.1e}",
-            f"{one.limit:g}",
-            "yes" if one.agrees else "NO",
-        )
-        for one in report.comparisons
-    ]
     print_table(
         f"{report.device} against {report.reference}",
-        pd.DataFrame(rows, columns=["Trained", "Mean difference in probability", "Limit", "Agrees"]),
+        _table(report.comparisons, "Trained", "Mean difference in probability"),
+    )
+    print_table(
+        f"One step's gradients: float32 on {report.device} against float64 on the CPU",
+        _table(report.gradients, "Network", "Largest relative difference"),
     )
     speeds = [(kind, *(f"{speed:,.0f}" for speed in both)) for kind, both in report.speeds.items()]
     print_table(
         f"Samples trained on in a second. Images train in {report.precision} on {report.device}",
         pd.DataFrame(speeds, columns=["Data", report.device, report.reference]),
     )
-    for one in report.comparisons:
-        if one.failure:
-            say(f"{one.title}: {one.failure}", "red")
+    for comparison in report.comparisons + report.gradients:
+        if comparison.failure:
+            say(f"{comparison.title}: {comparison.failure}", "red")
     if not report.agrees:
         say(f"Not everything agrees on {report.device}. Train the rows marked NO with --device cpu.", "red")
         raise typer.Exit(1)

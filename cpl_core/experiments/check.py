@@ -8,13 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import torch
 
+from cpl_core.errors import explain
+from cpl_core.experiments.gradients import gradient_error
 from cpl_core.experiments.study.task import Outcome, run_tasks
 from cpl_core.methods.catalog import METHODS
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Settings, TrainingRequest
 from cpl_core.training.command import carry_out
-from cpl_core.training.devices import choose_device, device_name, half_precision
+from cpl_core.training.devices import choose_device, device_name, device_notes, half_precision
 from cpl_core.watching import SILENT, Watcher
 
 _SAMPLES, _CLASSES, _SEEDS = 480, 4, (0, 1)
@@ -24,6 +27,9 @@ _IMAGE_METHOD = "soft-binomial-euclidean"
 # On the mean difference of P. Float32 differs by rounding; half precision and a device's own noise by more.
 _ROUNDING, _NOISE = 0.002, 0.05
 _DRAWS_NOISE = ("poes",)
+_NETWORKS = {"An MLP": "mlp", "A CNN with batch norm": "cnn"}
+# Rounding gives about 1e-6, and far more where it tips a ReLU. A wrong kernel gives about 1.
+_GRADIENT_LIMIT = 0.02
 
 
 @dataclass(frozen=True)
@@ -46,10 +52,12 @@ class Report:
     comparisons: list[Comparison] = field(default_factory=list)
     # By kind of work: samples trained on in a second, on the device and on the reference.
     speeds: dict[str, tuple[float, float]] = field(default_factory=dict)
+    # One float32 step's, against the CPU's in float64.
+    gradients: list[Comparison] = field(default_factory=list)
 
     @property
     def agrees(self) -> bool:
-        return all(one.agrees for one in self.comparisons)
+        return all(comparison.agrees for comparison in self.comparisons + self.gradients)
 
 
 def _write_data(folder: Path) -> tuple[DataSpec, DataSpec]:
@@ -70,15 +78,24 @@ def _train(request: TrainingRequest) -> tuple[list[Outcome], float]:
     start = time.perf_counter()
     outcomes = run_tasks(singles, uuid.uuid4().hex)
     seconds = time.perf_counter() - start
-    samples = sum(Run(one.path).info.samples["train"] for one in outcomes if not one.failure)
+    samples = sum(Run(outcome.path).info.samples["train"] for outcome in outcomes if not outcome.failure)
     return outcomes, samples * request.settings.epochs / seconds
 
 
 def _compare(title: str, own: list[Outcome], reference: list[Outcome], limit: float) -> Comparison:
-    if failure := next((one.failure for one in own + reference if one.failure), ""):
+    if failure := next((outcome.failure for outcome in own + reference if outcome.failure), ""):
         return Comparison(title, np.nan, limit, failure)
-    ours, theirs = (np.stack([Run(one.path).arrays(-1)["p"] for one in side]) for side in (own, reference))
+    ours, theirs = (
+        np.stack([Run(outcome.path).arrays(-1)["p"] for outcome in side]) for side in (own, reference)
+    )
     return Comparison(title, float(np.abs(ours - theirs).mean()), limit)
+
+
+def _compare_gradients(title: str, backbone: str, device: torch.device) -> Comparison:
+    try:
+        return Comparison(title, gradient_error(backbone, device), _GRADIENT_LIMIT)
+    except RuntimeError as error:
+        return Comparison(title, np.nan, _GRADIENT_LIMIT, explain(error))
 
 
 class _Break(Watcher):
@@ -110,8 +127,11 @@ def check_device(name: str = "auto", watcher: Watcher = SILENT) -> Report:
     alone = device.type == "cpu"
     precision = str(half_precision(device, on_images=True) or "float32").removeprefix("torch.")
     report = Report(device_name(device), precision, "cpu, one run at a time" if alone else "cpu")
+    for note in device_notes(name):
+        watcher.note(note)
+    report.gradients = [_compare_gradients(*network, device) for network in _NETWORKS.items()]
     sides: dict[str, dict] = {
-        "own": {"device": device.type},
+        "own": {"device": str(device)},
         "reference": {"device": "cpu", "stack": 1 if alone else None},
     }
     with tempfile.TemporaryDirectory() as scratch:
