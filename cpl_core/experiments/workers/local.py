@@ -4,32 +4,33 @@ import os
 import threading
 import time
 import warnings
-from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from dataclasses import replace
+from itertools import cycle, islice
+from typing import TypeVar
 
 import joblib
 import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from cpl_core.errors import UserError
 from cpl_core.experiments.study.task import Outcome, study_work
-from cpl_core.experiments.workers.work import POLL_SECONDS, Item, Result, Work
+from cpl_core.experiments.workers.threads import thread_limits, torch_threads
+from cpl_core.experiments.workers.work import POLL_SECONDS, Backlog, Item, Result, Task, Work
 from cpl_core.settings import TrainingRequest
 
 TRIES = 3
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # This many workers load torch at once, before it is known whether there is a GPU and so how many are needed.
 _EARLY_WORKERS = 4
+Answer = TypeVar("Answer")
 
 
-def _find_devices(name: str) -> list[str]:
-    import torch
+def _find_devices(name: str) -> tuple[list[str], list[str]]:
+    from cpl_core.training.devices import device_notes, devices_named
 
-    from cpl_core.training.devices import choose_device
-
-    kind = choose_device(name).type
-    return [f"cuda:{index}" for index in range(torch.cuda.device_count())] if kind == "cuda" else [kind]
+    return devices_named(name), device_notes(name)
 
 
 def _take_task(
@@ -58,8 +59,40 @@ def _new_pool() -> ProcessPoolExecutor:
     """A pool for each worker ties it to its GPU, and keeps its death from breaking the others' runs."""
     # loky renews a worker that has grown, between two tasks. Nothing is lost, but it warns.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    return ProcessPoolExecutor(
-        1, initializer=_end_with, initargs=(os.getpid(),), env=dict.fromkeys(_THREAD_LIMITS, "1")
+    return ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(),), env=thread_limits())
+
+
+class _Worker:
+    """One process at a time, which starts with its first call."""
+
+    def __init__(self) -> None:
+        self._pool: ProcessPoolExecutor | None = None
+        self.holds_gpu = False
+
+    def submit(self, function: Callable[..., Answer], *arguments: object) -> Future[Answer]:
+        # A process that died, in a call or between two, is replaced here.
+        if self._pool:
+            with suppress(BrokenProcessPool):
+                return self._pool.submit(function, *arguments)
+            self.stop()
+        self._pool = _new_pool()
+        return self._pool.submit(function, *arguments)
+
+    def stop(self) -> None:
+        if self._pool:
+            self._pool.shutdown(wait=False, kill_workers=True)
+        self._pool, self.holds_gpu = None, False
+
+
+def _ask_for_devices(workers: list[_Worker], name: str) -> tuple[list[str], list[str]]:
+    """One answer is enough. All are asked, so that they load torch side by side."""
+    for _ in range(TRIES):
+        asked = [worker.submit(_find_devices, name) for worker in workers]
+        if answered := [future for future in asked if not isinstance(future.exception(), BrokenProcessPool)]:
+            return answered[0].result()
+    raise UserError(
+        f"The workers died {TRIES} times while they loaded PyTorch. Most often memory ran out: free some, or try "
+        "fewer --workers. To see whether PyTorch loads at all, run: cpl check"
     )
 
 
@@ -68,54 +101,86 @@ def run_locally(
     study_id: str,
     workers: int | None,
     while_waiting: Callable[[], None] = lambda: None,
+    note: Callable[[str], None] = warnings.warn,
 ) -> Iterator[Outcome]:
-    return work_locally(study_work(requests, study_id), workers, while_waiting)
+    return work_locally(study_work(requests, study_id), workers, while_waiting, note)
 
 
 def work_locally(
-    work: Work[Item, Result], workers: int | None, while_waiting: Callable[[], None]
+    work: Work[Item, Result],
+    workers: int | None,
+    while_waiting: Callable[[], None],
+    note: Callable[[str], None] = warnings.warn,
 ) -> Generator[Result, None, None]:
-    """By default one worker a GPU, or one a core. A worker that dies is replaced, and its task is taken up again."""
+    """By default one worker a GPU, and one a core for the tasks that need none. `workers` caps both together.
+
+    A worker that dies is replaced, and its task is taken up again. `note` hears of a card that goes unused.
+    """
     cores = joblib.cpu_count()
-    pools = [_new_pool() for _ in range(min(work.size, workers or cores, _EARLY_WORKERS))]
+    crew = [_Worker() for _ in range(min(work.size, workers or cores))]
     try:
-        found = [pool.submit(_find_devices, work.device) for pool in pools]
-        devices = [future.result() for future in found][0]  # noqa: RUF015
-        workers = min(work.size, workers or (cores if devices == ["cpu"] else len(devices)))
-        while len(pools) > workers:
-            pools.pop().shutdown(wait=False)
-        pools += [_new_pool() for _ in range(workers - len(pools))]
-        waiting, idle = (
-            deque((task, 1) for task in work.share_out(workers)),
-            list(range(workers)),
-        )
-        running: dict[Future[list[Result]], tuple[int, list[Item], int]] = {}
-        while waiting or running:
-            while waiting and idle:
-                slot, (task, attempt) = idle.pop(), waiting.popleft()
-                place = devices[slot % len(devices)], max(1, cores // workers)
-                running[pools[slot].submit(_take_task, work.take, task, *place)] = slot, task, attempt
-            for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
-                slot, task, attempt = running.pop(future)
-                idle.append(slot)
-                try:
-                    yield from future.result()
-                except BrokenProcessPool:
-                    pools[slot] = _new_pool()
-                    yield from _try_again(work, task, attempt, waiting)
-            while_waiting()
+        devices, notes = _ask_for_devices(crew[:_EARLY_WORKERS], work.device)
+        for text in notes:
+            note(text)
+        # The card of each of the first workers. The others have none.
+        count = 0 if devices == ["cpu"] else min(work.size, workers or len(devices))
+        cards = list(islice(cycle(devices), count))
+        crew += [_Worker() for _ in range(len(cards) - len(crew))]
+        backlog = Backlog(work, len(cards), len(crew))
+        if not backlog.has_work_for_cores:
+            while len(crew) > len(cards):
+                crew.pop().stop()
+        yield from _keep_busy(work, backlog, crew, cards, cores, while_waiting)
     finally:
-        for pool in pools:
-            pool.shutdown(wait=False, kill_workers=True)
+        for worker in crew:
+            worker.stop()
+
+
+def _keep_busy(
+    work: Work[Item, Result],
+    backlog: Backlog[Item, Result],
+    crew: list[_Worker],
+    cards: list[str],
+    cores: int,
+    while_waiting: Callable[[], None],
+) -> Iterator[Result]:
+    idle = set(range(len(crew)))
+    running: dict[Future[list[Result]], tuple[int, Task[Item]]] = {}
+    while backlog or running:
+        for slot in sorted(idle):
+            if not (
+                queue := backlog.for_gpus if slot < len(cards) and backlog.for_gpus else backlog.for_cores
+            ):
+                continue
+            task, worker = queue.popleft(), crew[slot]
+            if worker.holds_gpu and not task.on_gpu:
+                # A process gives its card back only by ending.
+                worker.stop()
+            device, sharing = (cards[slot], cards) if task.on_gpu else ("cpu", crew)
+            threads = torch_threads() or max(1, cores // len(sharing))
+            running[worker.submit(_take_task, work.take, task.items, device, threads)] = slot, task
+            worker.holds_gpu = task.on_gpu
+            idle.remove(slot)
+        for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
+            slot, task = running.pop(future)
+            idle.add(slot)
+            if isinstance(future.exception(), BrokenProcessPool):
+                yield from _try_again(work, task, backlog)
+            else:
+                backlog.end(task)
+                yield from future.result()
+        while_waiting()
 
 
 def _try_again(
-    work: Work[Item, Result], task: list[Item], attempt: int, waiting: deque[tuple[list[Item], int]]
+    work: Work[Item, Result], task: Task[Item], backlog: Backlog[Item, Result]
 ) -> Iterator[Result]:
-    if len(task) > 1:
+    if half := len(task.items) // 2:
         # In halves, since it is most often memory that a process dies of.
-        waiting += [(task[: len(task) // 2], 1), (task[len(task) // 2 :], 1)]
-    elif attempt < TRIES:
-        waiting.append((task, attempt + 1))
+        backlog.add(Task(task.items[:half], task.on_gpu))
+        backlog.add(Task(task.items[half:], task.on_gpu))
+    elif task.attempt < TRIES:
+        backlog.add(replace(task, attempt=task.attempt + 1))
     else:
-        yield work.lost(task[0], f"Its process died {TRIES} times. Try fewer --workers.")
+        backlog.end(task)
+        yield work.lost(task.items[0], f"Its process died {TRIES} times. Try fewer --workers.")

@@ -1,6 +1,7 @@
 """What this machine's workers and a cluster's need to know of the work that they share out."""
 
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -22,3 +23,52 @@ class Work(Generic[Item, Result]):
     take: Callable[[list[Item], str], list[Result]]
     # The result of an item that no worker got through, and why.
     lost: Callable[[Item, str], Result]
+    # False for an item that only ever uses the CPU. The items of a task agree in it.
+    needs_device: Callable[[Item], bool] = lambda item: True
+    # Equal for items that share cached frozen features, which whichever task comes first computes.
+    cache_key: Callable[[Item], Hashable] = lambda item: None
+
+
+@dataclass(frozen=True)
+class Task(Generic[Item]):
+    items: list[Item]
+    on_gpu: bool
+    attempt: int = 1
+
+
+class Backlog(Generic[Item, Result]):
+    """The tasks that are ready to start, in a queue for the GPUs and one for the cores.
+
+    A task for the cores is held back until one on a GPU has ended, so that a GPU fills the cache that they share.
+    """
+
+    def __init__(self, work: Work[Item, Result], gpu_workers: int, workers: int) -> None:
+        self._work = work
+        self.for_gpus: deque[Task[Item]] = deque()
+        self.for_cores: deque[Task[Item]] = deque()
+        self._held: defaultdict[Hashable, list[Task[Item]]] = defaultdict(list)
+        if not gpu_workers:
+            self.for_cores += [Task(items, False) for items in work.share_out(workers)]
+            return
+        tasks = work.share_out(gpu_workers)
+        self.for_gpus += [Task(items, True) for items in tasks if work.needs_device(items[0])]
+        cached = {work.cache_key(task.items[0]) for task in self.for_gpus}
+        # Shared out again, since more workers need smaller tasks.
+        for items in work.share_out(workers) if len(self.for_gpus) < len(tasks) else ():
+            if not work.needs_device(items[0]):
+                key = work.cache_key(items[0])
+                (self._held[key] if key in cached else self.for_cores).append(Task(items, False))
+
+    def __bool__(self) -> bool:
+        return bool(self.for_gpus or self.for_cores)
+
+    @property
+    def has_work_for_cores(self) -> bool:
+        return bool(self.for_cores or self._held)
+
+    def add(self, task: Task[Item]) -> None:
+        (self.for_gpus if task.on_gpu else self.for_cores).append(task)
+
+    def end(self, task: Task[Item]) -> None:
+        """Whether it was done or given up."""
+        self.for_cores += self._held.pop(self._work.cache_key(task.items[0]), [])
