@@ -3,6 +3,7 @@
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from torch import nn
 
 from cpl_core import UserError, export_onnx, predict, train
@@ -10,6 +11,7 @@ from tests.conftest import graded_table, reviews, save_images
 from tests.processes import ROOT
 from tests.test_docs import blocks
 
+pytestmark = pytest.mark.slow
 QUICK = {"umap": False, "snapshots": 2, "dim": 4, "width": 8, "epochs": 2, "lr": 0.01}
 
 
@@ -28,7 +30,7 @@ def assert_same(run, data, file, feed):
     np.testing.assert_allclose(calibrated, wanted.filter(regex="^calibrated_"), atol=1e-4)
     assert np.array(run.info.classes)[predicted].tolist() == wanted["prediction"].tolist()
     np.testing.assert_allclose(
-        session.run(None, {name: one[:1] for name, one in feed.items()})[0], p[:1], atol=1e-5
+        session.run(None, {name: values[:1] for name, values in feed.items()})[0], p[:1], atol=1e-5
     )
     assert str(ROOT).encode() not in file.read_bytes()
 
@@ -42,6 +44,34 @@ def test_a_table(manual, tmp_path, cpl):
     for run in runs:
         cpl("export", run.path, "-o", file)
         assert_same(run, new, file, manual["table_input"](new, manual["open_model"](file)[1]))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model.onnx", "runs"]
+
+
+def test_a_large_model_has_a_second_file_and_a_failure_leaves_both_as_they_were(
+    manual, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("torch.onnx._internal.exporter._onnx_program._LARGE_MODEL_THRESHOLD", 100)
+    frame, folder = graded_table(), tmp_path / "out"
+    (run,) = train(frame, tmp_path, methods=["sord"], **QUICK | {"width": 32})
+    with pytest.warns(UserWarning, match="weights are in .*model.onnx.data"):
+        export_onnx(run, folder / "model.onnx")
+    folder = folder.rename(tmp_path / "moved")
+    file, written = folder / "model.onnx", {path.name: path.read_bytes() for path in folder.iterdir()}
+    assert (
+        sorted(written) == ["model.onnx", "model.onnx.data"] and len(written["model.onnx.data"]) >= 4 * 32**2
+    )
+    assert_same(run, frame, file, manual["table_input"](frame, manual["open_model"](file)[1]))
+
+    def fill_the_disk(_, destination):
+        destination.with_suffix(".onnx.data").write_bytes(b"half")
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(torch.onnx.ONNXProgram, "save", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        export_onnx(run, file)
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == written
+    with pytest.raises(UserError, match="is a folder"):
+        export_onnx(run, folder)
 
 
 def test_images_through_a_frozen_backbone(manual, tmp_path):

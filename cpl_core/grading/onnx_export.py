@@ -1,10 +1,11 @@
-"""A run's whole model as one ONNX file: preparing the input, any frozen backbone, the network and the head."""
+"""A run's whole model in ONNX: preparing the input, any frozen backbone, the network and the head."""
 
 import json
 import logging
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +14,7 @@ from cpl_core.errors import UserError, first_line
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.prediction import load_model, require_model
 from cpl_core.runs.calibration import read_calibration
-from cpl_core.runs.files import write_bytes
+from cpl_core.runs.files import replacing
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.training.inputs import INPUT_KINDS
 from cpl_core.training.inputs.base import Preprocessing
@@ -44,7 +45,12 @@ class _Whole(nn.Module):
 def export_onnx(
     run: str | Path | Run, file: str | Path, *, plugin: Plugins = (), watcher: Watcher = SILENT
 ) -> dict[str, str]:
-    """Writes `file`, and returns its metadata, which says how to prepare the input."""
+    """Writes `file`, and returns its metadata, which says how to prepare the input.
+
+    Weights of over 1.5 GB go into a second file beside it, whose name adds `.data`.
+    """
+    if (file := Path(file).expanduser()).is_dir():
+        raise UserError(f"{file} is a folder. Name the file to write, such as {file / 'model.onnx'}.")
     run = run if isinstance(run, Run) else open_run(run)
     require_model(run)
     if not (find_spec("onnx") and find_spec("onnxscript")):
@@ -79,5 +85,22 @@ def export_onnx(
     for node in program.model.graph.all_nodes():
         # They hold stack traces, with the paths of the machine that exported.
         node.metadata_props.clear()
-    write_bytes(Path(file).expanduser(), program.model_proto.SerializeToString())
+    if weights := _save(program, file):
+        note = f"The model is too large for one file, so its weights are in {weights}. Keep the two together."
+        if watcher is SILENT:
+            warnings.warn(note, stacklevel=2)
+        watcher.note(note)
     return about
+
+
+def _save(program: torch.onnx.ONNXProgram, file: Path) -> Path | None:
+    """Returns the second file, if the weights need one. The model names it, so both are made under their own names."""
+    weights = file.with_name(f"{file.name}.data")
+    with replacing(file) as model, TemporaryDirectory(prefix=".tmp-", dir=file.parent) as scratch:
+        program.save(Path(scratch, file.name))
+        Path(scratch, file.name).replace(model)
+        if not (written := Path(scratch, weights.name)).exists():
+            return None
+        with replacing(weights) as temporary:
+            written.replace(temporary)
+        return weights
