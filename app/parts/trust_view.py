@@ -10,7 +10,7 @@ from cpl_core.analysis.calibration import errors_after_handing_over, reliability
 from cpl_core.analysis.ranges import RangeOptions, Ranges, fit_ranges
 from cpl_core.errors import UserError, quoted
 from cpl_core.locations import read_only
-from cpl_core.runs.calibration import Calibration, read_calibration
+from cpl_core.runs.calibration import Calibration, calibration_of
 from cpl_core.runs.reader import Run
 from figures.results import QUIET
 from figures.trust import bars_figure, handing_over_figure, reliability_figure
@@ -53,10 +53,19 @@ def show_how_to_calibrate(runs: Sequence[Run]) -> None:
     st.code("\n".join(f"cpl calibrate {quoted(folder)}" for folder in folders), "bash", wrap_lines=True)
 
 
+def show_range_notes(classes: Sequence[str], ranges: Ranges) -> None:
+    if shortfalls := trust.range_warnings(classes, ranges):
+        show_notes(shortfalls)
+    else:
+        st.caption(as_text(" ".join(trust.range_notes(classes, ranges, "“For each grade”"))))
+
+
 def _show_reliability(calibrations: Sequence[Calibration]) -> None:
-    labels = np.concatenate([one.test.labels for one in calibrations])
-    before = np.concatenate([one.test.p for one in calibrations])
-    after = np.concatenate([sharpened(one.test.p, one.sharpness) for one in calibrations])
+    labels = np.concatenate([calibration.test.labels for calibration in calibrations])
+    before = np.concatenate([calibration.test.p for calibration in calibrations])
+    after = np.concatenate(
+        [sharpened(calibration.test.p, calibration.sharpness) for calibration in calibrations]
+    )
     st.markdown("**Is it as right as it says?**")
     st.plotly_chart(reliability_figure(reliability(before, labels), reliability(after, labels)), config=QUIET)
     st.caption("On the dotted line, a probability means what it says. Larger dots hold more samples.")
@@ -65,12 +74,13 @@ def _show_reliability(calibrations: Sequence[Calibration]) -> None:
 def _show_widths(calibrated: Calibrated, ranges: Mapping[str, list[Ranges]], chosen: str) -> None:
     count, covered, width = np.transpose(
         [
-            trust.pooled_coverage(ranges[name], [one.test for one in calibrated[name]]).sum(axis=0)
+            trust.pooled_coverage(ranges[name], [run.test for run in calibrated[name]]).sum(axis=0)
             for name in ranges
         ]
     )
     texts = [
-        f"{one:.2f}, covers {share:.0%}" for one, share in zip(width / count, covered / count, strict=True)
+        f"{grades:.2f}, covers {share:.0%}"
+        for grades, share in zip(width / count, covered / count, strict=True)
     ]
     st.markdown("**How wide are the ranges?**")
     marked = [name == chosen for name in ranges]
@@ -83,7 +93,8 @@ def _show_widths(calibrated: Calibrated, ranges: Mapping[str, list[Ranges]], cho
 def _show_handing_over(calibrated: Calibrated, chosen: str) -> None:
     errors = {
         name: np.mean(
-            [errors_after_handing_over(one.test, one.sharpness, _HANDED_OVER) for one in own], axis=0
+            [errors_after_handing_over(run.test, run.sharpness, _HANDED_OVER) for run in own],
+            axis=0,
         )
         for name, own in calibrated.items()
     }
@@ -96,7 +107,7 @@ def _show_calibrated(calibrated: Calibrated, chosen: str, classes: list[str], op
     ranges, refusal = {}, ""
     for name, own in calibrated.items():
         try:
-            ranges[name] = [fit_ranges(one.fitted, options) for one in own]
+            ranges[name] = [fit_ranges(calibration.fitted, options) for calibration in own]
         except UserError as error:
             refusal = str(error)
     left, middle, right = st.columns([3, 4, 3], gap="medium")
@@ -111,9 +122,11 @@ def _show_calibrated(calibrated: Calibrated, chosen: str, classes: list[str], op
     left, right = st.columns(2, gap="medium")
     if chosen in ranges:
         left.markdown("**How often does the range hold each true grade?**")
-        tests = {"test set": [one.test for one in calibrated[chosen]]}
+        tests = {"test set": [run.test for run in calibrated[chosen]]}
         left.dataframe(trust.coverage_text(classes, ranges[chosen], tests), hide_index=True, row_height=28)
-        left.caption(as_text(" ".join(trust.range_notes(classes, ranges[chosen][0], "“For each grade”"))))
+        weakest = min(ranges[chosen], key=lambda run: (not run.lacks_groups, run.units[-1]))
+        with left:
+            show_range_notes(classes, weakest)
     right.markdown("**Before → after calibration.** Lower is better.")
     right.dataframe(trust.calibration_text(calibrated), hide_index=True, row_height=28)
 
@@ -134,9 +147,9 @@ def show_trust(groups: Mapping[str, Sequence[Run]], key: str) -> None:
                 LinkedChoices("predict").go(**address)
                 st.switch_page("views/predict.py", query_params=address)
     with mistakes_shown():
-        found = {run.path: read_calibration(run.path) for runs in ended.values() for run in runs}
+        found = {run.path: calibration_of(run) for runs in ended.values() for run in runs}
         tested = {
-            name: [one for run in runs if (one := found[run.path]) and len(one.test)]
+            name: [calibration for run in runs if (calibration := found[run.path]) and len(calibration.test)]
             for name, runs in ended.items()
         }
         if lacking := [run for runs in ended.values() for run in runs if not found[run.path]]:

@@ -2,6 +2,9 @@
 
 A grade is as plausible as the highest P at or beyond it, on the side where that is lower. So the grades above
 any floor lie side by side, and the floor is set so that enough true grades of unseen samples reach it.
+
+Samples of one group are alike, so they say less about a new group than their number suggests. There the floor is
+that of hierarchical conformal prediction, which counts groups.
 """
 
 import math
@@ -12,7 +15,7 @@ from pydantic import Field
 
 from cpl_core.analysis.metrics import between_peaks
 from cpl_core.errors import UserError, counted
-from cpl_core.runs.calibration import Graded
+from cpl_core.runs.calibration import UNKNOWN_GROUP, Graded
 from cpl_core.settings import Strict
 
 USUAL_COVERAGE = 0.9
@@ -32,7 +35,7 @@ class RangeOptions(Strict):
 
 
 def samples_needed(coverage: float) -> int:
-    """n samples can promise no more than n / (n + 1)."""
+    """n samples, or n groups, can promise no more than n / (n + 1)."""
     return math.ceil(coverage / (1 - coverage) - _ROUNDING)
 
 
@@ -42,10 +45,16 @@ def _plausibility(p: np.ndarray, predicted: np.ndarray, allow_empty: bool) -> np
     return between_peaks(np.where(is_certain, 2.0, p.astype(np.float32)))
 
 
-def _floor(of_truth: np.ndarray, coverage: float) -> float:
-    """The lowest value where there are too few."""
-    misses = math.floor((1 - coverage) * (len(of_truth) + 1) + _ROUNDING)
-    return float(np.sort(of_truth)[max(0, min(misses, len(of_truth)) - 1)])
+def _floor(of_truth: np.ndarray, groups: np.ndarray, coverage: float) -> float:
+    """The highest value that a new group's samples reach often enough. The lowest where there are too few groups.
+
+    Each of the G groups weighs 1 / (G + 1), shared among its samples. So does the new one, which counts as missed.
+    """
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order = np.argsort(of_truth)
+    may_miss = (1 - coverage) * (len(sizes) + 1) - 1 + _ROUNDING
+    misses = int(((1 / sizes[group_of[order]]).cumsum() <= may_miss).sum())
+    return float(of_truth[order[min(misses, len(order) - 1)]])
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,10 @@ class Ranges:
     options: RangeOptions
     floors: np.ndarray
     counts: np.ndarray
+    # (K + 1,), where those samples came in groups: how many hold each grade, and how many there are in all.
+    groups: np.ndarray | None = None
+    # Whether they came in groups that were not recorded, so that nothing is guaranteed.
+    lacks_groups: bool = False
 
     def of(self, p: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The lowest and the highest class, each (n,). An empty range runs from 0 to -1."""
@@ -72,9 +85,19 @@ class Ranges:
         return (low <= graded.labels) & (graded.labels <= high)
 
     @property
+    def units(self) -> np.ndarray:
+        """(K + 1,): the groups, or else the samples, that a guarantee rests on: for each grade, and for all."""
+        return np.append(self.counts, self.counts.sum()) if self.groups is None else self.groups
+
+    @property
+    def guaranteed(self) -> np.ndarray:
+        """(K + 1,): `promised`, and then the coverage over all samples that the other ranges guarantee."""
+        return np.minimum(self.options.coverage, self.units / (self.units + 1))
+
+    @property
     def promised(self) -> np.ndarray:
         """(K,): the coverage within each grade that ranges by grade guarantee."""
-        return np.minimum(self.options.coverage, self.counts / (self.counts + 1))
+        return self.guaranteed[:-1]
 
 
 def fit_ranges(fitted: Graded, options: RangeOptions) -> Ranges:
@@ -87,15 +110,24 @@ def fit_ranges(fitted: Graded, options: RangeOptions) -> Ranges:
             "--val-share, or give other graded samples to cpl calibrate --on."
         )
     plausibility = _plausibility(fitted.p, fitted.predicted, options.allow_empty)
-    of_truth, counts = (
-        plausibility[np.arange(len(fitted)), fitted.labels],
-        np.bincount(fitted.labels, minlength=fitted.p.shape[1]),
+    of_truth, classes = plausibility[np.arange(len(fitted)), fitted.labels], fitted.p.shape[1]
+    known = None if fitted.groups is None or UNKNOWN_GROUP in fitted.groups else fitted.groups
+    # A sample with no group is one by itself.
+    groups = np.arange(len(fitted)) if known is None else known
+    floors, units = np.full(classes, _floor(of_truth, groups, options.coverage)), np.zeros(classes, int)
+    for grade in np.unique(fitted.labels):
+        has_grade = fitted.labels == grade
+        units[grade] = len(np.unique(groups[has_grade]))
+        if options.by_grade:
+            own = _floor(of_truth[has_grade], groups[has_grade], options.coverage)
+            floors[grade] = own if units[grade] >= needed else min(own, floors[grade])
+    return Ranges(
+        options,
+        floors,
+        np.bincount(fitted.labels, minlength=classes),
+        None if known is None else np.append(units, len(np.unique(known))),
+        lacks_groups=known is None and fitted.groups is not None,
     )
-    floors = np.full(len(counts), _floor(of_truth, options.coverage))
-    for grade in np.flatnonzero(counts) if options.by_grade else ():
-        own = _floor(of_truth[fitted.labels == grade], options.coverage)
-        floors[grade] = own if counts[grade] >= needed else min(own, floors[grade])
-    return Ranges(options, floors, counts)
 
 
 def range_options(coverage: float | None, by_grade: bool, allow_empty: bool) -> RangeOptions | None:

@@ -1,5 +1,6 @@
 """How far a run's grades can be trusted, in tables and in words."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -23,7 +24,7 @@ def calibration_text(groups: Mapping[str, Sequence[Calibration]]) -> pd.DataFram
     """A row for each name: the mean over its runs, on their test sets."""
     rows = []
     for name, calibrations in groups.items():
-        if tested := [before_and_after(one, one.test) for one in calibrations if len(one.test)]:
+        if tested := [before_and_after(run, run.test) for run in calibrations if len(run.test)]:
             mean = pd.concat(tested).groupby(level=0).mean()
             rows.append(
                 {"Method": name}
@@ -38,43 +39,66 @@ def calibration_text(groups: Mapping[str, Sequence[Calibration]]) -> pd.DataFram
 def coverage_by_grade(ranges: Ranges, graded: Graded) -> np.ndarray:
     """(K, 3): each grade's samples, how many of them their range holds, and the sum of their ranges' widths."""
     sums = (None, ranges.covers(graded), ranges.widths(graded.p, graded.predicted))
-    return np.stack([np.bincount(graded.labels, one, len(ranges.floors)) for one in sums], axis=1)
+    return np.stack([np.bincount(graded.labels, terms, len(ranges.floors)) for terms in sums], axis=1)
 
 
 def pooled_coverage(ranges: Sequence[Ranges], graded: Sequence[Graded]) -> np.ndarray:
     """The same, summed over runs."""
-    return np.sum([coverage_by_grade(*one) for one in zip(ranges, graded, strict=True)], axis=0)
+    return np.sum([coverage_by_grade(*pair) for pair in zip(ranges, graded, strict=True)], axis=0)
 
 
 def coverage_text(
     classes: Sequence[str], ranges: Sequence[Ranges], measured: Mapping[str, Sequence[Graded]]
 ) -> pd.DataFrame:
     """A row a grade, and one for all. `measured` holds graded samples for each run's ranges, by what to call them."""
-    counts = np.mean([one.counts for one in ranges], axis=0)
+    counts = np.mean([run.counts for run in ranges], axis=0)
     table = {"True grade": [*classes, "all"], "Calibrated on": [f"{n:,.0f}" for n in (*counts, counts.sum())]}
-    if ranges[0].options.by_grade:
-        table["Guaranteed"] = [
-            *(f"{one:.0%}" for one in np.min([one.promised for one in ranges], axis=0)),
-            "",
-        ]
+    if groups := [run.groups for run in ranges if run.groups is not None]:
+        table["In groups"] = [f"{n:,.0f}" for n in np.mean(groups, axis=0)]
+    by_grade = ranges[0].options.by_grade
+    if (by_grade or groups) and not any(run.lacks_groups for run in ranges):
+        *each, overall = (f"{share:.0%}" for share in np.min([run.guaranteed for run in ranges], axis=0))
+        table["Guaranteed"] = [*each, ""] if by_grade else [*[""] * len(each), overall]
     for name, graded in measured.items():
-        rows = [*(by_grade := pooled_coverage(ranges, graded)), by_grade.sum(axis=0)]
+        rows = [*(sums := pooled_coverage(ranges, graded)), sums.sum(axis=0)]
         if rows[-1][0]:
             table[f"Covered, {name}"] = [f"{held / n:.0%} of {n:,.0f}" if n else "" for n, held, _ in rows]
             table[f"Width, {name}"] = [f"{width / n:.2f}" if n else "" for n, _, width in rows]
     return pd.DataFrame(table)
 
 
-def range_notes(classes: Sequence[str], ranges: Ranges, option: str = "--by-grade") -> list[str]:
-    """`option` is how the reader asks for ranges by grade."""
+def range_warnings(classes: Sequence[str], ranges: Ranges) -> list[str]:
+    """Where less is guaranteed than was asked for."""
     percent, needed = f"{100 * ranges.options.coverage:g}%", samples_needed(ranges.options.coverage)
-    if not ranges.options.by_grade:
+    if ranges.lacks_groups:
         return [
-            f"The {percent} holds over all samples, and a rare grade can get far less. {option} asks it of each."
+            f"The {percent} is not guaranteed for new groups, and the ranges may cover far less: this run's samples "
+            "come in groups, which its calibration does not hold. Add them with cpl calibrate, which needs the "
+            "run's data, or with --on a table that has the group column."
         ]
-    rare = [name for name, count in zip(classes, ranges.counts, strict=True) if count < needed]
+    *of_grades, units = ranges.units
+    if units < needed:
+        within = ", and no more within any grade" if ranges.options.by_grade else ""
+        return [
+            f"A coverage of {percent} in new groups needs {needed} groups to calibrate on, and this run has {units}. "
+            f"So only {math.floor(1000 * ranges.guaranteed[-1]) / 10:g}% is guaranteed{within}. Train with a larger "
+            "--val-share, or give more groups to cpl calibrate --on."
+        ]
+    rare = [name for name, count in zip(classes, of_grades, strict=True) if count < needed]
+    unit = "samples of" if ranges.groups is None else "groups with"
     text = (
-        f"A coverage of {percent} needs {needed} samples of a grade to calibrate on. There are fewer of "
+        f"A coverage of {percent} needs {needed} {unit} a grade to calibrate on. There are fewer of "
         f"{listed(rare)}, so less is guaranteed for those."
     )
-    return [text] if rare else []
+    return [text] if rare and ranges.options.by_grade else []
+
+
+def range_notes(classes: Sequence[str], ranges: Ranges, option: str = "--by-grade") -> list[str]:
+    """Those warnings, or else what the coverage means. `option` is how the reader asks for ranges by grade."""
+    if (shortfalls := range_warnings(classes, ranges)) or ranges.options.by_grade:
+        return shortfalls
+    scope = "over all samples" if ranges.groups is None else "on average over new groups"
+    return [
+        f"The {100 * ranges.options.coverage:g}% holds {scope}, and a rare grade can get far less. "
+        f"{option} asks it of each."
+    ]

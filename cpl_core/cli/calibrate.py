@@ -8,7 +8,7 @@ from cpl_core.cli.report import FolderArgument, runs_in
 from cpl_core.settings import DataSpec
 
 
-@options_of(DataSpec, "Reading the data of --on", READING_NEW_DATA)
+@options_of(DataSpec, "Reading the data of --on", (*READING_NEW_DATA, "group"))
 def calibrate(
     folder: FolderArgument,
     on: Annotated[

@@ -1,20 +1,66 @@
 """What `cpl calibrate` does: calibrate a stored run, on its own validation set or on other graded samples."""
 
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cpl_core.analysis.calibration import MOST_KEPT, calibrate_parts, calibrated_on, kept_rows
+from cpl_core.data.dataset import Samples
+from cpl_core.data.tables.cells import CellReader
+from cpl_core.data.tables.names import find_column
 from cpl_core.errors import UserError
-from cpl_core.grading.all_samples import graded_samples
+from cpl_core.grading.all_samples import graded_samples, plan_again
 from cpl_core.grading.plugins import Plugins
 from cpl_core.runs import schema
-from cpl_core.runs.calibration import Calibration, Graded, calibration_bytes, read_calibration
+from cpl_core.runs.calibration import (
+    Calibration,
+    Graded,
+    calibration_bytes,
+    read_calibration,
+    split_by_groups,
+)
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
 from cpl_core.watching import SILENT, Watcher
+
+
+def _all_cells(run: Run, spec: DataSpec, samples: Samples) -> pd.DataFrame | None:
+    """None where the source is no table. Samples of text or images keep no other cells, so those are read again."""
+    from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source
+
+    if samples.cells is None and (
+        run.info.text or spec.images or Path(str(spec.source)).suffix.lower() in TABLE_SUFFIXES
+    ):
+        header = run.info.data.spec.get("header") if spec.header is None else spec.header
+        with suppress(UserError):
+            return open_source(spec.source, spec.model_copy(update={"header": header})).cells
+    return samples.cells
+
+
+def _other_groups(run: Run, spec: DataSpec, samples: Samples, rows: np.ndarray) -> np.ndarray | None:
+    """Of these rows of new samples: by --group, by the column that training used, or a built-in set's own."""
+    name = spec.group or run.info.data.spec.get("group")
+    cells = _all_cells(run, spec, samples) if name else None
+    if spec.group and cells is None:
+        raise UserError(f"--group names a column, and {spec.source} is no table.")
+    if name and cells is not None and (spec.group or name.casefold() in map(str.casefold, cells.columns)):
+        groups = CellReader(cells.loc[samples.ids.index[rows]]).categories(find_column(cells, name))
+        if groups.isna().any():
+            raise UserError(f"Row {groups.isna().idxmax()} has no {name!r}. Each graded row needs its group.")
+        return pd.factorize(groups)[0]
+    return None if samples.groups is None else samples.groups[rows]
+
+
+def _own_groups(run: Run, data: Any, plugins: Plugins) -> np.ndarray | None:
+    """Of all its samples. A run that tracked them all needs its data for nothing else, so that may be gone."""
+    with suppress(UserError):
+        return plan_again(run, data, plugins).dataset.samples.groups
+    return None
 
 
 def _on_other_samples(run: Run, spec: DataSpec, plugins: Plugins, watcher: Watcher) -> Calibration:
@@ -27,9 +73,10 @@ def _on_other_samples(run: Run, spec: DataSpec, plugins: Plugins, watcher: Watch
         raise UserError(
             f"{spec.source} trained this run, so it would promise too much. Leave out --on, or give other data."
         )
-    graded = apply_run(run, spec, watcher=watcher, plugins=plugins).graded()
-    if not len(graded):
+    predictions = apply_run(run, spec, watcher=watcher, plugins=plugins)
+    if predictions.labels is None or not len(graded := predictions.graded()):
         raise UserError(f"{spec.source} has no grades of this run's classes. Name their column with --label.")
+    graded = replace(graded, groups=_other_groups(run, spec, predictions.samples, predictions.labels >= 0))
     before = read_calibration(run.path)
     test = before.test if before else graded.rows(np.arange(0))
     return calibrated_on(graded.rows(kept_rows(np.arange(len(graded)))), test)
@@ -57,12 +104,19 @@ def calibrate_run(
         )
     else:
         _, parts, graded = graded_samples(run, data, watcher, plugins, "Calibrating")
-        calibration = calibrate_parts(graded, parts, most)
+        groups = _own_groups(run, data, plugins) if data is not None or split_by_groups(run) else None
+        calibration = calibrate_parts(replace(graded, groups=groups), parts, most)
     if calibration is None:
         raise UserError(
             f'{run.path} has no validation samples. Record it again, with some parts set to "val".'
         )
     write_bytes(run.path / schema.CALIBRATION, calibration_bytes(calibration))
+    if calibration.fitted.groups is None and split_by_groups(run):
+        watcher.note(
+            f"{run.title} was trained on groups, but those of the samples that calibrate it are unknown, so its "
+            "ranges guarantee nothing for new groups. "
+            + ("Name their column with --group." if on else "Name the run's data with --data.")
+        )
     return calibration
 
 

@@ -13,7 +13,7 @@ from cpl_core.analysis.calibration import sharpened
 from cpl_core.analysis.metrics import score
 from cpl_core.analysis.ranges import RangeOptions, Ranges, fit_ranges, range_names, range_options
 from cpl_core.analysis.snapshots import Outputs
-from cpl_core.analysis.trust import coverage_text, range_notes
+from cpl_core.analysis.trust import coverage_text, range_warnings
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.classes import known_classes
 from cpl_core.data.dataset import Inputs, Samples
@@ -184,9 +184,7 @@ def predict(
     run = run if isinstance(run, Run) else open_run(run)
     spec, ranged = new_spec(run, data, options), range_options(coverage, by_grade, allow_empty)
     predictions = apply_run(run, spec, device, plugins=plugin, ranged=ranged)
-    for note in (
-        range_notes(predictions.classes, predictions.ranges) if by_grade and predictions.ranges else ()
-    ):
+    for note in range_warnings(predictions.classes, predictions.ranges) if predictions.ranges else ():
         warnings.warn(note, stacklevel=2)
     table, frame = predictions.table(), spec.held
     if isinstance(frame, pd.DataFrame):

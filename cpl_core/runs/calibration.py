@@ -1,7 +1,9 @@
 """What a run keeps of the samples that did not train it, from which its confidence and its ranges follow."""
 
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -11,6 +13,9 @@ from cpl_core.runs import schema
 from cpl_core.runs.files import array_bytes
 from cpl_core.runs.reader import Run, reading
 
+# Of samples that come in groups which nobody recorded. The readers of data number no group below -1.
+UNKNOWN_GROUP = -2
+
 
 @dataclass(frozen=True)
 class Graded:
@@ -19,12 +24,15 @@ class Graded:
     p: np.ndarray
     predicted: np.ndarray
     labels: np.ndarray
+    # (n,): a number for each one's group, or UNKNOWN_GROUP. None where the samples are independent.
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def rows(self, chosen: np.ndarray) -> "Graded":
-        return Graded(self.p[chosen], self.predicted[chosen], self.labels[chosen])
+        groups = None if self.groups is None else self.groups[chosen]
+        return Graded(self.p[chosen], self.predicted[chosen], self.labels[chosen], groups)
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,8 @@ def calibration_bytes(calibration: Calibration) -> bytes:
         arrays |= {
             f"{part}.{name}": getattr(graded, name).astype(np.uint8) for name in ("predicted", "labels")
         }
+    if calibration.fitted.groups is not None:
+        arrays["fitted.groups"] = calibration.fitted.groups.astype(np.int32)
     return array_bytes(arrays)
 
 
@@ -51,12 +61,40 @@ def read_calibration(folder: Path) -> Calibration | None:
         return None
     with reading(file, "make it again with cpl calibrate"):
         arrays = load_file(file)
-        parts = [[arrays[f"{part}.{one.name}"] for one in fields(Graded)] for part in ("fitted", "test")]
-        fitted, test = (Graded(p, *(one.astype(np.int64) for one in classes)) for p, *classes in parts)
+        fitted, test = (
+            Graded(
+                arrays[f"{part}.p"],
+                arrays[f"{part}.predicted"].astype(np.int64),
+                arrays[f"{part}.labels"].astype(np.int64),
+                arrays.get(f"{part}.groups"),
+            )
+            for part in ("fitted", "test")
+        )
         return Calibration(fitted, test, float(arrays["sharpness"][0]))
 
 
+def split_by_groups(run: Run) -> bool:
+    """Whether its data had groups, as far as can be told without loading it. Only an .npz knows that of itself."""
+    spec = run.info.data.spec
+    if (source := Path(spec.get("source", ""))).suffix.lower() == ".npz":
+        with (
+            suppress(OSError, BadZipFile),
+            ZipFile(Path(run.info.data.base or ".", source.expanduser())) as archive,
+        ):
+            return "groups.npy" in map(str.lower, archive.namelist())
+    return bool(spec.get("group")) or spec.get("source") == "adience"
+
+
+def calibration_of(run: Run) -> Calibration | None:
+    """As stored, except that groups which an earlier release did not store are marked as unknown."""
+    calibration = read_calibration(run.path)
+    if calibration and calibration.fitted.groups is None and split_by_groups(run):
+        unknown = np.full(len(calibration.fitted), UNKNOWN_GROUP)
+        return replace(calibration, fitted=replace(calibration.fitted, groups=unknown))
+    return calibration
+
+
 def require_calibration(run: Run) -> Calibration:
-    if calibration := read_calibration(run.path):
+    if calibration := calibration_of(run):
         return calibration
     raise UserError(f"{run.title} is not calibrated yet. Add that with: cpl calibrate {quoted(run.path)}")

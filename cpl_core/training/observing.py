@@ -44,17 +44,24 @@ class Observer:
         return float(np.abs(validated.predicted - self._labels[: len(self._validation)]).mean())
 
     def calibration(self) -> Calibration:
-        plan, graded = self._plan, []
+        plan, graded, groups = self._plan, [], self._plan.dataset.samples.groups
         for part in (VAL, TEST):
             outputs = self._outputs(rows := kept_rows(np.flatnonzero(plan.parts == part)))
-            graded.append(Graded(outputs.p, outputs.predicted, plan.labels[rows]))
+            graded.append(
+                Graded(
+                    outputs.p, outputs.predicted, plan.labels[rows], None if groups is None else groups[rows]
+                )
+            )
         return calibrated_on(*graded)
 
     def snapshot(self, epoch: float, losses: dict[str, float], validated: Outputs | None = None) -> Snapshot:
         """`validated` saves a second pass, where `validate` has just seen this model."""
         passes = [validated or self.validate(), self._outputs(self._others)]
         whole = Outputs(
-            *(np.concatenate(arrays) for arrays in zip(*(vars(one).values() for one in passes), strict=True))
+            *(
+                np.concatenate(arrays)
+                for arrays in zip(*(vars(seen).values() for seen in passes), strict=True)
+            )
         )
         measures = measure_parts(whole, self._labels, self._parts)
         measures["loss"] = {**losses}
