@@ -129,7 +129,9 @@ def _taking_old_keyword(function: Callable[..., Any], old: str, new: str) -> Cal
 
 
 def _former_name(module: ModuleType, homes: Sequence[str], name: str) -> Any:
-    for home in () if name.startswith("__") else homes:
+    # `from package import submodule` asks for the attribute first, perhaps while the homes are half loaded.
+    is_submodule = "__path__" in vars(module) and PathFinder.find_spec(name, module.__path__)
+    for home in () if name.startswith("__") or is_submodule else homes:
         names = vars(import_module(f"{__package__}.{home}"))
         for spelling in (name, RENAMED.get(name)):
             if spelling in names:

@@ -2,11 +2,13 @@
 
 import inspect
 import pickle
+import subprocess
+import sys
 from importlib import import_module
 
 import pytest
 
-from cpl_core.moved import RENAMED_ARGUMENTS
+from cpl_core.moved import MOVED, RENAMED_ARGUMENTS
 from tests.processes import ROOT
 
 LINES = (ROOT / "tests" / "fixtures" / "released-names.txt").read_text("utf-8").splitlines()[1:]
@@ -50,3 +52,17 @@ def test_what_never_existed_is_still_an_error():
     with pytest.raises(ModuleNotFoundError):
         import_module("cpl_core.studies.nothing")
     assert not hasattr(import_module("cpl_core.room"), "nothing")
+
+
+@pytest.mark.slow
+def test_no_module_depends_on_what_was_imported_before_it():
+    program = """
+import importlib, sys
+for name in sys.argv[1:]:
+    for loaded in [key for key in sys.modules if key.startswith("cpl_core.") and key != "cpl_core.moved"]:
+        vars(sys.modules["cpl_core"]).pop(loaded.split(".")[1], None)
+        del sys.modules[loaded]
+    importlib.import_module(f"cpl_core.{name}")
+"""
+    modules = dict.fromkeys([*MOVED, *(home for homes in MOVED.values() for home in homes)])
+    subprocess.run([sys.executable, "-c", program, *modules], cwd=ROOT, check=True)

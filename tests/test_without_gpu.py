@@ -202,7 +202,7 @@ def brief_check(monkeypatch):
 
 def test_check_passes_where_the_device_agrees(brief_check, cpl):
     printed = cpl("check", "--device", "cpu")
-    assert printed.out.count("yes") == 4 and "Samples trained on in a second" in printed.out
+    assert printed.out.count("yes") == 6 and "Samples trained on in a second" in printed.out
 
 
 def test_check_fails_and_names_what_does_not_agree(brief_check, cpl, monkeypatch):

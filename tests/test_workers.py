@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from joblib.externals.loky import BrokenProcessPool
@@ -32,8 +33,8 @@ def work_of(items, take=lambda item, device: device, device="auto"):
     )
 
 
-def done(work, workers=None, **options):
-    return dict(work_locally(work, workers, lambda: None, **options))
+def done(work, workers=None):
+    return dict(work_locally(work, workers, lambda: None))
 
 
 @pytest.fixture(autouse=True)
@@ -141,7 +142,7 @@ def test_trees_wait_for_a_network_on_their_own_data():
 
 def test_an_unused_card_is_told_of_once(machine):
     machine.notes, heard = ["A GPU goes unused."], []
-    done(work_of(["net a", "net b"]), note=heard.append)
+    done(replace(work_of(["net a", "net b"]), note=heard.append))
     assert heard == machine.notes
 
 

@@ -11,7 +11,6 @@ from streamlit.delta_generator import DeltaGenerator
 from cpl_core.analysis.calibration import sharpened
 from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, range_names, samples_needed
 from cpl_core.analysis.snapshots import Outputs
-from cpl_core.analysis.trust import range_notes
 from cpl_core.jobs.answers import COVERAGE, TABLE, is_answer_of, read_answer
 from cpl_core.jobs.queue import Job, PredictionRequest, Queue
 from cpl_core.locations import runs_folder
@@ -24,7 +23,7 @@ from parts.library import read_library
 from parts.live import follow
 from parts.messages import as_text, mistakes_shown
 from parts.plugin_field import choose_plugins
-from parts.trust_view import choose_ranges, show_how_to_calibrate
+from parts.trust_view import choose_ranges, show_how_to_calibrate, show_range_notes
 from parts.uploads import DATA_SUFFIXES, FOLDER_SUFFIXES, store_files, typed_path, upload, upload_name
 from player import show_player
 
@@ -116,7 +115,7 @@ def show_answer(
                 pd.DataFrame(coverage["data"], columns=coverage["columns"]), hide_index=True, row_height=28
             )
             ranges = fit_ranges(require_calibration(run).fitted, asked.ranged)
-            st.caption(as_text(" ".join(range_notes(run.info.classes, ranges, "“For each grade”"))))
+            show_range_notes(run.info.classes, ranges)
     with right:
         first = f"{run.info.data.fingerprint[:8]}.-1"
         config = {

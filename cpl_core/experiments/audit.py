@@ -19,7 +19,7 @@ from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
 from cpl_core.settings import DEFAULT_FOLDS, DataSpec, Device, Settings
 from cpl_core.training.command import read_keywords
-from cpl_core.training.devices import choose_device
+from cpl_core.training.devices import choose_device, device_notes
 from cpl_core.training.fit import Fit
 from cpl_core.training.plans import SeedPlan, report_data
 from cpl_core.training.trials import try_runs
@@ -77,6 +77,8 @@ def audit_dataset(
     require_declared(dict(settings.set), chosen)
     check_methods(chosen, plans[0].settings, len(dataset.classes))
     report_data(plans, watcher)
+    for note in device_notes(device):
+        watcher.note(note)
     runs = [Fit(plan, method) for plan in plans for method in chosen]
     total, done = np.zeros((len(dataset.labels), len(dataset.classes))), 0.0
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,12 @@ import pandas as pd
 from cpl_core.analysis.calibration import MOST_KEPT, calibrate_parts, calibrated_on, kept_rows
 from cpl_core.data.dataset import Samples
 from cpl_core.data.tables.cells import CellReader
+from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source
 from cpl_core.data.tables.names import find_column
 from cpl_core.errors import UserError
 from cpl_core.grading.all_samples import graded_samples, plan_again
 from cpl_core.grading.plugins import Plugins
+from cpl_core.keywords import ReadingKeywords
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import (
     Calibration,
@@ -31,8 +33,6 @@ from cpl_core.watching import SILENT, Watcher
 
 def _all_cells(run: Run, spec: DataSpec, samples: Samples) -> pd.DataFrame | None:
     """None where the source is no table. Samples of text or images keep no other cells, so those are read again."""
-    from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source
-
     if samples.cells is None and (
         run.info.text or spec.images or Path(str(spec.source)).suffix.lower() in TABLE_SUFFIXES
     ):
@@ -121,11 +121,27 @@ def calibrate_run(
 
 
 def calibrate(
-    run: str | Path | Run, on: Any = None, *, data: Any = None, plugin: Plugins = (), **options: Any
+    run: str | Path | Run,
+    on: Any = None,
+    *,
+    data: Any = None,
+    plugin: Plugins = (),
+    **options: Unpack[ReadingKeywords],
 ) -> Calibration:
-    """`cpl calibrate` from Python. `on` is graded data that the run has never seen, and `options` say how to read it.
+    """Calibrate a stored run, in place of any calibration that it has, as `cpl calibrate` does.
 
-    Without it, the run's validation set serves. `data` is the training data, if it has moved or was in memory.
+    Args:
+        run: A finished run, or its folder.
+        on: Graded data that it has never seen. By default its validation set.
+        data: Its training data, if that has moved or was in memory.
+        plugin: Its own classes and functions, or the files that hold them.
+        options: Fields of `DataSpec`, which say how to read `on`.
+
+    Returns:
+        The calibration. Its `sharpness` is the power that P is raised to.
+
+    Example:
+        calibrate("runs/wine/hard-linear-seed0", "other wines.csv", label="quality")
     """
     from cpl_core.grading.prediction import new_spec
 

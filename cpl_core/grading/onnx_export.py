@@ -45,9 +45,19 @@ class _Whole(nn.Module):
 def export_onnx(
     run: str | Path | Run, file: str | Path, *, plugin: Plugins = (), watcher: Watcher = SILENT
 ) -> dict[str, str]:
-    """Writes `file`, and returns its metadata, which says how to prepare the input.
+    """Write a run's whole model as ONNX.
 
-    Weights of over 1.5 GB go into a second file beside it, whose name adds `.data`.
+    Args:
+        run: A finished run, or its folder.
+        file: The file to write. Weights of over 1.5 GB go into a second beside it, whose name adds `.data`.
+        plugin: The run's own classes and functions, or the files that hold them.
+        watcher: It hears the notes.
+
+    Returns:
+        The file's metadata, which says how to prepare the input.
+
+    Example:
+        export_onnx("runs/wine/hard-linear-seed0", "wine.onnx")
     """
     if (file := Path(file).expanduser()).is_dir():
         raise UserError(f"{file} is a folder. Name the file to write, such as {file / 'model.onnx'}.")

@@ -1,10 +1,11 @@
 """A trained run applied to new rows or images."""
 
 import warnings
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from cpl_core.data.tables.files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.errors import UserError, counted, listed
 from cpl_core.grading.plugins import Plugins, method_of, settings_of
+from cpl_core.keywords import ReadingKeywords
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import Calibration, Graded, require_calibration
 from cpl_core.runs.reader import Run, open_run, read_arrays
@@ -161,8 +163,8 @@ def _true_classes(samples: Samples, run: Run) -> np.ndarray | None:
     return labels
 
 
-def new_spec(run: Run, data: Any, options: dict[str, Any]) -> DataSpec:
-    return DataSpec(**spec_fields(data, options, as_tensors=run.info.kind == "tensors"))
+def new_spec(run: Run, data: Any, options: Mapping[str, Any]) -> DataSpec:
+    return DataSpec(**spec_fields(data, dict(options), as_tensors=run.info.kind == "tensors"))
 
 
 def predict(
@@ -174,12 +176,25 @@ def predict(
     by_grade: bool = False,
     allow_empty: bool = False,
     plugin: Plugins = (),
-    **options: object,
+    **options: Unpack[ReadingKeywords],
 ) -> pd.DataFrame:
-    """`cpl predict` from Python. `data` is what `train` takes, and needs no labels.
+    """Grade new samples with a run's best epoch, as `cpl predict` does.
 
-    `coverage` adds calibrated probabilities and a range of grades. `options` are fields of `DataSpec`.
-    `plugin` names the run's own method and backbone, if it has any.
+    Args:
+        run: A finished run, or its folder.
+        data: What `train` takes, with or without labels.
+        device: As for `train`.
+        coverage: Such as 0.9. It adds calibrated probabilities, and a range that holds the true grade so often.
+        by_grade: Whether to reach that coverage within each grade.
+        allow_empty: Whether a range may be empty where no grade is plausible.
+        plugin: The run's own classes and functions, or the files that hold them.
+        options: Fields of `DataSpec`, which say how to read the data.
+
+    Returns:
+        A row a sample: `id`, `prediction` and `p_<class>`. With a coverage: `calibrated_<class>`, `low` and `high`.
+
+    Example:
+        graded = predict("runs/wine/hard-linear-seed0", "new wines.csv", coverage=0.9)
     """
     run = run if isinstance(run, Run) else open_run(run)
     spec, ranged = new_spec(run, data, options), range_options(coverage, by_grade, allow_empty)

@@ -76,7 +76,19 @@ class PlayerWidget(anywidget.AnyWidget):
 
 
 def show(runs: Source | Iterable[Source], *, state: str = "", height: int = 620) -> PlayerWidget:
-    """The player as a widget, for runs or for folders that hold them. It follows a run that is still training."""
+    """The player as a notebook widget. It follows a run that is still training.
+
+    Args:
+        runs: Runs, or folders that hold them. The first eight are played.
+        state: What is chosen at first, as the text after # in the app's address.
+        height: In pixels.
+
+    Returns:
+        The widget. Its `selection` is a DataFrame of the selected samples.
+
+    Example:
+        show("runs/wine", state="epoch=11&view=umap")
+    """
     paths: list[Path] = []
     for source in [runs] if isinstance(runs, str | Path | Run) else runs:
         found, broken = ([source], []) if isinstance(source, Run) else find_runs(source)

@@ -299,6 +299,9 @@ def _do(
         partial(_share_out, comparison, pending),
         partial(take_task, comparison),
         lambda entry, reason: (entry, reason),
+        needs_device=lambda entry: entry.method in comparison.networks,
+        cache_key=lambda entry: entry.data,
+        note=watcher.note,
     )
     ended, shown, failures = len(results.keys() - pending), 0.0, []
     total = ended + len(pending)

@@ -72,9 +72,9 @@ def run_study(
     if to_train:
         watcher.progress("Runs", len(outcomes), len(requests))
         coming = (
-            run_on_cluster(to_train, study_id, address, report)
+            run_on_cluster(to_train, study_id, address, report, watcher.note)
             if address
-            else run_locally(to_train, study_id, workers, report)
+            else run_locally(to_train, study_id, workers, report, watcher.note)
         )
         for outcome in coming:
             outcomes.append(outcome)

@@ -5,6 +5,7 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -39,16 +40,15 @@ def run_on_cluster(
     while_waiting: Callable[[], None] = lambda: None,
     note: Callable[[str], None] = warnings.warn,
 ) -> Iterator[Outcome]:
-    return work_on_cluster(study_work(requests, study_id), address, while_waiting, note)
+    return work_on_cluster(replace(study_work(requests, study_id), note=note), address, while_waiting)
 
 
 def work_on_cluster(
     work: Work[Item, Result],
     address: str,
     while_waiting: Callable[[], None],
-    note: Callable[[str], None] = warnings.warn,
 ) -> Generator[Result, None, None]:
-    """Ray gives the task of a worker that dies to another. `note` hears of a card that goes unused."""
+    """Ray gives the task of a worker that dies to another."""
     if work.device.startswith("cuda:"):
         raise UserError(
             f"On a cluster Ray chooses each task's card, so use --device cuda and not {work.device}."
@@ -73,7 +73,7 @@ def work_on_cluster(
         on_gpu: Any = ray.remote(num_cpus=1, num_gpus=1, max_retries=RETRIES)(_take_task)
         on_core: Any = ray.remote(num_cpus=1, max_retries=RETRIES)(_take_task)
         pending: dict[Any, Task[Item]] = {}
-        note = cache(note)  # Each once.
+        note = cache(work.note)  # Each once.
         # Tasks for the cores must leave one to each GPU, whose next task would else wait behind them.
         spare = max(1, cores - gpus)
         while backlog or pending:

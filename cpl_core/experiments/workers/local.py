@@ -103,25 +103,24 @@ def run_locally(
     while_waiting: Callable[[], None] = lambda: None,
     note: Callable[[str], None] = warnings.warn,
 ) -> Iterator[Outcome]:
-    return work_locally(study_work(requests, study_id), workers, while_waiting, note)
+    return work_locally(replace(study_work(requests, study_id), note=note), workers, while_waiting)
 
 
 def work_locally(
     work: Work[Item, Result],
     workers: int | None,
     while_waiting: Callable[[], None],
-    note: Callable[[str], None] = warnings.warn,
 ) -> Generator[Result, None, None]:
     """By default one worker a GPU, and one a core for the tasks that need none. `workers` caps both together.
 
-    A worker that dies is replaced, and its task is taken up again. `note` hears of a card that goes unused.
+    A worker that dies is replaced, and its task is taken up again.
     """
     cores = joblib.cpu_count()
     crew = [_Worker() for _ in range(min(work.size, workers or cores))]
     try:
         devices, notes = _ask_for_devices(crew[:_EARLY_WORKERS], work.device)
         for text in notes:
-            note(text)
+            work.note(text)
         # The card of each of the first workers. The others have none.
         count = 0 if devices == ["cpu"] else min(work.size, workers or len(devices))
         cards = list(islice(cycle(devices), count))

@@ -1,5 +1,6 @@
 """What this machine's workers and a cluster's need to know of the work that they share out."""
 
+import warnings
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ class Work(Generic[Item, Result]):
     needs_device: Callable[[Item], bool] = lambda item: True
     # Equal for items that share cached frozen features, which whichever task comes first computes.
     cache_key: Callable[[Item], Hashable] = lambda item: None
+    # It hears of a card that goes unused.
+    note: Callable[[str], None] = warnings.warn
 
 
 @dataclass(frozen=True)
