@@ -22,8 +22,8 @@ from cpl_core.projections.writer import ProjectingWriter
 from cpl_core.runs.calibration import Graded
 from cpl_core.runs.manage import rename_run
 from cpl_core.runs.previews import describe_samples
-from cpl_core.runs.reader import is_run
-from cpl_core.runs.schema import DataInfo, Measures, RunInfo
+from cpl_core.runs.reader import Run, is_run
+from cpl_core.runs.schema import CALIBRATION, DataInfo, RunInfo, Snapshot
 from cpl_core.settings import MethodOptions
 
 if TYPE_CHECKING:
@@ -37,13 +37,23 @@ def _are_names(labels: np.ndarray, classes: Sequence[object] | None) -> bool:
     )
 
 
+def _numbers(named: Mapping[str, Any]) -> dict[str, float | None]:
+    """None for one that is not finite, which JSON cannot hold."""
+    try:
+        values = {str(name): float(as_array(value).item()) for name, value in named.items()}
+    except (TypeError, ValueError) as error:
+        raise UserError(f"Each loss and measure must be one number: {error}.") from error
+    return {name: value if np.isfinite(value) else None for name, value in values.items()}
+
+
 class Recorder:
     """Records the features of one fixed set of n samples, as often as you call `record`.
 
     labels: (n,) class indices from 0, or whole grades that start above 0 and so name their classes.
     parts: "train", "val" or "test" for each sample.
     method: a head from `create_method`, which then supplies whichever of proxies, P, Q and U you do not give.
-    ids, and images, (n, H, W[, C]), or cells, a table of n rows, are what the player shows of a sample.
+    ids, and images, (n, H, W[, C]), cells, a table of n rows, or n texts, are what the player shows of a sample.
+    resume: go on with the run that the folder holds. A recorded epoch that comes again replaces it and all after it.
     """
 
     def __init__(
@@ -61,6 +71,8 @@ class Recorder:
         seed: int = 0,
         tracked: int = 1000,
         cells: pd.DataFrame | None = None,
+        texts: Sequence[str] | None = None,
+        resume: bool = False,
     ) -> None:
         self._method, self._labels = method, as_array(labels)
         if self._labels.ndim != 1 or self._labels.dtype.kind not in "iu" or not len(self._labels):
@@ -78,12 +90,14 @@ class Recorder:
             raise UserError(
                 f"labels must run from 0 to K - 1 for 2 to {MAX_CLASSES} classes; K is {n_classes}."
             )
-        for argument, values in {"parts": parts, "ids": ids, "images": images, "cells": cells}.items():
+        each = {"parts": parts, "ids": ids, "images": images, "cells": cells, "texts": texts}
+        for argument, values in each.items():
             if values is not None and len(values) != count:
                 raise UserError(f"{argument} has {len(values):,} entries for {count:,} labels.")
         self._parts = np.full(count, TRAIN) if parts is None else read_parts(pd.Series(list(parts)))
         rows = choose_tracked(self._labels, self._parts, tracked, seed)
-        shown = cells if images is None else ImageArray(as_array(images))
+        shown = cells if texts is None else pd.Series([str(text) for text in texts], name="text")
+        shown = shown if images is None else ImageArray(as_array(images))
         names = pd.Series(list(range(count) if ids is None else ids))
         self._tracked = describe_samples(rows, self._labels, self._parts, names, shown)
         fingerprint = hashlib.sha256(self._labels.tobytes() + "\0".join(names.astype("str")).encode())
@@ -102,9 +116,36 @@ class Recorder:
         self.path = Path(path).expanduser()
         self._shape: tuple[int, ...] | None = None
         self._writer = ProjectingWriter(self.path)
-        if is_run(self.path):
+        self._best: Graded | None = None
+        self._earlier: Run | None = None
+        try:
+            self._earlier = self._run_to_resume(resume) if is_run(self.path) else None
+        except UserError:
             self._writer.close()
-            raise UserError(f"{self.path} already holds a run. Record to another folder, or delete that one.")
+            raise
+
+    @property
+    def n_classes(self) -> int:
+        return len(self._info.classes)
+
+    def _run_to_resume(self, resume: bool) -> Run:
+        if not resume:
+            raise UserError(
+                f"{self.path} already holds a run. Record to another folder, delete that one, or pass resume=True."
+            )
+        run = Run(self.path)
+        run.check()
+        same = (
+            run.info.data.fingerprint == self._info.data.fingerprint
+            and run.info.samples == self._info.samples
+        )
+        if run.info.kind or not same or not np.array_equal(run.tracked.rows, self._tracked.rows):
+            raise UserError(f"{self.path} was recorded on other samples, so it cannot go on with these.")
+        if (run.info.method, run.info.similarity) != (self._info.method, self._info.similarity):
+            raise UserError(
+                f"{self.path} was recorded as {run.info.method!r}. Give the same name, method and similarity."
+            )
+        return run
 
     def record(
         self,
@@ -114,8 +155,9 @@ class Recorder:
         proxies: Any = None,
         p: Any = None,
         loss: float | Mapping[str, float] | None = None,
+        measures: Mapping[str, float] | None = None,
     ) -> None:
-        """features (n, D), proxies (K, D), p (n, K).
+        """features (n, D), proxies (K, D), p (n, K). `measures` are numbers of your own, which get curves.
 
         With no proxies the class means stand in for them. With no p it comes from the similarity to them.
         """
@@ -131,19 +173,29 @@ class Recorder:
                 self._method and self._method.blueprint.similarity
             )
         terms = loss if isinstance(loss, Mapping) else {} if loss is None else {"loss": loss}
-        losses: Measures = {"loss": {name: float(as_array(term)) for name, term in terms.items()}}
-        measures = measure_parts(outputs, self._labels, self._parts) | losses
+        measured = measure_parts(outputs, self._labels, self._parts) | {"loss": _numbers(terms)}
+        measured |= {"own": _numbers(measures)} if measures else {}
         rows, cosine = self._tracked.rows, self._info.similarity == "cosine"
         followed = Outputs(outputs.p[rows], outputs.predicted[rows], features[rows])
-        snapshot = make_snapshot(float(epoch), followed, self._tracked, layout, cosine, measures)
+        snapshot = make_snapshot(float(epoch), followed, self._tracked, layout, cosine, measured)
         if self._shape is None:
-            self._writer.start(self._info, self._tracked)
+            self._begin(epoch, features.shape[1])
             self._shape = features.shape
             if self._title:
                 rename_run(self.path, self._title)
         if self._writer.add(snapshot, cosine):
             self._best = Graded(outputs.p.copy(), outputs.predicted, self._labels)
         self._writer.commit()
+
+    def _begin(self, epoch: float, dim: int) -> None:
+        if not (run := self._earlier) or not run.epochs or epoch <= run.epochs[0]:
+            self._writer.start(self._info, self._tracked)
+        elif (before := run.shapes(0)["features"][1]) != dim:
+            raise UserError(f"{self.path} holds {before} features a sample, and these are {dim}.")
+        else:
+            kept = [at for at in run.epochs if at < epoch]
+            self._writer.rewind([Snapshot(at, {}, run.measures(index)) for index, at in enumerate(kept)])
+        (self.path / CALIBRATION).unlink(missing_ok=True)
 
     def _take_as_indices_for(self, n_classes: int) -> None:
         """If the model has more classes than the labels name, they count from 0 after all."""
@@ -208,7 +260,15 @@ class Recorder:
     def close(self) -> None:
         """Mark the run as finished."""
         if self._writer.is_open and self._shape:
-            self._writer.finish(None, calibration=calibrate_parts(self._best, self._parts))
+            best, parts = self._best, self._parts
+            if best is None:
+                # It was recorded before a restart, so only its tracked samples are left.
+                stored = Run(self.path).arrays(self._writer.progress.best or 0, ("p", "predicted"))
+                best, parts = (
+                    Graded(stored["p"], stored["predicted"], self._tracked.labels),
+                    self._tracked.parts,
+                )
+            self._writer.finish(None, calibration=calibrate_parts(best, parts))
         self._writer.close()
 
     def __enter__(self) -> Self:

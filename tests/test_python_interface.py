@@ -11,6 +11,7 @@ from cpl_core import CPLClassifier, DataSpec, Recorder, Settings, UserError, cre
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.keywords import ComparisonKeywords, TrainingKeywords
 from cpl_core.locations import PACKAGE
+from cpl_core.runs.calibration import require_calibration
 from cpl_core.viewer.views import run_view
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -105,3 +106,22 @@ def test_every_public_name_is_listed_described_and_typed():
         "data",
         "out",
     }
+
+
+def test_a_recorder_goes_on_after_a_restart_with_texts_and_own_measures(tmp_path):
+    shown = {"parts": ["train", "val"] * 15, "texts": [f"text {n}" for n in range(30)]}
+    with pytest.raises(KeyboardInterrupt), Recorder(tmp_path, LABELS, **shown) as recorder:
+        for epoch, features in enumerate([FEATURES[::-1], FEATURES, FEATURES, FEATURES]):
+            recorder.record(epoch, features, p=np.eye(3)[LABELS], measures={"f1": epoch, "lost": np.nan})
+        raise KeyboardInterrupt
+    with pytest.raises(UserError, match="other samples"):
+        Recorder(tmp_path, LABELS[::-1], resume=True, **shown)
+    with Recorder(tmp_path, LABELS, resume=True, **shown) as recorder:
+        with pytest.raises(UserError, match="holds 4 features"):
+            recorder.record(2, FEATURES[:, :2])
+        assert open_run(tmp_path).epochs == [0, 1, 2, 3]
+        recorder.record(2, FEATURES, p=np.eye(3)[2 - LABELS], measures={"f1": 9})
+    run = open_run(tmp_path)
+    assert (run.status, run.epochs, run.progress.best) == ("finished", [0, 1, 2], 1)
+    assert [run.measures(index)["own"]["f1"] for index in range(3)] == [0, 1, 9]
+    assert run.tracked.texts.cells[1] == ["text 1"] and len(require_calibration(run).fitted) == 15

@@ -26,7 +26,7 @@ PROJECTIONS = "projections"
 # Of a cropped image's shorter side, outside training: the authors resize to 256 and crop 224.
 CENTRE_SHARE = 224 / 256
 
-# By group: "train", "val" and "test" hold metrics, "loss" its terms, "layout" the diagnostics.
+# By group: "train", "val" and "test" hold metrics, "loss" its terms, "layout" the diagnostics, "own" a user's.
 Measures = dict[str, dict[str, float | None]]
 
 

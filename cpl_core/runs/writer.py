@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -111,6 +111,16 @@ class RunWriter:
         self.progress = progress
         if info.format < schema.FORMAT:
             self._write_info(info.model_copy(update={"format": schema.FORMAT}))
+
+    def rewind(self, kept: Sequence[Snapshot]) -> None:
+        """Continue after the folder's first snapshots, of which only the epochs and the measures are needed."""
+        self.progress = Progress()
+        for index, snapshot in enumerate(kept):
+            self.progress.epochs.append(snapshot.epoch)
+            if self._improves(snapshot):
+                self.progress.best, self.progress.measures = index, snapshot.measures
+        self.commit()
+        shutil.rmtree(self.path / schema.PROJECTIONS, ignore_errors=True)
 
     def _write_info(self, info: RunInfo) -> None:
         self._write(schema.INFO, info.model_dump_json(indent=1, exclude_none=True).encode())

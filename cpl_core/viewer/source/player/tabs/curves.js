@@ -12,6 +12,8 @@ const CURVE_TITLES = new Map([
   ["kappa", "quadratic kappa"],
   ["unimodal", "unimodal share"],
 ]);
+// With these too, the curves would be too narrow to read.
+const TABLES_ONLY = new Set(["within_one", "worst_class_mae", "least_sensitivity"]);
 const CURVE_HINTS = {
   metrics: "Of the whole split.",
   loss: "Weighted terms, averaged over the training steps since the last snapshot.",
@@ -29,10 +31,11 @@ function paddedRange(values) {
 /** @param {Store} store @param {keyof typeof CURVE_HINTS} kind @returns {Tab} */
 export function makeCurves(store, kind) {
   const { runs, ticks } = store.scene;
-  const groupOf = (/** @type {Run} */ run) => run.curves[kind === "metrics" ? store.measuredPart(run) : kind] ?? {};
+  const groupOf = (/** @type {Run} */ run) =>
+    kind === "metrics" ? { ...run.curves[store.measuredPart(run)], ...run.curves.own } : (run.curves[kind] ?? {});
   const valuesOf = (/** @type {Run} */ run, /** @type {string} */ name) =>
     Object.hasOwn(groupOf(run), name) ? groupOf(run)[name] : [];
-  const names = [...new Set(runs.flatMap((run) => Object.keys(groupOf(run))))];
+  const names = [...new Set(runs.flatMap((run) => Object.keys(groupOf(run))))].filter((name) => !TABLES_ONLY.has(name));
   const span = [ticks[0], Math.max(store.lastEpoch, ticks[0] + 1e-3)];
   /** @type {number[][]} */
   let ranges = [];
