@@ -1,0 +1,1 @@
+"""Callbacks that record a playable run from another library's training loop."""
