@@ -3,6 +3,14 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 NEEDS := pyproject.toml requirements-viewer.txt requirements-training.txt
 # In the files' own order, which starts with the browser's: left to the end, they keep one core waiting.
 PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+NEW_ENOUGH := -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
+  "CPL Explorer needs Python 3.11 or later, and %s is %d.%d. Name another, as in: make run PYTHON=python3.13" \
+  % (sys.executable, sys.version_info[0], sys.version_info[1]))'
+
+# A .venv whose Python is too old, or gone, is made again.
+ifneq ($(shell $(BIN)/python $(NEW_ENOUGH) 2>/dev/null && echo usable),usable)
+.PHONY: .venv/pyvenv.cfg .venv/installed .venv/installed-dev
+endif
 
 .PHONY: run test bundle lint lowest
 
@@ -34,7 +42,8 @@ node_modules/.package-lock.json: package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
 
 .venv/pyvenv.cfg:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) $(NEW_ENOUGH)
+	$(PYTHON) -m venv --clear .venv || { rm -rf .venv; exit 1; }
 
 .venv/installed: $(NEEDS) | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install -e .
