@@ -1,6 +1,7 @@
 """Exact nearest neighbours, and how well a picture keeps them."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 # Trustworthiness is estimated from this many samples where there are more.
 _MOST_QUERIES = 1000
@@ -48,8 +49,8 @@ class Neighbourhoods:
         """1 if each point's k neighbours in the (N, 2) picture are among its k nearest here; 0.5 by chance."""
         n = len(picture)
         k = min(k, (n - 1) // 2)
-        in_picture = squared_distances(picture[self._queries], picture)
-        in_picture[np.arange(len(self._queries)), self._queries] = np.inf
-        shown = np.take_along_axis(self._from_queries, np.argpartition(in_picture, k, axis=1)[:, :k], axis=1)
+        # One of these is the point itself, whose rank of 0 costs nothing.
+        _, in_picture = KDTree(picture).query(picture[self._queries], k + 1)
+        shown = np.take_along_axis(self._from_queries, in_picture, axis=1)
         ranks = np.array([row.searchsorted(values) for row, values in zip(self._sorted, shown, strict=True)])
-        return float(1 - 2 * (ranks - k).clip(min=0).mean() / (2 * n - 3 * k - 1))
+        return float(1 - 2 * (ranks - k).clip(min=0).sum(axis=1).mean() / (k * (2 * n - 3 * k - 1)))
