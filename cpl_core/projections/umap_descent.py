@@ -3,14 +3,65 @@
 umap-learn rescales any starting picture and keeps its own optimiser private, so that step is written here.
 """
 
+from collections.abc import Callable
+from functools import lru_cache
+
 import numba
 import numpy as np
 
 _REPULSIONS = 5
-_LONGEST_PULL = 4.0
+_LONGEST_PULL = np.float32(4)
 
 
-@numba.njit(fastmath=True)
+def _compiled(function: Callable) -> Callable:
+    try:
+        return numba.njit(function, fastmath=True, nogil=True, cache=True)
+    except RuntimeError:
+        # Neither the package's folder nor the user's cache can be written.
+        return numba.njit(function, fastmath=True, nogil=True)
+
+
+@lru_cache(maxsize=4)
+def _forces(a: float, b: float) -> np.ndarray:
+    """(2, 2¹⁵): pull and push per unit of distance, by the upper 16 bits of a float32 squared distance.
+
+    They are right to 0.5%, and the power would otherwise take most of the descent's time.
+    """
+    middles = np.arange(1 << 15, dtype=np.int32) << 16 | 1 << 15
+    squared = np.minimum(middles, np.finfo(np.float32).max.view(np.int32)).view(np.float32).astype(float)
+    power = a * squared**b
+    return (2 * b / (1 + power) * np.stack([-power / squared, 1 / (0.001 + squared)])).astype(np.float32)
+
+
+@_compiled
+def _sweep(
+    picture: np.ndarray, edges: np.ndarray, weights: np.ndarray, forces: np.ndarray, sweep: int, step: float
+) -> None:
+    """Each of the (E, 2) edges that is due pulls its ends together, and then its head and random points push apart."""
+    n, state = np.uint64(len(picture)), np.uint64(sweep)
+    for edge in range(len(edges)):
+        if int((sweep + 1) * weights[edge]) == int(sweep * weights[edge]):
+            continue
+        head, other = edges[edge, 0], edges[edge, 1]
+        x, y = picture[head, 0], picture[head, 1]
+        for push in range(_REPULSIONS + 1):
+            if push:
+                state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+                other = np.uint32((state >> np.uint64(32)) * n >> np.uint64(32))
+                if other == head:
+                    continue
+            dx, dy = x - picture[other, 0], y - picture[other, 1]
+            force = forces[min(push, 1), np.float32(dx * dx + dy * dy).view(np.uint32) >> 16 & 0x7FFF]
+            # umap-learn gives the head all of a push. A cluster's inner pushes then do not cancel, and it drives off.
+            share = np.float32(step / 2 if push else step)
+            dx = share * min(_LONGEST_PULL, max(-_LONGEST_PULL, force * dx))
+            dy = share * min(_LONGEST_PULL, max(-_LONGEST_PULL, force * dy))
+            x, y = x + dx, y + dy
+            picture[other, 0] -= dx
+            picture[other, 1] -= dy
+        picture[head, 0], picture[head, 1] = x, y
+
+
 def descend(
     picture: np.ndarray,
     heads: np.ndarray,
@@ -21,38 +72,26 @@ def descend(
     sweeps: int,
     rate: float,
     hold: float = 0.0,
+    check: Callable[[], None] = lambda: None,
 ) -> None:
     """Moves the (N, 2) picture in place. An edge of weight w is visited in a share w of the sweeps.
 
     After each sweep a point goes back towards where it began, by at most `hold` times the step.
+    Then `check` is called, which may raise to stop the descent.
     """
-    n, start = len(picture), picture.copy()
-    state = np.uint64(1)
+    # Always these types, so that one compiled version serves.
+    moving, weights = np.array(picture, np.float32, order="C"), np.array(weights, np.float32)
+    edges, forces = np.column_stack([heads, tails]).astype(np.uint32), _forces(a, b)
     for sweep in range(sweeps):
         step = rate * (1 - sweep / sweeps)
-        for edge in range(len(heads)):
-            if int((sweep + 1) * weights[edge]) == int(sweep * weights[edge]):
-                continue
-            head, other = heads[edge], tails[edge]
-            for push in range(_REPULSIONS + 1):
-                if push:
-                    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                    other = np.int32((state >> np.uint64(32)) * np.uint64(n) >> np.uint64(32))
-                dx, dy = picture[head, 0] - picture[other, 0], picture[head, 1] - picture[other, 1]
-                squared = dx * dx + dy * dy
-                if squared == 0:
-                    continue
-                power = a * np.float32(squared) ** np.float32(b)
-                force = 2 * b / (1 + power) * (1 / (0.001 + squared) if push else -power / squared)
-                dx = step * min(_LONGEST_PULL, max(-_LONGEST_PULL, force * dx))
-                dy = step * min(_LONGEST_PULL, max(-_LONGEST_PULL, force * dy))
-                picture[head, 0] += dx
-                picture[head, 1] += dy
-                if not push:
-                    picture[other, 0] -= dx
-                    picture[other, 1] -= dy
-        for point in range(n if hold else 0):
-            dx, dy = start[point, 0] - picture[point, 0], start[point, 1] - picture[point, 1]
-            share = min(1.0, hold * step / (1e-9 + np.sqrt(dx * dx + dy * dy)))
-            picture[point, 0] += share * dx
-            picture[point, 1] += share * dy
+        _sweep(moving, edges, weights, forces, sweep, step)
+        if reach := hold * step:
+            back = picture - moving
+            moving += back * reach / np.maximum(reach, np.hypot(*back.T))[:, None]
+        check()
+    picture[:] = moving
+
+
+def compile_descent() -> None:
+    """Leaves the compiled sweep in numba's cache, if it is not there."""
+    descend(np.eye(2), np.array([0]), np.array([1]), np.ones(1), a=1, b=1, sweeps=1, rate=1)
