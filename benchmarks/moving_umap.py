@@ -72,12 +72,12 @@ def measure(snapshots: np.ndarray) -> None:
     for project in (independent, aligned, moving):
         # Compiles it.
         project(snapshots[:3, :200])
-        start = time.perf_counter()
+        start = time.process_time()
         pictures = project(snapshots)
-        seconds[project], steps[project] = time.perf_counter() - start, mean_step(pictures)
+        seconds[project], steps[project] = time.process_time() - start, mean_step(pictures)
         trust[project] = trust_of(snapshots, pictures)
         print(
-            f"  {project.__name__}: {seconds[project]:.1f} s, mean step {steps[project]:.3f}, trustworthiness "
+            f"  {project.__name__}: {seconds[project]:.1f} s of CPU, mean step {steps[project]:.3f}, trustworthiness "
             f"{trust[project].mean():.3f}, at worst {(trust[independent] - trust[project]).max():.3f} below independent"
         )
     speed, step = seconds[aligned] / seconds[moving], steps[moving] / steps[aligned]

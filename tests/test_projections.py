@@ -1,16 +1,25 @@
+from copy import copy
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
+from sklearn.datasets import make_swiss_roll
 from sklearn.manifold import trustworthiness
 
 from cpl_core import open_run, train
 from cpl_core.locations import DEMOS
+from cpl_core.projections import umap_descent, umap_fit
+from cpl_core.projections.alignment import lay_over
 from cpl_core.projections.linear import align_planes, fit_plane, linear_view
 from cpl_core.projections.neighbours import Neighbourhoods
 from cpl_core.projections.umap_cache import UmapSettings, read_umap, umap_path
 from cpl_core.projections.umap_fit import MovingUmap
+from cpl_core.projections.umap_graph import fuzzy_graph, kernel_constants
+
+LABELS = np.arange(150) % 3
 
 
 def drawn_proxies(folder, method):
@@ -63,39 +72,117 @@ def test_trustworthiness_matches_scikit_learn():
     assert Neighbourhoods(features, 15).trustworthiness(features[:, :2]) == pytest.approx(expected, abs=1e-4)
 
 
-def test_umap_stands_still_with_the_features_and_lets_go_of_structure_that_is_gone():
-    rng = np.random.default_rng(0)
-    labels = np.arange(300) % 3
-    clusters, noise = 9 * np.eye(6)[labels] + rng.normal(size=(300, 6)), rng.normal(size=(300, 6))
-    moving = MovingUmap()
-    (first, _), (again, _), (scattered, trust) = (moving.picture(one) for one in (clusters, clusters, noise))
-    np.testing.assert_array_equal(first, again)
+def three_clusters(rng):
+    return 9 * np.eye(6)[LABELS] + rng.normal(size=(len(LABELS), 6))
 
-    def separation(points):
-        return (
-            np.var([points[labels == label].mean(axis=0) for label in range(3)], axis=0).sum()
-            / points.var(axis=0).sum()
-        )
 
-    assert separation(first) > 0.9 and separation(scattered) < 0.1
-    assert trust > MovingUmap().picture(noise)[1] - 0.02
+def centres(points):
+    return np.array([points[label == LABELS].mean(axis=0) for label in range(3)])
+
+
+def separation(points):
+    return centres(points).var(axis=0).sum() / points.var(axis=0).sum()
+
+
+def test_umap_stands_still_with_the_features_and_follows_structure_that_goes_and_comes():
+    shown, lost_trust = [], []
+    for rng in map(np.random.default_rng, range(4)):
+        clusters, noise = three_clusters(rng), rng.normal(size=(len(LABELS), 6))
+        pictures, trust = zip(*map(MovingUmap().picture, (clusters, clusters, noise, clusters)), strict=True)
+        np.testing.assert_array_equal(pictures[0], pictures[1])
+        shown.append([separation(points) for points in pictures[1:]])
+        lost_trust.append(MovingUmap().picture(noise)[1] - trust[2])
+    first, scattered, gathered = np.mean(shown, axis=0)
+    assert first > 0.9 and scattered < 0.15 and gathered > 0.7 and np.mean(lost_trust) < 0.04
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_umap_is_held_from_wandering_at_no_cost_to_its_neighbours(seed, monkeypatch):
-    rng = np.random.default_rng(seed)
-    clusters = 9 * np.eye(6)[np.arange(300) % 3] + rng.normal(size=(300, 6))
-    drifting = clusters + rng.normal(0, 0.25, (8, 300, 6)).cumsum(axis=0)
+def test_a_cluster_does_not_drive_itself_off(seed):
+    features = np.random.default_rng(seed).normal(size=(50, 6))
+    edges, points = fuzzy_graph(Neighbourhoods(features, 15)).tocoo(), features[:, :2].copy()
+    umap_descent.descend(points, edges.row, edges.col, edges.data, *kernel_constants(0.1), 150, 0.3)
+    moves = points - features[:, :2]
+    assert np.linalg.norm(moves, axis=1).mean() > 0.3 and np.linalg.norm(moves.mean(axis=0)) < 1e-3
 
-    def step_and_trust():
-        pictures, trust = zip(*map(MovingUmap().picture, drifting), strict=True)
-        return np.linalg.norm(np.diff(pictures, axis=0), axis=2).mean(), np.mean(trust)
 
-    held = step_and_trust()
-    monkeypatch.setattr("cpl_core.projections.umap_fit._HOLD", 0.0)
-    free = step_and_trust()
-    # The gain is 6%, and far more where a whole cluster would wander, which turns on rounding.
-    assert held[0] < 0.96 * free[0] and held[1] > free[1] - 0.003
+def wandering(moving, start, snapshots):
+    """How far points step, how far their clusters shift or turn as bodies, and the trustworthiness."""
+    pictures, trust = zip(*map(copy(moving).picture, snapshots), strict=True)
+    steps, as_bodies = [], []
+    for before, after in pairwise([start, *pictures]):
+        steps.append(np.linalg.norm(after - before, axis=1))
+        for label in range(3):
+            was, now = before[label == LABELS], after[label == LABELS]
+            as_bodies.append(np.linalg.norm(lay_over(was, now) - was, axis=1))
+    return np.mean(steps), np.mean(as_bodies), np.mean(trust)
+
+
+def held_and_free(monkeypatch, seeds):
+    """Means over the seeds, with a thorough descent at every snapshot.
+
+    Left alone, rounding decides which snapshots get one, and it moves points as far as several gentle ones.
+    """
+    monkeypatch.setattr(umap_fit, "_SLACK", -np.inf)
+    held, free = [], []
+    for rng in map(np.random.default_rng, seeds):
+        clusters, moving = three_clusters(rng), MovingUmap()
+        start, _ = moving.picture(clusters)
+        drifting = clusters + rng.normal(0, 0.25, (2, *clusters.shape)).cumsum(axis=0)
+        held.append(wandering(moving, start, drifting))
+        with monkeypatch.context() as patch:
+            patch.setattr(umap_fit, "_HOLD", 0.0)
+            free.append(wandering(moving, start, drifting))
+    return np.mean(held, axis=0), np.mean(free, axis=0)
+
+
+def test_umap_is_held_from_wandering_at_no_cost_to_its_neighbours(monkeypatch):
+    (step, as_body, trust), (free_step, free_as_body, free_trust) = held_and_free(monkeypatch, range(5))
+    # Over 40 other sets of seeds the shares were at most 0.61 and 0.28, and trustworthiness fell by at most 0.0012.
+    assert step < 0.8 * free_step and as_body < min(0.3, 0.5 * free_as_body) and trust > free_trust - 0.005
+
+
+@pytest.mark.parametrize(
+    "features",
+    [np.zeros((12, 4)), np.linspace(0, 1, 40)[:, None], np.eye(3).repeat(20, axis=0), np.eye(10, 50)],
+    ids=["all alike", "one feature", "duplicates", "equally far"],
+)
+@pytest.mark.parametrize("neighbors", [2, 200])
+@pytest.mark.filterwarnings("error")
+def test_umap_draws_features_that_have_collapsed(features, neighbors):
+    moving = MovingUmap(UmapSettings(neighbors=neighbors))
+    for snapshot in (features, np.random.default_rng(0).normal(size=features.shape), features):
+        points, trust = moving.picture(snapshot)
+        assert np.isfinite(points).all() and points.std(axis=0).min() > 0.01 and 0 <= trust <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_the_graph_the_kernel_and_the_pictures_are_as_umap_learns():
+    umap, gains = pytest.importorskip("umap.umap_"), []
+    for min_dist in (0, 0.1, 0.99):
+        assert kernel_constants(min_dist) == pytest.approx(umap.find_ab_params(1, min_dist), rel=1e-4)
+    for rng in map(np.random.default_rng, range(3)):
+        clusters = three_clusters(rng)
+        doubled = np.tile(rng.integers(0, 99, (100, 4)), (2, 1)).astype(float)
+        rolled, _ = make_swiss_roll(400, random_state=rng.integers(99))
+        for features, count in ((clusters, 15), (clusters, 3), (doubled, 15), (rolled, 15)):
+            near = Neighbourhoods(features, count)
+            theirs = umap.UMAP(count, precomputed_knn=(near.indices, near.distances), random_state=0).fit(
+                features
+            )
+            np.testing.assert_allclose(fuzzy_graph(near).toarray(), theirs.graph_.toarray(), atol=3e-3)
+            _, trust = MovingUmap(UmapSettings(neighbors=count)).picture(features)
+            gains.append(trust - near.trustworthiness(theirs.embedding_))
+    assert np.mean(gains) > -0.005
+
+
+def test_a_function_compiles_where_numba_has_no_folder_for_its_cache(monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError
+
+    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    compiled = umap_descent._compiled(lambda: 7)
+    assert compiled.stats.cache_path is None and compiled() == 7
 
 
 def test_umap_is_cached_by_its_settings(table, tmp_path, cpl):

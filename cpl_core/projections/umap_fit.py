@@ -1,82 +1,82 @@
 """UMAP over the epochs: one full fit of the last snapshot, then backwards, each from its successor's picture."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
+from scipy import sparse
 
 from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.projections.alignment import lay_over
 from cpl_core.projections.neighbours import Neighbourhoods, nearest, squared_distances
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, read_umap, umap_path
+from cpl_core.projections.umap_graph import first_picture, fuzzy_graph, kernel_constants
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.reader import Run, UnreadableRun, is_run
 from cpl_core.watching import SILENT, Watcher
 
 FEWEST_SAMPLES = 10
 _PROXY_NEIGHBOURS = 5
+# The sweeps and learning rate of the first descent, which are umap-learn's.
+_FULL = (500, 1.0)
 # How much trustworthiness may slip before a thorough descent, and that descent's sweeps and learning rate.
 _SLACK = 0.008
-_THOROUGH = (150, 0.6)
+_THOROUGH = (150, 0.3)
 # A steady pull back to the last picture. It stops a point, or a cluster, from wandering where UMAP is indifferent.
 _HOLD = 0.2
 
 
 class MovingUmap:
-    """Gives the picture of each (N, D) snapshot that it is shown, near to the one before."""
+    """Gives the picture of each (N, D) snapshot that it is shown, near to the one before.
 
-    def __init__(self, settings: UmapSettings = DEFAULT_UMAP) -> None:
-        from umap.umap_ import find_ab_params
+    `check` is called often, and may raise to stop the work.
+    """
 
-        self.settings = settings
-        self._a, self._b = find_ab_params(1.0, settings.min_dist)
+    def __init__(
+        self, settings: UmapSettings = DEFAULT_UMAP, check: Callable[[], None] = lambda: None
+    ) -> None:
+        self.settings, self._check = settings, check
+        self._a, self._b = kernel_constants(settings.min_dist)
         self._last: tuple[Neighbourhoods, np.ndarray] | None = None
         # The trustworthiness that the last thorough descent reached.
         self._standard = 0.0
 
     def picture(self, features: np.ndarray) -> tuple[np.ndarray, float]:
         """(N, 2) points, and their trustworthiness."""
+        self._check()
         near = Neighbourhoods(features, min(self.settings.neighbors, len(features) - 1))
         if self._last is None:
-            points = self._fit(features, near)
+            graph = fuzzy_graph(near)
+            points = self._descended(first_picture(features, graph), graph, *_FULL, hold=0)
+            points -= points.mean(axis=0)
             trust = self._standard = near.trustworthiness(points)
         else:
-            points, trust = self._follow(features, near, *self._last)
+            points, trust = self._follow(near, *self._last)
         self._last = near, points
         return points, trust
 
-    def _fit(self, features: np.ndarray, near: Neighbourhoods) -> np.ndarray:
-        import umap
+    def _descended(
+        self, start: np.ndarray, graph: sparse.csr_array, sweeps: int, rate: float, hold: float
+    ) -> np.ndarray:
+        from cpl_core.projections.umap_descent import descend
 
-        count = near.indices.shape[1]
-        known = (near.indices.copy(), near.distances.copy())
-        with warnings.catch_warnings(action="ignore"):
-            reducer = umap.UMAP(count, min_dist=self.settings.min_dist, precomputed_knn=known, random_state=0)
-            points = np.nan_to_num(reducer.fit_transform(features))
-        return (points - points.mean(axis=0)).astype(np.float32)
+        points, edges = start.copy(), graph.tocoo()
+        descend(points, edges.row, edges.col, edges.data, self._a, self._b, sweeps, rate, hold, self._check)
+        return points
 
     def _follow(
-        self, features: np.ndarray, near: Neighbourhoods, before: Neighbourhoods, start: np.ndarray
+        self, near: Neighbourhoods, before: Neighbourhoods, start: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """A gentle descent, as long as the neighbours are new; a thorough one too where that falls behind.
 
         Gentle ones alone would show the untrained network with structure that it does not have.
         """
-        from umap.umap_ import fuzzy_simplicial_set
-
-        from cpl_core.projections.umap_descent import descend
-
         changed = 1 - (near.indices[:, :, None] == before.indices[:, None, :]).any(axis=2).mean()
         if changed == 0:
             return start, near.trustworthiness(start)
-        known = {"knn_indices": near.indices, "knn_dists": near.distances}
-        graph = fuzzy_simplicial_set(
-            features, near.indices.shape[1], np.random.RandomState(0), "euclidean", **known
-        )[0].tocoo()
+        graph = fuzzy_graph(near)
 
         def descended(points: np.ndarray, sweeps: int, rate: float) -> tuple[np.ndarray, float]:
-            points = points.copy()
-            descend(points, graph.row, graph.col, graph.data, self._a, self._b, sweeps, rate, _HOLD)
+            points = self._descended(points, graph, sweeps, rate, _HOLD)
             return lay_over(points, start).astype(np.float32), near.trustworthiness(points)
 
         points, trust = descended(start, round(12 + 70 * changed**2), 0.6 * changed**2)
@@ -112,7 +112,7 @@ def _frames(
 def project_runs(
     runs: Sequence[Run], settings: UmapSettings = DEFAULT_UMAP, watcher: Watcher = SILENT
 ) -> None:
-    """Store the pictures of the runs that lack them. All go in one process, since umap compiles at its start."""
+    """Store the pictures of the runs that lack them."""
     wanting = [run for run in runs if run.epochs and read_umap(run, settings) is None]
     for place, run in enumerate(wanting):
         if not is_run(run.path):
