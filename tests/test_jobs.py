@@ -1,5 +1,8 @@
 import os
 import shutil
+import threading
+import time
+from itertools import count
 
 import psutil
 import pytest
@@ -8,9 +11,11 @@ from cpl_core import DataSpec, Settings, UserError, find_runs, train
 from cpl_core.jobs import worker
 from cpl_core.jobs.queue import Job, JobState, Queue
 from cpl_core.jobs.tidying import delete_runs, remove_unused_uploads
+from cpl_core.locations import DEMOS
 from cpl_core.projections import umap_fit
 from cpl_core.projections.umap_cache import read_umap
 from cpl_core.runs.manage import delete_run
+from cpl_core.runs.schema import snapshot_name
 from cpl_core.settings import TrainingRequest
 from cpl_core.watching import Watcher
 from tests.processes import stop_workers, wait_until
@@ -87,7 +92,7 @@ def test_a_job_outlasts_the_deletion_of_a_run_that_it_has_finished(table, tmp_pa
                 delete_run(tmp_path / "sord-seed0")
 
         def progress(self, task, done, total):
-            if done > 0 and (tmp_path / "coral-seed0").exists():
+            if task == "UMAP" and (tmp_path / "coral-seed0").exists():
                 delete_run(tmp_path / "coral-seed0")
 
     def frames(snapshots, *_):
@@ -97,6 +102,50 @@ def test_a_job_outlasts_the_deletion_of_a_run_that_it_has_finished(table, tmp_pa
     train(table, tmp_path, methods=["sord", "coral", "corn"], epochs=1, stack=1, watcher=Deleter())
     (left,), broken = find_runs(tmp_path)
     assert read_umap(left) and not broken and not (tmp_path / "coral-seed0").exists()
+
+
+def demos_without_umap(folder):
+    for name in ("hard-linear-seed0", "upl-cosine-seed0"):
+        shutil.copytree(DEMOS / "spiral" / name, folder / name, ignore=shutil.ignore_patterns("projections"))
+    return find_runs(folder)[0]
+
+
+def test_umap_brings_no_deleted_run_back_and_reports_a_damaged_one(tmp_path, monkeypatch):
+    deleted, damaged = demos_without_umap(tmp_path)
+
+    def frames(snapshots, *_):
+        flat = [(arrays["features"], arrays["proxies"], 1) for arrays in snapshots]
+        delete_run(deleted.path)
+        return flat
+
+    monkeypatch.setattr(umap_fit, "_frames", frames)
+    umap_fit.project_runs([deleted])
+    assert not deleted.path.exists()
+    (damaged.path / snapshot_name(1)).unlink()
+    with pytest.raises(UserError, match="is missing"):
+        umap_fit.project_runs([deleted, damaged])
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, worker.Cancelled])
+def test_umap_stops_in_the_middle_of_a_descent_and_leaves_nothing(stop, tmp_path, monkeypatch):
+    runs, sweeps, threads = demos_without_umap(tmp_path), count(), set()
+
+    def sweep(*_):
+        threads.add(threading.current_thread())
+        next(sweeps)
+        time.sleep(0.001)
+
+    class Stopper(Watcher):
+        def progress(self, task, done, total):
+            if threads:
+                raise stop
+
+    monkeypatch.setattr(umap_fit, "_FULL", (30_000, 1.0))
+    monkeypatch.setattr("cpl_core.projections.umap_descent._sweep", sweep)
+    with pytest.raises(stop):
+        umap_fit.project_runs(runs, watcher=Stopper())
+    assert next(sweeps) < 30_000 and not any(thread.is_alive() for thread in threads)
+    assert not any(map(read_umap, runs))
 
 
 def test_a_new_stage_shows_at_once_without_the_last_ones_time(table, tmp_path):

@@ -1,9 +1,14 @@
 """UMAP over the epochs: one full fit of the last snapshot, then backwards, each from its successor's picture."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 
+import joblib
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.projections.alignment import lay_over
@@ -23,6 +28,9 @@ _SLACK = 0.008
 _THOROUGH = (150, 0.3)
 # A steady pull back to the last picture. It stops a point, or a cluster, from wandering where UMAP is indifferent.
 _HOLD = 0.2
+# Each holds two snapshots' distances in memory, and part of the work holds the interpreter.
+_MOST_THREADS = 4
+_REPORT_SECONDS = 0.2
 
 
 class MovingUmap:
@@ -96,9 +104,12 @@ def place_proxies(proxies: np.ndarray, features: np.ndarray, points: np.ndarray)
 
 
 def _frames(
-    snapshots: Iterable[dict[str, np.ndarray]], cosine: bool, settings: UmapSettings
+    snapshots: Iterable[dict[str, np.ndarray]],
+    cosine: bool,
+    settings: UmapSettings,
+    check: Callable[[], None],
 ) -> Iterator[tuple]:
-    moving = MovingUmap(settings)
+    moving = MovingUmap(settings, check)
     for arrays in snapshots:
         features, proxies = (
             unit_rows(arrays[name]) if cosine else arrays[name] for name in ("features", "proxies")
@@ -109,35 +120,61 @@ def _frames(
         yield points, place_proxies(proxies / scale, features / scale, points), trust
 
 
+@contextmanager
+def _unless_deleted(run: Run) -> Iterator[None]:
+    """A run that was deleted meanwhile needs no picture."""
+    try:
+        yield
+    except UnreadableRun:
+        if is_run(run.path):
+            raise
+
+
+def _wanting(runs: Sequence[Run], settings: UmapSettings, watcher: Watcher) -> Iterator[Run]:
+    for run in runs:
+        if run.epochs and read_umap(run, settings) is None:
+            with _unless_deleted(run):
+                if len(run.tracked.rows) >= FEWEST_SAMPLES:
+                    yield run
+                else:
+                    watcher.note(f"{run.path.name} gets no UMAP view, which needs {FEWEST_SAMPLES} samples.")
+
+
 def project_runs(
     runs: Sequence[Run], settings: UmapSettings = DEFAULT_UMAP, watcher: Watcher = SILENT
 ) -> None:
-    """Store the pictures of the runs that lack them."""
-    wanting = [run for run in runs if run.epochs and read_umap(run, settings) is None]
-    for place, run in enumerate(wanting):
-        if not is_run(run.path):
-            continue
-        if len(run.tracked.rows) < FEWEST_SAMPLES:
-            watcher.note(f"{run.path.name} gets no UMAP view, which needs {FEWEST_SAMPLES} samples.")
-            continue
-        watcher.progress("UMAP", place, len(wanting))
+    """Store the pictures of the runs that lack them. Threads share the runs; only the caller's calls `watcher`."""
+    if not (wanting := list(_wanting(runs, settings, watcher))):
+        return
+    shares, stopping = dict.fromkeys(wanting, 0.0), threading.Event()
+
+    def check() -> None:
+        if stopping.is_set():
+            raise CancelledError
+
+    def pictures_of(run: Run) -> dict[str, np.ndarray]:
+        backwards = (run.arrays(index, ("features", "proxies")) for index in reversed(range(len(run.epochs))))
+        frames = []
+        for frame in _frames(backwards, run.info.similarity == "cosine", settings, check):
+            frames.append(frame)
+            shares[run] = len(frames) / len(run.epochs)
+        stacks = (np.array(arrays, np.float32) for arrays in zip(*reversed(frames), strict=True))
+        return dict(zip(("points", "proxies", "trustworthiness"), stacks, strict=True))
+
+    watcher.progress("UMAP", 0, len(wanting))
+    threads = min(joblib.cpu_count(), len(wanting), _MOST_THREADS)
+    with threadpool_limits(1 if threads > 1 else None, "blas"), ThreadPoolExecutor(threads) as pool:
         try:
-            _project_run(run, settings, lambda share: watcher.progress("UMAP", place + share, len(wanting)))  # noqa: B023
-        except UnreadableRun:
-            # One that was deleted meanwhile needs no picture.
-            if is_run(run.path):
-                raise
-
-
-def _project_run(run: Run, settings: UmapSettings, on_progress: Callable[[float], None]) -> None:
-    backwards = (run.arrays(index, ("features", "proxies")) for index in reversed(range(len(run.epochs))))
-    frames = []
-    for frame in _frames(backwards, run.info.similarity == "cosine", settings):
-        frames.append(frame)
-        on_progress(len(frames) / len(run.epochs))
-    stacks = (np.array(arrays, np.float32) for arrays in zip(*reversed(frames), strict=True))
-    # Writing would bring a deleted folder back, or put this picture into its successor.
-    if Run(run.path).info == run.info:
-        write_arrays(
-            umap_path(run, settings), dict(zip(("points", "proxies", "trustworthiness"), stacks, strict=True))
-        )
+            pending = {pool.submit(pictures_of, run): run for run in wanting}
+            while pending:
+                for future in wait(pending, _REPORT_SECONDS, FIRST_COMPLETED).done:
+                    run = pending.pop(future)
+                    shares[run] = 1
+                    with _unless_deleted(run):
+                        # Writing would bring a deleted folder back, or put this picture into its successor.
+                        if Run(run.path).info == run.info:
+                            write_arrays(umap_path(run, settings), future.result())
+                watcher.progress("UMAP", sum(shares.values()), len(wanting))
+        finally:
+            stopping.set()
+            pool.shutdown(cancel_futures=True)
