@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 from pathlib import Path
+from typing import BinaryIO
 
 ROOT, ENVIRONMENT = Path(__file__).resolve().parents[1], Path(sys.prefix)
 PIP = [sys.executable, "-m", "pip"]
@@ -24,6 +26,14 @@ def first_requirements() -> list[str]:
     return [line for line in lines if line[:1].isalpha() and not line.startswith(_LATER)]
 
 
+def warm_up(log: BinaryIO) -> None:
+    """A tiny run that is thrown away. It compiles UMAP's descent, and the modules that pip was told not to."""
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--method=hard-linear", "--epochs=1", "--device=cpu", f"--out={folder}"]
+        command = [sys.executable, "-m", "cpl_core", "train", "spiral", *options]
+        subprocess.call(command, cwd=ROOT, stdout=log, stderr=log)
+
+
 def install_training() -> None:
     """If it can, without replacing a package that the running app has loaded."""
     HELD.write_bytes(subprocess.run([*PIP, "freeze", "--exclude-editable"], capture_output=True).stdout)
@@ -35,6 +45,7 @@ def install_training() -> None:
             if not subprocess.call([*PIP, "install", "-e", str(ROOT), *constraint], stdout=log, stderr=log):
                 DONE.touch()
                 print(f"Training's packages are installed.{advice}", flush=True)
+                warm_up(log)
                 return
     print(f"Training's packages could not be installed. {LOG} says why. Viewing still works.", flush=True)
 
