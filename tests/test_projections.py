@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from copy import copy
 from itertools import pairwise
 
@@ -18,6 +21,7 @@ from cpl_core.projections.neighbours import Neighbourhoods
 from cpl_core.projections.umap_cache import UmapSettings, read_umap, umap_path
 from cpl_core.projections.umap_fit import MovingUmap
 from cpl_core.projections.umap_graph import fuzzy_graph, kernel_constants
+from tests.processes import ROOT
 
 LABELS = np.arange(150) % 3
 
@@ -176,6 +180,26 @@ def test_the_graph_the_kernel_and_the_pictures_are_as_umap_learns():
     assert np.mean(gains) > -0.005
 
 
+@pytest.mark.slow
+def test_the_descent_is_compiled_meanwhile_for_the_types_that_pictures_use(tmp_path):
+    program = """
+import os, sys, numpy
+from pathlib import Path
+from cpl_core.projections.umap_fit import MovingUmap, compiling_meanwhile
+from tests.processes import wait_until
+
+with compiling_meanwhile():
+    wait_until(lambda: any(Path(os.environ["NUMBA_CACHE_DIR"]).rglob("*.nbc")))
+    assert "numba" not in sys.modules
+for features in numpy.random.default_rng(0).normal(size=(2, 30, 3)):
+    MovingUmap().picture(features)
+from cpl_core.projections.umap_descent import _sweep
+assert _sweep.stats.cache_hits and not _sweep.stats.cache_misses and "umap" not in sys.modules
+"""
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.run([sys.executable, "-c", program], cwd=ROOT, env=variables).returncode == 0
+
+
 def test_a_function_compiles_where_numba_has_no_folder_for_its_cache(monkeypatch):
     def refuse(*_, **__):
         raise PermissionError
@@ -193,6 +217,18 @@ def test_umap_is_cached_by_its_settings(table, tmp_path, cpl):
     cpl("umap", run.path)
     assert read_umap(run, other)["proxies"].shape == (len(run.epochs), 4, 2)
     assert umap_path(run, UmapSettings()).stat().st_mtime_ns == made
+
+
+def test_the_results_are_printed_before_umap_begins(table, tmp_path, cpl, capsys, monkeypatch):
+    printed = []
+
+    def frames(snapshots, *_):
+        printed.append(capsys.readouterr().out)
+        return [(arrays["features"], arrays["proxies"], 1) for arrays in snapshots]
+
+    monkeypatch.setattr(umap_fit, "_frames", frames)
+    cpl("train", table, "--out", tmp_path / "out", "--method", "hard-linear", "--epochs", 1)
+    assert "Hard-Linear" in printed[0] and read_umap(open_run(tmp_path / "out" / "hard-linear-seed0"))
 
 
 def test_other_umap_settings_of_a_demo_are_kept_outside_the_package():

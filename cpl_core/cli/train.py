@@ -39,21 +39,28 @@ def train(
             "methods": method or (),
             "seeds": seed or (0,),
             "device": device,
-            "umap": umap,
+            # It comes after the results.
+            "umap": False,
             "stack": stack,
         }
     )
+    from cpl_core.projections.umap_fit import compiling_meanwhile, project_runs
     from cpl_core.training.command import carry_out
     from cpl_core.training.runner import MethodsFailed
 
+    failure = None
     try:
-        with progress_bars() as watcher:
+        with compiling_meanwhile(umap), progress_bars() as watcher:
             runs = carry_out(request, watcher)
     except MethodsFailed as error:
-        print_results(error.runs)
-        say(str(error), "red")
-        raise typer.Exit(1) from error
+        runs, failure = error.runs, error
     print_results(runs)
-    say(f"Watch them with: cpl app {out}")
-    if not any(run.status == "finished" for run in runs):
+    if failure:
+        say(str(failure), "red")
+    else:
+        say(f"Watch them with: cpl app {out}")
+    if umap:
+        with progress_bars() as watcher:
+            project_runs(runs, watcher=watcher)
+    if failure or not any(run.status == "finished" for run in runs):
         raise typer.Exit(1)

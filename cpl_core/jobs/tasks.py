@@ -1,4 +1,4 @@
-"""What each kind of job does. torch and umap load here, and so only in a worker."""
+"""What each kind of job does. torch and numba load here, and so only in a worker."""
 
 import tempfile
 from pathlib import Path

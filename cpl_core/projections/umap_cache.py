@@ -1,4 +1,4 @@
-"""Where a run keeps its UMAP pictures. Reading them needs no umap."""
+"""Where a run keeps its UMAP pictures. Reading them needs no numba."""
 
 from pathlib import Path
 

@@ -1,5 +1,7 @@
 """UMAP over the epochs: one full fit of the last snapshot, then backwards, each from its successor's picture."""
 
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
@@ -11,6 +13,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from cpl_core.analysis.diagnostics import unit_rows
+from cpl_core.locations import PACKAGE
 from cpl_core.projections.alignment import lay_over
 from cpl_core.projections.neighbours import Neighbourhoods, nearest, squared_distances
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, read_umap, umap_path
@@ -31,6 +34,7 @@ _HOLD = 0.2
 # Each holds two snapshots' distances in memory, and part of the work holds the interpreter.
 _MOST_THREADS = 4
 _REPORT_SECONDS = 0.2
+_DESCENT = f"{__package__}.umap_descent"
 
 
 class MovingUmap:
@@ -178,3 +182,18 @@ def project_runs(
         finally:
             stopping.set()
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def compiling_meanwhile(wanted: bool = True) -> Iterator[None]:
+    """Fills numba's cache while the block runs. In a thread, compiling would take the interpreter from the block."""
+    if not wanted or _DESCENT in sys.modules:
+        yield
+        return
+    command = [sys.executable, "-c", f"import {_DESCENT} as descent; descent.compile_descent()"]
+    # If it fails or is cut short, the first descent compiles for itself.
+    with subprocess.Popen(command, cwd=PACKAGE.parent, stderr=subprocess.DEVNULL) as compiler:
+        try:
+            yield
+        finally:
+            compiler.kill()

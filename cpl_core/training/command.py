@@ -12,7 +12,7 @@ from cpl_core.methods.catalog import method_names
 from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import own_options, require_declared, resolve_methods
 from cpl_core.own_code import CodeReference
-from cpl_core.projections.umap_fit import project_runs
+from cpl_core.projections.umap_fit import compiling_meanwhile, project_runs
 from cpl_core.reference import Reference
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
@@ -116,8 +116,9 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
 
     failure = None
     try:
-        for stack in train_runs(pending, device, request.stack, watcher, report):
-            done += len(stack)
+        with compiling_meanwhile(request.umap):
+            for stack in train_runs(pending, device, request.stack, watcher, report):
+                done += len(stack)
     except MethodsFailed as error:
         failure = error
     # A finished run may be deleted while the others train.
@@ -125,9 +126,9 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
     for run in runs:
         if run.progress.message:
             watcher.note(f"{run.path.name}: {run.progress.message}")
+    if request.umap:
+        project_runs(runs, watcher=watcher)
     if failure:
         failure.runs = runs
         raise failure
-    if request.umap:
-        project_runs(runs, watcher=watcher)
     return runs

@@ -48,8 +48,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     expect(page.get_by_text("No UMAP yet.").first).to_be_visible()
     page.get_by_test_id("stPopoverButton").filter(has_text="UMAP").click()
     click(page, "Compute")
-    # After a fresh install this is where UMAP compiles, on a core that it shares.
-    expect(panels(page).last).to_contain_text("trustworthiness", timeout=420_000)
+    expect(panels(page).last).to_contain_text("trustworthiness", timeout=90_000)
 
     page.goto(f"{app}/predict")
     frame.drop(columns="grade").head(8).to_csv(tmp_path / "new.csv", index=False)
