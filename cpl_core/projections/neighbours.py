@@ -1,5 +1,7 @@
 """Exact nearest neighbours, and how well a picture keeps them."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -27,13 +29,17 @@ def nearest(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Neighbourhoods:
-    """Of (N, D) points: each one's `count` nearest, itself first, as (N, count) indices and distances."""
+    """Of (N, D) points: each one's `count` nearest, itself first, as (N, count) indices and distances.
 
-    def __init__(self, points: np.ndarray, count: int) -> None:
+    `check` is called before each block of points, and may raise to stop the search.
+    """
+
+    def __init__(self, points: np.ndarray, count: int, check: Callable[[], None] = lambda: None) -> None:
         n = len(points)
         self._queries = np.arange(0, n, -(-n // _MOST_QUERIES))
         blocks, kept = [], []
         for start in range(0, n, _MOST_QUERIES):
+            check()
             rows = np.arange(start, min(n, start + _MOST_QUERIES))
             distances = squared_distances(points[rows], points)
             distances[rows - start, rows] = -1

@@ -54,8 +54,7 @@ class MovingUmap:
 
     def picture(self, features: np.ndarray) -> tuple[np.ndarray, float]:
         """(N, 2) points, and their trustworthiness."""
-        self._check()
-        near = Neighbourhoods(features, min(self.settings.neighbors, len(features) - 1))
+        near = Neighbourhoods(features, min(self.settings.neighbors, len(features) - 1), self._check)
         if self._last is None:
             graph = fuzzy_graph(near)
             points = self._descended(first_picture(features, graph), graph, *_FULL, hold=0)
