@@ -1,12 +1,13 @@
-"""Whether a difference is more than noise: on overlapping folds, among many methods, and across data sets."""
+"""Whether a difference is more than noise: on overlapping folds or seeds, among many methods, and across data sets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.05
-# More folds and repeats bring no new samples. Counted in full, they raise false alarms to 10% for a learner that
+# More folds, repeats and seeds bring no new samples. Counted in full, they raise false alarms to 10% for a learner that
 # depends much on its training set; benchmarks/false_alarms.py measures this.
 _MOST_FREEDOM = 4
 
@@ -21,17 +22,58 @@ class Estimate:
     p: float
 
 
-def mean_gap(gaps: np.ndarray, folds: int | None = None) -> Estimate:
+def all_equal(gaps: np.ndarray) -> bool:
+    """To the six digits that stored scores have."""
+    return bool(np.ptp(gaps) < 2e-6)
+
+
+def mean_gap(gaps: np.ndarray, folds: float | None = None, tested: float | None = None) -> Estimate:
     """Student's t on at least two paired differences.
 
-    With `folds`, the pairs come from repeats of so many folds. Their training sets overlap, so the variance
-    gets Nadeau and Bengio's (2003) correction: the ratio of test to training samples, added to 1 / n.
+    With `folds`, each pair tested one in so many samples of the same data, as a fold or as a seed's split. The
+    pairs then overlap, and the variance gets Nadeau and Bengio's (2003) correction: the ratio of test to training
+    samples, added to 1 / n.
+
+    Errors are counted in whole classes, so gaps can be equal by luck, and then show nothing of the noise. Three
+    or more get the least variance that such a gap has among `tested` samples. Others have no interval, and p is 1.
     """
-    mean, freedom = float(gaps.mean()), min(len(gaps) - 1, _MOST_FREEDOM) if folds else len(gaps) - 1
-    error = float(np.sqrt(gaps.var(ddof=1) * (1 / len(gaps) + (1 / (folds - 1) if folds else 0))))
+    mean, variance = float(gaps.mean()), float(gaps.var(ddof=1))
+    if all_equal(gaps):
+        if not tested or len(gaps) < 3:
+            return Estimate(mean, np.nan, np.nan, 1.0)
+        variance = least_variance(mean, tested)
+    error = standard_error(variance, len(gaps), folds)
+    freedom = min(len(gaps) - 1, _MOST_FREEDOM) if folds else len(gaps) - 1
     margin = error * float(stdtrit(freedom, 1 - LEVEL / 2))
-    p = 2 * float(stdtr(freedom, -abs(mean) / max(error, 1e-12))) if abs(mean) > 1e-12 else 1.0
-    return Estimate(mean, mean - margin, mean + margin, p)
+    return Estimate(mean, mean - margin, mean + margin, 2 * float(stdtr(freedom, -abs(mean) / error)))
+
+
+def least_variance(mean: float, tested: float) -> float:
+    """Of the mean of so many whole numbers: they take its two neighbouring values, and at least one differs."""
+    share = abs(mean) % 1
+    return max(share * (1 - share), 1 / tested) / tested
+
+
+def standard_error(variance: float, pairs: int, folds: float | None) -> float:
+    return float(np.sqrt(variance * (1 / pairs + (1 / (folds - 1) if folds else 0))))
+
+
+def any_below_zero(families: Sequence[np.ndarray], folds: float, tested: float) -> bool:
+    """Whether any of these paired differences has a mean below zero by more than the noise.
+
+    Each gets at least the median of their variances, which two folds or seeds could not estimate alone.
+    With single pairs, the sign alone decides.
+    """
+    if not (testable := [gaps for gaps in families if len(gaps) > 1]):
+        return any(gaps[0] < 0 for gaps in families)
+    typical = float(np.median([gaps.var(ddof=1) for gaps in testable]))
+    freedom = min(sum(len(gaps) - 1 for gaps in testable), _MOST_FREEDOM)
+    needed = stdtrit(freedom, LEVEL / len(families))
+    for gaps in families:
+        variance = max(typical, gaps.var(ddof=1) if len(gaps) > 1 else 0, least_variance(gaps.mean(), tested))
+        if gaps.mean() < needed * standard_error(variance, len(gaps), folds):
+            return True
+    return False
 
 
 def holm(p: np.ndarray) -> np.ndarray:
