@@ -73,9 +73,12 @@ class Comparison:
         if not self.info.finished:
             raise UserError(f"The comparison in {self.path} has not finished. The same command resumes it.")
         with reading(self.path / name, "run the same cpl compare again") as file:
-            table = pd.read_csv(file, converters=dict.fromkeys(["data", "condition", *texts], str))
+            # Only an empty cell is missing: a method may be called Nan or None, and a data set True.
+            names = dict.fromkeys(["data", "condition", "method", *texts], str)
+            table = pd.read_csv(file, converters=names, keep_default_na=False, na_values=[""])
             # A name that a spreadsheet would run as a formula is stored after an apostrophe.
-            table["data"] = table["data"].where(table["data"].isin(self.info.data), table["data"].str[1:])
+            bare = table["data"].str.removeprefix("'")
+            table["data"] = table["data"].where(table["data"].isin(self.info.data), bare)
             return table[[*KEYS, *table.columns.drop(KEYS)]]
 
     @cached_property
@@ -95,7 +98,19 @@ class Comparison:
 
     def runs(self, data: str, condition: str = PLAIN) -> list[Run]:
         """Each network's run with the settings that the first fold chose."""
-        return find_runs(self.runs_folder(data, condition))[0]
+        return list(filter(self.recorded, find_runs(self.runs_folder(data, condition))[0]))
+
+    def recorded(self, run: Run) -> bool:
+        """Whether this is one of its runs to play, and not one that was trained into its folder."""
+        folder = run.path.parent
+        return (
+            folder.parent == self.path / "runs"
+            and run.path.name == f"{run.info.method}-seed{self.info.seed}"
+            and any(
+                f"{folder.name}+".startswith(f"{folder_name(data)}+")
+                for data in (*self.info.data, *self.info.fingerprints)
+            )
+        )
 
 
 def runs_folder(comparison: Path, data: str, condition: str) -> Path:
@@ -109,7 +124,8 @@ def is_comparison(folder: Path) -> bool:
 def comparison_folders(root: Path) -> Iterator[Path]:
     """Every comparison at or below `root`. Hidden folders, links and runs are not entered."""
     for folder, children, files in os.walk(root):
-        is_leaf = INFO in files or is_run(Path(folder))
-        children[:] = [] if is_leaf else sorted(name for name in children if not name.startswith("."))
+        children[:] = (
+            [] if is_run(Path(folder)) else sorted(name for name in children if not name.startswith("."))
+        )
         if INFO in files:
             yield Path(folder)
