@@ -4,8 +4,8 @@ import numpy as np
 
 # Lightness rises from each stop to the next, so the order survives colour blindness and grey print.
 CLASS_STOPS = ("#6a3fd0", "#2f74d0", "#159fa8", "#55b964", "#e3bb1c")
-# After Okabe and Ito, with a grey for their black and a violet for their yellow, to suit both themes.
-RUN_COLOURS = ("#8a8f98", "#e69f00", "#0a84c8", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#9a6fe0")
+# They suit both themes, and leave blue and orange to the verdicts.
+RUN_COLOURS = ("#7d8aa5", "#e0b100", "#9a6fe0", "#009e73", "#cc79a7", "#9c6b4e", "#8fb82e", "#d1336e")
 _QUIET, _AMBER, _ORANGE, _PLUM = (150, 156, 168), (240, 178, 40), (232, 104, 28), (190, 30, 110)
 # For each colouring that is not by class: the name and colour of each of its cases.
 COLOUR_KEYS = {
@@ -13,8 +13,10 @@ COLOUR_KEYS = {
     "peaks": (("one peak", _QUIET), ("a faint second", _AMBER), ("a clear second", (222, 62, 86))),
     "width": (("1 grade", _QUIET), ("2 grades", _AMBER), ("3 grades", _ORANGE), ("4 or more", _PLUM)),
 }
-VERDICT_COLOURS = {"better": "#0a84c8", "worse": "#d55e00", "within the noise": "#8a8f98"}
-# From a loss to a gain, light enough for dark text.
+# In a chart of results, blue is always better and orange worse. Grey is what carries no verdict.
+NEUTRAL = "#8a8f98"
+VERDICT_COLOURS = {"better": "#0a84c8", "worse": "#d55e00", "within the noise": NEUTRAL}
+# The same from a loss to a gain, light enough for dark text.
 GAIN_COLOURS = ("#f0965a", "#f6f6f6", "#5ab0e6")
 # Background and ink.
 THEMES = {"light": ("#ffffff", "#1f2430"), "dark": ("#0e1117", "#e8eaf0")}
