@@ -11,6 +11,15 @@ from typing import Any
 # Where the names of each released module are now. A module that is gone is the first of these under its old name.
 # One that only spells a name differently lists itself.
 MOVED: dict[str, list[str]] = {
+    "analysis.comparisons": ["analysis.differences", "retired.results"],
+    "analysis.summaries": [
+        "analysis.metrics",
+        "analysis.differences",
+        "analysis.significance",
+        "retired.results",
+    ],
+    "analysis.tables": ["retired.results"],
+    "analysis.verdicts": ["analysis.tables", "analysis.comparisons"],
     "data.cells": ["data.tables.cells"],
     "data.columns": ["data.tables.columns"],
     "data.dicom": ["data.images.dicom"],
@@ -34,8 +43,10 @@ MOVED: dict[str, list[str]] = {
     "data.text_grids": ["data.tables.text_grids"],
     "data.typed_tables": ["data.tables.typed_formats"],
     "exports.guests": ["viewer.new_samples"],
+    "exports.numbers": ["retired.results"],
     "exports.palette": ["viewer.palette"],
     "exports.scene": ["viewer.scene"],
+    "exports.sweeps": ["retired.results"],
     "exports.views": ["viewer.views"],
     "given": ["reference"],
     "methods.baselines.cnnpor": ["retired.constants"],

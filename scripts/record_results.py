@@ -10,10 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from cpl_core import find_runs
-from cpl_core.analysis import comparisons, summaries, tables, verdicts
+from cpl_core.analysis import comparisons, tables
+from cpl_core.analysis.reports import Report, condition_titles
+from cpl_core.analysis.scores import comparison_scores
 from cpl_core.locations import APP, MEASURED
 from cpl_core.methods.catalog import BEST_CPL, RIVALS, method_title
-from cpl_core.runs.comparison import INFO, PLAIN, SCORES, Comparison, is_comparison
+from cpl_core.runs.comparison import INFO, SCORES, Comparison, is_comparison
 
 DOCS = APP.parent / "docs" / "results.md"
 # The lowest test MAE of any method in ayrna/tocuco, over 30 splits of its own.
@@ -27,14 +29,12 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def study_table(folder: Path) -> pd.DataFrame:
-    data_sets = summaries.by_data_set(find_runs(folder)[0])
+    data_sets = list(Report(find_runs(folder)[0]).sections())
     if len(data_sets) != 1:
         sys.exit(
             f"{folder} has finished runs on {len(data_sets)} data sets, and its table needs exactly one."
         )
-    (finished,) = data_sets.values()
-    table = tables.readable_table(summaries.summarise(finished), summaries.DEFAULT_CONTROL)
-    return table.drop(columns=["n", "Class MAE", "RPS"])
+    return data_sets[0].table.drop(columns=["n", "Class MAE", "RPS", "Holm's p"], errors="ignore")
 
 
 def _by_data_set(comparison: Comparison) -> pd.DataFrame:
@@ -49,20 +49,20 @@ def _by_data_set(comparison: Comparison) -> pd.DataFrame:
 
 def comparison_tables(name: str, comparison: Comparison) -> dict[str, pd.DataFrame]:
     """By the marker that each follows in the docs."""
-    info, scores = comparison.info, comparison.scores
+    info, scores = comparison.info, comparison_scores(comparison)
     if len(info.conditions) > 1:
-        titles = {one: verdicts.condition_title(changed) for one, changed in info.conditions.items()}
+        titles = condition_titles(comparison, scores)
         return {
-            f"{name} {against}": verdicts.gains_text(comparisons.gains(scores, info.folds, against), titles)
+            f"{name} {against}": tables.gains_text(comparisons.gains(scores, info.folds, against), titles)
             for against in comparisons.AGAINST
         }
     if len(info.data) > 1:
         return {
             name: _by_data_set(comparison),
-            f"{name} ranks": verdicts.ranks_text(verdicts.ranked_methods(scores)),
+            f"{name} ranks": tables.ranks_text(comparisons.ranked_methods(scores)),
         }
-    table = comparisons.differences(comparison.scores_in(PLAIN), info.control, info.folds)
-    return {name: verdicts.differences_text(table).drop(columns=["Holm's p", "Kappa"])}
+    ((_, table),) = Report(compared=[comparison]).judged(comparison)
+    return {name: tables.differences_text(table).drop(columns=["Holm's p", "Kappa"])}
 
 
 def ship(name: str, comparison: Comparison) -> None:

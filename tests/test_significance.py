@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.false_alarms import false_alarms, least_squares, nearest_neighbour
+from benchmarks.false_alarms import false_alarms, least_squares, nearest_neighbour, seed_alarms
 from cpl_core.analysis import comparisons, verdicts
+from cpl_core.analysis.differences import judge
 from cpl_core.analysis.metrics import median_class, ranked_probability_score
+from cpl_core.analysis.scores import fold_scores
 from cpl_core.analysis.significance import critical_difference, holm, mean_gap
 
 
@@ -30,6 +32,27 @@ def scores_of(maes, data="d", condition="plain", val=None):
 def test_equal_methods_are_called_different_at_most_5_percent_of_the_time(learner, methods):
     corrected, plain = false_alarms(learner, methods, repeats=2, data_sets=400, samples=80)
     assert corrected <= 0.05 and plain > 0.1
+
+
+@pytest.mark.parametrize(("samples", "signal", "is_fixed"), [(40, 0, False), (80, 0, True), (80, 0.8, False)])
+def test_eight_equal_methods_have_no_winner_with_2_to_10_seeds(samples, signal, is_fixed):
+    corrected, plain, _ = seed_alarms(least_squares, samples, np.full(8, signal), 30, is_fixed)
+    # Thirty tables cannot show 5% for each count of seeds; the benchmark does.
+    assert corrected.mean() <= 0.05 and plain.mean() > 0.2
+
+
+def test_a_method_that_is_truly_ahead_is_found_with_five_seeds():
+    corrected, _, beaten = seed_alarms(least_squares, 600, np.append(np.full(7, 0.4), 1.2), 8)
+    assert corrected[3:].min() > 0.8 and beaten.min() > 0.8
+
+
+def test_equal_gaps_have_no_interval_of_zero_width():
+    pair, many = (mean_gap(np.full(count, -2 / 30), 200 / 30, 30) for count in (2, 10))
+    assert pair.p == 1 and np.isnan(pair.low)
+    # Two of thirty samples differ by one class.
+    error = np.r_[-1, -1, np.zeros(28)].std() * np.sqrt((1 / 10 + 30 / 170) / 30)
+    assert (many.low, many.high) == pytest.approx(stats.t.interval(0.95, 4, -2 / 30, error))
+    assert mean_gap(np.full(10, -1.0), 5, 30).p < 0.001
 
 
 def test_the_interval_is_students_widened_by_nadeau_and_bengios_factor():
@@ -96,9 +119,8 @@ def test_a_layout_gains_over_the_control_of_its_own_similarity():
     ],
 )
 def test_the_verdict_says_wins_and_losses_alike(linear, opening):
-    table = comparisons.differences(
-        scores_of({"upl-euclidean": 0.5, "hard-linear": linear, "random-forest": 0.3}), "upl-euclidean", 5
-    )
+    scores = scores_of({"upl-euclidean": 0.5, "hard-linear": linear, "random-forest": 0.3})
+    table = judge(fold_scores(scores, 5), "upl-euclidean")
     said = verdicts.verdict("d", table, "upl-euclidean")
     assert said.startswith(opening) and "from Random forest" in said
 

@@ -3,6 +3,7 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -54,9 +55,9 @@ def test_a_study_carries_on_past_failures_skips_what_is_finished_and_reports(tab
         for name in ("hard-semicircular", "upl-euclidean")
     )
     assert (row["mae"], row["mae_sd"]) == pytest.approx((stats.tmean(own), stats.tstd(own)))
-    assert (row["ci_low"], row["ci_high"]) == pytest.approx(
-        tuple(stats.ttest_rel(own, control).confidence_interval())
-    )
+    gaps, sizes = np.subtract(own, control), reported[0]["samples"]
+    error = gaps.std(ddof=1) * np.sqrt(1 / 3 + sizes["test"] / (sizes["train"] + sizes["val"]))
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(stats.t.interval(0.95, 2, gaps.mean(), error))
     assert (
         "Always the median" in (tmp_path / "results.tex").read_text()
         and (tmp_path / "sweeps.png").stat().st_size

@@ -1,73 +1,93 @@
-"""Results with their spread."""
+"""Charts of results, drawn with Plotly."""
 
 import html
-from collections.abc import Mapping, Sequence
+import textwrap
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from cpl_core.viewer.palette import RUN_COLOURS
+from cpl_core.viewer.charts import Axis, Cells, Chart, Marks, Numbers
+from cpl_core.viewer.palette import GAIN_COLOURS, RUN_COLOURS, THEMES
 
-NEUTRAL, MARKED = RUN_COLOURS[0], RUN_COLOURS[2]
+MARKED = RUN_COLOURS[2]
 MARGIN = {"l": 0, "r": 10, "t": 10, "b": 0}
 QUIET = {"displayModeBar": False}
 
 
-def interval_figure(
-    labels: Sequence[str], intervals: np.ndarray, marked: Sequence[bool], title: str, reference: float
-) -> go.Figure:
-    return coloured_intervals(
-        labels, intervals, [MARKED if one else NEUTRAL for one in marked], title, reference
+def _plain(text: str, letters: int = 200) -> str:
+    return "<br>".join(html.escape(line, quote=False) for line in textwrap.wrap(text, letters))
+
+
+def _bars(middle: Numbers, ends: tuple[Numbers, Numbers] | None, thickness: float) -> dict[str, Any] | None:
+    if ends is None:
+        return None
+    below, above = np.subtract(middle, ends[0]), np.subtract(ends[1], middle)
+    return {"array": above, "arrayminus": below, "width": 0, "thickness": thickness}
+
+
+def _scatter(marks: Marks) -> go.Scatter:
+    shown = {"markers": marks.has_dots, "lines": marks.line, "text": marks.texts}
+    return go.Scatter(
+        x=marks.x,
+        y=marks.y,
+        mode="+".join(name for name, is_shown in shown.items() if is_shown),
+        marker={"color": marks.colour, "size": 8},
+        line={
+            "color": marks.colour,
+            "width": 1.6 * marks.line,
+            "dash": "dot" if marks.is_dashed else "solid",
+        },
+        error_x=_bars(marks.x, marks.x_ends, 2),
+        error_y=_bars(marks.y, marks.y_ends, 1),
+        text=[f" {_plain(text)}" for text in marks.texts],
+        textposition="middle right",
+        name=_plain(marks.label),
+        showlegend=bool(marks.label),
+        hoverinfo="x+y+name" if marks.label else "x" if marks.x_ends else "skip",
     )
 
 
-def coloured_intervals(
-    labels: Sequence[str], intervals: np.ndarray, colours: Sequence[str], title: str, reference: float
-) -> go.Figure:
-    """A row for each label. `intervals` is (rows, 3): the middle, the low end and the high end."""
-    figure = go.Figure()
-    for colour in dict.fromkeys(colours):
-        rows = np.flatnonzero(np.array(colours) == colour)
-        middle, low, high = intervals[rows].T
-        bars = {"array": high - middle, "arrayminus": middle - low, "width": 0, "color": colour}
-        figure.add_scatter(
-            x=middle,
-            y=rows,
-            error_x=bars,
-            mode="markers",
-            marker={"color": colour, "size": 8},
-            hovertemplate="%{x:.3f}<extra></extra>",
-        )
-    figure.add_vline(reference, line={"color": NEUTRAL, "dash": "dot", "width": 1})
+def _heatmap(cells: Cells) -> go.Heatmap:
+    return go.Heatmap(
+        z=cells.values,
+        text=np.where(cells.is_bold, "<b>" + cells.texts + "</b>", cells.texts),
+        texttemplate="%{text}",
+        textfont={"color": THEMES["light"][1], "size": 13},
+        customdata=cells.details,
+        hovertemplate="%{customdata}<extra></extra>",
+        colorscale=GAIN_COLOURS,
+        zmin=-1,
+        zmax=1,
+        showscale=False,
+        xgap=2,
+        ygap=2,
+    )
+
+
+def _axis(axis: Axis, letters: int, has_grid: bool) -> dict[str, Any]:
     ticks = {
-        "tickvals": list(range(len(labels))),
-        "ticktext": [html.escape(label, quote=False) for label in labels],
+        "tickvals": list(axis.ticks),
+        "ticktext": [_plain(text, letters) for text in axis.ticks.values()],
     }
-    return figure.update_layout(
-        height=70 + 22 * len(labels),
+    return (ticks if axis.ticks else {}) | {
+        "title": _plain(axis.title),
+        "type": "log" if axis.is_log else "linear",
+        "range": axis.ends,
+        "hoverformat": ".3~f",
+        "fixedrange": True,
+        "zeroline": False,
+        **({} if has_grid else {"showgrid": False}),
+    }
+
+
+def chart_figure(chart: Chart) -> go.Figure:
+    """The page shows its title."""
+    traces = [*map(_scatter, chart.marks), *([_heatmap(chart.cells)] if chart.cells else [])]
+    return go.Figure(traces).update_layout(
+        height=70 + round(22 * chart.height),
         margin=MARGIN,
-        showlegend=False,
-        xaxis={"title": title, "fixedrange": True},
-        yaxis={**ticks, "range": [len(labels) - 0.5, -0.5], "fixedrange": True, "zeroline": False},
-    )
-
-
-def sweep_figure(curves: Mapping[str, np.ndarray], setting: str, metric: str) -> go.Figure:
-    """Each curve is (points, 3): the setting's value, the mean and the standard deviation."""
-    figure = go.Figure(layout={"colorway": RUN_COLOURS})
-    for label, curve in curves.items():
-        figure.add_scatter(
-            x=curve[:, 0],
-            y=curve[:, 1],
-            error_y={"array": curve[:, 2], "thickness": 1},
-            name=html.escape(label, quote=False),
-        )
-    values = np.concatenate([curve[:, 0] for curve in curves.values()])
-    axis = {
-        "title": setting,
-        "type": "log" if values.max() >= 50 * values.min() > 0 else "linear",
-        "tickvals": np.unique(values),
-    }
-    return figure.update_layout(
-        height=360, margin=MARGIN, showlegend=True, xaxis=axis, yaxis_title=f"{metric}, mean ± sd"
+        showlegend=any(marks.label for marks in chart.marks),
+        xaxis=_axis(chart.x, 11, not chart.cells),
+        yaxis=_axis(chart.y, 200, not chart.cells),
     )

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from figures.results import MARGIN, MARKED, NEUTRAL
+from cpl_core.viewer.palette import NEUTRAL
+from figures.results import MARGIN, MARKED
 
 _HEIGHT = 270
 _SHARES = {"tickformat": ".0%", "fixedrange": True}

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from cpl_core.analysis import published
+from cpl_core.analysis.scores import comparison_scores
+from cpl_core.viewer.charts import differences_chart, ranks_chart
 from cpl_core.viewer.lesson.evidence import measured
 from cpl_core.viewer.lesson.verdict import SINGLE, classic_ranks, differences_in
-from figures.comparisons import differences_figure, ranks_figure
-from figures.results import QUIET
-from parts.comparison_view import show_map
+from parts.comparison_view import COLOURS_EXPLAINED, show_chart, show_map
 
 _CLASSIC, _MAP, _PUBLISHED = "Classic tables", "When it helps", "Published"
 
@@ -21,15 +21,12 @@ def show_evidence() -> None:
         st.caption(f"Accuracy % / MAE, as published by {published.SOURCE}. Not measured here.")
         st.dataframe(published.published_table(), hide_index=True, height="content", row_height=28)
     elif shown == _MAP:
-        show_map(measured("map"), measured("map").scores)
+        show_map(measured("map"), comparison_scores(measured("map")))
     elif shown == _CLASSIC:
         st.caption(
             "Each method's rank by MAE, as the mean over the tables. A bar joins ranks that cannot be told apart."
         )
-        st.plotly_chart(ranks_figure(classic_ranks()), config=QUIET)
+        show_chart(ranks_chart(classic_ranks(), "mae"))
     else:
-        st.caption(
-            "Differences from the control, with 95% intervals. Blue is better and orange worse. Grey is within the "
-            "noise once the number of methods is allowed for, even if it misses zero."
-        )
-        st.plotly_chart(differences_figure(differences_in(SINGLE[shown])[0], "mae"), config=QUIET)
+        st.caption(COLOURS_EXPLAINED)
+        show_chart(differences_chart(differences_in(SINGLE[shown])[0], "mae"))

@@ -1,30 +1,23 @@
-"""A comparison's scores to differences, ranks and gains. `scores` has the columns of scores.csv."""
+"""The table of scores to ranks over data sets, and to gains over conditions. The constant guess has neither."""
 
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.significance import holm, mean_gap
-from cpl_core.analysis.summaries import METRICS, verdict_of
-from cpl_core.methods.catalog import BEST_BASELINE, BEST_CPL, CONTROLS, CPL_METHODS, METHODS
+from cpl_core.analysis.differences import estimates, layouts_in
+from cpl_core.analysis.metrics import METRICS
+from cpl_core.analysis.scores import PAIR
+from cpl_core.methods.catalog import BEST_BASELINE, BEST_CPL, CONSTANT, CONTROLS
 
 _FOLD = ["data", "condition", "repeat", "fold"]
 # What a layout's gain is measured against.
 AGAINST = {"control": "its control", "baseline": "the best baseline"}
 
 
-def layouts_in(scores: pd.DataFrame) -> dict[str, str]:
-    """The similarity of each method that constrains its proxies: the CPL variants, and users' own."""
-    found = {name: str(METHODS[name].similarity) for name in scores["method"].unique() if name in CPL_METHODS}
-    if "similarity" in scores:
-        own = scores[~scores["method"].isin([*METHODS, BEST_CPL]) & scores["similarity"].notna()]
-        found |= dict(zip(own["method"], own["similarity"], strict=True))
-    return found
-
-
 def with_chosen(scores: pd.DataFrame) -> pd.DataFrame:
     """Adds best-cpl and best-baseline: in each fold, the row of that kind with the lowest validation MAE."""
     is_layout = scores["method"].isin(layouts_in(scores))
-    kinds = {BEST_CPL: is_layout, BEST_BASELINE: ~is_layout & ~scores["method"].isin(CONTROLS.values())}
+    is_baseline = ~is_layout & ~scores["method"].isin([*CONTROLS.values(), CONSTANT])
+    kinds = {BEST_CPL: is_layout, BEST_BASELINE: is_baseline}
     chosen = [
         scores.loc[scores[of_kind].groupby(_FOLD, sort=False)["val_mae"].idxmin()].assign(method=name)
         for name, of_kind in kinds.items()
@@ -38,35 +31,23 @@ def _by_fold(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
     return scores.pivot(index=_FOLD, columns="method", values=metric)[scores["method"].unique()]
 
 
-def _estimates(gaps: dict[str, pd.Series], folds: int) -> pd.DataFrame:
-    """A row for each method with two pairs or more. Holm's correction takes them as one family."""
-    found = {
-        name: vars(mean_gap(own.dropna().to_numpy(), folds)) for name, own in gaps.items() if own.count() > 1
-    }
-    table = pd.DataFrame(found.values(), pd.Index(found, name="method"), ["mean", "low", "high", "p"], float)
-    return table.assign(p_holm=holm(table["p"].to_numpy()))
-
-
-def differences(scores: pd.DataFrame, control: str, folds: int, metric: str = "mae") -> pd.DataFrame:
-    """For one data set in one condition. By method: each measure's mean, and the difference from the control."""
-    means = scores.groupby("method", sort=False).mean(numeric_only=True).drop(columns=["repeat", "fold"])
-    wide = _by_fold(scores, metric)
-    others = wide.columns.drop(control) if control in wide else []
-    gaps = _estimates({name: wide[name] - wide[control] for name in others}, folds)
-    table = means.join(gaps.rename(columns={"mean": "difference", "low": "ci_low", "high": "ci_high"}))
-    table["is_layout"] = table.index.isin(layouts_in(scores))
-    table["verdict"] = [
-        "control" if method == control else "" if np.isnan(p) else verdict_of(gap, p, metric)
-        for method, gap, p in table[["difference", "p_holm"]].itertuples()
-    ]
-    return table
-
-
 def ranks(scores: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
     """For one condition: (data sets, methods), where 1 is the best. Only methods that ran on all of them count."""
-    means = _by_fold(scores, metric).groupby("data", sort=False).mean().dropna(axis=1)
+    means = (
+        _by_fold(scores[scores["method"] != CONSTANT], metric)
+        .groupby("data", sort=False)
+        .mean()
+        .dropna(axis=1)
+    )
     # Means that differ only by rounding are a tie.
     return means.round(5).rank(axis=1, ascending=not METRICS[metric].higher_is_better)
+
+
+def ranked_methods(scores: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
+    """`ranks`, with the CPL variant that validation chooses where there is a choice."""
+    chosen = with_chosen(scores)
+    left_out = [BEST_BASELINE] if len(layouts_in(scores)) > 1 else [BEST_BASELINE, BEST_CPL]
+    return ranks(chosen[~chosen["method"].isin(left_out)], metric)
 
 
 def friedman_p(ranked: pd.DataFrame) -> float:
@@ -99,14 +80,19 @@ def gains(scores: pd.DataFrame, folds: int, against: str, metric: str = "mae") -
     """
     wide, tables = _by_fold(with_chosen(scores), metric), {}
     sign = 1 if METRICS[metric].higher_is_better else -1
-    controls = [name for name in CONTROLS.values() if name in wide]
+    tested = scores["tested"].min() if "tested" in scores else 0
     for condition in scores["condition"].unique():
-        own, gaps = wide.xs(condition, level="condition"), {}
+        own, gaps = wide.xs(condition, level="condition").dropna(axis=1, how="all"), {}
         for layout, similarity in layouts_in(scores).items():
-            wanted = [CONTROLS[similarity], *controls] if against == "control" else [BEST_BASELINE]
-            if other := next((name for name in wanted if name in wide), None):
-                gaps[layout] = (sign * (own[layout] - own[other])).groupby(["repeat", "fold"]).mean()
-        tables[condition] = _estimates(gaps, folds)
+            wanted = [CONTROLS[similarity], *CONTROLS.values()] if against == "control" else [BEST_BASELINE]
+            if layout in own and (other := next((name for name in wanted if name in own), None)):
+                by_data = (own[layout] - own[other]).dropna().groupby(PAIR)
+                # A fold that only some of the data sets have would be a mean of something else.
+                gaps[layout] = by_data.mean()[by_data.size() == by_data.size().max()].to_numpy()
+        found = estimates(list(gaps.values()), folds, tested, metric).set_axis(pd.Index(gaps, name="method"))
+        ends = sign * found[["low", "high"]]
+        found = found.assign(mean=sign * found["mean"], low=ends.min(axis=1), high=ends.max(axis=1))
+        tables[condition] = found.dropna(subset="p")
     return pd.concat(tables, names=["condition"]).rename(columns={"mean": "gain"}).reset_index()
 
 

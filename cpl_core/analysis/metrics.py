@@ -1,6 +1,25 @@
 """How good a set of ordinal predictions is."""
 
+from typing import NamedTuple
+
 import numpy as np
+
+
+class Metric(NamedTuple):
+    title: str
+    factor: int
+    digits: int
+    higher_is_better: bool
+
+
+METRICS = {
+    "accuracy": Metric("Accuracy %", 100, 1, True),
+    "mae": Metric("MAE", 1, 3, False),
+    "class_mae": Metric("Class MAE", 1, 3, False),
+    "kappa": Metric("Kappa", 1, 3, True),
+    "unimodal": Metric("Unimodal %", 100, 1, True),
+    "rps": Metric("RPS", 1, 4, False),
+}
 
 
 def count_peaks(p: np.ndarray) -> np.ndarray:

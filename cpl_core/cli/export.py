@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -5,7 +6,7 @@ import typer
 
 from cpl_core.cli.console import progress_bars, say
 from cpl_core.cli.options import OutputOption, PluginOption, require_new_csv
-from cpl_core.cli.report import ControlOption, FolderArgument, MetricOption, runs_in
+from cpl_core.cli.report import ControlOption, FolderArgument, MetricOption, results_in, runs_in
 from cpl_core.errors import UserError, unknown
 
 if TYPE_CHECKING:
@@ -40,22 +41,24 @@ def export(
     plugin: PluginOption = None,
 ) -> None:
     """Write runs as .html (the player), .svg .pdf .png (a figure), .gif .mp4 (a clip), .csv .tex .npz or .onnx."""
-    from cpl_core.exports.formats import ExportOptions, export_bytes, export_notes, fitting_runs
+    from cpl_core.exports.formats import (
+        ExportOptions,
+        export_bytes,
+        export_notes,
+        fitting_runs,
+        holds_results,
+    )
     from cpl_core.runs.files import write_bytes
 
     options = ExportOptions.model_validate(
         {"epochs": epochs.split(",") if epochs else (), "view": view, "theme": theme, "width": width}
         | {"table": table, "control": control, "metric": metric, "scene": scene}
     )
-    runs = [run for run in runs_in(folder) if not seed or run.info.seed in seed]
-    if not runs:
-        raise UserError(f"No run in {folder} has that seed. cpl report --json lists them.")
-    if method:
-        present = dict.fromkeys(run.info.method for run in runs)
-        if absent := [name for name in method if name not in present]:
-            raise unknown("run of the method", absent[0], present)
-        runs = [run for name in dict.fromkeys(method) for run in runs if run.info.method == name]
     kind = output.suffix.lower().removeprefix(".")
+    if holds_results(kind, options) and not samples:
+        _write_results(folder, output, method or [], seed or [], control, metric)
+        return
+    runs = _chosen(runs_in(folder), folder, method or [], seed or [])
     if samples:
         _write_samples(runs, output, data, plugin or [])
         return
@@ -71,6 +74,50 @@ def export(
     write_bytes(output, export_bytes(kept, kind, options))
     for note in export_notes(kept, kind, options):
         say(f"Note: {note}", "yellow")
+    say(f"Wrote {output}")
+
+
+def _chosen(
+    runs: list["Run"], folder: Path, methods: list[str], seeds: list[int], compared: Sequence[str] = ()
+) -> list["Run"]:
+    """`compared` are the methods of the folder's comparisons, which may be asked for without having a run."""
+    runs = [run for run in runs if not seeds or run.info.seed in seeds]
+    if not (runs or compared):
+        raise UserError(f"No run in {folder} has that seed. cpl report --json lists them.")
+    present = dict.fromkeys([*(run.info.method for run in runs), *compared])
+    if absent := [name for name in methods if name not in present]:
+        raise unknown("run of the method", absent[0], present)
+    return (
+        [run for name in dict.fromkeys(methods) for run in runs if run.info.method == name]
+        if methods
+        else runs
+    )
+
+
+def _write_results(
+    folder: Path, output: Path, methods: list[str], seeds: list[int], control: str | None, metric: str
+) -> None:
+    from cpl_core.analysis.reports import Report
+    from cpl_core.analysis.summaries import left_out_notes
+    from cpl_core.exports.formats import report_bytes
+    from cpl_core.runs.comparison import WRITTEN
+    from cpl_core.runs.files import write_bytes
+
+    runs, compared = results_in(folder)
+    if any(
+        output.resolve() == (comparison.path / name).resolve() for comparison in compared for name in WRITTEN
+    ):
+        raise UserError(f"{output} is one of the comparison's own files. Give -o another name.")
+    runs = _chosen(
+        runs, folder, methods, seeds, [name for comparison in compared for name in comparison.info.methods]
+    )
+    report = Report(runs, compared, control, metric, methods=methods)
+    write_bytes(output, report_bytes(report, output.suffix.lower().removeprefix(".")))
+    unused = ["Note: --seed chooses among runs. A comparison's table has all its repeats."] * bool(
+        seeds and compared
+    )
+    for note in left_out_notes(runs) + unused:
+        say(note, "yellow")
     say(f"Wrote {output}")
 
 

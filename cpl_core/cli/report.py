@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cpl_core.cli.console import print_table, say
-from cpl_core.data.splits import SET_TITLES
-from cpl_core.errors import UserError, unknown
+from cpl_core.cli.console import print_table, printable, say
+from cpl_core.errors import UserError, quoted
 
 if TYPE_CHECKING:
+    from cpl_core.analysis.reports import Report
     from cpl_core.runs.comparison import Comparison
     from cpl_core.runs.reader import Run
 
-FolderArgument = Annotated[Path, typer.Argument(help="A run, or a folder with runs at any depth.")]
+FolderArgument = Annotated[
+    Path, typer.Argument(help="A run, or a folder with runs or comparisons at any depth.")
+]
 ControlOption = Annotated[str | None, typer.Option(help="The method that the others are compared with.")]
 MetricOption = Annotated[
     Literal["accuracy", "mae", "class_mae", "kappa", "unimodal", "rps"],
@@ -51,45 +53,58 @@ def describe(run: "Run") -> dict[str, Any]:
     }
 
 
+def results_in(folder: Path) -> tuple[list["Run"], list["Comparison"]]:
+    """The runs that were trained by themselves, and the finished comparisons. What does not open gets a message."""
+    from cpl_core.runs.comparison import Comparison, comparison_folders
+    from cpl_core.runs.reader import find_runs
+
+    if not (paths := list(comparison_folders(folder.expanduser()))):
+        return runs_in(folder), []
+    (runs, broken), finished, faults = find_runs(folder), [], []
+    for path in paths:
+        try:
+            comparison = Comparison(path)
+            runs = [run for run in runs if not comparison.recorded(run)]
+            comparison.scores  # noqa: B018
+            finished.append(comparison)
+        except UserError as error:
+            faults.append(error)
+    if not (runs or finished):
+        raise faults[0]
+    for message in [*(run.message for run in broken), *faults]:
+        say(f"Skipped: {message}", "yellow")
+    return runs, finished
+
+
+def print_report(report: "Report") -> None:
+    from cpl_core.analysis import published, summaries
+
+    for section in report.sections():
+        print_table(section.title, section.table)
+        if section.finding:
+            print(printable(section.finding), end="\n\n")
+        if section.data in published.DATA_SETS:
+            table = published.published_table()[["Method", published.DATA_SETS[section.data]]]
+            print_table(f"Published, not measured here (accuracy % / MAE): {published.SOURCE}", table)
+    for note in summaries.left_out_notes(report.runs):
+        say(note, "yellow")
+    for comparison in report.compared:
+        for failure in comparison.info.failures:
+            say(failure, "red")
+
+
 def print_results(
     runs: Sequence["Run"], control: str | None = None, metric: str = "mae", part: str = "test"
 ) -> None:
-    from cpl_core.analysis import published, summaries, tables
+    from cpl_core.analysis.reports import Report
 
-    for name, group in summaries.by_data_set(runs).items():
-        rows = summaries.summarise(group, part)
-        against = summaries.choose_control(rows, control)
-        title = f"{name}: measured on the {SET_TITLES[part]}, at the epoch with the lowest validation MAE"
-        print_table(title, tables.readable_table(rows, against, metric))
-        if name in published.DATA_SETS:
-            table = published.published_table()[["Method", published.DATA_SETS[name]]]
-            print_table(f"Published, not measured here (accuracy % / MAE): {published.SOURCE}", table)
-    for note in summaries.left_out_notes(runs):
-        say(note, "yellow")
+    print_report(Report(runs, (), control, metric, part))
 
 
 def print_comparison(comparison: "Comparison", control: str | None = None, metric: str = "mae") -> None:
-    from cpl_core.analysis import comparisons, verdicts
-    from cpl_core.runs.comparison import PLAIN
+    from cpl_core.analysis.reports import Report
 
-    info, control = comparison.info, control or comparison.info.control
-    if control not in info.methods:
-        raise unknown("method in this comparison", control, info.methods)
-    for data, scores in comparison.scores_in(PLAIN).groupby("data", sort=False):
-        table = comparisons.differences(scores, control, info.folds, metric)
-        print_table(
-            verdicts.verdict(str(data), table, control, metric), verdicts.differences_text(table, metric)
-        )
-    ranked = verdicts.ranked_methods(comparison.scores_in(PLAIN), metric)
-    if min(ranked.shape) > 1:
-        print_table(verdicts.rank_verdict(ranked, control), verdicts.ranks_text(ranked))
-    titles = {name: verdicts.condition_title(changed) for name, changed in info.conditions.items()}
-    for against, other in comparisons.AGAINST.items() if len(titles) > 1 else ():
-        if len(gains := comparisons.gains(comparison.scores, info.folds, against, metric)):
-            title = f"Each layout's gain over {other}. Above 0 is better, and * is beyond the noise."
-            print_table(title, verdicts.gains_text(gains, titles, metric))
-    for failure in info.failures:
-        say(failure, "red")
+    print_report(Report((), [comparison], control, metric))
 
 
 def report(
@@ -101,21 +116,27 @@ def report(
     metric: MetricOption = "mae",
     part: Annotated[Literal["val", "test"], typer.Option(help="Use val while you tune.")] = "test",
     plot: Annotated[
-        Path | None, typer.Option(help="Also draw the sweeps to this .svg, .pdf or .png.")
+        Path | None,
+        typer.Option(help="Also draw the differences, ranks and sweeps to this .svg, .pdf or .png."),
     ] = None,
 ) -> None:
-    """Print the results: means over seeds and folds, and paired differences from a control. Or a comparison's."""
-    from cpl_core.runs.comparison import Comparison, is_comparison
+    """Print the results in a folder: each method's scores, its difference from a control, and the verdict."""
+    from cpl_core.analysis.reports import Report
+    from cpl_core.runs.comparison import is_comparison
 
-    if is_comparison(folder) and not (as_json or plot or part == "val"):
-        print_comparison(Comparison(folder), control, metric)
-        return
-    runs = runs_in(folder)
     if as_json:
-        print(json.dumps([describe(run) for run in runs], indent=1))
-    else:
-        print_results(runs, control, metric, part)
+        if is_comparison(folder):
+            say(
+                f"Note: --json lists runs. For the scores: cpl export {quoted(folder)} -o FILE.csv",
+                "yellow",
+            )
+        print(json.dumps([describe(run) for run in runs_in(folder)], indent=1))
+    if as_json and not plot:
+        return
+    results = Report(*results_in(folder), control, metric, part)
+    if not as_json:
+        print_report(results)
     if plot:
-        from cpl_core.exports.sweeps import save_sweeps
+        from cpl_core.exports.comparisons import save_report_figure
 
-        save_sweeps(runs, plot, metric, part)
+        save_report_figure(results, plot)

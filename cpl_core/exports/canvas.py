@@ -39,7 +39,7 @@ def styled(theme: str, font_size: float, words: str = "") -> Iterator[None]:
         yield
 
 
-def figure_bytes(figure: Figure, kind: str) -> bytes:
+def figure_bytes(figure: Figure, kind: str, dpi: int = 300) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format=kind, dpi=300)
+    figure.savefig(file, format=kind, dpi=dpi)
     return file.getvalue()

@@ -1,117 +1,53 @@
-"""A comparison's pictures: the differences from the control, the mean ranks, and the map of gains."""
+"""The pictures of results: those in a comparison's folder, and a report's as one figure."""
 
-import io
-import textwrap
+from pathlib import Path
 
-import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
-from cpl_core.analysis import comparisons, verdicts
-from cpl_core.analysis.significance import LEVEL, critical_difference
-from cpl_core.exports.canvas import styled
-from cpl_core.exports.fonts import legible
-from cpl_core.methods.catalog import method_title
+from cpl_core.analysis import comparisons, sweeps, verdicts
+from cpl_core.analysis.reports import Report, condition_titles
+from cpl_core.analysis.scores import comparison_scores
+from cpl_core.data.splits import SET_TITLES
+from cpl_core.errors import UserError, unknown
+from cpl_core.exports.canvas import FIGURE_KINDS
+from cpl_core.exports.charts import charts_bytes
 from cpl_core.runs.comparison import FIGURES, PLAIN, Comparison
 from cpl_core.runs.files import write_bytes
-from cpl_core.viewer.palette import GAIN_COLOURS, VERDICT_COLOURS
+from cpl_core.viewer.charts import Chart, differences_chart, map_charts, ranks_chart, sweep_chart
 
 _MOST_PANELS = 24
 
 
-def _differences_figure(comparison: Comparison) -> Figure | None:
-    info, plain = comparison.info, comparison.scores_in(PLAIN)
-    tables = {
-        str(data): comparisons.differences(own, info.control, info.folds)
-        for data, own in list(plain.groupby("data", sort=False))[:_MOST_PANELS]
-    }
-    if not tables:
-        return None
-    columns = min(len(tables), 2)
-    rows = -(-len(tables) // columns)
-    figure = Figure((6 * columns, rows * (1.2 + 0.18 * len(info.methods))), layout="constrained")
-    for place, (data, table) in enumerate(tables.items()):
-        axes, shown = figure.add_subplot(rows, columns, place + 1), table.dropna(subset="difference")
-        colours = [VERDICT_COLOURS[word] for word in shown["verdict"]]
-        axes.hlines(range(len(shown)), shown["ci_low"], shown["ci_high"], colours)
-        axes.scatter(shown["difference"], range(len(shown)), 14, colours)
-        axes.axvline(0, color=VERDICT_COLOURS["within the noise"], linestyle=":", linewidth=0.8)
-        axes.set_yticks(range(len(shown)), map(method_title, shown.index))
-        axes.set(
-            ylim=(len(shown), -1), xlabel="MAE minus the control's, with its 95% interval (lower is better)"
-        )
-        axes.set_title(textwrap.fill(verdicts.verdict(legible(data), table, info.control), 76), loc="left")
-    return figure
-
-
-def _ranks_figure(comparison: Comparison) -> Figure | None:
-    """The critical-difference diagram."""
-    ranked = verdicts.ranked_methods(comparison.scores_in(PLAIN))
-    if min(ranked.shape) < 2:
-        return None
-    means, critical = ranked.mean().sort_values(), critical_difference(*reversed(ranked.shape))
-    ties = comparisons.rank_ties(means, critical)
-    figure = Figure((6, 1.3 + 0.18 * (len(means) + len(ties) / 2)), layout="constrained")
-    axes = figure.subplots()
-    axes.vlines(means, -len(ties) / 2 - 0.5, range(len(means)), "#8a8f98", linewidth=0.5)
-    axes.scatter(means, range(len(means)), 14, VERDICT_COLOURS["better"], zorder=3)
-    for place, (low, high) in enumerate(ties):
-        axes.plot([low, high], [(place - len(ties)) / 2] * 2, color="#1f2430", linewidth=2.5)
-    axes.set_yticks(range(len(means)), [f"{method_title(name)}  {rank:.1f}" for name, rank in means.items()])
-    axes.set(xlim=(1, len(means)), ylim=(len(means), -len(ties) / 2 - 0.5))
-    axes.set_xlabel(f"Mean rank by MAE. A bar joins ranks within the critical difference, {critical:.1f}.")
-    axes.set_title(textwrap.fill(verdicts.rank_verdict(ranked, comparison.info.control), 70), loc="left")
-    return figure
-
-
-def _draw_gains(axes: Axes, gains: pd.DataFrame, titles: dict[str, str], reach: float) -> None:
-    from matplotlib.colors import LinearSegmentedColormap
-
-    text = verdicts.gains_text(gains, titles).set_index("Method")
-    colours = LinearSegmentedColormap.from_list("gains", GAIN_COLOURS)
-    axes.imshow(comparisons.gain_grid(gains, "gain"), colours, vmin=-reach, vmax=reach, aspect="auto")
-    is_clear = comparisons.gain_grid(gains, "p_holm").to_numpy() < LEVEL
-    for (row, column), cell in np.ndenumerate(text.to_numpy()):
-        axes.text(
-            column, row, cell, ha="center", va="center", weight="bold" if is_clear[row, column] else None
-        )
-    axes.set_xticks(range(text.shape[1]), [textwrap.fill(legible(title), 10) for title in text.columns])
-    axes.set_yticks(range(len(text)), text.index)
-
-
-def _map_figure(comparison: Comparison) -> Figure | None:
-    info = comparison.info
-    titles = {name: verdicts.condition_title(changed) for name, changed in info.conditions.items()}
-    found = {name: comparisons.gains(comparison.scores, info.folds, name) for name in comparisons.AGAINST}
-    found = {name: gains for name, gains in found.items() if len(gains)}
-    if len(titles) < 2 or not found:
-        return None
-    layouts = max(gains["method"].nunique() for gains in found.values())
-    figure = Figure(
-        (max(6, 1.8 + 0.7 * len(titles)), len(found) * (0.8 + 0.26 * layouts)), layout="constrained"
+def _differences(report: Report, comparison: Comparison) -> list[Chart]:
+    control, metric = report.control_of(comparison), report.metric
+    found = (
+        differences_chart(table, metric, verdicts.verdict(data, table, control, metric))
+        for data, table in report.judged(comparison)
     )
-    reach = max(0.01, *(gains["gain"].abs().max() for gains in found.values()))
-    for axes, (name, gains) in zip(
-        figure.subplots(len(found), squeeze=False)[:, 0], found.items(), strict=True
-    ):
-        _draw_gains(axes, gains, titles, reach)
-        axes.set_title(
-            f"MAE gained over {comparisons.AGAINST[name]}. Blue is better; * is beyond the noise.", loc="left"
-        )
-    return figure
+    return [chart for chart in found if chart][:_MOST_PANELS]
 
 
-_DRAWERS = dict(zip(FIGURES, (_differences_figure, _ranks_figure, _map_figure), strict=True))
+def _ranks(report: Report, comparison: Comparison) -> list[Chart]:
+    scores = comparison_scores(comparison)
+    plain = scores[scores["condition"] == PLAIN]
+    ranked = comparisons.ranked_methods(plain, report.metric)
+    if min(ranked.shape) < 2:
+        return []
+    said = verdicts.rank_verdict(ranked, report.control_of(comparison), plain)
+    return [ranks_chart(ranked, report.metric, said)]
+
+
+def _map(report: Report, comparison: Comparison) -> list[Chart]:
+    scores = comparison_scores(comparison)
+    titles = condition_titles(comparison, scores)
+    return map_charts(scores, comparison.info.folds, titles, report.metric) if set(titles) != {PLAIN} else []
+
+
+_CHARTS = dict(zip(FIGURES, (_differences, _ranks, _map), strict=True))
 
 
 def picture_bytes(comparison: Comparison, name: str) -> bytes | None:
     """One of `FIGURES`, or None if the comparison has no data for it."""
-    with styled("light", 8, "".join([*comparison.info.data, *comparison.info.conditions])):
-        if (figure := _DRAWERS[name](comparison)) is None:
-            return None
-        figure.savefig(file := io.BytesIO(), format="png", dpi=160)
-    return file.getvalue()
+    charts = _CHARTS[name](Report(compared=[comparison]), comparison)
+    return charts_bytes(charts, "png", 2 if name == FIGURES[0] else 1, 160) if charts else None
 
 
 def save_figures(comparison: Comparison) -> None:
@@ -120,3 +56,29 @@ def save_figures(comparison: Comparison) -> None:
             write_bytes(comparison.path / name, picture)
         else:
             (comparison.path / name).unlink(missing_ok=True)
+
+
+def report_charts(report: Report) -> list[Chart]:
+    """A comparison's three pictures; and the sweeps of runs, or their differences where nothing was swept."""
+    tested = report.compared if report.part == "test" else ()
+    charts = [
+        chart for comparison in tested for draw in _CHARTS.values() for chart in draw(report, comparison)
+    ]
+    for data, _, table in report.judged_runs():
+        title = f"{data}, {SET_TITLES[report.part]}"
+        own = [sweep_chart(table, setting, report.metric, title) for setting in sweeps.swept(table)]
+        charts += own or filter(None, [differences_chart(table, report.metric, title)])
+    return charts
+
+
+def save_report_figure(report: Report, path: Path) -> None:
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in FIGURE_KINDS:
+        raise unknown("kind of figure", kind, FIGURE_KINDS)
+    if not (charts := report_charts(report)):
+        raise UserError(
+            "A comparison's pictures are of its test folds. Leave out --part val."
+            if report.compared and report.part == "val"
+            else "There is no sweep to plot, nor a difference: that takes two methods with two seeds or folds."
+        )
+    write_bytes(path, charts_bytes(charts, kind, 1 if len(charts) < 5 else 2))

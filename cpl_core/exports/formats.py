@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from cpl_core.analysis.reports import Report
 from cpl_core.errors import UserError, unknown
 from cpl_core.exports import numbers
+from cpl_core.exports.latex import report_latex
 from cpl_core.exports.page import html_bytes
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.limits import MAX_RUNS_IN_SCENE
@@ -68,13 +70,20 @@ def export_notes(runs: Sequence[Run], kind: str, options: ExportOptions) -> list
     return picture_notes(runs, read_state(options.scene), kind in ("gif", "mp4"))
 
 
+def holds_results(kind: str, options: ExportOptions) -> bool:
+    return kind == "tex" or (kind == "csv" and options.table == "results")
+
+
+def report_bytes(report: Report, kind: str) -> bytes:
+    """As tex or csv."""
+    return report_latex(report).encode() if kind == "tex" else csv_bytes(report.numbers())
+
+
 def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher: Watcher = SILENT) -> bytes:
     if kind == "npz":
         return numbers.npz_bytes(runs[0], options.umap)
-    if kind == "tex":
-        return numbers.results_latex(runs, options.control, options.metric, options.part).encode()
-    if kind == "csv" and options.table == "results":
-        return csv_bytes(numbers.results_table(runs, options.control, options.metric, options.part))
+    if holds_results(kind, options):
+        return report_bytes(Report(runs, (), options.control, options.metric, options.part), kind)
     if kind == "csv" and options.table == "curves":
         return csv_bytes(numbers.curves_table(runs))
     if kind == "html":

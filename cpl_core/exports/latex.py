@@ -1,6 +1,8 @@
-"""A table of text as LaTeX."""
+"""Tables of text as LaTeX."""
 
 import pandas as pd
+
+from cpl_core.analysis.reports import Report
 
 _ESCAPES = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
@@ -25,3 +27,16 @@ def latex_table(table: pd.DataFrame, caption: str) -> str:
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def report_latex(report: Report) -> str:
+    """The tables that `cpl report` prints, each with its title and finding as the caption."""
+    report.require_results()
+    found = []
+    for section in report.sections():
+        caption = section.title
+        if section.data:
+            control = report.control_of(report.run_scores[section.data])
+            caption += f": mean ± standard deviation over n repeats, and paired differences from {control}."
+        found.append(latex_table(section.table, f"{caption} {section.finding}".strip()))
+    return "\n".join(found)

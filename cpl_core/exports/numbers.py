@@ -1,4 +1,4 @@
-"""The numbers behind the pictures: a run's arrays, the plotted points, the curves and the results."""
+"""The numbers behind the pictures: a run's arrays, the plotted points and the curves."""
 
 import io
 from collections.abc import Sequence
@@ -6,10 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis import summaries, tables
-from cpl_core.data.splits import PARTS, SET_TITLES
-from cpl_core.errors import UserError
-from cpl_core.exports.latex import latex_table
+from cpl_core.data.splits import PARTS
 from cpl_core.projections.linear import linear_view
 from cpl_core.projections.umap_cache import UmapSettings, read_umap
 from cpl_core.runs.reader import Run
@@ -78,31 +75,4 @@ def curves_table(runs: Sequence[Run]) -> pd.DataFrame:
         }
         for run in runs
         for index, epoch in enumerate(run.epochs)
-    )
-
-
-def _summaries(
-    runs: Sequence[Run], control: str | None, part: str
-) -> list[tuple[str, list[summaries.Row], str]]:
-    rows = {name: summaries.summarise(group, part) for name, group in summaries.by_data_set(runs).items()}
-    if not rows:
-        raise UserError("None of these runs has finished, so there are no results yet.")
-    return [(name, table, summaries.choose_control(table, control)) for name, table in rows.items()]
-
-
-def results_table(runs: Sequence[Run], control: str | None, metric: str, part: str) -> pd.DataFrame:
-    return pd.concat(
-        tables.numeric_table(rows, against, metric).assign(data=name, part=part, difference_in=metric)
-        for name, rows, against in _summaries(runs, control, part)
-    )
-
-
-def results_latex(runs: Sequence[Run], control: str | None, metric: str, part: str) -> str:
-    return "\n".join(
-        latex_table(
-            tables.readable_table(rows, against, metric),
-            f"{name}, {SET_TITLES[part]}: mean ± standard deviation over n repeats, "
-            f"and paired differences from {against}.",
-        )
-        for name, rows, against in _summaries(runs, control, part)
     )

@@ -4,7 +4,8 @@ from functools import cache
 
 import pandas as pd
 
-from cpl_core.analysis import comparisons, verdicts
+from cpl_core.analysis import comparisons
+from cpl_core.analysis.reports import Report
 from cpl_core.methods.catalog import BEST_CPL, CPL_METHODS
 from cpl_core.runs.comparison import PLAIN
 from cpl_core.viewer.lesson.evidence import measured
@@ -16,14 +17,11 @@ SINGLE = {"Red wine": "wine", "BRACOL, frozen": "bracol-frozen"}
 
 def differences_in(name: str) -> list[pd.DataFrame]:
     comparison = measured(name)
-    return [
-        comparisons.differences(scores, comparison.info.control, comparison.info.folds)
-        for _, scores in comparison.scores_in(PLAIN).groupby("data")
-    ]
+    return [table for _, table in Report(compared=[comparison]).judged(comparison)]
 
 
 def classic_ranks() -> pd.DataFrame:
-    return verdicts.ranked_methods(measured("classic").scores_in(PLAIN))
+    return comparisons.ranked_methods(measured("classic").scores_in(PLAIN))
 
 
 @cache

@@ -1,0 +1,198 @@
+"""All the results in a folder. The terminal, the exports and the app show what this gives them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.analysis import comparisons, summaries, tables, verdicts
+from cpl_core.analysis.differences import judge
+from cpl_core.analysis.metrics import METRICS
+from cpl_core.analysis.scores import OWN_CONSTANT, comparison_scores, run_scores, table_name
+from cpl_core.data.splits import SET_TITLES, TEST
+from cpl_core.errors import UserError, unknown
+from cpl_core.methods.catalog import CONSTANT, method_title
+from cpl_core.runs import schema
+from cpl_core.runs.comparison import PLAIN, Comparison
+from cpl_core.runs.reader import Run, UnreadableRun, read_arrays
+
+# Programs read these, so new ones go last.
+_COLUMNS = [
+    *("method", "setting", "repeats"),
+    *(f"{name}{end}" for name in METRICS for end in ("", "_sd")),
+    *("difference", "ci_low", "ci_high", "verdict", "data", "part", "difference_in"),
+    *("p_holm", "condition", "comparison"),
+]
+
+
+class Section(NamedTuple):
+    """A table of text under its title, and what it shows if the title does not say."""
+
+    title: str
+    table: pd.DataFrame
+    finding: str = ""
+    # Of runs: the name of their data set.
+    data: str = ""
+
+
+def default_control(methods: Collection[str]) -> str:
+    return summaries.DEFAULT_CONTROL if summaries.DEFAULT_CONTROL in methods else next(iter(methods))
+
+
+def condition_titles(comparison: Comparison, scores: pd.DataFrame) -> dict[str, str]:
+    conditions = comparison.info.conditions
+    return {name: verdicts.condition_title(conditions[name]) for name in scores["condition"].unique()}
+
+
+def numbers_of(table: pd.DataFrame, **naming: str) -> pd.DataFrame:
+    """Of `judge`: the columns of an exported CSV file."""
+    guess = CONSTANT if naming.get("comparison") else method_title(CONSTANT)
+    named = table.rename(index={CONSTANT: guess, OWN_CONSTANT: CONSTANT})
+    return named.reset_index().assign(**naming).reindex(columns=_COLUMNS)
+
+
+def _has_one_test_set(scores: pd.DataFrame) -> bool:
+    """Whether two seeds put every sample that both track on the same side of the test set's edge."""
+    seeds = scores[scores["method"] != CONSTANT].drop_duplicates(["method", "setting", "repeat"])
+    alike = seeds[(seeds["setting"] == seeds["setting"].iloc[0]) & (seeds["fold"] == seeds["fold"].iloc[0])]
+    runs = [own[0] for own in alike.drop_duplicates("repeat")["runs"][:2]]
+    try:
+        first, second = (read_arrays(run.path / schema.SAMPLE_ARRAYS, ("rows", "parts")) for run in runs)
+    except (UnreadableRun, ValueError):
+        return False
+    _, ours, theirs = np.intersect1d(first["rows"], second["rows"], return_indices=True)
+    tested = first["parts"][ours] == TEST
+    return bool(tested.sum() > 3 and (tested == (second["parts"][theirs] == TEST)).all())
+
+
+def run_finding(data: str, scores: pd.DataFrame, table: pd.DataFrame, control: str, metric: str) -> str:
+    """The verdict on runs, from their scores and `judge`'s table of them."""
+    said = verdicts.finding(data, table, control, metric)
+    if table["verdict"].drop(CONSTANT, errors="ignore").isin(["better", "worse"]).any() and _has_one_test_set(
+        scores
+    ):
+        return f"{said} Every seed has the same test set, so this holds for those samples alone."
+    return said
+
+
+@dataclass
+class Report:
+    """`runs` are those trained by themselves: a comparison's own runs are one model of one fold, and no result.
+
+    `methods` are the rows to show of a comparison, whose figures do not depend on them.
+    """
+
+    runs: Sequence[Run] = ()
+    compared: Sequence[Comparison] = ()
+    control: str | None = None
+    metric: str = "mae"
+    part: str = "test"
+    methods: Collection[str] = field(default_factory=tuple)
+
+    def __post_init__(self) -> None:
+        if self.metric not in METRICS:
+            raise unknown("metric", self.metric, METRICS)
+        everything = [*self.run_scores.values(), *map(comparison_scores, self.compared)]
+        present = dict.fromkeys(name for scores in everything for name in scores["method"])
+        if self.control and table_name(self.control) in present:
+            self.control = table_name(self.control)
+        if self.control and present and self.control not in present:
+            kind = "method in this comparison" if self.compared else "finished run of the control"
+            raise unknown(kind, self.control, present)
+
+    @cached_property
+    def run_scores(self) -> dict[str, pd.DataFrame]:
+        """By data set."""
+        data_sets = summaries.by_data_set(self.runs)
+        return {name: run_scores(group, self.part, name) for name, group in data_sets.items()}
+
+    def control_of(self, source: pd.DataFrame | Comparison) -> str:
+        """The one that was asked for, where these runs' scores or this comparison have it."""
+        methods = list((comparison_scores(source) if isinstance(source, Comparison) else source)["method"])
+        if self.control in methods:
+            return str(self.control)
+        if isinstance(source, Comparison):
+            return source.info.control if OWN_CONSTANT not in methods else table_name(source.info.control)
+        return default_control(methods)
+
+    def judged_runs(self) -> Iterator[tuple[str, str, pd.DataFrame]]:
+        """Each data set's name, its control and `judge`'s table."""
+        for data, scores in self.run_scores.items():
+            yield data, self.control_of(scores), judge(scores, self.control_of(scores), self.metric)
+
+    def judged(self, comparison: Comparison, condition: str = PLAIN) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Each data set's name and `judge`'s table."""
+        scores, control = comparison_scores(comparison), self.control_of(comparison)
+        for data, own in scores[scores["condition"] == condition].groupby("data", sort=False):
+            yield str(data), judge(own, control, self.metric)
+
+    def _shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table.index.isin([*self.methods, CONSTANT])] if self.methods else table
+
+    def sections(self) -> Iterator[Section]:
+        for comparison in self.compared:
+            is_alone = len(self.compared) == 1 and not self.run_scores
+            opening = "" if is_alone else f"The comparison in {comparison.path}. "
+            for section in (self._tested if self.part == "test" else self._validated)(comparison):
+                yield section._replace(title=opening + section.title)
+                opening = ""
+        for data, control, table in self.judged_runs():
+            yield Section(
+                f"{data}: measured on the {SET_TITLES[self.part]}, at the epoch with the lowest validation MAE",
+                tables.spreads_text(table, self.metric),
+                run_finding(data, self.run_scores[data], table, control, self.metric),
+                data,
+            )
+
+    def _tested(self, comparison: Comparison) -> Iterator[Section]:
+        scores, control, metric = comparison_scores(comparison), self.control_of(comparison), self.metric
+        for data, table in self.judged(comparison):
+            said = verdicts.verdict(data, table, control, metric)
+            yield Section(said, tables.differences_text(self._shown(table), metric))
+        plain = scores[scores["condition"] == PLAIN]
+        ranked = comparisons.ranked_methods(plain, metric)
+        if min(ranked.shape) > 1:
+            yield Section(verdicts.rank_verdict(ranked, control, plain), tables.ranks_text(ranked))
+        titles = condition_titles(comparison, scores)
+        for against, other in comparisons.AGAINST.items() if set(titles) != {PLAIN} else ():
+            if len(gains := comparisons.gains(scores, comparison.info.folds, against, metric)):
+                title = f"Each layout's gain over {other}. Above 0 is better, and * is beyond the noise."
+                yield Section(title, tables.gains_text(gains, titles, metric))
+
+    def _validated(self, comparison: Comparison) -> Iterator[Section]:
+        """A comparison keeps only the MAE of validation, and tuning has made that too good to test."""
+        scores = comparison_scores(comparison)
+        for condition, title in condition_titles(comparison, scores).items():
+            own = scores[scores["condition"] == condition]
+            where = "" if condition == PLAIN else f", with {title}"
+            yield Section(
+                f"MAE on the validation set{where}. The settings were chosen on it, so it gives no verdict.",
+                tables.means_text(own.assign(mae=own["val_mae"])),
+            )
+
+    def numbers(self) -> pd.DataFrame:
+        """Every table's means, spreads and differences, one below another."""
+        naming = {"part": self.part, "difference_in": self.metric}
+        found = [
+            numbers_of(
+                table, data=data, condition=condition, comparison=comparison.path.resolve().name, **naming
+            )
+            for comparison in self.compared
+            for condition in comparison_scores(comparison)["condition"].unique()
+            for data, whole in self.judged(comparison, condition)
+            for table in [self._shown(whole if self.part == "test" else _validation_only(whole))]
+        ]
+        found += [numbers_of(table, data=data, **naming) for data, _, table in self.judged_runs()]
+        self.require_results()
+        return pd.concat(found, ignore_index=True)
+
+    def require_results(self) -> None:
+        if not (self.compared or self.run_scores):
+            raise UserError("None of these runs has finished, so there are no results yet.")
+
+
+def _validation_only(table: pd.DataFrame) -> pd.DataFrame:
+    return table[["setting", "repeats"]].assign(mae=table["val_mae"])
