@@ -60,10 +60,10 @@ def seed_errors(
     samples: int,
     signals: np.ndarray,
     is_split_fixed: bool = False,
-) -> tuple[np.ndarray, np.ndarray, int]:
+) -> tuple[np.ndarray, np.ndarray, int, int]:
     """One data set, split as by ten seeds of `cpl train`. `signals` say how much each method's inputs tell.
 
-    Gives the methods' (methods, 10) MAEs, the constant guess's (10,), and the size of a test set.
+    Gives the methods' (methods, 10) MAEs, the constant guess's (10,), and the sizes of a test and a training set.
     """
     labels = rng.integers(CLASSES, size=samples)
     inputs = signals[:, None, None] * labels[:, None] + rng.normal(size=(len(signals), samples, INPUTS))
@@ -75,7 +75,7 @@ def seed_errors(
         predicted = learner(inputs[:, train], labels[train], inputs[:, test])
         errors.append(np.abs(predicted - labels[test]).mean(axis=1))
         guessed.append(np.abs(np.quantile(labels[train], 0.5, method="lower") - labels[test]).mean())
-    return np.transpose(errors), np.array(guessed), int(test.sum())
+    return np.transpose(errors), np.array(guessed), int(test.sum()), int(train.sum())
 
 
 def seed_alarms(
@@ -85,9 +85,9 @@ def seed_alarms(
     product's test; it does by a plain t; and some method is said to beat the constant guess."""
     rng, alarms = np.random.default_rng(0), np.zeros((3, len(SEEDS)))
     for _ in range(data_sets):
-        errors, guessed, tested = seed_errors(learner, rng, samples, signals, is_split_fixed)
+        errors, guessed, tested, trained = seed_errors(learner, rng, samples, signals, is_split_fixed)
         for place, count in enumerate(SEEDS):
-            gaps, folds = (errors[1:] - errors[0])[:, :count], samples / tested
+            gaps, folds = (errors[1:] - errors[0])[:, :count], 1 + trained / tested
             corrected = holm(np.array([mean_gap(own, folds, tested).p for own in gaps]))
             plain = min(mean_gap(own).p for own in gaps)
             beaten = any_below_zero(list((errors - guessed)[:, :count]), folds, tested)

@@ -56,7 +56,7 @@ def test_a_study_carries_on_past_failures_skips_what_is_finished_and_reports(tab
     )
     assert (row["mae"], row["mae_sd"]) == pytest.approx((stats.tmean(own), stats.tstd(own)))
     gaps, sizes = np.subtract(own, control), reported[0]["samples"]
-    error = gaps.std(ddof=1) * np.sqrt(1 / 3 + sizes["test"] / (sizes["train"] + sizes["val"]))
+    error = gaps.std(ddof=1) * np.sqrt(1 / 3 + sizes["test"] / sizes["train"])
     assert (row["ci_low"], row["ci_high"]) == pytest.approx(stats.t.interval(0.95, 2, gaps.mean(), error))
     assert (
         "Always the median" in (tmp_path / "results.tex").read_text()

@@ -3,7 +3,7 @@
 It has a row for each data set, condition, method, setting, repeat and fold, and a column for each metric. Also:
 
     choices      the settings that tell its row from the method's others, by which it finds its control
-    test_share   the share of the data that was scored, which says how much the repeats overlap
+    test_share   the scored samples' share of those that were scored or trained on: how much the repeats overlap
     tested       how many samples were scored
     similarity   of a method with proxies
     runs         those that were scored: one, several for a mean over categories, or none
@@ -40,10 +40,11 @@ def _scored_share(run: Run, part: str) -> float:
     chosen, samples = run.choices, run.info.samples
     if chosen.get("folds"):
         return 1 / chosen["folds"]
+    scored, training = samples.get(part, 0), samples.get("train", 0)
     # A hardship takes samples out of the counts, but not out of the data that each seed splits.
-    if any(chosen.get(name) for name in HARDSHIPS) and (share := chosen.get(f"{part}_share")):
-        return share
-    return float(np.clip(samples.get(part, 0) / max(1, sum(samples.values())), 0.001, 0.999))
+    if any(chosen.get(name) for name in HARDSHIPS) and {"val_share", "test_share"} <= chosen.keys():
+        scored, training = chosen[f"{part}_share"], 1 - chosen["val_share"] - chosen["test_share"]
+    return float(np.clip(scored / (scored + training or 1), 0.001, 0.999))
 
 
 def run_scores(runs: Sequence[Run], part: str = "test", data: str = "") -> pd.DataFrame:
