@@ -240,6 +240,29 @@ def test_each_point_of_a_sweep_has_its_own_control(tmp_path):
     )
 
 
+def test_two_versions_of_a_layout_are_two_rows_with_one_control(tmp_path):
+    for folder, mae in (("v1", 0.4), ("v2", 0.7)):
+        store_runs(tmp_path / folder, CONTROL, [0.5] * 5)
+        store_runs(
+            tmp_path / folder, "arc", mae + WOBBLE, own_method={"origin": "arc.py:Arc", "digest": folder}
+        )
+    rows = judged(tmp_path)[["setting", "repeats", "verdict"]].to_numpy().tolist()
+    assert rows[:3] == [["", 5, "control"], ["as in v1", 5, "better"], ["as in v2", 5, "worse"]]
+
+
+def test_rows_sweeps_and_json_name_only_the_settings_that_a_run_used(tmp_path, cpl):
+    soft = "soft-poisson-euclidean"
+    for alpha in (2, 6):
+        for method, mae in ((CONTROL, 0.5), (LINE, 0.4), (soft, alpha / 10)):
+            store_runs(tmp_path / str(alpha), method, [mae] * 2, settings={"alpha": alpha}, unused=None)
+    table = judged(tmp_path)
+    assert list(table["setting"]) == ["", "", "alpha 2", "alpha 6", ""] and set(table["repeats"]) == {2}
+    assert list(table["difference"][soft]) == pytest.approx([-0.3, 0.1])
+    assert list(sweeps.curves(table, "alpha", "mae")) == ["Soft-Poisson, Euclidean"]
+    reported = json.loads(cpl("report", tmp_path / "2", "--json").out)
+    assert {run["method"] for run in reported if "alpha" in run["settings"]} == {soft}
+
+
 def test_the_colours_of_verdicts_mean_nothing_else():
     assert not set(RUN_COLOURS) & set(VERDICT_COLOURS.values())
     ranks = report_charts(Report(compared=[Comparison(MEASURED / "map")]))[3]

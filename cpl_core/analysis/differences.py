@@ -30,8 +30,7 @@ def counterpart(choices: Mapping[str, Any], candidates: Sequence[Mapping[str, An
     that differs just in a method's constants, or the only one on the same problem: a method may have a learning
     rate of its own."""
     names = set(choices)
-    common = names - MethodOptions.model_fields.keys()
-    for shared in (names, common, common - {"version"}, names & PROBLEM):
+    for shared in (names, names - MethodOptions.model_fields.keys(), names & PROBLEM):
         alike = [
             place
             for place, other in enumerate(candidates)

@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cpl_core.methods.catalog import method_rank
+from cpl_core.runs.identity import code_versions
 from cpl_core.runs.reader import Run, differing_choices
 
 DEFAULT_CONTROL = "upl-euclidean"
 # Runs that differ only in these are repeats of one experiment.
 _REPEATS = ("seed", "fold")
+# The choice of a version of code or weights has no name, so no option of a user's can take its place.
+_VERSION = ""
 
 
 def data_key(run: Run) -> str:
@@ -58,10 +61,10 @@ def row_choices(runs: Sequence[Run]) -> list[tuple[Run, dict[str, Any]]]:
     """Each run with the choices that tell its row from others, in the table's order. For runs on one data set."""
     varying = [name for name in differing_choices(runs) if name not in _REPEATS]
     described = []
-    for run, version in zip(runs, [""] * len(runs), strict=True):
+    for run, version in zip(runs, code_versions(runs), strict=True):
         chosen = run.choices
         own = {name: chosen[name] for name in varying if name in chosen}
-        described.append((run, own | ({"version": version} if version else {})))
+        described.append((run, own | ({_VERSION: version} if version else {})))
     return sorted(described, key=lambda pair: _row_order(*pair))
 
 
@@ -73,7 +76,7 @@ def _row_order(run: Run, choices: dict[str, Any]) -> tuple[object, ...]:
 
 
 def setting_text(choices: dict[str, Any]) -> str:
-    return ", ".join(f"{name} {value}" for name, value in choices.items() if value is not None)
+    return ", ".join(f"{name} {value}".strip() for name, value in choices.items() if value is not None)
 
 
 def left_out_notes(runs: Sequence[Run], name: Callable[[Run], object] = lambda run: run.path) -> list[str]:

@@ -40,9 +40,8 @@ def describe(run: "Run") -> dict[str, Any]:
     return {
         "path": str(run.path),
         "title": run.title,
-        **run.info.model_dump(
-            mode="json", include={"method", "seed", "classes", "samples", "settings", "median_guess"}
-        ),
+        **run.info.model_dump(mode="json", include={"method", "seed", "classes", "samples", "median_guess"}),
+        "settings": run.used_settings,
         "data": run.info.data.name,
         "status": run.status,
         "message": run.progress.message,
