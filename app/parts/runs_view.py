@@ -88,10 +88,10 @@ def show_runs(runs: Sequence[Run], folder: str, choices: LinkedChoices, controls
         "validation MAE. Select a row to open its runs in the player."
     )
     rows = scores.groupby(ROW, sort=False)["runs"].sum()
+    # Without p, the verdict fits a laptop's screen.
+    text = tables.spreads_text(table, metric).drop(columns="Holm's p", errors="ignore")
     # With other rows it is another table, so that a click never lands on the row that took its place.
-    for row in _picked_rows(
-        tables.spreads_text(table, metric), f"results {hash((folder, data, *rows.index))}"
-    ):
+    for row in _picked_rows(text, f"results {hash((folder, data, *rows.index))}"):
         if rows.iloc[row]:
             play_from(choices, rows.iloc[row])
     _show_charts(table, metric)

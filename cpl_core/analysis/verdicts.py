@@ -12,6 +12,8 @@ from cpl_core.analysis.significance import LEVEL, critical_difference
 from cpl_core.analysis.tables import figure_text
 from cpl_core.methods.catalog import BEST_CPL, CONSTANT, method_title
 
+_MOST_NAMED = 8
+
 
 def condition_title(changed: Mapping[str, Any]) -> str:
     for name, value in changed.items():
@@ -34,6 +36,8 @@ def _named(rows: pd.DataFrame) -> str:
         _title(method) + f" [{setting}]" * bool(setting)
         for method, setting in zip(rows.index, settings, strict=True)
     ]
+    if len(titles) > _MOST_NAMED:
+        titles[_MOST_NAMED - 1 :] = [f"{len(titles) - _MOST_NAMED + 1} more"]
     return " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))
 
 

@@ -34,7 +34,7 @@ def _draw_marks(axes: Axes, marks: Marks) -> None:
     if marks.y_ends:
         axes.vlines(marks.x, *marks.y_ends, colors=marks.colour, linewidth=0.6)
     for x, y, text in zip(marks.x, marks.y, marks.texts, strict=False):
-        axes.annotate(text, (x, y), (4, 0), textcoords="offset points", va="center")
+        axes.annotate(text, (x, y), (-4, 0), textcoords="offset points", ha="right", va="center")
 
 
 def _draw_cells(axes: Axes, cells: Cells) -> None:

@@ -114,7 +114,7 @@ def ranks_chart(ranked: pd.DataFrame, metric: str, title: str = "") -> Chart:
     marks.append(Marks(means.to_numpy(), places, NEUTRAL, y_ends=stems, texts=texts))
     x = Axis(
         f"Mean rank by {METRICS[metric].title}. A bar joins ranks within the critical difference, {critical:.1f}.",
-        ends=(0.9, len(means) + 0.6),
+        ends=(1 - 0.08 * len(means), len(means) + 0.1),
     )
     return Chart(title, x, _rows([method_title(name) for name in means.index], top), len(means) - top, marks)
 

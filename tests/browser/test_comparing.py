@@ -4,6 +4,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from tests.browser.driving import assert_plays, choose, click, fill, open_list, panels
+from tests.test_verdicts import CONTROL, LINE, WOBBLE, store_comparison, store_runs
 
 
 def test_a_comparison_runs_gives_its_verdict_and_plays(page, app, table):
@@ -45,5 +46,24 @@ def test_results_draw_the_measured_map_and_ranks(page, app):
     choose(page, "Data", "eucalyptus")
     verdict = expect(page.get_by_text("On eucalyptus with class 3 hidden"))
     verdict.to_be_visible()
+    page.reload()
+    verdict.to_be_visible()
+
+
+def test_results_show_a_comparison_and_the_runs_in_its_folder(page, app, runs):
+    store_comparison(runs / "shared", {CONTROL: 0.5, LINE: 0.4, "constant": 0.3})
+    store_runs(runs / "shared", CONTROL, [0.5] * 5)
+    store_runs(runs / "shared", LINE, 0.7 + WOBBLE)
+    page.goto(f"{app}/results?folder=runs/shared")
+    expect(page.get_by_text("No method clearly beats a constant guess")).to_be_visible()
+    page.get_by_role("button", name="Download").first.click()
+    with page.expect_download() as download:
+        click(page, "results.csv")
+    assert list(pd.read_csv(download.value.path())["verdict"]) == ["control", "better", "better"]
+    page.keyboard.press("Escape")
+    page.get_by_text("Trained runs").click()
+    verdict = expect(page.get_by_text("and Hard-Linear is worse"))
+    verdict.to_be_visible()
+    expect(page.locator(".scatterlayer .point").first).to_have_css("fill", "rgb(213, 94, 0)")
     page.reload()
     verdict.to_be_visible()
