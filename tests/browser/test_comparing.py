@@ -35,7 +35,7 @@ def test_a_comparison_runs_gives_its_verdict_and_plays(page, app, table):
     page.get_by_role("button", name="Download").first.click()
     with page.expect_download() as download:
         click(page, "scores.csv")
-    assert pd.read_csv(download.value.path())["method"].nunique() == 6
+    assert pd.read_csv(download.value.path())["method"].nunique() == 7
 
 
 def test_results_draw_the_measured_map_and_ranks(page, app):
