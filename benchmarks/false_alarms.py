@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from cpl_core.analysis.significance import LEVEL, any_below_zero, holm, mean_gap
+from cpl_core.analysis.significance import LEVEL, any_below_zero, family_p, mean_gap
 from cpl_core.data.folds import deal_folds
 from cpl_core.data.splits import TEST, TRAIN, split_samples
 
@@ -49,7 +49,7 @@ def false_alarms(
         )
         gaps = (errors[:, 1:] - errors[:, :1]).T
         corrected, plain = (np.array([mean_gap(own, overlap).p for own in gaps]) for overlap in (folds, None))
-        alarms.append((holm(corrected).min() < LEVEL, plain.min() < LEVEL))
+        alarms.append((family_p(list(gaps), corrected).min() < LEVEL, plain.min() < LEVEL))
     corrected_share, plain_share = np.mean(alarms, axis=0)
     return corrected_share, plain_share
 
@@ -88,7 +88,7 @@ def seed_alarms(
         errors, guessed, tested, trained = seed_errors(learner, rng, samples, signals, is_split_fixed)
         for place, count in enumerate(SEEDS):
             gaps, folds = (errors[1:] - errors[0])[:, :count], 1 + trained / tested
-            corrected = holm(np.array([mean_gap(own, folds, tested).p for own in gaps]))
+            corrected = family_p(list(gaps), np.array([mean_gap(own, folds, tested).p for own in gaps]))
             plain = min(mean_gap(own).p for own in gaps)
             beaten = any_below_zero(list((errors - guessed)[:, :count]), folds, tested)
             alarms[:, place] += beaten and corrected.min() < LEVEL, plain < LEVEL, beaten

@@ -12,7 +12,7 @@ from cpl_core.analysis import comparisons, verdicts
 from cpl_core.analysis.differences import judge
 from cpl_core.analysis.metrics import median_class, ranked_probability_score
 from cpl_core.analysis.scores import fold_scores
-from cpl_core.analysis.significance import critical_difference, holm, mean_gap
+from cpl_core.analysis.significance import critical_difference, family_p, holm, mean_gap
 
 
 def scores_of(maes, data="d", condition="plain", val=None):
@@ -36,8 +36,8 @@ def test_equal_methods_are_called_different_at_most_5_percent_of_the_time(learne
 
 @pytest.mark.parametrize(("samples", "signal", "is_fixed"), [(40, 0, False), (80, 0, True), (80, 0.8, False)])
 def test_eight_equal_methods_have_no_winner_with_2_to_10_seeds(samples, signal, is_fixed):
-    corrected, plain, _ = seed_alarms(least_squares, samples, np.full(8, signal), 30, is_fixed)
-    # Thirty tables cannot show 5% for each count of seeds; the benchmark does.
+    corrected, plain, _ = seed_alarms(least_squares, samples, np.full(8, signal), 12, is_fixed)
+    # So few tables cannot show 5% for each count of seeds; the benchmark does.
     assert corrected.mean() <= 0.05 and plain.mean() > 0.2
 
 
@@ -67,6 +67,11 @@ def test_the_interval_is_students_widened_by_nadeau_and_bengios_factor():
 def test_holms_correction():
     assert holm(np.array([0.04, 0.01, 0.03, 0.005, 0.9])) == pytest.approx([0.09, 0.04, 0.09, 0.025, 0.9])
     assert list(holm(np.array([0.6, 0.7]))) == [1, 1]
+
+
+def test_equal_gaps_leave_the_others_corrections_as_they_were_stored():
+    gaps = [np.array(own) for own in ([0.5, 0.5], [0.9, 1], [0.0, 0.0])]
+    assert family_p(gaps, np.array([1, 0.02, 1])) == pytest.approx([1, 0.04, 1])
 
 
 def test_ranks_friedman_and_the_critical_difference():

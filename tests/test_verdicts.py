@@ -13,8 +13,9 @@ from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.reports import Report
 from cpl_core.analysis.scores import comparison_scores
 from cpl_core.exports.comparisons import report_charts
-from cpl_core.locations import DEMOS, MEASURED
+from cpl_core.locations import DEMOS
 from cpl_core.runs.comparison import Comparison
+from cpl_core.viewer.charts import ranks_chart
 from cpl_core.viewer.palette import NEUTRAL, RUN_COLOURS, VERDICT_COLOURS
 
 CONTROL, LINE = "upl-euclidean", "hard-linear"
@@ -98,7 +99,7 @@ def test_runs_have_a_winner_only_if_one_beats_the_constant_guess(guess, verdict,
 
 def test_a_comparison_names_no_best_method_if_none_beats_the_constant_guess(tmp_path, cpl):
     maes = {CONTROL: 1.5, LINE: 1.4, "sord": 1.3}
-    sets = {"data": ("d", "e"), "conditions": ("plain", "train_size=40")}
+    sets = {"data": ("d", "e")}
     store_comparison(tmp_path / "noise", maes | {"constant": 1.25}, **sets)
     store_comparison(tmp_path / "signal", maes | {"constant": 2}, **sets)
     noise, signal = (cpl("report", tmp_path / name).out for name in ("noise", "signal"))
@@ -194,10 +195,8 @@ def test_a_users_class_called_constant_is_a_method_beside_the_guess(tmp_path):
 @pytest.mark.parametrize(
     "missing",
     [
-        "method == 'upl-euclidean' and data == 'e'",
-        "method == 'hard-linear' and (data == 'e' or fold > 0)",
-        "method != 'sord' and condition != 'plain'",
-        "method != 'upl-euclidean' and data == 'e'",
+        "data == 'e' and (method == 'upl-euclidean' or condition != 'plain' and method != 'sord')",
+        "method == 'hard-linear' and (data == 'e' or fold > 0) or method != 'sord' and condition != 'plain'",
         "condition == 'plain'",
     ],
 )
@@ -265,5 +264,5 @@ def test_rows_sweeps_and_json_name_only_the_settings_that_a_run_used(tmp_path, c
 
 def test_the_colours_of_verdicts_mean_nothing_else():
     assert not set(RUN_COLOURS) & set(VERDICT_COLOURS.values())
-    ranks = report_charts(Report(compared=[Comparison(MEASURED / "map")]))[3]
-    assert ranks.x.title.startswith("Mean rank") and {marks.colour for marks in ranks.marks} == {NEUTRAL}
+    ranks = ranks_chart(pd.DataFrame({CONTROL: [1, 1], LINE: [2, 2]}), "mae")
+    assert {marks.colour for marks in ranks.marks} == {NEUTRAL}

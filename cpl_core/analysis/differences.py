@@ -8,7 +8,7 @@ import pandas as pd
 
 from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.scores import PAIR, PROBLEM, ROW
-from cpl_core.analysis.significance import LEVEL, all_equal, any_below_zero, holm, mean_gap
+from cpl_core.analysis.significance import LEVEL, all_equal, any_below_zero, family_p, mean_gap
 from cpl_core.methods.catalog import BEST_CPL, CONSTANT, CPL_METHODS, METHODS
 from cpl_core.settings import MethodOptions
 
@@ -60,7 +60,9 @@ def estimates(gaps: Sequence[np.ndarray], folds: float, tested: float, metric: s
     ]
     table = pd.DataFrame(found, columns=["mean", "low", "high", "p", "p_holm"], dtype=float)
     family = table["p"].notna()
-    table.loc[family, "p_holm"] = holm(table["p"][family].to_numpy())
+    table.loc[family, "p_holm"] = family_p(
+        [own for own in gaps if len(own) > 1], table["p"][family].to_numpy()
+    )
     return _with_verdicts(table, gaps, metric)
 
 

@@ -83,6 +83,15 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
+def family_p(gaps: Sequence[np.ndarray], p: np.ndarray) -> np.ndarray:
+    """Holm's correction of these differences' p-values.
+
+    Equal gaps other than zero say too little to count against the others, and themselves pay for the whole family.
+    """
+    is_apart = np.array([all_equal(own) and abs(own.mean()) > 1e-12 for own in gaps], bool)
+    return np.where(is_apart, (p * len(p)).clip(max=1), holm(np.where(is_apart, 0, p)))
+
+
 def critical_difference(methods: int, data_sets: int) -> float:
     """Mean ranks that lie further apart than this differ, by Nemenyi's test (Demšar 2006)."""
     from scipy.stats import studentized_range
