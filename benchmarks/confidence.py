@@ -145,7 +145,10 @@ def measure_audit(name: str, options: dict[str, Any], splits: int) -> None:
                 for way in ("self_confidence", "normalized_margin")
             }
             rows.append(
-                {key: average_precision_score(labels != dataset.labels, one) for key, one in scores.items()}
+                {
+                    key: average_precision_score(labels != dataset.labels, doubts)
+                    for key, doubts in scores.items()
+                }
             )
         table = pd.DataFrame(rows)
         means, gaps = table.mean().round(4).to_dict(), table["ours"] - table["self_confidence"]

@@ -24,20 +24,20 @@ STUDY = Path(__file__).parents[1] / "studies" / "measured" / "sst5.toml"
 def main(folder: Path) -> None:
     dataset = load_dataset(read_study(STUDY, folder).data)
     tokens, _ = tokenise(DEFAULT_ENCODER, dataset.samples.inputs.tolist(), Settings().max_tokens)
-    order = np.argsort([len(one) for one in tokens])
+    order = np.argsort([len(ids) for ids in tokens])
     labels, parts = dataset.labels[order], np.asarray(dataset.samples.parts)[order]
     for all_layers in (False, True):
         encoder, errors = Encoder(DEFAULT_ENCODER, all_layers).eval(), []
         with torch.inference_mode():
             vectors = torch.cat(
-                [encoder(one) for one in TokenFeed(tokens, torch.device("cpu")).in_order(order)]
+                [encoder(batch) for batch in TokenFeed(tokens, torch.device("cpu")).in_order(order)]
             ).numpy()
         for penalty in (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1):
             model = make_pipeline(StandardScaler(), LogisticRegression(C=penalty, max_iter=300))
             model.fit(vectors[parts == TRAIN], labels[parts == TRAIN])
             gaps = np.abs(median_class(model.predict_proba(vectors)) - labels)
             errors.append((gaps[parts == VAL].mean(), gaps[parts == TEST].mean(), penalty))
-        val, test, penalty = min(errors, key=lambda one: one[0])
+        val, test, penalty = min(errors, key=lambda tried: tried[0])
         layers = "All layers" if all_layers else "The last layer"
         print(f"{layers}: C {penalty}, validation MAE {val:.3f}, test MAE {test:.3f}")
 

@@ -57,7 +57,7 @@ def measure(*arguments: object, cache: Path) -> tuple[float, int]:
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(one.memory_info().rss for one in family))
+                peak = max(peak, sum(process.memory_info().rss for process in family))
             with suppress(psutil.TimeoutExpired):
                 process.wait(0.25)
         printed.seek(0)
@@ -81,7 +81,7 @@ def write_case(case: Case, folder: Path, side: int) -> tuple[Path, TrainingReque
     }
     fields |= {f"settings.{name}": value for name, value in settings.items()}
     (folder / "study.toml").write_text(
-        "".join(f"{name} = {json.dumps(one)}\n" for name, one in fields.items())
+        "".join(f"{name} = {json.dumps(value)}\n" for name, value in fields.items())
     )
     request = TrainingRequest(
         data=DataSpec(source=str(data)),

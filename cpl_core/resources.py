@@ -41,7 +41,7 @@ def require_memory(needed: float, work: str, advice: str, free: int | None = Non
 
 
 def require_disk(needed: float, folder: Path, work: str, advice: str) -> None:
-    there = next(one for one in (folder.resolve(), *folder.resolve().parents) if one.exists())
+    there = next(parent for parent in (folder.resolve(), *folder.resolve().parents) if parent.exists())
     if needed > (free := shutil.disk_usage(there).free):
         raise UserError(
             f"{work} needs about {gigabytes(needed)} of disk in {folder}, and {gigabytes(free)} is free. {advice}"

@@ -52,8 +52,8 @@ def complete(run: Run) -> None:
     write_arrays(
         file,
         {
-            name: one.astype("float16" if one.ndim > 1 else "float32")
-            for name, one in read_arrays(file).items()
+            name: array.astype("float16" if array.ndim > 1 else "float32")
+            for name, array in read_arrays(file).items()
         },
     )
     calibrate_run(run, most=CALIBRATED_ON)

@@ -264,7 +264,9 @@ def test_a_killed_command_leaves_no_worker_and_ray_finishes_its_work(table, tmp_
         workers = process.children()
     finally:
         process.kill()
-    wait_until(lambda: all(not one.is_running() or one.status() == psutil.STATUS_ZOMBIE for one in workers))
+    wait_until(
+        lambda: all(not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in workers)
+    )
     finished = compare(table, out, methods=PAIR, address=ray_address, **BRIEF)
     assert len(finished.scores) == 12 and not finished.info.failures
 

@@ -307,7 +307,7 @@ def test_runs_of_format_1_recorded_runs_and_the_demos_are_calibrated(tmp_path):
 
 def test_the_estimator_gives_ranges_in_its_own_labels():
     frame, new = (
-        graded_table(600, seed).assign(grade=lambda one: np.array(GRADES)[one["grade"] - 3])
+        graded_table(600, seed).assign(grade=lambda frame: np.array(GRADES)[frame["grade"] - 3])
         for seed in (0, 1)
     )
     grades, truth, asked = (

@@ -76,7 +76,7 @@ def test_the_reference_has_each_public_name_with_its_arguments(name):
     text, thing = (ROOT / "docs" / "reference.md").read_text("utf-8"), getattr(cpl_core, name)
     section = re.search(rf"^### {name}\n(.*?)(?=^##|\Z)", text, re.MULTILINE | re.DOTALL)[1]
     arguments = () if name in ("METHODS", "UserError") else inspect.signature(thing).parameters
-    assert [one for one in arguments if f"`{one}" not in section] == []
+    assert [argument for argument in arguments if f"`{argument}" not in section] == []
     assert f"cpl_core.{name}" in "".join(blocks(ROOT / "docs" / "reference.md", "python"))
 
 

@@ -24,11 +24,11 @@ def test_every_sample_tests_once_and_groups_stay_whole(labels, folds, seed, grou
     assume(groups is None or len(set(groups)) >= 2 * folds)
     parts = np.array([fold_parts(labels, groups, seed, fold, folds, 0.2) for fold in range(folds)])
     assert ((parts == TEST).sum(axis=0) == 1).all()
-    assert all({*one} == {TRAIN, VAL, TEST} for one in parts)
+    assert all({*split} == {TRAIN, VAL, TEST} for split in parts)
     if grouped:
         assert (pd.DataFrame(parts.T).groupby(groups).nunique() == 1).all(axis=None)
     else:
-        held = np.array([np.bincount(labels[one == TEST], minlength=4) for one in parts])
+        held = np.array([np.bincount(labels[split == TEST], minlength=4) for split in parts])
         assert np.ptp(held, axis=0).max() <= 1 and np.ptp(held.sum(axis=1)) <= 1
 
 

@@ -107,7 +107,7 @@ def test_a_dataset_reaches_an_own_network_unchanged_and_repeats(tmp_path):
         train(Shaken(), tmp_path / str(n), backbone=make, **QUICK | {"snapshots": n, "batch_size": 6})[0]
         for n in (2, 9)
     )
-    np.testing.assert_equal(*(read_arrays(one.path / "weights.safetensors") for one in (run, again)))
+    np.testing.assert_equal(*(read_arrays(fitted.path / "weights.safetensors") for fitted in (run, again)))
     assert run.tracked.thumbnails and run.progress.measures["test"]["accuracy"] == 1
     assert predict(run, np.full((1, 2, 5), 2.0))["prediction"][0] == "2"
     assert len(predict(run.path, Shaken(), plugin=make)) == 60

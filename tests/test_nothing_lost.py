@@ -202,8 +202,8 @@ def test_a_stack_broken_off_anywhere_resumes_each_run_from_its_own_step(table, t
     resumed, whole = (
         train(table, tmp_path / name, seeds=range(4), **options) for name in ("broken", "whole")
     )
-    for one, other in zip(resumed, whole, strict=True):
-        assert_same_run(one, other)
+    for first, other in zip(resumed, whole, strict=True):
+        assert_same_run(first, other)
 
 
 def test_renaming_and_deleting(tmp_path):

@@ -88,13 +88,13 @@ def test_own_methods_train_the_same_stacked_alone_and_resumed(table, tmp_path):
         train(table, tmp_path / "alone", stack=1, **asked),
     )
     assert [run.path.name for run in stacked[:3]] == ["scattered-seed0", "laplace-seed0", "noisy-seed0"]
-    for one, other in zip(stacked, alone, strict=True):
-        for name, array in weights(one).items():
+    for first, other in zip(stacked, alone, strict=True):
+        for name, array in weights(first).items():
             np.testing.assert_allclose(array, weights(other)[name], atol=2e-3)
     assert [run.info.settings.get("spread") for run in stacked[:3]] == [None, 0.7, None]
     u = run_view(stacked[1]).run.arrays(-1)["u"]
     assert u[0, 1] / u[0, 0] == pytest.approx(np.exp(-1 / 0.7))
-    assert [check_method(one).stacks for one in asked["methods"]] == [True, True, False]
+    assert [check_method(method).stacks for method in asked["methods"]] == [True, True, False]
     best = stacked[0].arrays(stacked[0].progress.best)["p"]
     np.testing.assert_allclose(predict(stacked[0], table).iloc[:, 2:], best, atol=1e-5)
 
@@ -132,7 +132,7 @@ def test_an_option_is_swept_in_a_study(zigzag, table, tmp_path, cpl):
         "height 2.0" in cpl("study", tmp_path / "study.toml", "--out", tmp_path / "runs", "--workers", 1).out
     )
     flat, tall = (run.arrays(0)["proxies"] for run in find_runs(tmp_path / "runs")[0])
-    assert [np.linalg.matrix_rank(one, 1e-4) for one in (flat, tall)] == [1, 2]
+    assert [np.linalg.matrix_rank(proxies, 1e-4) for proxies in (flat, tall)] == [1, 2]
 
 
 def test_a_class_that_no_worker_can_import_is_tuned_and_compared_with_its_control(

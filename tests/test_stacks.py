@@ -75,7 +75,7 @@ def test_a_stack_takes_the_steps_of_a_plain_loop(name, backbone, optimizer):
     own = learner(name, optimizer=optimizer, weight_decay=0.1, freeze=True, backbone=backbone)
     model = copy.deepcopy(own.model)
     fast = model.method.fast_parameters()
-    slow = [one for one in model.parameters() if not any(one is other for other in fast)]
+    slow = [parameter for parameter in model.parameters() if not any(parameter is other for other in fast)]
     groups = [{"params": slow, "weight_decay": 0.1}, {"params": fast, "weight_decay": 0}]
     peer = torch.optim.AdamW(groups) if optimizer == "adamw" else torch.optim.SGD(groups, momentum=0.9)
     for step, rows in enumerate(np.concatenate([own.batches(0), own.batches(1)])):
@@ -115,7 +115,9 @@ def test_averaged_weights_follow_the_models_and_leave_its_steps_alone():
     for step in range(1, 49):
         stack.advance(step)
         share = max(1 / 3, 9 / (step + 9))
-        expected = {name: one + share * (plain.model.weights()[name] - one) for name, one in expected.items()}
+        expected = {
+            name: weight + share * (plain.model.weights()[name] - weight) for name, weight in expected.items()
+        }
     assert_close(averaged.judged.weights(), expected, 1e-6)
     np.testing.assert_equal(averaged.model.weights(), plain.model.weights())
 
@@ -131,7 +133,9 @@ def test_recording_never_changes_the_model(options, table, tmp_path):
         {"methods": ["coral"], "epochs": 14, "batch_size": 8, "dropout": 0.2, "lr": 0.03} | QUICK | options
     )
     recordings = [{"snapshots": 200}, {"snapshots": 2, "tracked": 10}, {"snapshots": 5}]
-    full, *sparse = (train(data, tmp_path / str(n), **shared, **one) for n, one in enumerate(recordings))
+    full, *sparse = (
+        train(data, tmp_path / str(n), **shared, **recording) for n, recording in enumerate(recordings)
+    )
     for runs, most in zip(sparse, (3, 5), strict=True):
         for run, other in zip(runs, full, strict=True):
             np.testing.assert_equal(weights(run), weights(other))
@@ -169,7 +173,7 @@ def test_a_stack_sizes_itself_to_the_memory_and_holds_only_runs_of_one_shape(tab
     dataset = load_dataset(spec := DataSpec(source=str(table)))
 
     def sizes(*settings, room=2**30, copies=20):
-        plans = [SeedPlan(dataset, spec, one, 0) for one in settings]
+        plans = [SeedPlan(dataset, spec, chosen, 0) for chosen in settings]
         runs = [PlannedRun(Path("absent"), plan, "sord") for plan in plans for _ in range(copies)]
         return [len(stack) for stack in group_runs(runs, None, room)]
 

@@ -165,5 +165,5 @@ def test_a_killed_worker_costs_no_run(where, table, tmp_path, request):
         device="cpu",
         umap=False,
     )
-    for one, other in zip(find_runs(tmp_path / "out")[0], unbroken, strict=True):
-        assert_same_run(one, other)
+    for resumed, other in zip(find_runs(tmp_path / "out")[0], unbroken, strict=True):
+        assert_same_run(resumed, other)

@@ -122,12 +122,14 @@ class Operators(TorchDispatchMode):
 def lacking_on_mps(operators):
     """By torch's own table of kernels."""
     table = Path(torchgen.__file__).parent / "packaged/ATen/native/native_functions.yaml"
-    entries = {one["func"].partition("(")[0]: one for one in yaml.load(table.read_text(), yaml.CSafeLoader)}
+    entries = {
+        entry["func"].partition("(")[0]: entry for entry in yaml.load(table.read_text(), yaml.CSafeLoader)
+    }
 
     def has_kernel(name):
         entry = entries[name]
         backends = ", ".join(entry.get("dispatch", {})).split(", ")
-        if "MPS" in backends or any(one.startswith("Composite") for one in backends):
+        if "MPS" in backends or any(backend.startswith("Composite") for backend in backends):
             return True
         return (
             has_kernel(entry["structured_delegate"]) if "structured_delegate" in entry else backends == [""]

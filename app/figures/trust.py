@@ -52,7 +52,7 @@ def bars_figure(
         y=places,
         text=texts,
         orientation="h",
-        marker_color=[MARKED if one else NEUTRAL for one in marked],
+        marker_color=[MARKED if is_marked else NEUTRAL for is_marked in marked],
         hoverinfo="skip",
         cliponaxis=False,
     )

@@ -45,7 +45,9 @@ def with_added(present: Chosen | None) -> list[Chosen]:
 def _choose_sweep(data: list[Chosen]) -> dict[str, Any]:
     st.caption("Each value is compared again by itself, and the result is a map of where a layout helps.")
     shared = (
-        [name for name in data[0][1].classes if all(name in one.classes for _, one in data)] if data else []
+        [name for name in data[0][1].classes if all(name in preview.classes for _, preview in data)]
+        if data
+        else []
     )
     sweep = {}
     for name, (label, explanation, values) in _SWEEPS.items():

@@ -35,7 +35,7 @@ def class_means(features: np.ndarray, labels: np.ndarray, n_classes: int) -> np.
     present = np.unique(labels)
     means = np.stack([features[labels == label].mean(axis=0) for label in present])
     weights = np.stack(
-        [np.interp(np.arange(n_classes), present, one) for one in np.eye(len(present))], axis=1
+        [np.interp(np.arange(n_classes), present, unit) for unit in np.eye(len(present))], axis=1
     )
     return (weights @ means).astype(np.float32)
 

@@ -39,7 +39,7 @@ def _column_blocks(frame: "pd.DataFrame", room: int) -> list[list[str]]:
     naming = [name for name in frame.columns if name in ("Method", "Setting")]
     blocks = [naming.copy()]
     for name in frame.columns.drop(naming):
-        if blocks[-1] != naming and sum(widths[one] for one in [*blocks[-1], name]) > room:
+        if blocks[-1] != naming and sum(widths[column] for column in [*blocks[-1], name]) > room:
             blocks.append(naming.copy())
         blocks[-1].append(name)
     return blocks

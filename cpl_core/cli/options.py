@@ -74,7 +74,11 @@ def options_of(
 
     def add(command: Command) -> Command:
         signature = inspect.signature(command)
-        parameters = [one for one in signature.parameters.values() if one.kind != one.VAR_KEYWORD]
+        parameters = [
+            parameter
+            for parameter in signature.parameters.values()
+            if parameter.kind != parameter.VAR_KEYWORD
+        ]
         chosen = names or [name for name, field in model.model_fields.items() if not field.is_required()]
         for name in sorted(chosen, key=MethodOptions.model_fields.__contains__):
             field = model.model_fields[name]
@@ -151,7 +155,7 @@ def _words(name: str, value: object) -> list[str]:
     if isinstance(value, bool):
         return [flag(name if value else f"no_{name}")]
     if name == "set":
-        return [word for key, one in named_values(value).items() for word in ("--set", f"{key}={one}")]
+        return [word for key, chosen in named_values(value).items() for word in ("--set", f"{key}={chosen}")]
     if name == "missing" and isinstance(value, tuple):
         return [word for entry in value for word in (flag(name), entry)]
     if isinstance(value, tuple):

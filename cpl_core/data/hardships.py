@@ -17,7 +17,7 @@ _LEAST_VALIDATION = 10
 def hidden_label(classes: Sequence[str], name: str | None) -> int | None:
     if name is None:
         return None
-    places = {name_key(one): place for place, one in enumerate(classes)}
+    places = {name_key(grade): place for place, grade in enumerate(classes)}
     if name_key(name) not in places:
         raise unknown("class to hide", name, classes)
     return places[name_key(name)]

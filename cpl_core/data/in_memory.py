@@ -36,7 +36,7 @@ class HeldArrays:
                 raise UserError("Leave the samples with no grade out of the Dataset itself, with a Subset.")
             samples = Samples(name, self.inputs, pd.Series(range(len(self.inputs))).astype("str"), grades)
         order = None if self.grades is None else own_order(self.grades)
-        return replace(samples, classes=order and tuple(one for one in order if one not in missing))
+        return replace(samples, classes=order and tuple(grade for grade in order if grade not in missing))
 
 
 class DataReference(Reference):
@@ -99,7 +99,7 @@ def _gathered(read: Any, count: int) -> Any:
 
 def _is_sentences(inputs: Any) -> bool:
     is_flat = isinstance(inputs, list) or (isinstance(inputs, pd.Series | np.ndarray) and inputs.ndim == 1)
-    return is_flat and any(isinstance(one, str) for one in inputs)
+    return is_flat and any(isinstance(value, str) for value in inputs)
 
 
 def _with_label(frame: pd.DataFrame, labels: pd.Series | None, name: object) -> dict[str, Any]:

@@ -66,7 +66,7 @@ def _read_in_memory(spec: DataSpec) -> Samples:
         _check_options(spec, "a DataFrame", _TABLE_OPTIONS - {"encoding", "sheet", "header"} | _FILE_OPTIONS)
         return read_table_samples(Path(str(spec.source)), spec)
     _check_options(spec, "arrays or a Dataset", _FILE_OPTIONS)
-    if any(one.grades is None for one in filter(None, (held, test))):
+    if any(source.grades is None for source in filter(None, (held, test))):
         raise UserError("Training needs labels. Pass (X, y), or a Dataset whose items are pairs.")
     samples = held.samples(str(spec.source), spec.missing)
     return _joined(samples, test.samples("test", spec.missing), "test") if test else samples
@@ -95,7 +95,8 @@ def _read(spec: DataSpec) -> Samples:
         kind = "a folder of images (a table that names the images can take it)"
         _check_options(spec, kind, {"label_pattern", *_FILE_OPTIONS})
         both = [
-            read_class_folders(one, spec.label_pattern, spec.missing) for one in filter(None, (path, test))
+            read_class_folders(folder, spec.label_pattern, spec.missing)
+            for folder in filter(None, (path, test))
         ]
     else:
         _check_options(spec, "an .npz", {"label", "weight_column", *_FILE_OPTIONS})

@@ -28,7 +28,7 @@ def figure_views(runs: Sequence[Run], epochs: Sequence[float], umap: UmapSetting
         raise UserError(f"These runs end at epoch {last:g}, so epoch {max(epochs):g} cannot be drawn.")
     wanted = sorted(set(epochs or (min(1, last), min(last, max(1, round(last / 4))), last)))
     return [
-        run_view(run, umap, [int(np.abs(np.subtract(run.epochs, one)).argmin()) for one in wanted])
+        run_view(run, umap, [int(np.abs(np.subtract(run.epochs, epoch)).argmin()) for epoch in wanted])
         for run in runs
     ]
 

@@ -16,7 +16,7 @@ _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inl
 def html_bytes(views: Sequence[RunView], view: str = "linear", state: str = "") -> bytes:
     """It opens in `state`, the text after # in the app's address."""
     scene = pack_scene(views, {"key": "page", "initial": {"view": view}, "start": state})
-    title = html.escape(", ".join(dict.fromkeys(one.run.info.data.name for one in views)))
+    title = html.escape(", ".join(dict.fromkeys(view.run.info.data.name for view in views)))
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

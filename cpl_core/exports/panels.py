@@ -94,7 +94,7 @@ class LayoutPanel:
         points, proxies = (
             (1 - share) * stack[low] + share * stack[high] for stack in (self._points, self._proxies)
         )
-        colours, is_quiet = (one[self._order] for one in self._state.colours(self._view, low))
+        colours, is_quiet = (values[self._order] for values in self._state.colours(self._view, low))
         opacity = np.where(self._levels == 1, 0.13, np.where(is_quiet, 0.45, 0.75))
         on_top = np.argsort(opacity, kind="stable")
         self._dots.set(offsets=points[self._order][on_top], facecolor=np.c_[colours / 255, opacity][on_top])

@@ -98,7 +98,7 @@ def _template(number: int, title: str, step: Step, files: _Files) -> str:
 def write_site(scenes: dict[str, list[Run]], out: Path, watcher: Watcher = SILENT) -> None:
     """Every link in it is relative, so it works under any path."""
     if not (out / _MARK).exists() and (
-        taken := [one.name for one in out.glob("*") if not one.name.startswith(".")]
+        taken := [entry.name for entry in out.glob("*") if not entry.name.startswith(".")]
     ):
         raise UserError(
             f"{out} already holds other files, such as {taken[0]}. Choose an empty or a new folder."

@@ -70,7 +70,10 @@ class Predictions:
         named |= {f"p_{name}": column for name, column in zip(self.classes, p.T, strict=True)}
         if self.calibration and self.ranges:
             calibrated = sharpened(p, self.calibration.sharpness).astype(np.float32)
-            named |= {f"calibrated_{name}": one for name, one in zip(self.classes, calibrated.T, strict=True)}
+            named |= {
+                f"calibrated_{name}": chances
+                for name, chances in zip(self.classes, calibrated.T, strict=True)
+            }
             named["low"], named["high"] = range_names(self.ranges, np.array(self.classes), p, predicted).T
         return pd.DataFrame(named)
 

@@ -19,7 +19,9 @@ _UNUSED_SECONDS = 24 * 3600
 
 def _uploads_in(specs: Iterable[Mapping[str, Any]], runs_folder: Path) -> set[Path]:
     paths = [Path(spec[name]) for spec in specs for name in PATH_FIELDS if spec.get(name)]
-    return {one for path in paths for one in (path, *path.parents) if one.parent == runs_folder / UPLOADS}
+    return {
+        folder for path in paths for folder in (path, *path.parents) if folder.parent == runs_folder / UPLOADS
+    }
 
 
 def _needed_uploads(runs_folder: Path) -> set[Path]:
@@ -32,7 +34,10 @@ def _needed_uploads(runs_folder: Path) -> set[Path]:
         if isinstance(request, TrainingRequest | PredictionRequest)
     ]
     specs += [
-        spec.model_dump() for one in requests if isinstance(one, ComparisonRequest) for spec in one.data
+        spec.model_dump()
+        for request in requests
+        if isinstance(request, ComparisonRequest)
+        for spec in request.data
     ]
     return _uploads_in(specs + [run.info.data.spec for run in find_runs(runs_folder)[0]], runs_folder)
 
@@ -65,7 +70,9 @@ def delete_runs(paths: Sequence[Path], runs_folder: Path) -> None:
 
 def remove_unused_uploads(runs_folder: Path) -> None:
     old = [
-        one for one in runs_folder.glob(f"{UPLOADS}/*") if time.time() - one.stat().st_mtime > _UNUSED_SECONDS
+        upload
+        for upload in runs_folder.glob(f"{UPLOADS}/*")
+        if time.time() - upload.stat().st_mtime > _UNUSED_SECONDS
     ]
     for folder in set(old) - _needed_uploads(runs_folder) if old else ():
         shutil.rmtree(folder, ignore_errors=True)

@@ -55,7 +55,7 @@ def why_not_stackable(method: Method) -> str:
         try:
             losses = [_Loss(copy.deepcopy(method)).train() for _ in range(2)]
             parameters, buffers = stack_module_state(list[nn.Module](losses))
-            features, labels = (torch.stack([one, one]) for one in _batch(method))
+            features, labels = (torch.stack([tensor, tensor]) for tensor in _batch(method))
             each = vmap(lambda tensors, *batch: functional_call(losses[0], tensors, batch, tie_weights=False))
             each(parameters | buffers, features.requires_grad_(), labels).sum().backward()
         except Exception as error:
@@ -111,8 +111,12 @@ def _check_loss(method: Method) -> list[str]:
         raise UserError(
             "No gradient passes from the loss to the features. Look for detach(), argmax or item()."
         )
-    learned = {name: one.grad for name, one in method.named_parameters() if one.requires_grad}
-    if not all(one is None or one.isfinite().all() for one in (features.grad, *learned.values())):
+    learned = {
+        name: parameter.grad for name, parameter in method.named_parameters() if parameter.requires_grad
+    }
+    if not all(
+        gradient is None or gradient.isfinite().all() for gradient in (features.grad, *learned.values())
+    ):
         raise UserError("The gradient is not finite. Look for the root or the norm of 0.")
     idle = [name.removeprefix("layout.") for name, gradient in learned.items() if gradient is None]
     if idle and len(idle) == len(learned):
@@ -148,7 +152,7 @@ def _check_learning(method: Method) -> None:
         first, second = divmod(int(gaps.argmin()), len(gaps))
         raise UserError(f"The proxies of classes {first} and {second} coincide, so one is never predicted.")
     error, by_guess = (
-        (one - labels).abs().float().mean() for one in (method.predict(features), labels.median())
+        (guess - labels).abs().float().mean() for guess in (method.predict(features), labels.median())
     )
     if not error < by_guess:
         raise UserError(

@@ -28,8 +28,11 @@ def selection_table(views: Sequence[RunView], state: SceneState) -> pd.DataFrame
         [view.run.tracked for view in views],
         [np.array(view.run.info.classes) for view in views],
     )
-    add("id", of_first_run([one.texts.ids for one in tracked])[0])
-    add("class", of_first_run([names[one.labels] for names, one in zip(classes, tracked, strict=True)])[0])
+    add("id", of_first_run([samples.texts.ids for samples in tracked])[0])
+    add(
+        "class",
+        of_first_run([names[samples.labels] for names, samples in zip(classes, tracked, strict=True)])[0],
+    )
     notes = panel_notes([view.run for view in views])
     names = [", ".join(filter(None, [view.run.title, note])) for view, note in zip(views, notes, strict=True)]
     # Each seed has its own split.
@@ -39,7 +42,10 @@ def selection_table(views: Sequence[RunView], state: SceneState) -> pd.DataFrame
             "split" if alike else f"split: {name}",
             pd.Series(np.array(PARTS)[view.column("parts")], view.keys),
         )
-    cells = [dict(zip(one.texts.columns, zip(*one.texts.cells, strict=True), strict=True)) for one in tracked]
+    cells = [
+        dict(zip(samples.texts.columns, zip(*samples.texts.cells, strict=True), strict=True))
+        for samples in tracked
+    ]
     for column, own in of_first_run(cells).items():
         add(str(column), own)
     for view, name, own in zip(views, names, classes, strict=True):

@@ -86,7 +86,7 @@ def test_an_installed_package_trains_and_plays_and_is_never_written_to(clone, pa
     for source, folder in ((clone, tmp_path), (f"git+{clone.as_uri()}", tmp_path / "git")):
         call(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, source)
     from_folder, from_git = (
-        {one.filename: one.CRC for one in ZipFile(*folder.glob("*.whl")).infolist()}
+        {member.filename: member.CRC for member in ZipFile(*folder.glob("*.whl")).infolist()}
         for folder in (tmp_path, tmp_path / "git")
     )
     assert from_folder == from_git
@@ -110,7 +110,9 @@ def test_an_installed_package_trains_and_plays_and_is_never_written_to(clone, pa
             page.goto(f"{address}/{query}")
             expect(panels(page).last).to_contain_text(title)
             assert_plays(page)
-        assert {one.laddr.ip for one in psutil.Process(server).net_connections()} == {"127.0.0.1"}
+        assert {connection.laddr.ip for connection in psutil.Process(server).net_connections()} == {
+            "127.0.0.1"
+        }
     assert contents() == before
 
 

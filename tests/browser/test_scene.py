@@ -117,10 +117,10 @@ def test_at_rest_the_numbers_are_a_real_snapshots(page, opened):
     )
     assert p == pytest.approx(line.arrays(8)["p"][3], abs=0.0051)
     assert q == pytest.approx(line.arrays(8)["q"][line.tracked.labels[3]], abs=0.0051)
-    own = next(one for one in line.epochs[6:] if one not in other.epochs)
+    own = next(at for at in line.epochs[6:] if at not in other.epochs)
     page.goto("about:blank")
     opened([line, other], f"epoch={own}&hidden=[4]")
-    expect(panels(page).last).to_contain_text(f"at epoch {max(one for one in other.epochs if one < own):g}")
+    expect(panels(page).last).to_contain_text(f"at epoch {max(at for at in other.epochs if at < own):g}")
     expect(page.get_by_test_id("cpl-readout").first).to_have_text("class 4: none of its samples is shown")
 
 

@@ -99,12 +99,12 @@ class ImageFiles(Images):
         images = cls._of(
             [path for path, ok in zip(paths, readable, strict=True) if ok], list(filter(None, found))
         )
-        if repeats := len(images) - len({one.digest for one in images.facts}):
+        if repeats := len(images) - len({image.digest for image in images.facts}):
             notes.append(
                 f"Found {counted(repeats, 'duplicate image')}. Copies across the split flatter the result."
             )
         if dimmed := [
-            path.name for path, one in zip(images.paths, images.facts, strict=True) if one.is_dimmed
+            path.name for path, image in zip(images.paths, images.facts, strict=True) if image.is_dimmed
         ]:
             notes.append(
                 f"Found {counted(len(dimmed), 'colour image')} of 16 bits that will be nearly black: {listed(dimmed)}. "
@@ -114,9 +114,12 @@ class ImageFiles(Images):
 
     @classmethod
     def _of(cls, paths: list, facts: list[_Facts]) -> Self:
-        width, height = np.median([one.size for one in facts], axis=0).astype(int).tolist()
+        width, height = np.median([image.size for image in facts], axis=0).astype(int).tolist()
         return cls(
-            paths, hashlib.sha256(b"".join(one.digest for one in facts)).hexdigest(), (width, height), facts
+            paths,
+            hashlib.sha256(b"".join(image.digest for image in facts)).hexdigest(),
+            (width, height),
+            facts,
         )
 
     def __len__(self) -> int:
@@ -125,12 +128,14 @@ class ImageFiles(Images):
     @property
     def proportions(self) -> np.ndarray:
         return (
-            np.array([one.size[0] / one.size[1] for one in self.facts]) if self.facts else super().proportions
+            np.array([image.size[0] / image.size[1] for image in self.facts])
+            if self.facts
+            else super().proportions
         )
 
     @property
     def ranges(self) -> np.ndarray:
-        return np.array([one.range for one in self.facts]) if self.facts else super().ranges
+        return np.array([image.range for image in self.facts]) if self.facts else super().ranges
 
     def followed_by(self, others: Self) -> Self:
         return self._of(self.paths + others.paths, [*self.facts, *others.facts])

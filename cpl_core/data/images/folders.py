@@ -20,15 +20,17 @@ from cpl_core.errors import UserError, listed
 def _images_among(files: list[Path], folder: Path, notes: list[str], advice: str) -> list[Path]:
     unread, images = (
         list(filter(lacks_reader, files)),
-        [one for one in files if is_image(one) and not lacks_reader(one)],
+        [file for file in files if is_image(file) and not lacks_reader(file)],
     )
     if not images:
         raise UserError(
             f"There is no image in {folder} that can be read. {DICOM_ADVICE if unread else advice}"
         )
-    leave_out_files([one for one in unread if is_image(one)], folder, notes, "DICOM file", "", DICOM_ADVICE)
     leave_out_files(
-        [one for one in files if not is_image(one)], folder, notes, "file", "that is hidden or no image"
+        [file for file in unread if is_image(file)], folder, notes, "DICOM file", "", DICOM_ADVICE
+    )
+    leave_out_files(
+        [file for file in files if not is_image(file)], folder, notes, "file", "that is hidden or no image"
     )
     return images
 
@@ -49,13 +51,17 @@ def read_loose_images(source: Path) -> Samples:
 
 def _unwrapped(steps: dict[Path, tuple[str, ...]]) -> dict[Path, tuple[str, ...]]:
     """Without the folders that unpacking an archive puts around everything, or around a part, as in train/train/."""
-    while len({one[0] for one in steps.values()}) == 1 and any(len(one) > 2 for one in steps.values()):
+    while len({route[0] for route in steps.values()}) == 1 and any(
+        len(route) > 2 for route in steps.values()
+    ):
         if next(iter(steps.values()))[0].casefold() in PART_NAMES:
             break
-        steps = {path: one[1:] for path, one in steps.items()}
+        steps = {path: route[1:] for path, route in steps.items()}
     return {
-        path: one[1:] if len(one) > 2 and one[0] == one[1] and one[0].casefold() in PART_NAMES else one
-        for path, one in steps.items()
+        path: route[1:]
+        if len(route) > 2 and route[0] == route[1] and route[0].casefold() in PART_NAMES
+        else route
+        for path, route in steps.items()
     }
 
 
@@ -79,7 +85,7 @@ def read_class_folders(
         files, folder, left_out, "Give a folder with one sub-folder of images for each class."
     )
     steps = _unwrapped({path: path.relative_to(folder).parts for path in paths})
-    tops = {one[0].casefold() for one in steps.values() if len(one) > 1}
+    tops = {route[0].casefold() for route in steps.values() if len(route) > 1}
     has_split, strays = bool(tops & PART_NAMES.keys()), tops - PART_NAMES.keys()
     if has_split and strays and TRAIN not in map(PART_NAMES.get, tops):
         raise UserError(
@@ -118,9 +124,9 @@ def read_class_folders(
     return Samples(
         name=folder.resolve().name,
         inputs=images,
-        ids=pd.Series(["/".join(one) for one in places]),
+        ids=pd.Series(["/".join(route) for route in places]),
         grades=grades[kept][readable].reset_index(drop=True),
-        parts=np.array([PART_NAMES[one[0].casefold()] for one in places]) if has_split else None,
+        parts=np.array([PART_NAMES[route[0].casefold()] for route in places]) if has_split else None,
         notes=notes + left_out,
         found=len(files),
     )

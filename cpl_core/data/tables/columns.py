@@ -40,7 +40,7 @@ def read_inputs(
             "No column is left as an input. If the table holds sentences, add --text-column. "
             "If it names images, add --images and --image-column."
         )
-    width = sum(1 if pd.api.types.is_float_dtype(one) else one.nunique() for one in columns.values())
+    width = sum(1 if pd.api.types.is_float_dtype(column) else column.nunique() for column in columns.values())
     if width > MAX_COLUMNS:
         raise UserError(
             f"With their categories the columns make {width:,} inputs; the limit is {MAX_COLUMNS:,}. --drop some."

@@ -27,7 +27,9 @@ def is_categorical(column: pd.Series) -> bool:
 
 def _as_text(column: pd.Series) -> pd.Series:
     cells = column.astype(object)
-    return cells.map(lambda one: number_name(one) if isinstance(one, float) else one, "ignore").astype("str")
+    return cells.map(lambda cell: number_name(cell) if isinstance(cell, float) else cell, "ignore").astype(
+        "str"
+    )
 
 
 def _as_numbers(column: pd.Series) -> np.ndarray:

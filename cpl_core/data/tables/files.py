@@ -84,7 +84,7 @@ def open_table(
             if suffix in typed_formats.READERS:
                 _take_columns(table, typed_formats.READERS[suffix](file))
             elif suffix == ".xlsx":
-                _check_size(path, sum(one.file_size for one in ZipFile(file).infolist()))
+                _check_size(path, sum(member.file_size for member in ZipFile(file).infolist()))
                 _take_grid(table, read_sheet_grid(file, path.name, sheet), header)
             else:
                 grid, table.separator = read_text_grid(file.read(), encoding)
@@ -143,7 +143,9 @@ def _unpacked(path: Path) -> tuple[PurePosixPath, IO[bytes]]:
     if suffix != ".zip":
         return PurePosixPath(path.name), path.open("rb")
     with ZipFile(path) as archive:
-        files = {PurePosixPath(one.filename): one for one in archive.infolist() if not one.is_dir()}
+        files = {
+            PurePosixPath(member.filename): member for member in archive.infolist() if not member.is_dir()
+        }
         names = [name for name in files if not any(map(is_clutter, name.parts))]
         if len(names) != 1 or names[0].suffix.lower() not in _UNPACKED or files[names[0]].flag_bits & 1:
             raise UserError(

@@ -73,6 +73,6 @@ def with_test_images(
                 f"The test file names {counted(len(shared), 'image')} that would also train: {listed(shared, 3)}. "
                 "Give the test images' own folder with --test-images, or remove those rows."
             )
-        for folder in dict.fromkeys(one.expanduser() for one in folders):
+        for folder in dict.fromkeys(place.expanduser() for place in folders):
             _note_unnamed(list_images(folder), {*images.paths, *tests.paths}, folder, table.notes)
     return images.followed_by(tests), np.concatenate([found, found_tests])

@@ -91,11 +91,12 @@ def _with_test_file(
     both = [table.cells, cells.rename(index=numbered)]
     # One file may store numbers where the other has text.
     mixed = [
-        one
-        for one in cells
-        if table.cells[one].dtype != cells[one].dtype and "str" in (table.cells[one].dtype, cells[one].dtype)
+        frame
+        for frame in cells
+        if table.cells[frame].dtype != cells[frame].dtype
+        and "str" in (table.cells[frame].dtype, cells[frame].dtype)
     ]
-    table.cells = pd.concat([one.astype(dict.fromkeys(mixed, "str")) for one in both])
+    table.cells = pd.concat([frame.astype(dict.fromkeys(mixed, "str")) for frame in both])
     for column, blobs in test.pictures.items():
         if own.get(column) in table.pictures:
             table.pictures[own[column]] = pd.concat(

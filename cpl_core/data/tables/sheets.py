@@ -30,9 +30,9 @@ def read_sheet_grid(file: IO[bytes], name: str, sheet: str | None) -> pd.DataFra
     import openpyxl
 
     with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-        names = [one.title for one in book.worksheets]
+        names = [sheet.title for sheet in book.worksheets]
         if sheet is None:
-            filled = [one for one in names if any(map(any, islice(_rows(book[one]), HEAD_ROWS)))]
+            filled = [title for title in names if any(map(any, islice(_rows(book[title]), HEAD_ROWS)))]
             if len(filled) > 1:
                 raise UserError(f"{name} has several sheets: {listed(filled)}. Choose one with --sheet.")
             sheet = (filled or names)[0]

@@ -76,7 +76,10 @@ READERS: dict[str, Callable[[IO[bytes]], pd.DataFrame]] = {
 def own_order(column: pd.Series) -> tuple[str, ...] | None:
     if not isinstance(column.dtype, pd.CategoricalDtype) or not column.cat.ordered:
         return None
-    return tuple(number_name(one) if isinstance(one, float) else str(one) for one in column.cat.categories)
+    return tuple(
+        number_name(category) if isinstance(category, float) else str(category)
+        for category in column.cat.categories
+    )
 
 
 def as_vectors(column: pd.Series) -> pd.DataFrame | None:

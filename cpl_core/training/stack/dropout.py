@@ -41,4 +41,7 @@ class Dropout:
         }
         places = np.stack([drawn[seed] for seed in self._seeds], axis=2) + self._starts[:, None]
         for layers in to_device(torch.from_numpy(places), self._device):
-            yield [self._windows.index_select(0, one.flatten()).unflatten(0, one.shape) for one in layers]
+            yield [
+                self._windows.index_select(0, starts.flatten()).unflatten(0, starts.shape)
+                for starts in layers
+            ]

@@ -68,11 +68,13 @@ class Heads:
                 self.packs.append(ParameterPack(members, rates, self._together))
         fixed = [_fixed(method) for method in methods]
         buffers = [
-            Pack([{name: one for name, one in own.items() if one.dtype == kind} for own in fixed])
-            for kind in {one.dtype for one in fixed[0].values()}
+            Pack([{name: tensor for name, tensor in own.items() if tensor.dtype == kind} for own in fixed])
+            for kind in {tensor.dtype for tensor in fixed[0].values()}
         ]
         self._tensors = {
-            f"method.{name}": one for pack in (*self.packs, *buffers) for name, one in pack.stacked.items()
+            f"method.{name}": tensor
+            for pack in (*self.packs, *buffers)
+            for name, tensor in pack.stacked.items()
         }
         numbers = [_numbers(method) for method in methods]
         self._numbers = {
@@ -109,10 +111,10 @@ class Heads:
 
 def _parameters(method: Method, fast: bool) -> dict[str, Tensor]:
     is_fast = {id(parameter) for parameter in method.fast_parameters()}
-    learned = {name: one for name, one in method.named_parameters() if one.requires_grad}
-    return {name: one for name, one in learned.items() if (id(one) in is_fast) == fast}
+    learned = {name: parameter for name, parameter in method.named_parameters() if parameter.requires_grad}
+    return {name: parameter for name, parameter in learned.items() if (id(parameter) in is_fast) == fast}
 
 
 def _fixed(method: Method) -> dict[str, Tensor]:
-    frozen = {name: one for name, one in method.named_parameters() if not one.requires_grad}
+    frozen = {name: parameter for name, parameter in method.named_parameters() if not parameter.requires_grad}
     return dict(method.named_buffers()) | frozen

@@ -40,12 +40,13 @@ def equally_accurate_pair(views: Sequence[RunView]) -> tuple[Moment, Moment]:
     """Two snapshots with the same test accuracy in percent, and MAEs as far apart as can be: the lower first."""
     moments = [Moment(view, position) for view in views for position in range(len(view.epochs))]
     moments = sorted(
-        (one for one in moments if one.measure("accuracy") > 0.3), key=lambda one: one.measure("mae")
+        (moment for moment in moments if moment.measure("accuracy") > 0.3),
+        key=lambda moment: moment.measure("mae"),
     )
     pairs = [
         pair
         for pair in combinations(moments, 2)
-        if len({f"{one.measure('accuracy'):.0%}" for one in pair}) == 1
+        if len({f"{moment.measure('accuracy'):.0%}" for moment in pair}) == 1
     ]
     return max(pairs, key=lambda pair: pair[1].measure("mae") - pair[0].measure("mae"))
 

@@ -45,10 +45,10 @@ The left one's misses stay near the diagonal of its confusion matrix: its mean a
 **{near.measure("mae"):.2f}** classes. The right one's is **{far.measure("mae"):.2f}**.
 Accuracy cannot tell them apart.""",
         r"\mathrm{MAE} = \frac{1}{n} \sum_i \lvert \hat y_i - y_i \rvert",
-        [run_view(one.view.run, indices=[one.view.indices[one.position]]) for one in (near, far)],
+        [run_view(moment.view.run, indices=[moment.view.indices[moment.position]]) for moment in (near, far)],
         {"colour": "error", "part": "test", "regions": False},
         {"still": True, "tabs": ["classes"]},
-        [{"note": f"at epoch {one.epoch:g}"} for one in (near, far)],
+        [{"note": f"at epoch {moment.epoch:g}"} for moment in (near, far)],
     )
 
 

@@ -37,7 +37,7 @@ export function haloText(context, theme, text, x, y, weight = 600) {
 export function drawGrid({ context, width, height }, theme, { across, down, scale }) {
   const least = (32 * theme.scale) / scale;
   const unit =
-    [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(least))).find((one) => one >= least) ?? 1;
+    [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(least))).find((step) => step >= least) ?? 1;
   const step = unit * scale;
   if (!(step > 8)) return;
   context.fillStyle = css(theme.ink, 0.07);

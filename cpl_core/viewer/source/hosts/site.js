@@ -68,8 +68,8 @@ function showStep(step, signal) {
 
 /** @param {string | null} name @param {AbortSignal} signal */
 function showScene(name, signal) {
-  const scene = site.scenes.find((one) => one.name === name);
-  const names = site.scenes.map((one) => /** @type {[string, string]} */ ([one.name, one.name]));
+  const scene = site.scenes.find((listed) => listed.name === name);
+  const names = site.scenes.map((listed) => /** @type {[string, string]} */ ([listed.name, listed.name]));
   const chooser = dropdown("Runs", names, (chosen) => go(`?${new URLSearchParams({ scene: chosen })}`));
   chooser.value = scene?.name ?? "";
   const holder = el("div", {}, ...(scene ? [] : [el("p", {}, `This site has no scene “${name}”. Choose one above.`)]));

@@ -26,7 +26,7 @@ export function makeLessonBar(titles, onMove, present) {
   /** @param {number} step */
   function show(step) {
     shown = step;
-    steps.forEach((one, place) => setAttribute(one, "aria-pressed", place + 1 === step));
+    steps.forEach((button, place) => setAttribute(button, "aria-pressed", place + 1 === step));
     [back.disabled, next.disabled] = [step === 1, step === titles.length];
   }
   /** @param {KeyboardEvent} event */

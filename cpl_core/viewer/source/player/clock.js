@@ -6,7 +6,7 @@ const SNAPSHOTS_A_SECOND = 3;
 
 /** @param {number[]} epochs @param {number} epoch @returns {Frame} */
 export function frameAt(epochs, epoch) {
-  const next = epochs.findIndex((one) => one > epoch + 1e-9);
+  const next = epochs.findIndex((recorded) => recorded > epoch + 1e-9);
   if (next <= 0) {
     const end = next === 0 ? 0 : epochs.length - 1;
     return { low: end, high: end, share: 0 };

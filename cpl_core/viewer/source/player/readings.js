@@ -48,11 +48,13 @@ const total = (values) => values.reduce((sum, value) => sum + value, 0);
 /** A score of 0 means that a sample does not qualify. KL breaks ties. @type {Record<string, (all: Verdict[]) => number>} */
 export const FINDERS = {
   "Worst error": (all) => {
-    const worst = Math.max(...all.map((one) => one.error));
-    return worst && worst + total(all.map((one) => one.error + Math.tanh(one.kl))) / 1e4;
+    const worst = Math.max(...all.map((reading) => reading.error));
+    return worst && worst + total(all.map((reading) => reading.error + Math.tanh(reading.kl))) / 1e4;
   },
-  "Several peaks": (all) => total(all.map((one) => (one.peaks > 1 ? one.peaks + Math.tanh(one.kl) / 10 : 0))),
-  "Most disputed": (all) => total(all.flatMap((one) => all.map((other) => Math.abs(one.predicted - other.predicted)))),
+  "Several peaks": (all) =>
+    total(all.map((reading) => (reading.peaks > 1 ? reading.peaks + Math.tanh(reading.kl) / 10 : 0))),
+  "Most disputed": (all) =>
+    total(all.flatMap((reading) => all.map((other) => Math.abs(reading.predicted - other.predicted)))),
 };
 
 /** @param {Store} store @param {string} finder @returns {string} A sample's key, or "". */

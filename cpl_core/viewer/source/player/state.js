@@ -64,8 +64,8 @@ export function stateFragment(state, start, keys) {
     if (name !== "playing" && text !== (typeof usual === "string" ? usual : JSON.stringify(usual)))
       fields.set(name, text);
   }
-  const [lasso, usualLasso] = [state, start].map((one) =>
-    keys.some((key) => one.lasso.has(key)) ? lassoText(one.lasso, keys) : "",
+  const [lasso, usualLasso] = [state, start].map((either) =>
+    keys.some((key) => either.lasso.has(key)) ? lassoText(either.lasso, keys) : "",
   );
   if (lasso !== usualLasso) fields.set("lasso", lasso);
   return fields.toString();

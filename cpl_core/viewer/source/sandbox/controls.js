@@ -56,7 +56,7 @@ export function makeSandboxControls(box) {
       el("div", { class: "cpl-field" }, "Snap the proxies to", el("div", { class: "cpl-joined" }, ...snaps)),
       el("div", { class: "cpl-field" }, "Similarity", similarity),
       el("div", { class: "cpl-field cpl-control" }, "Target U", target),
-      ...sliders.map((one) => one.element),
+      ...sliders.map((slider) => slider.element),
     ),
     ...presentButtons(box.present),
   );

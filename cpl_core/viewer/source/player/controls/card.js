@@ -6,7 +6,7 @@ import { NEW_PART, PARTS } from "../scene.js";
 
 /** @param {Scene} scene @param {string} key One of the scene's keys. */
 export function describeSample({ sampleSets, config }, key) {
-  const set = sampleSets.find((one) => one.places.has(key)) ?? sampleSets[0];
+  const set = sampleSets.find((samples) => samples.places.has(key)) ?? sampleSets[0];
   const index = set.places.get(key) ?? 0;
   const isNew = set.parts[index] === NEW_PART;
   const block = set.blocks[Number(isNew)];
@@ -14,7 +14,9 @@ export function describeSample({ sampleSets, config }, key) {
   const label = set.labels[index];
   // Each seed has its own split.
   const parts = new Set(
-    sampleSets.filter((one) => one.places.has(key)).map((one) => PARTS[one.parts[one.places.get(key) ?? 0]]),
+    sampleSets
+      .filter((samples) => samples.places.has(key))
+      .map((samples) => PARTS[samples.parts[samples.places.get(key) ?? 0]]),
   );
   return {
     key,

@@ -54,12 +54,12 @@ export function makeToolbar(store) {
   const element = el(
     "div",
     { class: "cpl-bar cpl-toolbar cpl-control" },
-    el("div", { class: "cpl-joined", role: "group", "aria-label": "View" }, ...views.map((one) => one.element)),
+    el("div", { class: "cpl-joined", role: "group", "aria-label": "View" }, ...views.map((choice) => choice.element)),
     colour,
     part,
     ...toggles.map((toggle) => toggle.element),
     el("span", { class: "cpl-spacer" }),
-    ...search.map((one) => one.element),
+    ...search.map((control) => control.element),
     el("div", { class: "cpl-bar" }, outcome, el("div", { class: "cpl-joined" }, ...finders), help),
   );
   const [choiceChanged, epochChanged] = [changeDetector(), changeDetector()];
@@ -67,8 +67,8 @@ export function makeToolbar(store) {
     element,
     draw() {
       const { state } = store;
-      for (const one of views) setAttribute(one.element, "aria-pressed", one.view === state.view);
-      for (const one of [...toggles, ...search]) one.draw();
+      for (const choice of views) setAttribute(choice.element, "aria-pressed", choice.view === state.view);
+      for (const control of [...toggles, ...search]) control.draw();
       if (choiceChanged(state.colour, state.part)) [colour.value, part.value] = [state.colour, state.part];
       if (epochChanged(state.epoch)) setText(outcome, "Find");
     },

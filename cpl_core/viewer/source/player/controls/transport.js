@@ -27,7 +27,7 @@ export function makeTransport(store) {
     return el("i", { style: `left: calc(8px + (100% - 16px) * ${share}); background: ${colour}` });
   });
   const reading = el("output", { class: "cpl-epoch", "aria-live": "off" });
-  const speeds = SPEEDS.map((one) => /** @type {[string, string]} */ ([String(one), `${one}×`]));
+  const speeds = SPEEDS.map((speed) => /** @type {[string, string]} */ ([String(speed), `${speed}×`]));
   const speed = dropdown("Speed", speeds, (value) => store.change({ speed: Number(value) }));
   speed.className = "cpl-control";
   const loop = makeToggle(store, "loop", "Loop", "Start again at the end");

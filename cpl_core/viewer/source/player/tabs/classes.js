@@ -13,7 +13,8 @@ const HEAT_HINT = "Rows are true classes, of the samples shown. Shade is the squ
 function matricesOf(store, run) {
   const [{ low }, cells] = [store.frame(run), run.K * run.K];
   const { p, confusion } = classTables(store, run, low);
-  const decoded = (/** @type {Iterable<number>} */ steps) => Float32Array.from(steps, (one) => store.scene.chance[one]);
+  const decoded = (/** @type {Iterable<number>} */ steps) =>
+    Float32Array.from(steps, (step) => store.scene.chance[step]);
   const q = decoded(run.arrays.q.subarray(low * cells, (low + 1) * cells));
   return { "mean P": p, Q: q, confusion, ...(run.arrays.u ? { U: decoded(run.arrays.u) } : {}) };
 }
