@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from cpl_core.cli.console import progress_bars, say
-from cpl_core.cli.options import DeviceOption, StackOption, data_spec, given, options_of
+from cpl_core.cli.options import RUNNING, DeviceOption, StackOption, data_spec, given, options_of
 from cpl_core.cli.report import print_results
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.methods.catalog import METHODS
@@ -26,7 +26,9 @@ def train(
     ] = None,
     seed: Annotated[list[int] | None, typer.Option(help="Repeat for several.", show_default="0")] = None,
     device: DeviceOption = "auto",
-    umap: Annotated[bool, typer.Option(help="Compute the UMAP view after training.")] = True,
+    umap: Annotated[
+        bool, typer.Option(help="Compute the UMAP view after training.", rich_help_panel=RUNNING)
+    ] = True,
     stack: StackOption = None,
     **options: Any,
 ) -> None:

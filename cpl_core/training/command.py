@@ -17,7 +17,7 @@ from cpl_core.reference import Reference
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
 from cpl_core.training.defaults import setting_fields
-from cpl_core.training.devices import choose_device
+from cpl_core.training.devices import choose_device, device_notes
 from cpl_core.training.fit import PlannedRun
 from cpl_core.training.footprint import require_disk_for
 from cpl_core.training.plans import SeedPlan, report_data
@@ -89,6 +89,8 @@ def train(
 
 def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
     methods, device = resolve_methods(request.methods), choose_device(request.device)
+    for note in device_notes(request.device):
+        watcher.note(note)
     settings = request.settings.model_copy(update={"backbone": custom_reference(request.settings.backbone)})
     require_declared(dict(request.settings.set), methods)
     dataset = load_dataset(request.data)
