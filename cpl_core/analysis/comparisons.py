@@ -8,6 +8,7 @@ from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.scores import PAIR
 from cpl_core.methods.catalog import BEST_BASELINE, BEST_CPL, CONSTANT, CONTROLS
 
+_REGRESSION = "regression"
 _FOLD = ["data", "condition", "repeat", "fold"]
 # What a layout's gain is measured against.
 AGAINST = {"control": "its control", "baseline": "the best baseline"}
@@ -76,20 +77,25 @@ def rank_ties(mean_ranks: pd.Series, critical: float) -> list[tuple[float, float
 def gains(scores: pd.DataFrame, folds: int, against: str, metric: str = "mae") -> pd.DataFrame:
     """A row for each condition and layout: by how much it beats its own control, or the best baseline.
 
-    With several data sets, the gain is their mean, fold by fold. Each condition is one family for Holm.
+    With several data sets, the gain is their mean, fold by fold. Each condition is one family for Holm. Regression
+    has a row beside them, since it too puts the classes on a line.
     """
     wide, tables = _by_fold(with_chosen(scores), metric), {}
     sign = 1 if METRICS[metric].higher_is_better else -1
     tested = scores["tested"].min() if "tested" in scores else 0
+    shown = layouts_in(scores) | {_REGRESSION: "euclidean"}
     for condition in scores["condition"].unique():
         own, gaps = wide.xs(condition, level="condition").dropna(axis=1, how="all"), {}
-        for layout, similarity in layouts_in(scores).items():
+        for layout, similarity in shown.items():
             wanted = [CONTROLS[similarity], *CONTROLS.values()] if against == "control" else [BEST_BASELINE]
             if layout in own and (other := next((name for name in wanted if name in own), None)):
                 by_data = (own[layout] - own[other]).dropna().groupby(PAIR)
                 # A fold that only some of the data sets have would be a mean of something else.
                 gaps[layout] = by_data.mean()[by_data.size() == by_data.size().max()].to_numpy()
-        found = estimates(list(gaps.values()), folds, tested, metric).set_axis(pd.Index(gaps, name="method"))
+        methods = pd.Index(gaps, name="method")
+        found = estimates(list(gaps.values()), folds, tested, metric, methods == _REGRESSION).set_axis(
+            methods
+        )
         ends = sign * found[["low", "high"]]
         found = found.assign(mean=sign * found["mean"], low=ends.min(axis=1), high=ends.max(axis=1))
         tables[condition] = found.dropna(subset="p")

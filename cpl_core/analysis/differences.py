@@ -9,7 +9,7 @@ import pandas as pd
 from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.scores import PAIR, PROBLEM, ROW
 from cpl_core.analysis.significance import LEVEL, all_equal, any_below_zero, family_p, mean_gap
-from cpl_core.methods.catalog import BEST_CPL, CONSTANT, CPL_METHODS, METHODS
+from cpl_core.methods.catalog import BEST_CPL, CONSTANT, LAYOUT_METHODS, METHODS
 from cpl_core.settings import MethodOptions
 
 CANNOT_TELL = "cannot tell"
@@ -17,8 +17,10 @@ _MEANS = (*METRICS, "median_mae", "hidden_found", "val_mae")
 
 
 def layouts_in(scores: pd.DataFrame) -> dict[str, str]:
-    """The similarity of each method that constrains its proxies: the CPL variants, and users' own."""
-    found = {name: str(METHODS[name].similarity) for name in scores["method"].unique() if name in CPL_METHODS}
+    """The similarity of each method that constrains its proxies: the CPL variants, the two lines and users' own."""
+    found = {
+        name: str(METHODS[name].similarity) for name in scores["method"].unique() if name in LAYOUT_METHODS
+    }
     if "similarity" in scores:
         own = scores[~scores["method"].isin([*METHODS, BEST_CPL]) & scores["similarity"].notna()]
         found |= dict(zip(own["method"], own["similarity"], strict=True))
@@ -47,10 +49,13 @@ def verdict_of(gap: float, p: float, metric: str) -> str:
     return "better" if (gap > 0) == METRICS[metric].higher_is_better else "worse"
 
 
-def estimates(gaps: Sequence[np.ndarray], folds: float, tested: float, metric: str) -> pd.DataFrame:
+def estimates(
+    gaps: Sequence[np.ndarray], folds: float, tested: float, metric: str, beside: np.ndarray | None = None
+) -> pd.DataFrame:
     """A row for each array of paired differences: mean, low, high, p, p_holm and verdict.
 
-    Those with two pairs or more are one family for Holm's correction.
+    Those with two pairs or more are one family for Holm's correction. A row that `beside` marks is there for
+    reference: it moves no other row's figures, and itself pays for the whole table.
     """
     # RPS is no count, so it has no least variance.
     counted = None if metric == "rps" else tested
@@ -59,10 +64,10 @@ def estimates(gaps: Sequence[np.ndarray], folds: float, tested: float, metric: s
         for own in gaps
     ]
     table = pd.DataFrame(found, columns=["mean", "low", "high", "p", "p_holm"], dtype=float)
-    family = table["p"].notna()
-    table.loc[family, "p_holm"] = family_p(
-        [own for own in gaps if len(own) > 1], table["p"][family].to_numpy()
-    )
+    family = table["p"].notna() & (True if beside is None else ~beside)
+    table["p_holm"] = (table["p"] * table["p"].count()).clip(upper=1)
+    members = [gaps[place] for place in np.flatnonzero(family)]
+    table.loc[family, "p_holm"] = family_p(members, table["p"][family].to_numpy())
     return _with_verdicts(table, gaps, metric)
 
 
@@ -105,16 +110,7 @@ def judge(scores: pd.DataFrame, control: str, metric: str = "mae") -> pd.DataFra
     folds, tested = 1 / scores["test_share"].max(), scores["tested"].min()
 
     gaps, is_guess = _gaps(wide[metric], rows, control), (rows["method"] == CONSTANT).to_numpy()
-    methods, guesses = ([gaps[place] for place in np.flatnonzero(mask)] for mask in (~is_guess, is_guess))
-    found, beside = (estimates(own, folds, tested, metric) for own in (methods, guesses))
-    # The guess is outside the methods' family, whose figures it must not move, but pays for the whole table.
-    beside["p_holm"] = (beside["p"] * (found["p"].count() + beside["p"].count())).clip(upper=1)
-    found = pd.concat(
-        [
-            found.set_axis(rows.index[~is_guess]),
-            _with_verdicts(beside, guesses, metric).set_axis(rows.index[is_guess]),
-        ]
-    )
+    found = estimates(gaps, folds, tested, metric, beside=is_guess)
     table = rows.join(found.rename(columns={"mean": "difference", "low": "ci_low", "high": "ci_high"}))
     table.loc[table["method"] == control, "verdict"] = "control"
     table["is_layout"] = table["method"].isin(layouts_in(scores))

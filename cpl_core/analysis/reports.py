@@ -159,7 +159,7 @@ class Report:
         titles = condition_titles(comparison, scores)
         for against, other in comparisons.AGAINST.items() if set(titles) != {PLAIN} else ():
             if len(gains := comparisons.gains(scores, comparison.info.folds, against, metric)):
-                title = f"Each layout's gain over {other}. Above 0 is better, and * is beyond the noise."
+                title = f"Each method's gain over {other}. Above 0 is better, and * is beyond the noise."
                 yield Section(title, tables.gains_text(gains, titles, metric))
 
     def _validated(self, comparison: Comparison) -> Iterator[Section]:

@@ -56,6 +56,7 @@ _LATER_NAMES = tuple(METHODS)[tuple(METHODS).index("centred-linear") :]
 # Each similarity's unconstrained control.
 CONTROLS = {"euclidean": "upl-euclidean", "cosine": "upl-cosine"}
 CPL_METHODS = tuple(name for name in PROXY_METHODS if name not in CONTROLS.values())
+LAYOUT_METHODS = (*CPL_METHODS, *OWN_LINES)
 # What a practitioner would use on a table in place of a network. Only `cpl compare` fits them.
 RIVALS = {
     "gradient-boosting": "Gradient boosting",
