@@ -14,7 +14,6 @@ from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.reports import Report, condition_titles
 from cpl_core.analysis.scores import comparison_scores
 from cpl_core.errors import counted
-from cpl_core.exports.formats import report_bytes
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.comparison import PLAIN, PREDICTIONS, SCORES, TRIALS, Comparison
@@ -22,9 +21,11 @@ from cpl_core.runs.reader import Run
 from cpl_core.viewer.charts import Chart, differences_chart, map_charts, ranks_chart
 from figures.results import QUIET, chart_figure
 from parts.choices import LinkedChoices
+from parts.export_work import results_bytes
 from parts.messages import as_text, show_notes
 
 _ALL = "*"
+PAPER_EXPLAINED = "The tables as LaTeX, and the figures as PDF and SVG at a column's width."
 COLOURS_EXPLAINED = (
     "The 95% intervals allow for overlapping folds and seeds. Blue is better and orange worse. Grey is within the "
     "noise once Holm's correction has allowed for the number of methods, even if it misses zero."
@@ -104,11 +105,10 @@ def show_map(comparison: Comparison, scores: pd.DataFrame, metric: str = "mae") 
 
 
 def _show_downloads(comparison: Comparison, control: str, metric: str) -> None:
-    def table_bytes(kind: str) -> bytes:
-        return report_bytes(Report((), [comparison], control, metric), kind)
-
+    report = Report((), [comparison], control, metric)
     contents: dict[str, Callable[[], bytes]] = {
-        f"results.{kind}": partial(table_bytes, kind) for kind in ("csv", "tex")
+        name: partial(results_bytes, report, name.rpartition(".")[2])
+        for name in ("paper.zip", "results.csv", "results.tex")
     }
     for name in (SCORES, PREDICTIONS, TRIALS):
         if (file := comparison.path / name).is_file():
@@ -116,7 +116,8 @@ def _show_downloads(comparison: Comparison, control: str, metric: str) -> None:
     with st.popover("Download"):
         for name, content in contents.items():
             saved = re.sub(r"[^\w=.]+", "-", f"{comparison.path.name} {name}")
-            st.download_button(name, content, saved, on_click="ignore")
+            explained = PAPER_EXPLAINED if name == "paper.zip" else None
+            st.download_button(name, content, saved, help=explained, on_click="ignore")
 
 
 def show_comparison(

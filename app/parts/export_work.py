@@ -2,12 +2,14 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import streamlit as st
 
+from cpl_core.analysis.reports import Report
 from cpl_core.errors import UserError
-from cpl_core.exports.formats import ExportOptions, export_bytes
+from cpl_core.exports.formats import ExportOptions, export_bytes, report_bytes
 from cpl_core.runs.reader import Run
 from cpl_core.watching import Watcher
 
@@ -19,15 +21,26 @@ _KEPT_CLIPS = 8
 _clips: OrderedDict[str, bytes] = OrderedDict()
 
 
-def file_bytes(runs: Sequence[Run], kind: str, options: ExportOptions) -> bytes:
-    """Any export but a clip. It takes a few seconds at most."""
+@contextmanager
+def _turn() -> Iterator[None]:
     if not _FILE_TURNS.acquire(blocking=False):
         raise UserError("The server is busy with other exports. Try again in a moment.")
     try:
-        # Fresh runs, so that what is read for the export is freed with it.
-        return export_bytes([Run(run.path) for run in runs], kind, options)
+        yield
     finally:
         _FILE_TURNS.release()
+
+
+def file_bytes(runs: Sequence[Run], kind: str, options: ExportOptions) -> bytes:
+    """Any export but a clip. It takes a few seconds at most."""
+    with _turn():
+        # Fresh runs, so that what is read for the export is freed with it.
+        return export_bytes([Run(run.path) for run in runs], kind, options)
+
+
+def results_bytes(report: Report, kind: str) -> bytes:
+    with _turn():
+        return report_bytes(report, kind)
 
 
 class _Bar(Watcher):

@@ -14,12 +14,12 @@ from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.reports import Report, default_control, run_finding
 from cpl_core.analysis.scores import ROW, run_scores
 from cpl_core.data.splits import SET_TITLES
-from cpl_core.exports.formats import report_bytes
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.charts import differences_chart, sweep_chart
 from parts.choices import LinkedChoices
-from parts.comparison_view import COLOURS_EXPLAINED, show_chart, show_verdict
+from parts.comparison_view import COLOURS_EXPLAINED, PAPER_EXPLAINED, show_chart, show_verdict
+from parts.export_work import results_bytes
 from parts.messages import as_text
 from parts.picker import play_from
 from parts.trust_view import show_trust
@@ -74,10 +74,12 @@ def show_runs(runs: Sequence[Run], folder: str, choices: LinkedChoices, controls
         metric = choices.select("metric", "Compare on", metrics, "mae", width=150)
         stem = re.sub(r"[^\w=.]+", "-", f"results {folder} {data} {part}")[:120]
         report = Report(data_sets[data], (), control, metric, part)
-        for label, kind in (("CSV", "csv"), ("LaTeX", "tex")):
-            st.download_button(
-                label, partial(report_bytes, report, kind), f"{stem}.{kind}", on_click="ignore"
+        for label, kind in (("CSV", "csv"), ("LaTeX", "tex"), ("For a paper", "zip")):
+            content, explained = (
+                partial(results_bytes, report, kind),
+                PAPER_EXPLAINED if kind == "zip" else None,
             )
+            st.download_button(label, content, f"{stem}.{kind}", help=explained, on_click="ignore")
 
     table = judge(scores, control, metric)
     if said := run_finding(data, scores, table, control, metric):

@@ -19,7 +19,12 @@ METRICS = {
     "kappa": Metric("Kappa", 1, 3, True),
     "unimodal": Metric("Unimodal %", 100, 1, True),
     "rps": Metric("RPS", 1, 4, False),
+    "within_one": Metric("Within one %", 100, 1, True),
+    "worst_class_mae": Metric("Worst class MAE", 1, 3, False),
+    "least_sensitivity": Metric("Least sensitivity %", 100, 1, True),
 }
+# These end a table, after its verdict. What release 1.0 or 1.1 stored does not have them.
+FURTHER_METRICS = tuple(METRICS)[6:]
 
 
 def count_peaks(p: np.ndarray) -> np.ndarray:

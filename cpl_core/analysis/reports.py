@@ -10,7 +10,7 @@ import pandas as pd
 
 from cpl_core.analysis import comparisons, summaries, tables, verdicts
 from cpl_core.analysis.differences import judge
-from cpl_core.analysis.metrics import METRICS
+from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS
 from cpl_core.analysis.scores import OWN_CONSTANT, comparison_scores, run_scores, table_name
 from cpl_core.data.splits import SET_TITLES, TEST
 from cpl_core.errors import UserError, unknown
@@ -22,9 +22,10 @@ from cpl_core.runs.reader import Run, UnreadableRun, read_arrays
 # Programs read these, so new ones go last.
 _COLUMNS = [
     *("method", "setting", "repeats"),
-    *(f"{name}{end}" for name in METRICS for end in ("", "_sd")),
+    *(f"{name}{end}" for name in METRICS if name not in FURTHER_METRICS for end in ("", "_sd")),
     *("difference", "ci_low", "ci_high", "verdict", "data", "part", "difference_in"),
     *("p_holm", "condition", "comparison"),
+    *(f"{name}{end}" for name in FURTHER_METRICS for end in ("", "_sd")),
 ]
 
 
@@ -129,7 +130,7 @@ class Report:
         for data, own in scores[scores["condition"] == condition].groupby("data", sort=False):
             yield str(data), judge(own, control, self.metric)
 
-    def _shown(self, table: pd.DataFrame) -> pd.DataFrame:
+    def shown(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table.index.isin([*self.methods, CONSTANT])] if self.methods else table
 
     def sections(self) -> Iterator[Section]:
@@ -151,7 +152,7 @@ class Report:
         scores, control, metric = comparison_scores(comparison), self.control_of(comparison), self.metric
         for data, table in self.judged(comparison):
             said = verdicts.verdict(data, table, control, metric)
-            yield Section(said, tables.differences_text(self._shown(table), metric))
+            yield Section(said, tables.differences_text(self.shown(table), metric))
         plain = scores[scores["condition"] == PLAIN]
         ranked = comparisons.ranked_methods(plain, metric)
         if min(ranked.shape) > 1:
@@ -183,7 +184,7 @@ class Report:
             for comparison in self.compared
             for condition in comparison_scores(comparison)["condition"].unique()
             for data, whole in self.judged(comparison, condition)
-            for table in [self._shown(whole if self.part == "test" else _validation_only(whole))]
+            for table in [self.shown(whole if self.part == "test" else _validation_only(whole))]
         ]
         found += [numbers_of(table, data=data, **naming) for data, _, table in self.judged_runs()]
         self.require_results()

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.metrics import METRICS, score_median_guess
+from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS, score_median_guess
 from cpl_core.analysis.summaries import row_choices, setting_text
 from cpl_core.methods.catalog import CONSTANT
 from cpl_core.runs.comparison import KEYS, PLAIN, Comparison
@@ -89,6 +89,7 @@ def fold_scores(scores: pd.DataFrame, folds: int, samples: dict[str, int] | None
     """From the columns of scores.csv. `samples` are the sizes of the data sets."""
     tested = scores["data"].map(samples or {}).astype(float).fillna(0) / folds
     choices: list[dict[str, Any]] = [{}] * len(scores)
+    scores = scores.assign(**{name: np.nan for name in FURTHER_METRICS if name not in scores})
     return scores.assign(setting="", choices=choices, test_share=1 / folds, tested=tested)
 
 

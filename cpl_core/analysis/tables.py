@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.analysis import comparisons
-from cpl_core.analysis.metrics import METRICS
+from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS
 from cpl_core.analysis.significance import LEVEL
 from cpl_core.methods.catalog import method_title
 
@@ -30,6 +30,12 @@ def _verdict_columns(table: pd.DataFrame, metric: str) -> dict[str, list[str]]:
     }
 
 
+def _further_last(text: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Those that no row has are left out."""
+    further = text[[METRICS[name].title for name in FURTHER_METRICS if name != metric]]
+    return text.drop(columns=further.columns).join(further.loc[:, further.ne("").any()])
+
+
 def spreads_text(table: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
     """Of `judge`, for runs: every metric as "0.412 ± 0.020", and then the verdict."""
     text: dict[str, list[object]] = {"Method": [method_title(name) for name in table.index]}
@@ -41,7 +47,8 @@ def spreads_text(table: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
             for mean, sd in table[[name, f"{name}_sd"]].to_numpy()
         ]
     verdicts = _verdict_columns(table, metric) if table["difference"].notna().any() else {}
-    return pd.DataFrame(text | {title: cells for title, cells in verdicts.items() if any(cells)})
+    text |= {title: cells for title, cells in verdicts.items() if any(cells)}
+    return _further_last(pd.DataFrame(text), metric)
 
 
 def differences_text(table: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
@@ -56,7 +63,7 @@ def differences_text(table: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
         text[described.title] = [figure_text(value, name) for value in table[name]]
     if table["hidden_found"].notna().any():
         text["Hidden class found %"] = [figure_text(value, "accuracy") for value in table["hidden_found"]]
-    return pd.DataFrame(text)
+    return _further_last(pd.DataFrame(text), metric)
 
 
 def ranks_text(ranked: pd.DataFrame) -> pd.DataFrame:

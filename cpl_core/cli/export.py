@@ -10,6 +10,7 @@ from cpl_core.cli.report import ControlOption, FolderArgument, MetricOption, res
 from cpl_core.errors import UserError, unknown
 
 if TYPE_CHECKING:
+    from cpl_core.exports.formats import ExportOptions
     from cpl_core.runs.reader import Run
 
 
@@ -40,7 +41,10 @@ def export(
     ] = "",
     plugin: PluginOption = None,
 ) -> None:
-    """Write runs as .html (the player), .svg .pdf .png (a figure), .gif .mp4 (a clip), .csv .tex .npz or .onnx."""
+    """Write runs as .html (the player), .svg .pdf .png (a figure), .gif .mp4 (a clip), .csv .tex .npz or .onnx.
+
+    A .zip holds a paper's tables and figures, of runs or of a comparison.
+    """
     from cpl_core.exports.formats import (
         ExportOptions,
         export_bytes,
@@ -56,7 +60,7 @@ def export(
     )
     kind = output.suffix.lower().removeprefix(".")
     if holds_results(kind, options) and not samples:
-        _write_results(folder, output, method or [], seed or [], control, metric)
+        _write_results(folder, output, method or [], seed or [], options)
         return
     runs = _chosen(runs_in(folder), folder, method or [], seed or [])
     if samples:
@@ -95,7 +99,7 @@ def _chosen(
 
 
 def _write_results(
-    folder: Path, output: Path, methods: list[str], seeds: list[int], control: str | None, metric: str
+    folder: Path, output: Path, methods: list[str], seeds: list[int], options: "ExportOptions"
 ) -> None:
     from cpl_core.analysis.reports import Report
     from cpl_core.analysis.summaries import left_out_notes
@@ -111,8 +115,8 @@ def _write_results(
     runs = _chosen(
         runs, folder, methods, seeds, [name for comparison in compared for name in comparison.info.methods]
     )
-    report = Report(runs, compared, control, metric, methods=methods)
-    write_bytes(output, report_bytes(report, output.suffix.lower().removeprefix(".")))
+    report = Report(runs, compared, options.control, options.metric, methods=methods)
+    write_bytes(output, report_bytes(report, output.suffix.lower().removeprefix("."), options.width))
     unused = ["Note: --seed chooses among runs. A comparison's table has all its repeats."] * bool(
         seeds and compared
     )

@@ -18,7 +18,17 @@ FolderArgument = Annotated[
 ]
 ControlOption = Annotated[str | None, typer.Option(help="The method that the others are compared with.")]
 MetricOption = Annotated[
-    Literal["accuracy", "mae", "class_mae", "kappa", "unimodal", "rps"],
+    Literal[
+        "accuracy",
+        "mae",
+        "class_mae",
+        "kappa",
+        "unimodal",
+        "rps",
+        "within_one",
+        "worst_class_mae",
+        "least_sensitivity",
+    ],
     typer.Option(help="What they are compared on."),
 ]
 

@@ -1,5 +1,7 @@
 """The pictures of results: those in a comparison's folder, and a report's as one figure."""
 
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from cpl_core.analysis import comparisons, sweeps, verdicts
@@ -16,29 +18,34 @@ from cpl_core.viewer.charts import Chart, differences_chart, map_charts, ranks_c
 _MOST_PANELS = 24
 
 
-def _differences(report: Report, comparison: Comparison) -> list[Chart]:
+def _differences(report: Report, comparison: Comparison) -> dict[str, Chart]:
     control, metric = report.control_of(comparison), report.metric
-    found = (
-        differences_chart(table, metric, verdicts.verdict(data, table, control, metric))
-        for data, table in report.judged(comparison)
-    )
-    return [chart for chart in found if chart][:_MOST_PANELS]
+    found = {
+        f"differences {data}": differences_chart(
+            report.shown(table), metric, verdicts.verdict(data, table, control, metric)
+        )
+        for data, table in islice(report.judged(comparison), _MOST_PANELS)
+    }
+    return {name: chart for name, chart in found.items() if chart}
 
 
-def _ranks(report: Report, comparison: Comparison) -> list[Chart]:
+def _ranks(report: Report, comparison: Comparison) -> dict[str, Chart]:
     scores = comparison_scores(comparison)
     plain = scores[scores["condition"] == PLAIN]
     ranked = comparisons.ranked_methods(plain, report.metric)
     if min(ranked.shape) < 2:
-        return []
+        return {}
     said = verdicts.rank_verdict(ranked, report.control_of(comparison), plain)
-    return [ranks_chart(ranked, report.metric, said)]
+    return {"ranks": ranks_chart(ranked, report.metric, said)}
 
 
-def _map(report: Report, comparison: Comparison) -> list[Chart]:
+def _map(report: Report, comparison: Comparison) -> dict[str, Chart]:
     scores = comparison_scores(comparison)
     titles = condition_titles(comparison, scores)
-    return map_charts(scores, comparison.info.folds, titles, report.metric) if set(titles) != {PLAIN} else []
+    charts = (
+        map_charts(scores, comparison.info.folds, titles, report.metric) if set(titles) != {PLAIN} else []
+    )
+    return {f"map {chart.title}": chart for chart in charts}
 
 
 _CHARTS = dict(zip(FIGURES, (_differences, _ranks, _map), strict=True))
@@ -46,7 +53,7 @@ _CHARTS = dict(zip(FIGURES, (_differences, _ranks, _map), strict=True))
 
 def picture_bytes(comparison: Comparison, name: str) -> bytes | None:
     """One of `FIGURES`, or None if the comparison has no data for it."""
-    charts = _CHARTS[name](Report(compared=[comparison]), comparison)
+    charts = list(_CHARTS[name](Report(compared=[comparison]), comparison).values())
     return charts_bytes(charts, "png", 2 if name == FIGURES[0] else 1, 160) if charts else None
 
 
@@ -58,17 +65,21 @@ def save_figures(comparison: Comparison) -> None:
             (comparison.path / name).unlink(missing_ok=True)
 
 
-def report_charts(report: Report) -> list[Chart]:
+def named_charts(report: Report) -> Iterator[tuple[str, Chart]]:
     """A comparison's three pictures; and the sweeps of runs, or their differences where nothing was swept."""
-    tested = report.compared if report.part == "test" else ()
-    charts = [
-        chart for comparison in tested for draw in _CHARTS.values() for chart in draw(report, comparison)
-    ]
+    for comparison in report.compared if report.part == "test" else ():
+        for draw in _CHARTS.values():
+            yield from draw(report, comparison).items()
     for data, _, table in report.judged_runs():
-        title = f"{data}, {SET_TITLES[report.part]}"
-        own = [sweep_chart(table, setting, report.metric, title) for setting in sweeps.swept(table)]
-        charts += own or filter(None, [differences_chart(table, report.metric, title)])
-    return charts
+        title, swept = f"{data}, {SET_TITLES[report.part]}", sweeps.swept(table)
+        for setting in swept:
+            yield f"sweep {setting} {data}", sweep_chart(table, setting, report.metric, title)
+        if not swept and (chart := differences_chart(table, report.metric, title)):
+            yield f"differences {data}", chart
+
+
+def report_charts(report: Report) -> list[Chart]:
+    return [chart for _, chart in named_charts(report)]
 
 
 def save_report_figure(report: Report, path: Path) -> None:

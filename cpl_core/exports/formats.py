@@ -20,7 +20,7 @@ from cpl_core.viewer.state import read_state, scene_keys
 from cpl_core.viewer.views import run_view
 from cpl_core.watching import SILENT, Watcher
 
-KINDS = ("html", "svg", "pdf", "png", "gif", "mp4", "csv", "tex", "npz")
+KINDS = ("html", "svg", "pdf", "png", "gif", "mp4", "csv", "tex", "zip", "npz")
 MAX_FIGURE_EPOCHS = 12
 
 
@@ -58,7 +58,7 @@ def fitting_runs(runs: Sequence[Run], kind: str, options: ExportOptions) -> list
         raise UserError("These runs have no snapshot yet. Wait for their training, or start it again.")
     if kind == "npz" and len(started) > 1:
         raise UserError(f"An .npz holds one run. Name its folder, such as {started[0].path}.")
-    return started if kind in ("csv", "tex") else started[:MAX_RUNS_IN_SCENE]
+    return started if kind in ("csv", "tex", "zip") else started[:MAX_RUNS_IN_SCENE]
 
 
 def export_notes(runs: Sequence[Run], kind: str, options: ExportOptions) -> list[str]:
@@ -71,11 +71,15 @@ def export_notes(runs: Sequence[Run], kind: str, options: ExportOptions) -> list
 
 
 def holds_results(kind: str, options: ExportOptions) -> bool:
-    return kind == "tex" or (kind == "csv" and options.table == "results")
+    return kind in ("tex", "zip") or (kind == "csv" and options.table == "results")
 
 
-def report_bytes(report: Report, kind: str) -> bytes:
-    """As tex or csv."""
+def report_bytes(report: Report, kind: str, width: float | None = None) -> bytes:
+    """As tex, csv or zip. `width` is that of the archive's figures, in inches."""
+    if kind == "zip":
+        from cpl_core.exports.paper import paper_bytes
+
+        return paper_bytes(report, width)
     return report_latex(report).encode() if kind == "tex" else csv_bytes(report.numbers())
 
 
@@ -83,7 +87,9 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
     if kind == "npz":
         return numbers.npz_bytes(runs[0], options.umap)
     if holds_results(kind, options):
-        return report_bytes(Report(runs, (), options.control, options.metric, options.part), kind)
+        return report_bytes(
+            Report(runs, (), options.control, options.metric, options.part), kind, options.width
+        )
     if kind == "csv" and options.table == "curves":
         return csv_bytes(numbers.curves_table(runs))
     if kind == "html":

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cpl_core.analysis import sweeps
 from cpl_core.analysis.differences import counterpart, judge
-from cpl_core.analysis.metrics import METRICS
+from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS
 from cpl_core.analysis.reports import Report, default_control, numbers_of
 from cpl_core.analysis.scores import ROW, fold_scores, run_scores
 from cpl_core.analysis.summaries import setting_text
@@ -51,7 +51,7 @@ def summarise(runs: Sequence[Run], part: str = "test") -> list[Row]:
         trained = [run for held in own["runs"] for run in held]
         folds = own["fold"] if runs[0].choices.get("fold") is not None else [None] * len(own)
         repeats = [f"{seed}/{fold}" for seed, fold in zip(own["repeat"], folds, strict=True)]
-        scores = own[list(METRICS)].set_axis(repeats)
+        scores = own[list(METRICS)].drop(columns=list(FURTHER_METRICS)).set_axis(repeats)
         # What `judge` needs beyond the metrics, which were a row's only columns.
         scores.attrs = {name: float(own[name].iloc[0]) for name in ("test_share", "tested")}
         rows.append(Row(str(method) if trained else MEDIAN_GUESS, own["choices"].iloc[0], trained, scores))

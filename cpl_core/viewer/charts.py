@@ -138,7 +138,7 @@ def map_charts(scores: pd.DataFrame, folds: int, titles: Mapping[str, str], metr
             "Blue is a gain and orange a loss. A star marks one beyond the noise.",
             dict(enumerate(text.columns)),
         )
-        charts.append(Chart(title, x, _rows(list(text.index)), 1.4 * len(text) + 1, cells=cells))
+        charts.append(Chart(title, x, _rows(list(text.index)), 1.4 * len(text) + 2, cells=cells))
     return charts
 
 
