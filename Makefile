@@ -12,13 +12,16 @@ ifneq ($(shell $(BIN)/python $(NEW_ENOUGH) 2>/dev/null && echo usable),usable)
 .PHONY: .venv/pyvenv.cfg .venv/installed .venv/installed-dev
 endif
 
-.PHONY: run test bundle lint lowest
+.PHONY: run quick test bundle lint lowest
 
 run: .venv/pyvenv.cfg
 	$(BIN)/python scripts/start.py
 
 test: .venv/installed-dev
 	$(BIN)/python $(PYTEST)
+
+quick: .venv/installed-dev
+	$(BIN)/python $(PYTEST) -m "not (browser or cluster or install or slow)"
 
 # These two need Node.js.
 bundle: node_modules/.package-lock.json

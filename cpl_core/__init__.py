@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from cpl_core.training.command import train as train
     from cpl_core.viewer.notebook import show as show
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 sys.meta_path.insert(0, MovedModules)
 
