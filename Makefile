@@ -21,7 +21,7 @@ test: .venv/installed-dev
 	$(BIN)/python $(PYTEST)
 
 quick: .venv/installed-dev
-	$(BIN)/python $(PYTEST) -m "not (browser or cluster or install or slow)"
+	$(BIN)/python $(PYTEST) --ignore tests/browser -m "not (browser or cluster or install or slow)"
 
 # These two need Node.js.
 bundle: node_modules/.package-lock.json

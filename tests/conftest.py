@@ -1,3 +1,4 @@
+import gc
 import os
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 from cpl_core.cli import main
 
@@ -16,6 +18,20 @@ os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTE
 
 GRADES = ["poor", "fair", "good", "superb"]
 _FILLERS, _TELLING = ["the", "film", "plot", "is", "so", "very", "cast"], ["dull", "average", "great"]
+
+
+def pytest_collection_finish():
+    # The collector would else go through all of torch again and again.
+    gc.freeze()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        # Each worker has one core, and idle threads spin.
+        threadpool_limits(1)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "ray_address" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.cluster)
 
 
 @pytest.fixture(scope="session", autouse=True)

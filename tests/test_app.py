@@ -29,12 +29,14 @@ def opened(page="explore", **query):
     return app
 
 
+@pytest.mark.slow
 def test_it_opens_on_the_five_layouts_or_on_the_users_own_runs(runs):
     assert len(opened().multiselect("picked").value) == 5
     shutil.copytree(FORMAT_1, runs / "mine")
     assert opened().multiselect("picked").value == ["runs/mine/table", "runs/mine/images"]
 
 
+@pytest.mark.slow
 def test_no_link_reaches_outside_the_runs_folder(runs, tmp_path):
     outside = shutil.copytree(FORMAT_1 / "table", tmp_path / "outside")
     runs.mkdir()
@@ -51,6 +53,7 @@ def test_a_damaged_run_gets_a_message_beside_the_others(runs):
     assert "is damaged" in app.error[0].value and app.get("bidi_component")
 
 
+@pytest.mark.slow
 def test_the_results_page_compares_with_the_chosen_control(runs, table):
     for dim in (2, 4):
         train(
@@ -76,6 +79,7 @@ def test_the_results_page_compares_with_the_chosen_control(runs, table):
     ]
 
 
+@pytest.mark.slow
 def test_read_only_mode_has_no_working_page_and_stores_nothing(runs, monkeypatch):
     monkeypatch.setenv("CPL_READ_ONLY", "1")
     for page in ("train", "predict", "what_if"):

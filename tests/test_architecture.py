@@ -22,6 +22,7 @@ import cpl_core.experiments.study.command
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", [VIEWING, HELP], ids=["viewing", "help, report and planning a study"])
 def test_neither_torch_nor_umap_is_imported(program):
     ran = subprocess.run(

@@ -45,6 +45,7 @@ def save_picture(path, shade):
     Image.new("RGB", (8, 8), (shade, 0, 0)).save(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "count", "classes"),
     [("spiral", 2400, 8), ("photos", 2100, 5), ("diamonds", 53940, 8), ("solar", 2624, 4)],

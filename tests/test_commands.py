@@ -85,6 +85,7 @@ def test_a_mistake_exits_with_2_and_its_cause(words, cause, cpl, tmp_path, monke
     assert not (tmp_path / "o").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [["train", "--help"], ["report", DEMOS / "spiral"]])
 def test_output_survives_a_narrow_encoding(words):
     narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}

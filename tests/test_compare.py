@@ -62,6 +62,7 @@ def here(monkeypatch):
     return taken
 
 
+@pytest.mark.slow
 def test_every_sample_is_tested_once_a_repeat_on_the_same_folds(tmp_path, cpl, here):
     words = dict(zip(range(3, 7), ["poor", "NA", "=good", "01"], strict=True))
     table = graded_table().assign(grade=lambda rows: rows["grade"].map(words), shop=np.arange(160) // 4)
@@ -106,6 +107,7 @@ def test_every_sample_is_tested_once_a_repeat_on_the_same_folds(tmp_path, cpl, h
     assert set(tested) == set(predictions.query("repeat == 0 and fold == 0")["id"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["soft-binomial-cosine", *RIVALS])
 def test_changing_the_test_labels_changes_no_choice(method, table, tmp_path, monkeypatch):
     request = ComparisonRequest(
@@ -167,6 +169,7 @@ def test_every_method_can_decide_by_the_median(method):
     assert predicted.tolist() == median_class(p.detach().numpy()).tolist()
 
 
+@pytest.mark.slow
 def test_it_resumes_grows_and_refuses_to_mix_experiments(table, tmp_path, here):
     class Stop(Watcher):
         def progress(self, task, done, total):
@@ -193,6 +196,7 @@ def test_it_resumes_grows_and_refuses_to_mix_experiments(table, tmp_path, here):
         compare(table, out, methods=PAIR, **BRIEF)
 
 
+@pytest.mark.slow
 def test_several_tables_give_ranks_and_a_sweep_gives_a_map(tmp_path, cpl, here):
     for folder, rows in (("a", graded_table(60).assign(note=0.5)), ("b", graded_table(60, 1))):
         (tmp_path / folder).mkdir()
@@ -215,6 +219,7 @@ def test_several_tables_give_ranks_and_a_sweep_gives_a_map(tmp_path, cpl, here):
     assert set(scores.dropna(subset="hidden_found")["condition"]) == {"hide_class=4"}
 
 
+@pytest.mark.slow
 def test_images_are_compared_and_frozen_ones_meet_the_rivals(tmp_path, here):
     images = save_images(tmp_path / "pictures", size=(32, 32))
     brief = BRIEF | {"methods": "hard-linear", "epochs": 1, "trials": 1, "inner_folds": 1, "record": False}
@@ -281,6 +286,7 @@ def test_a_method_with_its_own_learning_rate_keeps_its_control(table, tmp_path, 
     assert paired["hard-linear"] and not paired["sord"]
 
 
+@pytest.mark.slow
 def test_a_folder_only_ever_gains_results(table, tmp_path, here):
     class Cancel(Watcher):
         def progress(self, task, done, total):
@@ -323,6 +329,7 @@ def test_boosting_stops_by_the_weighed_validation_samples():
     assert weighed > 0.99 > 0.9 > plain
 
 
+@pytest.mark.slow
 def test_any_scikit_learn_estimator_takes_part(table, tmp_path, here):
     control = make_pipeline(StandardScaler(), Ridge())
     others = [
@@ -344,6 +351,7 @@ def test_any_scikit_learn_estimator_takes_part(table, tmp_path, here):
         compare(table, tmp_path / "other", methods=[StandardScaler()])
 
 
+@pytest.mark.slow
 def test_the_number_of_grades_can_be_swept(tmp_path, here):
     asked = BRIEF | {"trials": 1, "inner_folds": 1, "record": False, "methods": ["regression"]}
     result = compare(graded_table(), tmp_path, label="size", bins=3, sweep={"bins": ["6"]}, **asked)

@@ -332,6 +332,7 @@ def test_doubt_grows_with_the_distance_of_a_label():
     assert certain == 0 < right < tied < near < far < 1
 
 
+@pytest.mark.slow
 def test_the_audit_finds_moved_labels(tmp_path, cpl):
     frame = graded_table(240).assign(id=[f"=cup{row}" for row in range(240)])
     frame.loc[[4, 8, 12], "grade"], frame.loc[[7, 11], "grade"] = 6, 4

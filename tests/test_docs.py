@@ -7,8 +7,6 @@ import re
 import shlex
 import shutil
 
-import nbclient
-import nbformat
 import pandas as pd
 import pytest
 
@@ -32,6 +30,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_readmes_commands(tmp_path, cpl):
     commands = [shlex.split(line) for block in blocks(README, "sh") for line in block.splitlines()]
     # `cpl app` never returns; tests/browser/test_installed.py drives it.
@@ -41,6 +40,7 @@ def test_the_readmes_commands(tmp_path, cpl):
     assert pd.read_csv("predictions.csv")["prediction"].nunique() == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
@@ -52,6 +52,7 @@ def test_the_python_examples(page, tmp_path):
     assert {run.status for run in runs} == {"finished"} and not broken
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path, cpl):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     steps = record_tutorial.commands(record_tutorial.TUTORIAL)
@@ -61,7 +62,11 @@ def test_the_tutorial(tmp_path, cpl):
     assert {"prediction", "low", "high"} < set(pd.read_csv("graded.csv"))
 
 
+@pytest.mark.slow
 def test_the_notebook(tmp_path, monkeypatch):
+    import nbclient
+    import nbformat
+
     shutil.copy(ROOT / "examples" / "diamonds.csv", tmp_path)
     for name in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR"):
         monkeypatch.setenv(name, str(tmp_path / name))
@@ -87,6 +92,7 @@ def test_the_guide_shows_the_example_layout_as_it_is():
     )
 
 
+@pytest.mark.slow
 def test_the_study_file(tmp_path, cpl):
     (tmp_path / "study.toml").write_text(*blocks(ROOT / "docs" / "studies.md", "toml"), "utf-8")
     cpl("study", "study.toml", "--out", "runs", "--workers", 1)

@@ -21,6 +21,7 @@ from tests.test_nothing_lost import FORMAT_1
 SPIRAL = DEMOS / "spiral"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "sign"), [("svg", b"<svg"), ("pdf", b"FontFile2")])
 def test_vector_figures(kind, sign, cpl, tmp_path):
     cpl("export", DEMOS / "photos", "-o", tmp_path / f"f.{kind}", "--epochs", "1,24", "--view", "umap")
@@ -36,6 +37,7 @@ def test_a_figure_is_as_wide_as_asked_and_holds_every_class_colour(cpl, tmp_path
     assert "no kind of export 'doc'" in cpl("export", SPIRAL, "-o", tmp_path / "f.doc", status=2).err
 
 
+@pytest.mark.slow
 def test_clips_move(cpl, tmp_path):
     for kind in ("gif", "mp4"):
         cpl("export", FORMAT_1, "-o", tmp_path / f"clip.{kind}")
@@ -90,6 +92,7 @@ def test_a_scene_holds_the_runs_numbers_and_shared_samples_once():
     )
 
 
+@pytest.mark.slow
 def test_of_a_long_and_wide_run_only_what_is_shown_is_read(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     with Recorder(tmp_path, np.arange(800) % 3) as recorder:

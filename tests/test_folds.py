@@ -78,6 +78,7 @@ def test_folds_without_a_fold_train_them_all(table, tmp_path, cpl):
         train(table, tmp_path / "one", folds=3, fold=2, **QUICK)
 
 
+@pytest.mark.slow
 def test_a_study_sweeps_folds_and_hardships(table, tmp_path, cpl):
     (tmp_path / "study.toml").write_text(
         'methods = ["hard-linear"]\n[data]\nsource = "graded.csv"\nlabel = "grade"\nfolds = 2\n'

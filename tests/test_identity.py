@@ -223,6 +223,7 @@ def test_a_run_is_known_by_the_settings_that_it_used(table, tmp_path):
         train(table, tmp_path, **asked | {"alpha": 1})
 
 
+@pytest.mark.slow
 def test_a_frozen_model_that_changed_on_its_hub_is_named(tmp_path, monkeypatch):
     hub, images, other = (
         tmp_path / "hub",
@@ -250,6 +251,7 @@ def test_a_frozen_model_that_changed_on_its_hub_is_named(tmp_path, monkeypatch):
     assert not np.allclose(fresh.arrays(0)["features"], open_run(run.path).arrays(0)["features"])
 
 
+@pytest.mark.slow
 def test_so_is_a_text_encoder(encoder, tmp_path, monkeypatch):
     from transformers import AutoConfig, AutoModel, AutoTokenizer
 

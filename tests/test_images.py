@@ -71,6 +71,7 @@ def test_an_image_over_the_limit_is_refused(tmp_path, monkeypatch):
         load_dataset(DataSpec(source=str(save_images(tmp_path))))
 
 
+@pytest.mark.slow
 def test_full_size_images_are_never_all_in_memory(tmp_path):
     for index in range(60):
         (tmp_path / "data" / str(index % 2)).mkdir(parents=True, exist_ok=True)

@@ -99,6 +99,7 @@ class Shaken(Dataset):
         return row % 3 + 0.1 * torch.randn(2, 5, dtype=torch.float64), row % 3
 
 
+@pytest.mark.slow
 def test_a_dataset_reaches_an_own_network_unchanged_and_repeats(tmp_path):
     def make(channels):
         return nn.Sequential(nn.Conv1d(channels, 4, 3), nn.BatchNorm1d(4), nn.Flatten(), nn.LazyLinear(6))
@@ -179,6 +180,7 @@ def test_an_own_network_on_images_may_use_view(tmp_path):
     assert run.status == "finished"
 
 
+@pytest.mark.slow
 def test_local_weights_and_a_hub_name_give_the_same_model(tmp_path, monkeypatch):
     images, model, folder = save_images(tmp_path / "in"), timm.create_model("test_resnet"), tmp_path / "model"
     timm.models._hub.save_for_hf(model, folder, safe_serialization=True)
@@ -201,6 +203,7 @@ def test_local_weights_and_a_hub_name_give_the_same_model(tmp_path, monkeypatch)
         train(images, tmp_path / "bad", **asked, **ways[0])
 
 
+@pytest.mark.slow
 def test_a_frame_and_a_function_reach_a_comparisons_workers(tmp_path):
     protocol = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1, "workers": 1, "epochs": 1}
     result = compare(
@@ -210,6 +213,7 @@ def test_a_frame_and_a_function_reach_a_comparisons_workers(tmp_path):
     assert result.runs("cups")[0].info.own_backbone
 
 
+@pytest.mark.slow
 def test_the_estimator_takes_a_frame_as_it_is_and_leaves_runs(tmp_path):
     frame = named_frame().astype({"weight": "Float64"})
     inputs, asked = frame.drop(columns="grade"), {"epochs": 12, "random_state": 0, "lr": 0.01}

@@ -46,6 +46,7 @@ def test_polling_starts_no_second_worker_while_the_first_is_starting(table, tmp_
     assert len(workers) == 1
 
 
+@pytest.mark.slow
 def test_a_job_outlives_its_worker_and_can_be_cancelled_and_resumed(table, tmp_path):
     queue, request = Queue(tmp_path, "train"), request_for(table, tmp_path / "out", epochs=150, batch_size=8)
 

@@ -55,6 +55,7 @@ def committed(folder):
     return len(runs[0].epochs) if runs else -1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_a_process_killed_at_several_points_resumes_to_the_same_numbers(table, tmp_path):
     command = [sys.executable, "-m", "cpl_core", "train", table, "--out", tmp_path / "broken", "--no-umap"]
@@ -83,6 +84,7 @@ def test_a_process_killed_at_several_points_resumes_to_the_same_numbers(table, t
     assert_same_run(resumed, whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_images", [False, True])
 def test_a_disk_that_fills_at_any_write_loses_nothing(on_images, table, tmp_path, monkeypatch):
     data = save_images(tmp_path / "images") if on_images else table
@@ -187,6 +189,7 @@ def test_runs_of_format_2_open_whole_and_resume(table, tmp_path):
     np.testing.assert_allclose(resumed.arrays(-1)["p"], run.arrays(-1)["p"], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_stack_broken_off_anywhere_resumes_each_run_from_its_own_step(table, tmp_path, monkeypatch):
     monkeypatch.setattr(recording, "_COMMIT_PATIENCE", 0)
     options = OPTIONS | {
@@ -274,6 +277,7 @@ def test_an_unfinished_run_that_is_cut_short_is_trained_again(pattern, table, tm
     assert_same_run(*(train(table, tmp_path / name, epochs=4, **OPTIONS)[0] for name in ("cut", "whole")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

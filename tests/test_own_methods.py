@@ -73,6 +73,7 @@ def weights(run):
     return read_arrays(run.path / "weights.safetensors")
 
 
+@pytest.mark.slow
 def test_own_methods_train_the_same_stacked_alone_and_resumed(table, tmp_path):
     class Breaking(Watcher):
         def training(self, run, share, done, total):
@@ -99,6 +100,7 @@ def test_own_methods_train_the_same_stacked_alone_and_resumed(table, tmp_path):
     np.testing.assert_allclose(predict(stacked[0], table).iloc[:, 2:], best, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_only_code_that_is_named_runs(zigzag, table, tmp_path, cpl, monkeypatch):
     mark, run = tmp_path / "ran", tmp_path / "runs" / "zigzag-seed0"
     words = ["train", table, "--out", run.parent, "--method", f"{zigzag}:Zigzag", "--epochs", 3, "--no-umap"]
@@ -125,6 +127,7 @@ def test_only_code_that_is_named_runs(zigzag, table, tmp_path, cpl, monkeypatch)
     assert "very code" in cpl(*predicting, "--plugin", zigzag).err
 
 
+@pytest.mark.slow
 def test_an_option_is_swept_in_a_study(zigzag, table, tmp_path, cpl):
     study = f'methods = ["my layouts.py:Zigzag"]\n[data]\nsource = "{table.name}"\n[settings]\nepochs = 1\n'
     (tmp_path / "study.toml").write_text(f"{study}[sweep]\nheight = [0, 2]")
@@ -135,6 +138,7 @@ def test_an_option_is_swept_in_a_study(zigzag, table, tmp_path, cpl):
     assert [np.linalg.matrix_rank(proxies, 1e-4) for proxies in (flat, tall)] == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_class_that_no_worker_can_import_is_tuned_and_compared_with_its_control(
     table, tmp_path, monkeypatch
 ):

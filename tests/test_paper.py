@@ -42,6 +42,7 @@ def test_latex_has_the_best_in_bold_and_the_verdicts_marked(tmp_path):
     assert re.search(r"^Regression.*textbf{[67]\d\.\d}", first, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_a_comparison_gives_its_differences_ranks_and_map_at_a_columns_width(tmp_path, cpl):
     store_comparison(tmp_path / "c", MAES, data=("é", "ü"), conditions=("plain", "train_size=40"))
     cpl("export", tmp_path / "c", "-o", tmp_path / "paper.zip")
@@ -51,6 +52,7 @@ def test_a_comparison_gives_its_differences_ranks_and_map_at_a_columns_width(tmp
     )
 
 
+@pytest.mark.slow
 def test_runs_give_curves_confusion_matrices_and_p_against_q(tmp_path, cpl):
     cpl(
         "export", DEMOS / "hidden-grade", "-o", tmp_path / "paper.zip", "--width", 4, "--method", "regression"

@@ -19,6 +19,7 @@ LABELS = np.arange(30) % 3
 FEATURES = LABELS[:, None] + np.random.default_rng(0).normal(0, 0.1, (30, 4))
 
 
+@pytest.mark.slow
 @parametrize_with_checks([CPLClassifier(device="cpu")])
 @pytest.mark.filterwarnings("ignore:The order of")
 def test_scikit_learns_estimator_checks(estimator, check):
@@ -34,6 +35,7 @@ def test_the_estimator_follows_the_given_order_and_not_the_alphabet():
         CPLClassifier(epochs=1).fit(FEATURES, np.array(order)[LABELS])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "example", sorted(path.name for path in EXAMPLES.glob("*.py") if path.stem != "zigzag")
 )

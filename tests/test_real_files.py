@@ -320,6 +320,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.tuples(st.integers(0, 48), st.sampled_from(list(FAULTS))), max_size=12),
     st.booleans(),

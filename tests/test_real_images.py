@@ -42,6 +42,7 @@ def save_shades(folder, suffix, convert, ranks=range(3)):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("suffix", "convert", "levels"),
     [
@@ -143,6 +144,7 @@ def same_names(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_another_table_never_gets_the_training_images(same_names):
     reading = {"images": same_names / "train", "image_column": "image"}
     (run,) = train(same_names / "train.csv", same_names / "out", **reading, **ONE_RUN)

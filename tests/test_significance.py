@@ -26,6 +26,7 @@ def scores_of(maes, data="d", condition="plain", val=None):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "methods"), [(least_squares, 2), (nearest_neighbour, 2), (least_squares, 6)]
 )

@@ -61,10 +61,11 @@ def test_a_run_does_not_depend_on_its_neighbours_nor_they_on_its_numbers(name):
         {"seed": 1, "rows": 94, "lr": 0.01, "alpha": 1, "scale": 2, "tau_poisson": 0.5, "freeze": True},
         {"seed": 2, "weight_decay": 0.5, "tau_binomial": 0.5, "balance": True, "average": 1, "freeze": True},
     ]
-    own = [options | {"batch_size": 20} for options in own]
+    # Adam would blow rounding up to a whole step wherever a gradient is near zero.
+    own = [options | {"batch_size": 20, "optimizer": "sgd"} for options in own]
     together = trained(learner("corn", **own[1]), *(learner(name, **options) for options in own))[1:]
     for options, member in zip(own, together, strict=True):
-        assert_close(member.judged.weights(), trained(learner(name, **options))[0].judged.weights())
+        assert_close(member.judged.weights(), trained(learner(name, **options))[0].judged.weights(), 1e-5)
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
@@ -122,6 +123,7 @@ def test_averaged_weights_follow_the_models_and_leave_its_steps_alone():
     np.testing.assert_equal(averaged.model.weights(), plain.model.weights())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"methods": ["poes", "hard-linear"], "seeds": [0, 1]}, {"backbone": "cnn", "augment": "strong"}],
@@ -144,6 +146,7 @@ def test_recording_never_changes_the_model(options, table, tmp_path):
             assert run.progress.measures["test"] == other.progress.measures["test"]
 
 
+@pytest.mark.slow
 def test_the_best_of_all_epochs_is_kept_and_is_a_snapshot(table, tmp_path):
     runs = train(
         table, tmp_path, methods=["upl-cosine"], seeds=range(6), epochs=30, snapshots=4, lr=0.05, **QUICK
@@ -158,6 +161,7 @@ def test_the_best_of_all_epochs_is_kept_and_is_a_snapshot(table, tmp_path):
     assert {run.epochs[run.progress.best] for run in runs} - set(recording_steps(30, 1, 4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cap", "sizes"), [((), [6]), (("--stack", 4), [3, 3]), (("--stack", 1), [1] * 6)])
 def test_runs_are_stacked_unasked_and_the_flag_caps_it(cap, sizes, table, tmp_path, cpl, monkeypatch):
     stacks, real = [], runner.train_stack

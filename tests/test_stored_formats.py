@@ -44,7 +44,8 @@ def test_a_comparison_of_ones_own_layout_resumes_with_nothing_trained_again(tabl
     monkeypatch.setattr("cpl_core.training.runner.train_stack", None)
     asked = {"methods": [zigzag], "epochs": 2, "snapshots": 2, "tracked": 10, "width": 4, "dim": 2}
     result = compare(table, out, folds=2, repeats=1, trials=2, inner_folds=1, **asked)
-    pd.testing.assert_frame_equal(pd.read_csv(out / "scores.csv").query("method != 'constant'"), before)
+    after = pd.read_csv(out / "scores.csv").query("method != 'constant'")
+    pd.testing.assert_frame_equal(after[before.columns], before)
 
     chosen = json.loads(before.query("method == 'zigzag'")["settings"].iloc[0])
     (run,) = train(

@@ -31,6 +31,7 @@ settings = { epochs = 60, batch_size = 8 }
 """
 
 
+@pytest.mark.slow
 def test_a_study_carries_on_past_failures_skips_what_is_finished_and_reports(table, tmp_path, cpl):
     (tmp_path / "s.toml").write_text(SWEEP)
     command = ("study", tmp_path / "s.toml", "--out", tmp_path / "out", "--device", "cpu", "--workers", 1)
@@ -95,7 +96,13 @@ def test_the_committed_studies_expand(tmp_path):
     }
     assert (
         counts.items()
-        >= {"historical-color": 150, "adience": 75, "aesthetics": 300, "wine": 85, "sweep-alpha": 280}.items()
+        >= {
+            "historical-color": 150,
+            "adience": 75,
+            "aesthetics": 300,
+            "wine": 130,
+            "sweep-alpha": 280,
+        }.items()
     )
 
 
@@ -147,7 +154,8 @@ def test_ray_ends_a_gpu_worker_after_its_task(table, tmp_path, monkeypatch):
     assert (submitted[0]._num_gpus, submitted[0]._max_calls) == (1, 1)
 
 
-@pytest.mark.parametrize("where", ["local", "two Ray nodes"])
+@pytest.mark.slow
+@pytest.mark.parametrize("where", ["local", pytest.param("two Ray nodes", marks=pytest.mark.cluster)])
 def test_a_killed_worker_costs_no_run(where, table, tmp_path, request):
     address = None if where == "local" else request.getfixturevalue("ray_address")
     (tmp_path / "s.toml").write_text(LONG)

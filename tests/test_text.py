@@ -12,6 +12,7 @@ from tests.conftest import reviews
 QUICK = {"methods": ["hard-semicircular"], "umap": False, "snapshots": 2, "dim": 4}
 
 
+@pytest.mark.slow
 def test_frozen_text_trains_is_cached_and_predicts_in_any_form(encoder, tmp_path, cpl, monkeypatch):
     frame, own = reviews(), shutil.copytree(encoder, tmp_path / "my encoder")
     frame.loc[0, "review"], frame.loc[1, "review"] = 'the "plot" ' * 9 + "\n=dull", None
@@ -46,6 +47,7 @@ def test_frozen_text_trains_is_cached_and_predicts_in_any_form(encoder, tmp_path
         predict(run, texts)
 
 
+@pytest.mark.slow
 def test_a_fine_tuned_encoder_is_stored_with_its_run(encoder, tmp_path):
     frame = reviews()
     asked = QUICK | {"backbone": encoder, "fine_tune": True, "lr": 0.01, "batch_size": 4}

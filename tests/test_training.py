@@ -21,9 +21,18 @@ def one_run(data, out, method="hard-linear", **options):
     return train(data, out, methods=[method], **QUICK | options)[0]
 
 
+@pytest.fixture(scope="module")
+def run_of_each(tmp_path_factory):
+    """One stack, which costs far less than a run for each test."""
+    graded_table().to_csv(table := tmp_path_factory.mktemp("each") / "graded.csv", index=False)
+    quick = {"epochs": 25, "batch_size": 16, "dim": 2, "snapshots": 6, "umap": False, "device": "cpu"}
+    return table, dict(zip(METHODS, train(table, table.parent, methods=["all"], **quick), strict=True))
+
+
 @pytest.mark.parametrize("name", METHODS)
-def test_every_method_learns_plays_and_predicts_with_its_best_epoch(name, table, tmp_path):
-    run = one_run(table, tmp_path, name, epochs=25, batch_size=16, dim=2)
+def test_every_method_learns_plays_and_predicts_with_its_best_epoch(name, run_of_each):
+    table, runs = run_of_each
+    run = runs[name]
     assert (
         run.status == "finished" and run.progress.measures["test"]["mae"] < run.info.median_guess["mae"] / 2
     )
@@ -86,6 +95,7 @@ def test_a_loss_that_stops_being_finite_ends_only_that_run(table, tmp_path):
     assert np.isfinite(runs[0].arrays(-1)["features"]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -153,6 +163,7 @@ def test_the_default_batch_gives_small_and_large_tables_a_sensible_number_of_ste
     assert resolve_settings(Settings(), pd.DataFrame(index=range(rows))).batch_size == batch_size
 
 
+@pytest.mark.slow
 def test_weights_weigh_the_loss(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=600), "grade": np.arange(600) % 10 // 9})
@@ -184,6 +195,7 @@ def test_labels_that_are_no_class_indices_get_one_clear_error(name):
     assert method.loss(features, labels.float()).isfinite()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "side", "size"),
     [
@@ -199,6 +211,7 @@ def test_images_get_the_nearest_size_that_a_timm_model_takes(name, side, size):
     assert image_recipe(Settings(backbone=name, image_size=side), images).input_size == size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("freeze", [False, True])
 def test_a_model_of_a_fixed_size_trains_and_predicts_at_another(freeze, tmp_path):
     folder = save_images(tmp_path / "data")

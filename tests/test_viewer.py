@@ -30,6 +30,7 @@ def has_colour(picture, colour):
     return (np.abs(np.array(picture.convert("RGB"), int) - colour).max(axis=2) < 40).any()
 
 
+@pytest.mark.slow
 def test_a_clip_and_a_figure_take_the_scenes_colours_and_name_what_they_lack(cpl, tmp_path):
     amber = COLOUR_KEYS["error"][1][1]
     cpl("export", FORMAT_1 / "table", "-o", tmp_path / "clip.gif", "--scene", "colour=error")
@@ -54,6 +55,7 @@ def test_names_in_any_script_are_drawn_or_explained_with_no_raw_warning(kind, cp
     assert "No font on this machine" in printed and ("轻度" in printed) == (fonts.legible("轻度") == "…")
 
 
+@pytest.mark.slow
 def test_a_site_replaces_only_its_own_files(cpl, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     assert "holds other files" in cpl("site", LINE, "--out", tmp_path, status=2).err

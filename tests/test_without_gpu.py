@@ -86,6 +86,7 @@ def fake_cuda(monkeypatch):
         yield
 
 
+@pytest.mark.slow
 def test_a_stack_of_every_method_keeps_to_the_device_and_never_waits_for_it(fake_cuda):
     losses = table_stack(CUDA).advance(2)
     assert len(losses) == 2 * len(METHODS) and all(term.is_cuda for run in losses for term in run.values())
@@ -138,6 +139,7 @@ def lacking_on_mps(operators):
     return {name for name in operators if name in entries and not has_kernel(name)}
 
 
+@pytest.mark.slow
 def test_apples_mps_has_every_operator_of_a_step_and_its_backward_pass():
     stacks = table_stack(CPU), image_stack(CPU, "sgd")
     with Operators() as operators:
@@ -202,11 +204,13 @@ def brief_check(monkeypatch):
     monkeypatch.setattr(check, "_SAMPLES", 100)
 
 
+@pytest.mark.slow
 def test_check_passes_where_the_device_agrees(brief_check, cpl):
     printed = cpl("check", "--device", "cpu")
     assert printed.out.count("yes") == 6 and "Samples trained on in a second" in printed.out
 
 
+@pytest.mark.slow
 def test_check_fails_and_names_what_does_not_agree(brief_check, cpl, monkeypatch):
     real = Sord.losses
 

@@ -13,7 +13,7 @@ ELSEWHERE = re.compile(r"^https?://(?!127\.0\.0\.1:)")
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "page" in getattr(item, "fixturenames", ()):
+        if "browser" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.browser)
 
 
