@@ -34,7 +34,7 @@ def test_latex_has_the_best_in_bold_and_the_verdicts_marked(tmp_path):
     overview, first, *_ = report_latex(Report(compared=[comparison])).split("end{table*}")
     assert r"Method & a\_1 & Method" in overview
     for table in (overview, first):
-        rows = {row.split(" & ")[0]: row.split(" & ")[1] for row in table.splitlines() if " & " in row}
+        rows = dict(row.split(" & ")[:2] for row in reversed(table.splitlines()) if " & " in row)
         assert re.fullmatch(r"\\textbf{0\.\d+}.*ast.*", rows["Hard-Linear"])
         assert re.fullmatch(r"0\.\d+.*dagger.*", rows["Regression"])
         assert re.fullmatch(r"0\.\d+", rows["UPL, Euclidean"])

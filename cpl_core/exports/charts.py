@@ -44,7 +44,8 @@ def _draw_cells(axes: Axes, cells: Cells) -> None:
     axes.imshow(cells.values, colours, vmin=-1, vmax=1, aspect="auto")
     for (row, column), text in np.ndenumerate(cells.texts):
         weight = "bold" if cells.is_bold[row, column] else None
-        axes.text(column, row, text, ha="center", va="center", weight=weight)
+        axes.text(column, row, text, ha="center", va="center", weight=weight, size="small")
+    axes.tick_params("x", labelsize="small")
 
 
 def _wrapped(text: str, inches: float) -> str:
