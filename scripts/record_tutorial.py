@@ -11,6 +11,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from cpl_core.methods.catalog import STARTING_METHODS
 from tests.processes import QUIET_BROWSER, ROOT, STREAMLIT, browser_path, serving
 
 TUTORIAL, PICTURES = ROOT / "docs" / "tutorial.md", ROOT / "docs" / "pictures"
@@ -24,9 +25,7 @@ def commands(page: Path) -> list[list[str]]:
 
 
 def _photograph_player(runs: Path, file: Path) -> None:
-    query = "&".join(
-        f"run=runs/cut/{name}-seed0" for name in ("upl-euclidean", "hard-linear", "hard-semicircular")
-    )
+    query = "&".join(f"run=runs/cut/{name}-seed0" for name in STARTING_METHODS)
     with serving([STREAMLIT, "run", "app/main.py"], runs) as (address, _), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=browser_path(), args=QUIET_BROWSER)
         page = browser.new_page(viewport={"width": 1200, "height": 720})

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from cpl_core.errors import UserError
-from cpl_core.methods.catalog import FIGURE_METHODS, METHODS, method_names, method_title
+from cpl_core.methods.catalog import METHODS, STARTING_METHODS, method_names, method_title
 from cpl_core.methods.own import installed_methods
 from cpl_core.settings import HARDSHIPS, DataSpec, MethodOptions, Settings, TrainingRequest
 from cpl_core.training.defaults import with_backbone
@@ -23,7 +23,8 @@ def choose_methods(default: tuple[str, ...]) -> list[str]:
         default,
         format_func=method_title,
         accept_new_options=True,
-        help="For a method of your own, type FILE.py:Class and press Enter.",
+        help="The centred and the spaced line are this project's own, and not the paper's. "
+        "For a method of your own, type FILE.py:Class and press Enter.",
         wrap=True,
         **kept("methods"),
     )
@@ -33,7 +34,10 @@ def choose_methods(default: tuple[str, ...]) -> list[str]:
 
 def choose_training(data: tuple[DataSpec, Preview] | None) -> TrainingRequest | None:
     """None while the data is open. The settings can be chosen meanwhile, and stay."""
-    methods, main = choose_methods(FIGURE_METHODS), _MAIN_FOR_TEXT if data and data[0].text_column else _MAIN
+    methods, main = (
+        choose_methods(STARTING_METHODS),
+        _MAIN_FOR_TEXT if data and data[0].text_column else _MAIN,
+    )
     options = field_grid(Settings, main)
     with st.expander("The methods' constants"):
         options |= field_grid(Settings, [*MethodOptions.model_fields, "set"])

@@ -6,7 +6,7 @@ from cpl_core.cli.console import progress_bars, say
 from cpl_core.cli.options import RUNNING, DeviceOption, StackOption, data_spec, given, options_of
 from cpl_core.cli.report import print_results
 from cpl_core.data.builtin import BUILTIN
-from cpl_core.methods.catalog import METHODS
+from cpl_core.methods.catalog import METHODS, OWN_LINES
 from cpl_core.settings import DataSpec, Settings, TrainingRequest
 
 
@@ -21,7 +21,7 @@ def train(
         list[str] | None,
         typer.Option(
             help="Repeat for several. The first eight by default; all; FILE.py:Class for your own; "
-            f"or {', '.join(METHODS)}."
+            f"or {', '.join(METHODS)}. {' and '.join(OWN_LINES)} are this project's own."
         ),
     ] = None,
     seed: Annotated[list[int] | None, typer.Option(help="Repeat for several.", show_default="0")] = None,

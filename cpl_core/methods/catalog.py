@@ -72,6 +72,8 @@ _OTHER_TITLES = RIVALS | {
     BEST_CPL: "CPL, chosen on validation",
     BEST_BASELINE: "Baseline, chosen on validation",
 }
+# Where a newcomer starts: the control, and the two layouts with the best validation ranks on the classic tables.
+STARTING_METHODS = (CONTROLS["euclidean"], *OWN_LINES)
 # The five layouts of the authors' figure.
 FIGURE_METHODS = (
     "upl-euclidean",
