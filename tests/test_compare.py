@@ -23,6 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from cpl_core import METHODS, DataSpec, Settings, UserError, compare, create_method, train
 from cpl_core.analysis.metrics import median_class
+from cpl_core.analysis.reports import condition_titles
 from cpl_core.cli.options import comparison_line
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.splits import TEST
@@ -356,4 +357,5 @@ def test_the_number_of_grades_can_be_swept(tmp_path, here):
     asked = BRIEF | {"trials": 1, "inner_folds": 1, "record": False, "methods": ["regression"]}
     result = compare(graded_table(), tmp_path, label="size", bins=3, sweep={"bins": ["6"]}, **asked)
     assert result.predictions.groupby("condition")["label"].nunique().to_dict() == {"plain": 3, "bins=6": 6}
+    assert list(condition_titles(result, result.scores).values()) == ["3 grades", "6 grades"]
     assert len(result.info.data["data"].classes) == 3

@@ -45,6 +45,9 @@ def default_control(methods: Collection[str]) -> str:
 
 def condition_titles(comparison: Comparison, scores: pd.DataFrame) -> dict[str, str]:
     conditions = comparison.info.conditions
+    grades = {len(data.classes) for data in comparison.info.data.values()}
+    if len(grades) == 1 and any("bins" in changed for changed in conditions.values()):
+        conditions = conditions | {PLAIN: {"bins": grades.pop()}}
     return {name: verdicts.condition_title(conditions[name]) for name in scores["condition"].unique()}
 
 

@@ -20,6 +20,7 @@ def condition_title(changed: Mapping[str, Any]) -> str:
         if name == "label_noise":
             return f"{100 * value:g}% wrong labels"
         titles = {"train_size": "{} samples", "hide_class": "class {} hidden", "dim": "D = {}"}
+        titles["bins"] = "{} grades"
         return titles.get(name, f"{name.replace('_', ' ')} {{}}").format(value)
     return "as it is"
 
