@@ -1,6 +1,7 @@
 """From the table of scores to differences and verdicts. Seeds and folds take the same way."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def estimates(
     table = pd.DataFrame(found, columns=["mean", "low", "high", "p", "p_holm"], dtype=float)
     family = table["p"].notna() & (True if beside is None else ~beside)
     table["p_holm"] = (table["p"] * table["p"].count()).clip(upper=1)
-    members = [gaps[place] for place in np.flatnonzero(family)]
+    members = list(compress(gaps, family))
     table.loc[family, "p_holm"] = family_p(members, table["p"][family].to_numpy())
     return _with_verdicts(table, gaps, metric)
 

@@ -47,7 +47,7 @@ def spreads_text(table: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
             for mean, sd in table[[name, f"{name}_sd"]].to_numpy()
         ]
     verdicts = _verdict_columns(table, metric) if table["difference"].notna().any() else {}
-    text |= {title: cells for title, cells in verdicts.items() if any(cells)}
+    text |= {title: list(cells) for title, cells in verdicts.items() if any(cells)}
     return _further_last(pd.DataFrame(text), metric)
 
 

@@ -55,7 +55,7 @@ def train(
         with compiling_meanwhile(umap), progress_bars() as watcher:
             runs = carry_out(request, watcher)
     except MethodsFailed as error:
-        runs, failure = error.runs, error
+        runs, failure = list(error.runs), error
     print_results(runs)
     if failure:
         say(str(failure), "red")
