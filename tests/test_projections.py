@@ -159,25 +159,29 @@ def test_umap_draws_features_that_have_collapsed(features, neighbors):
         assert np.isfinite(points).all() and points.std(axis=0).min() > 0.01 and 0 <= trust <= 1
 
 
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore")
-def test_the_graph_the_kernel_and_the_pictures_are_as_umap_learns():
-    umap, gains = pytest.importorskip("umap.umap_"), []
+def compare_with_umap_learn():
+    from umap import umap_
+
     for min_dist in (0, 0.1, 0.99):
-        assert kernel_constants(min_dist) == pytest.approx(umap.find_ab_params(1, min_dist), rel=1e-4)
+        assert kernel_constants(min_dist) == pytest.approx(umap_.find_ab_params(1, min_dist), rel=1e-4)
     for rng in map(np.random.default_rng, range(3)):
         clusters = three_clusters(rng)
         doubled = np.tile(rng.integers(0, 99, (100, 4)), (2, 1)).astype(float)
         rolled, _ = make_swiss_roll(400, random_state=rng.integers(99))
         for features, count in ((clusters, 15), (clusters, 3), (doubled, 15), (rolled, 15)):
             near = Neighbourhoods(features, count)
-            theirs = umap.UMAP(count, precomputed_knn=(near.indices, near.distances), random_state=0).fit(
-                features
-            )
-            np.testing.assert_allclose(fuzzy_graph(near).toarray(), theirs.graph_.toarray(), atol=3e-3)
-            _, trust = MovingUmap(UmapSettings(neighbors=count)).picture(features)
-            gains.append(trust - near.trustworthiness(theirs.embedding_))
-    assert np.mean(gains) > -0.005
+            known = {"knn_indices": near.indices, "knn_dists": near.distances}
+            theirs, *_ = umap_.fuzzy_simplicial_set(features, count, None, "euclidean", **known)
+            np.testing.assert_allclose(fuzzy_graph(near).toarray(), theirs.toarray(), atol=3e-3)
+
+
+@pytest.mark.slow
+def test_the_graph_and_the_kernel_are_umap_learns():
+    # As plain Python it takes seconds, where compiling takes minutes. The benchmark compares the pictures.
+    program = "from tests.test_projections import compare_with_umap_learn as compare; compare()"
+    subprocess.run(
+        [sys.executable, "-c", program], cwd=ROOT, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True
+    )
 
 
 @pytest.mark.slow
