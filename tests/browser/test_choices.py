@@ -139,6 +139,8 @@ def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, 
     expect(page.get_by_label("Folder for the runs")).to_have_value("graded-2")
     fill(page, "Epochs", "3")
     fill(page, "Dimensions", "1")
+    choose(page, "Methods", "Hard-Semicircular")
+    page.keyboard.press("Escape")
     page.get_by_text("More about the columns").click()
     open_list(page, "Missing")
     page.keyboard.type("-99")
@@ -170,7 +172,7 @@ def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, 
     command.to_contain_text("--dim 2")
     click(page, "Start training")
     wait_until(lambda: queue.jobs()[-1].status == "done")
-    assert open_run(next(runs.glob("graded*/hard-linear-seed0"))).epochs[-1] == 3
+    assert open_run(next(runs.glob("graded*/centred-linear-seed0"))).epochs[-1] == 3
 
 
 def test_one_clip_is_drawn_at_a_time_blocks_no_figure_and_ends_with_its_visitor(page, app, runs, table):

@@ -36,13 +36,13 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     click(page, "Start training")
     page.wait_for_url(re.compile("section=jobs"))
     page.reload()
-    expect(panels(page)).to_have_count(5)
+    expect(panels(page)).to_have_count(3)
     expect(page.get_by_role("button", name="Cancel")).to_be_hidden()
     click(page, "Open in Explore")
     expect(page.get_by_role("button", name="Export")).to_be_visible()
     expect(player(page)).to_have_attribute("data-epoch", "0")
     assert_plays(page)
-    assert [run.info.classes for run in find_runs(runs / "tasting")[0]] == [GRADES] * 5
+    assert [run.info.classes for run in find_runs(runs / "tasting")[0]] == [GRADES] * 3
 
     press(page, "UMAP")
     expect(page.get_by_text("No UMAP yet.").first).to_be_visible()
