@@ -5,22 +5,37 @@ DIR holds the folders that the commands in docs/results.md write. The figures of
 
 import re
 import sys
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
 from cpl_core import find_runs
 from cpl_core.analysis import comparisons, tables
+from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS
 from cpl_core.analysis.reports import Report, condition_titles
 from cpl_core.analysis.scores import comparison_scores
 from cpl_core.locations import APP, MEASURED
-from cpl_core.methods.catalog import BEST_CPL, RIVALS, method_title
+from cpl_core.methods.catalog import OWN_LINES, method_title
 from cpl_core.runs.comparison import INFO, SCORES, Comparison, is_comparison
 
+README = APP.parent / "README.md"
 DOCS = APP.parent / "docs" / "results.md"
 # The lowest test MAE of any method in ayrna/tocuco, over 30 splits of its own.
 RECORDS = {"era": 1.238, "esl": 0.302, "swd": 0.455, "eucalyptus": 0.380, "newthyroid": 0.027, "tae": 0.517}
 RECORDS |= {"balance-scale": 0.026}
+FURTHER = [METRICS[name].title for name in FURTHER_METRICS]
+LEFT_OUT = ["Holm's p", "Kappa", "MAE by the median", *FURTHER]
+HEADLINE_METHODS = (
+    "hard-linear",
+    *OWN_LINES,
+    "regression",
+    "poes",
+    "copoc",
+    "rank-n-contrast",
+    "gradient-boosting",
+)
 
 
 def markdown(table: pd.DataFrame) -> str:
@@ -34,17 +49,58 @@ def study_table(folder: Path) -> pd.DataFrame:
         sys.exit(
             f"{folder} has finished runs on {len(data_sets)} data sets, and its table needs exactly one."
         )
-    return data_sets[0].table.drop(columns=["n", "Class MAE", "RPS", "Holm's p"], errors="ignore")
+    return data_sets[0].table.drop(columns=["n", "Class MAE", "RPS", "Holm's p", *FURTHER], errors="ignore")
 
 
 def _by_data_set(comparison: Comparison) -> pd.DataFrame:
-    scores = comparisons.with_chosen(comparison.scores)
-    shown = [BEST_CPL, comparison.info.control, *RIVALS]
-    means = scores.pivot_table("mae", "data", "method")[shown].rename(columns=method_title)
+    shown = [comparison.info.control, "hard-linear", *OWN_LINES, "regression", "gradient-boosting"]
+    means = comparison.scores.pivot_table("mae", "data", "method")[shown].rename(columns=method_title)
     means["Published record"] = means.index.map(RECORDS)
     text = means.map(lambda mae: tables.figure_text(mae, "mae"))
     text.insert(0, "Rows", [f"{comparison.info.data[name].samples:,}" for name in text.index])
     return text.rename_axis("Table").reset_index()
+
+
+def _verdict_counts(judged: Iterable[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
+    """For each method, on how many data sets it is better than the control, and on how many worse."""
+    words = pd.concat([table["verdict"] for _, table in judged], axis=1)
+    return pd.DataFrame({word: words.eq(word).sum(axis=1) for word in ("better", "worse")})
+
+
+def _ranks(comparison: Comparison) -> pd.DataFrame:
+    scores = comparison_scores(comparison)
+    ranked = comparisons.ranked_methods(scores)
+    order, means = (
+        ranked.mean().sort_values(kind="stable").index,
+        comparisons.with_chosen(scores).groupby("method"),
+    )
+    counts = _verdict_counts(Report(compared=[comparison]).judged(comparison)).drop(comparison.info.control)
+    text = tables.ranks_text(ranked)
+    for name in ("mae", "unimodal"):
+        text[f"Mean {METRICS[name].title}"] = [
+            tables.figure_text(mean, name) for mean in means[name].mean()[order]
+        ]
+    for word, count in counts.astype("str").reindex(order, fill_value="").items():
+        text[f"Tables where it is {word}"] = list(count)
+    return text
+
+
+def headline_table() -> pd.DataFrame:
+    """The README's, from the scores that the app shows."""
+    classic, wine, leaves = (Comparison(MEASURED / name) for name in ("classic", "wine", "bracol-frozen"))
+    judged = [list(Report(compared=[own]).judged(own)) for own in (classic, wine, leaves)]
+    ranks, counts = comparisons.ranked_methods(classic.scores), _verdict_counts(chain(*judged))
+    on_wine, on_leaves, sets = judged[1][0][1], judged[2][0][1], sum(map(len, judged))
+    columns = {
+        f"{len(ranks)} small tables: mean rank of {ranks.shape[1]}": ranks.mean().map("{:.1f}".format),
+        "Red wine: MAE": on_wine["mae"].map(tables.figure_text, metric="mae"),
+        "Coffee leaves: MAE": on_leaves["mae"].map(tables.figure_text, metric="mae"),
+        "Coffee leaves: one peak, %": on_leaves["unimodal"].map(tables.figure_text, metric="unimodal"),
+        f"Wins, of {sets}": counts["better"].drop(classic.info.control).astype("str"),
+        f"Losses, of {sets}": counts["worse"].drop(classic.info.control).astype("str"),
+    }
+    text = pd.DataFrame(columns).loc[[classic.info.control, *HEADLINE_METHODS]].fillna("")
+    return text.rename(index=method_title).reset_index(names="Method")
 
 
 def comparison_tables(name: str, comparison: Comparison) -> dict[str, pd.DataFrame]:
@@ -59,10 +115,10 @@ def comparison_tables(name: str, comparison: Comparison) -> dict[str, pd.DataFra
     if len(info.data) > 1:
         return {
             name: _by_data_set(comparison),
-            f"{name} ranks": tables.ranks_text(comparisons.ranked_methods(scores)),
+            f"{name} ranks": _ranks(comparison),
         }
     ((_, table),) = Report(compared=[comparison]).judged(comparison)
-    return {name: tables.differences_text(table).drop(columns=["Holm's p", "Kappa"])}
+    return {name: tables.differences_text(table).drop(columns=LEFT_OUT, errors="ignore")}
 
 
 def ship(name: str, comparison: Comparison) -> None:
@@ -75,19 +131,26 @@ def ship(name: str, comparison: Comparison) -> None:
     )
 
 
-def main(folder: Path) -> None:
-    text, blocks = DOCS.read_text("utf-8"), dict[str, pd.DataFrame]()
-    for path in filter(Path.is_dir, folder.iterdir()):
-        if is_comparison(path):
-            ship(path.name, Comparison(path))
-            blocks |= comparison_tables(path.name, Comparison(MEASURED / path.name))
-        else:
-            blocks[path.name] = study_table(path)
+def rewrite(page: Path, blocks: dict[str, pd.DataFrame]) -> None:
+    text = page.read_text("utf-8")
     for marker, table in blocks.items():
         before, found, after = text.partition(f"<!-- {marker} -->\n")
         if found:
             text = before + found + markdown(table) + re.sub(r"\A(\|.*\n)*", "", after)
-    DOCS.write_text(text, "utf-8")
+    page.write_text(text, "utf-8")
+
+
+def main(folder: Path) -> None:
+    blocks, comparing = dict[str, pd.DataFrame](), False
+    for path in filter(Path.is_dir, folder.iterdir()):
+        if is_comparison(path):
+            ship(path.name, Comparison(path))
+            blocks, comparing = blocks | comparison_tables(path.name, Comparison(MEASURED / path.name)), True
+        else:
+            blocks[path.name] = study_table(path)
+    rewrite(DOCS, blocks)
+    if comparing:
+        rewrite(README, {"headline": headline_table()})
 
 
 if __name__ == "__main__":

@@ -126,6 +126,11 @@ def test_the_manual_and_the_app_show_the_same_figures(folder):
         )
 
 
+def test_the_readmes_figures_are_the_measured_ones():
+    table = record_results.markdown(record_results.headline_table())
+    assert f"<!-- headline -->\n{table}" in README.read_text("utf-8")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_a_file_and_a_heading(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

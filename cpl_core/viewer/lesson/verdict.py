@@ -6,7 +6,7 @@ import pandas as pd
 
 from cpl_core.analysis import comparisons
 from cpl_core.analysis.reports import Report
-from cpl_core.methods.catalog import BEST_CPL, CPL_METHODS
+from cpl_core.methods.catalog import CPL_METHODS
 from cpl_core.runs.comparison import PLAIN
 from cpl_core.viewer.lesson.evidence import measured
 
@@ -34,6 +34,7 @@ def verdict_text() -> str:
 **Measured here,** tuned, on {len(tables)} other data sets: in {len(words)} paired comparisons with that control, CPL is
 better in **{(words == "better").sum()}**, worse in **{(words == "worse").sum()}**, and within the noise in the rest.
 
-On the classic tables its mean rank is **{ranks[BEST_CPL]:.1f}**, the control's **{ranks["upl-euclidean"]:.1f}**, and
-gradient boosting's **{ranks["gradient-boosting"]:.1f}**. Layouts gain most with very few samples,
-and on a grade never seen, which is the next step. Plain regression gains as much there."""
+On the classic tables, among {len(ranks)} methods, the control's mean rank is **{ranks["upl-euclidean"]:.1f}**
+and Hard-Linear's **{ranks["hard-linear"]:.1f}**. A centred line with learned gaps has
+**{ranks["spaced-linear"]:.1f}**. Layouts gain most with very few samples, and on a grade never seen, which is
+the next step. Plain regression gains as much there."""
