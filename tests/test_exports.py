@@ -7,8 +7,11 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageSequence
 from safetensors.numpy import load
+from scipy.spatial.distance import pdist
 
 from cpl_core import Recorder, open_run
+from cpl_core.exports import figure
+from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.exports.latex import latex_table
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.locations import DEMOS
@@ -55,9 +58,8 @@ def test_the_plotted_numbers_are_the_runs_own(cpl, tmp_path):
         cpl("export", run.path, "-o", tmp_path / f"{table}.csv", "--table", table, "--epochs", run.epochs[-1])
     points = pd.read_csv(tmp_path / "points.csv")
     for kind, name in (("sample", "features"), ("proxy", "proxies")):
-        np.testing.assert_allclose(
-            points[points["kind"] == kind][["x", "y"]], run.arrays(-1)[name], rtol=1e-5
-        )
+        plotted = points[points["kind"] == kind][["x", "y"]]
+        np.testing.assert_allclose(pdist(plotted), pdist(run.arrays(-1)[name]), atol=1e-4)
     assert pd.read_csv(tmp_path / "curves.csv")["test_mae"].iloc[-1] == pytest.approx(
         run.measures(len(run.epochs) - 1)["test"]["mae"]
     )
@@ -105,3 +107,26 @@ def test_of_a_long_and_wide_run_only_what_is_shown_is_read(tmp_path, monkeypatch
     view = run_view(open_run(tmp_path))
     assert "features" not in asked and asked.count("p") == len(view.epochs) <= MAX_SNAPSHOTS
     assert (view.epochs[0], view.epochs[-1]) == (0, 69)
+
+
+def drawn_axes(monkeypatch, runs, **options):
+    """The panels of the figure that an export draws."""
+    monkeypatch.setattr(figure, "figure_bytes", lambda drawn, kind: drawn.axes)
+    return export_bytes(runs, "pdf", ExportOptions(**options))
+
+
+@pytest.mark.parametrize("name", ["photos/hard-linear", "diamonds/upl-euclidean", "spiral/hard-semicircular"])
+def test_a_figure_has_the_players_coordinates_at_every_snapshot(name, monkeypatch):
+    run = open_run(DEMOS / f"{name}-seed0")
+    scene, count = load(pack_scene([run_view(run)], {})), len(run.tracked.rows)
+    exported = np.load(io.BytesIO(export_bytes([run], "npz", ExportOptions())))
+    np.testing.assert_array_equal(exported["layout"], scene["run0.points"][..., :2])
+    for position, epoch in enumerate(run.epochs):
+        (axes,) = drawn_axes(monkeypatch, [run], scene=f"epoch={epoch}")
+        dots, *_, heads = (np.array(marks.get_offsets()) for marks in axes.collections)
+        assert {*map(tuple, dots)} == {*map(tuple, scene["run0.points"][position, :, :2].astype(float))}
+        np.testing.assert_array_equal(heads, scene["run0.proxies"][position, :, :2])
+        table = pd.read_csv(
+            io.BytesIO(export_bytes([run], "csv", ExportOptions(table="points", epochs=[epoch])))
+        )
+        np.testing.assert_allclose(table[["x", "y"]][:count], exported["layout"][position], atol=1e-5)

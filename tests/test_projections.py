@@ -13,6 +13,7 @@ from sklearn.datasets import make_swiss_roll
 from sklearn.manifold import trustworthiness
 
 from cpl_core import open_run, train
+from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.locations import DEMOS
 from cpl_core.projections import umap_descent, umap_fit
 from cpl_core.projections.alignment import lay_over
@@ -64,10 +65,29 @@ def test_turning_the_space_does_not_turn_the_picture(seed, on_a_line):
     assert first.shares[0, 0] == pytest.approx(held, abs=1e-4)
 
 
-def test_in_two_dimensions_the_picture_is_the_space_itself():
+@pytest.mark.parametrize("cosine", [False, True])
+def test_in_two_dimensions_the_picture_is_the_space_as_the_similarity_sees_it(cosine):
     features = np.random.default_rng(0).normal(size=(9, 2)).astype(np.float32)
-    (plane,) = align_planes([fit_plane(features, features[:3], cosine=True)])
-    np.testing.assert_array_equal(plane.points[:, :2], features)
+    (plane,) = align_planes([fit_plane(features, features[:3], cosine)])
+    np.testing.assert_allclose(
+        pdist(plane.points), pdist(unit_rows(features) if cosine else features), atol=1e-5
+    )
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 3, 9]), st.booleans(), st.booleans())
+def test_grades_rise_to_the_right_and_later_snapshots_change_no_earlier_one(seed, dim, on_a_line, cosine):
+    rng = np.random.default_rng(seed)
+    layouts = (
+        [np.outer(np.arange(1, 6), way) + rng.normal(size=dim) for way in rng.normal(size=(4, dim))]
+        if on_a_line or dim == 1
+        else rng.normal(size=(4, 5, dim))
+    )
+    planes = [fit_plane(rng.normal(size=(30, dim)), proxies, cosine) for proxies in layouts]
+    whole = align_planes(planes)
+    for count, plane in enumerate(whole, start=1):
+        x = plane.proxies[:, 0]
+        assert x[-1] > x[0] and np.corrcoef(x, np.arange(5))[0, 1] > 0
+        np.testing.assert_array_equal(align_planes(planes[:count])[-1].points, plane.points)
 
 
 def test_trustworthiness_matches_scikit_learn():

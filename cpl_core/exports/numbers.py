@@ -8,7 +8,7 @@ import pandas as pd
 
 from cpl_core.data.splits import PARTS
 from cpl_core.projections.linear import linear_view
-from cpl_core.projections.umap_cache import UmapSettings, read_umap
+from cpl_core.projections.umap_cache import UmapSettings, umap_view
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.state import STARTING_STATE, SceneState
 from cpl_core.viewer.views import RunView
@@ -29,7 +29,7 @@ def npz_bytes(run: Run, umap: UmapSettings) -> bytes:
     }
     for name in run.shapes(0).keys() & {"features", "proxies", "p", "q", "u", "predicted"}:
         arrays[name] = np.stack([run.arrays(index, [name])[name] for index in indices])
-    if pictures := read_umap(run, umap):
+    if pictures := umap_view(run, umap):
         arrays |= {"umap": pictures["points"], "umap_proxies": pictures["proxies"]}
     file = io.BytesIO()
     np.savez(file, allow_pickle=False, **arrays)

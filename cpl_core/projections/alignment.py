@@ -16,3 +16,11 @@ def lay_over(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     moving, centre = moving - moving.mean(axis=0), fixed.mean(axis=0)
     options = [moving @ best_turn(moving, fixed - centre, mirror) + centre for mirror in (False, True)]
     return min(options, key=lambda option: np.square(option - fixed).sum())
+
+
+def rising_turn(proxies: np.ndarray) -> np.ndarray:
+    """The (2, 2) rotation after which (K, 2) proxies rise to the right, both on the whole and end to end."""
+    ways = np.linspace(-1, 1, len(proxies)) @ proxies, proxies[-1] - proxies[0]
+    x, y = sum(way / (np.linalg.norm(way) or 1) for way in np.array(ways, float))
+    angle = np.arctan2(y, x)
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])

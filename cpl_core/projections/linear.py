@@ -1,13 +1,17 @@
-"""The linear view: the plane that best holds the proxies, and a third axis for depth."""
+"""The linear view: the plane that best holds the proxies, and a third axis for depth.
 
-from collections.abc import Mapping, Sequence
+The player and every export get their points from `linear_view`.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
 
 from cpl_core.analysis.diagnostics import unit_rows
-from cpl_core.projections.alignment import best_turn
+from cpl_core.projections.alignment import rising_turn
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.reader import Run, UnreadableRun, read_arrays
@@ -39,8 +43,8 @@ class Plane:
 
 
 def _as_compared(vectors: np.ndarray, cosine: bool) -> np.ndarray:
-    """Cosine similarity sees only directions. Up to D = 2 the space is drawn as it is, lengths included."""
-    return unit_rows(vectors) if cosine and vectors.shape[1] > 2 else vectors
+    """Cosine similarity sees only directions. At D = 1 that would leave two points, so lengths stay."""
+    return unit_rows(vectors) if cosine and vectors.shape[1] > 1 else vectors
 
 
 def _main_directions(centred: np.ndarray, most: int, floor: float) -> np.ndarray:
@@ -94,43 +98,38 @@ def _plane_of(run: Run, index: int) -> Plane:
         return fit_plane(**run.arrays(index, ("features", "proxies")), cosine=run.info.similarity == "cosine")
 
 
-def _in_depth(turn: np.ndarray, sign: float) -> np.ndarray:
-    return np.block([[turn, np.zeros((2, 1))], [np.array([[0, 0, sign]])]])
+def _turned_after(before: Plane | None, plane: Plane) -> Plane:
+    """Grades rise to the right. That leaves open which way is up, and there it follows the plane `before`."""
+    turn = np.eye(3)
+    turn[:2, :2] = rising_turn(plane.proxies[:, :2])
+    plane = plane.turned(turn)
+    if len(plane.origin) <= 2:
+        # The space itself is only turned: a mirroring would show as a jump.
+        return plane
+    proxies, points = (array - array.mean(axis=0) for array in (plane.proxies, plane.points))
+    if before is None:
+        # A bend opens downwards. A line has none, and there the samples' longer tail points up.
+        ranks = np.linspace(-1, 1, len(proxies))
+        bend = -(ranks**2) @ proxies
+        is_bent = np.abs(bend) > _FLAT * np.linalg.norm(proxies)
+        agreement = np.where(is_bent, bend, (points**3).sum(axis=0))
+    else:
+        agreement = (proxies * before.proxies).mean(axis=0) + (points * before.points).mean(axis=0)
+    return plane.turned(np.diag([1, *np.where(agreement[1:] < 0, -1, 1)]))
 
 
-def _upright(plane: Plane) -> Plane:
-    """Classes rise to the right, and a bend opens downwards."""
-    ranks = np.linspace(-1, 1, len(plane.proxies))
-    arch = np.stack([ranks, 1e-3 * (np.mean(ranks**2) - ranks**2)], axis=1)
-    flat = plane.proxies[:, :2]
-    turns = [best_turn(flat, arch, mirror) for mirror in (False, True)]
-    return plane.turned(_in_depth(max(turns, key=lambda turn: (flat @ turn * arch).sum()), 1))
-
-
-def _following(plane: Plane, neighbour: Plane) -> Plane:
-    """The proxies set the rotation; a line cannot tell its mirror image, so the samples help with that."""
-    proxies, points = plane.proxies[:, :2], plane.points - plane.points.mean(axis=0)
-
-    def agreement(turn: np.ndarray) -> float:
-        on_proxies = (proxies @ turn * neighbour.proxies[:, :2]).mean()
-        return on_proxies + (points[:, :2] @ turn * neighbour.points[:, :2]).mean()
-
-    turn = max(
-        (best_turn(proxies, neighbour.proxies[:, :2], mirror) for mirror in (False, True)), key=agreement
-    )
-    return plane.turned(_in_depth(turn, 1 if points[:, 2] @ neighbour.points[:, 2] >= 0 else -1))
+def _aligned(planes: Iterable[Plane]) -> Iterator[Plane]:
+    return filter(None, accumulate(planes, _turned_after, initial=None))
 
 
 def align_planes(planes: Sequence[Plane]) -> list[Plane]:
-    """From the last backwards, each turned onto its successor. Up to D = 2 nothing is turned."""
-    if len(planes[-1].origin) <= 2:
-        return list(planes)
-    aligned = [_upright(planes[-1])]
-    for plane in reversed(planes[:-1]):
-        aligned.append(_following(plane, aligned[-1]))
-    return aligned[::-1]
+    """From the first onwards, so that a snapshot keeps its picture while later ones arrive."""
+    return list(_aligned(planes))
 
 
 def linear_view(run: Run, indices: Sequence[int]) -> list[Plane]:
-    """The aligned planes of these snapshots."""
-    return align_planes([_plane_of(run, index) for index in indices])
+    """The planes of these snapshots. Each is the same whichever others are asked for."""
+    wanted = [range(len(run.epochs))[index] for index in indices]
+    every = _aligned(_plane_of(run, index) for index in range(max(wanted) + 1))
+    planes = {index: plane for index, plane in enumerate(every) if index in wanted}
+    return [planes[index] for index in wanted]

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from cpl_core import __version__
 from cpl_core.locations import DEMOS, cache_folder
+from cpl_core.projections.alignment import rising_turn
 from cpl_core.runs import schema
 from cpl_core.runs.reader import Run, UnreadableRun, read_arrays
 from cpl_core.settings import Strict
@@ -38,3 +39,11 @@ def read_umap(run: Run, settings: UmapSettings = DEFAULT_UMAP) -> dict[str, np.n
         }
     except UnreadableRun:
         return None
+
+
+def umap_view(run: Run, settings: UmapSettings = DEFAULT_UMAP) -> dict[str, np.ndarray]:
+    """The same as it is shown: turned so that the grades end up rising to the right. Empty if there is none."""
+    if not (pictures := read_umap(run, settings)):
+        return {}
+    turn = rising_turn(pictures["proxies"][-1]).astype(np.float32)
+    return pictures | {name: pictures[name] @ turn for name in ("points", "proxies")}

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.analysis.metrics import count_peaks, kl_divergence, second_peaks
 from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, samples_needed
 from cpl_core.data.hardships import hidden_label
 from cpl_core.data.splits import VAL
 from cpl_core.errors import UserError
 from cpl_core.projections.linear import Plane, linear_view
-from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, read_umap
+from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_view
 from cpl_core.runs.calibration import Graded, read_calibration
 from cpl_core.runs.identity import code_versions
 from cpl_core.runs.reader import Run, UnreadableRun, differing_choices
@@ -34,8 +33,8 @@ class RunView:
     """`arrays` holds, for the T shown snapshots:
 
     points (T, N, 3), proxies (T, K, 3), shares (T, 2, 2), p (T, N, K), q (T, K, K), and predicted, peaks,
-    peak_kind, width and kl (T, N). Where the run has them: u (K, K), regions (T, G, G), region_box (T, 3), umap_points
-    (T, N, 2), umap_proxies (T, K, 2) and umap_trustworthiness (T,). p, q and u are in log steps.
+    peak_kind, width and kl (T, N). Where the run has them: u (K, K), regions (T, G, G), region_frame (T, 3, 2),
+    umap_points (T, N, 2), umap_proxies (T, K, 2) and umap_trustworthiness (T,). p, q and u are in log steps.
     """
 
     run: Run
@@ -120,11 +119,15 @@ def shown_indices(run: Run) -> list[int]:
     return sorted({*spread, run.progress.best or 0})
 
 
-def _drawn_proxies(plane: Plane, cosine: bool) -> np.ndarray:
-    """A cosine proxy's length means nothing, so in the plane itself it is drawn at the rim of the samples."""
-    if cosine and len(plane.origin) <= 2:
-        return unit_rows(plane.proxies) * np.quantile(np.linalg.norm(plane.points, axis=1), 0.95)
-    return plane.proxies
+def _regions(run: Run, index: int, plane: Plane) -> dict[str, np.ndarray]:
+    """Where the recorded square of decision regions lies in the plane: its corner and its two sides."""
+    stored = run.arrays(index, ["regions", "region_box", "features"])
+    left, bottom, side = stored["region_box"]
+    square = np.array([[left, bottom], [side, 0], [0, side]], np.float32)
+    if run.info.similarity == "cosine":
+        # Its regions are wedges, which look the same at any scale.
+        square /= np.median(np.linalg.norm(stored["features"], axis=1)) or 1
+    return {"regions": stored["regions"], "region_frame": square @ plane.axes[:, :2]}
 
 
 def run_view(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int] | None = None) -> RunView:
@@ -132,21 +135,20 @@ def run_view(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int]
         raise UserError(f"{run.title} has no snapshot yet. Wait for its training, or start it again.")
     indices = list(indices or shown_indices(run))
     shapes, planes = run.shapes(0), linear_view(run, indices)
-    grid = [name for name in ("regions", "region_box") if name in shapes]
     frames = []
     for index, plane in zip(indices, planes, strict=True):
-        stored = run.arrays(index, ["p", "predicted", "q", *grid])
+        stored = run.arrays(index, ["p", "predicted", "q"])
         frames.append(
-            {"points": plane.points, "proxies": _drawn_proxies(plane, run.info.similarity == "cosine")}
+            {"points": plane.points, "proxies": plane.proxies}
             | {"shares": plane.shares, "q": in_log_steps(stored["q"])}
             | sample_arrays(stored["p"], stored["predicted"], stored["q"][run.tracked.labels])
             | {"width": range_widths(run, index, stored, stored["p"], stored["predicted"])}
-            | {name: stored[name] for name in grid}
+            | (_regions(run, index, plane) if "regions" in shapes else {})
         )
     arrays = {name: np.stack([frame[name] for frame in frames]) for name in frames[0]}
     if "u" in shapes:
         arrays["u"] = in_log_steps(run.arrays(0, ["u"])["u"])
-    arrays |= {f"umap_{name}": array[indices] for name, array in (read_umap(run, umap) or {}).items()}
+    arrays |= {f"umap_{name}": array[indices] for name, array in umap_view(run, umap).items()}
     measures = [run.measures(index) for index in indices]
     return RunView(run, indices, arrays, measures, (run.tracked,), shapes["features"][1])
 

@@ -7,6 +7,7 @@ from cpl_core import Recorder, open_run
 from cpl_core.analysis.metrics import count_peaks, kl_divergence
 from cpl_core.locations import DEMOS
 from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
+from cpl_core.viewer.views import run_view
 from tests.browser.driving import (
     assert_plays,
     drag,
@@ -115,7 +116,7 @@ def test_a_lasso_downloads_with_the_users_ids(demo):
     with demo.expect_download() as download:
         press(demo, "Download CSV")
     table, run = pd.read_csv(download.value.path(), dtype=str), SPIRAL[0]
-    x = run.arrays(-1)["features"][:, 0]
+    x = run_view(run).arrays["points"][-1, :, 0]
     inside = (x < (x.min() + x.max()) / 2) & (run.tracked.parts == 2)
     assert len(table) > 10 and len(set(table["id"]) ^ set(np.array(run.tracked.texts.ids)[inside])) <= 2
 

@@ -3,7 +3,7 @@ import { el } from "../common/dom.js";
 import { fill, tracePath } from "./marks.js";
 import { css } from "../common/theme.js";
 
-/** @import {Run} from "../player/scene.js" @import {Camera} from "../player/stage/camera.js" @import {Surface} from "./surface.js" */
+/** @import {Camera} from "../player/stage/camera.js" @import {Surface} from "./surface.js" */
 
 const REGION_OPACITY = 0.13;
 
@@ -57,19 +57,23 @@ export function drawWedges(surface, places, [left, top], colours) {
   );
 }
 
-/** A baseline's predictions, as they were recorded on a grid. @param {Surface} surface @param {Run} run @param {number} snapshot @param {Camera} camera */
-export function drawRecordedRegions({ context }, { arrays, epochs, samples }, snapshot, { across, down, scale }) {
-  const cells = Math.sqrt(arrays.regions.length / epochs.length);
+/**
+ * Predictions that were recorded on a square grid.
+ * @param {Surface} surface @param {ArrayLike<number>} classes Row by row. @param {number[][]} colours
+ * @param {ArrayLike<number>} frame The square's corner and its two sides, each as x, y. @param {Camera} camera
+ */
+export function drawRecordedRegions({ context }, classes, colours, frame, { across, down, scale }, opacity = 1) {
+  const cells = Math.sqrt(classes.length);
   const image = new ImageData(cells, cells);
-  for (let cell = 0; cell < cells * cells; cell++) {
-    image.data.set(samples.colours[arrays.regions[snapshot * cells * cells + cell]], 4 * cell);
-    image.data[4 * cell + 3] = 255 * REGION_OPACITY;
+  for (let cell = 0; cell < classes.length; cell++) {
+    image.data.set(colours[classes[cell]], 4 * cell);
+    image.data[4 * cell + 3] = 255 * REGION_OPACITY * opacity;
   }
   const sheet = el("canvas", { width: String(cells), height: String(cells) });
   sheet.getContext("2d")?.putImageData(image, 0, 0);
-  const [left, bottom, side] = arrays.region_box.subarray(3 * snapshot);
   context.save();
   context.transform(scale, 0, 0, -scale, across[3], down[3]);
-  context.drawImage(sheet, left, bottom, side, side);
+  context.transform(frame[2], frame[3], frame[4], frame[5], frame[0], frame[1]);
+  context.drawImage(sheet, 0, 0, 1, 1);
   context.restore();
 }

@@ -127,3 +127,9 @@ export function readScene(bytes) {
 export function releaseScene(scene) {
   for (const { sheet } of scene.sampleSets.flatMap((set) => set.blocks)) if (sheet) URL.revokeObjectURL(sheet);
 }
+
+/** One snapshot's part of an array that holds them all. @param {Run} run @param {string} name @param {number} snapshot */
+export function ofSnapshot({ arrays, epochs }, name, snapshot) {
+  const size = arrays[name].length / epochs.length;
+  return arrays[name].subarray(snapshot * size, (snapshot + 1) * size);
+}

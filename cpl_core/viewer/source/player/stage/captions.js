@@ -33,10 +33,12 @@ export function faithfulness(run, view, snapshot) {
     return [trust === undefined ? "no UMAP yet" : `trustworthiness ${trust.toFixed(3)}`, why];
   }
   if (run.dim <= 2) {
-    const lengths = run.cosine
-      ? " A cosine proxy's length means nothing, so proxies are drawn at the rim of the samples."
-      : "";
-    return [`D = ${run.dim}: the space itself`, `Nothing is projected.${lengths}`];
+    return run.cosine && run.dim === 2
+      ? ["D = 2: directions", "Cosine similarity sees only directions, so every point is scaled to length 1."]
+      : [
+          `D = ${run.dim}: the space itself`,
+          "Nothing is projected. It is only turned, so that grades rise to the right.",
+        ];
   }
   const [samples, proxies] = [0, 2].map((row) =>
     heldPercent(run.arrays.shares[4 * snapshot + row + Number(view === "space")]),

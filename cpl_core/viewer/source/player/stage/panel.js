@@ -16,7 +16,7 @@ import {
   tracePath,
 } from "../../drawing/marks.js";
 import { drawNearestRegions, drawRecordedRegions } from "../../drawing/regions.js";
-import { NEW_PART } from "../scene.js";
+import { NEW_PART, ofSnapshot } from "../scene.js";
 import { Surface } from "../../drawing/surface.js";
 import { css } from "../../common/theme.js";
 
@@ -110,8 +110,10 @@ export class Panel {
     if (!store.state.playing) setAttribute(this.element, "data-scale", camera.scale.toPrecision(2));
     this.drawSamples(frame);
     if (view === "linear" && run.dim <= 2 && store.state.regions) {
-      if (run.arrays.regions) drawRecordedRegions(surface, run, frame.low, camera);
-      else if (run.nearestProxyWins) drawNearestRegions(surface, this.proxyPlaces, run.samples.colours);
+      if (run.arrays.regions) {
+        const [classes, square] = ["regions", "region_frame"].map((name) => ofSnapshot(run, name, frame.low));
+        drawRecordedRegions(surface, classes, run.samples.colours, square, camera);
+      } else if (run.nearestProxyWins) drawNearestRegions(surface, this.proxyPlaces, run.samples.colours);
     }
     if (view !== "umap") (view === "space" ? drawTripod : drawGrid)(surface, store.theme, camera);
     this.drawOverlay(picture, frame, camera);
