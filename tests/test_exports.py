@@ -66,9 +66,9 @@ def test_the_plotted_numbers_are_the_runs_own(cpl, tmp_path):
 
 
 def test_text_stays_text_in_spreadsheets_and_latex():
-    table = pd.DataFrame({"=name": ["=1+1", "@x", "-2", "-a", "é"], "n": [-1, 2, 3, 4, 5]})
+    table = pd.DataFrame({"=name": ["=1+1", "@x", "-1.3e-06", "-e1", "é"], "n": [-1, 2, 3, 4, 5]})
     assert pd.read_csv(io.BytesIO(csv_bytes(table))).to_dict("list") == {
-        "'=name": ["'=1+1", "'@x", "-2", "'-a", "é"],
+        "'=name": ["'=1+1", "'@x", "-1.3e-06", "'-e1", "é"],
         "n": [-1, 2, 3, 4, 5],
     }
     assert r"\textbackslash{}input\{a\_b\} 5\% $\pm$" in latex_table(
@@ -130,3 +130,23 @@ def test_a_figure_has_the_players_coordinates_at_every_snapshot(name, monkeypatc
             io.BytesIO(export_bytes([run], "csv", ExportOptions(table="points", epochs=[epoch])))
         )
         np.testing.assert_allclose(table[["x", "y"]][:count], exported["layout"][position], atol=1e-5)
+
+
+@pytest.mark.parametrize("scene", ["#", "#lock=true", "http://localhost:8501/?run=a"])
+def test_an_address_without_an_epoch_is_at_the_first(scene, monkeypatch):
+    (axes,) = drawn_axes(monkeypatch, [open_run(SPIRAL / "hard-linear-seed0")], scene=scene)
+    assert axes.get_ylabel() == "epoch 0"
+
+
+def test_locked_axes_are_the_same_at_every_epoch(monkeypatch):
+    def limits(scene):
+        (axes,) = drawn_axes(monkeypatch, [open_run(SPIRAL / "hard-linear-seed0")], scene=scene)
+        return axes.axis()
+
+    assert limits("epoch=1&lock=true") == limits("epoch=60&lock=true") != limits("epoch=1")
+
+
+def test_the_curves_as_a_figure_are_the_curves(cpl, tmp_path):
+    cpl("export", SPIRAL, "--table", "curves", "-o", tmp_path / "curves.svg")
+    assert "MAE, validation set" in (tmp_path / "curves.svg").read_text("utf-8")
+    assert ".csv, .svg" in cpl("export", SPIRAL, "--table", "curves", "-o", tmp_path / "c.gif", status=2).err

@@ -11,6 +11,8 @@ from cpl_core.exports.formats import MAX_FIGURE_EPOCHS, ExportOptions, export_no
 from cpl_core.projections.umap_cache import UmapSettings, umap_path
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.state import read_state
+from cpl_core.viewer.views import panel_notes
+from parts.choices import distinct
 from parts.export_work import draw_clip, drawn_clip, file_bytes
 from parts.fields import kept
 from parts.messages import as_text, mistakes_shown
@@ -25,7 +27,7 @@ _CHOICES: dict[str, tuple[str, dict[str, str]]] = {
     "Figure, PNG": ("png", {}),
     "Plotted points, CSV": ("csv", {"table": "points"}),
     "Curves, CSV": ("csv", {"table": "curves"}),
-    "First run's arrays, NPZ": ("npz", {}),
+    "One run's arrays, NPZ": ("npz", {}),
 }
 _WIDTHS = {None: "By the number of runs", 3.3: "One column, 3.3 in", 7.0: "Two columns, 7 in"}
 
@@ -42,7 +44,7 @@ def show_export_menu(runs: Sequence[Run], umap: UmapSettings) -> None:
         kind, fixed = _CHOICES[st.selectbox("What", list(_CHOICES), width=320, **kept("export kind"))]
         is_figure, is_clip = kind in ("pdf", "svg", "png"), kind in ("mp4", "gif")
         has_epochs = is_figure or fixed.get("table") == "points"
-        options: dict[str, Any] = {"umap": umap, "scene": scene, **fixed}
+        options: dict[str, Any] = {"umap": umap, "scene": f"#{scene}", **fixed}
         state = read_state(scene)
         if has_epochs or is_clip or kind == "html":
             view = {"umap": "UMAP", "space": "3-D" if kind == "html" else "linear"}.get(state.view, "linear")
@@ -61,18 +63,30 @@ def show_export_menu(runs: Sequence[Run], umap: UmapSettings) -> None:
                 sorted({epoch for run in runs for epoch in run.epochs}),
                 format_func="{:g}".format,
                 max_selections=MAX_FIGURE_EPOCHS,
-                placeholder="The one that is shown" if state.epoch else "Early, a quarter in, and the last",
+                placeholder="The one that is shown",
                 select_all=False,
                 width=320,
             )
         if is_figure:
             options["width"] = st.radio("Width", list(_WIDTHS), format_func=_WIDTHS.__getitem__)
         chosen, name = ExportOptions(**options), f"cpl-{fixed.get('table', 'layouts')}.{kind}"
+        if kind == "npz":
+            runs = [_one_of(runs)]
+            name = f"{runs[0].path.name}.npz"
         for note in export_notes(runs, kind, chosen):
             st.caption(as_text(note), width=320)
         content = _clip(runs, kind, chosen) if is_clip else partial(file_bytes, runs, kind, chosen)
         if content:
             st.download_button("Download", content, name, on_click="ignore", type="primary")
+
+
+def _one_of(runs: Sequence[Run]) -> Run:
+    by_path = {str(run.path): run for run in runs}
+    notes = panel_notes(runs)
+    titles = distinct(
+        {str(run.path): f"{run.title} {note}".strip() for run, note in zip(runs, notes, strict=True)}
+    )
+    return by_path[st.selectbox("Of", list(by_path), format_func=titles.__getitem__, width=320)]
 
 
 def _clip(runs: Sequence[Run], kind: str, options: ExportOptions) -> bytes | None:

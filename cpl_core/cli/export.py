@@ -26,7 +26,8 @@ def export(
     theme: Annotated[Literal["light", "dark"], typer.Option(help="For figures and clips.")] = "light",
     width: Annotated[float | None, typer.Option(help="A figure's width in inches.")] = None,
     table: Annotated[
-        Literal["results", "points", "curves"], typer.Option(help="Which numbers a .csv holds.")
+        Literal["results", "points", "curves"],
+        typer.Option(help="Which numbers a .csv holds. The curves can also be a figure."),
     ] = "results",
     control: ControlOption = None,
     metric: MetricOption = "mae",

@@ -1,6 +1,7 @@
 """Runs to the bytes of any kind of export. `cpl export` and the app both come through here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Annotated, Literal
 
@@ -38,6 +39,14 @@ class ExportOptions(Strict):
     scene: str = Field("", max_length=100_000)
 
     @property
+    def is_of_a_moment(self) -> bool:
+        """Whether the scene says which snapshot to draw. An address leaves out its epoch while that is the first."""
+        is_address = "#" in self.scene or "://" in self.scene
+        return not self.epochs and (
+            is_address or bool({"epoch", "best"} & read_state(self.scene).model_fields_set)
+        )
+
+    @property
     def picture(self) -> str:
         state = read_state(self.scene)
         return (
@@ -56,6 +65,10 @@ def fitting_runs(runs: Sequence[Run], kind: str, options: ExportOptions) -> list
     started = [run for run in runs if run.epochs]
     if not started:
         raise UserError("These runs have no snapshot yet. Wait for their training, or start it again.")
+    if options.table == "curves" and kind not in ("csv", "svg", "pdf", "png"):
+        raise UserError(
+            "The curves can be written as .csv, .svg, .pdf or .png. Give -o one of these endings."
+        )
     if kind == "npz" and len(started) > 1:
         raise UserError(f"An .npz holds one run. Name its folder, such as {started[0].path}.")
     return started if kind in ("csv", "tex", "zip") else started[:MAX_RUNS_IN_SCENE]
@@ -63,7 +76,7 @@ def fitting_runs(runs: Sequence[Run], kind: str, options: ExportOptions) -> list
 
 def export_notes(runs: Sequence[Run], kind: str, options: ExportOptions) -> list[str]:
     """What this file cannot carry of the scene."""
-    if kind not in ("svg", "pdf", "png", "gif", "mp4"):
+    if kind not in ("svg", "pdf", "png", "gif", "mp4") or options.table == "curves":
         return []
     from cpl_core.exports.captions import picture_notes
 
@@ -92,6 +105,10 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
         )
     if kind == "csv" and options.table == "curves":
         return csv_bytes(numbers.curves_table(runs))
+    if kind in ("svg", "pdf", "png") and options.table == "curves":
+        from cpl_core.exports.paper import curves_bytes
+
+        return curves_bytes(runs, kind, options.part, options.metric, options.width, options.theme)
     if kind == "html":
         return html_bytes(
             [run_view(run, options.umap) for run in runs], options.view, options.scene.rpartition("#")[2]
@@ -102,7 +119,7 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
     state = read_state(options.scene)
     if kind in ("gif", "mp4"):
         views = [run_view(run, options.umap) for run in runs]
-    elif "epoch" in state.model_fields_set and not options.epochs:
+    elif options.is_of_a_moment:
         views = views_at(runs, state, options.umap)
     else:
         views = figure_views(runs, options.epochs, options.umap)
@@ -117,4 +134,8 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
         return clip_bytes(views, kind, options.picture, options.theme, watcher, state)
     if kind == "csv":
         return csv_bytes(numbers.points_table(views, options.picture, state))
+    if state.lock:
+        views = [
+            replace(view, locked=run_view(view.run, options.umap).corners(options.picture)) for view in views
+        ]
     return grid_bytes(views, kind, options.picture, options.theme, options.width, state)

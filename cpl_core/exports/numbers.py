@@ -19,6 +19,7 @@ def npz_bytes(run: Run, umap: UmapSettings) -> bytes:
     indices = range(len(run.epochs))
     planes = linear_view(run, indices)
     arrays = {
+        **{name: np.array(value) for name, value in _naming(run).items()},
         "epochs": np.array(run.epochs),
         "labels": run.tracked.labels,
         "parts": run.tracked.parts,

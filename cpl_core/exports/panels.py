@@ -45,6 +45,7 @@ class LayoutPanel:
         self._order = order = order[levels[order] > 0]
         self._axes, self._points, self._inches, self._levels = axes, points, inches, levels[order]
         self._view, self._state = view, state
+        self._locked = view.corners(picture) if state.lock else None
         dot = inches * 72 * min(0.02, 0.45 / np.sqrt(points.shape[1]))
         self._dots = axes.scatter([], [], s=dot**2, lw=0)
         self._ringed = [place for place, key in enumerate(view.keys) if key == state.sample]
@@ -105,10 +106,10 @@ class LayoutPanel:
                 np.vstack([points[self._order][self._is_hidden], proxies[self._hidden_class]])
             )
         self._chain.set_data(*proxies.T)
-        both = np.vstack([*self._points, *self._proxies] if self._state.lock else [points, proxies])
+        both = np.vstack([points, proxies]) if self._locked is None else self._locked
         # The numbers stand above the proxies, and must stay inside the frame too.
         headroom = matplotlib.rcParams["font.size"] / (72 * self._inches) * np.ptp(both, axis=0).max()
-        both = np.vstack([both, proxies + np.array([0, headroom])])
+        both = np.vstack([both, (proxies if self._locked is None else both) + np.array([0, headroom])])
         centre, half = (both.min(axis=0) + both.max(axis=0)) / 2, 0.6 * np.ptp(both, axis=0).max() or 1.0
         self._axes.set(xlim=(centre[0] - half, centre[0] + half), ylim=(centre[1] - half, centre[1] + half))
         # A number that would cover another is left out.

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -23,7 +23,9 @@ from cpl_core.exports.latex import escaped, report_latex
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.methods.catalog import method_title
+from cpl_core.runs.reader import Run
 from cpl_core.viewer.palette import class_marks
+from cpl_core.viewer.views import panel_notes
 
 _RUN_FIGURES = {
     "curves": (run_figures.curves_figure, "The mean over repeats, in a band from the lowest to the highest."),
@@ -49,6 +51,15 @@ def _run_figure(name: str, rows: run_figures.Rows, report: Report, width: float,
     words = "".join([*rows, *own_words([runs[0] for runs in rows.values()])])
     with styled("light", 6, words):
         return figure_bytes(_RUN_FIGURES[name][0](rows, report.part, report.metric, width), kind)
+
+
+def curves_bytes(
+    runs: Sequence[Run], kind: str, part: str, metric: str, width: float | None, theme: str
+) -> bytes:
+    """One line for each run."""
+    rows = {f"{run.title} {note}".strip(): [run] for run, note in zip(runs, panel_notes(runs), strict=True)}
+    with styled(theme, 6, "".join(own_words(runs))):
+        return figure_bytes(run_figures.curves_figure(rows, part, metric, width or COLUMN_WIDTH), kind)
 
 
 def _run_figures(report: Report, data: str, scores: pd.DataFrame, width: float) -> Iterator[_Figure]:

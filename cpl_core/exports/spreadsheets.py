@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 # A spreadsheet runs a cell that starts like this. A plain negative number is harmless.
-_FORMULA = re.compile(r"(?![+-]\d*\.?\d+$)\s*[=+\-@]|[\t\r]")
+_FORMULA = re.compile(r"(?![+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\Z)\s*[=+\-@]|[\t\r]")
 
 
 def _as_text(cell: object) -> object:

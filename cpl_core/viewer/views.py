@@ -44,6 +44,8 @@ class RunView:
     # The tracked samples, then any that were only predicted.
     samples: tuple[Tracked, ...]
     dim: int
+    # (2, 2): the corners that Lock axes keeps, where this holds only some of the player's snapshots.
+    locked: np.ndarray | None = None
 
     @property
     def epochs(self) -> list[float]:
@@ -71,6 +73,13 @@ class RunView:
                 f"{self.run.title} has no UMAP view yet. Compute it with cpl umap, or in the app."
             )
         return self.arrays[f"{prefix}points"][..., :2], self.arrays[f"{prefix}proxies"][..., :2]
+
+    def corners(self, view: str) -> np.ndarray:
+        """(2, 2): the lowest and the highest coordinates in any snapshot."""
+        if self.locked is not None:
+            return self.locked
+        both = np.concatenate(self.picture(view), axis=1)
+        return np.stack([both.min(axis=(0, 1)), both.max(axis=(0, 1))])
 
 
 def in_log_steps(probabilities: np.ndarray) -> np.ndarray:

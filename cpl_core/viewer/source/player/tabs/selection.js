@@ -10,7 +10,7 @@ const MOST_LISTED = 300;
 
 /** Quoted, and kept from being run as a formula. @param {string} text */
 function csvCell(text) {
-  const risky = /^(\s*[=+\-@]|[\t\r])/.test(text) && !/^[+-]?\d*\.?\d+$/.test(text);
+  const risky = /^(\s*[=+\-@]|[\t\r])/.test(text) && !/^[+-](\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text);
   return `"${risky ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
 
