@@ -150,3 +150,10 @@ def test_the_curves_as_a_figure_are_the_curves(cpl, tmp_path):
     cpl("export", SPIRAL, "--table", "curves", "-o", tmp_path / "curves.svg")
     assert "MAE, validation set" in (tmp_path / "curves.svg").read_text("utf-8")
     assert ".csv, .svg" in cpl("export", SPIRAL, "--table", "curves", "-o", tmp_path / "c.gif", status=2).err
+
+
+def test_at_the_best_epoch_each_run_is_at_its_own():
+    runs = [open_run(DEMOS / "photos" / f"{method}-seed0") for method in ("upl-euclidean", "hard-linear")]
+    table = export_bytes(runs, "csv", ExportOptions(table="points", scene="best=true"))
+    bests = [run.epochs[run.progress.best] for run in runs]
+    assert list(pd.read_csv(io.BytesIO(table))["epoch"].unique()) == bests

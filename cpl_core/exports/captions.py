@@ -54,7 +54,7 @@ def scene_caption(views: Sequence[RunView], picture: str, state: SceneState) -> 
 def picture_notes(runs: Sequence[Run], state: SceneState, is_clip: bool) -> list[str]:
     """For whoever asks for a figure or a clip."""
     notes = [f"It cannot show {', '.join(lost)}."] if (lost := not_carried(runs, state)) else []
-    if is_clip and "epoch" in state.model_fields_set:
+    if is_clip and (state.epoch or state.best):
         notes.append("A clip plays all the epochs, and does not stop at this one.")
     if undrawn := [name for name in own_words(runs) if legible(name) != name]:
         notes.append(

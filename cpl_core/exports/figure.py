@@ -37,7 +37,7 @@ def views_at(runs: Sequence[Run], state: SceneState, umap: UmapSettings) -> list
     """Each run at the one snapshot that the player shows of it."""
     shown = [shown_indices(run) for run in runs]
     return [
-        run_view(run, umap, [indices[state.position([run.epochs[index] for index in indices])]])
+        run_view(run, umap, [indices[state.of(run).position([run.epochs[index] for index in indices])]])
         for run, indices in zip(runs, shown, strict=True)
     ]
 
@@ -86,9 +86,9 @@ def grid_bytes(
         for view, title, line in zip(views, titles, cells, strict=True):
             for position, axes in enumerate(line):
                 LayoutPanel(axes, view, picture, side, state).show(position)
-                if view.epochs[position] != views[0].epochs[position]:
+                if state.best or view.epochs[position] != views[0].epochs[position]:
                     axes.text(0.03, 0.03, f"epoch {view.epochs[position]:g}", transform=axes.transAxes)
             _name_line(line[0], title, above=across)
         for axes, epoch in zip(cells[0], views[0].epochs, strict=True):
-            _name_line(axes, f"epoch {epoch:g}", above=not across)
+            _name_line(axes, "best epoch" if state.best else f"epoch {epoch:g}", above=not across)
         return figure_bytes(figure, kind)

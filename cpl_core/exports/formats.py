@@ -124,6 +124,8 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
     else:
         views = figure_views(runs, options.epochs, options.umap)
     state = read_state(options.scene, scene_keys(views))
+    if options.epochs:
+        state = state.model_copy(update={"best": False})
     if kind in ("gif", "mp4"):
         if find_spec("imageio_ffmpeg") is None:
             raise UserError(

@@ -4,13 +4,14 @@ import base64
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from urllib.parse import parse_qsl
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from cpl_core.data.splits import PARTS
+from cpl_core.runs.reader import Run
 from cpl_core.viewer.new_samples import NEW_PART
 from cpl_core.viewer.palette import COLOUR_KEYS, class_colours
 from cpl_core.viewer.views import RunView
@@ -24,6 +25,7 @@ class SceneState(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     epoch: float = 0.0
+    best: bool = False
     view: Literal["linear", "umap", "space"] = "linear"
     colour: Literal["class", "prediction", "error", "peaks", "width"] = "class"
     part: str = "all"
@@ -38,6 +40,10 @@ class SceneState(BaseModel):
     def position(self, epochs: Sequence[float]) -> int:
         """Of the snapshot that is shown: the last one that the clock has reached."""
         return max(0, int(np.searchsorted(epochs, self.epoch + 1e-9, "right")) - 1)
+
+    def of(self, run: Run) -> Self:
+        """With the clock where this run is shown."""
+        return self.model_copy(update={"epoch": run.epochs[run.progress.best or 0]}) if self.best else self
 
     def levels(self, view: RunView) -> np.ndarray:
         """(N,): 0 for a sample that is filtered out, 1 outside the lasso, and else 2."""

@@ -191,3 +191,12 @@ def test_a_live_run_of_another_length_joins_the_clock_and_its_text_stays_text(pa
         press(page, "Download CSV")
     assert set(pd.read_csv(download.value.path())["class"]) == {markup, "'=1+1"}
     assert page.locator("img[src=x]").count() == 0
+
+
+def test_best_epoch_shows_each_run_at_its_own(demo):
+    press(demo, "Best epoch")
+    for run, panel in zip(SPIRAL, panels(demo).all(), strict=True):
+        expect(panel).to_contain_text(f"best epoch {run.epochs[run.progress.best]:g}")
+        expect(panel).to_contain_text(f"{run.progress.measures['test']['mae']:.2f}")
+    demo.keyboard.press("Home")
+    expect(panels(demo).first).not_to_contain_text("best epoch")

@@ -12,6 +12,8 @@ export const COLOURINGS = {
 export function defaultState() {
   return {
     epoch: 0,
+    // Each run at its own best epoch, whatever the clock says.
+    best: false,
     playing: false,
     speed: 1,
     loop: false,

@@ -31,7 +31,7 @@ export class Store {
 
   /** @param {number} epoch */
   seek(epoch) {
-    this.change({ epoch, playing: false });
+    this.change({ epoch, best: false, playing: false });
   }
 
   /** @param {1 | -1} direction */
@@ -51,10 +51,15 @@ export class Store {
     return this.library;
   }
 
+  /** The clock goes to the first run's, so that a step or Play goes on from there. */
+  showBest() {
+    this.change({ epoch: this.scene.runs[0].bestEpoch, best: true, playing: false });
+  }
+
   togglePlay() {
     const { playing, epoch } = this.state;
     const ended = epoch >= this.lastEpoch && !this.isLive;
-    this.change({ playing: !playing, epoch: !playing && ended ? this.scene.ticks[0] : epoch });
+    this.change({ best: false, playing: !playing, epoch: !playing && ended ? this.scene.ticks[0] : epoch });
   }
 
   get lastEpoch() {
@@ -73,7 +78,7 @@ export class Store {
 
   /** At rest it is a real snapshot, and never a blend of two. @param {Run} run */
   frame(run) {
-    const frame = frameAt(run.epochs, this.state.epoch);
+    const frame = frameAt(run.epochs, this.state.best ? run.bestEpoch : this.state.epoch);
     return this.state.playing ? frame : { low: frame.low, high: frame.low, share: 0 };
   }
 

@@ -1,21 +1,20 @@
 // The clock's controls.
-import { button, changeDetector, dropdown, el, epochText, presentButtons, setText, slider } from "../../common/dom.js";
+import {
+  button,
+  changeDetector,
+  dropdown,
+  el,
+  epochText,
+  presentButtons,
+  setAttribute,
+  setText,
+  slider,
+} from "../../common/dom.js";
 import { makeToggle } from "./toolbar.js";
 
 /** @import {Part, Store} from "../store.js" */
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4];
-
-/** Each press goes to the next run's best epoch. @param {Store} store */
-function makeBestButton(store) {
-  const { runs } = store.scene;
-  const epochs = [...new Set(runs.map((run) => run.bestEpoch))];
-  const each = runs.map((run) => `${run.title}: ${epochText(run.bestEpoch)}`).join("\n");
-  return button("Best epoch", () => store.seek(epochs[(epochs.indexOf(store.state.epoch) + 1) % epochs.length]), {
-    class: "cpl-control",
-    title: `The lowest validation MAE. Press again for the next run.\n${each}`,
-  });
-}
 
 /** @param {Store} store @returns {Part} */
 export function makeTransport(store) {
@@ -30,6 +29,11 @@ export function makeTransport(store) {
   const speeds = SPEEDS.map((speed) => /** @type {[string, string]} */ ([String(speed), `${speed}×`]));
   const speed = dropdown("Speed", speeds, (value) => store.change({ speed: Number(value) }));
   speed.className = "cpl-control";
+  const best = button("Best epoch", () => store.showBest(), {
+    class: "cpl-control",
+    title: "Each run at its own lowest validation MAE",
+  });
+  const bestsDiffer = runs.some((run) => run.bestEpoch !== runs[0].bestEpoch);
   const loop = makeToggle(store, "loop", "Loop", "Start again at the end");
   const element = el(
     "div",
@@ -43,7 +47,7 @@ export function makeTransport(store) {
     ),
     el("div", { class: "cpl-scrubber" }, ...bests, scrubber),
     reading,
-    ...(config.lesson ? [] : [makeBestButton(store), speed, loop.element, ...presentButtons(store.host.present)]),
+    ...(config.lesson ? [] : [best, speed, loop.element, ...presentButtons(store.host.present)]),
   );
   const speedChanged = changeDetector();
   return {
@@ -51,7 +55,9 @@ export function makeTransport(store) {
     draw() {
       const { state } = store;
       setText(play, state.playing ? "Pause" : "Play");
-      setText(reading, `epoch ${epochText(store.tick)} of ${epochText(store.lastEpoch)}`);
+      const time = `epoch ${epochText(store.tick)} of ${epochText(store.lastEpoch)}`;
+      setText(reading, state.best && bestsDiffer ? "best epochs" : time);
+      setAttribute(best, "aria-pressed", state.best);
       scrubber.valueAsNumber = state.epoch;
       if (speedChanged(state.speed)) speed.value = String(state.speed);
       loop.draw();

@@ -54,12 +54,8 @@ export function faithfulness(run, view, snapshot) {
 export function statusCaption(store, run) {
   const [last, shown] = [run.epochs[run.epochs.length - 1], run.epochs[store.frame(run).low]];
   const differs = shown !== store.tick && !store.scene.config.still;
+  const when = store.state.best ? "best epoch" : !differs ? "" : shown === last ? "ends at" : "at epoch";
   const status = { running: "training…", interrupted: "interrupted", diverged: "diverged" }[run.status];
-  const parts = [
-    run.note,
-    run.hasProxies ? "" : "○ class means",
-    status,
-    differs ? `${shown === last ? "ends at" : "at epoch"} ${epochText(shown)}` : "",
-  ];
+  const parts = [run.note, run.hasProxies ? "" : "○ class means", status, when && `${when} ${epochText(shown)}`];
   return parts.filter(Boolean).join(" · ");
 }
