@@ -1,5 +1,6 @@
 import io
 import json
+from dataclasses import replace
 
 import imageio_ffmpeg
 import numpy as np
@@ -157,3 +158,11 @@ def test_at_the_best_epoch_each_run_is_at_its_own():
     table = export_bytes(runs, "csv", ExportOptions(table="points", scene="best=true"))
     bests = [run.epochs[run.progress.best] for run in runs]
     assert list(pd.read_csv(io.BytesIO(table))["epoch"].unique()) == bests
+
+
+def test_scenes_that_differ_only_in_their_pictures_differ_in_their_header():
+    view = run_view(open_run(SPIRAL / "hard-linear-seed0"))
+    other = replace(view, arrays=view.arrays | {"umap_points": -view.arrays["umap_points"]})
+    first, second = (pack_scene([shown], {}) for shown in (view, other))
+    size = 8 + int.from_bytes(first[:8], "little")
+    assert first[:size] != second[:size]

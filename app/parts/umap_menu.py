@@ -21,6 +21,13 @@ def linked_umap() -> UmapSettings:
         return DEFAULT_UMAP
 
 
+def umap_hint(settings: UmapSettings) -> str:
+    """What the player says after "No UMAP yet"."""
+    asked = f"The address asks for {settings.neighbors} neighbours and a least distance of {settings.min_dist:g}. "
+    advice = "" if read_only() else "Compute it with the UMAP button above."
+    return asked * (settings != DEFAULT_UMAP) + advice
+
+
 def show_umap_menu(runs: Sequence[Run], settings: UmapSettings) -> None:
     with st.popover("UMAP"):
         st.caption(

@@ -2,14 +2,13 @@
 
 import streamlit as st
 
-from cpl_core.locations import read_only
 from parts.choices import distinct
 from parts.export_menu import show_export_menu
 from parts.library import current, folder_of, read_library
 from parts.live import keep_fresh, started_views
 from parts.messages import as_text, show_notes
 from parts.picker import asked_names, show_picker
-from parts.umap_menu import linked_umap, show_umap_menu, show_umap_progress
+from parts.umap_menu import linked_umap, show_umap_menu, show_umap_progress, umap_hint
 from player import show_player
 
 library, umap = read_library(), linked_umap()
@@ -61,7 +60,7 @@ def draw() -> None:
             views,
             "explore",
             link=asked,
-            umapHint="" if read_only() else "Compute it with the UMAP button above.",
+            umapHint=umap_hint(umap),
         )
     elif runs:
         st.info(

@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -94,6 +95,8 @@ def pack_scene(
     differing = differing_choices(runs)
     scene = {
         "config": config,
+        # Hosts tell scenes apart by their header alone.
+        "checksum": [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays.values()],
         "colourKeys": COLOUR_KEYS,
         "logSteps": LOG_STEPS,
         "runs": described,

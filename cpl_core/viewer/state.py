@@ -2,6 +2,7 @@
 
 import base64
 import json
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, Self
@@ -76,6 +77,9 @@ def scene_keys(views: Sequence[RunView]) -> list[str]:
 
 
 def _lasso(text: str, keys: Sequence[str]) -> frozenset[str]:
+    text, _, checksum = text.partition(".")
+    if checksum and int(checksum, 16) != zlib.adler32(",".join(keys).encode()):
+        raise ValueError("It was drawn around other samples.")
     bits = np.unpackbits(np.frombuffer(base64.urlsafe_b64decode(f"{text}==="), np.uint8), bitorder="little")
     return frozenset(key for key, bit in zip(keys, bits, strict=False) if bit)
 

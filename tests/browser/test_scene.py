@@ -1,6 +1,7 @@
 """One state for the scene, which the screen, the address and every export read."""
 
 import shutil
+import time
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 from cpl_core import open_run, train
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.locations import DEMOS
+from cpl_core.methods.catalog import FIGURE_METHODS
 from cpl_core.viewer.assets import SOURCE
 from cpl_core.viewer.palette import COLOUR_KEYS, class_colours
 from cpl_core.viewer.selection import selection_table
@@ -172,3 +174,70 @@ def test_the_selection_follows_the_filters_and_each_seeds_split_as_in_python(pag
     assert in_python.to_dict("list") == table.to_dict("list") and list(in_python) == list(table)
     page.keyboard.press("Space")
     expect_state(page, epoch=3)
+
+
+def test_the_keys_reach_the_player_and_the_export_around_an_open_menu(page, app):
+    page.goto(f"{app}/?{LINE}#epoch=11")
+    expect(panels(page)).to_have_count(1)
+    lasso(page, 0, right=0.5)
+    click(page, "Export")
+    choose(page, "What", "Plotted points, CSV")
+    page.get_by_role("button", name="Export").focus()
+    page.keyboard.press("End")
+    expect_state(page, epoch=60)
+    deadline = time.monotonic() + 30
+    while set(pd.read_csv(downloaded(page, "Download"))["epoch"]) != {60}:
+        assert time.monotonic() < deadline
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="Download", exact=True)).to_be_hidden()
+    page.keyboard.press("Space")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    page.mouse.click(*place_in(page, 0, 0.97, 0.03))
+    expect(page.get_by_test_id("cpl-selected")).not_to_have_text("0 selected")
+
+
+def test_other_data_starts_without_the_zoom_and_the_filters_of_the_last(page, app):
+    page.goto(f'{app}/?{LINE}#epoch=11&hidden=[2]&zoom={{"hard-linear.0":[3,0,0]}}')
+    expect_state(page, hidden="%5B2%5D")
+    choose(page, "Folder of runs", "Demo: photos")
+    expect(player(page)).to_contain_text("photos")
+    expect(player(page)).to_have_attribute("data-state", "epoch=11")
+
+
+def test_a_lasso_is_not_read_against_other_samples(page, opened):
+    line, other = (open_run(DEMOS / name / "hard-linear-seed0") for name in ("spiral", "diamonds"))
+    opened([line], "epoch=11")
+    lasso(page, 0, right=0.5)
+    page.wait_for_url(lambda url: "lasso=" in url)
+    state = page.url.partition("#")[2]
+    assert read_state(state, run_view(line).keys).lasso and not read_state(state, run_view(other).keys).lasso
+    page.goto("about:blank")
+    opened([other], state)
+    expect(page.get_by_test_id("cpl-selected")).to_have_text("0 selected")
+
+
+def test_a_step_back_from_between_two_snapshots_moves_the_picture(page, opened):
+    line = open_run(DEMOS / "spiral" / "hard-linear-seed0")
+    opened([line], f"epoch={(line.epochs[8] + line.epochs[9]) / 2}")
+    page.keyboard.press("ArrowLeft")
+    expect_state(page, epoch=f"{line.epochs[7]:g}")
+
+
+def test_escape_clears_the_sample_that_a_page_was_exported_with(page, tmp_path):
+    line = open_run(DEMOS / "spiral" / "hard-linear-seed0")
+    options = ExportOptions(scene=f"sample={run_view(line).keys[3]}")
+    (tmp_path / "page.html").write_bytes(export_bytes([line], "html", options))
+    page.goto((tmp_path / "page.html").as_uri())
+    expect(page.get_by_test_id("cpl-sample")).to_contain_text("Sample")
+    page.keyboard.press("Escape")
+    expect(page.get_by_test_id("cpl-sample")).to_contain_text("Point at a sample")
+
+
+def test_on_a_phone_five_runs_keep_their_names_and_numbers(page, opened):
+    page.set_viewport_size({"width": 390, "height": 800})
+    opened([open_run(DEMOS / "spiral" / f"{method}-seed0") for method in FIGURE_METHODS], "epoch=60")
+    expect(page.get_by_role("table", name="P and Q")).to_have_count(5)
+    is_cut = (
+        "all => all.some(one => one.scrollWidth > one.clientWidth || one.scrollHeight > one.clientHeight + 1)"
+    )
+    assert not page.locator(".cpl-run-label, .cpl-figures td").evaluate_all(is_cut)

@@ -9,7 +9,7 @@ import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js
  * @typedef {object} Kept
  * @property {HTMLElement} element
  * @property {import("../player/mount.js").Mounted} player
- * @property {string} header It names every run and snapshot, so an equal header is an equal scene.
+ * @property {string} header It holds checksums of the arrays, so an equal header is an equal scene.
  * @property {import("../player/scene.js").Config} config
  * @property {AbortController} listeners
  */
@@ -20,14 +20,31 @@ const shared = window;
 const linkedRuns = () => new URLSearchParams(location.search).getAll("run");
 // On the window, because Streamlit may load this module anew. `returned` is the state that Back or Forward led to.
 /** @type {{kept: Map<string, Kept>, returned?: string}} */
-const page = (shared.cplPlayers ??= watchHistory());
+const page = (shared.cplPlayers ??= watchPage());
 
-function watchHistory() {
+function watchPage() {
   window.addEventListener("popstate", () => {
     page.returned = addressState();
     for (const entry of page.kept.values()) if (entry.element.isConnected) takeReturned(entry);
   });
+  document.addEventListener("keydown", playAfterEscape(), { capture: true });
   return { kept: new Map() };
+}
+
+/** Escape leaves the focus on what opened the menu, where Space would open it again. */
+function playAfterEscape() {
+  let lastKey = "";
+  return (/** @type {KeyboardEvent} */ event) => {
+    const shown = [...page.kept.values()].find((entry) => entry.element.isConnected && !entry.config.still);
+    const opener = event.target instanceof HTMLElement && event.target.closest("[aria-expanded=false]") && event.target;
+    if (shown && opener && lastKey === "Escape" && event.key === " ") {
+      event.preventDefault();
+      event.stopPropagation();
+      opener.blur();
+      shown.player.togglePlay();
+    }
+    lastKey = event.key;
+  };
 }
 
 /** Streamlit changes the address before it sends the scene, and meanwhile neither belongs to the other. @param {Kept} entry */

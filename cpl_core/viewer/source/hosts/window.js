@@ -41,6 +41,9 @@ export function fillWindow(element, onChange, signal) {
 export function giveWindow(element, player, signal) {
   fillWindow(element, () => player.update(), signal);
   const forward = (/** @type {KeyboardEvent} */ event) => {
+    const closesMenu =
+      event.key === "Escape" && event.target instanceof Element && event.target.closest("[aria-expanded]");
+    if (closesMenu) return;
     if (element.isConnected && !event.composedPath().includes(element) && !isTyping(event)) player.pressKey(event);
   };
   document.addEventListener("keydown", forward, { signal });

@@ -28,7 +28,7 @@ export function epochAfter(ticks, epoch, seconds) {
 
 /** The next or the previous snapshot's epoch. @param {number[]} ticks @param {number} epoch @param {1 | -1} direction */
 export function steppedEpoch(ticks, epoch, direction) {
-  const { low, share } = frameAt(ticks, epoch);
-  const target = direction < 0 && share > 0 ? low : low + direction;
+  // At rest between two snapshots the earlier one is shown, so a step counts from there.
+  const target = frameAt(ticks, epoch).low + direction;
   return ticks[Math.max(0, Math.min(ticks.length - 1, target))];
 }

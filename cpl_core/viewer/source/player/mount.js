@@ -27,6 +27,7 @@ export function mount(element, scene, host) {
       player.listeners.push(listener);
     },
     state: () => player.stateText(),
+    togglePlay: () => player.store.togglePlay(),
     pause: () => player.store.change({ playing: false }),
     /** For a host that fills the page, and passes on the keys pressed outside the player. @param {KeyboardEvent} event */
     pressKey: (event) => player.pressKey(event),

@@ -9,7 +9,7 @@ import { makeToolbar } from "./controls/toolbar.js";
 import { makeTransport } from "./controls/transport.js";
 import { releaseScene } from "./scene.js";
 import { makeStage } from "./stage/stage.js";
-import { readFragment, startingState, stateFragment } from "./state.js";
+import { ofOtherData, readFragment, startingState, stateFragment } from "./state.js";
 import { Store } from "./store.js";
 import { makeDeck } from "./tabs/deck.js";
 
@@ -52,6 +52,8 @@ export class Player {
   update(scene, state) {
     const { store } = this;
     if (scene) {
+      const before = (this.waiting ?? store.scene).sampleSets.map((set) => set.data);
+      if (!scene.sampleSets.some((set) => before.includes(set.data))) store.change(ofOtherData(scene));
       if (this.waiting && this.waiting !== store.scene) releaseScene(this.waiting);
       [this.waiting, this.reported] = [scene, null];
     }
@@ -94,6 +96,7 @@ export class Player {
     const hadFocus = root.matches(":focus-within");
     this.parts = makers.map((make) => make(store));
     root.replaceChildren(...this.parts.map((part) => part.element));
+    root.style.setProperty("--runs", String(scene.runs.length));
     root.classList.toggle("cpl-crowded", scene.runs.length > 5);
     if (hadFocus) root.focus({ preventScroll: true });
   }

@@ -44,14 +44,28 @@ export function startingState({ config, keys }) {
   return { ...defaultState(), ...config.initial, ...readFragment(config.start ?? "", keys) };
 }
 
-/** One bit for each sample of the scene. @param {Set<string>} lasso @param {string[]} keys */
+/** The fields that mean nothing on other data, as this scene starts them. @param {import("./scene.js").Scene} scene */
+export function ofOtherData(scene) {
+  const { hidden, zoom, focusClass, sample, lasso } = startingState(scene);
+  return { hidden, zoom, focusClass, sample, lasso };
+}
+
+/** Adler-32, which Python has in zlib. @param {string[]} keys */
+function checksum(keys) {
+  let [low, high] = [1, 0];
+  for (const byte of new TextEncoder().encode(keys.join())) high = (high + (low = (low + byte) % 65521)) % 65521;
+  return (high * 65536 + low).toString(16);
+}
+
+/** One bit for each sample of the scene, and a checksum of which samples those are. @param {Set<string>} lasso @param {string[]} keys */
 function lassoText(lasso, keys) {
   const bytes = new Uint8Array(Math.ceil(keys.length / 8));
   keys.forEach((key, place) => (bytes[place >> 3] |= Number(lasso.has(key)) << (place & 7)));
-  return btoa(String.fromCharCode(...bytes))
+  const bits = btoa(String.fromCharCode(...bytes))
     .replaceAll("+", "-")
     .replaceAll("/", "_")
     .replace(/=+$/, "");
+  return `${bits}.${checksum(keys)}`;
 }
 
 /** @param {State} state @param {State} start What needs no saying. @param {string[]} keys */
@@ -93,7 +107,9 @@ export function readFragment(fragment, keys) {
   for (const [name, text] of new URLSearchParams(fragment)) {
     try {
       if (name === "lasso") {
-        const bytes = atob(text.replaceAll("-", "+").replaceAll("_", "/"));
+        const [bits, ofSamples] = text.split(".");
+        if (ofSamples && ofSamples !== checksum(keys)) continue;
+        const bytes = atob(bits.replaceAll("-", "+").replaceAll("_", "/"));
         found.lasso = new Set(keys.filter((_, place) => (bytes.charCodeAt(place >> 3) >> (place & 7)) & 1));
       } else if (usual.has(name)) {
         const value = typeof usual.get(name) === "string" ? text : JSON.parse(text);

@@ -10,7 +10,9 @@ export function pressKey(store, event) {
   if (isTyping(event)) return;
   const { still, lesson } = store.scene.config;
   /** @type {Record<string, (() => void) | undefined>} */
-  const actions = { Escape: () => store.change({ sample: startingState(store.scene).sample, lasso: new Set() }) };
+  const actions = {
+    Escape: () => store.change({ sample: lesson ? startingState(store.scene).sample : "", lasso: new Set() }),
+  };
   if (!still && !target?.closest("button, summary, [type=checkbox]")) actions[" "] = () => store.togglePlay();
   // In a lesson the arrows change the step, unless the clock's own slider has them.
   if (!still && (target?.matches("[type=range]") ? target.closest(".cpl-scrubber") : !lesson)) {

@@ -30,7 +30,7 @@ function pick(panel, place) {
   if (proxy >= 0 && distance > 1.5) {
     panel.store.hover = "";
     panel.store.change({ focusClass: proxy, sample: "" });
-  } else panel.store.change(key ? { sample: key } : { sample: "", lasso: new Set() });
+  } else panel.store.change({ sample: key });
 }
 
 /** @param {Panel} panel */

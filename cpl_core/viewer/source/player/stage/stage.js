@@ -6,6 +6,8 @@ import { listenToPointer } from "./pointer.js";
 /** @import {Part, Store} from "../store.js" */
 
 const CAPTIONS_HEIGHT = 60;
+// As in player.css.
+const PHONE_WIDTH = 640;
 
 /** @param {Store} store @returns {Part} */
 export function makeStage(store) {
@@ -23,7 +25,8 @@ export function makeStage(store) {
   new ResizeObserver(([{ contentRect: room }]) => {
     const sideIn = (/** @type {number} */ rows) =>
       Math.min(room.width / Math.ceil(runs.length / rows), room.height / rows - CAPTIONS_HEIGHT * store.theme.scale);
-    const rows = sideIn(2) > 1.15 * sideIn(1) ? 2 : 1;
+    const isPhone = (element.closest(".cpl-frame")?.clientWidth ?? Infinity) <= PHONE_WIDTH;
+    const rows = isPhone ? Math.ceil(runs.length / 2) : sideIn(2) > 1.15 * sideIn(1) ? 2 : 1;
     element.style.setProperty("--rows", String(rows));
     element.style.setProperty("--columns", String(Math.ceil(runs.length / rows)));
     element.classList.toggle("cpl-wrapped", rows > 1);
