@@ -7,7 +7,9 @@ from scipy.spatial.distance import cdist
 
 from cpl_core.analysis.diagnostics import diagnose_layout
 from cpl_core.analysis.metrics import score
+from cpl_core.analysis.order import measure_order
 from cpl_core.data.splits import PARTS
+from cpl_core.runs import schema
 from cpl_core.runs.schema import Measures, Snapshot, Tracked
 
 
@@ -73,4 +75,7 @@ def make_snapshot(
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise FloatingPointError("the model's outputs")
     arrays["predicted"] = outputs.predicted.astype(np.uint8)
-    return Snapshot(epoch, arrays, measures | {"layout": diagnose_layout(arrays["proxies"], cosine)})
+    measures = measures | {"layout": diagnose_layout(arrays["proxies"], cosine)}
+    if arrays["features"].size >= schema.LARGE_FEATURES:
+        measures["order"] = measure_order(arrays["features"], tracked.labels, tracked.parts, cosine)
+    return Snapshot(epoch, arrays, measures)

@@ -27,7 +27,7 @@ def export(
     width: Annotated[float | None, typer.Option(help="A figure's width in inches.")] = None,
     table: Annotated[
         Literal["results", "points", "curves"],
-        typer.Option(help="Which numbers a .csv holds. The curves can also be a figure."),
+        typer.Option(help="What a .csv holds. The curves can be a figure too."),
     ] = "results",
     control: ControlOption = None,
     metric: MetricOption = "mae",

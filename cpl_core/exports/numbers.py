@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from cpl_core.analysis.order import snapshot_measures
 from cpl_core.data.splits import PARTS
 from cpl_core.projections.linear import linear_view
 from cpl_core.projections.umap_cache import UmapSettings, umap_view
@@ -30,6 +31,8 @@ def npz_bytes(run: Run, umap: UmapSettings) -> bytes:
     }
     for name in run.shapes(0).keys() & {"features", "proxies", "p", "q", "u", "predicted"}:
         arrays[name] = np.stack([run.arrays(index, [name])[name] for index in indices])
+    orders = [snapshot_measures(run, index)["order"] for index in indices]
+    arrays |= {name: np.array([order[name] for order in orders], float) for name in orders[0]}
     if pictures := umap_view(run, umap):
         arrays |= {"umap": pictures["points"], "umap_proxies": pictures["proxies"]}
     file = io.BytesIO()
@@ -71,7 +74,7 @@ def curves_table(runs: Sequence[Run]) -> pd.DataFrame:
         | {"epoch": epoch}
         | {
             f"{group}_{name}": value
-            for group, values in run.measures(index).items()
+            for group, values in snapshot_measures(run, index).items()
             for name, value in values.items()
         }
         for run in runs

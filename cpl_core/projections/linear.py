@@ -16,8 +16,6 @@ from cpl_core.runs import schema
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.reader import Run, UnreadableRun, read_arrays
 
-# From this many feature values on, reading a stored plane beats computing it again.
-_WORTH_STORING = 100_000
 # A direction along which the proxies spread less than this, relative to their main one, is rounding noise.
 _FLAT = 1e-4
 
@@ -85,7 +83,7 @@ def _plane_path(run_path: Path, index: int) -> Path:
 
 def store_plane(run_path: Path, index: int, arrays: Mapping[str, np.ndarray], cosine: bool) -> None:
     """Keep a large snapshot's view, so that the player need not read its features."""
-    if arrays["features"].size >= _WORTH_STORING:
+    if arrays["features"].size >= schema.LARGE_FEATURES:
         write_arrays(
             _plane_path(run_path, index), asdict(fit_plane(arrays["features"], arrays["proxies"], cosine))
         )

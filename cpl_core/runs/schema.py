@@ -25,8 +25,11 @@ LOCK = "writer.lock"
 PROJECTIONS = "projections"
 # Of a cropped image's shorter side, outside training: the authors resize to 256 and crop 224.
 CENTRE_SHARE = 224 / 256
+# From this many feature values on, what is shown of a snapshot is stored, so that the player need not read them.
+LARGE_FEATURES = 100_000
 
-# By group: "train", "val" and "test" hold metrics, "loss" its terms, "layout" the diagnostics, "own" a user's.
+# By group: "train", "val" and "test" hold metrics, "loss" its terms, "layout" the proxies' diagnostics, "order" the
+# samples', and "own" a user's.
 Measures = dict[str, dict[str, float | None]]
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cpl_core.analysis.metrics import count_peaks, kl_divergence, second_peaks
+from cpl_core.analysis.order import snapshot_measures
 from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, samples_needed
 from cpl_core.data.hardships import hidden_label
 from cpl_core.data.splits import VAL
@@ -158,7 +159,7 @@ def run_view(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int]
     if "u" in shapes:
         arrays["u"] = in_log_steps(run.arrays(0, ["u"])["u"])
     arrays |= {f"umap_{name}": array[indices] for name, array in umap_view(run, umap).items()}
-    measures = [run.measures(index) for index in indices]
+    measures = [snapshot_measures(run, index) for index in indices]
     return RunView(run, indices, arrays, measures, (run.tracked,), shapes["features"][1])
 
 
