@@ -34,6 +34,13 @@ class Backbone:
         """A module from a batch like `example` to (B, width), and that width."""
         raise NotImplementedError
 
+    def activations(self, body: "nn.Module", inputs: "Tensor") -> tuple["Tensor", dict[str, "Tensor"]]:
+        """What `body` gives for a batch, and what its layers give on the way: by name, each (B, its width)."""
+        from cpl_core.backbones.activations import block_taps, tapped
+
+        with tapped(block_taps(body), len(inputs)) as layers:
+            return body(inputs), layers
+
     def stacked(self, settings: Settings) -> "DenseBackbone | None":
         """What trains, if many runs of it on vectors can be one batched model."""
         return None

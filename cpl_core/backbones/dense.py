@@ -1,12 +1,14 @@
 """Backbones of fully connected layers. Each is written once, and runs alone or as a stack of many."""
 
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self, cast
 
 from cpl_core.backbones.base import Backbone, Space, small_network_defaults
 from cpl_core.settings import Settings
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
+
+    from cpl_core.backbones.network import DenseBody
 
 
 class Layers(Protocol):
@@ -33,6 +35,9 @@ class DenseBackbone(Backbone):
         from cpl_core.backbones.network import DenseBody
 
         return DenseBody(self, example.shape[1:].numel(), settings), settings.width
+
+    def activations(self, body: "nn.Module", inputs: "Tensor") -> tuple["Tensor", dict[str, "Tensor"]]:
+        return cast("DenseBody", body).activations(inputs)
 
     def stacked(self, settings: Settings) -> Self:
         return self

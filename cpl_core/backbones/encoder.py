@@ -1,6 +1,6 @@
 """A Hugging Face text encoder, frozen or fine-tuned."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from cpl_core.backbones.pretrained import PretrainedBackbone, placed
 from cpl_core.errors import UserError
@@ -8,6 +8,8 @@ from cpl_core.settings import DEFAULT_EPOCHS, Settings
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
+
+    from cpl_core.backbones.transformers import Encoder
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _FINE_TUNING_EPOCHS = 3
@@ -23,6 +25,9 @@ class TextEncoder(PretrainedBackbone):
 
         encoder = Encoder(self.name, all_layers=False, fetch_weights=fetch_weights)
         return nn.Sequential(encoder, nn.Dropout(settings.dropout or 0.0)).train(), encoder.width
+
+    def activations(self, body: "nn.Module", inputs: "Tensor") -> tuple["Tensor", dict[str, "Tensor"]]:
+        return cast("Encoder", body.get_submodule("0")).activations(inputs)
 
     def reads(self, settings: Settings) -> tuple[str, ...]:
         return (*super().reads(settings), "fine_tune")

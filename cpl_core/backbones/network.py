@@ -1,5 +1,7 @@
 """The torch modules that backbones are made of, and the network from inputs to (B, D) features."""
 
+from types import SimpleNamespace
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout
@@ -70,6 +72,18 @@ class DenseBody(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.backbone.forward(self, self.get_submodule("0")(inputs))
+
+    def activations(self, inputs: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """Its output; and the units that each hidden layer takes, which in a residual network are the sums."""
+        first, passed = self.get_submodule("0")(inputs), list[Tensor]()
+
+        def hidden(name: str, units: Tensor) -> Tensor:
+            passed.append(units)
+            return self.hidden(name, units)
+
+        last = self.backbone.forward(SimpleNamespace(linear=self.linear, hidden=hidden), first)
+        layers = [units for units in (*passed, last) if units is not first]
+        return last, {f"layer {place}": units for place, units in enumerate(layers, start=1)}
 
 
 def network_of(

@@ -21,6 +21,16 @@ class TimmModel(PretrainedBackbone):
         pretrained, size = settings.pretrained and fetch_weights, (example.shape[3], example.shape[2])
         return timm_body(self.name, pretrained, settings.dropout or 0.0, size, settings.weights)
 
+    def activations(self, body: "nn.Module", inputs: "Tensor") -> tuple["Tensor", dict[str, "Tensor"]]:
+        """The model's own output stands for its last stage."""
+        from cpl_core.backbones.activations import stage_taps, tapped
+
+        taps = stage_taps(body)
+        last = taps.popitem()[0] if taps else "stage 1"
+        with tapped(taps, len(inputs)) as stages:
+            output = body(inputs)
+        return output, stages | {last: output.float()}
+
     def frozen_body(self, settings: Settings, size: tuple[int, int] | None) -> tuple["nn.Module", int]:
         import torch
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from cpl_core.backbones.activations import thinned
 from cpl_core.backbones.pretrained import tensors_digest
 from cpl_core.errors import UserError, first_line
 
@@ -85,19 +86,30 @@ class Encoder(nn.Module):
             with torch.no_grad():
                 self.width = self.eval()(torch.ones(1, 2, dtype=torch.long)).shape[1]
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def _means(self, tokens: Tensor, with_layers: bool) -> tuple[Tensor, list[Tensor]]:
         is_token = tokens != PADDING
         states = self.model(
             input_ids=tokens.masked_fill(~is_token, self._pad),
             attention_mask=is_token.long(),
-            output_hidden_states=self.all_layers,
+            output_hidden_states=with_layers,
         )
         shares = (is_token / is_token.sum(dim=1, keepdim=True))[..., None]
         last = states.last_hidden_state
-        if not self.all_layers:
-            return (last * shares).sum(dim=1)
-        layers = [layer for layer in states.hidden_states if layer.shape == last.shape]
-        return torch.stack([normalize((layer * shares).sum(dim=1), dim=1) for layer in layers]).mean(dim=0)
+        layers = [
+            (layer * shares).sum(dim=1) for layer in states.hidden_states or () if layer.shape == last.shape
+        ]
+        if self.all_layers:
+            return torch.stack([normalize(layer, dim=1) for layer in layers]).mean(dim=0), layers
+        return (last * shares).sum(dim=1), layers
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self._means(tokens, self.all_layers)[0]
+
+    def activations(self, tokens: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """The words' own embeddings stand for the input."""
+        output, (embedded, *layers) = self._means(tokens, with_layers=True)
+        named = {f"encoder layer {place}": layer for place, layer in enumerate(layers, start=1)}
+        return output, {"input": embedded} | thinned(named)
 
 
 def frozen_encoder(name: str) -> Encoder:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cpl_core.analysis.order import snapshot_measures
 from cpl_core.data.splits import PARTS
+from cpl_core.projections.depth import depth_view
 from cpl_core.projections.linear import linear_view
 from cpl_core.projections.umap_cache import UmapSettings, umap_view
 from cpl_core.runs.reader import Run
@@ -33,6 +34,15 @@ def npz_bytes(run: Run, umap: UmapSettings) -> bytes:
         arrays[name] = np.stack([run.arrays(index, [name])[name] for index in indices])
     orders = [snapshot_measures(run, index)["order"] for index in indices]
     arrays |= {name: np.array([order[name] for order in orders], float) for name in orders[0]}
+    if layers := depth_view(run, planes[run.progress.best or 0]):
+        names = {
+            "layer_layout": "points",
+            "layer_order": "sample_order",
+            "layer_neighbour_gap": "neighbour_gap",
+        }
+        arrays |= {"layer_names": np.array(layers.names)} | {
+            name: layers.arrays[own] for name, own in names.items()
+        }
     if pictures := umap_view(run, umap):
         arrays |= {"umap": pictures["points"], "umap_proxies": pictures["proxies"]}
     file = io.BytesIO()

@@ -11,11 +11,16 @@ def best_turn(moving: np.ndarray, fixed: np.ndarray, mirror: bool) -> np.ndarray
     return flip @ np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
 
 
+def closest_turn(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """The same with or without a mirroring, whichever brings them nearer."""
+    turns = [best_turn(moving, fixed, mirror) for mirror in (False, True)]
+    return min(turns, key=lambda turn: np.square(moving @ turn - fixed).sum())
+
+
 def lay_over(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     """(n, 2) `moving`, shifted, turned and perhaps mirrored onto `fixed`. It is never rescaled."""
     moving, centre = moving - moving.mean(axis=0), fixed.mean(axis=0)
-    options = [moving @ best_turn(moving, fixed - centre, mirror) + centre for mirror in (False, True)]
-    return min(options, key=lambda option: np.square(option - fixed).sum())
+    return moving @ closest_turn(moving, fixed - centre) + centre
 
 
 def rising_turn(proxies: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from cpl_core.errors import UserError
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import Calibration, calibration_bytes
 from cpl_core.runs.files import array_bytes, patiently, sync_folder, write_arrays, write_bytes
+from cpl_core.runs.layers import Layers, layers_bytes
 from cpl_core.runs.schema import Bookmark, Progress, RunInfo, Snapshot, Tracked
 
 # Long enough to outlast a reader that is only asking whether the run is live.
@@ -188,7 +189,10 @@ class RunWriter:
         status: Literal["finished", "diverged"] = "finished",
         message: str = "",
         calibration: Calibration | None = None,
+        layers: Layers | None = None,
     ) -> None:
+        if layers:
+            self._write(schema.LAYERS, layers_bytes(layers))
         if calibration:
             self._write(schema.CALIBRATION, calibration_bytes(calibration))
         if weights:

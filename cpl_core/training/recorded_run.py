@@ -10,11 +10,13 @@ import numpy as np
 
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.runs.calibration import Calibration
+from cpl_core.runs.layers import Layers
 from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Bookmark
 from cpl_core.runs.writer import RunWriter
 from cpl_core.training.devices import device_name
 from cpl_core.training.fit import PlannedRun, earlier_run
+from cpl_core.training.layers import record_layers
 from cpl_core.training.learner import Learner
 from cpl_core.training.observing import Observer
 from cpl_core.training.schedule import snapshot_steps
@@ -34,6 +36,7 @@ class RecordedRun:
         self.step, self.optimizer_state = 0, Arrays()
         self._stored, self._failure = Arrays(), ""
         self._calibration: Calibration | None = None
+        self._layers: Layers | None = None
 
     @property
     def is_live(self) -> bool:
@@ -159,12 +162,16 @@ class RecordedRun:
                 self._record_best()
             self.learner.judged.load_weights(self._best.weights)
             self._calibration = self._observer.calibration()
+            learner, plan = self.learner, self._planned.plan
+            self._layers = record_layers(
+                learner.judged, learner.feed, learner.settings, plan.tracked, plan.shared_info.columns
+            )
 
     def finish(self) -> None:
         """As diverged, if it has."""
         if self._writer.progress.status == "running":
             status: Literal["finished", "diverged"] = "diverged" if self._failure else "finished"
-            self._writer.finish(self._best.weights, status, self._failure, self._calibration)
+            self._writer.finish(self._best.weights, status, self._failure, self._calibration, self._layers)
 
 
 def _section(state: Mapping[str, np.ndarray], section: str) -> Arrays:

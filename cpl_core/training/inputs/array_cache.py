@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def cached_rows(key: object, count: int, make_blocks: Callable[[], Iterable[np.n
                         advice = "Lower --image-size, or set CPL_CACHE_DIR."
                         require_disk(count * block[0].nbytes, folder, "Keeping the prepared images", advice)
                         header = {
-                            "descr": block.dtype.str,
+                            "descr": np.lib.format.dtype_to_descr(block.dtype),
                             "fortran_order": False,
                             "shape": (count, *block.shape[1:]),
                         }
@@ -41,6 +41,12 @@ def cached_rows(key: object, count: int, make_blocks: Callable[[], Iterable[np.n
                     file.write(block.tobytes())
         os.utime(path)
         return np.load(path, mmap_mode="r")
+
+
+def as_records(fields: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Several (n, width) arrays as n rows with named fields, so that one file holds them."""
+    kinds = [(name, array.dtype, array.shape[1:]) for name, array in fields.items()]
+    return np.rec.fromarrays(list(fields.values()), dtype=kinds).view(np.ndarray)
 
 
 def _evict(folder: Path) -> None:

@@ -1,7 +1,7 @@
 """Batches of inputs on the device, with no wait for the device in between."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -45,6 +45,10 @@ class Feed:
         size = self.evaluation_size()
         return self.batches(rows, [min(size, len(rows) - start) for start in range(0, len(rows), size)])
 
+    def frozen_layers(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """By name, (n, width) of the input and of each layer of any frozen model that made these samples."""
+        return {}
+
     def example(self) -> Tensor:
         """A batch of two, on the CPU, to build a network for."""
         return torch.zeros(2, *self.sample_shape)
@@ -66,6 +70,17 @@ class VectorFeed(Feed):
     def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
         for batch in to_device(torch.from_numpy(rows), self.device).split(list(sizes)):
             yield self.vectors.index_select(0, batch)
+
+
+class FrozenFeed(VectorFeed):
+    """A frozen model's features. `layers` may lie on disk, and only the rows that are asked for are read."""
+
+    def __init__(self, vectors: np.ndarray, layers: Mapping[str, np.ndarray], device: torch.device) -> None:
+        super().__init__(vectors, device)
+        self._layers = layers
+
+    def frozen_layers(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        return {name: np.asarray(layer[rows], np.float32) for name, layer in self._layers.items()}
 
 
 class TensorFeed(Feed):

@@ -15,7 +15,7 @@ from cpl_core.data.images.levels import fit_levels
 from cpl_core.data.kinds import ImageKind
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe, RunInfo
 from cpl_core.settings import CROPPING, Settings
-from cpl_core.training.inputs.array_cache import cached_rows
+from cpl_core.training.inputs.array_cache import as_records, cached_rows
 from cpl_core.training.inputs.base import (
     InputKind,
     Preprocessing,
@@ -61,16 +61,16 @@ class Inputs(ImageKind, InputKind):
     def feed(
         self, inputs: Images, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
     ) -> "Feed":
-        from cpl_core.training.inputs.feeds import ImageFeed, VectorFeed
+        from cpl_core.training.inputs.feeds import FrozenFeed, ImageFeed
 
         recipe = info.images
         assert recipe is not None
         inputs = inputs.with_levels(recipe.levels)
         if settings.freeze:
             require_same_weights(info, TimmModel(str(settings.backbone)), settings)
-            features = cached_rows(
+            records = cached_rows(
                 (
-                    "features-2",
+                    "stages-1",
                     inputs.digest,
                     recipe,
                     settings.backbone,
@@ -80,7 +80,9 @@ class Inputs(ImageKind, InputKind):
                 len(inputs),
                 lambda: _frozen_features(inputs, info, settings, device, watcher),
             )
-            return VectorFeed(features, device)
+            layers = {name: records[name] for name in records.dtype.names or ()}
+            _, *stages = layers.values()
+            return FrozenFeed(stages[-1], layers, device)
         size = recipe.stored_size
         pixels = cached_rows(
             ("pixels-1", inputs.digest, size, recipe.levels),
@@ -156,12 +158,14 @@ def _resized(images: Images, size: Size, task: str, watcher: Watcher) -> Iterato
 def _frozen_features(
     images: Images, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
 ) -> Iterator[np.ndarray]:
-    """In float32 on every device, so that a stored or exported model answers alike anywhere."""
+    """Records of the input and each stage. In float32 on every device, so that a model answers alike anywhere."""
     import torch
 
+    from cpl_core.backbones.activations import coarse
     from cpl_core.training.devices import exact_float32
     from cpl_core.training.inputs.feeds import ImageFeed
 
+    model = TimmModel(str(settings.backbone))
     body, recipe = _frozen_body(info, settings)[0].to(device).eval(), info.images
     assert recipe is not None
     blocks = _resized(images, recipe.stored_size, f"Features of {settings.backbone}", watcher)
@@ -169,5 +173,5 @@ def _frozen_features(
     for pixels, own in zip(blocks, proportions, strict=True):
         for batch in ImageFeed(pixels, recipe, "none", device, own).in_order(np.arange(len(pixels))):
             with torch.inference_mode(), exact_float32():
-                features = body(batch).cpu().numpy()
-            yield features
+                layers = {"input": coarse(batch).half()} | model.activations(body, batch)[1]
+            yield as_records({name: layer.cpu().numpy() for name, layer in layers.items()})

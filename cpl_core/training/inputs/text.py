@@ -38,7 +38,7 @@ class Inputs(TextKind, InputKind):
         self, inputs: pd.Series, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
     ) -> "Feed":
         from cpl_core.backbones.transformers import tokenise
-        from cpl_core.training.inputs.feeds import VectorFeed
+        from cpl_core.training.inputs.feeds import FrozenFeed
         from cpl_core.training.inputs.tokens import TokenFeed, embeddings
 
         encoder = TextEncoder(name := str(settings.backbone))
@@ -56,7 +56,7 @@ class Inputs(TextKind, InputKind):
         if not settings.freeze:
             return feed
         key = (
-            "embeddings-1",
+            "embeddings-2",
             sha256(b"".join(self.digest(inputs))).hexdigest(),
             name,
             info.weights_digest or info.hub_digest,
@@ -67,7 +67,9 @@ class Inputs(TextKind, InputKind):
             require_same_download(info, encoder, settings)
             return embeddings(name, feed, watcher)
 
-        return VectorFeed(cached_rows(key, len(inputs), embed), device)
+        records = cached_rows(key, len(inputs), embed)
+        layers = {name: records[name] for name in records.dtype.names or ()}
+        return FrozenFeed(layers.pop("embedding"), layers, device)
 
     def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
         """What the encoder's tokenizer gives, each (B, L)."""

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from cpl_core.backbones.transformers import PADDING, frozen_encoder
 from cpl_core.training.devices import exact_float32, to_device
+from cpl_core.training.inputs.array_cache import as_records
 from cpl_core.training.inputs.feeds import Feed
 from cpl_core.watching import Watcher
 
@@ -34,14 +35,21 @@ class TokenFeed(Feed):
         return _BATCH
 
 
+def _in_half(units: Tensor) -> Tensor:
+    """Some encoders, such as T5, have units beyond float16's range."""
+    return units.clamp(-(largest := torch.finfo(torch.half).max), largest).half()
+
+
 def embeddings(name: str, feed: TokenFeed, watcher: Watcher) -> Iterator[np.ndarray]:
-    """Blocks of (n, width), in float32."""
+    """Blocks of records: the `embedding` in float32, and the layers, which are only drawn, in float16."""
     encoder, count = frozen_encoder(name).to(feed.device), len(feed.tokens)
     for start in range(0, count, _BLOCK):
         order = np.argsort([len(ids) for ids in feed.tokens[start : start + _BLOCK]], kind="stable")
         found: list[np.ndarray] = []
         for batch in feed.in_order(start + order):
             with torch.inference_mode(), exact_float32():
-                found.append(encoder(batch).cpu().numpy())
+                embedding, layers = encoder.activations(batch)
+                fields = {"embedding": embedding} | {name: _in_half(layer) for name, layer in layers.items()}
+            found.append(as_records({name: field.cpu().numpy() for name, field in fields.items()}))
             watcher.progress(f"Embeddings of {name}", start + sum(map(len, found)), count)
         yield np.concatenate(found)[np.argsort(order)]
