@@ -58,6 +58,7 @@ class TrainingKeywords(ReadingKeywords, MethodKeywords, total=False):
 
     backbone: str | Path | Callable[[int], Any] | None
     freeze: bool
+    stages: Literal["last", "all"] | None
     fine_tune: bool
     weights: str | Path | None
     max_tokens: int

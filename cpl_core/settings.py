@@ -175,6 +175,9 @@ class Settings(MethodOptions):
     freeze: bool = Field(
         False, description="Keep a timm model fixed and train a small network on its features."
     )
+    stages: Literal["last", "all"] | None = Field(
+        None, description="Which stages of a frozen timm model give the features: all, unless you say last."
+    )
     fine_tune: bool = Field(False, description="Train a text encoder too. By default it is kept fixed.")
     weights: str | None = Field(
         None, description="A file of weights for a timm model, in place of a download."

@@ -1,19 +1,22 @@
 import io
+import json
 
 import numpy as np
 import pytest
+import timm
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 from torch import nn
 
-from cpl_core import train
+from cpl_core import UserError, compare, predict, train
 from cpl_core.data.previews import SampleTexts
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.projections.depth import depth_view, project_layers
 from cpl_core.projections.linear import linear_view
-from cpl_core.runs.schema import LAYERS, Tracked
+from cpl_core.runs.reader import read_arrays
+from cpl_core.runs.schema import LAYERS, WEIGHTS, Tracked
 from tests.conftest import graded_table, reviews, save_images
 from tests.test_order import plain_order
 
@@ -132,3 +135,50 @@ def test_the_layers_of_a_text_encoder(fine_tune, encoder, tmp_path):
     options = {"label": "stars", "text_column": "review", "backbone": str(encoder), "fine_tune": fine_tune}
     (run,) = train(reviews(), tmp_path, **options, **QUICK)
     assert between(run) == ["encoder layer 1", *["layer 1", "layer 2"] * (not fine_tune)]
+
+
+FROZEN = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 32}
+
+
+def input_width(run):
+    return len(read_arrays(run.path / WEIGHTS)["network.body.0.mean"])
+
+
+@pytest.mark.slow
+def test_all_stages_are_the_default_and_the_last_can_be_asked_for(tmp_path):
+    images = save_images(tmp_path / "images")
+    (every,), (last,) = (
+        train(images, tmp_path / str(stages), stages=stages, **FROZEN, **QUICK) for stages in (None, "last")
+    )
+    widths = [stage["num_chs"] for stage in timm.create_model("test_resnet").feature_info]
+    assert (input_width(every), input_width(last)) == (sum(widths), widths[-1])
+    for run in (every, last):
+        p = predict(run, images).filter(like="p_").to_numpy()
+        np.testing.assert_allclose(
+            np.sort(p, axis=0), np.sort(run.arrays(run.progress.best)["p"], axis=0), atol=1e-4
+        )
+    with pytest.raises(UserError, match="--freeze"):
+        train(images, tmp_path / "cnn", stages="all")
+
+
+@pytest.mark.slow
+def test_what_began_before_stages_could_be_chosen_goes_on_with_the_last(tmp_path):
+    images, options = save_images(tmp_path / "images"), FROZEN | {"epochs": 2, "methods": ["upl-euclidean"]}
+    options |= {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1, "workers": 1}
+    (run,) = compare(images, tmp_path / "out", stages="last", **options).runs("images")
+    for file in (run.path / "run.json", tmp_path / "out" / "comparison.json"):
+        described = json.loads(file.read_bytes())
+        del described["settings"]["stages"]
+        file.write_text(json.dumps({key: value for key, value in described.items() if key != "defaults"}))
+    runs = compare(images, tmp_path / "out", **options | {"methods": ["upl-euclidean", "sord"]}).runs(
+        "images"
+    )
+    assert [input_width(run) for run in runs] == [input_width(run)] * 2
+    assert [run.used_settings["stages"] for run in runs] == ["last"] * 2
+
+    (run,) = train(images, tmp_path / "runs", stages="last", **FROZEN, **QUICK)
+    described = json.loads((run.path / "run.json").read_bytes())
+    del described["settings"]["stages"], described["unused"]
+    (run.path / "run.json").write_text(json.dumps(described))
+    assert train(images, tmp_path / "runs", **FROZEN, **QUICK)[0].progress == run.progress
+    assert len(predict(run.path, images)) == 30

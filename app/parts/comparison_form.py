@@ -75,7 +75,17 @@ def choose_comparison(data: list[Chosen]) -> ComparisonRequest | None:
         st.caption("A setting that you change here is the same for all methods, and is not tuned.")
         fixed = field_grid(
             Settings,
-            ["backbone", "freeze", "epochs", "decision", "image_size", "class_weights", "fine_tune", "set"],
+            [
+                "backbone",
+                "freeze",
+                "epochs",
+                "decision",
+                "image_size",
+                "class_weights",
+                "fine_tune",
+                "stages",
+                "set",
+            ],
         )
     out = choose_folder("Folder for the results", f"compare {data[0][1].name}" if data else "compare")
     if not data:

@@ -43,6 +43,8 @@ def checked_backbone(settings: Settings, kind: str) -> Settings:
             else f"The backbone {backbone.name!r} needs images or text. For a table use mlp, or add --text-column, "
             "or --images and --image-column."
         )
+    if settings.stages == "all" and "stages" not in backbone.reads(settings):
+        raise UserError("--stages all is for a frozen model on images. Add a timm --backbone, and --freeze.")
     return backbone.checked(settings.model_copy(update={"backbone": backbone.code or backbone.name}))
 
 

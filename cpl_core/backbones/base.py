@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # By setting, the values that a comparison tries.
 Space = Mapping[str, Sequence[Any]]
 # The settings that belong to backbones.
-BACKBONE_SETTINGS = ("freeze", "fine_tune", "pretrained", "weights", "width", "dropout")
+BACKBONE_SETTINGS = ("freeze", "stages", "fine_tune", "pretrained", "weights", "width", "dropout")
 
 
 class Backbone:

@@ -54,6 +54,17 @@ class Standardise(nn.Module):
         return (vectors - self.mean) / self.scale
 
 
+class AllStages(nn.Module):
+    """A frozen model whose features are all its stages, side by side."""
+
+    def __init__(self, backbone: Backbone, body: nn.Module) -> None:
+        super().__init__()
+        self.backbone, self.body = backbone, body
+
+    def forward(self, images: Tensor) -> Tensor:
+        return torch.cat(list(self.backbone.activations(self.body, images)[1].values()), dim=1)
+
+
 class DenseBody(nn.Module):
     """One run's layers of a dense backbone. The module "0" flattens the inputs, or scales a frozen model's."""
 

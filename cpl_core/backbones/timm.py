@@ -40,7 +40,7 @@ class TimmModel(PretrainedBackbone):
             return timm_body(self.name, settings.pretrained, 0.0, size, settings.weights)
 
     def reads(self, settings: Settings) -> tuple[str, ...]:
-        return (*super().reads(settings), "pretrained", "weights")
+        return (*super().reads(settings), "pretrained", "weights", *["stages"] * settings.freeze)
 
     def checked(self, settings: Settings) -> Settings:
         if settings.weights and not settings.pretrained:
@@ -52,7 +52,8 @@ class TimmModel(PretrainedBackbone):
 
     def defaults(self, settings: Settings, samples: float, on_vectors: bool) -> dict[str, object]:
         is_delicate = not on_vectors and "resnet" not in self.name
-        return super().defaults(settings, samples, on_vectors) | ({"lr": 1e-4} if is_delicate else {})
+        own: dict[str, object] = {"stages": "all"} if settings.freeze else {"lr": 1e-4} if is_delicate else {}
+        return super().defaults(settings, samples, on_vectors) | own
 
     def image_size(self, native: int) -> int:
         return self.image_config()["input_size"][-1]

@@ -47,6 +47,8 @@ class ComparisonInfo(BaseModel):
     seed: int
     # Those that were given, and so were not tuned.
     settings: dict[str, Any] = {}
+    # The defaults that it began with, where a later release has others. Release 1.1 stored none, and had these.
+    defaults: dict[str, Any] = {"stages": "last"}
     # Of every data set whose results the folder has held, so that another of that name never gets them.
     fingerprints: dict[str, str] = {}
     # The same for the code of the user's own methods.

@@ -121,6 +121,7 @@ def _unused_before_they_were_stored(info: RunInfo) -> set[str]:
         "dropout": not info.own_backbone,
         "freeze": is_published,
         "pretrained weights": is_published and info.images,
+        "stages": frozen and info.images,
         "image_size augment": info.images,
         "fine_tune max_tokens": info.text,
         "pieces": info.columns,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from cpl_core.data.previews import SampleTexts
 from cpl_core.data.tables.encoding import ColumnCode
@@ -127,6 +127,13 @@ class RunInfo(BaseModel):
     own_method: OwnCode | None = None
     # For such a method: whether it predicts the class of the most similar proxy.
     nearest_proxy_wins: bool | None = None
+
+    @model_validator(mode="after")
+    def _with_stages(self) -> Self:
+        """Before they could be chosen, a frozen model gave its last."""
+        if self.images and self.settings.get("freeze") and not self.settings.get("stages"):
+            self.settings = self.settings | {"stages": "last"}
+        return self
 
     @property
     def own_code(self) -> tuple[OwnCode | None, ...]:

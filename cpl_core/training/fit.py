@@ -40,6 +40,7 @@ class Fit:
         made_by = (
             settings.backbone,
             settings.freeze,
+            settings.stages,
             settings.pretrained,
             settings.augment,
             settings.max_tokens,
@@ -51,7 +52,7 @@ AnyFit = TypeVar("AnyFit", bound=Fit)
 
 
 class PlannedRun(Fit):
-    """A fit with a folder. One that has begun keeps the tracked samples, epochs and image recipe that it got then."""
+    """A fit with a folder. One that has begun keeps the defaults and the image recipe that it got then."""
 
     def __init__(self, path: Path, plan: SeedPlan, method: AskedMethod) -> None:
         super().__init__(_as_begun(plan, Run(path).info) if is_run(path) else plan, method)
@@ -68,6 +69,8 @@ class PlannedRun(Fit):
 
 def _as_begun(plan: SeedPlan, stored: RunInfo) -> SeedPlan:
     kept = {"tracked": plan.asked.tracked or stored.settings.get("tracked")}
+    if plan.settings.stages and not plan.asked.stages:
+        kept["stages"] = stored.settings.get("stages")
     if plan.asked.least_steps is None and stored.versions.get("cpl-explorer", "").startswith("1.0."):
         kept["least_steps"] = 0
     then = replace(plan, asked=plan.asked.model_copy(update=kept), recipe=stored.images)

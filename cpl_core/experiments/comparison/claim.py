@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import filelock
 
@@ -48,6 +49,11 @@ def claimed(out: Path, info: ComparisonInfo, keeps_control: bool = False) -> Ite
                 meanwhile = before.model_copy(update={"fingerprints": info.fingerprints, "code": info.code})
         write_info(out, meanwhile)
         yield
+
+
+def earlier_defaults(out: Path) -> dict[str, Any]:
+    """Those that the folder's results were made with, where they are no longer the defaults."""
+    return Comparison(out).info.defaults if folder.is_comparison(out) and holds_results(out) else {}
 
 
 def write_info(out: Path, info: ComparisonInfo) -> None:

@@ -12,7 +12,7 @@ from typing import Any, Unpack
 from cpl_core.backbones.custom import is_custom
 from cpl_core.data.in_memory import NAME, spec_fields
 from cpl_core.errors import UserError
-from cpl_core.experiments.comparison.claim import claimed, write_info
+from cpl_core.experiments.comparison.claim import claimed, earlier_defaults, write_info
 from cpl_core.experiments.comparison.entries import (
     Entry,
     Result,
@@ -118,6 +118,7 @@ def carry_out(
         request.model_copy(update={"out": str(out)}),
         named_specs(request.data, study_id, request.folds),
         study_id,
+        earlier_defaults(out),
     )
     require_declared(request.given().keys() - Settings.model_fields.keys(), comparison.networks.values())
     entries, info = _entries(comparison), _checked(comparison, watcher)
@@ -261,6 +262,7 @@ def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
             name: str(value) if isinstance(value, Reference) else value
             for name, value in request.given().items()
         },
+        defaults=comparison.defaults,
         code=_code_digests(comparison),
         **request.model_dump(include=set(PROTOCOL)),
     )

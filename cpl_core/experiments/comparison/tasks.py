@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,8 @@ class ComparisonPlan:
     request: ComparisonRequest
     specs: dict[str, DataSpec]
     study_id: str
+    # Those of the folder, which hold for a setting that is left open.
+    defaults: dict[str, Any] = field(default_factory=dict)
 
     @property
     def out(self) -> Path:
@@ -60,7 +62,13 @@ class ComparisonPlan:
     @cached_property
     def settings(self) -> dict[str, dict[str, Any]]:
         """By condition."""
-        return {name: setting_fields(self.request.settings_in(name)) for name in self.request.conditions()}
+        asked = {name: self.request.settings_in(name) for name in self.request.conditions()}
+        return {
+            name: setting_fields(
+                own | {key: value for key, value in self.defaults.items() if own.get(key) is None}
+            )
+            for name, own in asked.items()
+        }
 
     def spec(self, entry: Entry) -> DataSpec:
         bins = self.request.conditions()[entry.condition].get(BINS)

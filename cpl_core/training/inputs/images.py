@@ -82,7 +82,7 @@ class Inputs(ImageKind, InputKind):
             )
             layers = {name: records[name] for name in records.dtype.names or ()}
             _, *stages = layers.values()
-            return FrozenFeed(stages[-1], layers, device)
+            return FrozenFeed(np.hstack(stages) if settings.stages == "all" else stages[-1], layers, device)
         size = recipe.stored_size
         pixels = cached_rows(
             ("pixels-1", inputs.digest, size, recipe.levels),
@@ -95,6 +95,7 @@ class Inputs(ImageKind, InputKind):
         """(B, 3, height, width), from 0 to 1."""
         import torch
 
+        from cpl_core.backbones.network import AllStages
         from cpl_core.training.inputs.feeds import ImageFeed, VectorFeed
 
         recipe, cpu = info.images, torch.device("cpu")
@@ -103,6 +104,10 @@ class Inputs(ImageKind, InputKind):
         frozen, feed = None, cast("Feed", pixels)
         if settings.freeze:
             frozen, width = _frozen_body(info, settings)
+            if settings.stages == "all":
+                frozen = AllStages(TimmModel(str(settings.backbone)), frozen)
+                with torch.no_grad():
+                    width = frozen.eval()(torch.zeros(1, *pixels.sample_shape)).shape[1]
             feed = VectorFeed(np.zeros((1, width)), cpu)
         about: dict[str, object] = {"size": recipe.input_size, "levels": recipe.levels}
         about["centre_share"] = CENTRE_SHARE if settings.augment in CROPPING else None

@@ -11,7 +11,17 @@ from cpl_core.training.order import batch_shape
 
 # Each run holds a file open, and macOS allows a process 256. A larger stack is no faster on a CPU.
 MOST_RUNS = 128
-_SHARED_SETTINGS = ("backbone", "freeze", "width", "dim", "epochs", "optimizer", "schedule", "snapshots")
+_SHARED_SETTINGS = (
+    "backbone",
+    "freeze",
+    "stages",
+    "width",
+    "dim",
+    "epochs",
+    "optimizer",
+    "schedule",
+    "snapshots",
+)
 
 
 def stack_key(run: Fit) -> Hashable:
