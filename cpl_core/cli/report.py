@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cpl_core.cli.console import print_table, printable, say
-from cpl_core.errors import UserError, quoted
+from cpl_core.cli.console import print_table, printable, progress_bars, say
+from cpl_core.cli.options import MovedDataOption, PluginOption
+from cpl_core.errors import UserError, counted, quoted
 
 if TYPE_CHECKING:
     from cpl_core.analysis.reports import Report
@@ -116,6 +117,41 @@ def print_comparison(comparison: "Comparison", control: str | None = None, metri
     print_report(Report((), [comparison], control, metric))
 
 
+def _print_groups(
+    runs: list["Run"], column: str, part: str, data: str | None, plugins: list[str], as_json: bool
+) -> None:
+    from cpl_core.data.splits import SET_TITLES
+    from cpl_core.grading.by_group import errors_by
+
+    finished = [run for run in runs if run.progress.status == "finished"]
+    if not finished:
+        raise UserError("None of these runs has finished. Run their cpl train command again.")
+    if len(finished) < len(runs):
+        say(
+            f"Note: this leaves out {counted(len(runs) - len(finished), 'run')} that did not finish.",
+            "yellow",
+        )
+    with progress_bars() as watcher:
+        tables = errors_by(finished, column, part, data, plugins, watcher)
+    if as_json:
+        rows = [
+            {"path": str(run.path), "method": run.info.method, "seed": run.info.seed, **row}
+            for run, table in tables
+            for row in table.to_dict("records")
+        ]
+        print(json.dumps(rows, indent=1))
+        return
+    for run, table in tables:
+        text = table[["group", "samples"]].rename(columns=str.capitalize)
+        text["MAE [95% CI]"] = [
+            f"{row.mae:.3f} [{row.low:.3f}, {row.high:.3f}]" for row in table.itertuples()
+        ]
+        text["Accuracy %"] = (100 * table["accuracy"]).map("{:.1f}".format)
+        print_table(
+            f"{run.title}, seed {run.info.seed} ({run.path}): the {SET_TITLES[part]} by {column}", text
+        )
+
+
 def report(
     folder: FolderArgument,
     as_json: Annotated[
@@ -128,11 +164,21 @@ def report(
         Path | None,
         typer.Option(help="Also draw the differences, ranks and sweeps to this .svg, .pdf or .png."),
     ] = None,
+    by: Annotated[
+        str | None, typer.Option(help="Print each run's error in each group of this column, input or not.")
+    ] = None,
+    data: MovedDataOption = None,
+    plugin: PluginOption = None,
 ) -> None:
     """Print the results in a folder: each method's scores, its difference from a control, and the verdict."""
     from cpl_core.analysis.reports import Report
     from cpl_core.runs.comparison import is_comparison
 
+    if by is not None:
+        if plot or control or metric != "mae":
+            raise UserError("--by gives each run's own MAE, so leave out --plot, --control and --metric.")
+        _print_groups(runs_in(folder), by, part, data, plugin or [], as_json)
+        return
     if as_json:
         if is_comparison(folder):
             say(

@@ -41,6 +41,14 @@ class Samples:
     weights: np.ndarray | None = None
     # By column, where its numbers were written with a unit.
     units: dict[str, str] = field(default_factory=dict)
+    # For images and text that a table lists: its other columns.
+    other_cells: pd.DataFrame | None = None
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Every column that is known of the samples, input or not. There may be none."""
+        tables = (self.other_cells, self.cells, self.inputs)
+        return next((table for table in tables if isinstance(table, pd.DataFrame)), pd.DataFrame())
 
     @property
     def kind(self) -> Kind:

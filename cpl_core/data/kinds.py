@@ -10,7 +10,7 @@ import pandas as pd
 from cpl_core.data.images.arrays import ImageArray
 from cpl_core.data.images.levels import Levels
 from cpl_core.data.images.sets import Images
-from cpl_core.data.previews import SHOWN_CHARACTERS, SHOWN_COLUMNS, SHOWN_PROSE, SampleTexts, thumbnail_sheet
+from cpl_core.data.previews import SHOWN_COLUMNS, SHOWN_PROSE, SampleTexts, thumbnail_sheet
 from cpl_core.data.tensors import Tensors, same_draws
 from cpl_core.errors import counted
 from cpl_core.settings import Settings
@@ -54,12 +54,6 @@ class Kind:
         return settings.freeze
 
 
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float):
-        return "" if math.isnan(cell) else f"{cell:.7g}"
-    return "" if cell is None or cell is pd.NA else str(cell)[:SHOWN_CHARACTERS]
-
-
 class VectorKind(Kind):
     """A frame's columns are floats, or text categories in lower case."""
 
@@ -77,9 +71,7 @@ class VectorKind(Kind):
         return pd.concat([inputs, others], ignore_index=True) if inputs.shape[1] == others.shape[1] else None
 
     def preview(self, inputs: pd.DataFrame, rows: np.ndarray, texts: SampleTexts) -> None:
-        table = inputs.iloc[rows, :SHOWN_COLUMNS]
-        texts.columns = [str(name) for name in table.columns]
-        texts.cells = [[_cell_text(cell) for cell in row] for row in table.to_numpy(dtype=object)]
+        texts.add_columns(inputs.iloc[rows, :SHOWN_COLUMNS])
 
     def examples(self, inputs: pd.DataFrame, firsts: dict[str, int]) -> pd.DataFrame:
         return inputs.head(4).copy()

@@ -5,6 +5,7 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 from pydantic import BaseModel
 
@@ -12,6 +13,8 @@ from cpl_core.data.images.files import DECODING_THREADS, Images
 
 THUMBNAIL_SIDE = 80
 SHOWN_COLUMNS = 40
+# Of a user's own table, by whose columns the samples can be coloured and grouped.
+KEPT_COLUMNS = 100
 SHOWN_CHARACTERS = 200
 SHOWN_PROSE = 2000
 
@@ -22,10 +25,26 @@ class SampleTexts(BaseModel):
     ids: list[str]
     columns: list[str] = []
     cells: list[list[str]] = []
-    # Whether the one column holds sentences.
+    # Whether the first column holds sentences.
     is_prose: bool = False
     # A thumbnail's width and height, and how many make one row of the sheet.
     tile: tuple[int, int, int] | None = None
+
+    def add_columns(self, table: pd.DataFrame) -> None:
+        """`table` has a row for each sample."""
+        added = [[cell_text(cell) for cell in row] for row in table.to_numpy(dtype=object)]
+        self.cells = [[*own, *more] for own, more in zip(self.cells or [[]] * len(added), added, strict=True)]
+        self.columns = [*self.columns, *map(str, table.columns)]
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.cells or None, range(len(self.ids)), self.columns, "str")
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        # A whole number may be a code, whose every digit counts.
+        return "" if math.isnan(cell) else f"{cell:.15g}" if cell.is_integer() else f"{cell:.7g}"
+    return "" if cell is None or cell is pd.NA else str(cell)[:SHOWN_CHARACTERS]
 
 
 def thumbnail_sheet(images: Images, rows: np.ndarray) -> tuple[tuple[int, int, int], bytes]:

@@ -30,7 +30,7 @@ from cpl_core.data.splits import (
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.spec import AskedMethod, resolve_method
-from cpl_core.runs.previews import describe_samples
+from cpl_core.runs.previews import add_other_columns, describe_samples
 from cpl_core.runs.schema import DataInfo, ImageRecipe, OwnCode, RunInfo, Tracked
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import resolve_settings
@@ -135,9 +135,11 @@ class SeedPlan:
     def tracked(self) -> Tracked:
         samples, labels = self.dataset.samples, self.labels
         rows = choose_tracked(labels, self.parts, self.settings.tracked or 0, self.seed)
-        return describe_samples(
+        tracked = describe_samples(
             rows, labels, self.parts, samples.ids, samples.shown_with(self.shared_info.levels)
         )
+        add_other_columns(tracked, samples)
+        return tracked
 
     @property
     def notes(self) -> list[str]:

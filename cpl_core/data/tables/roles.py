@@ -195,6 +195,7 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         groups=_read_groups(cells, group) if group else None,
         parts=parts,
         cells=None if image or text else cells.table,
+        other_cells=cells.table.drop(columns=own) if (own := image or text) else None,
         notes=notes,
         found=table.found,
         weights=_read_weights(cells, weight, test_rows) if weight else None,

@@ -1,0 +1,68 @@
+"""What `cpl report --by` does: each run's error in each group of its held-out samples."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.analysis.groups import group_cells, group_errors
+from cpl_core.data.previews import cell_text
+from cpl_core.data.splits import PARTS, SET_TITLES
+from cpl_core.data.tables.names import find_column
+from cpl_core.errors import UserError
+from cpl_core.grading.plugins import Plugins
+from cpl_core.runs.reader import Run
+from cpl_core.watching import SILENT, Watcher
+
+
+def _column(table: pd.DataFrame, name: str, run: Run) -> pd.Series:
+    if table.columns.empty:
+        raise UserError(f"--by names a column, and the data of {run.path} came with no table.")
+    return table[find_column(table, name)]
+
+
+def _cells_and_errors(
+    run: Run, name: str, part: str, data: Any, plugins: Plugins, watcher: Watcher
+) -> tuple[pd.Series, np.ndarray]:
+    """The data is read again only where the tracked samples do not hold all that is needed."""
+    tracked, stored = run.tracked, run.tracked.texts.table()
+    inside = tracked.parts == PARTS.index(part)
+    if not run.info.samples.get(part):
+        raise UserError(f"{run.path} has no {SET_TITLES[part]}.")
+    has_column = name.strip().casefold() in stored.columns.str.casefold()
+    if inside.sum() == run.info.samples[part] and (has_column or not run.info.kind):
+        predicted = run.arrays(run.progress.best or 0, ["predicted"])["predicted"].astype(int)
+        return _column(stored, name, run)[inside], np.abs(predicted - tracked.labels)[inside]
+    from cpl_core.grading.all_samples import plan_again
+    from cpl_core.grading.prediction import model_outputs
+
+    plan = plan_again(run, data, plugins, "Grouping every sample")
+    samples, rows = plan.dataset.samples, np.flatnonzero(plan.parts == PARTS.index(part))
+    cells = _column(samples.table, name, run).iloc[rows].astype(object).map(cell_text)
+    outputs = model_outputs(run, samples.inputs, "auto", watcher, plugins, as_trained=True, rows=rows)
+    return cells, np.abs(outputs.predicted - plan.labels[rows])
+
+
+def errors_by(
+    runs: Sequence[Run],
+    column: str,
+    part: str = "test",
+    data: Any = None,
+    plugins: Plugins = (),
+    watcher: Watcher = SILENT,
+) -> list[tuple[Run, pd.DataFrame]]:
+    """For each run, the table of `group_errors` at its best epoch. Runs on the same data share their groups."""
+    by_data, found = defaultdict(list), list[tuple[Run, pd.DataFrame]]()
+    for done, run in enumerate(runs, start=1):
+        by_data[run.info.data.fingerprint].append(
+            (run, *_cells_and_errors(run, column, part, data, plugins, watcher))
+        )
+        watcher.progress("Runs", done, len(runs))
+    for kin in by_data.values():
+        groups, start = group_cells(pd.concat(cells for _, cells, _ in kin)), 0
+        for run, _, errors in kin:
+            found.append((run, group_errors(groups.names, groups.codes[start : start + len(errors)], errors)))
+            start += len(errors)
+    return found
