@@ -26,13 +26,13 @@ if TYPE_CHECKING:
     from cpl_core.methods.options import Option as Option
     from cpl_core.methods.proxy import ProxyMethod as ProxyMethod
     from cpl_core.methods.proxy import SoftMethod as SoftMethod
+    from cpl_core.notebook import show as show
     from cpl_core.recorder import Recorder as Recorder
     from cpl_core.runs.reader import find_runs as find_runs
     from cpl_core.runs.reader import open_run as open_run
     from cpl_core.settings import DataSpec as DataSpec
     from cpl_core.settings import Settings as Settings
     from cpl_core.training.command import train as train
-    from cpl_core.viewer.notebook import show as show
 
 __version__ = "1.2.0"
 
@@ -60,7 +60,7 @@ _HOMES = {
     "importance": "grading.importance",
     "open_run": "runs.reader",
     "predict": "grading.prediction",
-    "show": "viewer.notebook",
+    "show": "notebook",
     "train": "training.command",
 }
 __all__ = list(_HOMES)

@@ -1,4 +1,4 @@
-// The player as an anywidget. cpl_core/viewer/notebook.py is the other side.
+// The player as an anywidget. cpl_core/notebook.py is the other side.
 import { mount } from "../player/mount.js";
 import { download, gunzip, plotlyLoaded } from "./browser.js";
 

@@ -1,4 +1,4 @@
-"""The player in Jupyter, VS Code and Colab. source/hosts/notebook.js is the other side."""
+"""The player in Jupyter, VS Code and Colab. viewer/source/hosts/notebook.js is the other side."""
 
 import gzip
 import threading
