@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cpl_core.experiments.audit import audit as audit
     from cpl_core.experiments.comparison.command import compare as compare
     from cpl_core.grading.calibrating import calibrate as calibrate
+    from cpl_core.grading.explaining.command import explain as explain
     from cpl_core.grading.importance import importance as importance
     from cpl_core.grading.onnx_export import export_onnx as export_onnx
     from cpl_core.grading.prediction import predict as predict
@@ -55,6 +56,7 @@ _HOMES = {
     "check_method": "methods.checking",
     "compare": "experiments.comparison.command",
     "create_method": "methods",
+    "explain": "grading.explaining.command",
     "export_onnx": "grading.onnx_export",
     "find_runs": "runs.reader",
     "importance": "grading.importance",

@@ -106,7 +106,7 @@ def test_of_a_long_and_wide_run_only_what_is_shown_is_read(tmp_path, monkeypatch
         Run, "arrays", lambda run, index, names: asked.extend(names) or real(run, index, names)
     )
     view = run_view(open_run(tmp_path))
-    assert "features" not in asked and asked.count("p") == len(view.epochs) <= MAX_SNAPSHOTS
+    assert asked.count("features") == 1 and asked.count("p") == len(view.epochs) <= MAX_SNAPSHOTS
     assert (view.epochs[0], view.epochs[-1]) == (0, 69)
 
 

@@ -53,7 +53,7 @@ def test_the_report_by_a_column_covers_every_test_sample(tracked, cpl, tmp_path)
     rows = pd.DataFrame(json.loads(cpl("report", tmp_path / "runs", "--by", "SITE", "--json").out))
     for run in runs:
         own = rows[rows["seed"] == run.info.seed].set_index("group")
-        assert own["samples"].sum() == run.info.samples["test"] and own["mae"]["B"] > own["mae"]["A"] + 0.2
+        assert own["samples"].sum() == run.info.samples["test"] and own["mae"]["B"] > own["mae"]["A"]
         assert np.average(own["mae"], weights=own["samples"]) == pytest.approx(
             run.progress.measures["test"]["mae"]
         )

@@ -21,6 +21,7 @@ from cpl_core.cli import (
     train,
     umap,
 )
+from cpl_core.cli import explain as explaining
 from cpl_core.cli.console import say
 from cpl_core.cli.repeats import NotingRepeats
 from cpl_core.errors import UserError, explain
@@ -37,6 +38,7 @@ for command in (
     report.report,
     export.export,
     predict.predict,
+    explaining.explain,
     calibrate.calibrate,
     audit.audit,
     importance.importance,

@@ -59,6 +59,10 @@ _ESSENTIAL = (
 def require_new_csv(output: Path, *sources: str | Path | None) -> None:
     if output.suffix.lower() != ".csv":
         raise UserError("This is written as CSV. Give -o a name that ends in .csv.")
+    require_other_file(output, *sources)
+
+
+def require_other_file(output: Path, *sources: str | Path | None) -> None:
     if output.resolve() in {Path(source).expanduser().resolve() for source in sources if source}:
         raise UserError(f"{output} is the data itself, which would be lost. Give -o another name.")
 

@@ -90,8 +90,7 @@ def apply_run(
     require_model(run)
     calibration = require_calibration(run) if ranged else None
     ranges = fit_ranges(calibration.fitted, ranged) if calibration and ranged else None
-    trained = trained_spec(run).model_dump(mode="json", exclude_defaults=True)
-    samples = read_new_samples(spec, run.info.columns, trained, run.info.kind)
+    samples = new_samples_for(run, spec)
     labels = _true_classes(samples, run)
     for note in samples.notes:
         watcher.note(note)
@@ -99,6 +98,11 @@ def apply_run(
     if samples.cells is None:
         samples.inputs = samples.shown_with(run.info.levels)
     return Predictions(run.info.classes, samples, outputs, labels, calibration, ranges)
+
+
+def new_samples_for(run: Run, spec: DataSpec) -> Samples:
+    trained = trained_spec(run).model_dump(mode="json", exclude_defaults=True)
+    return read_new_samples(spec, run.info.columns, trained, run.info.kind)
 
 
 def require_model(run: Run) -> None:

@@ -15,7 +15,7 @@ from cpl_core.training.devices import half_precision
 from cpl_core.training.inputs.feeds import Feed, VectorFeed
 from cpl_core.training.model import Model
 
-_REGION_CELLS = 96
+_REGION_CELLS = 72
 # How far the regions reach beyond the samples, as a share of their range.
 _MARGIN = 0.15
 

@@ -9,7 +9,7 @@ from cpl_core.data.splits import PARTS
 from cpl_core.projections.linear import linear_view
 from cpl_core.runs.reader import Run
 from cpl_core.runs.schema import Tracked
-from cpl_core.viewer.views import RunView, range_widths, run_view, sample_arrays
+from cpl_core.viewer.views import RunView, nearest_graded, range_widths, run_view, sample_arrays
 
 MAX_NEW_SAMPLES = 500
 # The player knows a new sample by this part, which no split has.
@@ -28,8 +28,9 @@ def view_with_new_samples(
     added["points"] = plane.place(outputs.features, run.info.similarity == "cosine")
     arrays = {name: array for name, array in view.arrays.items() if not name.startswith("umap_")}
     arrays |= {name: np.concatenate([arrays[name], array[None]], axis=1) for name, array in added.items()}
+    arrays["nearest"] = np.vstack([arrays["nearest"], nearest_graded(run, outputs.features)])
     count = len(new_samples.rows)
     new_samples = replace(
         new_samples, rows=-1 - np.arange(count), labels=labels, parts=np.full(count, NEW_PART)
     )
-    return replace(view, arrays=arrays, samples=(run.tracked, new_samples))
+    return replace(view, arrays=arrays, samples=(run.tracked, new_samples), layers=None)

@@ -1,21 +1,27 @@
 """What is shown of one run: a bounded choice of its snapshots and samples, ready to draw."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
+from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.analysis.metrics import count_peaks, kl_divergence, second_peaks
-from cpl_core.analysis.order import snapshot_measures
+from cpl_core.analysis.order import MOST_SAMPLES, NEIGHBOURS, at_most, snapshot_measures, squared_distances
 from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, samples_needed
 from cpl_core.data.hardships import hidden_label
-from cpl_core.data.splits import VAL
+from cpl_core.data.splits import TRAIN, VAL
 from cpl_core.errors import UserError
+from cpl_core.projections.depth import depth_view
 from cpl_core.projections.linear import Plane, linear_view
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_view
 from cpl_core.runs.calibration import Graded, read_calibration
+from cpl_core.runs.explanations import Explanations, read_explanations
 from cpl_core.runs.identity import code_versions
+from cpl_core.runs.layers import Layers
 from cpl_core.runs.reader import Run, UnreadableRun, differing_choices
 from cpl_core.runs.schema import Measures, Tracked
 
@@ -27,6 +33,8 @@ _FEWEST_SNAPSHOTS = 6
 LOG_STEPS = 2048
 # A second peak that is higher than this is easy to see among the bars.
 CLEAR_PEAK = 0.1
+# A depth this near to a layer is named after it alone, as in the player.
+_NEARLY = 0.02
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,7 @@ class RunView:
     points (T, N, 3), proxies (T, K, 3), shares (T, 2, 2), p (T, N, K), q (T, K, K), and predicted, peaks,
     peak_kind, width and kl (T, N). Where the run has them: u (K, K), regions (T, G, G), region_frame (T, 3, 2),
     umap_points (T, N, 2), umap_proxies (T, K, 2) and umap_trustworthiness (T,). p, q and u are in log steps.
+    With the best epoch comes nearest (N, 5).
     """
 
     run: Run
@@ -47,6 +56,11 @@ class RunView:
     dim: int
     # (2, 2): the corners that Lock axes keeps, where this holds only some of the player's snapshots.
     locked: np.ndarray | None = None
+    # These two are of the best epoch, and None or empty where that is not among the snapshots.
+    layers: Layers | None = None
+    explanations: Explanations = field(default_factory=dict)
+    # The layer that the points are of, if they are not the features.
+    layer: str = ""
 
     @property
     def epochs(self) -> list[float]:
@@ -61,10 +75,33 @@ class RunView:
         """(N,): the samples' rows, labels or parts."""
         return np.concatenate([getattr(block, name) for block in self.samples])
 
+    def key_of(self, row: int) -> str:
+        """A sample has the same key in every run on the same data."""
+        return f"{self.run.info.data.fingerprint[:8]}.{row}"
+
     @property
     def keys(self) -> list[str]:
-        """A sample has the same key in every run on the same data."""
-        return [f"{self.run.info.data.fingerprint[:8]}.{row}" for row in self.column("rows")]
+        return list(map(self.key_of, self.column("rows").tolist()))
+
+    def at_depth(self, depth: float) -> Self:
+        """Of a view of the best epoch alone: its points between the input, at 0, and the features, at 1."""
+        if self.layers is None or depth >= 1:
+            return self
+        low, share = divmod(depth * (len(self.layers.names) - 1), 1)
+        stacks = {name: self.layers.arrays[name] for name in ("points", "proxies")}
+        between = {
+            name: own[[int(low)]] + share * (own[int(low) + 1] - own[int(low)])
+            for name, own in stacks.items()
+        }
+        both = np.concatenate(list(stacks.values()), axis=1)
+        corners = np.stack([both.min(axis=(0, 1)), both.max(axis=(0, 1))])
+        names = self.layers.names[int(low + share + _NEARLY) : math.ceil(low + share - _NEARLY) + 1]
+        return replace(self, arrays=self.arrays | between, locked=corners, layer=" → ".join(names))
+
+    @property
+    def shows_proxies(self) -> bool:
+        """Or else class means."""
+        return self.run.info.has_proxies and not self.layer
 
     def picture(self, view: str) -> tuple[np.ndarray, np.ndarray]:
         """Points (T, N, 2) and proxies (T, K, 2) in the linear or the UMAP view."""
@@ -140,6 +177,23 @@ def _regions(run: Run, index: int, plane: Plane) -> dict[str, np.ndarray]:
     return {"regions": stored["regions"], "region_frame": square @ plane.axes[:, :2]}
 
 
+def nearest_graded(run: Run, new_features: np.ndarray | None = None) -> np.ndarray:
+    """(n, up to 5): for the tracked samples or for new ones, the places of the nearest tracked training samples."""
+    features = run.arrays(run.progress.best or 0, ["features"])["features"]
+    graded = at_most(np.flatnonzero(run.tracked.parts == TRAIN), MOST_SAMPLES)
+    asked = features if new_features is None else new_features
+    if len(graded) < 2:
+        return np.zeros((len(asked), 0), np.int32)
+    compared = unit_rows if run.info.similarity == "cosine" else np.asarray
+    squares = squared_distances(compared(asked), compared(features[graded]))
+    if new_features is None:
+        squares[graded, np.arange(len(graded))] = np.inf
+    count = min(NEIGHBOURS, len(graded) - 1)
+    nearest = np.argpartition(squares, count - 1, axis=1)[:, :count]
+    order = np.take_along_axis(squares, nearest, 1).argsort(axis=1)
+    return graded[np.take_along_axis(nearest, order, 1)].astype(np.int32)
+
+
 def run_view(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int] | None = None) -> RunView:
     if not run.epochs:
         raise UserError(f"{run.title} has no snapshot yet. Wait for its training, or start it again.")
@@ -160,7 +214,16 @@ def run_view(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int]
         arrays["u"] = in_log_steps(run.arrays(0, ["u"])["u"])
     arrays |= {f"umap_{name}": array[indices] for name, array in umap_view(run, umap).items()}
     measures = [snapshot_measures(run, index) for index in indices]
-    return RunView(run, indices, arrays, measures, (run.tracked,), shapes["features"][1])
+    view = RunView(run, indices, arrays, measures, (run.tracked,), shapes["features"][1])
+    if (best := run.progress.best) is None or best not in indices:
+        return view
+    arrays["nearest"] = nearest_graded(run)
+    # Both can be made again, so a damaged file does not keep the run from playing.
+    with suppress(UnreadableRun):
+        view = replace(view, layers=depth_view(run, planes[indices.index(best)]))
+    with suppress(UnreadableRun):
+        view = replace(view, explanations=read_explanations(run.path))
+    return view
 
 
 def panel_notes(runs: Sequence[Run]) -> list[str]:

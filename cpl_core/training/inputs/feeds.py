@@ -140,14 +140,18 @@ class ImageFeed(Feed):
 
     def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
         """Augmentation draws from torch's generator on the CPU, only when the next batch is asked for."""
-        batches, (_, height, width) = np.split(rows, np.cumsum(sizes)[:-1]), self.sample_shape
+        batches = np.split(rows, np.cumsum(sizes)[:-1])
         for batch, pixels in zip(batches, self._pixels(batches), strict=True):
-            images, proportions = pixels.permute(0, 3, 1, 2) / 255, torch.from_numpy(self._proportions[batch])
-            images = self._augmented(images, proportions) if augment else self._centre(images, proportions)
-            images = (images - self.mean).div_(self.std)
-            if augment and self.augment == "strong":
-                images.masked_fill_(changes.erased_patches(len(images), height, width, self.device), 0)
-            yield images.contiguous(memory_format=image_memory_format(self.device))
+            yield self.prepared(pixels.permute(0, 3, 1, 2) / 255, batch, augment)
+
+    def prepared(self, images: Tensor, rows: np.ndarray, augment: bool = False) -> Tensor:
+        """What the network takes, from these rows' (B, 3, height, width) at the stored size, from 0 to 1."""
+        proportions, (_, height, width) = torch.from_numpy(self._proportions[rows]), self.sample_shape
+        images = self._augmented(images, proportions) if augment else self._centre(images, proportions)
+        images = (images - self.mean).div_(self.std)
+        if augment and self.augment == "strong":
+            images.masked_fill_(changes.erased_patches(len(images), height, width, self.device), 0)
+        return images.contiguous(memory_format=image_memory_format(self.device))
 
     def _pixels(self, batches: list[np.ndarray]) -> Iterator[Tensor]:
         if self._resident is not None:

@@ -1,0 +1,66 @@
+"""A row's grade, shared out among its columns."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+from captum.attr import FeatureAblation, ShapleyValueSampling
+from torch import Tensor
+
+from cpl_core.data.splits import TRAIN
+from cpl_core.data.tables.cells import CellReader
+from cpl_core.data.tables.encoding import ColumnCode, encode_columns
+from cpl_core.grading.explaining.grader import Grader, rounded
+from cpl_core.runs.explanations import Explanation
+from cpl_core.runs.reader import Run
+
+# With more columns, each is only replaced by itself. Their pushes then need not add up to the grade.
+MOST_SHARED = 200
+# About so many passes through the model for a row, and so many values in one batch.
+_PASSES, _BATCH_VALUES = 2000, 2**21
+_ROWS = 256
+
+
+def _average_cell(code: ColumnCode, tracked: pd.DataFrame) -> np.ndarray:
+    """(width,): a number's mean, or each category's share among the tracked training samples."""
+    if code.categories is None:
+        return code.encode(pd.Series([code.mean]))[0]
+    counts = code.encode(CellReader(tracked).categories(code.name)).sum(axis=0) if code.name in tracked else 0
+    shares = np.full(code.width, 1e-3) + counts
+    return shares / shares.sum()
+
+
+def _average_row(run: Run) -> Tensor:
+    tracked = run.tracked.texts.table()[run.tracked.parts == TRAIN]
+    cells = [_average_cell(code, tracked) for code in run.info.columns or ()]
+    return torch.from_numpy(np.concatenate(cells, dtype=np.float32))[None]
+
+
+def shared_out(
+    grader: Grader, inputs: Tensor, average: Tensor, names: Sequence[str], owners: Tensor
+) -> Iterator[Explanation]:
+    """`owners` is shaped like `average`, and says to which of the names each value belongs."""
+    options = {"baselines": average, "feature_mask": owners}
+    options["perturbations_per_eval"] = max(1, min(len(names), _BATCH_VALUES // inputs.numel()))
+    # The same orders of columns for every row, so that a row's pushes do not depend on which others are asked for.
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        if len(names) <= MOST_SHARED:
+            orders = min(100, _PASSES // len(names))
+            pushes = ShapleyValueSampling(grader).attribute(inputs, n_samples=orders, **options)
+        else:
+            pushes = FeatureAblation(grader).attribute(inputs, **options)
+    firsts = np.unique(owners, return_index=True)[1]
+    (start,) = rounded(grader(average))
+    for grade, own in zip(rounded(grader(inputs)), rounded(pushes.flatten(1)[:, firsts]), strict=True):
+        yield Explanation(grade=grade, start=start, inputs=list(names), pushes=own)
+
+
+def explain_rows(grader: Grader, table: pd.DataFrame, rows: np.ndarray) -> Iterator[Explanation]:
+    codes, average = grader.run.info.columns or [], _average_row(grader.run)
+    owners = torch.arange(len(codes)).repeat_interleave(torch.tensor([code.width for code in codes]))[None]
+    size = max(1, min(_ROWS, _BATCH_VALUES // average.numel()))
+    for block in np.split(rows, range(size, len(rows), size)):
+        inputs = torch.from_numpy(encode_columns(table.iloc[block], codes))
+        yield from shared_out(grader, inputs, average, [code.name for code in codes], owners)

@@ -1,0 +1,186 @@
+"""What `cpl explain` does, and what the player asks for one sample."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.data.dataset import Samples
+from cpl_core.data.splits import TRAIN
+from cpl_core.errors import UserError
+from cpl_core.errors import explain as explain_error
+from cpl_core.exports.explanations import Explained
+from cpl_core.grading.all_samples import plan_again
+from cpl_core.grading.explaining import columns, heat, words
+from cpl_core.grading.explaining.grader import Explainer, Grader
+from cpl_core.grading.plugins import Plugins
+from cpl_core.grading.prediction import load_model, new_samples_for, new_spec, require_model
+from cpl_core.keywords import ReadingKeywords
+from cpl_core.runs import schema
+from cpl_core.runs.explanations import Explanation, add_explanations, explanation_files, read_explanations
+from cpl_core.runs.files import write_bytes
+from cpl_core.runs.layers import layers_bytes
+from cpl_core.runs.previews import add_other_columns
+from cpl_core.runs.reader import Run, open_run
+from cpl_core.settings import DataSpec
+from cpl_core.training.devices import isolated
+from cpl_core.training.inputs import make_feed
+from cpl_core.training.layers import record_layers
+from cpl_core.training.plans import SeedPlan
+from cpl_core.watching import SILENT, Watcher
+
+_EXPLAINERS: dict[str, Explainer] = {
+    "vectors": columns.explain_rows,
+    "images": heat.explain_images,
+    "text": words.explain_texts,
+    "tensors": heat.explain_tensors,
+}
+# Of a run's own samples, where each takes a second or so.
+USUAL_MOST = 100
+# Up to this many columns, all tracked rows take about as long as one.
+_FEW_COLUMNS = 40
+
+
+@dataclass
+class Explaining:
+    """One run's model and data, each loaded once it is needed. `data` is where that is now, if it has moved."""
+
+    run: Run
+    data: Any = None
+    plugins: Plugins = ()
+    device: str = "auto"
+
+    @cached_property
+    def _grader(self) -> Grader:
+        return Grader(self.run, self.plugins, self.device)
+
+    @cached_property
+    def plan(self) -> SeedPlan:
+        return plan_again(self.run, self.data, self.plugins, "Explaining its own samples")
+
+    def of(self, samples: Samples, rows: np.ndarray, watcher: Watcher = SILENT) -> list[Explanation]:
+        grader, found = self._grader, []
+        with isolated(grader.device, self.run.info.kind != "vectors"):
+            for explanation in _EXPLAINERS[str(self.run.info.kind)](grader, samples.inputs, rows):
+                found.append(explanation)
+                watcher.progress(f"Explaining {self.run.path.name}", len(found), len(rows))
+        return found
+
+    def worst_first(self, most: int | None) -> np.ndarray:
+        """The rows of the tracked samples with the largest errors, those outside the training set first."""
+        run, tracked = self.run, self.run.tracked
+        expected = run.arrays(run.progress.best or 0, ["p"])["p"] @ np.arange(len(run.info.classes))
+        order = np.lexsort((-np.abs(expected - tracked.labels), tracked.parts == TRAIN))
+        is_quick = 0 < len(run.info.columns or ()) <= columns.MOST_SHARED
+        return tracked.rows[order[: most or (None if is_quick else USUAL_MOST)]]
+
+    def store(self, rows: Sequence[int] | np.ndarray, watcher: Watcher = SILENT) -> Explained:
+        """Of these tracked samples, by their rows in the data. Only those that the run lacks are worked out."""
+        known, tracked = read_explanations(self.run.path), self.run.tracked
+        if len(lacking := np.setdiff1d(rows, list(known))):
+            added = dict(
+                zip(lacking.tolist(), self.of(self.plan.dataset.samples, lacking, watcher), strict=True)
+            )
+            known |= added
+            try:
+                add_explanations(explanation_files(self.run.path)[-1], added)
+            except PermissionError as error:
+                watcher.note(f"The explanations could not be kept with the run. {explain_error(error)}")
+        places = np.flatnonzero(np.isin(tracked.rows, rows))
+        return Explained(
+            [tracked.texts.ids[place] for place in places], [known[row] for row in tracked.rows[places]]
+        )
+
+    def answer(self, row: int, watcher: Watcher = SILENT) -> None:
+        """What the player asks for: one tracked sample, with any others that cost no more."""
+        is_quick = 0 < len(self.run.info.columns or ()) <= _FEW_COLUMNS
+        others = self.worst_first(1000) if is_quick else []
+        self.store([row, *others], watcher)
+
+    def complete(self, watcher: Watcher = SILENT) -> None:
+        """Adds what a run of an earlier release lacks: its layers, and its table's other columns."""
+        run = self.run
+        if (run.path / schema.LAYERS).exists():
+            return
+        plan = self.plan
+        feed = make_feed(plan.dataset.samples.inputs, run.info, self._grader.device, watcher)
+        with isolated(feed.device, feed.is_heavy):
+            model = load_model(run, feed, self.plugins)
+            layers = record_layers(model, feed, plan.settings, run.tracked, run.info.columns)
+        if add_other_columns(run.tracked, plan.dataset.samples):
+            write_bytes(run.path / schema.SAMPLE_TEXTS, run.tracked.texts.model_dump_json().encode())
+        write_bytes(run.path / schema.LAYERS, layers_bytes(layers))
+
+    def complete_if_possible(self, given: Any, watcher: Watcher) -> None:
+        """The samples that were `given` may be the run's own data, which has moved."""
+        try:
+            self.complete(watcher)
+        except (UserError, OSError) as error:
+            with suppress(UserError, OSError):
+                if given is not None and self.data is None:
+                    return Explaining(self.run, given, self.plugins, self.device).complete(watcher)
+            watcher.note(f"The run has no layers yet. {explain_error(error)}")
+
+
+def explain_run(
+    work: Explaining, spec: DataSpec | None, most: int | None = None, watcher: Watcher = SILENT
+) -> Explained:
+    """Of the new samples that `spec` reads, or else of the run's own, which are also stored."""
+    if most is not None and most < 1:
+        raise UserError("--most must be 1 or more.")
+    require_model(work.run)
+    if spec is None:
+        explained = work.store(rows := work.worst_first(most), watcher)
+        if len(rows) < (count := len(work.run.tracked.rows)) and most is None:
+            watcher.note(
+                f"This explains the {len(rows)} worst graded of {count:,} tracked samples. --most sets that."
+            )
+    else:
+        samples = new_samples_for(work.run, spec)
+        for note in samples.notes:
+            watcher.note(note)
+        rows = np.arange(len(samples.ids))[:most]
+        explained = Explained(
+            samples.ids.astype("str").tolist()[:most], work.of(samples, rows, watcher), samples
+        )
+    work.complete_if_possible(spec and spec.source, watcher)
+    return explained
+
+
+def explain(
+    run: str | Path | Run,
+    on: Any = None,
+    *,
+    data: Any = None,
+    most: int | None = None,
+    device: str = "auto",
+    plugin: Plugins = (),
+    watcher: Watcher = SILENT,
+    **options: Unpack[ReadingKeywords],
+) -> pd.DataFrame:
+    """What pushed each sample's expected grade up or down, as `cpl explain` finds it.
+
+    Args:
+        run: A finished run, or its folder. One that lacks its layers gets them.
+        on: New samples, as `predict` takes them. By default the run's own, whose explanations it then keeps.
+        data: Its training data, if that has moved or was in memory.
+        most: How many samples at most. Of a run's own images or texts, the 100 worst graded by default.
+        device: As for `train`.
+        plugin: The run's own classes and functions, or the files that hold them.
+        watcher: It hears the notes and the progress.
+        options: Fields of `DataSpec`, which say how to read `on`.
+
+    Returns:
+        A row for each sample and column, word or cell of its heat map: `id`, `input`, `push` and `grade`.
+
+    Example:
+        pushes = explain("runs/wine/hard-linear-seed0").pivot(index="id", columns="input", values="push")
+    """
+    run = run if isinstance(run, Run) else open_run(run)
+    spec = None if on is None else new_spec(run, on, options)
+    return explain_run(Explaining(run, data, plugin, device), spec, most, watcher).table()

@@ -1,0 +1,47 @@
+"""A run's whole model as one function, from a batch to its expected grades."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cpl_core.data.dataset import Inputs
+from cpl_core.grading.plugins import Plugins, settings_of
+from cpl_core.grading.prediction import load_model, require_model
+from cpl_core.runs.explanations import Explanation
+from cpl_core.runs.reader import Run
+from cpl_core.training.devices import choose_device, exact_float32
+from cpl_core.training.inputs import INPUT_KINDS
+from cpl_core.watching import SILENT, Watcher
+
+
+class Grader:
+    def __init__(
+        self, run: Run, plugins: Plugins = (), device: str = "auto", watcher: Watcher = SILENT
+    ) -> None:
+        require_model(run)
+        self.run, self.settings, self.device = run, settings_of(run, plugins), choose_device(device)
+        with torch.random.fork_rng(devices=[]):
+            front = INPUT_KINDS[str(run.info.kind)].preprocessing(run.info, self.settings)
+            self._model = load_model(run, front.feed, plugins, watcher).to(self.device)
+        self._frozen = front.frozen and front.frozen.to(self.device).eval()
+
+    @torch.no_grad()
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """(B,) on the CPU, for a batch as a feed gives it, but before any frozen model."""
+        with exact_float32():
+            inputs = inputs.to(self.device)
+            p, _ = self._model.method.decode(
+                self._model.network(self._frozen(inputs) if self._frozen else inputs)
+            )
+        return p.cpu() @ torch.arange(p.shape[1], dtype=p.dtype)
+
+
+# From a grader, all the inputs and some rows of them, to those rows' explanations.
+Explainer = Callable[[Grader, Inputs, np.ndarray], Iterator[Explanation]]
+
+
+def rounded(values: Tensor) -> list:
+    """To a ten-thousandth of a grade, which keeps the stored file small."""
+    return (values.double().round(decimals=4) + 0.0).tolist()
