@@ -1,4 +1,4 @@
-"""Samples in groups by one of their columns, and each group's error. tabs/errors.js has the same interval."""
+"""Samples in groups by one of their columns, and each group's error. The viewer's maths.js has the same interval."""
 
 from contextlib import suppress
 from dataclasses import dataclass

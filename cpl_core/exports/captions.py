@@ -23,6 +23,12 @@ def own_words(runs: Sequence[Run]) -> list[str]:
     return list(dict.fromkeys([*names, *panel_notes(runs)]))
 
 
+def scene_words(views: Sequence[RunView], state: SceneState) -> str:
+    """The same with a column's names, as one text for which fonts are found."""
+    groups = [state.by, *(name for name, _ in state.colour_key), *state.hidden_groups]
+    return "".join([*own_words([view.run for view in views]), *groups])
+
+
 def not_carried(runs: Sequence[Run], state: SceneState) -> list[str]:
     """What the player shows of this state, and a figure or a clip does not."""
     is_plane = state.view == "linear" and any(run.shapes(0)["features"][1] <= 2 for run in runs)
@@ -41,8 +47,10 @@ def scene_caption(views: Sequence[RunView], picture: str, state: SceneState) -> 
         key for view in views for key, level in zip(view.keys, state.levels(view), strict=True) if level
     }
     parts = [
-        "UMAP view" if picture == "umap" else "Linear view",
+        "UMAP view" if picture == "umap" else "Each layer's main plane" if state.depth < 1 else "Linear view",
         f"coloured by {_COLOURINGS[state.colour]}" if state.colour in _COLOURINGS else "",
+        f"coloured by {state.by}" if state.colour == "column" and state.colour_key else "",
+        f"without {state.by} {', '.join(state.hidden_groups)}" if state.hidden_groups else "",
         f"only the {SET_TITLES[state.part]}" if state.part in PARTS else "",
         f"without class {', '.join(hidden)}" if hidden else "",
         f"{counted(len(caught & state.lasso), 'sample')} in the lasso" if state.lasso else "",
@@ -54,7 +62,7 @@ def scene_caption(views: Sequence[RunView], picture: str, state: SceneState) -> 
 def picture_notes(runs: Sequence[Run], state: SceneState, is_clip: bool) -> list[str]:
     """For whoever asks for a figure or a clip."""
     notes = [f"It cannot show {', '.join(lost)}."] if (lost := not_carried(runs, state)) else []
-    if is_clip and (state.epoch or state.best):
+    if is_clip and (state.epoch or state.is_at_best):
         notes.append("A clip plays all the epochs, and does not stop at this one.")
     if undrawn := [name for name in own_words(runs) if legible(name) != name]:
         notes.append(

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from cpl_core.data.splits import PARTS
 from cpl_core.exports.canvas import styled
-from cpl_core.exports.captions import own_words, scene_caption
+from cpl_core.exports.captions import scene_caption, scene_words
 from cpl_core.exports.panels import LayoutPanel, add_legend, panel_titles
 from cpl_core.runs.schema import Measures
 from cpl_core.viewer.state import STARTING_STATE, SceneState
@@ -98,9 +98,7 @@ def clip_bytes(
         encoding = {"output_params": ["-crf", "20", "-preset", "veryfast", "-movflags", "+faststart"]}
     with tempfile.TemporaryDirectory() as folder:
         path, count = Path(folder) / f"clip.{kind}", len(_clock(views, rate))
-        frames = _styled_frames(
-            _frames(views, picture, dpi, rate, state), theme, "".join(own_words([view.run for view in views]))
-        )
+        frames = _styled_frames(_frames(views, picture, dpi, rate, state), theme, scene_words(views, state))
         frame = next(frames)
         options = {"pix_fmt_in": "rgba", "fps": rate, "quality": None, "macro_block_size": 1, **encoding}
         options["ffmpeg_log_level"] = "error"

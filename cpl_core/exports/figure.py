@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from cpl_core.errors import UserError
 from cpl_core.exports.canvas import figure_bytes, styled
-from cpl_core.exports.captions import own_words, scene_caption
+from cpl_core.exports.captions import scene_caption, scene_words
 from cpl_core.exports.panels import LayoutPanel, add_legend, panel_titles
 from cpl_core.projections.umap_cache import UmapSettings
 from cpl_core.runs.reader import Run
@@ -37,7 +37,9 @@ def views_at(runs: Sequence[Run], state: SceneState, umap: UmapSettings) -> list
     """Each run at the one snapshot that the player shows of it."""
     shown = [shown_indices(run) for run in runs]
     return [
-        run_view(run, umap, [indices[state.of(run).position([run.epochs[index] for index in indices])]])
+        run_view(
+            run, umap, [indices[state.of(run).position([run.epochs[index] for index in indices])]]
+        ).at_depth(state.depth)
         for run, indices in zip(runs, shown, strict=True)
     ]
 
@@ -62,7 +64,7 @@ def grid_bytes(
     width = width or (COLUMN_WIDTH if len(views) <= 3 else PAGE_WIDTH)
     across = width / len(views) >= _SMALLEST_PANEL or len(views) <= n_epochs
     rows, columns = (n_epochs, len(views)) if across else (len(views), n_epochs)
-    with styled(theme, _FONT_SIZE, "".join(own_words([view.run for view in views]))):
+    with styled(theme, _FONT_SIZE, scene_words(views, state)):
         figure = Figure(figsize=(width, 1))
         titles = panel_titles(views, (width - 4 * _LINE) / columns)
         title_room = (max(title.count("\n") for title in titles) + 1.6) * _LINE
@@ -86,9 +88,10 @@ def grid_bytes(
         for view, title, line in zip(views, titles, cells, strict=True):
             for position, axes in enumerate(line):
                 LayoutPanel(axes, view, picture, side, state).show(position)
-                if state.best or view.epochs[position] != views[0].epochs[position]:
-                    axes.text(0.03, 0.03, f"epoch {view.epochs[position]:g}", transform=axes.transAxes)
+                if state.is_at_best or view.epochs[position] != views[0].epochs[position]:
+                    words = f"{view.layer}\nepoch {view.epochs[position]:g}"
+                    axes.text(0.03, 0.03, words.strip(), transform=axes.transAxes)
             _name_line(line[0], title, above=across)
         for axes, epoch in zip(cells[0], views[0].epochs, strict=True):
-            _name_line(axes, "best epoch" if state.best else f"epoch {epoch:g}", above=not across)
+            _name_line(axes, "best epoch" if state.is_at_best else f"epoch {epoch:g}", above=not across)
         return figure_bytes(figure, kind)

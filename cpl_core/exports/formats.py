@@ -17,7 +17,7 @@ from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
 from cpl_core.runs.reader import Run
 from cpl_core.settings import Strict
-from cpl_core.viewer.state import read_state, scene_keys
+from cpl_core.viewer.state import read_scene, read_state
 from cpl_core.viewer.views import run_view
 from cpl_core.watching import SILENT, Watcher
 
@@ -43,19 +43,14 @@ class ExportOptions(Strict):
         """Whether the scene says which snapshot to draw. An address leaves out its epoch while that is the first."""
         is_address = "#" in self.scene or "://" in self.scene
         return not self.epochs and (
-            is_address or bool({"epoch", "best"} & read_state(self.scene).model_fields_set)
+            is_address or bool({"epoch", "best", "depth"} & read_state(self.scene).model_fields_set)
         )
 
     @property
     def picture(self) -> str:
         state = read_state(self.scene)
-        return (
-            self.view
-            if "view" not in state.model_fields_set
-            else "umap"
-            if state.view == "umap"
-            else "linear"
-        )
+        view = state.view if "view" in state.model_fields_set else self.view
+        return "umap" if view == "umap" and state.depth == 1 else "linear"
 
 
 def fitting_runs(runs: Sequence[Run], kind: str, options: ExportOptions) -> list[Run]:
@@ -123,9 +118,9 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
         views = views_at(runs, state, options.umap)
     else:
         views = figure_views(runs, options.epochs, options.umap)
-    state = read_state(options.scene, scene_keys(views))
-    if options.epochs:
-        state = state.model_copy(update={"best": False})
+    state = read_scene(options.scene, views)
+    if options.epochs or kind in ("gif", "mp4"):
+        state = state.model_copy(update={"best": False, "depth": 1})
     if kind in ("gif", "mp4"):
         if find_spec("imageio_ffmpeg") is None:
             raise UserError(
@@ -138,6 +133,9 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
         return csv_bytes(numbers.points_table(views, options.picture, state))
     if state.lock:
         views = [
-            replace(view, locked=run_view(view.run, options.umap).corners(options.picture)) for view in views
+            view
+            if view.layer
+            else replace(view, locked=run_view(view.run, options.umap).corners(options.picture))
+            for view in views
         ]
     return grid_bytes(views, kind, options.picture, options.theme, options.width, state)

@@ -65,12 +65,12 @@ def points_table(views: Sequence[RunView], picture: str, state: SceneState = STA
         tracked, classes, levels = view.run.tracked, np.array(view.run.info.classes), state.levels(view)
         samples = {"kind": "sample", "id": tracked.texts.ids, "part": np.array(PARTS)[tracked.parts]}
         samples["class"] = classes[tracked.labels]
-        heads = {"kind": "proxy" if view.run.info.has_proxies else "class mean", "class": classes}
+        heads = {"kind": "proxy" if view.shows_proxies else "class mean", "class": classes}
         lassoed = {"selected": [key in state.lasso for key in view.keys]} if state.lasso else {}
         for epoch, points, proxies, predicted in zip(
             view.epochs, *view.picture(picture), view.arrays["predicted"], strict=True
         ):
-            naming = _naming(view.run) | {"epoch": epoch}
+            naming = _naming(view.run) | {"epoch": epoch} | ({"layer": view.layer} if view.layer else {})
             rows = naming | samples | {"prediction": classes[predicted], "x": points[:, 0], "y": points[:, 1]}
             blocks.append(pd.DataFrame(rows | lassoed)[levels > 0])
             blocks.append(pd.DataFrame(naming | heads | {"x": proxies[:, 0], "y": proxies[:, 1]}))

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from cpl_core.exports.fonts import legible
-from cpl_core.viewer.palette import COLOUR_KEYS, class_colours, class_marks
+from cpl_core.viewer.palette import class_colours, class_marks
 from cpl_core.viewer.state import STARTING_STATE, SceneState
 from cpl_core.viewer.views import RunView, panel_notes
 
@@ -66,7 +66,7 @@ class LayoutPanel:
             self._proxies[0, :, 1],
             s=(5.2 * inches**0.7) ** 2,
             c=colours,
-            marker="^" if info.has_proxies else "o",
+            marker="^" if view.shows_proxies else "o",
             edgecolors=ink,
             linewidths=0.45 * inches**0.6,
             zorder=3,
@@ -140,9 +140,10 @@ def add_legend(
     """Below the panels, and above the caption. Returns the height of both in inches."""
     ink, size = matplotlib.rcParams["text.color"], matplotlib.rcParams["font.size"]
     class_lists = {tuple(view.run.info.classes): view.run.info.data.name for view in views}
-    key = COLOUR_KEYS.get(state.colour, ())
+    key = state.colour_key
     entries = [
-        (Line2D([], [], marker="o", ls="", color=f"#{bytes(colour).hex()}"), name) for name, colour in key
+        (Line2D([], [], marker="o", ls="", color=f"#{bytes(colour).hex()}"), legible(name)[:30])
+        for name, colour in key
     ]
     for classes, data in class_lists.items():
         colours, marks = class_colours(len(classes)) / 255, class_marks(list(classes))
@@ -159,7 +160,7 @@ def add_legend(
                     name[:29] + "…" * (len(name) > 29),
                 )
             )
-    for has_proxies in dict.fromkeys(view.run.info.has_proxies for view in views):
+    for has_proxies in dict.fromkeys(view.shows_proxies for view in views):
         line = Line2D(
             [], [], marker="^" if has_proxies else "o", ls="--", lw=0.6, color=ink, mfc="none", mew=0.6
         )

@@ -13,6 +13,20 @@ COLOUR_KEYS = {
     "peaks": (("one peak", _QUIET), ("a faint second", _AMBER), ("a clear second", (222, 62, 86))),
     "width": (("1 grade", _QUIET), ("2 grades", _AMBER), ("3 grades", _ORANGE), ("4 or more", _PLUM)),
 }
+_RANGE_STOPS = ("#f5c58c", "#ee7b51", "#c8376a", "#7a2a84")
+_GROUP_COLOURS: tuple[str, ...] = (
+    "#d1336e",
+    "#009e73",
+    "#e0b100",
+    "#56b4e9",
+    "#9a6fe0",
+    "#9c6b4e",
+    "#f28e5c",
+    "#8fb82e",
+)
+_GROUP_COLOURS += ("#3558c8", "#e8a0c8", "#17707a", "#8a2a2a")
+# For samples that are in no group of their own.
+UNGROUPED = _QUIET
 # In a chart of results, blue is always better and orange worse. Grey is what carries no verdict.
 NEUTRAL = "#8a8f98"
 VERDICT_COLOURS = {"better": "#0a84c8", "worse": "#d55e00", "within the noise": NEUTRAL}
@@ -22,12 +36,16 @@ GAIN_COLOURS = ("#f0965a", "#f6f6f6", "#5ab0e6")
 THEMES = {"light": ("#ffffff", "#1f2430"), "dark": ("#0e1117", "#e8eaf0")}
 
 
-def class_colours(n_classes: int) -> np.ndarray:
-    """(K, 3) bytes, from the lowest class to the highest."""
-    stops = np.array([list(bytes.fromhex(stop[1:])) for stop in CLASS_STOPS])
-    places = np.linspace(0, len(stops) - 1, n_classes)
+def _ramp(colours: tuple[str, ...], count: int) -> np.ndarray:
+    stops = np.array([list(bytes.fromhex(stop[1:])) for stop in colours])
+    places = np.linspace(0, len(stops) - 1, count)
     channels = [np.interp(places, np.arange(len(stops)), channel) for channel in stops.T]
     return np.rint(np.stack(channels, axis=1)).astype(np.uint8)
+
+
+def class_colours(n_classes: int) -> np.ndarray:
+    """(K, 3) bytes, from the lowest class to the highest."""
+    return _ramp(CLASS_STOPS, n_classes)
 
 
 def class_marks(classes: list[str]) -> list[str]:
@@ -39,3 +57,10 @@ def class_marks(classes: list[str]) -> list[str]:
 def sandbox_palettes() -> dict[int, list[list[int]]]:
     """For each number of classes that the sandbox offers."""
     return {count: class_colours(count).tolist() for count in range(2, 13)}
+
+
+def group_colours(count: int, are_ordered: bool) -> list[list[int]]:
+    """For up to twelve groups of a column. Ranges of numbers get a ramp that is not the classes'."""
+    return (
+        _ramp(_RANGE_STOPS, count) if are_ordered else _ramp(_GROUP_COLOURS, len(_GROUP_COLOURS))[:count]
+    ).tolist()

@@ -10,11 +10,15 @@ from typing import Any
 import numpy as np
 
 from cpl_core.methods.catalog import METHODS
+from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.files import array_bytes
 from cpl_core.runs.reader import differing_choices
 from cpl_core.runs.schema import Measures, Tracked
+from cpl_core.viewer.columns import scene_columns
 from cpl_core.viewer.palette import COLOUR_KEYS, RUN_COLOURS, class_colours, class_marks
 from cpl_core.viewer.views import LOG_STEPS, RunView, panel_notes
+
+_MOST_PUSHES = 11
 
 
 def _curves(measures: Sequence[Measures]) -> dict[str, dict[str, list[float | None]]]:
@@ -49,9 +53,26 @@ def _describe_run(view: RunView) -> dict[str, Any]:
         "nearestProxyWins": info.has_proxies
         and (info.method in METHODS or bool(info.nearest_proxy_wins))
         and info.settings.get("decision") != "median",
+        "isHardLayout": info.has_proxies and not info.method.startswith(("upl-", "soft-")),
+        "hasModel": bool(info.kind) and run.progress.status != "running",
         "hiddenClass": view.hidden_class,
         "curves": _curves(view.measures),
     }
+
+
+def _describe_explanation(explanation: Explanation) -> dict[str, Any]:
+    """Of a row's columns, only those that push most."""
+    described = explanation.model_dump(exclude={"picture"}, exclude_defaults=True)
+    if explanation.start is not None:
+        ranked = sorted(
+            zip(explanation.inputs, explanation.pushes, strict=True), key=lambda pair: -abs(pair[1])
+        )
+        if len(rest := ranked[_MOST_PUSHES:]) > 1:
+            ranked[_MOST_PUSHES:] = [
+                (f"{len(rest):,} other columns", round(sum(push for _, push in rest), 4))
+            ]
+        described["inputs"], described["pushes"] = zip(*ranked, strict=True)
+    return described
 
 
 def _describe_block(block: Tracked) -> dict[str, Any]:
@@ -81,6 +102,9 @@ def pack_scene(
     described: list[dict[str, Any]] = []
     sample_sets: list[dict[str, Any]] = []
     places: dict[tuple[str, bytes], int] = {}
+    # A lesson has no controls for layers and columns, so they need not travel.
+    is_whole, explains = not config.get("lesson"), "why" in config.get("tabs", ["why"])
+    table, pictures = scene_columns(views) if is_whole else {}, dict[str, str]()
     for place, (view, note) in enumerate(zip(views, panel_notes(runs), strict=True)):
         columns = {name: view.column(name).astype(np.int32) for name in ("rows", "labels", "parts")}
         # Runs of one seed share their samples, which then travel once.
@@ -88,9 +112,18 @@ def pack_scene(
         if key not in places:
             places[key] = len(sample_sets)
             arrays |= {f"samples{places[key]}.{name}": column for name, column in columns.items()}
+            arrays[f"samples{places[key]}.groups"] = np.array(
+                [own.codes(view) for own in table.values()], np.uint8
+            )
             sample_sets.append(_describe_samples(view))
         arrays |= {f"run{place}.{name}": array for name, array in view.arrays.items()}
         own = {"note": note, "colour": RUN_COLOURS[place % len(RUN_COLOURS)], "sampleSet": places[key]}
+        if view.layers and is_whole:
+            arrays |= {f"run{place}.layer_{name}": array for name, array in view.layers.arrays.items()}
+            own["layers"] = {"names": view.layers.names, "columns": view.layers.columns}
+        explained = {view.key_of(row): found for row, found in view.explanations.items() if explains}
+        own["explanations"] = {key: _describe_explanation(found) for key, found in explained.items()}
+        pictures |= {key: found.picture for key, found in explained.items() if found.picture}
         described.append(_describe_run(view) | own | (dict(panels[place]) if panels else {}))
     differing = differing_choices(runs)
     scene = {
@@ -98,6 +131,8 @@ def pack_scene(
         # Hosts tell scenes apart by their header alone.
         "checksum": [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays.values()],
         "colourKeys": COLOUR_KEYS,
+        "columns": [{"name": column.name, "key": column.key} for column in table.values()],
+        "pictures": pictures,
         "logSteps": LOG_STEPS,
         "runs": described,
         "sampleSets": sample_sets,

@@ -9,15 +9,16 @@ from typing import Any, Literal, Self
 from urllib.parse import parse_qsl
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
 from cpl_core.data.splits import PARTS
 from cpl_core.runs.reader import Run
+from cpl_core.viewer.columns import Column, scene_columns
 from cpl_core.viewer.new_samples import NEW_PART
-from cpl_core.viewer.palette import COLOUR_KEYS, class_colours
+from cpl_core.viewer.palette import COLOUR_KEYS, UNGROUPED, class_colours
 from cpl_core.viewer.views import RunView
 
-_TEXTS = ("view", "colour", "part", "sample")
+_TEXTS = ("view", "colour", "part", "sample", "by")
 
 
 class SceneState(BaseModel):
@@ -28,7 +29,12 @@ class SceneState(BaseModel):
     epoch: float = 0.0
     best: bool = False
     view: Literal["linear", "umap", "space"] = "linear"
-    colour: Literal["class", "prediction", "error", "peaks", "width"] = "class"
+    colour: Literal["class", "prediction", "error", "peaks", "width", "column"] = "class"
+    # From the input, at 0, to the features.
+    depth: float = Field(1.0, ge=0, le=1)
+    # The column that colours and groups, and those of its groups that are hidden.
+    by: str = ""
+    without: tuple[int, ...] = ()
     part: str = "all"
     hidden: tuple[int, ...] = ()
     lock: bool = False
@@ -38,18 +44,45 @@ class SceneState(BaseModel):
     lasso: frozenset[str] = frozenset()
     zoom: dict[str, tuple[float, float, float]] = {}
 
+    # What `by` names, which only `read_scene` knows.
+    _column: Column | None = PrivateAttr(None)
+
+    @property
+    def is_at_best(self) -> bool:
+        """The layers are those of the best epoch."""
+        return self.best or self.depth < 1
+
+    @property
+    def colour_key(self) -> Sequence[tuple[str, Sequence[int]]]:
+        """The name and the colour of each case. Empty where the colours are the classes'."""
+        return (
+            self._column.key if self.colour == "column" and self._column else COLOUR_KEYS.get(self.colour, ())
+        )
+
+    @property
+    def hidden_groups(self) -> list[str]:
+        return [
+            name
+            for code, (name, _) in enumerate(self._column.key if self._column else ())
+            if code in self.without
+        ]
+
     def position(self, epochs: Sequence[float]) -> int:
         """Of the snapshot that is shown: the last one that the clock has reached."""
         return max(0, int(np.searchsorted(epochs, self.epoch + 1e-9, "right")) - 1)
 
     def of(self, run: Run) -> Self:
         """With the clock where this run is shown."""
-        return self.model_copy(update={"epoch": run.epochs[run.progress.best or 0]}) if self.best else self
+        return (
+            self.model_copy(update={"epoch": run.epochs[run.progress.best or 0]}) if self.is_at_best else self
+        )
 
     def levels(self, view: RunView) -> np.ndarray:
         """(N,): 0 for a sample that is filtered out, 1 outside the lasso, and else 2."""
         parts, caught = view.column("parts"), np.array([key in self.lasso for key in view.keys])
         shown = ~np.isin(view.column("labels"), self.hidden)
+        if self._column:
+            shown &= ~np.isin(self._column.codes(view), self.without)
         if self.part in PARTS:
             shown &= np.isin(parts, [PARTS.index(self.part), NEW_PART])
         return shown * np.where(caught | ~caught.any(), 2, 1)
@@ -57,8 +90,14 @@ class SceneState(BaseModel):
     def colours(self, view: RunView, position: int) -> tuple[np.ndarray, np.ndarray]:
         """The samples' (N, 3) colours in bytes, and which of them, (N,), are the unremarkable case."""
         labels, predicted = view.column("labels"), view.arrays["predicted"][position].astype(int)
+        if self.colour == "column" and self._column:
+            codes = np.minimum(self._column.codes(view), len(self.colour_key))
+            return np.array([*(colour for _, colour in self.colour_key), UNGROUPED])[codes], np.zeros(
+                len(codes), bool
+            )
         codes = {
             "class": labels,
+            "column": labels,
             "prediction": predicted,
             "error": np.minimum(3, np.abs(predicted - labels)),
             "peaks": view.arrays["peak_kind"][position],
@@ -92,3 +131,10 @@ def read_state(text: str, keys: Sequence[str] = ()) -> SceneState:
             read = _lasso(value, keys) if name == "lasso" else value if name in _TEXTS else json.loads(value)
             found |= SceneState(**{name: read}).model_dump(exclude_unset=True)
     return SceneState(**found)
+
+
+def read_scene(text: str, views: Sequence[RunView]) -> SceneState:
+    """The same for these runs, whose samples the lasso and the groups are of."""
+    state = read_state(text, scene_keys(views))
+    state._column = scene_columns(views).get(state.by) if state.by else None
+    return state

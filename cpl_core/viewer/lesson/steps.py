@@ -47,7 +47,7 @@ Accuracy cannot tell them apart.""",
         r"\mathrm{MAE} = \frac{1}{n} \sum_i \lvert \hat y_i - y_i \rvert",
         [run_view(moment.view.run, indices=[moment.view.indices[moment.position]]) for moment in (near, far)],
         {"colour": "error", "part": "test", "regions": False},
-        {"still": True, "tabs": ["classes"]},
+        {"still": True, "tabs": ["confusion"]},
         [{"note": f"at epoch {moment.epoch:g}"} for moment in (near, far)],
     )
 

@@ -41,6 +41,16 @@ function divergence(target, model) {
   );
 }
 
+/** The mean of absolute errors and its 95% interval, as cpl_core/analysis/groups.py has it. @param {number[]} errors */
+export function errorInterval(errors) {
+  const sum = errors.reduce((total, error) => total + error, 0);
+  const mean = sum / errors.length;
+  const squares = errors.reduce((total, error) => total + (error - mean) ** 2, 0);
+  const reach = (1.959964 ** 2 * (squares + 2)) / (sum + 2) / errors.length;
+  const half = Math.sqrt(reach * mean + reach ** 2 / 4);
+  return { mean, low: Math.max(0, mean + reach / 2 - half), high: mean + reach / 2 + half };
+}
+
 /** A plateau is one peak, and rounding noise is none. @param {number[]} p */
 export function countPeaks(p) {
   let [peaks, falling] = [1, false];

@@ -60,6 +60,20 @@ export function drawTripod({ context, height }, theme, { across, down, scale }) 
   });
 }
 
+/** Which way two columns rise, in the corner. @param {Surface} surface @param {Theme} theme @param {ArrayLike<number>} frame A corner and two sides. @param {string[]} columns */
+export function drawCompass({ context, height }, theme, frame, columns) {
+  const [arm, corner] = [15 * theme.scale, 34 * theme.scale];
+  columns.forEach((name, axis) => {
+    const angle = Math.atan2(-frame[3 + 2 * axis], frame[2 + 2 * axis]);
+    const tip = (/** @type {number} */ length) =>
+      /** @type {const} */ ([corner + length * Math.cos(angle), height - corner + length * Math.sin(angle)]);
+    tracePath(context, [tip(0), tip(arm)]);
+    stroke(context, css(theme.ink, 0.7), 1.2);
+    const [[x, y], text] = [tip(1.55 * arm), name.slice(0, 14)];
+    haloText(context, theme, text, Math.max(x, 3.2 * text.length * theme.scale), y, 400);
+  });
+}
+
 /** Such as 0,4–7. @param {number[]} classes Rising. @param {string[]} marks */
 function rangesText(classes, marks) {
   const starts = classes.filter((k) => !classes.includes(k - 1));

@@ -23,7 +23,8 @@ function render({ model, el: element }) {
   // JupyterLab's own mark for an element whose keys are not its shortcuts.
   element.dataset.lmSuppressShortcuts = "true";
   resize();
-  const host = { state: model.get("state"), save: download, plotly: () => loadPlotly(model), embedded: true };
+  const explain = (/** @type {number} */ run, /** @type {number} */ row) => model.send({ run, row });
+  const host = { explain, state: model.get("state"), save: download, plotly: () => loadPlotly(model), embedded: true };
   const player = mount(element, scene(), host);
   let sent = "";
   player.onStateChange((state) => {

@@ -19,7 +19,7 @@ const MOST_KEPT = 6;
 const shared = window;
 const linkedRuns = () => new URLSearchParams(location.search).getAll("run");
 // On the window, because Streamlit may load this module anew. `returned` is the state that Back or Forward led to.
-/** @type {{kept: Map<string, Kept>, returned?: string}} */
+/** @type {{kept: Map<string, Kept>, returned?: string, tell?: (name: string, value: unknown) => void}} */
 const page = (shared.cplPlayers ??= watchPage());
 
 function watchPage() {
@@ -74,8 +74,9 @@ function forget(key) {
   page.kept.delete(key);
 }
 
-/** @param {{data: Uint8Array, parentElement: HTMLElement}} component */
-export default function mountPlayer({ data, parentElement }) {
+/** @param {{data: Uint8Array, parentElement: HTMLElement, setTriggerValue: (name: string, value: unknown) => void}} component */
+export default function mountPlayer({ data, parentElement, setTriggerValue }) {
+  page.tell = setTriggerValue;
   const { header, described } = readHeader(data);
   const { config } = described;
   // A step of the lesson starts afresh at each visit.
@@ -87,7 +88,8 @@ export default function mountPlayer({ data, parentElement }) {
     parentElement.querySelector(".cpl-streamlit")?.remove();
     parentElement.append(element);
   }
-  const host = { ...WINDOW_HOST, plotly: plotlyLoaded, state: config.link ? addressState() : "" };
+  const explain = (/** @type {number} */ run, /** @type {number} */ row) => page.tell?.("explain", { run, row });
+  const host = { ...WINDOW_HOST, explain, plotly: plotlyLoaded, state: config.link ? addressState() : "" };
   const entry = earlier ?? {
     element,
     header,

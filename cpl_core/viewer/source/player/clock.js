@@ -3,6 +3,8 @@
 /** @typedef {{low: number, high: number, share: number}} Frame The snapshots around a moment. Numbers come from `low`. */
 
 const SNAPSHOTS_A_SECOND = 3;
+// A depth this near to a layer is named after it alone.
+const NEARLY = 0.02;
 
 /** @param {number[]} epochs @param {number} epoch @returns {Frame} */
 export function frameAt(epochs, epoch) {
@@ -31,4 +33,16 @@ export function steppedEpoch(ticks, epoch, direction) {
   // At rest between two snapshots the earlier one is shown, so a step counts from there.
   const target = frameAt(ticks, epoch).low + direction;
   return ticks[Math.max(0, Math.min(ticks.length - 1, target))];
+}
+
+/** The layers around a depth, from 0 to 1. @param {number} count @param {number} depth @returns {Frame} */
+export function layersAt(count, depth) {
+  const low = Math.min(count - 2, Math.floor(depth * (count - 1)));
+  return { low, high: low + 1, share: depth * (count - 1) - low };
+}
+
+/** One layer's name, or those of the two that a depth lies between. @param {string[]} names @param {number} depth */
+export function layerText(names, depth) {
+  const position = depth * (names.length - 1);
+  return names.slice(Math.floor(position + NEARLY), Math.ceil(position - NEARLY) + 1).join(" → ");
 }

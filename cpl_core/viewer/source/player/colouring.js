@@ -1,9 +1,14 @@
 // The colour of each sample, by what the viewer chose to see.
 
-/** @import {Run, Scene} from "./scene.js" */
+/** @import {Run, Scene} from "./scene.js" @typedef {{key: [string, number[]][], groups: Uint8Array}} Grouping */
 
-/** The first colour of a key is the unremarkable case, and is painted underneath. @param {Scene} scene @param {Run} run @param {string} colouring @param {number} snapshot */
-export function colourScheme({ colourKeys }, { N, samples, arrays }, colouring, snapshot) {
+/** The first colour of a key is the unremarkable case, and is painted underneath. @param {Scene} scene @param {Run} run @param {string} colouring @param {number} snapshot @param {Grouping | null} [grouping] */
+export function colourScheme({ colourKeys }, { N, samples, arrays }, colouring, snapshot, grouping = null) {
+  if (colouring === "column" && grouping) {
+    const { key, groups } = grouping;
+    const colours = [...key.map(([, colour]) => colour), colourKeys.error[0][1]];
+    return { codeOf: (/** @type {number} */ index) => Math.min(key.length, groups[index]), colours, quietCode: -1 };
+  }
   const [predicted, peaks, widths] = [arrays.predicted, arrays.peak_kind, arrays.width].map((array) =>
     array.subarray(snapshot * N),
   );
@@ -17,7 +22,7 @@ export function colourScheme({ colourKeys }, { N, samples, arrays }, colouring, 
   };
   const key = colourKeys[colouring];
   return {
-    codeOf: codes[colouring],
+    codeOf: codes[colouring] ?? codes.class,
     colours: key?.map(([, colour]) => colour) ?? samples.colours,
     quietCode: key ? 0 : -1,
   };

@@ -10,6 +10,7 @@ import { readScene } from "./scene.js";
  * @property {(name: string, file: Blob) => void} save
  * @property {() => Promise<any>} plotly Asked for after the first frame, which does without it.
  * @property {(on: boolean) => void} [present] Without it there is no Present button.
+ * @property {(run: number, row: number) => void} [explain] Asks for a scene that explains this sample in the run at that place.
  * @property {boolean} [embedded] The page has other content, so the wheel zooms only once the player has the focus.
  */
 
@@ -28,7 +29,7 @@ export function mount(element, scene, host) {
     },
     state: () => player.stateText(),
     togglePlay: () => player.store.togglePlay(),
-    pause: () => player.store.change({ playing: false }),
+    pause: () => player.store.change({ playing: false, unrolling: false }),
     /** For a host that fills the page, and passes on the keys pressed outside the player. @param {KeyboardEvent} event */
     pressKey: (event) => player.pressKey(event),
   };

@@ -16,6 +16,7 @@ import { makeDeck } from "./tabs/deck.js";
 /** @import {Scene} from "./scene.js" @import {Part} from "./store.js" @import {Host} from "./mount.js" */
 
 const LOOP_REST_SECONDS = 1;
+const SECONDS_A_LAYER = 1.5;
 // Browsers refuse a page that rewrites its address too often.
 const REPORT_DELAY = 200;
 
@@ -112,11 +113,13 @@ export class Player {
     if (this.waiting && !this.root.matches(":is(:active, :has(select:open))")) this.rebuild(this.waiting);
     const { state } = this.store;
     // After a stall the clock goes on from where it was, instead of leaping.
-    if (state.playing && this.lastTime) this.advance(Math.min(0.25, (time - this.lastTime) / 1000));
-    this.lastTime = state.playing ? time : 0;
+    const seconds = this.lastTime && Math.min(0.25, (time - this.lastTime) / 1000);
+    if (state.playing) this.advance(seconds);
+    else if (state.unrolling) this.unroll(seconds);
+    this.lastTime = state.playing || state.unrolling ? time : 0;
     for (const part of this.parts) part.draw();
-    this.root.dataset.epoch = String(state.epoch);
-    if (state.playing || this.waiting) this.requestFrame();
+    Object.assign(this.root.dataset, { epoch: state.epoch, depth: state.depth });
+    if (this.lastTime || this.waiting) this.requestFrame();
     this.reportTimer ||= setTimeout(() => this.report(), REPORT_DELAY);
   }
 
@@ -127,6 +130,13 @@ export class Player {
     else if (isLive) return;
     else if (!state.loop) state.playing = false;
     else if ((this.rested += seconds) > LOOP_REST_SECONDS) [state.epoch, this.rested] = [scene.ticks[0], 0];
+  }
+
+  /** @param {number} seconds */
+  unroll(seconds) {
+    const { state, layerCount } = this.store;
+    state.depth = Math.min(1, state.depth + (seconds * state.speed) / SECONDS_A_LAYER / Math.max(1, layerCount - 1));
+    state.unrolling = state.depth < 1;
   }
 
   stateText() {

@@ -1,5 +1,5 @@
 // Distributions read out of a run's arrays. Each is of one real snapshot.
-import { NEW_PART } from "./scene.js";
+import { NEW_PART, ofSnapshot, TRAIN_PART } from "./scene.js";
 
 /** @import {Run} from "./scene.js" @import {Store} from "./store.js" */
 
@@ -9,25 +9,50 @@ export function chances(store, run, name, row) {
 }
 
 /**
- * By true class, over the samples that pass the filters and the lasso: mean P and the shares of each
- * prediction, both (K, K), and the counts.
+ * By true class, over the samples that pass the filters and the lasso: mean P, (K, K), and the counts.
  * @param {Store} store @param {Run} run @param {number} snapshot @param {number} [only] One class, to save time.
  */
 export function classTables(store, run, snapshot, only = -1) {
   const { N, K, arrays, samples } = run;
   const [levels, chance] = [store.levels(samples), store.scene.chance];
-  const [p, confusion, counts] = [new Float32Array(K * K), new Float32Array(K * K), new Int32Array(K)];
+  const [p, counts] = [new Float32Array(K * K), new Int32Array(K)];
   for (let index = 0; index < N; index++) {
     const label = samples.labels[index];
     if (levels[index] < 2 || (only >= 0 && label !== only) || samples.parts[index] === NEW_PART) continue;
     const row = snapshot * N + index;
     counts[label]++;
-    confusion[label * K + arrays.predicted[row]]++;
     for (let k = 0; k < K; k++) p[label * K + k] += chance[arrays.p[row * K + k]];
   }
   const mean = (/** @type {number} */ sum, /** @type {number} */ cell) => sum / (counts[Math.floor(cell / K)] || 1);
-  return { p: p.map(mean), confusion: confusion.map(mean), counts };
+  return { p: p.map(mean), counts };
 }
+
+/** The places of the samples by which a run is judged: those shown, but training's only if they are asked for. @param {Store} store @param {Run} run */
+export function judgedSamples(store, { samples }) {
+  const [levels, { parts }] = [store.levels(samples), samples];
+  const trains = store.state.part === "train" || parts.every((part) => part === TRAIN_PART);
+  return [...levels.keys()].filter(
+    (at) => levels[at] && parts[at] !== NEW_PART && (trains || parts[at] !== TRAIN_PART),
+  );
+}
+
+/** What those are called. @param {Store} store */
+export function judgedTitle({ state: { part }, scene }) {
+  const areAllTraining = scene.sampleSets.every((set) => set.parts.every((own) => own === TRAIN_PART));
+  return (
+    { train: "training", val: "validation", test: "test" }[part] ??
+    (areAllTraining ? "training" : "validation and test")
+  );
+}
+
+/** Gives a sample's absolute error. @param {Run} run @param {number} snapshot */
+export function errorsAt(run, snapshot) {
+  const predicted = ofSnapshot(run, "predicted", snapshot);
+  return (/** @type {number} */ index) => Math.abs(predicted[index] - run.samples.labels[index]);
+}
+
+/** @param {Run} run */
+export const bestSnapshot = (run) => Math.max(0, run.epochs.indexOf(run.bestEpoch));
 
 /** The sample that scores highest, among those shown. @param {Store} store @param {(key: string) => number} score */
 function highest(store, score) {

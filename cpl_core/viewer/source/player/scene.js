@@ -12,6 +12,8 @@
  * @property {boolean} [tauSlider]
  * @property {boolean} [doubted] The added samples are graded ones whose label is in doubt, and not new ones.
  * @property {string[]} [tabs]
+ * @property {boolean} [explains] The host works out an explanation on request.
+ * @property {{pending: boolean, error: string}} [asked] How the last such request stands.
  * @property {Partial<import("./state.js").State>} [initial]
  *
  * @typedef {{ids: string[], columns: string[], cells: string[][], is_prose: boolean, tile: number[] | null, sheet: string | null}} Block
@@ -26,9 +28,12 @@
  * @property {Block[]} blocks
  * @property {Int32Array} labels
  * @property {Int32Array} parts
+ * @property {Uint8Array} groups For each of the scene's columns, every sample's place in its key.
  * @property {string[]} keys A sample has the same key in every run on the same data.
  * @property {Map<string, number>} places
  * @property {Uint32Array} order A fixed shuffle, so that no class is always painted on top.
+ *
+ * @typedef {{grade: number, start?: number, inputs?: string[], pushes?: number[], heat?: number[][]}} Explanation
  *
  * @typedef {object} Run
  * @property {string} title
@@ -46,12 +51,16 @@
  * @property {boolean} cosine
  * @property {boolean} hasProxies
  * @property {boolean} nearestProxyWins
+ * @property {boolean} isHardLayout
+ * @property {boolean} hasModel
+ * @property {{names: string[], columns: string[]}} [layers] Their arrays are those of `depth_view`, as layer_points and so on.
+ * @property {Record<string, Explanation>} explanations By a sample's key.
  * @property {number | null} hiddenClass The class that training never saw.
  * @property {Record<string, Record<string, (number | null)[]>>} curves
  * @property {SampleSet} samples
  * @property {number} N
  * @property {number} K
- * @property {Record<string, Float32Array | Uint16Array | Uint8Array>} arrays
+ * @property {Record<string, Float32Array | Int32Array | Uint16Array | Uint8Array>} arrays
  *
  * @typedef {object} Scene
  * @property {Config} config
@@ -62,10 +71,13 @@
  * @property {Float32Array} chance The probability that each log step stands for.
  * @property {Record<string, string[]>} differing
  * @property {Record<string, [string, number[]][]>} colourKeys The names and colours of each colouring that is not by class.
+ * @property {{name: string, key: [string, number[]][]}[]} columns The same for the groups of each column.
+ * @property {Record<string, string>} pictures By a sample's key, one that is larger than its thumbnail.
  * @property {Record<string, string>} shared
  */
 
 export const PARTS = ["train", "val", "test", "new"];
+export const TRAIN_PART = 0;
 export const NEW_PART = 3;
 const ARRAY_TYPES = { F32: Float32Array, I32: Int32Array, U16: Uint16Array, U8: Uint8Array };
 
@@ -101,12 +113,12 @@ export function readScene(bytes) {
   const { described, groups } = readSafetensors(bytes);
   /** @type {SampleSet[]} */
   const sampleSets = described.sampleSets.map((/** @type {SampleSet} */ set, /** @type {number} */ place) => {
-    const { rows, labels, parts } = groups[`samples${place}`];
+    const { rows, ...arrays } = groups[`samples${place}`];
     const keys = Array.from(rows, (row) => `${set.data.slice(0, 8)}.${row}`);
     const scramble = (/** @type {number} */ index) => Math.imul(index, 0x9e3779b1) >>> 0;
     const order = Uint32Array.from(keys.keys()).sort((a, b) => scramble(a) - scramble(b));
     const blocks = set.blocks.map((block) => ({ ...block, sheet: block.sheet && blobUrl(block.sheet) }));
-    return { ...set, labels, parts, keys, order, blocks, places: new Map(keys.map((key, index) => [key, index])) };
+    return { ...set, ...arrays, keys, order, blocks, places: new Map(keys.map((key, index) => [key, index])) };
   });
   /** @type {Run[]} */
   const runs = described.runs.map((/** @type {{sampleSet: number}} */ run, /** @type {number} */ place) => {
@@ -133,3 +145,6 @@ export function ofSnapshot({ arrays, epochs }, name, snapshot) {
   const size = arrays[name].length / epochs.length;
   return arrays[name].subarray(snapshot * size, (snapshot + 1) * size);
 }
+
+/** Its title, with what tells it from another. @param {Run} run */
+export const runName = (run) => [run.title, run.note].filter(Boolean).join(", ");

@@ -17,14 +17,23 @@ export function defaultState() {
     playing: false,
     speed: 1,
     loop: false,
+    // From the input, at 0, to the features. Below 1 every run is at its best epoch.
+    depth: 1,
+    unrolling: false,
     view: "linear",
     colour: "class",
+    // The column that colours and groups, and those of its groups that are hidden.
+    by: "",
+    without: /** @type {number[]} */ ([]),
     part: "all",
     hidden: /** @type {number[]} */ ([]),
     lock: false,
     regions: true,
     trails: false,
     tab: "distributions",
+    // The places of the run that a tab of one run is about, and of the one that it is put against.
+    run: 1,
+    against: 0,
     focusClass: -1,
     sample: "",
     lasso: /** @type {Set<string>} */ (new Set()),
@@ -46,8 +55,8 @@ export function startingState({ config, keys }) {
 
 /** The fields that mean nothing on other data, as this scene starts them. @param {import("./scene.js").Scene} scene */
 export function ofOtherData(scene) {
-  const { hidden, zoom, focusClass, sample, lasso } = startingState(scene);
-  return { hidden, zoom, focusClass, sample, lasso };
+  const { hidden, zoom, focusClass, sample, lasso, by, without } = startingState(scene);
+  return { hidden, zoom, focusClass, sample, lasso, by, without };
 }
 
 /** Adler-32, which Python has in zlib. @param {string[]} keys */
@@ -77,7 +86,11 @@ export function stateFragment(state, start, keys) {
     if (name === "lasso") continue;
     const text = typeof value === "string" ? value : JSON.stringify(value, rounded);
     const usual = start[/** @type {keyof State} */ (name)];
-    if (name !== "playing" && text !== (typeof usual === "string" ? usual : JSON.stringify(usual)))
+    if (
+      name !== "playing" &&
+      name !== "unrolling" &&
+      text !== (typeof usual === "string" ? usual : JSON.stringify(usual))
+    )
       fields.set(name, text);
   }
   const [lasso, usualLasso] = [state, start].map((either) =>
@@ -91,11 +104,12 @@ export function stateFragment(state, start, keys) {
 function isSound(name, value, usual) {
   const numbers = (/** @type {unknown} */ list) => Array.isArray(list) && list.every(Number.isFinite);
   if (name === "view") return Object.hasOwn(VIEWS, value);
-  if (name === "colour") return Object.hasOwn(COLOURINGS, value);
-  if (name === "hidden") return numbers(value);
+  if (name === "colour") return Object.hasOwn(COLOURINGS, value) || value === "column";
+  if (name === "depth") return Number.isFinite(value) && value >= 0 && value <= 1;
+  if (name === "hidden" || name === "without") return numbers(value);
   if (name === "zoom") return Object.values(value).every((zoom) => numbers(zoom) && zoom.length === 3 && zoom[0] > 0);
   if (name === "speed" || name === "tau") return Number.isFinite(value) && value > 0;
-  if (name === "focusClass") return Number.isInteger(value);
+  if (["focusClass", "run", "against"].includes(name)) return Number.isInteger(value);
   return typeof value === typeof usual;
 }
 

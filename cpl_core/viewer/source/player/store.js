@@ -8,6 +8,9 @@ import { NEW_PART, PARTS } from "./scene.js";
  * @typedef {{element: HTMLElement, draw: () => void}} Part
  */
 
+// The clock runs only at the features.
+const IN_TIME = { best: false, depth: 1, unrolling: false };
+
 export class Store {
   /** @param {Scene} scene @param {State} state @param {import("./mount.js").Host} host @param {import("../common/theme.js").Theme} theme @param {() => void} redraw */
   constructor(scene, state, host, theme, redraw) {
@@ -19,7 +22,7 @@ export class Store {
     this.hover = "";
     /** @type {any} */
     this.library = undefined;
-    /** @type {Map<SampleSet, {part: string, hidden: number[], lasso: Set<string>, levels: Uint8Array}>} */
+    /** @type {Map<SampleSet, {filters: unknown[], levels: Uint8Array}>} */
     this.filtered = new Map();
   }
 
@@ -31,7 +34,7 @@ export class Store {
 
   /** @param {number} epoch */
   seek(epoch) {
-    this.change({ epoch, best: false, playing: false });
+    this.change({ ...IN_TIME, epoch, playing: false });
   }
 
   /** @param {1 | -1} direction */
@@ -56,10 +59,69 @@ export class Store {
     this.change({ epoch: this.scene.runs[0].bestEpoch, best: true, playing: false });
   }
 
+  /** @param {number} depth @param {boolean} [unrolling] Whether it goes on to the features by itself. */
+  descend(depth, unrolling = false) {
+    this.showBest();
+    this.change({ depth, unrolling, view: "linear" });
+  }
+
+  get isAtBest() {
+    return this.state.best || this.state.depth < 1;
+  }
+
+  /** The most that any run has, or 0. */
+  get layerCount() {
+    return Math.max(...this.scene.runs.map((run) => run.layers?.names.length ?? 0));
+  }
+
+  /** Whether this run shows a layer before its features. @param {Run} run */
+  isDeep(run) {
+    return this.state.depth < 1 && run.layers !== undefined;
+  }
+
+  /** The one that a tab of one run is about. */
+  get chosenRun() {
+    return this.scene.runs[this.state.run] ?? this.scene.runs[0];
+  }
+
+  /** The column that colours and groups, if the scene has it. */
+  get column() {
+    return this.scene.columns.find((column) => column.name === this.state.by);
+  }
+
+  /** Each sample's group in that column. @param {SampleSet} set */
+  groupsOf({ groups, keys }) {
+    const place = this.column ? this.scene.columns.indexOf(this.column) : -1;
+    return place < 0 ? null : groups.subarray(place * keys.length, (place + 1) * keys.length);
+  }
+
+  /** @param {string} by A column's name, or "". */
+  groupBy(by) {
+    if (by !== this.state.by) this.change({ by, without: [] });
+  }
+
+  /** Selects these, or clears the selection if they are just that. @param {string[]} keys */
+  select(keys) {
+    this.change({ lasso: new Set(this.hasSelected(keys) ? [] : keys) });
+  }
+
+  /** @param {string[]} keys */
+  hasSelected(keys) {
+    const { lasso } = this.state;
+    return keys.length > 0 && keys.length === lasso.size && keys.every((key) => lasso.has(key));
+  }
+
+  /** All on which `levels` depends. */
+  get filters() {
+    const { part, hidden, lasso, by, without } = this.state;
+    return [part, hidden, lasso, by, without];
+  }
+
   togglePlay() {
+    if (this.state.unrolling) return this.change({ unrolling: false });
     const { playing, epoch } = this.state;
     const ended = epoch >= this.lastEpoch && !this.isLive;
-    this.change({ best: false, playing: !playing, epoch: !playing && ended ? this.scene.ticks[0] : epoch });
+    this.change({ ...IN_TIME, playing: !playing, epoch: !playing && ended ? this.scene.ticks[0] : epoch });
   }
 
   get lastEpoch() {
@@ -78,8 +140,13 @@ export class Store {
 
   /** At rest it is a real snapshot, and never a blend of two. @param {Run} run */
   frame(run) {
-    const frame = frameAt(run.epochs, this.state.best ? run.bestEpoch : this.state.epoch);
+    const frame = frameAt(run.epochs, this.isAtBest ? run.bestEpoch : this.state.epoch);
     return this.state.playing ? frame : { low: frame.low, high: frame.low, share: 0 };
+  }
+
+  /** Changes whenever some run reaches another snapshot. */
+  get snapshots() {
+    return this.scene.runs.map((run) => this.frame(run).low).join();
   }
 
   /** The epoch that the clock reads. */
@@ -99,15 +166,16 @@ export class Store {
 
   /** For each sample: 0 if it is filtered out, 1 if it lies outside the lasso, else 2. @param {SampleSet} set */
   levels(set) {
-    const { part, hidden, lasso } = this.state;
-    const known = this.filtered.get(set);
-    if (known?.part === part && known.hidden === hidden && known.lasso === lasso) return known.levels;
+    const [{ part, hidden, lasso, without }, { filters }, known] = [this.state, this, this.filtered.get(set)];
+    if (known?.filters.every((filter, place) => filter === filters[place])) return known.levels;
+    const groups = this.groupsOf(set);
     const [wanted, lassoed] = [PARTS.indexOf(part), set.keys.some((key) => lasso.has(key))];
     const levels = Uint8Array.from(set.keys, (key, index) => {
       const inPart = wanted < 0 || set.parts[index] === wanted || set.parts[index] === NEW_PART;
-      return !inPart || hidden.includes(set.labels[index]) ? 0 : lassoed && !lasso.has(key) ? 1 : 2;
+      const isHidden = hidden.includes(set.labels[index]) || without.includes(groups?.[index] ?? -1);
+      return !inPart || isHidden ? 0 : lassoed && !lasso.has(key) ? 1 : 2;
     });
-    this.filtered.set(set, { part, hidden, lasso, levels });
+    this.filtered.set(set, { filters, levels });
     return levels;
   }
 }

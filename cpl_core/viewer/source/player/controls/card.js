@@ -1,5 +1,6 @@
 // A sample as the user knows it: its id, and its image, its text or its row.
 import { changeDetector, el } from "../../common/dom.js";
+import { css } from "../../common/theme.js";
 import { NEW_PART, PARTS } from "../scene.js";
 
 /** @import {Part, Store} from "../store.js" @import {Scene} from "../scene.js" */
@@ -46,18 +47,42 @@ export function thumbnail({ block: { tile, sheet, ids }, place, id }) {
   return picture;
 }
 
+/** Pointing at the element finds the sample in the layouts, and a click follows it. @template {HTMLElement} E @param {Store} store @param {E} element @param {Sample} sample */
+export function linked(store, element, { key }) {
+  element.onclick = () => {
+    store.hover = "";
+    store.change({ sample: key });
+  };
+  element.onpointerenter = element.onpointerleave = (event) => {
+    store.hover = event.type === "pointerenter" ? key : "";
+    store.redraw();
+  };
+  return element;
+}
+
+/** Its thumbnail, its text or its id, over a line in its class's colour. @param {Store} store @param {Sample} sample */
+export function sampleTile(store, sample) {
+  const { block, place, id, name, colour } = sample;
+  const text = block.is_prose ? block.cells[place][0] : `Sample ${id}`;
+  const look = { class: "cpl-tile", title: `${id}: ${name}`, style: `border-color: ${css(colour)}` };
+  return linked(store, el("figure", look, block.tile ? thumbnail(sample) : el("span", { dir: "auto" }, text)), sample);
+}
+
 /** @param {Sample} sample */
 function cardBody(sample) {
   const { block, place } = sample;
-  const cells = block.columns.flatMap((column, at) => [
-    el("dt", { title: column }, column),
-    el("dd", { title: block.cells[place][at] }, block.cells[place][at]),
-  ]);
+  const cells = block.columns
+    .map((column, at) => [
+      el("dt", { title: column }, column),
+      el("dd", { title: block.cells[place][at] }, block.cells[place][at]),
+    ])
+    .slice(Number(block.is_prose));
   const prose = el("p", { class: "cpl-prose", dir: "auto" }, block.cells[place]?.[0] ?? "");
   return [
     el("strong", { title: sample.id }, `Sample ${sample.id}`),
     el("div", { class: "cpl-faint" }, `${sample.isGraded ? "class" : "predicted"} ${sample.name} · ${sample.part}`),
-    block.tile ? thumbnail(sample) : block.is_prose ? prose : el("dl", {}, ...cells),
+    block.tile ? thumbnail(sample) : block.is_prose ? prose : "",
+    el("dl", {}, ...cells.flat()),
   ];
 }
 

@@ -4,18 +4,42 @@ import { css } from "../../common/theme.js";
 
 /** @import {Part, Store} from "../store.js" @import {SampleSet} from "../scene.js" */
 
-/** @param {Store} store @param {SampleSet} set @param {number} k */
-function makeClassRow(store, { classes, marks, colours }, k) {
-  const box = el("input", {
-    type: "checkbox",
-    "aria-label": `Show ${classes[k]}`,
-    style: `--colour: ${css(colours[k])}`,
-  });
+/** @param {Store} store @param {"hidden" | "without"} filter @param {number} code @param {string} name @param {number[]} colour */
+function makeFilterBox(store, filter, code, name, colour) {
+  const box = el("input", { type: "checkbox", "aria-label": `Show ${name}`, style: `--colour: ${css(colour)}` });
   box.onclick = (event) => void (event.detail && returnKeys(box));
   box.onchange = () => {
-    const others = store.state.hidden.filter((other) => other !== k);
-    store.change({ hidden: box.checked ? others : [...others, k] });
+    const others = store.state[filter].filter((other) => other !== code);
+    store.change({ [filter]: box.checked ? others : [...others, code] });
   };
+  return box;
+}
+
+/** The groups of a column, while it colours or hides any. @param {Store} store @returns {Part} */
+function makeGroups(store) {
+  const [element, changed] = [el("div"), changeDetector()];
+  let boxes = /** @type {HTMLInputElement[]} */ ([]);
+  return {
+    element,
+    draw() {
+      const { colour, without } = store.state;
+      const column = colour === "column" || without.length ? store.column : undefined;
+      if (changed(column)) {
+        const key = column?.key ?? [];
+        boxes = key.map(([name, rgb], code) => makeFilterBox(store, "without", code, name, rgb));
+        const rows = key.map(([name], code) => el("li", {}, boxes[code], el("span", { title: name }, name)));
+        element.replaceChildren(
+          ...(column ? [el("strong", { title: column.name }, column.name), el("ul", {}, ...rows)] : []),
+        );
+      }
+      boxes.forEach((box, code) => (box.checked = !without.includes(code)));
+    },
+  };
+}
+
+/** @param {Store} store @param {SampleSet} set @param {number} k */
+function makeClassRow(store, { classes, marks, colours }, k) {
+  const box = makeFilterBox(store, "hidden", k, classes[k], colours[k]);
   const text = marks[k] === classes[k] ? `class ${classes[k]}` : `${marks[k]} · ${classes[k]}`;
   const name = button(text, () => store.change({ focusClass: k, sample: "", tab: "distributions" }), {
     title: classes[k],
@@ -28,6 +52,7 @@ export function makeLegend(store) {
   const { sampleSets, runs } = store.scene;
   const distinct = [...new Map(sampleSets.map((set) => [JSON.stringify(set.classes), set])).values()];
   const lists = distinct.map((set) => ({ set, rows: set.classes.map((_, k) => makeClassRow(store, set, k)) }));
+  const groups = makeGroups(store);
   const key = el("ul", { class: "cpl-key" });
   const path = el(
     "ul",
@@ -38,6 +63,7 @@ export function makeLegend(store) {
     "aside",
     { class: "cpl-legend" },
     key,
+    groups.element,
     ...lists.flatMap(({ set, rows }) => [
       el("strong", { title: set.credit }, lists.length > 1 ? `${set.name}, K = ${rows.length}` : set.name),
       el("ul", {}, ...rows.map((row) => row.element)),
@@ -50,6 +76,7 @@ export function makeLegend(store) {
     draw() {
       const { hidden, colour, focusClass } = store.state;
       const hasPath = Boolean(store.focus) && store.scene.ticks.length > 1;
+      groups.draw();
       if (!changed(hidden, colour, focusClass, store.focus)) return;
       for (const { k, box, name } of lists.flatMap((list) => list.rows)) {
         box.checked = !hidden.includes(k);

@@ -11,9 +11,7 @@ function matches({ sampleSets }, query) {
   const words = plain(query).split(/\s+/).filter(Boolean);
   const holds = (/** @type {string} */ text) => words.length > 0 && words.every((word) => text.includes(word));
   return sampleSets.flatMap(({ blocks, keys }) =>
-    blocks
-      .flatMap((block) => block.cells)
-      .flatMap((cells, index) => (holds(plain(cells.join(" "))) ? [keys[index]] : [])),
+    blocks.flatMap((block) => block.cells).flatMap((cells, index) => (holds(plain(cells[0])) ? [keys[index]] : [])),
   );
 }
 

@@ -7,6 +7,7 @@ import { makeSearch } from "./search.js";
 
 /** @import {Part, Store} from "../store.js" */
 
+const COLUMN = "column:";
 const POINTER_HELP =
   "Click a sample or a proxy. Drag to lasso; in 3-D a drag rotates and Alt-drag lassoes. Scroll to zoom, " +
   "Shift-drag to pan, double-click to reset. Space plays, and the arrow keys step.";
@@ -22,26 +23,33 @@ export function makeToolbar(store) {
   const { runs, sampleSets } = store.scene;
   const views = Object.entries(VIEWS).map(([view, text]) => ({
     view,
-    element: button(text, () => store.change({ view })),
+    element: button(text, () => store.change({ view, ...(view === "linear" ? {} : { depth: 1, unrolling: false }) })),
   }));
   const colourings = Object.entries(COLOURINGS).map(
     ([name, text]) => /** @type {[string, string]} */ ([name, `Colour: ${text}`]),
   );
-  const colour = dropdown("Colour", colourings, (value) => store.change({ colour: value }));
+  const colour = dropdown("Colour", colourings, (value) => {
+    if (value.startsWith(COLUMN)) store.groupBy(value.slice(COLUMN.length));
+    store.change({ colour: value.startsWith(COLUMN) ? "column" : value });
+  });
+  const columns = store.scene.columns.map(({ name }) => el("option", { value: COLUMN + name }, `Colour: ${name}`));
+  if (columns.length) colour.append(el("optgroup", { label: "Columns" }, ...columns));
   const present = PARTS.filter((_, part) => part !== NEW_PART && sampleSets.some((set) => set.parts.includes(part)));
   const splits = { all: "All splits", ...Object.fromEntries(present.map((name) => [name, `Only ${name}`])) };
   const part = dropdown("Split", splits, (value) => store.change({ part: value }));
   const toggles = [
     makeToggle(store, "lock", "Lock axes", "Keep one scale for all epochs"),
     makeToggle(store, "trails", "Trails", "The paths of the proxies"),
-    ...(runs.some((run) => run.dim <= 2) ? [makeToggle(store, "regions", "Regions", "The decision regions")] : []),
+    ...(runs.some((run) => run.dim <= 2 || run.arrays.layer_regions)
+      ? [makeToggle(store, "regions", "Regions", "The decision regions")]
+      : []),
   ];
   const outcome = el("span", { class: "cpl-faint", role: "status" }, "Find");
   const finders = Object.keys(FINDERS).map((finder) =>
     button(finder, () => {
       const sample = findSample(store, finder);
       setText(outcome, sample ? "Find" : "None at this epoch");
-      if (sample) store.change({ sample, tab: "distributions" });
+      if (sample) store.change({ sample, tab: store.state.tab === "why" ? "why" : "distributions" });
     }),
   );
   const search = sampleSets.some((set) => set.blocks[0].is_prose) ? [makeSearch(store)] : [];
@@ -69,7 +77,8 @@ export function makeToolbar(store) {
       const { state } = store;
       for (const choice of views) setAttribute(choice.element, "aria-pressed", choice.view === state.view);
       for (const control of [...toggles, ...search]) control.draw();
-      if (choiceChanged(state.colour, state.part)) [colour.value, part.value] = [state.colour, state.part];
+      const colouring = state.colour !== "column" ? state.colour : store.column ? COLUMN + state.by : "class";
+      if (choiceChanged(colouring, state.part)) [colour.value, part.value] = [colouring, state.part];
       if (epochChanged(state.epoch)) setText(outcome, "Find");
     },
   };

@@ -10,6 +10,7 @@ import {
   setText,
   slider,
 } from "../../common/dom.js";
+import { makeDepth } from "./depth.js";
 import { makeToggle } from "./toolbar.js";
 
 /** @import {Part, Store} from "../store.js" */
@@ -23,7 +24,7 @@ export function makeTransport(store) {
   const scrubber = slider("Epoch", [ticks[0], store.lastEpoch, 0], (epoch) => store.seek(epoch));
   const bests = runs.map(({ bestEpoch, colour }) => {
     const share = (bestEpoch - ticks[0]) / (store.lastEpoch - ticks[0] || 1);
-    return el("i", { style: `left: calc(8px + (100% - 16px) * ${share}); background: ${colour}` });
+    return el("i", { style: `--at: ${share}; background: ${colour}` });
   });
   const reading = el("output", { class: "cpl-epoch", "aria-live": "off" });
   const speeds = SPEEDS.map((speed) => /** @type {[string, string]} */ ([String(speed), `${speed}×`]));
@@ -35,6 +36,7 @@ export function makeTransport(store) {
   });
   const bestsDiffer = runs.some((run) => run.bestEpoch !== runs[0].bestEpoch);
   const loop = makeToggle(store, "loop", "Loop", "Start again at the end");
+  const depth = makeDepth(store);
   const element = el(
     "div",
     { class: "cpl-bar cpl-transport" },
@@ -45,9 +47,9 @@ export function makeTransport(store) {
       button("‹", () => store.step(-1), { "aria-label": "Step back" }),
       button("›", () => store.step(1), { "aria-label": "Step forward" }),
     ),
-    el("div", { class: "cpl-scrubber" }, ...bests, scrubber),
+    el("div", { class: "cpl-track cpl-scrubber" }, ...bests, scrubber),
     reading,
-    ...(config.lesson ? [] : [best, speed, loop.element, ...presentButtons(store.host.present)]),
+    ...(config.lesson ? [] : [best, depth.element, speed, loop.element, ...presentButtons(store.host.present)]),
   );
   const speedChanged = changeDetector();
   return {
@@ -56,11 +58,12 @@ export function makeTransport(store) {
       const { state } = store;
       setText(play, state.playing ? "Pause" : "Play");
       const time = `epoch ${epochText(store.tick)} of ${epochText(store.lastEpoch)}`;
-      setText(reading, state.best && bestsDiffer ? "best epochs" : time);
-      setAttribute(best, "aria-pressed", state.best);
+      setText(reading, store.isAtBest && bestsDiffer ? "best epochs" : time);
+      setAttribute(best, "aria-pressed", store.isAtBest);
       scrubber.valueAsNumber = state.epoch;
       if (speedChanged(state.speed)) speed.value = String(state.speed);
       loop.draw();
+      depth.draw();
     },
   };
 }

@@ -27,12 +27,12 @@ function boxOf(values, snapshot, count, stride) {
   return box;
 }
 
-/** @param {Run} run @param {boolean} umap @returns {Picture | null} */
-export function pictureOf(run, umap) {
-  const [points, proxies] = ["points", "proxies"].map((name) => run.arrays[umap ? `umap_${name}` : name]);
+/** @param {Run} run @param {"" | "umap_" | "layer_"} prefix Its snapshots are then the layers. @returns {Picture | null} */
+export function pictureOf(run, prefix) {
+  const [points, proxies] = ["points", "proxies"].map((name) => run.arrays[prefix + name]);
   if (!points) return null;
-  const stride = umap ? 2 : 3;
-  const boxes = run.epochs.map((_, at) =>
+  const stride = prefix ? 2 : 3;
+  const boxes = Array.from({ length: points.length / run.N / stride }, (_, at) =>
     unionBox([boxOf(points, at, run.N, stride), boxOf(proxies, at, run.K, stride)]),
   );
   return { points, proxies, stride, boxes };

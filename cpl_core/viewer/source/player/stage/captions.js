@@ -1,5 +1,6 @@
 // The words around a layout: its numbers, and how far its view can be trusted.
 import { epochText, fixed } from "../../common/dom.js";
+import { layerText } from "../clock.js";
 import { NEW_PART } from "../scene.js";
 
 /** @import {Run} from "../scene.js" @import {Store} from "../store.js" */
@@ -7,11 +8,27 @@ import { NEW_PART } from "../scene.js";
 /** Rounded down, so that 100% means all. @param {number} share */
 const heldPercent = (share) => `${Math.floor(100 * share + 0.001)}%`;
 
-/** @param {Store} store @param {Run} run @param {number} snapshot */
-export function scoreCaption(store, run, snapshot) {
+/** @param {Store} store @param {Run} run @param {number} snapshot @param {number} [layer] */
+export function scoreCaption(store, run, snapshot, layer) {
   const part = store.measuredPart(run);
   const [accuracy, mae] = ["accuracy", "mae"].map((name) => run.curves[part][name][snapshot] ?? NaN);
-  return `${part}: ${fixed(100 * accuracy, 0)}% right, MAE\u00a0${fixed(mae, 2)}`;
+  const order = layer === undefined ? run.curves.order.sample_order[snapshot] : run.arrays.layer_sample_order[layer];
+  const ordered = Number.isFinite(order) && !store.scene.config.lesson ? `, order\u00a0${fixed(order ?? 0, 2)}` : "";
+  return `${part}: ${fixed(100 * accuracy, 0)}% right, MAE\u00a0${fixed(mae, 2)}${ordered}`;
+}
+
+/** As `faithfulness`, for a layer. @param {Run} run @param {number} layer */
+export function layerFaithfulness({ arrays, layers }, layer) {
+  const share = heldPercent(arrays.layer_share[layer]);
+  if (layer === 0 && arrays.layer_regions)
+    return [
+      "the input plane itself",
+      "Both columns are standardised, and the plane is turned to lie over the next layer.",
+    ];
+  return [
+    `variance: ${share}, ○\u00a0class means`,
+    `This plane holds ${share} of the variance in ${layers?.names[layer]}. Each layer is scaled to the size of the next, and laid over it.`,
+  ];
 }
 
 /** How many samples of the class that training never saw are given that class. @param {Run} run @param {number} snapshot */
@@ -54,8 +71,14 @@ export function faithfulness(run, view, snapshot) {
 export function statusCaption(store, run) {
   const [last, shown] = [run.epochs[run.epochs.length - 1], run.epochs[store.frame(run).low]];
   const differs = shown !== store.tick && !store.scene.config.still;
-  const when = store.state.best ? "best epoch" : !differs ? "" : shown === last ? "ends at" : "at epoch";
+  const when = store.isAtBest ? "best epoch" : !differs ? "" : shown === last ? "ends at" : "at epoch";
   const status = { running: "training…", interrupted: "interrupted", diverged: "diverged" }[run.status];
-  const parts = [run.note, run.hasProxies ? "" : "○ class means", status, when && `${when} ${epochText(shown)}`];
+  const parts = [
+    run.note,
+    store.state.depth === 1 ? "" : run.layers ? layerText(run.layers.names, store.state.depth) : "no layers",
+    run.hasProxies || store.isDeep(run) ? "" : "○ class means",
+    status,
+    when && `${when} ${epochText(shown)}`,
+  ];
   return parts.filter(Boolean).join(" · ");
 }

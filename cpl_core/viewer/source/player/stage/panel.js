@@ -1,10 +1,12 @@
 // One run's layout.
 import { aimCamera, boxAt, pathOf, pictureOf, project, widened } from "./camera.js";
-import { faithfulness, hiddenCaption, scoreCaption, statusCaption } from "./captions.js";
+import { faithfulness, hiddenCaption, layerFaithfulness, scoreCaption, statusCaption } from "./captions.js";
+import { layersAt } from "../clock.js";
 import { colourScheme } from "../colouring.js";
 import { el, setAttribute, setText } from "../../common/dom.js";
 import { Dots } from "../../drawing/dots.js";
 import {
+  drawCompass,
   drawGrid,
   drawHiddenProxy,
   drawHiddenSample,
@@ -43,7 +45,7 @@ export class Panel {
     this.id = id;
     this.surface = new Surface(store.redraw);
     this.dots = new Dots();
-    this.pictures = { linear: pictureOf(run, false), umap: pictureOf(run, true) };
+    this.pictures = { linear: pictureOf(run, ""), umap: pictureOf(run, "umap_"), layers: pictureOf(run, "layer_") };
     this.pixels = new Float32Array(2 * run.N);
     this.proxyPlaces = /** @type {number[][]} */ ([]);
     this.outline = /** @type {number[][]} */ ([]);
@@ -68,7 +70,8 @@ export class Panel {
   }
 
   get view() {
-    return this.run.view ?? this.store.state.view;
+    const { depth, view } = this.store.state;
+    return this.run.view ?? (depth < 1 ? "linear" : view);
   }
 
   get zoom() {
@@ -76,24 +79,31 @@ export class Panel {
   }
 
   get picture() {
-    return this.view === "umap" ? this.pictures.umap : this.pictures.linear;
+    return this.pictures[this.store.isDeep(this.run) ? "layers" : this.view === "umap" ? "umap" : "linear"];
+  }
+
+  /** Where it stands among the snapshots of its picture. */
+  get frame() {
+    const { store, run } = this;
+    return store.isDeep(run) ? layersAt(run.layers?.names.length ?? 0, store.state.depth) : store.frame(run);
   }
 
   /** Its own box, as large as the largest of its peers'. */
   bounds() {
     const { store } = this;
     const boxOf = (/** @type {Panel} */ panel) =>
-      panel.picture ? [boxAt(panel.picture, store.frame(panel.run), store.state.lock)] : [];
+      panel.picture ? [boxAt(panel.picture, panel.frame, store.state.lock)] : [];
     return widened(boxOf(this)[0], this.peers.flatMap(boxOf));
   }
 
   draw() {
     const { store, run, surface, view } = this;
-    const frame = store.frame(run);
-    const [faith, explanation] = faithfulness(run, view, frame.low);
+    const [{ frame }, { low: snapshot }, isDeep] = [this, store.frame(run), store.isDeep(run)];
+    const layer = frame.low + Math.round(frame.share);
+    const [faith, explanation] = isDeep ? layerFaithfulness(run, layer) : faithfulness(run, view, snapshot);
     setText(this.status, statusCaption(store, run));
-    setText(this.score, scoreCaption(store, run, frame.low));
-    setText(this.found, hiddenCaption(run, frame.low));
+    setText(this.score, scoreCaption(store, run, snapshot, isDeep ? layer : undefined));
+    setText(this.found, hiddenCaption(run, snapshot));
     setText(this.faith, faith);
     setAttribute(this.faith, "title", explanation);
     const { picture } = this;
@@ -108,21 +118,40 @@ export class Panel {
     const heads = project(picture.proxies, picture.stride, run.K, frame, camera, new Float32Array(2 * run.K));
     this.proxyPlaces = run.samples.classes.map((_, k) => [heads[2 * k], heads[2 * k + 1]]);
     if (!store.state.playing) setAttribute(this.element, "data-scale", camera.scale.toPrecision(2));
-    this.drawSamples(frame);
+    this.drawSamples(snapshot);
+    if (isDeep) this.drawInputPlane(1 - frame.low - frame.share, camera);
+    else this.drawFeatureSpace(snapshot, camera);
+    this.drawOverlay(picture, frame, camera);
+  }
+
+  /** @param {number} snapshot @param {Camera} camera */
+  drawFeatureSpace(snapshot, camera) {
+    const { store, run, surface, view } = this;
     if (view === "linear" && run.dim <= 2 && store.state.regions) {
       if (run.arrays.regions) {
-        const [classes, square] = ["regions", "region_frame"].map((name) => ofSnapshot(run, name, frame.low));
+        const [classes, square] = ["regions", "region_frame"].map((name) => ofSnapshot(run, name, snapshot));
         drawRecordedRegions(surface, classes, run.samples.colours, square, camera);
       } else if (run.nearestProxyWins) drawNearestRegions(surface, this.proxyPlaces, run.samples.colours);
     }
     if (view !== "umap") (view === "space" ? drawTripod : drawGrid)(surface, store.theme, camera);
-    this.drawOverlay(picture, frame, camera);
   }
 
-  /** @param {Frame} frame */
-  drawSamples(frame) {
+  /** Of two input columns. It fades as the samples leave it. @param {number} nearness 1 at the input. @param {Camera} camera */
+  drawInputPlane(nearness, camera) {
+    const { store, run, surface } = this;
+    const { layer_regions: classes, layer_region_frame: frame } = run.arrays;
+    if (!classes || nearness <= 0.5) return;
+    if (store.state.regions)
+      drawRecordedRegions(surface, classes, run.samples.colours, frame, camera, 3 * nearness - 1.5);
+    drawCompass(surface, store.theme, frame, run.layers?.columns ?? []);
+  }
+
+  /** @param {number} snapshot */
+  drawSamples(snapshot) {
     const { store, run, surface, dots, pixels } = this;
-    const { codeOf, colours, quietCode } = colourScheme(store.scene, run, store.state.colour, frame.low);
+    const [{ column }, groups] = [store, store.groupsOf(run.samples)];
+    const grouping = column && groups && { key: column.key, groups };
+    const { codeOf, colours, quietCode } = colourScheme(store.scene, run, store.state.colour, snapshot, grouping);
     const { order } = run.samples;
     const [levels, density] = [store.levels(run.samples), surface.density];
     const radius = Math.max(1, Math.min(2.6, Math.min(surface.width, surface.height) / Math.sqrt(run.N) / 4.5));
@@ -162,7 +191,7 @@ export class Panel {
       });
       drawHiddenProxy(context, theme, this.proxyPlaces[run.hiddenClass]);
     }
-    drawProxies(context, theme, this.proxyPlaces, samples, run.hasProxies, chosen);
+    drawProxies(context, theme, this.proxyPlaces, samples, run.hasProxies && !store.isDeep(run), chosen);
     for (let index = run.N - 1; samples.parts[index] === NEW_PART; index--) {
       if (store.levels(samples)[index])
         drawRing(context, theme, placeOf(index), css(samples.colours[samples.labels[index]]), 3.5);

@@ -1,4 +1,4 @@
-// All classes at once: heat maps of mean P, Q, U and the confusion matrix. A row is a true class.
+// All classes at once: heat maps of mean P, Q and U. A row is a true class.
 import { Axes, classAxis } from "../../drawing/axes.js";
 import { changeDetector, el, setText } from "../../common/dom.js";
 import { runLabel } from "../stage/panel.js";
@@ -12,11 +12,11 @@ const HEAT_HINT = "Rows are true classes, of the samples shown. Shade is the squ
 /** @param {Store} store @param {Run} run @returns {Record<string, Float32Array>} */
 function matricesOf(store, run) {
   const [{ low }, cells] = [store.frame(run), run.K * run.K];
-  const { p, confusion } = classTables(store, run, low);
+  const { p } = classTables(store, run, low);
   const decoded = (/** @type {Iterable<number>} */ steps) =>
     Float32Array.from(steps, (step) => store.scene.chance[step]);
   const q = decoded(run.arrays.q.subarray(low * cells, (low + 1) * cells));
-  return { "mean P": p, Q: q, confusion, ...(run.arrays.u ? { U: decoded(run.arrays.u) } : {}) };
+  return { "mean P": p, Q: q, ...(run.arrays.u ? { U: decoded(run.arrays.u) } : {}) };
 }
 
 /** @param {Float32Array} values @param {number} K @param {number[]} colour */
@@ -37,7 +37,7 @@ export function makeClassMaps(store) {
   const axes = new Axes(store, (width, height) => {
     const { scale } = store.theme;
     const [pitch, gutter] = [(width + 8) / runs.length, 16 * scale];
-    const slots = runs.some((run) => run.arrays.u) ? 4 : 3;
+    const slots = runs.some((run) => run.arrays.u) ? 3 : 2;
     const sideWith = (/** @type {number} */ across) =>
       Math.max(8, Math.min((pitch - 12) / across - gutter, (height - gutter) / Math.ceil(slots / across) - gutter));
     const across = sideWith(slots) > sideWith(2) ? slots : 2;
@@ -52,7 +52,7 @@ export function makeClassMaps(store) {
         height: side,
       };
       const ticks = classAxis(run.samples.marks, side, scale);
-      const x = { ...ticks, showticklabels: across === slots || slot > 1 };
+      const x = { ...ticks, showticklabels: across === slots || slot > 0 };
       return { box, title: name, x, y: { ...ticks, range: [run.K - 0.5, -0.5], showticklabels: slot % across === 0 } };
     });
   });
@@ -76,8 +76,7 @@ export function makeClassMaps(store) {
     ),
     draw() {
       if (!axes.begin()) return;
-      const { part, hidden, lasso } = store.state;
-      if (changed(runs.map((run) => store.frame(run).low).join(), part, hidden, lasso, store.theme)) {
+      if (changed(store.snapshots, ...store.filters, store.theme)) {
         heats = runs.flatMap((run) =>
           Object.values(matricesOf(store, run)).map((values) => ({
             values,

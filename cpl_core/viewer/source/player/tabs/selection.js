@@ -1,8 +1,7 @@
 // The lassoed samples as a grid of images or a table of rows, and as a CSV file.
-import { describeSample, thumbnail } from "../controls/card.js";
+import { describeSample, linked, sampleTile } from "../controls/card.js";
 import { button, changeDetector, el, setText } from "../../common/dom.js";
-import { PARTS } from "../scene.js";
-import { css } from "../../common/theme.js";
+import { PARTS, runName } from "../scene.js";
 
 /** @import {Run} from "../scene.js" @import {Store} from "../store.js" @import {Sample} from "../controls/card.js" @import {Tab} from "./deck.js" */
 
@@ -24,7 +23,6 @@ function selectedKeys(store) {
 /** cpl_core/viewer/selection.py makes the same table. @param {Store} store @param {Sample[]} samples */
 function selectionTable(store, samples) {
   const { runs, sampleSets } = store.scene;
-  const name = (/** @type {Run} */ run) => [run.title, run.note].filter(Boolean).join(", ");
   /** @param {Run} run @param {(index: number) => string} read */
   const ofRun = (run, read) =>
     samples.map(({ key }) => (run.samples.places.has(key) ? read(run.samples.places.get(key) ?? 0) : ""));
@@ -47,7 +45,7 @@ function selectionTable(store, samples) {
   );
   // Each seed has its own split.
   for (const run of sampleSets.length > 1 ? runs : [runs[0]])
-    add(sampleSets.length > 1 ? `split: ${name(run)}` : "split", splitOf(run));
+    add(sampleSets.length > 1 ? `split: ${runName(run)}` : "split", splitOf(run));
   for (const column of inputs)
     add(
       column,
@@ -56,7 +54,7 @@ function selectionTable(store, samples) {
   for (const run of runs) {
     const { low } = store.frame(run);
     const predictions = ofRun(run, (index) => run.samples.classes[run.arrays.predicted[low * run.N + index]]);
-    add(`prediction: ${name(run)}, epoch ${run.epochs[low]}`, predictions);
+    add(`prediction: ${runName(run)}, epoch ${run.epochs[low]}`, predictions);
   }
   return { header: [...table.keys()], rows: samples.map((_, row) => [...table.values()].map((cells) => cells[row])) };
 }
@@ -71,29 +69,16 @@ function downloadSelection(store, samples) {
 
 /** @param {Store} store @param {Sample[]} samples */
 function listing(store, samples) {
-  const linked = (/** @type {HTMLElement} */ element, /** @type {Sample} */ { key }) => {
-    element.onclick = () => store.change({ sample: key });
-    element.onpointerenter = element.onpointerleave = (event) => {
-      store.hover = event.type === "pointerenter" ? key : "";
-      store.redraw();
-    };
-    return element;
-  };
-  if (samples.every((sample) => sample.block.tile)) {
-    const tiles = samples.map((sample) => {
-      const look = { title: `${sample.id}: ${sample.name}`, style: `border-color: ${css(sample.colour)}` };
-      return linked(el("figure", look, thumbnail(sample)), sample);
-    });
-    return el("div", { class: "cpl-tiles" }, ...tiles);
-  }
+  if (samples.every((sample) => sample.block.tile))
+    return el("div", { class: "cpl-tiles" }, ...samples.map((sample) => sampleTile(store, sample)));
   // The predictions change with the clock, so only the file has them.
   const { header, rows } = selectionTable(store, samples);
   const still = -store.scene.runs.length;
-  const body = rows.map((row, place) =>
-    linked(el("tr", {}, ...row.slice(0, still).map((cell) => el("td", {}, cell))), samples[place]),
-  );
-  const look = { class: samples[0].block.is_prose ? "cpl-wrapped" : "" };
-  return el("table", look, el("tr", {}, ...header.slice(0, still).map((name) => el("th", {}, name))), ...body);
+  const [{ is_prose: isProse, columns }] = samples.map((sample) => sample.block);
+  const cell = (/** @type {string} */ text, /** @type {number} */ place) =>
+    el("td", isProse && place === header.length + still - columns.length ? { class: "cpl-wrapped" } : {}, text);
+  const body = rows.map((row, place) => linked(store, el("tr", {}, ...row.slice(0, still).map(cell)), samples[place]));
+  return el("table", {}, el("tr", {}, ...header.slice(0, still).map((name) => el("th", {}, name))), ...body);
 }
 
 /** @param {Store} store @returns {Tab} */
@@ -112,7 +97,7 @@ export function makeSelection(store) {
     hint: el("div", { class: "cpl-bar" }, count, ...actions),
     element,
     draw() {
-      if (!changed(store.state.lasso, store.state.part, store.state.hidden)) return;
+      if (!changed(...store.filters)) return;
       samples = selectedKeys(store).map((key) => describeSample(store.scene, key));
       setText(
         count,

@@ -1,0 +1,37 @@
+// Each run's confusion matrix, in numbers. A click on a cell selects its samples.
+import { changeDetector, el, setText } from "../../common/dom.js";
+import { judgedSamples, judgedTitle } from "../readings.js";
+import { ofSnapshot } from "../scene.js";
+import { runLabel } from "../stage/panel.js";
+import { countMatrix } from "./parts.js";
+
+/** @import {Store} from "../store.js" @import {Run} from "../scene.js" @import {Tab} from "./deck.js" */
+
+/** @param {Store} store @param {Run} run */
+function confusionMatrix(store, run) {
+  const [{ labels, keys, classes, marks }, predicted] = [
+    run.samples,
+    ofSnapshot(run, "predicted", store.frame(run).low),
+  ];
+  return countMatrix(
+    store,
+    marks,
+    judgedSamples(store, run).map((index) => [labels[index], predicted[index], keys[index]]),
+    (row, column) => `true ${classes[row]}, predicted ${classes[column]}`,
+  );
+}
+
+/** @param {Store} store @returns {Tab} */
+export function makeConfusion(store) {
+  const { runs } = store.scene;
+  const [matrices, hint, changed] = [el("div", { class: "cpl-columns" }), el("span"), changeDetector()];
+  return {
+    hint,
+    element: el("div", { class: "cpl-stack" }, el("div", { class: "cpl-columns" }, ...runs.map(runLabel)), matrices),
+    draw() {
+      if (!changed(store.snapshots, ...store.filters)) return;
+      setText(hint, `Rows are true classes, of the tracked ${judgedTitle(store)} samples. Click a cell.`);
+      matrices.replaceChildren(...runs.map((run) => confusionMatrix(store, run)));
+    },
+  };
+}

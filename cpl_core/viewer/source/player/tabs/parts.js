@@ -1,0 +1,59 @@
+// What several tabs are made of: a choice of run, and counts that select their samples.
+import { button, dropdown, el } from "../../common/dom.js";
+import { runName } from "../scene.js";
+
+/** @import {Part, Store} from "../store.js" */
+
+/** Hidden where there is only one. @param {Store} store @param {"run" | "against"} field @param {string} label @returns {Part} */
+export function makeRunChooser(store, field, label) {
+  const { runs } = store.scene;
+  const options = runs.map((run, place) => /** @type {[string, string]} */ ([String(place), runName(run)]));
+  const element = dropdown(label, options, (value) => store.change({ [field]: Number(value) }));
+  element.hidden = runs.length < 2;
+  return { element, draw: () => void (element.value = String(runs[store.state[field]] ? store.state[field] : 0)) };
+}
+
+/** @param {Store} store @param {string} text @param {string[]} keys @param {Record<string, string>} [attributes] @param {() => void} [first] */
+export function selectingButton(store, text, keys, attributes = {}, first = () => {}) {
+  const act = () => (first(), store.select(keys));
+  const element = button(text, act, { ...attributes, "aria-pressed": String(store.hasSelected(keys)) });
+  element.disabled = !keys.length;
+  return element;
+}
+
+/**
+ * A square table in which only the cells that hold samples are made, so that any number of classes is quick.
+ * @param {Store} store @param {string[]} marks Of its rows, and of its columns.
+ * @param {[number, number, string][]} entries Each sample's row, column and key.
+ * @param {(row: number, column: number) => string} describe @param {() => void} [first] Before a click selects.
+ */
+export function countMatrix(store, marks, entries, describe, first) {
+  const size = marks.length;
+  const [cells, totals] = [/** @type {Map<number, string[]>} */ (new Map()), marks.map(() => 0)];
+  for (const [row, column, key] of entries) {
+    totals[row]++;
+    cells.get(row * size + column)?.push(key) ?? cells.set(row * size + column, [key]);
+  }
+  const counts = [...cells]
+    .sort(([one], [other]) => one - other)
+    .map(([cell, keys]) => {
+      const [row, column] = [Math.floor(cell / size), cell % size];
+      const [shade, title] = [Math.sqrt(keys.length / totals[row]), `${describe(row, column)}: ${keys.length}`];
+      const style = `grid-area: ${row + 1} / ${column + 2}; --shade: ${Math.round(8 + 72 * shade)}%`;
+      const look = { title, "aria-label": title, style, class: shade > 0.62 ? "cpl-dark" : "" };
+      return selectingButton(store, String(keys.length), keys, look, first);
+    });
+  const every = Math.ceil(size / 12);
+  const labels = marks.flatMap((mark, place) =>
+    place % every
+      ? []
+      : [`${place + 1} / 1`, `${size + 1} / ${place + 2}`].map((area) =>
+          el("span", { style: `grid-area: ${area}` }, mark),
+        ),
+  );
+  return el(
+    "div",
+    { class: "cpl-matrix-room" },
+    el("div", { class: "cpl-matrix", style: `--size: ${size}` }, ...labels, ...counts),
+  );
+}

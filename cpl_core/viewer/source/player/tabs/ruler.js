@@ -1,0 +1,80 @@
+// Real samples along the path through the proxies, from the lowest grade to the highest.
+import { changeDetector, el } from "../../common/dom.js";
+import { css } from "../../common/theme.js";
+import { describeSample, sampleTile } from "../controls/card.js";
+import { ofSnapshot } from "../scene.js";
+import { makeRunChooser } from "./parts.js";
+
+/** @import {Store} from "../store.js" @import {Run} from "../scene.js" @import {Tab} from "./deck.js" */
+
+const MOST_STOPS = { images: 13, text: 7 };
+const SAMPLES_A_STOP = 3;
+
+/** The place on the path that is nearest to a point, in classes from 0, and how far that is. @param {number[]} point @param {number[][]} proxies */
+export function placeOnPath(point, proxies) {
+  let nearest = { along: 0, distance: Infinity };
+  proxies.slice(1).forEach((end, k) => {
+    const [way, offset] = [end, point].map((to) => to.map((value, axis) => value - proxies[k][axis]));
+    const reach = way.reduce((sum, value, axis) => sum + value * offset[axis], 0) / (Math.hypot(...way) ** 2 || 1);
+    const share = Math.max(0, Math.min(1, reach));
+    const distance = Math.hypot(...offset.map((value, axis) => value - share * way[axis]));
+    if (distance < nearest.distance) nearest = { along: k + share, distance };
+  });
+  return nearest;
+}
+
+/** For each stop, the shown samples that lie by it, those nearest to the path first. @param {Store} store @param {Run} run @param {number} count */
+function stopsOf(store, run, count) {
+  const [points, heads] = ["points", "proxies"].map((name) => ofSnapshot(run, name, store.frame(run).low));
+  const vector = (/** @type {typeof points} */ values, /** @type {number} */ at) => [
+    ...values.subarray(3 * at, 3 * at + 3),
+  ];
+  const proxies = run.samples.classes.map((_, k) => vector(heads, k));
+  const stops = Array.from({ length: count }, () => /** @type {{index: number, distance: number}[]} */ ([]));
+  store.levels(run.samples).forEach((level, index) => {
+    if (level < 2) return;
+    const { along, distance } = placeOnPath(vector(points, index), proxies);
+    stops[Math.round((along / (run.K - 1)) * (count - 1))].push({ index, distance });
+  });
+  return stops.map((own) => own.sort((one, other) => one.distance - other.distance).map(({ index }) => index));
+}
+
+/** @param {Store} store @param {Run} run */
+function ruler(store, run) {
+  const { K, samples } = run;
+  const most = samples.blocks[0].tile ? MOST_STOPS.images : MOST_STOPS.text;
+  // As many between two proxies as there is room for.
+  const count = K > most ? most : 1 + (K - 1) * Math.floor((most - 1) / (K - 1));
+  return stopsOf(store, run, count).map((members, stop) => {
+    const along = (stop * (K - 1)) / (count - 1);
+    const [k, isProxy] = [Math.round(along), Number.isInteger(along) || K > most];
+    const mark = isProxy
+      ? [el("b", { style: `color: ${css(samples.colours[k])}` }, run.hasProxies ? "▲ " : "● "), samples.classes[k]]
+      : ["·"];
+    const tiles = members
+      .slice(0, SAMPLES_A_STOP)
+      .map((index) => sampleTile(store, describeSample(store.scene, samples.keys[index])));
+    return el(
+      "div",
+      { class: "cpl-stop" },
+      el("div", { title: `${members.length} samples lie here` }, ...mark),
+      ...tiles,
+    );
+  });
+}
+
+/** @param {Store} store @returns {Tab} */
+export function makeRuler(store) {
+  const chooser = makeRunChooser(store, "run", "Ruler of");
+  const [element, changed] = [el("div", { class: "cpl-ruler", "data-testid": "cpl-ruler" }), changeDetector()];
+  return {
+    hint: el("div", { class: "cpl-bar" }, "Samples along the proxies' path, underlined by true class", chooser.element),
+    element,
+    draw() {
+      const run = store.chosenRun;
+      if (!changed(run, store.frame(run).low, ...store.filters)) return;
+      chooser.draw();
+      element.replaceChildren(...ruler(store, run));
+    },
+  };
+}

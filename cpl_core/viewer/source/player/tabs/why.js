@@ -1,0 +1,145 @@
+// Why one sample got its grade, at a run's best epoch: what pushed it, and the nearest graded samples.
+import { button, changeDetector, el, epochText, fixed } from "../../common/dom.js";
+import { describeSample, sampleTile } from "../controls/card.js";
+import { bestSnapshot, chances } from "../readings.js";
+import { NEW_PART, ofSnapshot, TRAIN_PART } from "../scene.js";
+import { makeRunChooser } from "./parts.js";
+import { columnBars, markedWords, pictures, pushKey, signed } from "./pushes.js";
+
+/** @import {Store} from "../store.js" @import {Run} from "../scene.js" @import {Tab} from "./deck.js" @import {Sample} from "../controls/card.js" */
+
+/** The mean class under P. @param {Store} store @param {Run} run @param {number} index */
+function expectedGrade(store, run, index) {
+  return chances(store, run, "p", bestSnapshot(run) * run.N + index).reduce((sum, chance, k) => sum + chance * k, 0);
+}
+
+/** On the scale of the proxies' numbers, where those count up by one. @param {Run} run @param {number} grade */
+function gradeText({ samples: { marks }, K }, grade) {
+  const first = Number(marks[0]);
+  if (Number(marks[K - 1]) - first === K - 1 && marks.every((mark, k) => Number(mark) === first + k))
+    return fixed(first + grade, 2);
+  return `${fixed(grade, 2)} classes above the lowest`;
+}
+
+/** From the worst graded down, among those shown: the new ones, or the explained ones if others cannot be asked for. @param {Store} store @param {Run} run */
+function tour(store, run) {
+  const [{ keys, labels, parts }, levels] = [run.samples, store.levels(run.samples)];
+  const shown = [...levels.keys()].filter((index) => levels[index] === 2);
+  const [added, explained] = [
+    shown.filter((at) => parts[at] === NEW_PART),
+    shown.filter((at) => run.explanations[keys[at]]),
+  ];
+  if (added.length) return added.map((index) => keys[index]);
+  const rank = (/** @type {number} */ at) =>
+    Math.abs(expectedGrade(store, run, at) - labels[at]) - run.K * Number(parts[at] === TRAIN_PART);
+  const ranked = (explained.length && !canAsk(store, run) ? explained : shown).map((at) => ({
+    key: keys[at],
+    rank: rank(at),
+  }));
+  return ranked.sort((one, other) => other.rank - one.rank).map(({ key }) => key);
+}
+
+/** @param {Store} store @param {Run} run */
+const canAsk = (store, run) => Boolean(store.host.explain && store.scene.config.explains && run.hasModel);
+
+/** What stands where the pushes would. @param {Store} store @param {Run} run @param {Sample} sample */
+function lacking(store, run, sample) {
+  const { asked } = store.scene.config;
+  if (!run.hasModel)
+    return [run.status === "running" ? "It can be explained once it has finished." : "This run holds no model to ask."];
+  if (!canAsk(store, run)) return ["Nothing is stored on what pushed this sample's grade. cpl explain adds that."];
+  const busy = () => Object.assign(ask, { disabled: true, textContent: "Working it out…" });
+  const ask = button(
+    "Explain",
+    () => {
+      busy();
+      store.host.explain?.(store.scene.runs.indexOf(run), Number(sample.key.split(".")[1]));
+    },
+    { class: "cpl-ask" },
+  );
+  if (asked?.pending) busy();
+  return [ask, asked?.error ? el("span", { role: "alert" }, ` ${asked.error}`) : ""];
+}
+
+/** @param {Store} store @param {Run} run @param {Sample} sample @param {number} index */
+function verdict(store, run, sample, index) {
+  const explanation = run.explanations[sample.key];
+  const predicted = run.samples.classes[ofSnapshot(run, "predicted", bestSnapshot(run))[index]];
+  const strongest = explanation?.heat?.flat().reduce((most, push) => (Math.abs(push) > Math.abs(most) ? push : most));
+  const lines = [
+    [el("strong", {}, `Predicted ${predicted}`), sample.isGraded ? `, and truly ${sample.name}` : ""],
+    [`Expected grade: ${gradeText(run, explanation?.grade ?? expectedGrade(store, run, index))}`],
+    explanation?.start === undefined ? [] : [`The average row's: ${gradeText(run, explanation.start)}`],
+    strongest === undefined ? [] : [`The strongest patch: ${signed(strongest)}`],
+    explanation ? [] : lacking(store, run, sample),
+    [el("span", { class: "cpl-faint" }, `At the best epoch, ${epochText(run.bestEpoch)}`)],
+  ];
+  return el(
+    "div",
+    { class: "cpl-scrolling" },
+    ...lines.filter((line) => line.length).map((line) => el("p", {}, ...line)),
+  );
+}
+
+/** @param {Store} store @param {Run} run @param {number} index */
+function neighbours(store, run, index) {
+  const { nearest = new Int32Array() } = run.arrays;
+  const count = nearest.length / run.N;
+  const tiles = Array.from(nearest.subarray(index * count, (index + 1) * count), (other) => {
+    const sample = describeSample(store.scene, run.samples.keys[other]);
+    const tile = sampleTile(store, sample);
+    tile.append(el("figcaption", {}, sample.name));
+    return tile;
+  });
+  const heading = el("p", { class: "cpl-faint" }, count ? "The nearest tracked training samples" : "");
+  return el("div", { class: "cpl-scrolling" }, heading, el("div", { class: "cpl-tiles cpl-nearest" }, ...tiles));
+}
+
+/** @param {Store} store @param {Run} run @param {string} key */
+function reasons(store, run, key) {
+  const index = run.samples.places.get(key);
+  if (index === undefined) {
+    const advice = store.scene.keys.includes(key)
+      ? "This run does not track that sample."
+      : "Click a sample, or press Next.";
+    return [el("p", { class: "cpl-faint" }, advice)];
+  }
+  const [sample, explanation] = [describeSample(store.scene, key), run.explanations[key]];
+  const { block, place } = sample;
+  const shown = block.is_prose
+    ? markedWords(block.cells[place][0], explanation)
+    : explanation?.inputs
+      ? columnBars(sample, explanation)
+      : block.tile || explanation?.heat
+        ? pictures(sample, store.scene.pictures[key], explanation?.heat)
+        : "";
+  return [
+    verdict(store, run, sample, index),
+    el("div", { class: "cpl-scrolling cpl-pushes" }, shown),
+    neighbours(store, run, index),
+  ];
+}
+
+/** @param {Store} store @returns {Tab} */
+export function makeWhy(store) {
+  const chooser = makeRunChooser(store, "run", "Why, in");
+  const move = (/** @type {number} */ way) => {
+    const keys = tour(store, store.chosenRun);
+    const place = keys.indexOf(store.state.sample);
+    store.change({ sample: keys.at(place < 0 ? 0 : (place + way) % keys.length) ?? "" });
+  };
+  const steps = [
+    button("Back", () => move(-1)),
+    button("Next", () => move(1), { title: "From the worst graded down" }),
+  ];
+  const [element, changed] = [el("div", { class: "cpl-why", "data-testid": "cpl-why" }), changeDetector()];
+  return {
+    hint: el("div", { class: "cpl-bar" }, pushKey(), el("div", { class: "cpl-joined" }, ...steps), chooser.element),
+    element,
+    draw() {
+      if (!changed(store.chosenRun, store.state.sample)) return;
+      chooser.draw();
+      element.replaceChildren(...reasons(store, store.chosenRun, store.state.sample));
+    },
+  };
+}
