@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from cpl_core import importance, train
+from cpl_core import explain, importance, train
 from cpl_core.cli.console import progress_bars
 from cpl_core.cli.report import print_results
 from cpl_core.grading.calibrating import calibrate_run
@@ -16,10 +16,12 @@ from cpl_core.locations import DEMOS
 from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, umap_path
 from cpl_core.runs import schema
+from cpl_core.runs.explanations import explanation_files
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.reader import Run, read_arrays
 
 CALIBRATED_ON = 800
+EXPLAINED_IMAGES = 30
 SPIRAL = {
     "data": "spiral",
     "dim": 2,
@@ -46,6 +48,15 @@ RECIPES: dict[str, dict[str, Any]] = {
 }
 
 
+def add_explanations(run: Run) -> None:
+    """What is asked of a demo goes to the cache, and is moved from there into its folder."""
+    shipped, cached = explanation_files(run.path)
+    for file in (shipped, cached):
+        file.unlink(missing_ok=True)
+    explain(run, most=None if run.info.columns else EXPLAINED_IMAGES)
+    shutil.move(cached, shipped)
+
+
 def complete(run: Run) -> None:
     """To keep a demo small, fewer samples calibrate it than a user's run, and its UMAP is in half precision."""
     file = umap_path(run, DEFAULT_UMAP)
@@ -57,6 +68,7 @@ def complete(run: Run) -> None:
         },
     )
     calibrate_run(run, most=CALIBRATED_ON)
+    add_explanations(run)
     if run.info.columns:
         importance(run)
 
