@@ -24,9 +24,11 @@ def _load_plotly() -> None:
     st.components.v2.component("cpl_plotly", js=loader)(key="cpl-plotly")
 
 
-def show_scene(scene: bytes) -> None:
-    _component("player")(key="cpl-player", data=scene)
+def show_scene(scene: bytes) -> Any:
+    """Returns what the viewer has just asked to have explained, if anything."""
+    shown = _component("player")(key="cpl-player", data=scene, on_explain_change=lambda: None)
     _load_plotly()
+    return shown.get("explain")
 
 
 def show_player(

@@ -8,19 +8,23 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import anywidget
 import pandas as pd
 import traitlets
 
-from cpl_core.errors import UserError
+from cpl_core.errors import UserError, explain
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.runs.reader import Run, find_runs
 from cpl_core.viewer.assets import asset
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.selection import selection_table
-from cpl_core.viewer.state import read_state, scene_keys
+from cpl_core.viewer.state import read_scene
 from cpl_core.viewer.views import RunView, run_view
+
+if TYPE_CHECKING:
+    from cpl_core.grading.explaining.command import Explaining
 
 Source = str | Path | Run
 _POLL_SECONDS = 1.0
@@ -39,9 +43,19 @@ class PlayerWidget(anywidget.AnyWidget):
     state = traitlets.Unicode().tag(sync=True)
     height = traitlets.Int(min=500).tag(sync=True)
 
-    def __init__(self, paths: list[Path], state: str, height: int) -> None:
+    def __init__(
+        self,
+        paths: list[Path],
+        state: str,
+        height: int,
+        plugins: dict[Path, Any] | None = None,
+        data: Any = None,
+    ) -> None:
         self._paths, self._views, self._seen = paths, list[RunView](), list[tuple[str, list[float]]]()
+        self._asked, self._work = dict[str, object](), dict[Path, "Explaining"]()
+        self._plugins, self._data = plugins or {}, data
         super().__init__(_scene=self._read(), _plotly=_packed_plotly(), state=state, height=height)
+        self.on_msg(lambda _, asked, __: self._explain(self._views[asked["run"]].run, asked["row"]))
         if self._is_live():
             threading.Thread(target=self._follow, daemon=True).start()
 
@@ -59,7 +73,21 @@ class PlayerWidget(anywidget.AnyWidget):
             return None
         started = [run for run in runs if run.epochs] or runs
         self._views, self._seen = [run_view(run) for run in started], seen
-        return pack_scene(self._views, {"key": "notebook"})
+        return pack_scene(self._views, {"key": "notebook", "explains": True, "asked": self._asked})
+
+    def _explain(self, run: Run, row: int) -> None:
+        from cpl_core.grading.explaining.command import Explaining
+
+        self._asked = {"at": time.time()}
+        try:
+            self._work.setdefault(
+                run.path, Explaining(run, self._data, self._plugins.get(run.path, ()))
+            ).answer(row)
+        except Exception as error:
+            # What a widget's handler raises reaches no cell.
+            self._asked["error"] = explain(error)
+        self._seen = []
+        self._scene = self._read()
 
     def _follow(self) -> None:
         # A run that is deleted meanwhile leaves its last picture.
@@ -72,16 +100,19 @@ class PlayerWidget(anywidget.AnyWidget):
     def selection(self) -> pd.DataFrame:
         """The lassoed samples: their id, class, split and cells, and each run's prediction at the shown epoch."""
         views = self._views
-        return selection_table(views, read_state(self.state, scene_keys(views)))
+        return selection_table(views, read_scene(self.state, views))
 
 
-def show(runs: Source | Iterable[Source], *, state: str = "", height: int = 620) -> PlayerWidget:
+def show(
+    runs: Source | Iterable[Source], *, state: str = "", height: int = 620, data: Any = None
+) -> PlayerWidget:
     """The player as a notebook widget. It follows a run that is still training.
 
     Args:
         runs: Runs, or folders that hold them. The first eight are played.
         state: What is chosen at first, as the text after # in the app's address.
         height: In pixels.
+        data: The runs' training data, if that has moved or was in memory. Explaining a sample needs it.
 
     Returns:
         The widget. Its `selection` is a DataFrame of the selected samples.
@@ -89,14 +120,15 @@ def show(runs: Source | Iterable[Source], *, state: str = "", height: int = 620)
     Example:
         show("runs/wine", state="epoch=11&view=umap")
     """
-    paths: list[Path] = []
+    paths, plugins = list[Path](), dict[Path, Any]()
     for source in [runs] if isinstance(runs, str | Path | Run) else runs:
         found, broken = ([source], []) if isinstance(source, Run) else find_runs(source)
         if not found:
             raise UserError(broken[0].message if broken else f"There is no run in {source}. Check the path.")
         paths += [run.path.resolve() for run in found]
+        plugins |= {run.path.resolve(): run.plugins for run in found}
     if not paths:
         raise UserError("There are no runs to show.")
     if len(paths) > MAX_RUNS_IN_SCENE:
         warnings.warn(f"This shows the first {MAX_RUNS_IN_SCENE} of {len(paths)} runs.", stacklevel=2)
-    return PlayerWidget(paths[:MAX_RUNS_IN_SCENE], state.rpartition("#")[2], height)
+    return PlayerWidget(paths[:MAX_RUNS_IN_SCENE], state.rpartition("#")[2], height, plugins, data)

@@ -16,9 +16,9 @@ from cpl_core.locations import runs_folder
 from cpl_core.runs.reader import Run, read_arrays
 from cpl_core.runs.schema import Tracked
 from cpl_core.viewer.new_samples import view_with_new_samples
+from parts.explaining import show_explaining_player
 from parts.live import follow
 from parts.plugin_field import choose_plugins
-from player import show_player
 
 
 def _thumbnails(tracked: Tracked) -> list[str]:
@@ -98,6 +98,11 @@ def show_audit(run: Run, left: DeltaGenerator, right: DeltaGenerator) -> None:
             return
     with right:
         initial = {"sample": f"{run.info.data.fingerprint[:8]}.{-1 - place}"}
-        config = {"still": True, "lesson": True, "doubted": True, "tabs": ["distributions", "selection"]}
+        config = {
+            "still": True,
+            "lesson": True,
+            "doubted": True,
+            "tabs": ["distributions", "why", "selection"],
+        }
         views = [view_with_new_samples(run, doubted, outputs, are_graded=True)]
-        show_player(views, f"audit {job.path.name} {place}", initial=initial, **config)  # type: ignore[arg-type]
+        show_explaining_player(views, f"audit {job.path.name} {place}", (), job, initial=initial, **config)  # type: ignore[arg-type]

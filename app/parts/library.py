@@ -16,6 +16,7 @@ from cpl_core.locations import DEMOS, MEASURED, runs_folder
 from cpl_core.methods.catalog import FIGURE_METHODS
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
 from cpl_core.runs import comparison, schema
+from cpl_core.runs.explanations import explanation_files
 from cpl_core.runs.reader import Run, UnreadableRun, listing_order, run_folders
 from cpl_core.viewer.views import RunView, run_view
 
@@ -46,7 +47,8 @@ def _view(path: str, stamp: object, neighbors: int, min_dist: float, indices: tu
 
 
 def view_of(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int] = ()) -> RunView:
-    stamp = (_stamp(run.path), umap_path(run, umap).exists())
+    added = (run.path / schema.LAYERS, *explanation_files(run.path), umap_path(run, umap))
+    stamp = (_stamp(run.path), [file.exists() and file.stat().st_mtime_ns for file in added])
     return _view(str(run.path), stamp, umap.neighbors, umap.min_dist, tuple(indices))
 
 

@@ -18,6 +18,7 @@ from cpl_core.runs.calibration import read_calibration, require_calibration
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
 from cpl_core.viewer.new_samples import MAX_NEW_SAMPLES, view_with_new_samples
+from parts.explaining import show_explaining_player
 from parts.fields import field_grid
 from parts.library import read_library
 from parts.live import follow
@@ -25,7 +26,6 @@ from parts.messages import as_text, mistakes_shown
 from parts.plugin_field import choose_plugins
 from parts.trust_view import choose_ranges, show_how_to_calibrate, show_range_notes
 from parts.uploads import DATA_SUFFIXES, FOLDER_SUFFIXES, store_files, typed_path, upload, upload_name
-from player import show_player
 
 
 def typed_row(run: Run) -> Path:
@@ -106,7 +106,7 @@ def show_answer(
             table = table.drop(columns="its P").assign(**range_columns(run, asked.ranged, outputs))
         st.dataframe(table, hide_index=True, height=min(220, 36 * len(table) + 38))
         st.caption(
-            f"The rings in the layout are the new samples, {MAX_NEW_SAMPLES} at most. Click one for its P."
+            f"The rings in the layout are the new samples, {MAX_NEW_SAMPLES} at most. Click one for its P and its Why."
         )
         if asked.ranged:
             st.markdown("**How often does the range hold each true grade?**")
@@ -121,14 +121,15 @@ def show_answer(
         config = {
             "still": True,
             "lesson": True,
-            "tabs": ["distributions", "selection"],
+            "tabs": ["distributions", "why", "selection"],
             "initial": {"sample": first},
         }
         note = f"its best epoch, {run.epochs[run.progress.best or 0]:g}"
-        show_player(
+        show_explaining_player(
             [view_with_new_samples(run, new_samples, outputs)],
             f"predict {job.path.name}",
             [{"note": note}],
+            job,
             **config,
         )
 

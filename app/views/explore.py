@@ -3,13 +3,13 @@
 import streamlit as st
 
 from parts.choices import distinct
+from parts.explaining import show_explaining_player
 from parts.export_menu import show_export_menu
 from parts.library import current, folder_of, read_library
 from parts.live import keep_fresh, started_views
 from parts.messages import as_text, show_notes
 from parts.picker import asked_names, show_picker
 from parts.umap_menu import linked_umap, show_umap_menu, show_umap_progress, umap_hint
-from player import show_player
 
 library, umap = read_library(), linked_umap()
 asked = asked_names(library)
@@ -56,7 +56,7 @@ if runs and st.session_state.get("trust is open"):
 
 def draw() -> None:
     if views := started_views([run.path for run in runs], umap):
-        show_player(
+        show_explaining_player(
             views,
             "explore",
             link=asked,

@@ -23,7 +23,7 @@ from cpl_core.settings import DataSpec, Strict, TrainingRequest
 
 # Short work has a lane of its own, so that it never waits behind a long training.
 Lane = Literal["train", "quick", "umap", "compare", "audit"]
-# Older jobs that have ended are forgotten. Their runs stay.
+# Older jobs of a kind that have ended are forgotten. Their runs stay.
 _MOST_KEPT = 40
 # By lane folder. A worker takes its lock only after its imports; until then each poll would start another.
 _started: dict[Path, subprocess.Popen[bytes]] = {}
@@ -53,8 +53,25 @@ class AuditRequest(Strict):
     plugins: tuple[str, ...] = ()
 
 
+class ExplanationRequest(Strict):
+    kind: Literal["explanation"] = "explanation"
+    run: str
+    # A tracked sample's row in the data. A negative one is among the samples of `answer`, another job's folder.
+    row: int
+    answer: str | None = None
+    # Where those are new samples.
+    data: DataSpec | None = None
+    plugins: tuple[str, ...] = ()
+
+
 Request = (
-    TrainingRequest | UmapRequest | PredictionRequest | ComparisonRequest | ImportanceRequest | AuditRequest
+    TrainingRequest
+    | UmapRequest
+    | PredictionRequest
+    | ComparisonRequest
+    | ImportanceRequest
+    | AuditRequest
+    | ExplanationRequest
 )
 
 
@@ -133,7 +150,9 @@ class Queue:
         if job is None:
             job = Job(self.folder / str(time.time_ns()), JobState(request=request))
             job.save()
-        for old in [old for old in jobs if not old.pending][:-_MOST_KEPT]:
+        for old in [old for old in jobs if not old.pending and type(old.state.request) is type(request)][
+            :-_MOST_KEPT
+        ]:
             self.forget(old)
         self.wake()
         return job

@@ -1,11 +1,12 @@
 """What each kind of job does. torch and numba load here, and so only in a worker."""
 
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.jobs.answers import store_answer
-from cpl_core.jobs.queue import AuditRequest, ImportanceRequest, Job, UmapRequest
+from cpl_core.jobs.queue import AuditRequest, ExplanationRequest, ImportanceRequest, Job, UmapRequest
 from cpl_core.runs.reader import Run
 from cpl_core.settings import TrainingRequest
 from cpl_core.watching import Watcher
@@ -29,6 +30,10 @@ def perform(job: Job, watcher: Watcher) -> None:
         from cpl_core.grading.importance import importance
 
         importance(request.run, plugin=request.plugins, watcher=watcher)
+    elif isinstance(request, ExplanationRequest):
+        from cpl_core.jobs.explaining import explain_sample
+
+        explain_sample(request, watcher)
     elif isinstance(request, AuditRequest):
         from cpl_core.jobs.auditing import audit_run
 
@@ -52,5 +57,6 @@ def warm_up() -> None:
     """Train one epoch and throw it away: much of torch loads only at the first step."""
     from cpl_core.training.command import train
 
+    import_module("cpl_core.jobs.explaining")
     with tempfile.TemporaryDirectory() as folder:
         train("spiral", folder, methods=["hard-linear"], epochs=1, snapshots=2, device="cpu", umap=False)

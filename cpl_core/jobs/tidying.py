@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.jobs.queue import AuditRequest, ImportanceRequest, Job, PredictionRequest, Queue
+from cpl_core.jobs.queue import (
+    AuditRequest,
+    ExplanationRequest,
+    ImportanceRequest,
+    Job,
+    PredictionRequest,
+    Queue,
+)
 from cpl_core.runs.manage import delete_run
 from cpl_core.runs.reader import find_runs, run_folders
 from cpl_core.settings import PATH_FIELDS, TrainingRequest
@@ -48,7 +55,7 @@ def _is_orphan(job: Job, deleted: Sequence[Path]) -> bool:
         out = Path(request.out)
         return any(path.is_relative_to(out) for path in deleted) and not any(run_folders(out))
     return (
-        isinstance(request, PredictionRequest | AuditRequest | ImportanceRequest)
+        isinstance(request, PredictionRequest | AuditRequest | ImportanceRequest | ExplanationRequest)
         and Path(request.run) in deleted
     )
 
