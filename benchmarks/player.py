@@ -10,9 +10,10 @@ from pathlib import Path
 
 from benchmarks.chromium import chromium, new_viewer
 from benchmarks.synthetic import record_run
-from cpl_core import find_runs
+from cpl_core import find_runs, train
 from cpl_core.exports.bundle import plotly_script
 from cpl_core.exports.page import html_bytes
+from cpl_core.methods.catalog import FIGURE_METHODS
 from cpl_core.viewer.views import run_view
 
 # A screen's 60 Hz hides any speed above it.
@@ -35,6 +36,10 @@ PLAYER = """async () => {
     if (root.dataset.epoch === last && last !== "0") throw new Error("A frame was not drawn.");
     last = root.dataset.epoch;
   });
+}"""
+UNROLLING = """async () => {
+  const [root, unroll] = [".cpl-player", ".cpl-unroll"].map((name) => document.querySelector(name));
+  return rate(() => root.dataset.depth === "1" && unroll.click());
 }"""
 PLOTLY = """async ([type, runs]) => {
   const plot = document.body.appendChild(document.createElement("div"));
@@ -82,7 +87,22 @@ def measure(folder: Path, runs: int, samples: int, pace: str) -> None:
     )
 
 
+def measure_depth(folder: Path) -> None:
+    """Five default runs on the spiral, from the input to the features."""
+    runs = train("spiral", folder, methods=FIGURE_METHODS, umap=False)
+    (folder / "scene.html").write_bytes(html_bytes([run_view(run) for run in runs], state="tab=order"))
+    with chromium() as browser:
+        page = new_viewer(browser)
+        page.goto((folder / "scene.html").as_uri())
+        page.wait_for_selector(".xtick")
+        page.add_script_tag(content=RATE)
+        own, idle = page.evaluate(UNROLLING), page.evaluate("rate(() => {})")
+    print(f"Unrolling 5 × 1,000: {own:.1f} frames a second, {own / idle:.2f}× the screen's rate")
+
+
 if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        measure_depth(Path(scratch))
     for pace, size in product(PACES, ((5, 1000), (8, 5000))):
         with tempfile.TemporaryDirectory() as scratch:
             measure(Path(scratch), *size, pace)

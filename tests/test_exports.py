@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageSequence
 from safetensors.numpy import load
+from scipy.interpolate import interp1d
 from scipy.spatial.distance import pdist
 
 from cpl_core import Recorder, open_run
@@ -154,7 +155,7 @@ def test_the_curves_as_a_figure_are_the_curves(cpl, tmp_path):
 
 
 def test_at_the_best_epoch_each_run_is_at_its_own():
-    runs = [open_run(DEMOS / "photos" / f"{method}-seed0") for method in ("upl-euclidean", "hard-linear")]
+    runs = [open_run(SPIRAL / f"{method}-seed0") for method in ("upl-euclidean", "hard-linear")]
     table = export_bytes(runs, "csv", ExportOptions(table="points", scene="best=true"))
     bests = [run.epochs[run.progress.best] for run in runs]
     assert list(pd.read_csv(io.BytesIO(table))["epoch"].unique()) == bests
@@ -166,3 +167,14 @@ def test_scenes_that_differ_only_in_their_pictures_differ_in_their_header():
     first, second = (pack_scene([shown], {}) for shown in (view, other))
     size = 8 + int.from_bytes(first[:8], "little")
     assert first[:size] != second[:size]
+
+
+@pytest.mark.parametrize(("depth", "name"), [(0, "input"), (0.3333, "layer 1"), (0.5, "layer 1 → layer 2")])
+def test_a_figure_at_a_depth_has_the_players_coordinates(depth, name, monkeypatch):
+    run = open_run(SPIRAL / "hard-linear-seed0")
+    layers = load(pack_scene([run_view(run)], {}))["run0.layer_points"]
+    (axes,) = drawn_axes(monkeypatch, [run], scene=f"depth={depth}&view=umap")
+    wanted = interp1d(np.linspace(0, 1, len(layers)), layers, axis=0)(depth)
+    drawn = np.sort(axes.collections[0].get_offsets(), axis=0)
+    np.testing.assert_allclose(drawn, np.sort(wanted, axis=0), atol=1e-4)
+    assert axes.texts[-1].get_text() == f"{name}\nepoch {run.epochs[run.progress.best]:g}"

@@ -4,6 +4,8 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from cpl_core.exports.formats import ExportOptions, export_bytes
+from tests.browser.driving import panels
 from tests.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving
 
 expect.set_options(timeout=40_000)
@@ -47,3 +49,15 @@ def runs(tmp_path_factory):
 def app(browser, runs):
     with serving([STREAMLIT, "run", "app/main.py"], runs) as (address, _):
         yield address
+
+
+@pytest.fixture
+def opened(page, tmp_path):
+    """Opens runs as an exported page, which needs no server."""
+
+    def open_page(runs, state=""):
+        (tmp_path / "page.html").write_bytes(export_bytes(runs, "html", ExportOptions()))
+        page.goto(f"{(tmp_path / 'page.html').as_uri()}#{state}")
+        expect(panels(page)).to_have_count(len(runs))
+
+    return open_page

@@ -97,18 +97,6 @@ def test_after_a_link_to_a_missing_run_the_demo_can_be_chosen(page, app):
     expect(panels(page)).to_have_count(5)
 
 
-@pytest.fixture
-def opened(page, tmp_path):
-    """Opens runs as an exported page, which needs no server."""
-
-    def open_page(runs, state=""):
-        (tmp_path / "page.html").write_bytes(export_bytes(runs, "html", ExportOptions()))
-        page.goto(f"{(tmp_path / 'page.html').as_uri()}#{state}")
-        expect(panels(page)).to_have_count(len(runs))
-
-    return open_page
-
-
 def test_at_rest_the_numbers_are_a_real_snapshots(page, opened):
     line, other = (open_run(DEMOS / name / "hard-linear-seed0") for name in ("spiral", "diamonds"))
     between = (line.epochs[8] + line.epochs[9]) / 2

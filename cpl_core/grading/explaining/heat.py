@@ -93,4 +93,6 @@ def explain_tensors(grader: Grader, tensors: Tensors, rows: np.ndarray) -> Itera
             stretches = np.array_split(np.arange(shape[-1]), min(shape[-1], _MOST_STRETCHES))
             names = [" to ".join(dict.fromkeys(map(str, places[[0, -1]]))) for places in stretches]
             owners = torch.from_numpy(np.repeat(range(len(names)), list(map(len, stretches))))
-            yield from shared_out(grader, sample, torch.zeros_like(sample), names, owners.expand_as(sample))
+            yield from shared_out(
+                grader, sample, torch.zeros_like(sample), names, owners.expand_as(sample).contiguous()
+            )
