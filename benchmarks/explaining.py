@@ -35,7 +35,7 @@ COVERS = {
 
 def hottest_tenth(heat: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """(n, height, width, 1), from (n, h, w)."""
-    large = np.stack(
+    large = np.array(
         [Image.fromarray(own.astype(np.float32)).resize(size, Image.Resampling.BILINEAR) for own in heat]
     )
     return (large >= np.quantile(large, 0.9, axis=(1, 2), keepdims=True))[..., None]

@@ -87,7 +87,7 @@ class PlayerWidget(anywidget.AnyWidget):
             # What a widget's handler raises reaches no cell.
             self._asked["error"] = explain(error)
         self._seen = []
-        self._scene = self._read()
+        self._scene = self._read() or self._scene
 
     def _follow(self) -> None:
         # A run that is deleted meanwhile leaves its last picture.

@@ -105,4 +105,4 @@ def show_audit(run: Run, left: DeltaGenerator, right: DeltaGenerator) -> None:
             "tabs": ["distributions", "why", "selection"],
         }
         views = [view_with_new_samples(run, doubted, outputs, are_graded=True)]
-        show_explaining_player(views, f"audit {job.path.name} {place}", (), job, initial=initial, **config)  # type: ignore[arg-type]
+        show_explaining_player(views, f"audit {job.path.name} {place}", (), job, initial=initial, **config)

@@ -26,6 +26,6 @@ def lay_over(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
 def rising_turn(proxies: np.ndarray) -> np.ndarray:
     """The (2, 2) rotation after which (K, 2) proxies rise to the right, both on the whole and end to end."""
     ways = np.linspace(-1, 1, len(proxies)) @ proxies, proxies[-1] - proxies[0]
-    x, y = sum(way / (np.linalg.norm(way) or 1) for way in np.array(ways, float))
+    x, y = np.sum([way / (np.linalg.norm(way) or 1) for way in np.array(ways, float)], axis=0)
     angle = np.arctan2(y, x)
     return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])

@@ -41,8 +41,8 @@ def shared_out(
     grader: Grader, inputs: Tensor, average: Tensor, names: Sequence[str], owners: Tensor
 ) -> Iterator[Explanation]:
     """`owners` is shaped like `average`, and says to which of the names each value belongs."""
-    options = {"baselines": average, "feature_mask": owners}
-    options["perturbations_per_eval"] = max(1, min(len(names), _BATCH_VALUES // inputs.numel()))
+    together = max(1, min(len(names), _BATCH_VALUES // inputs.numel()))
+    options = {"baselines": average, "feature_mask": owners, "perturbations_per_eval": together}
     # The same orders of columns for every row, so that a row's pushes do not depend on which others are asked for.
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)

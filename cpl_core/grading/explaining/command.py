@@ -99,8 +99,7 @@ class Explaining:
     def answer(self, row: int, watcher: Watcher = SILENT) -> None:
         """What the player asks for: one tracked sample, with any others that cost no more."""
         is_quick = 0 < len(self.run.info.columns or ()) <= _FEW_COLUMNS
-        others = self.worst_first(1000) if is_quick else []
-        self.store([row, *others], watcher)
+        self.store([row, *(self.worst_first(1000) if is_quick else ())], watcher)
 
     def complete(self, watcher: Watcher = SILENT) -> None:
         """Adds what a run of an earlier release lacks: its layers, and its table's other columns."""

@@ -42,7 +42,7 @@ def _heat(grades: Callable[[Tensor], Tensor], image: Tensor) -> Explanation:
         perturbations_per_eval=max(1, min(64, _BATCH_PIXELS // (height * width))),
     )
     return Explanation(
-        grade=rounded(grades(image))[0], heat=rounded(adaptive_avg_pool2d(pushes, shape)[0, 0])
+        grade=rounded(grades(image))[0], heat=rounded(adaptive_avg_pool2d(pushes, (shape[0], shape[1]))[0, 0])
     )
 
 
