@@ -1,6 +1,9 @@
 """How well samples, and not proxies, are ordered by their grades. docs/method.md defines both measures."""
 
-from functools import lru_cache
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +18,8 @@ NEIGHBOURS = 5
 # The pairs grow with the square of this.
 MOST_SAMPLES = 1000
 _FEWEST_SAMPLES = 3
+# So many rows of distances stay in the processor's cache.
+_BLOCK = 64
 # A run that trains is looked at again every second, with only its last snapshots new.
 _known: dict[tuple[Path, int, int], dict[str, float | None]] = {}
 _MOST_KNOWN = 10_000
@@ -31,9 +36,10 @@ def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     points, others = points - centre, others - centre
     left = np.c_[-2 * points, np.square(points).sum(axis=1), np.ones(len(points))]
     right = np.c_[others, np.ones(len(others)), np.square(others).sum(axis=1)]
-    squares = (left @ right.T).astype(np.float32)
-    # Equal points are then exactly 0 apart, whatever the rounding.
-    squares[squares <= 1e-12 * right[:, -1].max()] = 0
+    squares, noise = np.empty((len(points), len(others)), np.float32), 1e-12 * right[:, -1].max()
+    for start in range(0, len(points), _BLOCK):
+        # Equal points are then exactly as far apart as any other such pair, whatever the rounding.
+        np.maximum(left[start : start + _BLOCK] @ right.T, noise, out=squares[start : start + _BLOCK])
     return squares
 
 
@@ -55,13 +61,17 @@ def _correlation(squares: np.ndarray, labels: np.ndarray) -> float | None:
     """Spearman's. This runs at every snapshot, and so sorts once, which is several times quicker than scipy."""
     is_pair, gaps, gap_counts = _pairs(labels.astype(np.uint8).tobytes())
     # Positive floats sort as their bits do. Each pair's gap rides along in the last eight, which are rounding noise.
-    keys = np.sort(squares[is_pair].view(np.uint32) & 0xFFFFFF00 | gaps)
-    distances, gap_ranks = keys >> 8, _centred_ranks(gap_counts)
-    starts = np.r_[0, np.flatnonzero(distances[1:] != distances[:-1]) + 1]
+    keys = squares[is_pair].view(np.uint32)
+    keys &= 0xFFFFFF00
+    keys |= gaps
+    keys.sort()
+    gap_ranks, sorted_gaps = _centred_ranks(gap_counts), keys.astype(np.uint8)
+    keys >>= 8
+    starts = np.r_[0, np.flatnonzero(keys[1:] != keys[:-1]) + 1]
     counts = np.diff(starts, append=len(keys))
     ranks = _centred_ranks(counts)
     spread = np.sqrt((counts * ranks**2).sum() * (gap_counts * gap_ranks**2).sum())
-    together = ranks * np.add.reduceat(gap_ranks.take(keys.astype(np.uint8)), starts)
+    together = ranks * np.add.reduceat(gap_ranks.astype(np.float32)[sorted_gaps], starts)
     return float(together.sum() / spread) if spread else None
 
 
@@ -104,3 +114,9 @@ def snapshot_measures(run: Run, index: int) -> Measures:
             _known.clear()
         _known[key] = order
     return measures | {"order": order}
+
+
+def measures_at(run: Run, indices: Iterable[int]) -> list[Measures]:
+    """The same for many snapshots, on several cores."""
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        return list(pool.map(partial(snapshot_measures, run), indices))

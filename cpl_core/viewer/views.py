@@ -10,7 +10,7 @@ import numpy as np
 
 from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.analysis.metrics import count_peaks, kl_divergence, second_peaks
-from cpl_core.analysis.order import MOST_SAMPLES, NEIGHBOURS, at_most, snapshot_measures, squared_distances
+from cpl_core.analysis.order import MOST_SAMPLES, NEIGHBOURS, at_most, measures_at, squared_distances
 from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, samples_needed
 from cpl_core.data.hardships import hidden_label
 from cpl_core.data.splits import TRAIN, VAL
@@ -213,7 +213,7 @@ def run_view(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int]
     if "u" in shapes:
         arrays["u"] = in_log_steps(run.arrays(0, ["u"])["u"])
     arrays |= {f"umap_{name}": array[indices] for name, array in umap_view(run, umap).items()}
-    measures = [snapshot_measures(run, index) for index in indices]
+    measures = measures_at(run, indices)
     view = RunView(run, indices, arrays, measures, (run.tracked,), shapes["features"][1])
     if (best := run.progress.best) is None or best not in indices:
         return view
