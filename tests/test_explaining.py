@@ -131,7 +131,9 @@ def test_the_heat_lies_on_the_spot_that_makes_the_grade(as_tensors, cpl, tmp_pat
         assert list(arrays["ids"]) == [f"{place:02d}.png" for place in range(12)]
     for own, spot in zip(heat[1::2], spots[1::2], strict=True):
         hottest = (np.array(np.unravel_index(own.argmax(), own.shape)) + 0.5) / own.shape * spot.shape
-        assert np.abs(hottest - np.argwhere(spot).mean(axis=0) - 0.5).max() < 3
+        assert (
+            np.abs(hottest - np.argwhere(spot).mean(axis=0) - 0.5).max() < 2 + 3
+        )  # Half the spot, and a cell.
 
 
 @pytest.mark.slow

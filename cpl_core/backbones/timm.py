@@ -27,7 +27,7 @@ class TimmModel(PretrainedBackbone):
 
         taps = stage_taps(body)
         last = taps.popitem()[0] if taps else "stage 1"
-        with tapped(taps, len(inputs)) as stages:
+        with tapped(taps, inputs.shape[0]) as stages:
             output = body(inputs)
         return output, stages | {last: output.float()}
 

@@ -5,7 +5,6 @@ The player and every export get their points from `linear_view`.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -117,7 +116,9 @@ def _turned_after(before: Plane | None, plane: Plane) -> Plane:
 
 
 def _aligned(planes: Iterable[Plane]) -> Iterator[Plane]:
-    return filter(None, accumulate(planes, _turned_after, initial=None))
+    before = None
+    for plane in planes:
+        yield (before := _turned_after(before, plane))
 
 
 def align_planes(planes: Sequence[Plane]) -> list[Plane]:

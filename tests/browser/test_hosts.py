@@ -34,7 +34,7 @@ def test_the_site_starts_light_and_its_links_work(page, site):
         "response", lambda answer: sizes.update({answer.url: int(answer.headers.get("content-length", 0))})
     )
     page.goto(site)
-    expect(page.locator(".xtick").first).to_be_attached()
+    expect(panels(page)).to_have_count(2)
     assert sum(sizes.values()) < 1.5e6 and sum(url.endswith(".scene") for url in sizes) == 1
     for _ in range(3):
         page.keyboard.press("PageDown")
