@@ -94,6 +94,9 @@ def ordinal_logistic(train: Part, val: Part, n_classes: int, seed: int, **settin
     inputs = sparse.hstack(
         [np.tile(train.vectors.astype(np.float64), (questions, 1)), thresholds], format="csr"
     )
+    # Sparse products are far slower where the samples' own inputs fill most of a row.
+    if train.vectors.shape[1] >= questions:
+        inputs = inputs.toarray()
     above = (train.labels > np.arange(questions)[:, None]).ravel()
     weights = None if train.weights is None else np.tile(train.weights, questions)
     model = LogisticRegression(solver="newton-cholesky", fit_intercept=False, **settings).fit(
