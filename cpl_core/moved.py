@@ -105,6 +105,7 @@ MOVED: dict[str, list[str]] = {
     "training.stack.networks": ["training.stack.networks"],
     "training.stack.step": ["training.stack.optimizer"],
     "viewer.guests": ["viewer.new_samples"],
+    "viewer.lesson.steps": ["retired.lesson"],
     "viewer.notebook": ["notebook"],
 }
 # The present spelling of a name that such a module had.
