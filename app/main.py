@@ -1,6 +1,7 @@
 """Navigation. Each page is a file in views/."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -13,10 +14,11 @@ if (HERE.parent / "cpl_core").is_dir() and str(HERE.parent) not in sys.path:
 from cpl_core.locations import read_only  # noqa: E402
 from parts.installing import can_train, show_installing  # noqa: E402
 from parts.messages import mistakes_shown  # noqa: E402
+from player import show_playground  # noqa: E402
 
-VIEWING = {"explore": "Explore", "learn": "Learn", "sandbox": "Sandbox", "results": "Results"}
+VIEWING = {"explore": "Explore", "learn": "Learn", "playground": "Playground", "results": "Results"}
 # In read-only mode these are not registered, so no address reaches them.
-WORKING = {"what_if": "What if?", "train": "Train", "compare": "Compare", "predict": "Predict"}
+WORKING = {"train": "Train", "compare": "Compare", "predict": "Predict"}
 
 st.set_page_config("CPL Explorer", HERE / "icon.svg", layout="wide")
 if read_only():
@@ -24,8 +26,13 @@ if read_only():
 st.logo(str(HERE / "icon.svg"))
 st.html(HERE / "style.css")
 pages = [
-    st.Page(f"views/{name}.py", title=title, url_path=name.replace("_", "-"), default=name == "explore")
+    st.Page(f"views/{name}.py", title=title, url_path=name, default=name == "explore")
     for name, title in (VIEWING if read_only() else VIEWING | WORKING).items()
+]
+# The addresses of the two pages whose job the playground does.
+pages += [
+    st.Page(partial(show_playground, name), title="Playground", url_path=name, visibility="hidden")
+    for name in ("sandbox", "what-if")
 ]
 page = st.navigation(pages, position="top")
 with mistakes_shown():

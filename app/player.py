@@ -1,14 +1,15 @@
 """The viewer as Streamlit components. cpl_core/viewer/source/hosts holds their other side."""
 
-from collections.abc import Callable, Mapping, Sequence
+import gzip
+from base64 import b64encode
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
 
 from cpl_core.viewer.assets import asset
-from cpl_core.viewer.palette import sandbox_palettes
-from cpl_core.viewer.scene import pack_scene
-from cpl_core.viewer.views import RunView
+from cpl_core.viewer.palette import playground_palettes
+from cpl_core.viewer.playground import STARTS
 
 
 def _component(name: str) -> Callable[..., Any]:
@@ -31,13 +32,6 @@ def show_scene(scene: bytes) -> Any:
     return shown.get("explain")
 
 
-def show_player(
-    views: Sequence[RunView], key: str, panels: Sequence[Mapping[str, Any]] = (), **config: Any
-) -> None:
-    """`config` holds the fields of Config in scene.js."""
-    show_scene(pack_scene(views, {"key": key, **config}, panels))
-
-
 def player_state(player: str, menu: str) -> str:
     """That of the player with this key, as it was when the element with the key `menu` was last clicked."""
     data = {"player": player, "menu": f".st-key-{menu}"}
@@ -45,15 +39,24 @@ def player_state(player: str, menu: str) -> str:
     return state if isinstance(state, str) else ""
 
 
-def show_sandbox() -> None:
-    _component("sandbox")(key="cpl-sandbox", data=sandbox_palettes())
+def show_playground(page: str) -> None:
+    """`page` is one of `STARTS`."""
+    _component("playground")(
+        key=f"cpl-{page}", data={"palettes": playground_palettes(), "start": STARTS[page]}
+    )
 
 
-def show_lesson_bar(titles: Sequence[str], step: int, on_move: Callable[[int], None]) -> None:
-    """Steps count from 1."""
+@st.cache_resource(show_spinner="Preparing the lesson")
+def _lesson() -> dict[str, Any]:
+    from cpl_core.viewer.lesson.course import course, recorded_scenes
 
-    def moved() -> None:
-        if isinstance(target := st.session_state["cpl-lesson"].get("step"), int):
-            on_move(target)
+    scenes = {name: b64encode(gzip.compress(scene, 6)).decode() for name, scene in recorded_scenes().items()}
+    return {
+        "steps": [step.described() for step in course()],
+        "scenes": scenes,
+        "palettes": playground_palettes(),
+    }
 
-    _component("lesson")(key="cpl-lesson", data={"titles": list(titles), "step": step}, on_step_change=moved)
+
+def show_lesson() -> None:
+    _component("lesson")(key="cpl-lesson", data=_lesson())

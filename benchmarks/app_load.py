@@ -1,6 +1,6 @@
-"""The app on loopback: opening it, thirty viewers, many runs, a huge run, and a what-if.
+"""The app on loopback: opening it, thirty viewers, many runs and a huge run.
 
-python -m benchmarks.app_load [opening] [viewers] [large] [what-if]
+python -m benchmarks.app_load [opening] [viewers] [large]
 """
 
 import shutil
@@ -75,7 +75,8 @@ def viewers(browser: Browser, folder: Path) -> None:
         pages = [new_viewer(browser) for _ in range(30)]
         paths = [
             "",
-            *(f"learn?step={step}" for step in range(1, 8)),
+            *["learn?step=umap", "learn?step=hidden"] * 3,
+            "",
             "",
             "?run=demo/photos/hard-linear-seed0",
         ] * 3
@@ -111,26 +112,8 @@ def large(browser: Browser, folder: Path) -> None:
         print(f"The server's memory: {psutil.Process(server).memory_info().rss / 1e6:.0f} MB")
 
 
-def what_if(browser: Browser, folder: Path) -> None:
-    with serving(APP, folder) as (address, _), new_viewer(browser) as page:
-        page.goto(f"{address}/what-if")
-        times = []
-        for classes in range(7, 2, -1):
-            page.get_by_role("slider", name="K, classes").press("ArrowLeft")
-            page.wait_for_timeout(1000)
-            start = time.perf_counter()
-            page.get_by_role("button", name="Train it").click()
-            page.wait_for_function(
-                "text => document.querySelector('.cpl-stage')?.textContent.includes(text)",
-                arg=f"K = {classes}",
-            )
-            times.append(time.perf_counter() - start)
-            page.wait_for_function("!document.querySelector('.cpl-stage').textContent.includes('training')")
-        print(f"What if: first frame in {times[0]:.1f} s cold, and {statistics.median(times[1:]):.1f} s warm")
-
-
 if __name__ == "__main__":
-    cases = {"opening": opening, "viewers": viewers, "large": large, "what-if": what_if}
+    cases = {"opening": opening, "viewers": viewers, "large": large}
     for case in sys.argv[1:] or cases:
         with tempfile.TemporaryDirectory() as scratch, chromium() as started:
             cases[case](started, Path(scratch))

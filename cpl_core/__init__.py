@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from cpl_core.methods.options import Option as Option
     from cpl_core.methods.proxy import ProxyMethod as ProxyMethod
     from cpl_core.methods.proxy import SoftMethod as SoftMethod
+    from cpl_core.notebook import playground as playground
     from cpl_core.notebook import show as show
     from cpl_core.recorder import Recorder as Recorder
     from cpl_core.runs.reader import find_runs as find_runs
@@ -61,6 +62,7 @@ _HOMES = {
     "find_runs": "runs.reader",
     "importance": "grading.importance",
     "open_run": "runs.reader",
+    "playground": "notebook",
     "predict": "grading.prediction",
     "show": "notebook",
     "train": "training.command",

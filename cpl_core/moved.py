@@ -106,6 +106,7 @@ MOVED: dict[str, list[str]] = {
     "training.stack.step": ["training.stack.optimizer"],
     "viewer.guests": ["viewer.new_samples"],
     "viewer.lesson.steps": ["retired.lesson"],
+    "viewer.palette": ["viewer.palette"],
     "viewer.notebook": ["notebook"],
 }
 # The present spelling of a name that such a module had.
@@ -123,6 +124,7 @@ RENAMED = {
     "MAX_GUESTS": "MAX_NEW_SAMPLES",
     "GUEST_PART": "NEW_PART",
     "view_with_guests": "view_with_new_samples",
+    "sandbox_palettes": "playground_palettes",
     "stack_room": "stack_memory",
 }
 # By function, an argument's old name and its present one.

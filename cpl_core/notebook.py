@@ -1,4 +1,4 @@
-"""The player in Jupyter, VS Code and Colab. viewer/source/hosts/notebook.js is the other side."""
+"""The player and the playground in Jupyter, VS Code and Colab. viewer/source/hosts holds the other side."""
 
 import gzip
 import threading
@@ -18,6 +18,7 @@ from cpl_core.errors import UserError, explain
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.runs.reader import Run, find_runs
 from cpl_core.viewer.assets import asset
+from cpl_core.viewer.palette import playground_palettes
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.selection import selection_table
 from cpl_core.viewer.state import read_scene
@@ -132,3 +133,31 @@ def show(
     if len(paths) > MAX_RUNS_IN_SCENE:
         warnings.warn(f"This shows the first {MAX_RUNS_IN_SCENE} of {len(paths)} runs.", stacklevel=2)
     return PlayerWidget(paths[:MAX_RUNS_IN_SCENE], state.rpartition("#")[2], height, plugins, data)
+
+
+class PlaygroundWidget(anywidget.AnyWidget):
+    """`state` is the set-up, as the text after # in the playground's address. It can be set."""
+
+    _esm, _css = asset("notebook-playground.js"), asset("notebook.css")
+    _palettes = traitlets.Dict(playground_palettes()).tag(sync=True)
+    state = traitlets.Unicode().tag(sync=True)
+    height = traitlets.Int(min=560).tag(sync=True)
+
+    def __repr__(self) -> str:
+        return "<CPL playground>"
+
+
+def playground(state: str = "", *, height: int = 620) -> PlaygroundWidget:
+    """The playground as a notebook widget. It trains in the browser, and not in the kernel.
+
+    Args:
+        state: The set-up to start from: a playground's address, or its text after #.
+        height: In pixels.
+
+    Returns:
+        The widget. Its `state` follows what is changed in it.
+
+    Example:
+        playground("data=rings&a=coral")
+    """
+    return PlaygroundWidget(state=state.rpartition("#")[2], height=height)

@@ -8,10 +8,11 @@ const NOTICE = "/* Generated from cpl_core/viewer/source by make bundle. */";
 const SCRIPTS = [
   "streamlit-player",
   "streamlit-state",
-  "streamlit-sandbox",
+  "streamlit-playground",
   "streamlit-lesson",
   "page",
   "notebook",
+  "notebook-playground",
   "site",
   "plotly",
 ];

@@ -82,7 +82,7 @@ def test_the_results_page_compares_with_the_chosen_control(runs, table):
 @pytest.mark.slow
 def test_read_only_mode_has_no_working_page_and_stores_nothing(runs, monkeypatch):
     monkeypatch.setenv("CPL_READ_ONLY", "1")
-    for page in ("train", "predict", "what_if"):
+    for page in ("train", "predict"):
         app = AppTest.from_file(str(APP / "views" / f"{page}.py")).run()
         assert "read-only" in app.exception[0].message
     with pytest.raises(UserError, match="read-only"):

@@ -32,11 +32,11 @@ def has_colour(picture, colour):
 
 @pytest.mark.slow
 def test_a_clip_and_a_figure_take_the_scenes_colours_and_name_what_they_lack(cpl, tmp_path):
-    amber = COLOUR_KEYS["error"][1][1]
+    one_off = COLOUR_KEYS["error"][1][1]
     cpl("export", FORMAT_1 / "table", "-o", tmp_path / "clip.gif", "--scene", "colour=error")
     with Image.open(tmp_path / "clip.gif") as clip:
         frame = clip.convert("RGB")
-    assert has_colour(frame.crop((0, 0, frame.width, frame.height * 2 // 3)), np.array(amber) * 0.75 + 64)
+    assert has_colour(frame.crop((0, 0, frame.width, frame.height * 2 // 3)), np.array(one_off) * 0.75 + 64)
     scene = 'view=space&zoom={"hard-linear.0":[2,0,0]}&hidden=[7]'
     assert (
         "cannot show the third dimension, the zoom"

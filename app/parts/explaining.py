@@ -40,7 +40,7 @@ def show_explaining_player(
     answer: Job | None = None,
     **config: Any,
 ) -> None:
-    """As `show_player`. `answer` is the job whose samples were added to the one view."""
+    """`config` holds the fields of Config in scene.js. `answer` is the job whose samples were added to the one view."""
     queue, explains = Queue(runs_folder(), "quick"), can_train() and not read_only()
     name = st.session_state.get(remembered := f"explaining in {key}")
     job = queue.find(name) if name else None

@@ -30,7 +30,7 @@ def show_installing() -> None:
     if log := os.environ.get("CPL_INSTALL_LOG"):
         st.info(
             "This page needs PyTorch, which is being installed now. That takes some minutes, and the page then opens "
-            f"by itself. Explore, Learn, Sandbox and Results work meanwhile. The log is {as_text(log)}."
+            f"by itself. Explore, Learn, Playground and Results work meanwhile. The log is {as_text(log)}."
         )
     else:
         st.info(

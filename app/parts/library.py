@@ -41,19 +41,15 @@ def current(path: Path) -> Run:
 
 
 @st.cache_resource(max_entries=_CACHED_VIEWS, show_spinner=False)
-def _view(path: str, stamp: object, neighbors: int, min_dist: float, indices: tuple[int, ...]) -> RunView:
+def _view(path: str, stamp: object, neighbors: int, min_dist: float) -> RunView:
     # A fresh Run, so that the listing's entries never hold samples and thumbnails.
-    return run_view(Run(Path(path)), UmapSettings(neighbors=neighbors, min_dist=min_dist), indices)
+    return run_view(Run(Path(path)), UmapSettings(neighbors=neighbors, min_dist=min_dist))
 
 
-def view_of(run: Run, umap: UmapSettings = DEFAULT_UMAP, indices: Sequence[int] = ()) -> RunView:
+def view_of(run: Run, umap: UmapSettings = DEFAULT_UMAP) -> RunView:
     added = (run.path / schema.LAYERS, *explanation_files(run.path), umap_path(run, umap))
     stamp = (_stamp(run.path), [file.exists() and file.stat().st_mtime_ns for file in added])
-    return _view(str(run.path), stamp, umap.neighbors, umap.min_dist, tuple(indices))
-
-
-def demo(folder: str, method: str) -> Run:
-    return current(DEMOS / folder / f"{method}-seed0")
+    return _view(str(run.path), stamp, umap.neighbors, umap.min_dist)
 
 
 @lru_cache(maxsize=16)

@@ -13,7 +13,7 @@ def site(
     out: Annotated[Path, typer.Option(help="The folder for the site.")],
     folder: Annotated[Path | None, typer.Argument(help="The runs to show. By default the demos.")] = None,
 ) -> None:
-    """Write the lesson, the sandbox and some runs as a web site that needs only static files."""
+    """Write the lesson, the playground and some runs as a web site that needs only static files."""
     from cpl_core.exports.site import group_scenes, write_site
 
     runs = runs_in(folder or DEMOS)
@@ -24,7 +24,7 @@ def site(
         raise UserError("These runs have no snapshot yet. Wait for their training, or start it again.")
     with progress_bars() as watcher:
         write_site(scenes, out.expanduser(), watcher)
-    say(f"Wrote the lesson, the sandbox and {counted(len(scenes), 'scene')} to {out}.")
+    say(f"Wrote the lesson, the playground and {counted(len(scenes), 'scene')} to {out}.")
     if folder:
         say(
             "It holds the tracked samples' rows or thumbnails, so publish it as you would the data.", "yellow"

@@ -1,17 +1,27 @@
 """The viewer's scripts and style sheets by the names that they had in release 1.0."""
 
 from importlib.resources import files
+from pathlib import Path
 
 from cpl_core.viewer.assets import SOURCE, asset
 
 _ANNOUNCEMENT = 'window.cplPlotly = Plotly;\nwindow.dispatchEvent(new Event("cpl-plotly"));\n'
 _ENTRIES = {"component.js": "streamlit-player.js", "page.js": "page.js"}
-_ENTRIES |= {"sandbox.js": "streamlit-sandbox.js", "lesson.js": "streamlit-lesson.js"}
+_ENTRIES |= {"sandbox.js": "streamlit-playground.js", "lesson.js": "streamlit-lesson.js"}
+
+
+def _is_later(path: Path) -> bool:
+    """The playground has files of the same names as the player's."""
+    return "playground" in path.relative_to(SOURCE).parts
 
 
 def script(entry: str) -> str:
     """An entry's bundle, or one module's source."""
-    return asset(_ENTRIES[entry]) if entry in _ENTRIES else next(SOURCE.rglob(entry)).read_text("utf-8")
+    return (
+        asset(_ENTRIES[entry])
+        if entry in _ENTRIES
+        else min(SOURCE.rglob(entry), key=_is_later).read_text("utf-8")
+    )
 
 
 def styles(*names: str) -> str:

@@ -1,27 +1,21 @@
-"""The lesson, the sandbox and some runs as static files. cpl_core/viewer/source/hosts/site.js runs them."""
+"""The lesson, the playground and some runs as static files. cpl_core/viewer/source/hosts/site.js runs them."""
 
 import gzip
 import hashlib
-import html
 import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlencode
 
-from latex2mathml.converter import convert
-from markdown_it import MarkdownIt
-
-from cpl_core.analysis import published
 from cpl_core.errors import UserError
-from cpl_core.exports.comparisons import picture_bytes
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.assets import asset
-from cpl_core.viewer.lesson import evidence, verdict
-from cpl_core.viewer.lesson.steps import STEPS, Step
-from cpl_core.viewer.palette import sandbox_palettes
+from cpl_core.viewer.lesson.course import course, recorded_scenes
+from cpl_core.viewer.palette import playground_palettes
+from cpl_core.viewer.playground import STARTS
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.views import run_view
 from cpl_core.watching import SILENT, Watcher
@@ -56,43 +50,19 @@ class _Files:
     def __init__(self, out: Path) -> None:
         self._out, self._written = out, set[Path]()
 
-    def add(self, content: bytes, kind: str) -> str:
-        name = f"{_DATA}/{hashlib.sha256(content).hexdigest()[:16]}.{kind}"
+    def add_scene(self, scene: bytes) -> str:
+        content = gzip.compress(scene, 6, mtime=0)
+        # Not .gz, which some servers unpack on the way.
+        name = f"{_DATA}/{hashlib.sha256(content).hexdigest()[:16]}.scene"
         write_bytes(self._out / name, content)
         self._written.add(self._out / name)
         return name
 
-    def add_scene(self, scene: bytes) -> str:
-        # Not .gz, which some servers unpack on the way.
-        return self.add(gzip.compress(scene, 6, mtime=0), "scene")
-
     def remove_others(self) -> None:
+        # Release 1.1 also wrote charts.
         for kind in ("scene", "png"):
             for path in set((self._out / _DATA).glob(f"{'[0-9a-f]' * 16}.{kind}")) - self._written:
                 path.unlink()
-
-
-def _evidence(files: _Files) -> str:
-    pictures = {title: (name, "differences.png") for title, name in verdict.SINGLE.items()}
-    pictures |= {"Classic tables": ("classic", "ranks.png"), "When it helps": ("map", "map.png")}
-    blocks = {
-        title: f'<img loading="lazy" alt="{title}" src="{files.add(picture, "png")}">'
-        for title, (name, kind) in pictures.items()
-        if (picture := picture_bytes(evidence.measured(name), kind))
-    }
-    table = published.published_table().to_html(index=False, border=0)
-    blocks["Published"] = f"<p>Accuracy % / MAE, as published by {html.escape(published.SOURCE)}.</p>{table}"
-    return "".join(
-        f'<details name="evidence"{" open" * (place == 0)}><summary>{title}</summary>{block}</details>'
-        for place, (title, block) in enumerate(blocks.items())
-    )
-
-
-def _template(number: int, title: str, step: Step, files: _Files) -> str:
-    formula = "".join(convert(line, display="block") for line in step.formula.split(r"\\"))
-    words = f"<h2>{number}. {html.escape(title)}</h2>{MarkdownIt().render(step.text)}{formula}"
-    charts = "" if step.views else f"<div>{_evidence(files)}</div>"
-    return f'<template id="step-{number}"><div class="words">{words}</div>{charts}</template>'
 
 
 def write_site(scenes: dict[str, list[Run]], out: Path, watcher: Watcher = SILENT) -> None:
@@ -105,20 +75,20 @@ def write_site(scenes: dict[str, list[Run]], out: Path, watcher: Watcher = SILEN
         )
     for name in (_MARK, _NO_JEKYLL):
         write_bytes(out / name, b"")
-    files, steps, templates, listed = _Files(out), [], [], []
-    for number, (title, make) in enumerate(STEPS.items(), 1):
-        step = make()
-        steps.append({"title": title, "file": files.add_scene(step.scene(title)) if step.views else None})
-        templates.append(_template(number, title, step, files))
-        watcher.progress("Scenes", number, len(STEPS) + len(scenes))
+    files, listed = _Files(out), []
     for name, runs in scenes.items():
         scene = pack_scene([run_view(run) for run in runs], {"key": name, "umapHint": ""})
         listed.append({"name": name, "file": files.add_scene(scene)})
-        watcher.progress("Scenes", len(STEPS) + len(listed), len(STEPS) + len(scenes))
-    described = json.dumps({"steps": steps, "scenes": listed, "palettes": sandbox_palettes()}).replace(
-        "<", r"\u003c"
-    )
-    links = {"learn": "?step=1", "sandbox": "?page=sandbox"}
+        watcher.progress("Scenes", len(listed), len(scenes))
+    site = {
+        "steps": [step.described() for step in course()],
+        "lessonScenes": {name: files.add_scene(scene) for name, scene in recorded_scenes().items()},
+        "scenes": listed,
+        "palettes": playground_palettes(),
+        "starts": STARTS,
+    }
+    described = json.dumps(site).replace("<", r"\u003c")
+    links = {"learn": f"?step={course()[0].name}", "playground": "?page=playground"}
     if listed:
         links["runs"] = f"?{urlencode({'scene': listed[0]['name']})}"
     menu = "".join(f'<a id="{name}" href="{link}">{name.capitalize()}</a>' for name, link in links.items())
@@ -134,7 +104,6 @@ def write_site(scenes: dict[str, list[Run]], out: Path, watcher: Watcher = SILEN
 <title>CPL Explorer</title>
 <header><h1>CPL Explorer</h1>{menu}</header>
 <main><p>This page needs JavaScript, and a web server. To try it, run python -m http.server in its folder.</p></main>
-{"".join(templates)}
 <script id="site" type="application/json">{described}</script>
 <script type="module" src="site.js"></script>
 </html>

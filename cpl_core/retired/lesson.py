@@ -1,4 +1,4 @@
-"""Steps of a few sentences, a formula and a scene from the demos. tests/test_lesson.py checks their claims."""
+"""The nine steps of the lesson in releases 1.0 and 1.1, each with a scene from the demos."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -6,12 +6,13 @@ import numpy as np
 CLASS_STOPS = ("#6a3fd0", "#2f74d0", "#159fa8", "#55b964", "#e3bb1c")
 # They suit both themes, and leave blue and orange to the verdicts.
 RUN_COLOURS = ("#7d8aa5", "#e0b100", "#9a6fe0", "#009e73", "#cc79a7", "#9c6b4e", "#8fb82e", "#d1336e")
-_QUIET, _AMBER, _ORANGE, _PLUM = (150, 156, 168), (240, 178, 40), (232, 104, 28), (190, 30, 110)
+# Reds, which no class has: the proxies keep their classes' colours beside these.
+_QUIET, _SLIGHT, _CLEAR, _GRAVE = (150, 156, 168), (250, 166, 150), (238, 72, 72), (172, 20, 110)
 # For each colouring that is not by class: the name and colour of each of its cases.
 COLOUR_KEYS = {
-    "error": (("right", _QUIET), ("1 off", _AMBER), ("2 off", _ORANGE), ("3 or more", _PLUM)),
-    "peaks": (("one peak", _QUIET), ("a faint second", _AMBER), ("a clear second", (222, 62, 86))),
-    "width": (("1 grade", _QUIET), ("2 grades", _AMBER), ("3 grades", _ORANGE), ("4 or more", _PLUM)),
+    "error": (("right", _QUIET), ("1 off", _SLIGHT), ("2 off", _CLEAR), ("3 or more", _GRAVE)),
+    "peaks": (("one peak", _QUIET), ("a faint second", _SLIGHT), ("a clear second", _CLEAR)),
+    "width": (("1 grade", _QUIET), ("2 grades", _SLIGHT), ("3 grades", _CLEAR), ("4 or more", _GRAVE)),
 }
 _RANGE_STOPS = ("#f5c58c", "#ee7b51", "#c8376a", "#7a2a84")
 _GROUP_COLOURS: tuple[str, ...] = (
@@ -54,8 +55,8 @@ def class_marks(classes: list[str]) -> list[str]:
     return classes if small else [str(index) for index in range(len(classes))]
 
 
-def sandbox_palettes() -> dict[int, list[list[int]]]:
-    """For each number of classes that the sandbox offers."""
+def playground_palettes() -> dict[int, list[list[int]]]:
+    """For each number of classes that the playground offers."""
     return {count: class_colours(count).tolist() for count in range(2, 13)}
 
 

@@ -43,10 +43,6 @@ def _describe_run(view: RunView) -> dict[str, Any]:
         "recorded": len(run.epochs),
         "bestEpoch": run.epochs[run.progress.best or 0],
         "dim": view.dim,
-        "tau": next(
-            (info.settings.get(f"tau_{kind}") for kind in ("poisson", "binomial") if kind in info.method),
-            None,
-        ),
         "cosine": info.similarity == "cosine",
         "hasProxies": info.has_proxies,
         # A head that was recorded from a user's own loop may decide by any rule, so its regions are unknown.

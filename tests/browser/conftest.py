@@ -5,8 +5,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from cpl_core.exports.formats import ExportOptions, export_bytes
-from tests.browser.driving import panels
-from tests.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving
+from cpl_core.exports.site import write_site
+from cpl_core.locations import DEMOS
+from cpl_core.runs.reader import open_run
+from tests.browser.driving import MARKUP, panels
+from tests.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving, serving_files
 
 expect.set_options(timeout=40_000)
 # Playwright matches a pattern itself. A function would make every request wait for Python.
@@ -49,6 +52,15 @@ def runs(tmp_path_factory):
 def app(browser, runs):
     with serving([STREAMLIT, "run", "app/main.py"], runs) as (address, _):
         yield address
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """Under a path with a space, and with a scene whose name is markup."""
+    root = tmp_path_factory.mktemp("www")
+    write_site({MARKUP: [open_run(DEMOS / "spiral" / "hard-linear-seed0")]}, root / "course" / "week 3")
+    with serving_files(root) as address:
+        yield f"{address}/course/week%203/"
 
 
 @pytest.fixture

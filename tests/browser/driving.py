@@ -4,6 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+MARKUP = "</script><b>é & 日"
+
 
 def click(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
@@ -112,3 +114,20 @@ def lasso(page, panel, right):
             for corner in ((0.01, 0.01), (right, 0.01), (right, 0.99), (0.01, 0.99))
         ),
     )
+
+
+def playground(page):
+    return page.locator("[data-testid=cpl-playground][data-step]")
+
+
+def lesson(page):
+    return page.get_by_test_id("cpl-lesson")
+
+
+def in_feature_plane(page, x, y):
+    """The place on the screen of a point among the first panel's features, once its view has come to rest."""
+    canvas = page.get_by_label("The feature plane").first
+    settle(page)
+    expect(canvas).to_have_attribute("data-view", re.compile(","))
+    (across, up, unit), box = map(float, canvas.get_attribute("data-view").split(",")), canvas.bounding_box()
+    return box["x"] + box["width"] / 2 + (x - across) / unit, box["y"] + box["height"] / 2 - (y - up) / unit

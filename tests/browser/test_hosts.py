@@ -10,22 +10,11 @@ import pytest
 from playwright.sync_api import expect
 
 from cpl_core import Recorder
-from cpl_core.exports.site import write_site
 from cpl_core.locations import DEMOS
-from cpl_core.runs.reader import open_run
-from tests.browser.driving import assert_plays, click, lasso, panels, player
-from tests.processes import ROOT, serving, serving_files, wait_until
+from tests.browser.driving import MARKUP, assert_plays, click, lasso, panels, player, playground, press
+from tests.processes import ROOT, serving, wait_until
 
 LINE = DEMOS / "spiral" / "hard-linear-seed0"
-MARKUP = "</script><b>é & 日"
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    root = tmp_path_factory.mktemp("www")
-    write_site({MARKUP: [open_run(LINE)]}, root / "course" / "week 3")
-    with serving_files(root) as address:
-        yield f"{address}/course/week%203/"
 
 
 def test_the_site_starts_light_and_its_links_work(page, site):
@@ -34,18 +23,10 @@ def test_the_site_starts_light_and_its_links_work(page, site):
         "response", lambda answer: sizes.update({answer.url: int(answer.headers.get("content-length", 0))})
     )
     page.goto(site)
-    expect(panels(page)).to_have_count(2)
-    assert sum(sizes.values()) < 1.5e6 and sum(url.endswith(".scene") for url in sizes) == 1
-    for _ in range(3):
-        page.keyboard.press("PageDown")
-    expect(page.get_by_role("heading", name="4. The line")).to_be_visible()
-    assert_plays(page)
-    page.goto(f"{site}?step=8")
-    # wait_for_function polls by eval, which the site's content policy forbids.
-    expect(page.locator("img").first).to_be_visible()
-    wait_until(lambda: page.locator("img").first.evaluate("image => image.naturalWidth"))
-    click(page, "Sandbox", "link")
-    expect(page.get_by_test_id("cpl-stripes")).to_contain_text("nowhere")
+    expect(page.get_by_role("heading", name="Some classes have an order")).to_be_visible()
+    assert sum(sizes.values()) < 1.5e6
+    click(page, "Playground", "link")
+    expect(playground(page)).to_be_visible()
     click(page, "Runs", "link")
     expect(page.get_by_role("combobox", name="Runs")).to_have_value(MARKUP)
     expect(panels(page)).to_have_count(1)
@@ -54,7 +35,7 @@ def test_the_site_starts_light_and_its_links_work(page, site):
     page.reload()
     expect(player(page)).to_contain_text("epoch 60 of 60")
     page.go_back()
-    expect(page.get_by_test_id("cpl-sandbox")).to_be_visible()
+    expect(playground(page)).to_be_visible()
 
 
 @pytest.mark.parametrize("width", [360, 600])
@@ -63,10 +44,10 @@ def test_on_a_phone_no_control_is_covered_and_a_swipe_scrolls(width, browser, si
         viewport={"width": width, "height": 700}, has_touch=True, is_mobile=True
     ) as phone:
         page = phone.new_page()
-        page.goto(f"{site}?step=2")
+        page.goto(f"{site}?step=7")
         for control in page.get_by_role("navigation", name="Lesson steps").get_by_role("button").all():
             control.tap(trial=True, timeout=5000)
-        picture = page.get_by_label("The layout of")
+        picture = page.get_by_label("The layout of").first
         picture.scroll_into_view_if_needed()
         box, start = picture.bounding_box(), page.evaluate("scrollY")
         x, y, touch = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, phone.new_cdp_session(page)
@@ -82,6 +63,8 @@ def test_two_widgets_in_jupyterlab_follow_a_run_and_give_back_the_selection(page
         f"from cpl_core import show\nfirst = show({str(LINE)!r}, state='epoch=60')\nfirst",
         "show('live')",
         "print('lassoed', len(first.selection), first.selection.columns[-1])",
+        "from cpl_core import playground\nground = playground('data=rings')\nground",
+        "print('set up as', ground.state)",
     ]
     cells = [
         {
@@ -145,4 +128,42 @@ def test_two_widgets_in_jupyterlab_follow_a_run_and_give_back_the_selection(page
         expect(page.get_by_text(f"lassoed {count} prediction: Hard-Linear, epoch 0")).to_be_visible()
         first.get_by_role("button", name="Play").click()
         expect(first).not_to_contain_text("epoch 0 of 60")
+        run_cell(3)
+        playground(page).get_by_label("Method").first.select_option("coral")
+        click(playground(page), "Train")
+        expect(playground(page)).to_have_attribute("data-accuracy", re.compile(r"^0\.[7-9]"))
+        click(playground(page), "Pause")
+        run_cell(4)
+        expect(page.get_by_text("set up as data=rings&a=coral")).to_be_visible()
         page.goto("about:blank")
+
+
+def test_presenting_enlarges_the_type_and_hides_the_controls(page, app):
+    page.goto(app)
+    size = "root => parseFloat(getComputedStyle(root).fontSize)"
+    usual = player(page).evaluate(size)
+    press(page, "Present")
+    expect(page.get_by_role("button", name="Export")).to_be_hidden()
+    expect(page.get_by_label("Colour")).to_be_hidden()
+    assert player(page).evaluate(size) > 1.4 * usual
+    assert_plays(page)
+    press(page, "Exit")
+    expect(page.get_by_label("Colour")).to_be_visible()
+
+
+def test_the_exported_page_plays_from_disk_with_no_network(page, app, tmp_path):
+    page.goto(f"{app}/?run=demo/photos/hard-linear-seed0&run=demo/photos/upl-euclidean-seed0")
+    page.get_by_role("button", name="Export").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download", exact=True).click()
+    download.value.save_as(tmp_path / "scene.html")
+    page.goto("about:blank")
+    page.context.set_offline(True)
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "scene.html").as_uri())
+    assert_plays(page)
+    press(page, "Worst error")
+    expect(page.get_by_test_id("cpl-sample").get_by_role("img")).to_be_visible()
+    expect(page.locator(".xtick").first).to_be_attached()
+    assert all(url.startswith(("file:", "blob:", "data:")) for url in requests)

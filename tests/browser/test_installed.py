@@ -15,7 +15,7 @@ import pytest
 from packaging.requirements import Requirement
 from playwright.sync_api import expect
 
-from tests.browser.driving import assert_plays, choose, panels, player
+from tests.browser.driving import assert_plays, choose, panels
 from tests.processes import ROOT, behind_proxy, serving, wait_until
 
 pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name == "nt", reason="needs symbolic links and sh")]
@@ -131,7 +131,9 @@ def test_the_procfile_serves_a_read_only_app_without_torch(clone, page, tmp_path
     ):
         page.goto(address)
         assert_plays(page)
-        expect(page.get_by_test_id("stTopNavLink")).to_have_text(["Explore", "Learn", "Sandbox", "Results"])
+        expect(page.get_by_test_id("stTopNavLink")).to_have_text(
+            ["Explore", "Learn", "Playground", "Results"]
+        )
         page.get_by_role("button", name="Export").click()
         choose(page, "What", "Figure, PDF")
         expect(page.get_by_text("One column, 3.3 in")).to_be_visible()
@@ -150,12 +152,10 @@ def test_the_procfile_serves_a_read_only_app_without_torch(clone, page, tmp_path
             page.goto(f"{proxied}/?run=demo/spiral/hard-linear-seed0#epoch=9")
             assert_plays(page)
             page.get_by_role("link", name="Learn").click()
-            page.get_by_role("button", name="Next").click()
-            page.wait_for_url(f"{proxied}/learn?step=2")
-            expect(panels(page)).to_contain_text(["UPL, Euclidean"])
-            expect(panels(page)).to_have_count(1)
-            expect(player(page)).to_contain_text("epoch 60 of 60")
-            assert_plays(page)
+            page.get_by_label("Step").select_option("proxies")
+            page.wait_for_url(f"{proxied}/learn?step=proxies")
+            page.get_by_role("link", name="Open this in the playground").click()
+            expect(page.get_by_label("Method").first).to_have_value("upl-euclidean")
     assert not (tmp_path / "runs").exists()
 
 

@@ -1,196 +1,122 @@
-import re
-import shutil
+"""The lesson in a class: by a clicker, by touch, and with each claim in its picture."""
 
-import numpy as np
+import re
+
 import pytest
-import torch
 from playwright.sync_api import expect
 
-from cpl_core import create_method
-from cpl_core.analysis.metrics import count_peaks
-from cpl_core.jobs.queue import Queue
-from cpl_core.viewer.assets import SOURCE
-from cpl_core.viewer.palette import class_colours
-from tests.browser.driving import assert_plays, click, drag, panels, pictures, player, press, settle
-from tests.processes import wait_until
+from cpl_core.viewer.lesson.course import course
+from tests.browser.driving import click, in_feature_plane, lesson, panels, player, playground, settle
+
+# What each answer says of its numbers, in their order.
+CLAIMS = {
+    "network": lambda right: right > 90,
+    "proxies": lambda right: right > 90,
+    "tangle": lambda several: several > 50,
+    "soft-labels": lambda one: one > 90,
+    "start": lambda line, centred: line > 1.5 * centred,
+    "soft": lambda *straightness: all(0.5 < own < 0.995 for own in straightness),
+    "collapse": lambda spots, before, after: spots <= 3 and before > 1.5 * after,
+}
+RINGED = {"p": r"2\speaks", "tangle": r"[23]\speaks", "q": r"basic\sloss\s0\.000"}
+OVERFLOW = "box => Math.max(box.scrollHeight - box.clientHeight, box.scrollWidth - box.clientWidth)"
 
 
-def test_a_clicker_walks_the_whole_lesson(page, app):
-    page.goto(f"{app}/learn")
-    seen = set()
-    for step in range(1, 8):
-        expect(page.get_by_role("heading", level=3)).to_contain_text(f"{step}. ")
-        page.wait_for_function(
-            "seen => !seen.includes(document.querySelector('.cpl-panel canvas')?.toDataURL() ?? '')",
-            arg=["", *seen],
-        )
-        expect(page.locator(".katex")).to_be_visible()
-        seen.add(pictures(page)[0])
-        if step == 3:
-            expect(page.get_by_test_id("cpl-formula")).to_contain_text("the sum of the last row")
-            terms = page.get_by_test_id("cpl-formula").locator("tr").last.locator("td").all_inner_texts()
-            total = float(page.get_by_test_id("cpl-formula").locator("strong").inner_text().split()[-1])
-            assert sum(float(term.replace("−", "-")) for term in terms) == pytest.approx(total, abs=0.005)
-        if step == 6:
-            expect(page.get_by_text("proxies end on just 2 spots")).to_be_visible()
-            expect(panels(page).nth(1)).to_have_attribute(
-                "data-scale", panels(page).first.get_attribute("data-scale")
-            )
-        if step == 5:
-            expect(player(page)).to_contain_text(re.compile("τ = 0.11, as trained.*τ = 0.13, as trained"))
-            page.get_by_label("τ", exact=True).fill("0.9")
-            page.get_by_label("τ", exact=True).press("ArrowRight")
-            expect(player(page)).to_contain_text("U at τ = 0.91")
-        page.keyboard.press("PageDown" if step % 2 else "ArrowRight")
-    expect(page.get_by_text("paired comparisons")).to_be_visible()
-    assert page.url.endswith("step=8") and page.get_by_test_id("stException").count() == 0
-    page.keyboard.press("ArrowRight")
-    expect(panels(page).first).to_contain_text("hidden class VS1: 0 of")
-    page.goto(f"{app}/learn?step=4")
-    assert_plays(page)
+def reveal(page, forward):
+    """One press starts the answer, and a second finishes it if it still plays."""
+    forward()
+    if lesson(page).get_attribute("data-answered") == "false":
+        forward()
+    expect(lesson(page)).to_have_attribute("data-answered", "true")
+    settle(page)
 
 
-def test_presenting_enlarges_the_type_and_hides_the_controls(page, app):
-    page.goto(app)
-    size = "root => parseFloat(getComputedStyle(root).fontSize)"
-    usual = player(page).evaluate(size)
-    press(page, "Present")
-    expect(page.get_by_role("button", name="Export")).to_be_hidden()
-    expect(page.get_by_label("Colour")).to_be_hidden()
-    assert player(page).evaluate(size) > 1.4 * usual
-    assert_plays(page)
-    press(page, "Exit")
-    expect(page.get_by_label("Colour")).to_be_visible()
+def open_and_cut_off(page, site):
+    page.goto(site, wait_until="networkidle")
+    page.context.set_offline(True)
 
 
-def test_the_sandbox_follows_a_drag(page, app):
-    page.goto(f"{app}/sandbox")
-    expect(page.get_by_test_id("cpl-stripes")).to_contain_text("nowhere")
-    box = page.get_by_label("The feature plane").bounding_box()
-
-    def at(x, y):
-        unit = min(box["width"], box["height"]) / 8
-        return box["x"] + box["width"] / 2 + x * unit, box["y"] + box["height"] / 2 - y * unit
-
-    drag(page, at(0.5, 1), at(0, 0))
-    expect(page.get_by_test_id("cpl-basic")).to_have_text("0.000")
-    expect(page.get_by_test_id("cpl-crossEntropy")).to_have_text(f"{-np.log(0.5294):.3f}")
-    drag(page, at(2.83, 0), at(0, 0.7))
-    expect(page.get_by_test_id("cpl-peaks")).to_have_text("2")
-    page.get_by_role("button", name="Semicircle").click()
-    drag(page, at(0, 0), at(0.2, -2))
-    expect(page.get_by_test_id("cpl-predicted")).to_have_text("4")
-    expect(page.get_by_test_id("cpl-stripes")).to_contain_text("% of this view")
-
-
-@pytest.mark.parametrize("similarity", ["euclidean", "cosine"])
-@pytest.mark.parametrize("target", ["poisson", "binomial"])
-def test_the_browsers_numbers_are_cpl_cores(target, similarity, page):
-    page.add_script_tag(content=(SOURCE / "common/maths.js").read_text("utf-8").replace("export ", ""))
-    torch.manual_seed(0)
-    for count, scale, tau in ((2, 1, 1), (5, 6, 0.11), (12, 20, 0.02), (100, 6, 0.3)):
-        method = create_method(
-            f"soft-{target}-{similarity}", 2, count, scale=scale, tau_poisson=tau, tau_binomial=tau, alpha=3
-        )
-        method.layout.vectors.data, sample, y = 2 * torch.randn(count, 2), torch.randn(1, 2), count // 3
-        constants = {"similarity": similarity, "scale": scale, "target": target, "tau": tau, "alpha": 3}
-        found = page.evaluate(
-            "all => evaluate(...all)", [sample[0].tolist(), y, method.proxies().tolist(), constants]
-        )
-        terms, p = method.loss_terms(sample, torch.tensor([y])), method(sample)[0].detach()
-        expected = {
-            "p": p,
-            "q": method.q()[y],
-            "u": method.u()[y],
-            "basic": terms["basic"],
-            "soft": sum(terms.values()),
-        }
-        for name, value in expected.items():
-            assert found[name] == pytest.approx(value.tolist(), rel=1e-4, abs=1e-6)
-        assert found["peaks"] == count_peaks(p.numpy())
+def test_a_clicker_alone_walks_it_on_a_projector_and_every_claim_holds(page, site):
+    open_and_cut_off(page, site)
+    click(page, "Present")
+    for step in course()[:-1]:
+        expect(lesson(page)).to_have_attribute("data-name", step.name)
+        expect(page.locator(".cpl-answer")).to_be_hidden()
+        if step.name in ("umap", "hidden"):
+            expect(player(page)).to_be_visible()
+        reveal(page, lambda: page.keyboard.press("PageDown"))
+        numbers = [float(text.rstrip("%")) for text in page.locator("[data-reading]").all_inner_texts()]
+        assert CLAIMS[step.name](*numbers) if step.name in CLAIMS else not numbers, (step.name, numbers)
+        if step.name in RINGED:
+            expect(page.get_by_test_id("cpl-reading")).to_contain_text(re.compile(RINGED[step.name]))
+        if step.name == "line":
+            line, arc = page.get_by_label("The feature plane").all()
+            assert float(line.get_attribute("data-striped")) == 0 < float(arc.get_attribute("data-striped"))
+        for part in (".cpl-step-words", ".cpl-step-picture"):
+            assert page.locator(part).evaluate(OVERFLOW) <= 1, (step.name, part)
+        page.keyboard.press("PageDown")
+    page.get_by_role("link", name="Collapse the proxies.").click()
+    expect(playground(page)).to_contain_text("Change the constants")
 
 
-def test_the_browser_rounds_as_python_does(page):
-    page.add_script_tag(content=(SOURCE / "common/dom.js").read_text("utf-8").replace("export ", ""))
-    values = [count / whole for whole in (8, 200, 360) for count in range(401)]
-    for digits in (0, 2):
-        found = page.evaluate(f"values => values.map(value => fixed(value, {digits}))", values)
-        assert found == [f"{value:.{digits}f}" for value in values]
+def test_touch_alone_walks_it_on_a_phone(browser, site):
+    with browser.new_context(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True) as phone:
+        page = phone.new_page()
+        open_and_cut_off(page, site)
+        onward = page.get_by_role("button", name=re.compile("^(Show|Next)$"))
+        for step in course()[:-1]:
+            expect(lesson(page)).to_have_attribute("data-name", step.name)
+            if step.name in ("umap", "hidden"):
+                expect(player(page)).to_be_visible()
+            reveal(page, onward.tap)
+            assert page.evaluate("document.documentElement.scrollWidth") <= 390, step.name
+            assert page.locator(".cpl-step-picture").evaluate(OVERFLOW) <= 1, step.name
+            onward.tap()
+        expect(page.get_by_role("heading", name="Your turn")).to_be_visible()
 
 
-def test_what_if_keeps_the_original_its_sliders_and_a_typed_seed(page, app, runs):
-    page.goto(f"{app}/what-if")
-    expect(panels(page)).to_have_count(1)
-    page.get_by_label("Seed", exact=True).fill("7")
-    click(page, "Train it")
-    expect(panels(page).last).to_contain_text("seed = 7")
-    page.get_by_role("slider", name="K, classes").press("ArrowLeft")
-    expect(page.get_by_role("slider", name="K, classes")).to_have_value("7")
-    page.get_by_role("link", name="Sandbox").click()
-    expect(page.get_by_text("Drag the sample")).to_be_visible()
-    page.get_by_role("link", name="What if?").click()
-    expect(page.get_by_label("Seed", exact=True)).to_have_value("7")
-    click(page, "Train it")
-    expect(panels(page)).to_contain_text(["K = 8, seed = 0", "K = 8, seed = 7", "K = 7, seed = 7"])
-    press(page, "UMAP")
-    expect(panels(page).last).to_contain_text("Compute it with cpl umap")
-    wait_until(lambda: not any(job.pending for job in Queue(runs, "quick").jobs()))
-    shutil.rmtree(runs / "what-if")
-    click(page, "Train it")
-    expect(panels(page)).to_contain_text(["K = 8, seed = 0", "K = 7, seed = 7"])
-    expect(panels(page)).to_have_count(2)
-
-
-def test_the_lesson_by_keyboard_alone(page, app):
-    page.goto(f"{app}/sandbox")
-    page.get_by_role("link", name="Learn").click()
-    expect(page.get_by_role("navigation", name="Lesson steps")).to_be_visible()
-    for _ in range(2):
-        page.keyboard.press("ArrowRight")
-    formula, card = page.get_by_test_id("cpl-formula"), page.get_by_test_id("cpl-sample")
-    expect(formula).to_contain_text("the sum of the last row")
-    expect(player(page)).to_contain_text("the ringed sample's path")
-    first = card.inner_text().splitlines()[0]
+def test_a_prediction_is_marked_and_its_answer_stands_only_while_the_picture_shows_it(page, site):
+    page.goto(f"{site}?step=proxies")
+    click(page, "Spread evenly")
+    expect(page.get_by_role("button", name="Spread evenly")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator(".cpl-answer")).to_be_hidden()
+    page.keyboard.press("PageDown")
+    expect(page.locator(".cpl-answer")).to_be_visible()
     page.keyboard.press("Space")
     expect(page.get_by_role("button", name="Pause")).to_be_visible()
-    page.get_by_role("button", name="Lower loss").press("Enter")
-    expect(card).not_to_contain_text(first)
-    page.keyboard.press("Escape")
-    expect(card).to_contain_text(first)
-    page.keyboard.press("ArrowRight")
-    expect(panels(page)).to_have_count(2)
-    page.keyboard.press("ArrowLeft")
-    expect(player(page)).to_contain_text("epoch 60 of 60")
-    expect(page.get_by_role("button", name="Play")).to_be_visible()
+    expect(page.locator(".cpl-answer")).to_be_hidden()
 
 
-def test_in_the_sandbox_only_a_class_that_can_win_has_a_region(page, app):
-    page.goto(f"{app}/sandbox")
-    click(page, "Present")
-    click(page, "Line")
-    page.get_by_label("Similarity").select_option("cosine")
+def test_a_symbol_and_its_mark_light_each_other(page, site):
+    page.goto(f"{site}?step=p")
+    place, plane = in_feature_plane(page, 2.2, 1.8), page.get_by_label("The feature plane")
+    before = plane.evaluate("canvas => canvas.toDataURL()")
+    page.locator("math [data-mark=f]").hover()
     settle(page)
-    # Class 0 wins the left half and class 3 the right. The proxy at the origin wins nowhere.
-    painted = page.get_by_label("The feature plane").evaluate(
-        """canvas => [0.1, 0.47, 0.53, 0.9].map(across =>
-             [...canvas.getContext("2d").getImageData(across * canvas.width, 5, 1, 1).data].slice(0, 3))"""
-    )
-    assert np.abs(np.array(painted) - class_colours(5)[[0, 0, 3, 3]]).max() < 12
+    assert plane.evaluate("canvas => canvas.toDataURL()") != before
+    page.mouse.move(*place)
+    expect(page.locator("math .cpl-lit")).to_have_text(["p"])
 
 
-def test_the_exported_page_plays_from_disk_with_no_network(page, app, tmp_path):
-    page.goto(f"{app}/?run=demo/photos/hard-linear-seed0&run=demo/photos/upl-euclidean-seed0")
-    page.get_by_role("button", name="Export").click()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download", exact=True).click()
-    download.value.save_as(tmp_path / "scene.html")
-    page.goto("about:blank")
-    page.context.set_offline(True)
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto((tmp_path / "scene.html").as_uri())
-    assert_plays(page)
-    press(page, "Worst error")
-    expect(page.get_by_test_id("cpl-sample").get_by_role("img")).to_be_visible()
-    expect(page.locator(".xtick").first).to_be_attached()
-    assert all(url.startswith(("file:", "blob:", "data:")) for url in requests)
+@pytest.mark.parametrize("host", ["site", "app"])
+def test_old_numbers_open_their_steps_and_back_returns(host, page, request):
+    address = request.getfixturevalue(host) + "/learn" * (host == "app")
+    assert sorted(step.number for step in course() if step.number) == list(range(1, 10))
+    page.goto(f"{address}?step=9")
+    expect(panels(page).first).to_contain_text("hidden class VS1: 0 of")
+    page.keyboard.press("PageDown")
+    page.wait_for_url(f"{address}?step=evidence")
+    page.go_back()
+    expect(lesson(page)).to_have_attribute("data-name", "hidden")
+    page.get_by_label("Step").select_option("collapse")
+    page.get_by_role("link", name="Open this in the playground").click()
+    expect(page.get_by_label("Data")).to_have_value("horseshoe")
+
+
+def test_runs_that_fail_to_load_are_named_and_can_be_tried_again(page, site):
+    page.route("**/*.scene", lambda route: route.abort())
+    page.goto(f"{site}?step=umap")
+    expect(page.get_by_role("alert")).to_contain_text("could not be loaded")
+    page.unroute("**/*.scene")
+    click(page, "Try again")
+    expect(panels(page)).to_have_count(2)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 from cpl_core.data.dataset import Samples
 from cpl_core.data.images.files import ImageArray
@@ -31,17 +31,21 @@ def crop_boxes(
             yield part, (left, top, left + CROP, top + CROP)
 
 
-def _degrade(crop: Image.Image, severity: float, rng: np.random.Generator) -> np.ndarray:
-    blurred = crop.filter(ImageFilter.GaussianBlur(4 * severity)).resize((SIDE, SIDE))
+def _degrade(crop: Image.Image, severity: float, rng: np.random.Generator, side: int = SIDE) -> np.ndarray:
+    blurred = crop.filter(ImageFilter.GaussianBlur(4 * severity)).resize((side, side))
     faded = 140 + (np.asarray(blurred) - 140.0) * (1 - 0.5 * severity)
-    return (faded + rng.normal(0, 36 * severity, (SIDE, SIDE, 1))).clip(0, 255).astype(np.uint8)
+    return (faded + rng.normal(0, 36 * severity, (side, side, 1))).clip(0, 255).astype(np.uint8)
+
+
+def _photograph(name: str) -> Image.Image:
+    return Image.open(Path(__file__).with_name("files") / f"{name}.png").convert("RGB")
 
 
 def read(spec: DataSpec) -> Samples:
     rng = np.random.default_rng(0)
     crops, rows = [], []
     for name in PHOTOGRAPHS:
-        photograph = Image.open(Path(__file__).with_name("files") / f"{name}.png").convert("RGB")
+        photograph = _photograph(name)
         for index, (part, box) in enumerate(crop_boxes(photograph.size, rng)):
             grade = index % len(CLASSES)
             # Neighbouring grades overlap a little, as real ones do.
@@ -58,3 +62,13 @@ def read(spec: DataSpec) -> Samples:
         parts=np.array(parts),
         credit="Crops of CC0 photographs from scikit-image, degraded by degrees. The labels are computed.",
     )
+
+
+def graded_series(side: int = 128) -> dict[str, list[Image.Image]]:
+    """By class, three whole photographs at its degree of damage, large enough to look at."""
+    rng, series = np.random.default_rng(0), {name: list[Image.Image]() for name in CLASSES}
+    for name in PHOTOGRAPHS[:3]:
+        square = ImageOps.fit(_photograph(name), (side, side))
+        for grade, pictures in enumerate(series.values()):
+            pictures.append(Image.fromarray(_degrade(square, grade / len(CLASSES), rng, side)))
+    return series

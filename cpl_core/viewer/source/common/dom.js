@@ -25,7 +25,7 @@ export function setAttribute(element, name, value) {
 
 /** After the pointer has used a control, Space and the arrows should reach the player, and not that control. @param {HTMLElement} control */
 export function returnKeys(control) {
-  const player = control.closest(".cpl-player");
+  const player = control.closest(".cpl-player, .cpl-playground");
   if (player instanceof HTMLElement) player.focus({ preventScroll: true });
   else control.blur();
 }

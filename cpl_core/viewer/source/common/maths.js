@@ -1,23 +1,10 @@
-// CPL's equations, for what must follow the pointer. A test holds these numbers to cpl_core's.
-
-/** @typedef {{similarity: string, scale: number, target: string, tau: number, alpha: number}} Constants */
+// Equations that the player and the playground share. Tests hold their numbers to cpl_core's.
 
 /** @param {number[]} scores */
-function logSoftmax(scores) {
+export function logSoftmax(scores) {
   const top = Math.max(...scores);
   const logSum = Math.log(scores.reduce((sum, score) => sum + Math.exp(score - top), 0));
   return scores.map((score) => score - top - logSum);
-}
-
-/** log P for a sample, log Q for a proxy. @param {number[]} point @param {number[][]} proxies @param {Constants} constants */
-export function logShares([x, y], proxies, { similarity, scale }) {
-  return logSoftmax(
-    proxies.map(([px, py]) =>
-      similarity === "cosine"
-        ? (scale * (x * px + y * py)) / (Math.max(1e-12, Math.hypot(x, y)) * Math.max(1e-12, Math.hypot(px, py)))
-        : -Math.log1p((x - px) ** 2 + (y - py) ** 2),
-    ),
-  );
 }
 
 /** log U(y). Terms that are the same for every class drop out in the softmax. @param {string} target @param {number} K @param {number} y @param {number} tau */
@@ -34,7 +21,7 @@ export function logTarget(target, K, y, tau) {
 }
 
 /** KL(target ‖ model) of two log-distributions. @param {number[]} target @param {number[]} model */
-function divergence(target, model) {
+export function divergence(target, model) {
   return Math.max(
     0,
     target.reduce((sum, log, k) => sum + Math.exp(log) * (log - model[k]), 0),
@@ -62,23 +49,9 @@ export function countPeaks(p) {
   return peaks;
 }
 
-/** @param {number[]} sample @param {number} y Its true class. @param {number[][]} proxies @param {Constants} constants */
-export function evaluate(sample, y, proxies, constants) {
-  const logP = logShares(sample, proxies, constants);
-  const logQ = logShares(proxies[y], proxies, constants);
-  const logU = logTarget(constants.target, proxies.length, y, constants.tau);
-  const [p, q, u] = [logP, logQ, logU].map((logs) => logs.map(Math.exp));
-  const [basic, unimodal] = [divergence(logQ, logP), divergence(logU, logQ)];
-  const soft = basic + constants.alpha * unimodal;
-  return {
-    p,
-    q,
-    u,
-    basic,
-    unimodal,
-    soft,
-    crossEntropy: -logP[y],
-    peaks: countPeaks(p),
-    predicted: p.findIndex((share) => share > Math.max(...p) - 1e-12),
-  };
+/** The distance from end to end, over the length of the path. 1 is a line. @param {number[][]} chain */
+export function straightness(chain) {
+  const distance = (/** @type {number[]} */ a, /** @type {number[]} */ b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+  const path = chain.slice(1).reduce((sum, point, k) => sum + distance(point, chain[k]), 0);
+  return distance(chain[0], chain[chain.length - 1]) / (path || 1);
 }

@@ -18,7 +18,7 @@ function leadingPart(polygon, lead) {
 }
 
 /** Where each class's score is the highest. Of two classes with the same scores, the lower wins. @param {Surface} surface @param {number[][]} scores Each is its row times (x, y, 1). @param {number[][]} colours */
-function drawRegions({ context, width, height }, scores, colours) {
+export function drawRegions({ context, width, height }, scores, colours) {
   scores.forEach((own, k) => {
     let polygon = [
       [0, 0],
@@ -41,18 +41,6 @@ export function drawNearestRegions(surface, places, colours) {
   drawRegions(
     surface,
     places.map(([x, y]) => [x, y, -(x * x + y * y) / 2]),
-    colours,
-  );
-}
-
-/** By cosine similarity, which is 0 everywhere for a proxy at the origin. @param {Surface} surface @param {number[][]} places @param {number[]} origin @param {number[][]} colours */
-export function drawWedges(surface, places, [left, top], colours) {
-  const directions = places.map(([x, y]) =>
-    [x - left, y - top].map((part) => part / (Math.hypot(x - left, y - top) || 1)),
-  );
-  drawRegions(
-    surface,
-    directions.map(([x, y]) => [x, y, -x * left - y * top]),
     colours,
   );
 }

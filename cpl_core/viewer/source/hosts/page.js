@@ -1,12 +1,10 @@
 // The player in an exported HTML file.
 import { mount } from "../player/mount.js";
-import { gunzip, plotlyLoaded } from "./browser.js";
+import { plotlyLoaded, unpack } from "./browser.js";
 import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js";
 
 const [main, stored] = ["main", "#scene"].map((name) => /** @type {HTMLElement} */ (document.querySelector(name)));
-const scene = await gunzip(
-  new Blob([Uint8Array.from(atob(stored.textContent ?? ""), (letter) => letter.charCodeAt(0))]),
-);
+const scene = await unpack(stored.textContent ?? "");
 const player = mount(main, scene, { ...WINDOW_HOST, plotly: plotlyLoaded, state: addressState() });
 giveWindow(main, player, new AbortController().signal);
 player.onStateChange(writeAddress);

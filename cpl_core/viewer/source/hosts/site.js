@@ -1,24 +1,21 @@
-// The static site. Its address is ?step=3, ?page=sandbox or ?scene=NAME, and then the player's state.
-import { dropdown, el } from "../common/dom.js";
-import { makeLessonBar } from "../lesson/bar.js";
+// The static site. Its address is ?step=NAME, ?page=playground or ?scene=NAME, and after # what is chosen there.
+import { button, dropdown, el } from "../common/dom.js";
+import { Lesson } from "../lesson/lesson.js";
 import { mount } from "../player/mount.js";
-import { Sandbox } from "../sandbox/sandbox.js";
 import { gunzip, plotlyLoaded } from "./browser.js";
-import { addressState, fillWindow, giveWindow, present, WINDOW_HOST, writeAddress } from "./window.js";
+import { pushStep, showLesson, showPlayground, windowPlayground } from "./teaching.js";
+import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js";
 
 /**
- * As cpl_core/exports/site.py writes it. Each step's words are a template in the page.
- * @type {{steps: {title: string, file: string | null}[], scenes: {name: string, file: string}[], palettes: Record<number, number[][]>}}
+ * As cpl_core/exports/site.py writes it.
+ * @type {{steps: import("../lesson/lesson.js").Step[], lessonScenes: Record<string, string>, scenes: {name: string, file: string}[], palettes: Record<number, number[][]>, starts: Record<string, string>}}
  */
 const site = JSON.parse(document.getElementById("site")?.textContent ?? "");
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
-const bar = makeLessonBar(
-  site.steps.map((step) => step.title),
-  (step) => go(`?step=${step}`),
-  present,
-);
-/** @type {Sandbox | undefined} */
-let sandbox;
+/** @type {Map<string, Promise<Uint8Array>>} */
+const lessonScenes = new Map();
+/** @type {import("../playground/playground.js").Playground | undefined} */
+let ground;
 let leaving = new AbortController();
 
 function loadPlotly() {
@@ -33,37 +30,65 @@ function go(query) {
   route();
 }
 
+/** @param {string} file */
+async function fetchScene(file) {
+  const answer = await fetch(file).catch(() => null);
+  const scene =
+    answer?.ok &&
+    (await answer
+      .blob()
+      .then(gunzip)
+      .catch(() => null));
+  if (scene) return scene;
+  const reason =
+    location.protocol === "file:"
+      ? "Open this folder through a web server, such as: python -m http.server"
+      : answer && !answer.ok
+        ? `The server answers ${answer.status}.`
+        : "Check your connection.";
+  throw new Error(`These runs could not be loaded. ${reason}`);
+}
+
+/** One that failed is fetched again. @param {string} name */
+function lessonScene(name) {
+  const scene = lessonScenes.get(name) ?? fetchScene(site.lessonScenes[name]);
+  lessonScenes.set(name, scene);
+  scene.catch(() => lessonScenes.delete(name));
+  return scene;
+}
+
 /** @param {HTMLElement} element @param {string} file @param {AbortSignal} signal */
 async function play(element, file, signal) {
-  const waiting = element.appendChild(el("p", { role: "status" }, "Loading…"));
+  element.replaceChildren(el("p", { role: "status" }, "Loading…"));
   try {
-    const response = await fetch(file, { signal });
-    if (!response.ok) throw new Error(`the server answers ${response.status}`);
-    const scene = await gunzip(await response.blob());
+    const scene = await fetchScene(file);
     if (signal.aborted) return;
-    waiting.remove();
+    element.replaceChildren();
     const player = mount(element, scene, { ...WINDOW_HOST, plotly: loadPlotly, state: addressState() });
     giveWindow(element, player, signal);
     player.onStateChange(writeAddress);
     signal.addEventListener("abort", player.destroy);
   } catch (error) {
-    const advice =
-      location.protocol === "file:"
-        ? "Open this folder through a web server, such as: python -m http.server"
-        : String(error);
-    waiting.textContent = `This scene could not be loaded. ${advice}`;
+    const again = button("Try again", () => play(element, file, signal));
+    element.replaceChildren(
+      el("p", { class: "cpl", role: "alert" }, error instanceof Error ? error.message : "", " ", again),
+    );
   }
 }
 
-/** @param {number} step @param {AbortSignal} signal */
-function showStep(step, signal) {
-  const template = /** @type {HTMLTemplateElement} */ (document.getElementById(`step-${step}`));
-  const [{ file }, body] = [site.steps[step - 1], el("div", { class: "lesson" }, template.content.cloneNode(true))];
-  bar.show(step);
-  // The bar stays where it is, and so keeps the focus.
-  if (bar.element.isConnected) main.lastElementChild?.replaceWith(body);
-  else main.replaceChildren(bar.element, body);
-  if (file) play(body.appendChild(el("div")), file, signal);
+/** Its recorded runs are fetched at once, so that it then needs no network. @param {AbortSignal} signal */
+function openLesson(signal) {
+  const playground = (/** @type {string} */ setup) => `?page=playground#${setup}`;
+  const lesson = new Lesson(site.steps, {
+    ...WINDOW_HOST,
+    palettes: site.palettes,
+    scene: lessonScene,
+    playground,
+    onMove: pushStep,
+  });
+  main.replaceChildren(lesson.root);
+  showLesson(lesson, signal);
+  Object.keys(site.lessonScenes).forEach(lessonScene);
 }
 
 /** @param {string | null} name @param {AbortSignal} signal */
@@ -81,27 +106,26 @@ function showScene(name, signal) {
 }
 
 function route() {
+  const query = new URLSearchParams(location.search);
+  const start = Object.hasOwn(site.starts, query.get("page") ?? "") ? site.starts[query.get("page") ?? ""] : undefined;
+  const page = query.has("scene") ? "runs" : start === undefined ? "learn" : "playground";
   leaving.abort();
-  const [{ signal }, query] = [(leaving = new AbortController()), new URLSearchParams(location.search)];
-  const page = query.has("scene") ? "runs" : query.get("page") === "sandbox" ? "sandbox" : "learn";
+  const { signal } = (leaving = new AbortController());
   for (const link of document.querySelectorAll("header a")) link.ariaCurrent = link.id === page ? "page" : null;
   if (page === "runs") showScene(query.get("scene"), signal);
-  else if (page === "learn")
-    showStep(site.steps[Number(query.get("step")) - 1] ? Number(query.get("step")) : 1, signal);
+  else if (page === "learn") openLesson(signal);
   else {
-    const box = (sandbox ??= new Sandbox(site.palettes, present));
-    main.replaceChildren(box.root);
-    fillWindow(box.root, () => box.restyle(), signal);
+    main.replaceChildren((ground ??= windowPlayground(main, site.palettes)).frame);
+    showPlayground(ground, start ?? "", signal);
   }
 }
 
-for (const link of /** @type {NodeListOf<HTMLAnchorElement>} */ (document.querySelectorAll("header a"))) {
-  link.onclick = (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    go(link.search);
-  };
-}
-document.addEventListener("keydown", bar.pressKey);
+// Links within the site load nothing again.
+document.addEventListener("click", (event) => {
+  const link = event.target instanceof Element && event.target.closest("a");
+  if (!link || !link.getAttribute("href")?.startsWith("?") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(link.search + link.hash);
+});
 window.addEventListener("popstate", route);
 route();

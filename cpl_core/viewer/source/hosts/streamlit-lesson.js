@@ -1,31 +1,24 @@
-// The lesson's bar inside Streamlit.
-import { makeLessonBar } from "../lesson/bar.js";
-import { present } from "./window.js";
+// The lesson inside Streamlit. It gets all its steps at once, so no press of a clicker waits for the server.
+import { Lesson } from "../lesson/lesson.js";
+import { unpack } from "./browser.js";
+import { pushStep, showLesson } from "./teaching.js";
+import { WINDOW_HOST } from "./window.js";
 
-// Streamlit can drop a press that arrives while it draws the last one.
-const RESEND_DELAY = 2000;
-
-/** @param {{data: {titles: string[], step: number}, parentElement: HTMLElement, setTriggerValue: (name: string, value: number) => void}} component */
-export default function mountLessonBar({ data: { titles, step }, parentElement, setTriggerValue }) {
+/** @param {{data: {steps: import("../lesson/lesson.js").Step[], palettes: Record<number, number[][]>, scenes: Record<string, string>}, parentElement: HTMLElement}} component */
+export default function mountLesson({ data: { steps, palettes, scenes }, parentElement }) {
   const page = /** @type {any} */ (window);
-  /** @type {{bar?: ReturnType<typeof makeLessonBar>, wanted: number, timer: number, send: (step: number) => void}} */
-  const kept = (page.cplLesson ??= { wanted: 0, timer: 0 });
-  const ask = (/** @type {number} */ target) => {
-    clearTimeout(kept.timer);
-    if (!kept.bar?.element.isConnected) return;
-    kept.send((kept.wanted = target));
-    kept.timer = setTimeout(() => ask(target), RESEND_DELAY);
+  /** @type {{lesson?: Lesson, listeners?: AbortController}} */
+  const kept = (page.cplLesson ??= {});
+  if (kept.lesson?.root.parentNode === parentElement) return kept.lesson.restyle();
+  const host = {
+    ...WINDOW_HOST,
+    palettes,
+    onMove: pushStep,
+    scene: (/** @type {string} */ name) => unpack(scenes[name]),
   };
-  kept.send = (target) => setTriggerValue("step", target);
-  if (!kept.bar) {
-    const bar = (kept.bar = makeLessonBar(titles, ask, present));
-    document.addEventListener("keydown", bar.pressKey);
-  }
-  if (!kept.bar.element.isConnected || kept.wanted === step) {
-    clearTimeout(kept.timer);
-    kept.wanted = 0;
-  }
-  if (kept.bar.element.parentNode !== parentElement) parentElement.append(kept.bar.element);
-  // An answer to an earlier press must not undo the later ones.
-  kept.bar.show(kept.wanted || step);
+  kept.lesson = new Lesson(steps, { ...host, playground: (setup) => `playground#${setup}` });
+  parentElement.append(kept.lesson.root);
+  kept.listeners?.abort();
+  kept.listeners = new AbortController();
+  showLesson(kept.lesson, kept.listeners.signal);
 }

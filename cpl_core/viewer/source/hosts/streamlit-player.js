@@ -79,7 +79,7 @@ export default function mountPlayer({ data, parentElement, setTriggerValue }) {
   page.tell = setTriggerValue;
   const { header, described } = readHeader(data);
   const { config } = described;
-  // A step of the lesson starts afresh at each visit.
+  // A player with few controls starts afresh at each visit.
   if (config.lesson && !page.kept.get(config.key)?.element.isConnected) forget(config.key);
   const earlier = page.kept.get(config.key);
   const element = earlier?.element ?? el("div", { class: "cpl-streamlit" });

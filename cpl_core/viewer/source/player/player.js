@@ -85,19 +85,20 @@ export class Player {
     store.scene = scene;
     store.filtered.clear();
     store.state.epoch = Math.max(scene.ticks[0], Math.min(store.state.epoch, store.lastEpoch));
-    const { lesson, still } = scene.config;
+    const { lesson, still, tabs } = scene.config;
+    const isBare = tabs?.length === 0;
     const makers = [
       ...(lesson ? [] : [makeToolbar]),
       makeLegend,
       makeStage,
       ...(still ? [] : [makeTransport]),
-      makeCard,
-      makeDeck,
+      ...(isBare ? [] : [makeCard, makeDeck]),
     ];
     const hadFocus = root.matches(":focus-within");
     this.parts = makers.map((make) => make(store));
     root.replaceChildren(...this.parts.map((part) => part.element));
     root.style.setProperty("--runs", String(scene.runs.length));
+    root.classList.toggle("cpl-bare", isBare);
     root.classList.toggle("cpl-crowded", scene.runs.length > 5);
     if (hadFocus) root.focus({ preventScroll: true });
   }

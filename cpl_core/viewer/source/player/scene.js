@@ -6,12 +6,11 @@
  * @property {string[]} [link] In the app: keep the state in the address that names these runs.
  * @property {string} [start] A state to start from, as an address has it.
  * @property {string} [umapHint] How to get the UMAP view here.
- * @property {number} [scaleGroup] So many neighbouring panels share one scale.
- * @property {boolean} [lesson] Few controls, and the arrow keys are left to the lesson.
+ * @property {boolean} [lesson] Few controls.
  * @property {boolean} [still] No clock.
- * @property {boolean} [tauSlider]
+ * @property {boolean} [straightness] Each panel says how straight its proxies lie in its view.
  * @property {boolean} [doubted] The added samples are graded ones whose label is in doubt, and not new ones.
- * @property {string[]} [tabs]
+ * @property {string[]} [tabs] With none, only the layouts are shown.
  * @property {boolean} [explains] The host works out an explanation on request.
  * @property {{pending: boolean, error: string}} [asked] How the last such request stands.
  * @property {Partial<import("./state.js").State>} [initial]
@@ -47,7 +46,6 @@
  * @property {number} recorded
  * @property {number} bestEpoch
  * @property {number} dim
- * @property {number | null} tau
  * @property {boolean} cosine
  * @property {boolean} hasProxies
  * @property {boolean} nearestProxyWins

@@ -41,8 +41,6 @@ export function defaultState() {
     zoom: /** @type {Record<string, number[]>} */ ({}),
     yaw: 0.6,
     pitch: 0.45,
-    // 0 stands for each run's own.
-    tau: 0,
   };
 }
 
@@ -108,7 +106,7 @@ function isSound(name, value, usual) {
   if (name === "depth") return Number.isFinite(value) && value >= 0 && value <= 1;
   if (name === "hidden" || name === "without") return numbers(value);
   if (name === "zoom") return Object.values(value).every((zoom) => numbers(zoom) && zoom.length === 3 && zoom[0] > 0);
-  if (name === "speed" || name === "tau") return Number.isFinite(value) && value > 0;
+  if (name === "speed") return Number.isFinite(value) && value > 0;
   if (["focusClass", "run", "against"].includes(name)) return Number.isInteger(value);
   return typeof value === typeof usual;
 }

@@ -14,8 +14,7 @@ export function pressKey(store, event) {
     Escape: () => store.change({ sample: lesson ? startingState(store.scene).sample : "", lasso: new Set() }),
   };
   if (!still && !target?.closest("button, summary, [type=checkbox]")) actions[" "] = () => store.togglePlay();
-  // In a lesson the arrows change the step, unless the clock's own slider has them.
-  if (!still && (target?.matches("[type=range]") ? target.closest(".cpl-scrubber") : !lesson)) {
+  if (!still && (!target?.matches("[type=range]") || target.closest(".cpl-scrubber"))) {
     actions.ArrowRight = () => store.step(1);
     actions.ArrowLeft = () => store.step(-1);
     actions.Home = () => store.seek(store.scene.ticks[0]);

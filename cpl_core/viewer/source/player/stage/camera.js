@@ -43,15 +43,6 @@ export function boxAt({ boxes }, { low, high, share }, locked) {
   return locked ? unionBox(boxes) : boxes[low].map((edge, side) => edge + share * (boxes[high][side] - edge));
 }
 
-/** Around its own centre, until each of the others would fit in it. @param {number[]} box @param {number[][]} others */
-export function widened(box, others) {
-  return box.map((_, side) => {
-    const axis = side % 3;
-    const span = Math.max(...others.map((other) => other[axis + 3] - other[axis]));
-    return (box[axis] + box[axis + 3] + (side < 3 ? -span : span)) / 2;
-  });
-}
-
 /**
  * @param {number[]} box @param {State} state @param {boolean} inSpace
  * @param {number[]} zoom @param {{width: number, height: number}} size @param {number} markScale

@@ -1,9 +1,10 @@
 // One run's layout.
-import { aimCamera, boxAt, pathOf, pictureOf, project, widened } from "./camera.js";
+import { aimCamera, boxAt, pathOf, pictureOf, project } from "./camera.js";
 import { faithfulness, hiddenCaption, layerFaithfulness, scoreCaption, statusCaption } from "./captions.js";
 import { layersAt } from "../clock.js";
 import { colourScheme } from "../colouring.js";
-import { el, setAttribute, setText } from "../../common/dom.js";
+import { el, fixed, setAttribute, setText } from "../../common/dom.js";
+import { straightness } from "../../common/maths.js";
 import { Dots } from "../../drawing/dots.js";
 import {
   drawCompass,
@@ -64,8 +65,6 @@ export class Panel {
     this.surface.element.append(this.missing);
     this.surface.canvas.setAttribute("aria-label", `The layout of ${run.title}`);
     const [head, foot] = [el("div", {}, runLabel(run), this.status), el("div", {}, this.score, this.found, this.faith)];
-    /** Those that share this panel's scale, itself included. @type {Panel[]} */
-    this.peers = [this];
     this.element = el("section", { class: "cpl-panel", "aria-label": run.title }, head, this.surface.element, foot);
   }
 
@@ -88,14 +87,6 @@ export class Panel {
     return store.isDeep(run) ? layersAt(run.layers?.names.length ?? 0, store.state.depth) : store.frame(run);
   }
 
-  /** Its own box, as large as the largest of its peers'. */
-  bounds() {
-    const { store } = this;
-    const boxOf = (/** @type {Panel} */ panel) =>
-      panel.picture ? [boxAt(panel.picture, panel.frame, store.state.lock)] : [];
-    return widened(boxOf(this)[0], this.peers.flatMap(boxOf));
-  }
-
   draw() {
     const { store, run, surface, view } = this;
     const [{ frame }, { low: snapshot }, isDeep] = [this, store.frame(run), store.isDeep(run)];
@@ -113,11 +104,13 @@ export class Panel {
       this.proxyPlaces = [];
       return;
     }
-    const camera = aimCamera(this.bounds(), store.state, view === "space", this.zoom, surface, store.theme.scale);
+    const box = boxAt(picture, frame, store.state.lock);
+    const camera = aimCamera(box, store.state, view === "space", this.zoom, surface, store.theme.scale);
     project(picture.points, picture.stride, run.N, frame, camera, this.pixels);
     const heads = project(picture.proxies, picture.stride, run.K, frame, camera, new Float32Array(2 * run.K));
     this.proxyPlaces = run.samples.classes.map((_, k) => [heads[2 * k], heads[2 * k + 1]]);
-    if (!store.state.playing) setAttribute(this.element, "data-scale", camera.scale.toPrecision(2));
+    if (store.scene.config.straightness)
+      setText(this.score, `straightness ${fixed(straightness(this.proxyPlaces), 2)}`);
     this.drawSamples(snapshot);
     if (isDeep) this.drawInputPlane(1 - frame.low - frame.share, camera);
     else this.drawFeatureSpace(snapshot, camera);
@@ -199,7 +192,7 @@ export class Panel {
     for (const key of new Set([state.sample, store.hover])) {
       const index = samples.places.get(key);
       if (index === undefined) continue;
-      trail(pathOf(picture.points, picture, run.N, index, camera), placeOf(index), css(theme.accent, 0.9));
+      trail(pathOf(picture.points, picture, run.N, index, camera), placeOf(index), css(theme.ink, 0.8));
       drawRing(
         context,
         theme,

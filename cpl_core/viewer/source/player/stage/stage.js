@@ -16,11 +16,7 @@ export function makeStage(store) {
     const namesakes = runs.slice(0, place).filter((other) => other.method === run.method).length;
     return new Panel(store, run, `${run.method}.${namesakes}`);
   });
-  const group = store.scene.config.scaleGroup ?? 1;
-  panels.forEach((panel, place) => {
-    panel.peers = panels.slice(place - (place % group), place - (place % group) + group);
-    listenToPointer(panel);
-  });
+  panels.forEach(listenToPointer);
   const element = el("div", { class: "cpl-stage" }, ...panels.map((panel) => panel.element));
   new ResizeObserver(([{ contentRect: room }]) => {
     const sideIn = (/** @type {number} */ rows) =>

@@ -5,7 +5,6 @@ import { makeConfusion } from "./confusion.js";
 import { makeCurves } from "./curves.js";
 import { makeDistributions } from "./distributions.js";
 import { makeErrors } from "./errors.js";
-import { makeFormula } from "./formula.js";
 import { makePair } from "./pair.js";
 import { makeRuler } from "./ruler.js";
 import { makeSelection } from "./selection.js";
@@ -29,7 +28,6 @@ const TABS = {
   layout: ["Diagnostics", (store) => makeCurves(store, "layout")],
   classes: ["All classes", makeClassMaps],
   settings: ["Settings", makeSettings],
-  formula: ["The formula", makeFormula],
 };
 // In the whole player, these wait in a list.
 const LISTED = ["metrics", "loss", "layout", "classes", "settings"];
@@ -37,15 +35,13 @@ const LISTED = ["metrics", "loss", "layout", "classes", "settings"];
 /** @param {import("../scene.js").Scene} scene */
 function tabsOf({ runs, sampleSets }) {
   const canBeRead = sampleSets.some(({ blocks: [block] }) => block.tile || block.is_prose);
-  return Object.keys(TABS).filter(
-    (name) => ({ formula: false, ruler: canBeRead, pair: runs.length > 1 })[name] ?? true,
-  );
+  return Object.keys(TABS).filter((name) => ({ ruler: canBeRead, pair: runs.length > 1 })[name] ?? true);
 }
 
 /** @param {Store} store @returns {Part} */
 export function makeDeck(store) {
   const { tabs } = store.scene.config;
-  const [names, listed] = tabs ? [tabs, []] : [tabsOf(store.scene), LISTED];
+  const [names, listed] = tabs ? [tabs.filter((tab) => tab in TABS), []] : [tabsOf(store.scene), LISTED];
   const handles = names
     .filter((tab) => !listed.includes(tab))
     .map((tab) => ({ tab, element: button(TABS[tab][0], () => store.change({ tab }), { role: "tab" }) }));

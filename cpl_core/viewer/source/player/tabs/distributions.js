@@ -1,8 +1,7 @@
 // P against Q in each run, for a sample or for a class's mean.
 import { Axes, classAxis } from "../../drawing/axes.js";
 import { drawDistributions } from "../../drawing/bars.js";
-import { changeDetector, el, fixed, setText, slider } from "../../common/dom.js";
-import { logTarget } from "../../common/maths.js";
+import { changeDetector, el, fixed, setText } from "../../common/dom.js";
 import { runLabel } from "../stage/panel.js";
 import { chances, classTables } from "../readings.js";
 
@@ -26,13 +25,6 @@ function distributionsAt(store, run, snapshot, index) {
   return { label, q, text, p: chances(store, run, "p", snapshot * N + index) };
 }
 
-/** @param {Store} store @param {Run} run @param {number} label */
-function targetOf(store, run, label) {
-  if (!run.arrays.u) return null;
-  if (!store.scene.config.tauSlider || !store.state.tau) return chances(store, run, "u", label);
-  return logTarget(run.method.split("-")[1], run.K, label, store.state.tau).map(Math.exp);
-}
-
 /** P and Q as numbers: of all classes if there is room, and else of the true one and of P's highest. @param {Run} run @param {{p: number[], q: number[], label: number}} shown @param {number} room In letters. */
 function figuresOf({ K, samples }, { p, q, label }, room) {
   const rows = Object.entries({ P: p, Q: q }).filter(([, values]) => values.length);
@@ -53,16 +45,14 @@ function figuresOf({ K, samples }, { p, q, label }, room) {
   return el("table", { "aria-label": "P and Q" }, ...lines);
 }
 
-/** @param {Store} store @param {Run} run */
-function remarkOn(store, run) {
-  if (store.scene.config.tauSlider && run.tau)
-    return `U at τ = ${fixed(store.state.tau || run.tau, 2)}${store.state.tau ? "" : ", as trained"}`;
+/** @param {Run} run */
+function remarkOn(run) {
   return run.method === "hard-semicircular" ? "this Q never changes" : run.hasProxies ? "" : "Q is of the class means";
 }
 
 /** @param {Store} store @returns {Tab} */
 export function makeDistributions(store) {
-  const { runs, config } = store.scene;
+  const { runs } = store.scene;
   // With many classes every probability is small, and an axis up to 1 would flatten the bars.
   const tops = runs.map(({ K, arrays }) => {
     const highest = store.scene.chance[Math.min(...[arrays.p, arrays.q, arrays.u ?? arrays.q].map(leastOf))];
@@ -86,13 +76,11 @@ export function makeDistributions(store) {
   const [remarks, figures] = [runs.map(() => el("div", { class: "cpl-faint" })), runs.map(() => el("div"))];
   const heads = runs.map((run, place) => el("div", {}, runLabel(run), readouts[place], remarks[place]));
   const figuresChanged = runs.map(changeDetector);
-  const tau = slider("τ", [0.02, 1, 0.01], (value) => store.change({ tau: value }));
   const key = (/** @type {string} */ kind, /** @type {string} */ text) =>
     el("span", {}, el("i", { class: `cpl-key-${kind}` }), text);
   const hint = el(
     "div",
     { class: "cpl-bar" },
-    ...(config.tauSlider ? [el("output", {}, "τ"), tau] : []),
     key("p", "P, sample to proxies"),
     key("q", "Q, proxy to proxies"),
     ...(runs.some((run) => run.arrays.u) ? [key("u", "U, target")] : []),
@@ -107,11 +95,10 @@ export function makeDistributions(store) {
       el("div", { class: "cpl-columns cpl-figures" }, ...figures),
     ),
     draw() {
-      tau.valueAsNumber = store.state.tau || runs[0].tau || 0;
       if (!axes.begin()) return;
       runs.forEach((run, place) => {
         const index = run.samples.places.get(store.focus);
-        setText(remarks[place], remarkOn(store, run));
+        setText(remarks[place], remarkOn(run));
         if (store.focus && index === undefined) {
           figuresChanged[place]("", 0);
           figures[place].replaceChildren();
@@ -122,7 +109,11 @@ export function makeDistributions(store) {
         const after = share ? distributionsAt(store, run, high, index) : before;
         const between = (/** @type {"p" | "q"} */ name) =>
           before[name].map((value, k) => value + share * (after[name][k] - value));
-        const shown = { p: between("p"), q: between("q"), u: targetOf(store, run, before.label) };
+        const shown = {
+          p: between("p"),
+          q: between("q"),
+          u: run.arrays.u ? chances(store, run, "u", before.label) : null,
+        };
         drawDistributions(
           axes.surface.context,
           store.theme,

@@ -1,0 +1,145 @@
+"""The lesson's pictures that stand still, as HTML, so that they can be read at any width."""
+
+import base64
+import io
+from collections.abc import Iterable, Sequence
+from html import escape
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from cpl_core.analysis import comparisons, tables
+from cpl_core.analysis.reports import condition_titles
+from cpl_core.analysis.scores import comparison_scores
+from cpl_core.data.builtin.photos import graded_series
+from cpl_core.data.splits import TEST
+from cpl_core.methods.catalog import method_title
+from cpl_core.viewer.lesson.evidence import Moment, measured
+from cpl_core.viewer.lesson.verdict import classic_ranks, differences_in
+from cpl_core.viewer.palette import VERDICT_COLOURS, class_colours
+
+_SHOWN_METHODS = (
+    "upl-euclidean",
+    "hard-linear",
+    "spaced-linear",
+    "hard-semicircular",
+    "soft-binomial-euclidean",
+    "classification",
+    "sord",
+    "coral",
+    "regression",
+)
+# A gain in MAE of this size has the full colour.
+_LARGE_GAIN = 0.12
+
+
+def _table(
+    caption: str, heads: Iterable[str], rows: Iterable[tuple[str, Iterable[str]]], kind: str = ""
+) -> str:
+    """A row's cells are HTML already."""
+    head = "".join(f'<th scope="col">{escape(name)}</th>' for name in heads)
+    body = "".join(f'<tr><th scope="row">{escape(name)}</th>{"".join(cells)}</tr>' for name, cells in rows)
+    return f'<table class="{kind}"><caption>{caption}</caption><thead><tr><td></td>{head}</tr></thead>{body}</table>'
+
+
+def _shaded(text: object, colour: str, strength: float, kind: str = "") -> str:
+    shade = f"color-mix(in srgb, {colour} {60 * min(1, strength):.0f}%, transparent)"
+    return f'<td class="{kind}" style="background: {shade}">{text}</td>'
+
+
+def _image(picture: Image.Image, name: str) -> str:
+    picture.save(file := io.BytesIO(), "JPEG", quality=60)
+    return f'<img alt="{name}" src="data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}">'
+
+
+def gallery() -> str:
+    series = graded_series()
+    columns = [
+        f'<div><strong style="border-color: #{bytes(colour).hex()}">{grade} · {name}</strong>'
+        f"{''.join(_image(picture, name) for picture in pictures)}</div>"
+        for grade, ((name, pictures), colour) in enumerate(
+            zip(series.items(), class_colours(len(series)), strict=True)
+        )
+    ]
+    return f'<div class="cpl-gallery">{"".join(columns)}</div>'
+
+
+def _confusion(title: str, moment: Moment) -> str:
+    tracked, count = moment.view.run.tracked, len(moment.view.run.info.classes)
+    counts, inside = np.zeros((count, count), int), tracked.parts == TEST
+    np.add.at(counts, (tracked.labels[inside], moment.view.arrays["predicted"][moment.position][inside]), 1)
+    rows = [
+        (str(grade), [_shaded(own or "", "#8a8f98", own / row.sum()) for own in row])
+        for grade, row in enumerate(counts)
+    ]
+    mae = f'<span class="cpl-after">, MAE {moment.measure("mae"):.2f}</span>'
+    caption = f"{title}: {moment.measure('accuracy'):.0%} right{mae}"
+    return _table(caption, map(str, range(count)), rows)
+
+
+def confusions(moments: Sequence[Moment]) -> str:
+    both = "".join(
+        _confusion(f"Predictor {name}", moment) for name, moment in zip("AB", moments, strict=True)
+    )
+    key = "Each cell counts test samples. Its row is their true grade, and its column the predicted one."
+    return f'<div class="cpl-matrices">{both}</div><p class="cpl-faint">{key}</p>'
+
+
+def _with_verdict(row: pd.Series) -> str:
+    is_clear = row["verdict"] in ("better", "worse")
+    text = tables.figure_text(row["mae"], "mae") + f" ({row['verdict']})" * is_clear
+    return _shaded(text, VERDICT_COLOURS.get(row["verdict"], "transparent"), is_clear, "cpl-after")
+
+
+def scores() -> str:
+    ranks, (wine,), (leaves,) = classic_ranks(), differences_in("wine"), differences_in("bracol-frozen")
+    heads = [f"{len(ranks)} tables: mean rank of {ranks.shape[1]}", "Red wine: MAE", "Coffee leaves: MAE"]
+    rows = [
+        (
+            method_title(method),
+            [
+                f'<td class="cpl-after">{ranks[method].mean():.1f}</td>',
+                *(_with_verdict(table.loc[method]) for table in (wine, leaves)),
+                f'<td class="cpl-after">{leaves["unimodal"][method]:.0%}</td>',
+            ],
+        )
+        for method in _SHOWN_METHODS
+    ]
+    key = "A lower rank or MAE is better. An MAE is coloured only if it differs from UPL's by more than the noise."
+    table = _table("Every method tuned alike", [*heads, "Coffee leaves: one peak"], rows, "cpl-scores")
+    return f'{table}<p class="cpl-faint">{key}</p>'
+
+
+def gains() -> str:
+    comparison = measured("map")
+    found = comparisons.gains(every := comparison_scores(comparison), comparison.info.folds, "control")
+    text = tables.gains_text(found, condition_titles(comparison, every)).set_index("Method")
+    rows = [
+        (
+            str(name),
+            [
+                _shaded(
+                    cell,
+                    VERDICT_COLOURS["better" if gain > 0 else "worse"],
+                    abs(gain) / _LARGE_GAIN,
+                    "cpl-after",
+                )
+                for cell, gain in zip(cells, values, strict=True)
+            ],
+        )
+        for (name, cells), values in zip(
+            text.iterrows(), comparisons.gain_grid(found, "gain").to_numpy(), strict=True
+        )
+    ]
+    key = "The mean over three small tables. Blue is a gain, orange a loss, and * marks one beyond the noise."
+    table = _table("The MAE that each gains over free proxies", text.columns, rows, "cpl-scores")
+    return f'{table}<p class="cpl-faint">{key}</p>'
+
+
+def challenge_links(tasks: dict[str, str]) -> str:
+    """The browser fills in each address, which differs between the app and the site."""
+    items = "".join(
+        f'<li><a data-setup="challenge={name}">{escape(task)}</a></li>' for name, task in tasks.items()
+    )
+    return f"<ol>{items}</ol>"

@@ -1,0 +1,106 @@
+// A step's picture: a network that trains, a recorded run, or a table that Python has written.
+import { button, el, fixed } from "../common/dom.js";
+import { straightness } from "../common/maths.js";
+import { mount } from "../player/mount.js";
+import { Playground } from "../playground/playground.js";
+
+/**
+ * @import {LessonHost, Step} from "./lesson.js"
+ *
+ * @typedef {object} Picture
+ * @property {() => void} reveal Starts to show the answer.
+ * @property {() => void} finish Shows all of it at once.
+ * @property {() => boolean} isDone Whether the picture now shows what the answer says.
+ * @property {() => void} [toggle]
+ * @property {(mark: string) => void} [light]
+ * @property {() => string} [lit]
+ * @property {(name: string) => string} [reading] One of the answer's numbers, such as a.accuracy.
+ * @property {() => void} [restyle]
+ * @property {() => void} [destroy]
+ */
+
+/** @param {Playground} ground @param {string} name */
+function readingOf({ session }, name) {
+  const [side, measure] = name.split(".");
+  const place = Number(side === "b");
+  const [measures, percent] = [session.measures[place], (/** @type {number} */ share) => `${fixed(100 * share, 0)}%`];
+  /** @type {Record<string, () => string>} */
+  const readings = {
+    accuracy: () => percent(measures.accuracy),
+    mae: () => fixed(measures.mae, 2),
+    onePeak: () => percent(measures.onePeak),
+    severalPeaks: () => percent(1 - measures.onePeak),
+    spots: () => String(session.spots(place)),
+    straightness: () => fixed(straightness(session.learners[place].head.proxies), 2),
+  };
+  return readings[measure]();
+}
+
+/** @param {HTMLElement} element @param {NonNullable<Step["figure"]>} described @param {LessonHost} host @param {() => void} onChange @returns {Picture} */
+function livePicture(element, described, { palettes, save }, onChange) {
+  const figure = { ...described };
+  const ground = new Playground(element, { palettes, save, onFrame: onChange }, figure.setup, figure);
+  const uncover = () => {
+    figure.shows = [...described.shows, ...described.reveals];
+    if (described.ring_ends_at) ground.change({ point: described.ring_ends_at });
+    ground.arrangement = "";
+    ground.redraw();
+  };
+  return {
+    reveal() {
+      uncover();
+      if (figure.steps && !ground.running && ground.session.steps < figure.steps) ground.toggle();
+    },
+    finish() {
+      uncover();
+      if (figure.steps) ground.advance(figure.steps);
+    },
+    isDone: () => ground.session.steps === (figure.steps ?? 0),
+    toggle: figure.steps ? () => ground.toggle() : undefined,
+    light: (mark) => ground.light(mark),
+    lit: () => ground.lit,
+    reading: (name) => readingOf(ground, name),
+    restyle: () => ground.restyle(),
+  };
+}
+
+/** @param {HTMLElement} element @param {NonNullable<Step["scene"]>} scene @param {LessonHost} host @param {() => void} onChange @returns {Picture} */
+function recordedPicture(element, { name, last }, host, onChange) {
+  /** @type {import("../player/mount.js").Mounted | undefined} */
+  let player;
+  let [state, isGone] = ["", false];
+  const show = (/** @type {string} */ wanted) => player?.update({ state: (state = wanted) }) ?? (state = wanted);
+  const load = async () => {
+    element.replaceChildren(el("p", { role: "status" }, "Loading…"));
+    try {
+      const bytes = await host.scene(name);
+      if (isGone) return;
+      element.replaceChildren();
+      player = mount(element, bytes, { state, save: host.save, plotly: () => Promise.resolve(null), embedded: true });
+      player.onStateChange(onChange);
+    } catch (error) {
+      element.replaceChildren(
+        el("p", { role: "alert" }, error instanceof Error ? error.message : "", " ", button("Try again", load)),
+      );
+    }
+  };
+  load();
+  return {
+    reveal: () => void show("playing=true"),
+    finish: () => void show(`epoch=${last}`),
+    isDone: () => Number(new URLSearchParams(player?.state()).get("epoch")) === last,
+    toggle: () => player?.togglePlay(),
+    restyle: () => player?.update(),
+    destroy: () => void ((isGone = true), player?.destroy()),
+  };
+}
+
+/** @param {HTMLElement} element @param {Step} step @param {LessonHost} host @param {() => void} onChange @returns {Picture} */
+export function makePicture(element, step, host, onChange) {
+  if (step.figure) return livePicture(element, step.figure, host, onChange);
+  if (step.scene) return recordedPicture(element, step.scene, host, onChange);
+  element.innerHTML = step.html;
+  for (const link of element.querySelectorAll("a")) link.href = host.playground(link.dataset.setup ?? "");
+  const uncover = () => element.classList.add("cpl-revealed");
+  return { reveal: uncover, finish: uncover, isDone: () => true };
+}

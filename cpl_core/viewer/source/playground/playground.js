@@ -1,0 +1,264 @@
+// The playground: a small network that trains in the page. The lesson's live figures are the same, with parts left out.
+import { el, isTyping } from "../common/dom.js";
+import { readTheme } from "../common/theme.js";
+import { challengeOf, CHECKED_STEPS, isFree, setupOf } from "./challenges.js";
+import { makeBar } from "./controls/bar.js";
+import { makeChallenge } from "./controls/challenge.js";
+import { ChosenFile } from "./controls/file.js";
+import { makeSettings } from "./controls/settings.js";
+import { Session } from "./session.js";
+import { readSetup, setupText } from "./setup.js";
+import { makeCurves } from "./views/curves.js";
+import { makePanel } from "./views/panel.js";
+
+/**
+ * @import {Setup, Side} from "./setup.js"
+ *
+ * @typedef {object} Host
+ * @property {Record<number, number[][]>} palettes By the number of grades.
+ * @property {(name: string, file: Blob) => void} save
+ * @property {(on: boolean) => void} [present]
+ * @property {(setup: string) => string} [link] The whole address of a set-up.
+ * @property {(setup: string) => void} [onSetup]
+ * @property {() => void} [onFrame]
+ *
+ * @typedef {object} Figure
+ * @property {string} setup
+ * @property {string[]} shows Of input, features, bars, regions, proxies, ring, stripes, q, u, loss, pull and score.
+ * @property {number} [panels]
+ * @property {string[]} [titles]
+ * @property {string[]} [controls] The constants that have one, and "pins" if the proxies can be dragged.
+ * @property {number} [steps] Where training stops. Without it there is no Train button.
+ */
+
+// A frame trains for no longer, so that a slow device takes fewer steps and still moves smoothly.
+const TRAINING_MILLISECONDS = 9;
+const CHECKING_SPEED = 1000;
+// Browsers refuse a page that rewrites its address too often.
+const REPORT_DELAY = 250;
+
+export class Playground {
+  /** @param {HTMLElement} element @param {Host} host @param {string} text A set-up, as an address has it. @param {Figure} [figure] */
+  constructor(element, host, text, figure) {
+    this.host = host;
+    this.figure = figure;
+    const testId = figure ? "cpl-figure" : "cpl-playground";
+    this.root = el("div", {
+      class: "cpl cpl-playground",
+      role: "group",
+      "aria-label": figure ? "Figure" : "Playground",
+      tabindex: "-1",
+      "data-testid": testId,
+    });
+    this.frame = el("div", { class: "cpl-frame" }, this.root);
+    element.append(this.frame);
+    this.theme = readTheme(this.root);
+    this.file = new ChosenFile(this);
+    this.session = new Session(readSetup(""), null, 0);
+    this.parts = /** @type {import("../player/store.js").Part[]} */ ([]);
+    this.arrangement = "";
+    this.running = false;
+    this.isChecking = false;
+    this.hasStepped = false;
+    this.verdict = /** @type {[string, boolean][] | null} */ (null);
+    this.brush = 0;
+    // The mark that is pointed at, or whose symbol is.
+    this.lit = "";
+    // The steps that are due, and when that was counted.
+    this.owed = 0;
+    this.lastTime = 0;
+    this.frameRequest = 0;
+    this.reportTimer = 0;
+    this.open(text);
+    if (figure) return;
+    this.root.onkeydown = (event) => this.pressKey(event);
+    this.root.ondragover = (event) => event.preventDefault();
+    this.root.ondrop = (event) => {
+      event.preventDefault();
+      if (isFree(this.setup, "data") && this.setup.network) this.file.open(event.dataTransfer?.files[0]);
+    };
+  }
+
+  get setup() {
+    return this.session.setup;
+  }
+
+  get palette() {
+    return this.host.palettes[this.session.K];
+  }
+
+  get canDraw() {
+    return this.figure ? Boolean(this.figure.controls?.includes("pins")) : isFree(this.setup, "pins");
+  }
+
+  get showsPull() {
+    return this.shows("pull") && (!this.setup.network || (this.hasStepped && !this.running));
+  }
+
+  /** @param {string} part */
+  shows(part) {
+    return (
+      this.figure?.shows.includes(part) ??
+      (part !== "stripes" || !this.setup.network || this.hasStepped || this.session.steps > 0)
+    );
+  }
+
+  /** @param {Setup} setup */
+  start(setup) {
+    const count = this.figure ? (this.figure.panels ?? 1) : setup.network && !setup.challenge ? 2 : 1;
+    this.session = new Session(setup, this.file.data, count);
+    this.isChecking = this.hasStepped = false;
+    this.redraw();
+  }
+
+  /** @param {string} text */
+  open(text) {
+    [this.running, this.verdict] = [false, null];
+    this.start(setupOf(text));
+    if (this.setup.check) this.check();
+  }
+
+  /** @param {Partial<Setup>} patch */
+  change(patch) {
+    const touchesTraining = Object.keys(patch).some((name) => name !== "point" && name !== "speed");
+    const setup = { ...this.setup, ...patch, ...(touchesTraining && { check: false }) };
+    if (touchesTraining && this.isChecking) this.running = this.isChecking = false;
+    if (touchesTraining) this.verdict = null;
+    const isFinished = this.session.steps === this.figure?.steps;
+    if (!touchesTraining) Object.assign(this.session, { setup }, patch.point && { point: patch.point });
+    else if (setup.network !== this.setup.network || isFinished) this.start(setup);
+    else this.session = this.session.changed(setup, this.file.data);
+    // What a figure's text says of its end is then said of the new constants.
+    if (touchesTraining && isFinished) this.running = true;
+    if (this.brush >= this.session.K) this.brush = 0;
+    this.report();
+    this.redraw();
+  }
+
+  /** @param {number} place @param {Partial<Side>} patch */
+  changeSide(place, patch) {
+    const side = this.session.sides[place];
+    this.change({ [side]: { ...this.setup[side], ...patch } });
+  }
+
+  /** @param {string} name Or "". */
+  takeChallenge(name) {
+    this.open(name ? `challenge=${name}` : setupText({ ...this.setup, challenge: "" }));
+    this.report();
+  }
+
+  check() {
+    this.start({ ...this.setup, check: true });
+    [this.running, this.isChecking, this.verdict] = [true, true, null];
+    this.report();
+  }
+
+  reset() {
+    this.running = false;
+    this.start(this.setup);
+  }
+
+  /** A figure that has ended starts again. */
+  toggle() {
+    if (this.session.steps === this.figure?.steps) this.start(this.setup);
+    [this.running, this.hasStepped] = [!this.running && this.session.canTrain, false];
+    this.session.record();
+    this.redraw();
+  }
+
+  stepOnce() {
+    [this.running, this.hasStepped] = [false, true];
+    this.advance(1);
+    this.session.record();
+    this.redraw();
+  }
+
+  /** A figure's or a check's last step stops it. @param {number} count */
+  advance(count) {
+    const { session } = this;
+    const last = this.isChecking ? CHECKED_STEPS : (this.figure?.steps ?? Infinity);
+    session.advance(Math.min(count, last - session.steps));
+    if (session.steps < last && session.canTrain) return;
+    session.record();
+    if (this.isChecking) this.verdict = challengeOf(this.setup)?.judge(session) ?? null;
+    this.running = this.isChecking = false;
+    this.redraw();
+  }
+
+  /** Only a figure has symbols to share this with. @param {string} mark */
+  light(mark) {
+    if (!this.figure || mark === this.lit) return;
+    this.lit = mark;
+    this.redraw();
+  }
+
+  /** @param {KeyboardEvent} event */
+  pressKey(event) {
+    const onControl = event.target instanceof Element && event.target.closest("button, [type=checkbox], dialog");
+    if (event.key !== " " || isTyping(event) || onControl) return;
+    event.preventDefault();
+    event.stopPropagation();
+    this.toggle();
+  }
+
+  restyle() {
+    const theme = readTheme(this.root);
+    if (JSON.stringify(theme) !== JSON.stringify(this.theme)) this.theme = theme;
+    this.redraw();
+  }
+
+  report() {
+    this.reportTimer ||= setTimeout(() => {
+      this.reportTimer = 0;
+      if (this.root.isConnected) this.host.onSetup?.(setupText(this.setup));
+    }, REPORT_DELAY);
+  }
+
+  redraw() {
+    this.frameRequest ||= requestAnimationFrame((time) => this.drawFrame(time));
+  }
+
+  arrange() {
+    const [{ session, setup, figure, root }, challenge] = [this, challengeOf(this.setup)];
+    const [panels, focused] = [session.sides.map((_, place) => makePanel(this, place)), root.matches(":focus-within")];
+    const holder = el("div", { class: "cpl-sides" }, ...panels.map((panel) => panel.element));
+    const around = figure
+      ? figure.steps
+        ? [makeBar(this)]
+        : []
+      : [
+          makeBar(this),
+          ...(challenge ? [makeChallenge(this, challenge)] : []),
+          ...(setup.network ? [makeCurves(this)] : []),
+          makeSettings(this),
+        ];
+    this.parts = [...around, ...panels];
+    root.replaceChildren(...around.map((part) => part.element), holder);
+    root.classList.toggle("cpl-figure", Boolean(figure));
+    root.classList.toggle("cpl-single", panels.length === 1);
+    if (focused) root.focus({ preventScroll: true });
+  }
+
+  /** @param {number} time In milliseconds. */
+  drawFrame(time) {
+    this.frameRequest = 0;
+    if (!this.root.isConnected) return void (this.lastTime = 0);
+    if (this.running) {
+      const speed = this.isChecking ? CHECKING_SPEED : this.setup.speed;
+      // After a stall it goes on from where it was, instead of leaping.
+      this.owed = Math.min(1 + speed / 5, this.owed + (this.lastTime && (speed * (time - this.lastTime)) / 1000));
+      for (
+        const began = performance.now();
+        this.running && this.owed >= 1 && performance.now() - began < TRAINING_MILLISECONDS;
+        this.owed--
+      )
+        this.advance(1);
+      this.redraw();
+    }
+    this.lastTime = this.running ? time : 0;
+    if (this.arrangement !== (this.arrangement = String([this.setup.network, this.setup.challenge]))) this.arrange();
+    for (const part of this.parts) part.draw();
+    Object.assign(this.root.dataset, { step: this.session.steps, accuracy: this.session.measures[0]?.accuracy ?? 0 });
+    this.host.onFrame?.();
+  }
+}

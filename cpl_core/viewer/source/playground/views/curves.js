@@ -1,0 +1,63 @@
+// Both methods' curves over the steps.
+import { changeDetector, el } from "../../common/dom.js";
+import { css } from "../../common/theme.js";
+import { haloText, stroke, tracePath } from "../../drawing/marks.js";
+import { Surface } from "../../drawing/surface.js";
+
+/** @import {Playground} from "../playground.js" @import {Part} from "../../player/store.js" */
+
+/** @type {["accuracy" | "mae" | "onePeak" | "loss", string][]} */
+const CURVES = [
+  ["accuracy", "Held out: right"],
+  ["mae", "Held out: MAE"],
+  ["onePeak", "Held out: one peak"],
+  ["loss", "Training loss"],
+];
+const SHORTEST_AXIS = 300;
+
+/** @param {Playground} ground @param {Surface} surface @param {(typeof CURVES)[number][0]} name */
+function drawCurve({ session, theme }, surface, name) {
+  const [{ history, steps }, { context, width, height }] = [session, surface];
+  const isShare = name === "accuracy" || name === "onePeak";
+  const values = history.flatMap(({ measures }) => measures.map((own) => own[name])).filter(Number.isFinite);
+  const [top, last] = [isShare ? 1 : Math.ceil(Math.max(1, ...values)), Math.max(SHORTEST_AXIS, steps)];
+  const [left, pad] = [34 * theme.scale, 7 * theme.scale];
+  const down = (/** @type {number} */ value) => height - pad - (value / top) * (height - 2 * pad);
+  for (const level of [0, top]) {
+    context.fillStyle = css(theme.ink, 0.12);
+    context.fillRect(left, down(level), width, 1);
+    haloText(context, theme, isShare ? `${100 * level}%` : String(level), left / 2 - 1, down(level), 400);
+  }
+  for (const place of session.learners.keys()) {
+    const points = history.map(({ step, measures }) => [
+      left + (step / last) * (width - left - 2),
+      down(measures[place][name]),
+    ]);
+    tracePath(
+      context,
+      points.filter(([, y]) => Number.isFinite(y)),
+    );
+    stroke(context, css(theme.ink, place ? 0.55 : 1), 1.7 * theme.scale, place ? [4, 3] : []);
+  }
+}
+
+/** @param {Playground} ground @returns {Part} */
+export function makeCurves(ground) {
+  const plots = CURVES.map(([name, title]) => ({
+    name,
+    title,
+    surface: new Surface(() => ground.redraw()),
+    changed: changeDetector(),
+  }));
+  const figures = plots.map(({ title, surface }) => el("figure", {}, el("figcaption", {}, title), surface.element));
+  return {
+    element: el("div", { class: "cpl-progress" }, ...figures),
+    draw() {
+      for (const { name, surface, changed } of plots) {
+        if (!surface.width) surface.measure();
+        if (changed(ground.session.history, ground.theme, surface.width, surface.height) && surface.begin())
+          drawCurve(ground, surface, name);
+      }
+    },
+  };
+}

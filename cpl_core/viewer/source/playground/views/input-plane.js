@@ -1,0 +1,167 @@
+// The input plane: the samples over the regions that the network gives each grade, and painting on it.
+import { changeDetector, el } from "../../common/dom.js";
+import { css } from "../../common/theme.js";
+import { drawHiddenSample, drawRing, haloText } from "../../drawing/marks.js";
+import { Surface } from "../../drawing/surface.js";
+import { REACH } from "../data/shapes.js";
+import { asPainted, MOST_PAINTED, rounded } from "../setup.js";
+import { classAt } from "../training/learner.js";
+import { asMark, dotRadius, drawDots, followArrows, followDrags, MARK_COLOURS } from "./marks.js";
+import { MESH } from "./mesh.js";
+
+/** @import {Playground} from "../playground.js" @import {Mesh} from "./mesh.js" */
+
+// Each cell of the mesh is classified at so many points a side, between its corners' features.
+const FINENESS = 4;
+const BRUSH_RADIUS = 0.2;
+export const [RING_TOOL, ERASER] = [-1, -2];
+
+export class InputPlane {
+  /** @param {Playground} ground @param {number} place @param {Mesh} mesh */
+  constructor(ground, place, mesh) {
+    this.ground = ground;
+    this.place = place;
+    this.mesh = mesh;
+    this.surface = new Surface(() => ground.redraw());
+    this.element = this.surface.element;
+    this.surface.canvas.setAttribute("aria-label", "The input plane");
+    const side = (MESH - 1) * FINENESS;
+    this.regions = new ImageData(side, side);
+    this.regionSheet = el("canvas", { width: String(side), height: String(side) });
+    this.sampleSheet = el("canvas");
+    this.samplesChanged = changeDetector();
+    if (!ground.shows("ring")) return;
+    followDrags(this.surface, (pixels, isTouch) => this.grab(pixels, isTouch));
+    followArrows(this.surface.canvas, (way) =>
+      this.moveRing(ground.session.point.map((at, axis) => at + 0.1 * way[axis])),
+    );
+    this.surface.canvas.onclick = (event) => this.isPainting || this.moveRing(this.toPlane(this.surface.locate(event)));
+  }
+
+  get side() {
+    return Math.min(this.surface.width, this.surface.height);
+  }
+
+  get isPainting() {
+    return this.ground.setup.data === "paint" && this.ground.brush !== RING_TOOL;
+  }
+
+  /** @param {number} x @param {number} y */
+  toPixels(x, y) {
+    const unit = this.side / (2 * REACH);
+    return [this.surface.width / 2 + x * unit, this.surface.height / 2 - y * unit];
+  }
+
+  /** @param {number[]} pixels */
+  toPlane([x, y]) {
+    const unit = this.side / (2 * REACH);
+    return [(x - this.surface.width / 2) / unit, (this.surface.height / 2 - y) / unit];
+  }
+
+  /** @param {number[]} point */
+  moveRing(point) {
+    this.ground.change({ point: point.map((at) => rounded(Math.max(-REACH, Math.min(REACH, at)))) });
+  }
+
+  /** @param {number[]} pixels @param {boolean} isTouch */
+  grab(pixels, isTouch) {
+    if (this.isPainting) {
+      this.paint(this.toPlane(pixels));
+      return (/** @type {number[]} */ next) => this.paint(this.toPlane(next));
+    }
+    const [[x, y], { point }] = [pixels, this.ground.session];
+    const ring = this.toPixels(point[0], point[1]);
+    if (isTouch && Math.hypot(ring[0] - x, ring[1] - y) > 24) return null;
+    return (/** @type {number[]} */ next) => this.moveRing(this.toPlane(next));
+  }
+
+  /** A spray, which stops adding where it is dense. @param {number[]} centre */
+  paint([x, y]) {
+    const { brush, setup } = this.ground;
+    const near = new Set(setup.painted.filter((sample) => Math.hypot(sample.x - x, sample.y - y) < BRUSH_RADIUS));
+    if (brush === ERASER) return this.ground.change({ painted: setup.painted.filter((sample) => !near.has(sample)) });
+    const added = Array.from(
+      { length: Math.max(0, 5 - [...near].filter(({ label }) => label === brush).length) },
+      () => {
+        const [radius, angle] = [BRUSH_RADIUS * Math.sqrt(Math.random()), 2 * Math.PI * Math.random()];
+        return { x: asPainted(x + radius * Math.cos(angle)), y: asPainted(y + radius * Math.sin(angle)), label: brush };
+      },
+    );
+    if (added.length) this.ground.change({ painted: [...setup.painted, ...added].slice(0, MOST_PAINTED) });
+  }
+
+  paintRegions() {
+    const { session, palette } = this.ground;
+    const [{ grid }, regions] = [this.mesh.update(session, this.place), session.learners[this.place].head.regions()];
+    const [pixels, side] = [new Uint32Array(this.regions.data.buffer), this.regions.width];
+    const colours = Uint32Array.from(palette, ([red, green, blue]) => (70 << 24) | (blue << 16) | (green << 8) | red);
+    const line = new Float32Array(2 * MESH);
+    for (let row = 0; row < side; row++) {
+      const above = 2 * MESH * Math.floor(row / FINENESS);
+      const down = ((row % FINENESS) + 0.5) / FINENESS;
+      for (let at = 0; at < 2 * MESH; at++)
+        line[at] = grid[above + at] + down * (grid[above + 2 * MESH + at] - grid[above + at]);
+      for (let column = 0; column < side; column++) {
+        const left = 2 * Math.floor(column / FINENESS);
+        const across = ((column % FINENESS) + 0.5) / FINENESS;
+        const x = line[left] + across * (line[left + 2] - line[left]);
+        const y = line[left + 1] + across * (line[left + 3] - line[left + 1]);
+        pixels[row * side + column] = colours[classAt(regions, x, y)];
+      }
+    }
+    this.regionSheet.getContext("2d")?.putImageData(this.regions, 0, 0);
+  }
+
+  /** They stand still, so they are painted once. */
+  paintSamples() {
+    const { session, palette, theme, setup } = this.ground;
+    const { training, heldOut, columns } = session.data;
+    const { canvas, density, width, height } = this.surface;
+    const context = /** @type {CanvasRenderingContext2D} */ (
+      Object.assign(this.sampleSheet, { width: canvas.width, height: canvas.height }).getContext("2d")
+    );
+    const pixelsOf = (/** @type {{x: number, y: number}} */ { x, y }) => this.toPixels(x, y);
+    const radius = Math.max(2, dotRadius(this.side, training.length));
+    context.scale(density, density);
+    drawDots(
+      context,
+      heldOut,
+      (place) => pixelsOf(heldOut[place]),
+      palette.map((rgb) => css(rgb, 0.5)),
+      1.3,
+    );
+    drawDots(
+      context,
+      training,
+      (place) => pixelsOf(training[place]),
+      palette.map((rgb) => css(rgb)),
+      radius,
+    );
+    for (const sample of heldOut.filter(({ label }) => label === setup.hidden))
+      drawHiddenSample(context, { ...theme, scale: 0.8 * theme.scale }, pixelsOf(sample), css(palette[sample.label]));
+    if (setup.data === "file") {
+      haloText(context, theme, `${columns[0].slice(0, 24)} →`, width / 2, height - 9 * theme.scale, 400);
+      context.rotate(-Math.PI / 2);
+      haloText(context, theme, `${columns[1].slice(0, 24)} →`, -height / 2, 9 * theme.scale, 400);
+    }
+  }
+
+  draw() {
+    const { ground, surface, side } = this;
+    const [{ session, theme, palette }, { context }] = [ground, surface];
+    if (!surface.begin()) return;
+    if (this.samplesChanged(session.data, theme, surface.width, surface.height)) this.paintSamples();
+    asMark(ground, context, "", () => {
+      if (ground.shows("regions") && session.canTrain) {
+        this.paintRegions();
+        context.drawImage(this.regionSheet, (surface.width - side) / 2, (surface.height - side) / 2, side, side);
+      }
+      context.drawImage(this.sampleSheet, 0, 0, surface.width, surface.height);
+    });
+    if (!ground.shows("ring") || this.isPainting) return;
+    const ring = this.toPixels(session.point[0], session.point[1]);
+    asMark(ground, context, "f", () =>
+      drawRing(context, { ...theme, ink: MARK_COLOURS.f }, ring, css(palette[session.probeLabel]), 6),
+    );
+  }
+}

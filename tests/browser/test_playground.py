@@ -1,0 +1,214 @@
+"""The playground as a student uses it, from the static site's files with the network cut."""
+
+import gzip
+import re
+import shlex
+from urllib.parse import parse_qs, urlsplit
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from cpl_core import find_runs
+from tests.browser.driving import click, downloaded, drag, in_feature_plane, playground, settle
+from tests.processes import wait_until
+
+# By challenge, a right answer and a wrong one.
+ANSWERS = {
+    "one-peak": ("a=spaced-linear", "a=classification"),
+    "two-peaks": ("a.pins=0_0*2_0*4_0*2_1*0_1", "a.pins=0_0*1_0*2_0*3_0*4_0"),
+    "bend": ("a.pins=-2.8_0*-2_2*0_2.8*2_2*2.8_0", "a.pins=0_0*2_0*4_0*2_1*0_1"),
+    # A field that the challenge fixes is put back.
+    "collapse": ("a=soft-binomial-euclidean&a.alpha=0", "a.pins=0_0*0_0*0_0*0_0*0_0*0_0&K=2"),
+    "hidden-grade": ("a=centred-linear", "a=upl-euclidean&hidden=-1"),
+    "few-samples": ("a=regression", "a=classification&samples=400"),
+    "small-network": ("width=4", "width=32"),
+}
+
+
+@pytest.fixture
+def visit(page, site):
+    def open_set_up(text="", name="playground"):
+        page.goto(f"{site}?page={name}#{text}")
+        expect(playground(page)).to_be_visible()
+        page.context.set_offline(True)
+
+    return open_set_up
+
+
+def number(page, name):
+    return float(playground(page).get_attribute(f"data-{name}"))
+
+
+def address_has(page, text):
+    wait_until(lambda: text in page.evaluate("location.hash"))
+
+
+def test_it_loads_lightly_and_learns_the_spiral(page, visit):
+    answers = []
+    page.on("response", lambda answer: answers.append(answer))
+    visit()
+    assert sum(len(gzip.compress(answer.body())) for answer in answers if answer.ok) < 300_000
+    assert number(page, "accuracy") < 0.3
+    click(page, "Train")
+    wait_until(lambda: number(page, "accuracy") >= 0.85 or number(page, "step") > 900)
+    page.keyboard.press("Space")
+    expect(page.get_by_role("button", name="Train")).to_be_visible()
+    # 900 steps are 15 seconds at its pace.
+    assert number(page, "accuracy") >= 0.8 and number(page, "step") <= 900
+
+
+def test_a_method_changes_while_it_trains_and_the_address_follows(page, visit):
+    visit("speed=240")
+    click(page, "Train")
+    wait_until(lambda: number(page, "step") > 50)
+    page.get_by_label("Method").first.select_option("coral")
+    address_has(page, "a=coral")
+    assert number(page, "step") > 50
+    page.context.set_offline(False)
+    page.reload()
+    expect(page.get_by_label("Method").first).to_have_value("coral")
+
+
+def test_the_challenges_here_are_all_that_it_offers(page, visit):
+    visit()
+    offered = (
+        page.get_by_label("Challenge").locator("option").evaluate_all("all => all.map(own => own.value)")
+    )
+    assert offered == ["", *ANSWERS]
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_challenge_passes_a_right_answer_and_fails_a_wrong_one(name, page, visit):
+    visit()
+    page.get_by_label("Challenge").select_option(name)
+    click(page, "Check")
+    verdict = page.get_by_test_id("cpl-verdict")
+    expect(verdict).to_have_text("Not yet")
+    for answer, passes in zip(ANSWERS[name], ("true", "false"), strict=True):
+        page.evaluate("text => (location.hash = text)", f"challenge={name}&{answer}")
+        expect(verdict).to_have_count(0)
+        click(page, "Check")
+        expect(verdict).to_have_attribute("data-passed", passes)
+
+
+def test_a_link_shows_the_teacher_the_same_result(page, visit):
+    visit("challenge=one-peak")
+    page.get_by_label("Method").select_option("spaced-linear")
+    address_has(page, "a=spaced-linear")
+    click(page, "Check")
+    expect(page.get_by_test_id("cpl-verdict")).to_have_text("Passed")
+    link, told = (
+        page.get_by_label("Link to this result").input_value(),
+        page.locator(".cpl-challenge").inner_text(),
+    )
+    page.context.set_offline(False)
+    page.goto("about:blank")
+    page.goto(link)
+    expect(page.locator(".cpl-challenge")).to_have_text(told, use_inner_text=True)
+
+
+def test_with_the_network_off_a_drag_moves_the_sample_or_a_proxy(page, visit):
+    visit(name="sandbox")
+    reading, plane = page.get_by_test_id("cpl-reading"), page.get_by_label("The feature plane")
+    expect(plane).to_have_attribute("data-striped", "0.000")
+    drag(page, in_feature_plane(page, 0.5, 1), in_feature_plane(page, 0, 0))
+    expect(reading).to_contain_text(re.compile(r"1\speak.*basic\sloss\s0\.00"))
+    drag(page, in_feature_plane(page, 2.83, 0), in_feature_plane(page, 0, 0.9))
+    expect(reading).to_contain_text(re.compile(r"2\speaks"))
+    expect(plane).not_to_have_attribute("data-striped", "0.000")
+    page.mouse.click(*in_feature_plane(page, -2.83, 0))
+    address_has(page, "a.pins=free")
+
+
+def test_on_a_phone_that_turns_the_sample_stays_in_the_plane(page, visit):
+    visit("network=false&point=9_-7")
+    for width, height in ((800, 390), (390, 800)):
+        page.set_viewport_size({"width": width, "height": height})
+        (x, y), box = in_feature_plane(page, 9, -7), page.get_by_label("The feature plane").bounding_box()
+        assert 0 < x - box["x"] < box["width"] and 0 < y - box["y"] < box["height"]
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_painted_data_is_learned(page, visit):
+    visit("data=paint&K=3&speed=2000")
+    expect(page.get_by_role("button", name="Train")).to_be_disabled()
+    box = page.get_by_label("The input plane").first.bounding_box()
+    for grade in range(3):
+        click(page, f"Paint grade {grade}")
+        x = box["x"] + (0.2 + 0.3 * grade) * box["width"]
+        drag(page, *((x, box["y"] + down * box["height"]) for down in (0.2, 0.5, 0.8)))
+    address_has(page, "painted=")
+    click(page, "Train")
+    wait_until(lambda: number(page, "accuracy") == 1)
+
+
+def choose_file(page, text):
+    page.get_by_label("CSV file").set_input_files(
+        {"name": "mine.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    )
+    settle(page)
+
+
+def taken_data(page):
+    click(page, "Take to Python")
+    text = downloaded(page, "Save playground.csv").read_text()
+    click(page, "Close")
+    return text
+
+
+def test_a_csv_gives_the_same_samples_however_it_was_saved(page, visit):
+    rows = [
+        (f"{x:.2f}", f"{y:.2f}", str(int(x > 0) + int(x > 1)))
+        for x, y in np.random.default_rng(0).normal(size=(80, 2))
+    ]
+    table = [("<b>size</b>", "weight", "grade"), *rows]
+    clean = "\n".join(map(",".join, table))
+    excel = "\ufeffsep=;\r\n" + "\r\n".join(";".join(row).replace(".", ",") for row in table) + "\r\n;;\r\n"
+    quoted = "\n".join("\t".join(f'" {cell}"' for cell in row) for row in table)
+    visit("data=file&speed=2000")
+    taken = set()
+    for text in (clean, excel, quoted):
+        choose_file(page, "a,b\n1,2")
+        expect(page.get_by_role("alert")).to_contain_text("at least eight rows")
+        choose_file(page, text)
+        expect(page.get_by_text("mine.csv: 80 rows.")).to_be_visible()
+        taken.add(taken_data(page))
+    assert (
+        len(taken) == 1 and page.get_by_label("Across").locator("option").first.inner_text() == "<b>size</b>"
+    )
+    click(page, "Train")
+    wait_until(lambda: number(page, "accuracy") >= 0.85)
+    choose_file(page, clean.replace(rows[3][1], "heavy"))
+    expect(page.get_by_role("alert")).to_contain_text("“heavy” in weight")
+
+
+@pytest.mark.parametrize("methods", ["a=soft-poisson-cosine&a.tau=0.3&b=coral", "a=spaced-linear&b=sord"])
+def test_take_to_python_trains_the_drawn_layout(methods, page, visit, cpl, tmp_path, monkeypatch):
+    visit(f"data=wave&K=4&{methods}&a.pins=-2_1*free*1_2*2_-1")
+    click(page, "Take to Python")
+    for name in ("playground.csv", "drawn.py"):
+        (tmp_path / name).write_bytes(downloaded(page, f"Save {name}").read_bytes())
+    monkeypatch.chdir(tmp_path)
+    cpl(*shlex.split(page.get_by_test_id("cpl-command").inner_text())[1:], "--no-umap", "--epochs", 20)
+    runs, _ = find_runs(tmp_path / "runs")
+    (drawn,) = (run for run in runs if "Drawn" in run.info.method)
+    first, last = (drawn.snapshot(place).proxies for place in (0, -1))
+    assert np.allclose(last[[0, 2, 3]], [(-2, 1), (1, 2), (2, -1)]) and not np.allclose(first[1], last[1])
+    assert len(runs) == 2 and drawn.progress.measures["test"]["accuracy"] > 0.5
+
+
+def test_in_the_app_it_is_kept_between_visits_and_the_old_pages_open_it(page, app):
+    page.goto(f"{app}/playground#data=rings")
+    expect(page.get_by_label("Data")).to_have_value("rings")
+    click(page, "Step")
+    expect(playground(page)).to_have_attribute("data-step", "1")
+    page.get_by_role("link", name="Learn").click()
+    expect(page.get_by_test_id("cpl-lesson")).to_be_visible()
+    page.get_by_role("link", name="Playground", exact=True).click()
+    expect(playground(page)).to_have_attribute("data-step", "1")
+    address_has(page, "data=rings")
+    for path, field, value in (("sandbox", "network", "false"), ("what-if", "K", "8")):
+        page.goto(f"{app}/{path}")
+        address_has(page, f"{field}=")
+        assert parse_qs(urlsplit(page.url).fragment)[field] == [value]
