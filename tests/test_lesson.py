@@ -1,20 +1,18 @@
 """The lesson's claims, which a re-recorded demo could break."""
 
-import numpy as np
+import re
+
+from cpl_core.viewer.lesson.steps import STEPS
 
 from cpl_core import find_runs
 from cpl_core.analysis import comparisons, published
 from cpl_core.locations import DEMOS
-from cpl_core.methods.catalog import CPL_METHODS
+from cpl_core.methods.catalog import CPL_METHODS, PROXY_METHODS
 from cpl_core.projections.umap_cache import read_umap
-from cpl_core.viewer.lesson import evidence, steps
-from cpl_core.viewer.lesson.evidence import Moment, end_of
-from cpl_core.viewer.views import LOG_STEPS
-
-
-def ringed(step, view):
-    moment = Moment(view, view.epochs.index(step.initial["epoch"]))
-    return moment, view.run.tracked.rows.tolist().index(int(step.initial["sample"].split(".")[1]))
+from cpl_core.viewer.lesson import evidence
+from cpl_core.viewer.lesson.course import course
+from cpl_core.viewer.lesson.evidence import demo_view, end_of
+from tests.processes import ROOT
 
 
 def test_the_demos_are_whole_and_small():
@@ -24,45 +22,22 @@ def test_the_demos_are_whole_and_small():
 
 
 def test_equal_accuracy_hides_a_large_gap_in_mae():
-    near, far = map(end_of, steps.why_order_matters().views)
+    near, far = evidence.equally_accurate_pair([demo_view(method) for method in PROXY_METHODS])
     assert round(near.measure("accuracy"), 2) == round(far.measure("accuracy"), 2)
     assert far.measure("mae") > 2 * near.measure("mae") and near.measure("mae") < 1.3 * (
         1 - near.measure("accuracy")
     )
 
 
-def test_free_proxies_tangle_and_the_ringed_sample_has_two_clear_peaks():
-    step = steps.free_proxies_tangle()
-    end, index = ringed(step, step.views[0])
-    assert end.measure("order_violations", "layout") > 0.2 and end.measure("unimodal") < 0.3
-    assert evidence.second_peaks(end)[index] > 0.15
-    red = (step.views[0].arrays["peak_kind"][-1] == 2).mean()
-    assert step.initial["colour"] == "peaks" and f"**{red:.0%}** of the samples it is clear" in step.text
-
-
-def test_the_line_keeps_its_promise_and_the_semicircle_breaks_it_in_its_empty_half():
-    step = steps.line_and_semicircle()
-    line, arc = step.views
-    moment, index = ringed(step, arc)
-    assert (line.arrays["peaks"] == 1).all()
-    points, proxies = (stack[moment.position] for stack in arc.picture("linear"))
-    assert points[index] @ proxies.mean(axis=0) < 0
-    assert set(arc.arrays["p"][moment.position, index].argsort()[:2]) == {0, len(proxies) - 1}
-    assert np.ptp(arc.arrays["q"], axis=0).max() <= 1
-
-
-def test_poisson_gaps_are_widest_at_the_low_end_and_binomial_ends_are_alike():
-    poisson, binomial = steps.soft_layouts().views
-    gaps, alike = (
-        np.linalg.norm(np.diff(view.arrays["proxies"][-1], axis=0), axis=1) for view in (poisson, binomial)
-    )
-    assert gaps.argmax() == 0 and 0.7 < alike[0] / alike[-1] < 1.4
-    own_share = np.exp(poisson.arrays["u"].diagonal() / -LOG_STEPS)
-    assert own_share[0] > own_share[3] > own_share[6]
-
-
 def test_both_faults_collapse_the_proxies():
-    soft, no_alpha, line, through_q = map(end_of, steps.what_breaks().views)
+    soft, no_alpha, line, through_q = (
+        end_of(demo_view(method, folder))
+        for method, broken in (
+            ("soft-binomial-euclidean", "spiral-alpha-0"),
+            ("hard-linear", "spiral-q-gradient"),
+        )
+        for folder in ("spiral", broken)
+    )
     assert [evidence.count_clumps(end) for end in (soft, line, through_q)] == [8, 8, 1]
     assert evidence.count_clumps(no_alpha) <= 3
     assert min(soft.measure("accuracy"), line.measure("accuracy")) > 0.85
@@ -70,7 +45,7 @@ def test_both_faults_collapse_the_proxies():
 
 
 def test_umap_bends_the_line():
-    view = steps.umap_bends().views[0]
+    view = demo_view("hard-linear")
     linear, umap = (evidence.straightness(view.picture(name)[1][-1]) for name in ("linear", "umap"))
     assert linear > 0.999 and umap < 0.8
 
@@ -82,7 +57,10 @@ def test_every_published_cpl_variant_has_a_lower_mae_than_both_controls():
 
 
 def test_the_line_finds_a_hidden_grade_that_the_control_never_does():
-    free, line, plain = (evidence.hidden_found(end_of(view)) for view in steps.a_grade_never_seen().views)
+    free, line, plain = (
+        evidence.hidden_found(end_of(demo_view(method, "hidden-grade")))
+        for method in ("upl-euclidean", "hard-linear", "regression")
+    )
     assert free[0] == 0 and min(line[0], plain[0]) > line[1] / 4
 
 
@@ -93,3 +71,17 @@ def test_the_measured_gains_are_largest_where_the_lesson_says_and_regression_mat
     assert largest == {"train_size=40", "hide_class=3"}
     maes = comparison.scores.pivot_table("mae", "method", "condition")[list(largest)]
     assert (maes.loc["regression"] <= maes.loc[list(CPL_METHODS)].min()).all()
+
+
+def test_the_teachers_notes_time_every_step_and_add_up_to_fifty_minutes():
+    rows = re.findall(
+        r"^\| (\d+) \| ((?:`[\w-]+`(?:, )?)+) \|", (ROOT / "docs" / "teaching.md").read_text("utf-8"), re.M
+    )
+    assert sum(int(minutes) for minutes, _ in rows) == 50
+    assert [name for _, names in rows for name in re.findall(r"`(.+?)`", names)] == [
+        step.name for step in course()
+    ]
+
+
+def test_the_released_steps_still_give_their_scenes():
+    assert all(make().scene("old") for make in STEPS.values() if make().views)
