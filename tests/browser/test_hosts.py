@@ -129,7 +129,7 @@ def test_two_widgets_in_jupyterlab_follow_a_run_and_give_back_the_selection(page
         first.get_by_role("button", name="Play").click()
         expect(first).not_to_contain_text("epoch 0 of 60")
         run_cell(3)
-        playground(page).get_by_label("Method").first.select_option("coral")
+        playground(page).get_by_label("Method", exact=True).first.select_option("coral")
         click(playground(page), "Train")
         expect(playground(page)).to_have_attribute("data-accuracy", re.compile(r"^0\.[7-9]"))
         click(playground(page), "Pause")

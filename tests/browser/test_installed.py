@@ -152,10 +152,10 @@ def test_the_procfile_serves_a_read_only_app_without_torch(clone, page, tmp_path
             page.goto(f"{proxied}/?run=demo/spiral/hard-linear-seed0#epoch=9")
             assert_plays(page)
             page.get_by_role("link", name="Learn").click()
-            page.get_by_label("Step").select_option("proxies")
+            page.get_by_label("Step", exact=True).select_option("proxies")
             page.wait_for_url(f"{proxied}/learn?step=proxies")
             page.get_by_role("link", name="Open this in the playground").click()
-            expect(page.get_by_label("Method").first).to_have_value("upl-euclidean")
+            expect(page.get_by_label("Method", exact=True).first).to_have_value("upl-euclidean")
     assert not (tmp_path / "runs").exists()
 
 

@@ -62,12 +62,12 @@ def test_a_method_changes_while_it_trains_and_the_address_follows(page, visit):
     visit("speed=240")
     click(page, "Train")
     wait_until(lambda: number(page, "step") > 50)
-    page.get_by_label("Method").first.select_option("coral")
+    page.get_by_label("Method", exact=True).first.select_option("coral")
     address_has(page, "a=coral")
     assert number(page, "step") > 50
     page.context.set_offline(False)
     page.reload()
-    expect(page.get_by_label("Method").first).to_have_value("coral")
+    expect(page.get_by_label("Method", exact=True).first).to_have_value("coral")
 
 
 def test_the_challenges_here_are_all_that_it_offers(page, visit):
@@ -94,7 +94,7 @@ def test_a_challenge_passes_a_right_answer_and_fails_a_wrong_one(name, page, vis
 
 def test_a_link_shows_the_teacher_the_same_result(page, visit):
     visit("challenge=one-peak")
-    page.get_by_label("Method").select_option("spaced-linear")
+    page.get_by_label("Method", exact=True).select_option("spaced-linear")
     address_has(page, "a=spaced-linear")
     click(page, "Check")
     expect(page.get_by_test_id("cpl-verdict")).to_have_text("Passed")
@@ -192,7 +192,7 @@ def test_take_to_python_trains_the_drawn_layout(methods, page, visit, cpl, tmp_p
     monkeypatch.chdir(tmp_path)
     cpl(*shlex.split(page.get_by_test_id("cpl-command").inner_text())[1:], "--no-umap", "--epochs", 20)
     runs, _ = find_runs(tmp_path / "runs")
-    (drawn,) = (run for run in runs if "Drawn" in run.info.method)
+    (drawn,) = (run for run in runs if "drawn" in run.info.method.lower())
     first, last = (drawn.snapshot(place).proxies for place in (0, -1))
     assert np.allclose(last[[0, 2, 3]], [(-2, 1), (1, 2), (2, -1)]) and not np.allclose(first[1], last[1])
     assert len(runs) == 2 and drawn.progress.measures["test"]["accuracy"] > 0.5
@@ -200,7 +200,7 @@ def test_take_to_python_trains_the_drawn_layout(methods, page, visit, cpl, tmp_p
 
 def test_in_the_app_it_is_kept_between_visits_and_the_old_pages_open_it(page, app):
     page.goto(f"{app}/playground#data=rings")
-    expect(page.get_by_label("Data")).to_have_value("rings")
+    expect(page.get_by_label("Data", exact=True)).to_have_value("rings")
     click(page, "Step")
     expect(playground(page)).to_have_attribute("data-step", "1")
     page.get_by_role("link", name="Learn").click()

@@ -108,9 +108,9 @@ def test_old_numbers_open_their_steps_and_back_returns(host, page, request):
     page.wait_for_url(f"{address}?step=evidence")
     page.go_back()
     expect(lesson(page)).to_have_attribute("data-name", "hidden")
-    page.get_by_label("Step").select_option("collapse")
+    page.get_by_label("Step", exact=True).select_option("collapse")
     page.get_by_role("link", name="Open this in the playground").click()
-    expect(page.get_by_label("Data")).to_have_value("horseshoe")
+    expect(page.get_by_label("Data", exact=True)).to_have_value("horseshoe")
 
 
 def test_runs_that_fail_to_load_are_named_and_can_be_tried_again(page, site):

@@ -105,10 +105,10 @@ def _networks() -> list[Step]:
             "The features",
             "Inside, the network moves each sample to a new place, its **features**. Here those are two "
             "numbers again.\n\n"
-            "The right picture shows where the samples land, and what becomes of a square grid over the input.",
+            "The second picture shows where the samples land, and what becomes of a square grid over the input.",
             Figure("a=classification&speed=80", _PLANES, steps=400, titles=("",)),
             Question(
-                "The regions on the right have straight borders. How can they grade a spiral?",
+                "The regions there have straight borders. How can they grade a spiral?",
                 ("The borders will curve", "The grid will bend"),
                 1,
                 "The network bends and folds the plane until straight cuts are enough. "
