@@ -11,13 +11,14 @@ from cpl_core.jobs.queue import Job, Queue
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.methods.catalog import method_names
 from cpl_core.settings import TrainingRequest
+from cpl_core.viewer.scene import pack_scene
 from parts.choices import LinkedChoices
 from parts.folder_field import Writing
 from parts.library import read_library
 from parts.live import keep_fresh, show_progress, started_views
 from parts.messages import show_notes
 from parts.picker import open_in_player
-from player import show_player
+from player import show_scene
 
 
 def _request(job: Job) -> TrainingRequest:
@@ -82,7 +83,9 @@ def _draw(queue: Queue) -> None:
         if st.button("Open in Explore", disabled=not views):
             open_in_player(read_library().names_of([view.run for view in views]))
     if views:
-        show_player(views, f"job {request.out}", initial={"playing": True, "loop": True})
+        show_scene(
+            pack_scene(views, {"key": f"job {request.out}", "initial": {"playing": True, "loop": True}})
+        )
 
 
 def show_job_board(queue: Queue) -> None:
