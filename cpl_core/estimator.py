@@ -34,6 +34,7 @@ from cpl_core.analysis.snapshots import Outputs
 from cpl_core.analysis.trust import coverage_by_grade, range_notes
 from cpl_core.data.classes import order_by_numbers
 from cpl_core.data.dataset import Dataset, Samples
+from cpl_core.data.in_memory import as_pandas
 from cpl_core.data.splits import PARTS, TRAIN, split_samples
 from cpl_core.data.tables.encoding import encode_columns, vector_frame
 from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table
@@ -106,6 +107,7 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
 
     def _table(self, X: Any, is_fitting: bool) -> pd.DataFrame:
         """The columns x0, x1, …, as floats or as text."""
+        X = as_pandas(X)
         if is_fitting:
             columns = X.items() if isinstance(X, pd.DataFrame) else ()
             self._categorical = [place for place, (_, cells) in enumerate(columns) if is_categorical(cells)]
@@ -118,18 +120,21 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         """(n,) places in the ordinal order, which it sets."""
         if y is None:
             raise UserError("CPLClassifier requires y to be passed, but the target y is None.")
+        y = as_pandas(y)
         if given is None and getattr(getattr(y, "dtype", None), "ordered", False):
             given = y.dtype.categories.tolist()
         grades = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(X, grades)
-        check_classification_targets(grades)
+        # Half stars would pass for a continuous target.
+        if given is None:
+            check_classification_targets(grades)
         self.class_order_ = _class_order(np.unique(grades), given)
         self.classes_ = np.sort(self.class_order_)
         self._rank_of_class = np.argsort(self.class_order_)
         return self._rank_of_class[np.searchsorted(self.classes_, grades)]
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """X is (n, features), y is (n,)."""
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """X is (n, features). y is (n,), and so is `sample_weight`, which says how much each counts in the loss."""
         table, chosen = self._table(X, is_fitting=True), self.get_params()
         labels, (method,) = self._labels(table, y, chosen["classes"]), method_names([chosen["method"]])
         fields = {name: value for name, value in chosen.items() if name in Settings.model_fields}
@@ -141,7 +146,17 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
             raise UserError(f"calibration_share must be at least 0 and below 1, not {share!r}.")
         parts = split_samples(labels, seed, (share, 0))
         classes, self.calibration_ = [str(name) for name in self.class_order_], None
-        dataset = Dataset(Samples("X", table, pd.Series(range(len(table))), None), classes, labels)
+        dataset = Dataset(
+            Samples(
+                "X",
+                table,
+                pd.Series(range(len(table))),
+                None,
+                weights=_checked_weights(sample_weight, len(table)),
+            ),
+            classes,
+            labels,
+        )
         fit = Fit(SeedPlan(dataset, DataSpec(source="X"), settings, seed, given_parts=parts), method)
         self._columns = fit.info.columns or []
         with isolated(device, on_images=False):
@@ -150,7 +165,7 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
                 _require_finite(stack.advance(stack.total_steps)[0], settings)
             else:
                 self.run_ = self._record(
-                    stack, pd.DataFrame(X), parts, _free_folder(chosen["out"], fit.method.name)
+                    stack, pd.DataFrame(as_pandas(X)), parts, _free_folder(chosen["out"], fit.method.name)
                 )
         # On the CPU it unpickles anywhere, and in float64 a row's result does not depend on its batch.
         self._model = learner.judged.cpu().double()
@@ -267,6 +282,19 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
     def transform(self, X: ArrayLike) -> np.ndarray:
         """(n, D) features."""
         return self._outputs(X).features
+
+
+def _checked_weights(given: ArrayLike | None, count: int) -> np.ndarray | None:
+    if given is None:
+        return None
+    weights = np.asarray(given, np.float64)
+    weights = np.full(count, weights) if weights.ndim == 0 else weights
+    if weights.shape != (count,) or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise UserError(
+            f"sample_weight needs a number of 0 or more for each of the {count:,} samples, and not every "
+            "weight may be zero."
+        )
+    return weights
 
 
 def _require_finite(losses: Mapping[str, Any], settings: Settings) -> None:

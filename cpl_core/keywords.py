@@ -20,7 +20,8 @@ class ReadingKeywords(TypedDict, total=False):
     sheet: str | None
     images: str | Path | None
     image_column: str | None
-    text_column: str | None
+    text_column: str | Sequence[str] | None
+    with_columns: bool
     header: bool | None
     missing: str | float | Sequence[str | float]
     # A path, or data in memory.
@@ -62,6 +63,7 @@ class TrainingKeywords(ReadingKeywords, MethodKeywords, total=False):
     fine_tune: bool
     weights: str | Path | None
     max_tokens: int
+    text_prefix: str
     pretrained: bool
     epochs: int
     least_steps: int | None

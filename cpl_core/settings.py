@@ -58,7 +58,13 @@ class DataSpec(Strict):
     image_column: str | None = Field(
         None, description="The column of image names, with or without extension."
     )
-    text_column: str | None = Field(None, description="A column of sentences, which is then the only input.")
+    text_column: str | tuple[str, ...] | None = Field(
+        None,
+        description="A column of sentences to train on. Repeat it for several, which are read as one text.",
+    )
+    with_columns: bool = Field(
+        False, description="The table's other columns are inputs too, beside its text or images."
+    )
     header: bool | None = Field(
         None, description="Whether the table has a header. Without one, the columns are named 1, 2, 3, …"
     )
@@ -91,6 +97,19 @@ class DataSpec(Strict):
     @classmethod
     def _several(cls, values: object) -> object:
         return (values,) if isinstance(values, str | int | float) else values
+
+    @field_validator("text_column")
+    @classmethod
+    def _one_as_itself(cls, names: str | tuple[str, ...] | None) -> str | tuple[str, ...] | None:
+        return next(iter(names), None) if isinstance(names, tuple) and len(names) < 2 else names
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return (
+            (self.text_column,)
+            if isinstance(self.text_column, str) and self.text_column
+            else self.text_column or ()
+        )
 
     @model_validator(mode="before")
     @classmethod
@@ -183,6 +202,9 @@ class Settings(MethodOptions):
         None, description="A file of weights for a timm model, in place of a download."
     )
     max_tokens: int = Field(256, ge=4, le=32_768, description="A longer text is cut after this many tokens.")
+    text_prefix: str = Field(
+        "", description='Goes before every text, for an encoder that expects it: "query: " for e5.'
+    )
     pretrained: bool = Field(True, description="Start a timm model from its published weights.")
     epochs: int = Field(DEFAULT_EPOCHS, ge=1, le=100_000, description="Passes over the training set.")
     least_steps: int | None = Field(

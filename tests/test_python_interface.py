@@ -20,7 +20,12 @@ FEATURES = LABELS[:, None] + np.random.default_rng(0).normal(0, 0.1, (30, 4))
 
 
 @pytest.mark.slow
-@parametrize_with_checks([CPLClassifier(device="cpu")])
+@parametrize_with_checks(
+    [CPLClassifier(device="cpu")],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "A repeated sample changes the batches, and a weight does not."
+    },
+)
 @pytest.mark.filterwarnings("ignore:The order of")
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
@@ -127,3 +132,10 @@ def test_a_recorder_goes_on_after_a_restart_with_texts_and_own_measures(tmp_path
     assert (run.status, run.epochs, run.progress.best) == ("finished", [0, 1, 2], 1)
     assert [run.measures(index)["own"]["f1"] for index in range(3)] == [0, 1, 9]
     assert run.tracked.texts.cells[1] == ["text 1"] and len(require_calibration(run).fitted) == 15
+
+
+def test_the_estimator_takes_half_stars_and_follows_the_weights():
+    stars, other = 3 + LABELS / 2, 4 - LABELS / 2
+    model = CPLClassifier(classes=[3, 3.5, 4], epochs=150, random_state=0)
+    model.fit(np.vstack([FEATURES] * 2), np.append(stars, other), sample_weight=np.repeat([0.01, 1], 30))
+    assert model.predict(FEATURES).tolist() == other.tolist()

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cpl_core.backbones.transformers import Encoder
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _FINE_TUNING_EPOCHS = 3
 
 

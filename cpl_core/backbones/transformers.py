@@ -44,7 +44,24 @@ def _tokenizer(name: str) -> tuple[Any, int]:
     with _library(name) as transformers:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    return tokenizer, min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 10**6))
+    # Without its files, the library makes up one that knows only its special tokens.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise UserError(
+            f"{name} has no tokenizer, so every word would be unknown. Save that into the folder too, with "
+            "tokenizer.save_pretrained."
+        )
+    # A model that takes any length, such as XLNet, says -1.
+    limits = tokenizer.model_max_length, getattr(config, "max_position_embeddings", None) or -1
+    return tokenizer, min([10**6, *(limit for limit in limits if limit > 0)])
+
+
+def unknown_share(name: str, tokens: list[np.ndarray]) -> float:
+    """The mean share of a text's own tokens that the encoder's vocabulary lacks."""
+    tokenizer = _tokenizer(name)[0]
+    added = tokenizer.num_special_tokens_to_add()
+    return float(
+        np.mean([(ids == tokenizer.unk_token_id).sum() / max(1, len(ids) - added) for ids in tokens])
+    )
 
 
 def tokenise(name: str, texts: list[str], most: int) -> tuple[list[np.ndarray], int]:

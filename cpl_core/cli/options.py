@@ -24,7 +24,7 @@ PluginOption = Annotated[
     typer.Option(metavar="FILE.py", help="The file of the run's own method or backbone. Its code is run."),
 ]
 OutputOption = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
-RunArgument = Annotated[Path, typer.Argument(help="A finished run's folder.")]
+RunArgument = Annotated[Path, typer.Argument(help="A finished run's folder, or a comparison's best.")]
 MovedDataOption = Annotated[str | None, typer.Option(help="Where the run's data is now, if it has moved.")]
 READING_NEW_DATA = (
     "images",
@@ -90,10 +90,10 @@ def options_of(
                 bool | None
                 if field.annotation in (bool, bool | None)
                 else list[str] | None
-                if name in ("drop", "missing", "set", "label", *repeatable)
+                if name in ("drop", "missing", "set", "label", "text_column", *repeatable)
                 else str | None
             )
-            shown = False if field.default in (None, ()) else str(field.default)
+            shown = False if field.default in (None, (), "") else str(field.default)
             is_constant = name in MethodOptions.model_fields or name == "set"
             where = None if name in _ESSENTIAL else "The methods' options" if is_constant else panel
             option = typer.Option(
@@ -160,7 +160,7 @@ def _words(name: str, value: object) -> list[str]:
         return [flag(name if value else f"no_{name}")]
     if name == "set":
         return [word for key, chosen in named_values(value).items() for word in ("--set", f"{key}={chosen}")]
-    if name == "missing" and isinstance(value, tuple):
+    if name in ("missing", "text_column") and isinstance(value, tuple):
         return [word for entry in value for word in (flag(name), entry)]
     if isinstance(value, tuple):
         texts = [str(item).replace('"', '""') for item in value]

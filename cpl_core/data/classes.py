@@ -99,7 +99,7 @@ def _match(grades: pd.Series, order: Sequence[str] | None, notes: list[str]) -> 
         order = sorted(found, key=float) if numeric else order_by_numbers(found)
         if order is None:
             raise OrderNeeded(found)
-        _note_gaps(order, notes)
+        note_gaps(order, notes)
     places = {name_key(name): place for place, name in enumerate(order)}
     if len(places) < len(order):
         raise UserError(f"--classes names a class twice: {listed(order, MAX_CLASSES)}.")
@@ -110,7 +110,7 @@ def _match(grades: pd.Series, order: Sequence[str] | None, notes: list[str]) -> 
     return [plain(name) for name in order], np.array([places[name_key(name)] for name in names])[codes]
 
 
-def _note_gaps(order: Sequence[str], notes: list[str]) -> None:
+def note_gaps(order: Sequence[str], notes: list[str]) -> None:
     numbers = [NUMBER.findall(name) for name in order if "," not in name]
     if len(numbers) < max(2, len(order)) or any(len(found) != 1 for found in numbers):
         return

@@ -16,6 +16,17 @@ Inputs: TypeAlias = Any
 
 
 @dataclass
+class WithColumns:
+    """Texts or images, and a row of a table for each."""
+
+    main: Inputs
+    columns: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+
+@dataclass
 class Samples:
     """What a reader returns. Every array has one entry a sample."""
 
@@ -43,6 +54,20 @@ class Samples:
     units: dict[str, str] = field(default_factory=dict)
     # For images and text that a table lists: its other columns.
     other_cells: pd.DataFrame | None = None
+    # By column, how else it was written, as fields of `ColumnCode`.
+    notations: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Those other columns as floats and categories, where they are inputs too.
+    beside: pd.DataFrame | None = None
+
+    @property
+    def all_inputs(self) -> Inputs:
+        """What `make_feed` takes."""
+        return self.inputs if self.beside is None else WithColumns(self.inputs, self.beside)
+
+    @property
+    def columns(self) -> pd.DataFrame | None:
+        """The inputs that are a table's columns."""
+        return self.inputs if isinstance(self.inputs, pd.DataFrame) else self.beside
 
     @property
     def table(self) -> pd.DataFrame:
@@ -76,12 +101,17 @@ class Dataset:
         return np.bincount(self.labels, minlength=len(self.classes))
 
     @cached_property
+    def row_digests(self) -> np.ndarray | None:
+        return self.samples.kind.row_digests(self.samples.inputs)
+
+    @cached_property
     def fingerprint(self) -> str:
         """Changes with anything that training sees, and not with how the file was saved."""
         digest = hashlib.sha256(self.labels.astype("<i8").tobytes())
         digest.update("\0".join(self.classes).casefold().encode())
-        for block in self.samples.kind.digest(self.samples.inputs):
-            digest.update(block)
+        for inputs in (self.samples.inputs, self.samples.beside):
+            for block in () if inputs is None else kind_of(inputs).digest(inputs):
+                digest.update(block)
         for extra in (self.samples.groups, self.samples.parts):
             digest.update(b"-" if extra is None else extra.astype("<i8").tobytes())
         if self.samples.weights is not None:

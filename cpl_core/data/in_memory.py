@@ -5,6 +5,7 @@ from functools import cached_property
 from os import PathLike
 from typing import Any
 
+import narwhals
 import numpy as np
 import pandas as pd
 
@@ -113,8 +114,17 @@ def _with_label(frame: pd.DataFrame, labels: pd.Series | None, name: object) -> 
     return {"source": frame.assign(**{label: labels.array}), "label": label}
 
 
+def as_pandas(data: Any) -> Any:
+    """A frame or a column of polars, pyarrow or their kin as pandas'. Anything else stays as it is."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data
+    found = narwhals.from_native(data, pass_through=True, allow_series=True)
+    found = found.collect() if isinstance(found, narwhals.LazyFrame) else found
+    return found.to_pandas() if isinstance(found, narwhals.DataFrame | narwhals.Series) else data
+
+
 def _held(data: Any, as_tensors: bool) -> dict[str, Any]:
-    inputs, labels = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
+    inputs, labels = map(as_pandas, data if isinstance(data, tuple) and len(data) == 2 else (data, None))
     is_dataset = not hasattr(inputs, "shape") and not isinstance(inputs, list | tuple | dict | str)
     if is_dataset and hasattr(inputs, "__len__") and hasattr(inputs, "__getitem__"):
         read, own_labels = _split_dataset(inputs)
@@ -125,7 +135,10 @@ def _held(data: Any, as_tensors: bool) -> dict[str, Any]:
     inputs = inputs.toarray() if hasattr(inputs, "toarray") else inputs
     if not len(inputs):
         raise UserError("The data has no samples.")
-    grades, name = None if labels is None else _as_labels(labels, len(inputs)), getattr(labels, "name", None)
+    grades, name = (
+        None if labels is None else _as_labels(labels, len(inputs)),
+        getattr(labels, "name", None) or None,
+    )
     if _is_sentences(inputs):
         return _with_label(pd.Series(inputs).to_frame("text"), grades, None) | {"text_column": "text"}
     if isinstance(inputs, pd.DataFrame | pd.Series):

@@ -1,7 +1,8 @@
 """How tables, images, text and tensors differ as data. `training.inputs` adds how each becomes a network's input."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,10 @@ from cpl_core.settings import Settings
 _THUMBNAIL_VALUES = 128
 
 
+def _digests(contents: Iterable[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(blake2b(content, digest_size=8).digest() for content in contents), "<u8")
+
+
 class Kind:
     """`inputs` are all the samples' inputs, in the type that `KINDS` names."""
 
@@ -29,6 +34,10 @@ class Kind:
     def digest(self, inputs: Any) -> Iterator[bytes]:
         """All that training sees of them."""
         raise NotImplementedError
+
+    def row_digests(self, inputs: Any) -> np.ndarray | None:
+        """(n,) in uint64, equal for equal samples. None where reading them all again would cost too much."""
+        return None
 
     def joined(self, inputs: Any, others: Any) -> Any:
         """One set after the other, or None where they are not alike."""
@@ -67,6 +76,15 @@ class VectorKind(Kind):
             else:
                 yield "\0".join(column.fillna("").tolist()).encode()
 
+    def row_digests(self, inputs: pd.DataFrame) -> np.ndarray:
+        is_number = [kind.kind == "f" for kind in inputs.dtypes]
+        numbers = np.nan_to_num(inputs.loc[:, is_number].to_numpy("<f4") + 0, nan=-np.inf)
+        words = [column.fillna("").tolist() for _, column in inputs.loc[:, np.logical_not(is_number)].items()]
+        return _digests(
+            row.tobytes() + "\0".join(rest).encode(errors="replace")
+            for row, *rest in zip(numbers, *words, strict=True)
+        )
+
     def joined(self, inputs: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame | None:
         return pd.concat([inputs, others], ignore_index=True) if inputs.shape[1] == others.shape[1] else None
 
@@ -85,6 +103,9 @@ class ImageKind(Kind):
 
     def digest(self, inputs: Images) -> Iterator[bytes]:
         yield inputs.digest.encode()
+
+    def row_digests(self, inputs: Images) -> np.ndarray:
+        return _digests(inputs.contents())
 
     def joined(self, inputs: Images, others: Images) -> Images:
         return inputs.followed_by(others)
@@ -114,6 +135,9 @@ class TextKind(Kind):
 
     def digest(self, inputs: pd.Series) -> Iterator[bytes]:
         yield "\0".join(["text", *inputs]).encode(errors="replace")
+
+    def row_digests(self, inputs: pd.Series) -> np.ndarray:
+        return _digests(text.encode(errors="replace") for text in inputs)
 
     def notes(self, inputs: pd.Series) -> list[str]:
         repeats = int(inputs.duplicated().sum())

@@ -16,12 +16,21 @@ from cpl_core.data.in_memory import HeldArrays
 from cpl_core.data.ledger import check_accounts, from_file
 from cpl_core.data.splits import PARTS, SET_TITLES, TEST, TRAIN, VAL, untrained_note
 from cpl_core.data.tables.files import TABLE_SUFFIXES
+from cpl_core.data.tables.giveaways import copy_notes, giveaway_notes
 from cpl_core.data.tables.roles import read_table_samples
 from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 
 _TABLE_OPTIONS = {"label", "group", "split_column", "id_column", "drop", "decimal", "encoding", "sheet"}
-_TABLE_OPTIONS |= {"header", "images", "image_column", "test_images", "weight_column", "text_column"}
+_TABLE_OPTIONS |= {
+    "header",
+    "images",
+    "image_column",
+    "test_images",
+    "weight_column",
+    "text_column",
+    "with_columns",
+}
 _FILE_OPTIONS = {"missing", "test"}
 
 
@@ -147,6 +156,10 @@ def load_dataset(spec: DataSpec) -> Dataset:
         samples.grades, spec.classes or samples.classes, spec.bins, samples.notes
     )
     samples.notes += samples.kind.notes(samples.inputs)
+    if samples.columns is not None:
+        samples.notes += giveaway_notes(samples.columns, labels)
+    if samples.cells is not None:
+        samples.notes += copy_notes(samples.inputs, labels)
     if samples.parts is not None:
         samples.notes += untrained_note(classes, labels, samples.parts)
         for part in (VAL, TEST):

@@ -1,6 +1,6 @@
 """New samples, read the way a trained run needs them. A table's grades are kept if it has any."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import pandas as pd
 
 from cpl_core.data.arrays import read_arrays
 from cpl_core.data.builtin import BUILTIN
-from cpl_core.data.dataset import Samples
+from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.images.folders import read_loose_images
 from cpl_core.data.in_memory import HeldArrays
 from cpl_core.data.kinds import kind_named
@@ -19,36 +19,52 @@ from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.data.tables.files import TABLE_SUFFIXES, Table, open_source, open_table
 from cpl_core.data.tables.headers import NoHeader
 from cpl_core.data.tables.image_column import read_table_images
-from cpl_core.data.tables.markers import blank_markers, is_marked, markers_by_column, note_markers
+from cpl_core.data.tables.markers import (
+    blank_markers,
+    is_marked,
+    markers_by_column,
+    present_markers,
+)
 from cpl_core.data.tables.names import find_column
-from cpl_core.data.tables.roles import find_id_column, guess_label, row_ids, without_summaries
+from cpl_core.data.tables.recipe import read_like
+from cpl_core.data.tables.roles import find_id_column, guess_label, row_ids, table_markers, without_summaries
+from cpl_core.data.tables.spellings import as_known
 from cpl_core.data.tables.text_column import lines_as_table, read_texts
 from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 
 
 def read_new_samples(
-    spec: DataSpec, columns: list[ColumnCode] | None, trained: Mapping[str, Any], kind: str | None = None
+    spec: DataSpec,
+    columns: list[ColumnCode] | None,
+    trained: Mapping[str, Any],
+    kind: str | None = None,
+    classes: Sequence[str] = (),
 ) -> Samples:
-    """`columns` and `kind` are the run's, and `trained` is the spec that it was trained with."""
+    """`columns`, `kind` and `classes` are the run's, and `trained` is the spec that it was trained with.
+
+    The columns of a run on text or images are those beside them.
+    """
     kind = kind or ("vectors" if columns else "images")
     if isinstance(spec.held, HeldArrays):
         samples = spec.held.samples(str(spec.source))
     elif spec.in_memory:
-        return accounted(_read_new_table(Path(str(spec.source)), spec, columns, trained, kind))
+        return accounted(_read_new_table(Path(str(spec.source)), spec, columns, trained, kind, classes))
     elif spec.source in BUILTIN:
         samples = read_samples(spec)
     else:
         path = existing_path(str(spec.source))
         if path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
-            return accounted(_read_new_table(path, spec, columns, trained, kind))
+            return accounted(_read_new_table(path, spec, columns, trained, kind, classes))
         if path.suffix.lower() == ".npz":
             samples = read_arrays(path, labelled=False)
         else:
             samples = accounted(read_loose_images(path))
-    if samples.kind.name != kind:
+    if samples.kind.name != kind or (columns and kind != "vectors"):
         needed = (
-            f"a table with {listed(code.name for code in columns)}" if columns else kind_named(kind).title
+            f"a table with {listed(code.name for code in columns)}{'' if kind == 'vectors' else f' beside its {kind}'}"
+            if columns
+            else kind_named(kind).title
         )
         raise UserError(f"This run takes {needed}, which {spec.source} is not.")
     if columns:
@@ -59,19 +75,17 @@ def read_new_samples(
         if spec.in_memory:
             # An array's columns have no names, so they are the run's in its order.
             samples.inputs.columns = [code.name for code in columns]
-        inputs = blank_markers(samples.inputs, _markers(samples.inputs, spec, trained), samples.notes)
-        samples.inputs = _typed_columns(CellReader(inputs), columns, samples.notes)
+        missing = _markers(samples.inputs, spec, trained)
+        inputs = blank_markers(
+            samples.inputs, markers_by_column(missing, samples.inputs.columns), samples.notes
+        )
+        samples.inputs = read_like(CellReader(inputs), columns, samples.notes)
     return samples
 
 
-def _markers(table: pd.DataFrame, spec: DataSpec, trained: Mapping[str, Any]) -> dict[str | None, list[str]]:
+def _markers(table: pd.DataFrame, spec: DataSpec, trained: Mapping[str, Any]) -> list[str]:
     """Those of training still hold, for the columns that are there."""
-    markers = markers_by_column(spec.missing, table.columns)
-    for entry in trained.get("missing", ()):
-        with suppress(UserError):
-            for name, values in markers_by_column([entry], table.columns).items():
-                markers.setdefault(name, []).extend(values)
-    return markers
+    return [*spec.missing, *present_markers(trained.get("missing", ()), table.columns)]
 
 
 def _present(table: pd.DataFrame, name: str | None) -> str | None:
@@ -83,11 +97,19 @@ def _present(table: pd.DataFrame, name: str | None) -> str | None:
 def _open_new_table(path: Path, spec: DataSpec, trained: Mapping[str, Any], text: str | None) -> Table:
     if spec.in_memory:
         return open_source(spec.source, spec)
-    if text and path.suffix.lower() == ".txt" and (lines := lines_as_table(path, text, spec.encoding)):
+    if (
+        text
+        and path.suffix.lower() == ".txt"
+        and (lines := lines_as_table(path, text, spec.encoding, trained.get("encoding")))
+    ):
         return lines
     try:
         return open_table(
-            path, spec.encoding, spec.sheet, trained.get("header") if spec.header is None else spec.header
+            path,
+            spec.encoding,
+            spec.sheet,
+            trained.get("header") if spec.header is None else spec.header,
+            trained,
         )
     except NoHeader as error:
         raise UserError(
@@ -96,66 +118,86 @@ def _open_new_table(path: Path, spec: DataSpec, trained: Mapping[str, Any], text
 
 
 def _read_new_table(
-    path: Path, spec: DataSpec, columns: list[ColumnCode] | None, trained: Mapping[str, Any], kind: str
+    path: Path,
+    spec: DataSpec,
+    columns: list[ColumnCode] | None,
+    trained: Mapping[str, Any],
+    kind: str,
+    classes: Sequence[str],
 ) -> Samples:
     if kind == "tensors":
         raise UserError(f"This run takes {kind_named(kind).title}.")
-    text = spec.text_column or trained["text_column"] if kind == "text" else None
-    table = _open_new_table(path, spec, trained, text)
-    text = text and find_column(table.cells, text)
+    asked = (
+        (spec.text_columns or DataSpec(source="", text_column=trained["text_column"]).text_columns)
+        if kind == "text"
+        else ()
+    )
+    table = _open_new_table(path, spec, trained, asked[0] if asked else None)
+    # A list holds each whole text, however many columns that had in training.
+    texts = [
+        find_column(table.cells, name)
+        for name in (asked[:1] if table.cells.shape[1] == 1 and not table.has_header else asked)
+    ]
     own_label = "2" if table.is_image_list else None if trained.get("label") else guess_label(table.cells)
     label = (
         find_column(table.cells, spec.label)
         if spec.label
         else _present(table.cells, trained.get("label")) or own_label
     )
-    markers = _markers(table.cells, spec, trained)
-    no_grade = markers.pop(None, []) + markers.pop(label, [])
-    rows = without_summaries(table.cells, label, table.notes, text) if table.has_header else table.cells
-    cells = CellReader(
-        blank_markers(rows, markers, table.notes, spec.decimal), spec.decimal, label, table.separator
-    )
+    for code in columns or ():
+        if code.labels and (name := _present(table.cells, code.name)):
+            table.value_labels.setdefault(name, code.labels)
+    markers, no_grade = table_markers(table, _markers(table.cells, spec, trained), label)
+    # Only people's own files repeat a header or end in a total, and in a list of texts any line is one.
+    is_edited = table.has_header and not spec.in_memory and list(table.cells.columns) != texts
+    rows = without_summaries(table.cells, label, table.notes, *texts) if is_edited else table.cells
+    cells = table.reader(blank_markers(rows, markers, table.notes, spec.decimal), spec.decimal, label)
     id_column = (
         find_column(rows, spec.id_column) if spec.id_column else _present(rows, trained.get("id_column"))
     )
-    if columns:
-        id_column = id_column or find_id_column(rows, {code.name for code in columns})
-        samples = Samples(
-            table.name,
-            _typed_columns(cells, columns, table.notes),
-            row_ids(cells, id_column),
-            None,
-            cells=rows,
-        )
-    elif text:
-        texts = read_texts(cells, text, table.notes)
-        cells = cells.of(cells.table.loc[texts.index])
-        samples = Samples(table.name, texts, row_ids(cells, id_column or find_id_column(rows, {text})), None)
-    else:
+    main: Inputs = None
+    if kind == "images":
         image = _image_column(table, spec, trained)
         folder = (
             path.parent
             if image in table.pictures or table.is_image_list
             else _image_folder(path, spec, trained)
         )
-        images, found = read_table_images(table, cells, image, Path(spec.images or folder))
-        cells = cells.of(cells.table[found])
-        samples = Samples(
-            table.name,
-            images,
-            row_ids(cells, id_column or (None if image in table.pictures else image)),
-            None,
+        main, found = read_table_images(table, cells, image, Path(spec.images or folder))
+        cells, id_column = (
+            cells.of(cells.table[found]),
+            id_column or (None if image in table.pictures else image),
         )
+    else:
+        id_column = id_column or find_id_column(rows, {*texts, *(code.name for code in columns or ())})
+    if texts:
+        main = read_texts(cells, texts, table.notes)
+        cells = cells.of(cells.table.loc[main.index])
+    codes = [
+        code.model_copy(update={"decimal": code.decimal or trained.get("decimal")}) for code in columns or ()
+    ]
+    typed = read_like(cells, codes, table.notes, table.value_labels) if codes else None
+    samples = Samples(
+        table.name,
+        typed if main is None else main,
+        row_ids(cells, id_column),
+        None,
+        notes=table.notes,
+        found=table.found,
+    )
+    samples.cells, samples.beside = (rows, None) if main is None else (None, typed)
     if label:
-        graded = cells.of(
-            cells.table.assign(**{label: cells.table[label].mask(is_marked(cells.table[label], no_grade))})
-        )
-        samples.grades = graded.words(label)
-        # Grades are a bonus here, so one that is ambiguous stops nothing.
-        with suppress(UserError):
-            samples.grades = graded.numbers(label) if graded.number_share(label) == 1 else samples.grades
-    samples.notes, samples.found = table.notes, table.found
+        grades = cells.table[label].mask(is_marked(cells.table[label], no_grade))
+        samples.grades = _read_grades(cells.of(cells.table.assign(**{label: grades})), label, classes, table)
     return samples
+
+
+def _read_grades(cells: CellReader, label: str, classes: Sequence[str], table: Table) -> pd.Series:
+    # Grades are a bonus here, so one that is ambiguous stops nothing.
+    with suppress(UserError):
+        if label not in table.value_labels and cells.number_share(label) == 1:
+            return cells.numbers(label)
+    return as_known(cells.words(label), classes, table.value_labels.get(label, {}))
 
 
 def _image_column(table: Table, spec: DataSpec, trained: Mapping[str, Any]) -> str:
@@ -182,24 +224,3 @@ def _image_folder(path: Path, spec: DataSpec, trained: Mapping[str, Any]) -> Pat
         f"Say where the images that {path.name} names are, with --images FOLDER. "
         f"Those in {trained.get('images') or trained['test_images']} trained the run, and may have the same names."
     )
-
-
-def _typed_columns(cells: CellReader, columns: list[ColumnCode], notes: list[str]) -> pd.DataFrame:
-    present = {name.casefold(): name for name in cells.table.columns}
-    if missing := [code.name for code in columns if code.name.casefold() not in present]:
-        raise UserError(
-            f"The table lacks {listed(missing)}, which the run was trained on. Add them; cells may be empty."
-        )
-    typed = {}
-    for code in columns:
-        name = present[code.name.casefold()]
-        typed[code.name] = cells.numbers(name) if code.categories is None else cells.categories(name)
-        if code.categories is None:
-            note_markers(typed[code.name], name, notes)
-            if cells.unit(name) and cells.unit(name) != (code.unit or cells.unit(name)):
-                raise UserError(
-                    f"Column {name!r} is in {cells.unit(name)}, but the run was trained on {code.unit}."
-                )
-        if code.categories is not None and (new := set(typed[code.name].dropna()) - set(code.categories)):
-            notes.append(f"Training never saw {listed(sorted(new))} in {name!r}. These count as missing.")
-    return pd.DataFrame(typed)

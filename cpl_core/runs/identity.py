@@ -123,7 +123,7 @@ def _unused_before_they_were_stored(info: RunInfo) -> set[str]:
         "pretrained weights": is_published and info.images,
         "stages": frozen and info.images,
         "image_size augment": info.images,
-        "fine_tune max_tokens": info.text,
+        "fine_tune max_tokens text_prefix": info.text,
         "pieces": info.columns,
     }
     unused = {name for names, is_read in reads.items() if not is_read for name in names.split()}

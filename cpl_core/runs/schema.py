@@ -6,9 +6,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
+from cpl_core.data.images.levels import Levels, ModalityLevels
 from cpl_core.data.previews import SampleTexts
 from cpl_core.data.tables.encoding import ColumnCode
-from cpl_core.methods.catalog import Similarity
+from cpl_core.methods.catalog import RIVALS, Similarity, method_title
 from cpl_core.own_code import CodeReference
 
 FORMAT = 2
@@ -19,9 +20,13 @@ SAMPLE_TEXTS = "samples.json"
 THUMBNAILS = "thumbnails.jpg"
 WEIGHTS = "weights.safetensors"
 CALIBRATION = "calibration.safetensors"
+FAMILIAR = "familiar.safetensors"
 LAYERS = "layers.safetensors"
 EXPLANATIONS = "explanations.json.gz"
 IMPORTANCE = "importance.json"
+# Says in words what a kept winner is.
+WINNER_MARK = "winner.txt"
+COMPARISON = "comparison.json"
 TITLE = "title.txt"
 LOCK = "writer.lock"
 PROJECTIONS = "projections"
@@ -67,6 +72,13 @@ class ImageRecipe(BaseModel):
     keeps_proportions: bool = False
     # The values that are black and white in images of more than 8 bits. Format 1 takes their type's whole range.
     levels: tuple[float, float] | None = None
+    # Whether a DICOM file goes through its window first. In runs of release 1.1 none does.
+    windows_dicom: bool = False
+
+    @property
+    def scale(self) -> Levels | None:
+        """What `Images.with_levels` takes."""
+        return ModalityLevels(*self.levels) if self.levels and not self.windows_dicom else self.levels
 
 
 class TextRecipe(BaseModel):
@@ -96,6 +108,41 @@ class OwnCode(BaseModel):
         return cls(origin=code.origin, digest=code.contents.bytecode_digest, full_digest=code.digest)
 
 
+class Member(BaseModel):
+    """One model of a vote, by the fields of `RunInfo` in which it differs from the vote."""
+
+    method: str
+    settings: dict[str, Any]
+    samples: dict[str, int]
+    own_method: OwnCode | None = None
+
+
+class VoteInfo(BaseModel):
+    """Of the winner that a comparison kept. The weights of member i are stored under "i/"."""
+
+    members: list[Member]
+    # By method, the settings that tuning chose.
+    trials: dict[str, dict[str, Any]]
+    # Whether it predicts the median of the mean P, and not that of its members' own answers.
+    by_median: bool
+    # The test MAE of choosing a winner on each fold's validation data, and its 95% interval.
+    mae: float
+    interval: tuple[float, float]
+
+    @property
+    def networks(self) -> list[Member]:
+        return [member for member in self.members if member.method not in RIVALS]
+
+    @property
+    def title(self) -> str:
+        return " + ".join(map(method_title, self.trials))
+
+    @property
+    def expectation(self) -> str:
+        low, high = self.interval
+        return f"On similar new samples, expect an MAE of {self.mae:.3f} (95% interval: {low:.3f} to {high:.3f})."
+
+
 class RunInfo(BaseModel):
     """Fixed when the run starts."""
 
@@ -116,6 +163,8 @@ class RunInfo(BaseModel):
     # The same on the validation set. Runs of release 1.1 and before lack it.
     median_guess_val: dict[str, float | None] = {}
     columns: list[ColumnCode] | None = None
+    # Those of a run on text or images, which are inputs beside them.
+    beside: list[ColumnCode] | None = None
     images: ImageRecipe | None = None
     text: TextRecipe | None = None
     tensors: TensorRecipe | None = None
@@ -128,6 +177,7 @@ class RunInfo(BaseModel):
     own_method: OwnCode | None = None
     # For such a method: whether it predicts the class of the most similar proxy.
     nearest_proxy_wins: bool | None = None
+    vote: VoteInfo | None = None
 
     @model_validator(mode="after")
     def _with_stages(self) -> Self:
@@ -147,8 +197,13 @@ class RunInfo(BaseModel):
         return next((name for name, recipe in recipes.items() if recipe), None)
 
     @property
+    def codes(self) -> list[ColumnCode]:
+        """Of all the columns that it takes."""
+        return self.columns or self.beside or []
+
+    @property
     def levels(self) -> tuple[float, float] | None:
-        return self.images.levels if self.images else None
+        return self.images.scale if self.images else None
 
 
 class Progress(BaseModel):

@@ -1,6 +1,7 @@
 """Images that lie in one array."""
 
 import hashlib
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
@@ -37,6 +38,9 @@ class ImageArray(Images):
         if self._usual_levels is None:
             return super().ranges
         return np.array([value_range(values.astype(np.float32)) for values in self.array])
+
+    def contents(self) -> Iterator[bytes]:
+        return (values.tobytes() for values in self.array)
 
     def followed_by(self, others: Self) -> Self:
         if self.array.shape[1:] != others.array.shape[1:]:

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,8 +14,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from cpl_core.data.images.arrays import ImageArray as ImageArray
-from cpl_core.data.images.dicom import open_dicom
-from cpl_core.data.images.levels import Levels, value_range
+from cpl_core.data.images.dicom import is_dicom, open_dicom
+from cpl_core.data.images.levels import Levels, ModalityLevels, value_range
 from cpl_core.data.images.sets import Images as Images
 from cpl_core.data.images.sets import Size as Size
 from cpl_core.data.images.sets import as_rgb as as_rgb
@@ -137,20 +137,28 @@ class ImageFiles(Images):
     def ranges(self) -> np.ndarray:
         return np.array([image.range for image in self.facts]) if self.facts else super().ranges
 
+    def contents(self) -> Iterator[bytes]:
+        return (
+            (image.digest for image in self.facts)
+            if self.facts
+            else (str(path).encode() for path in self.paths)
+        )
+
     def followed_by(self, others: Self) -> Self:
         return self._of(self.paths + others.paths, [*self.facts, *others.facts])
 
     def _open(self, index: int, size: Size) -> Image.Image:
-        with self.paths[index].open("rb") as file, _decode(file) as image:
+        with (
+            self.paths[index].open("rb") as file,
+            _decode(file, isinstance(self.levels, ModalityLevels)) as image,
+        ):
             # A JPEG decodes several times faster at a fraction of its size.
             image.draft(None, (2 * max(size), 2 * max(size)))
             return as_rgb(ImageOps.exif_transpose(image), self.levels)
 
 
-def _decode(file: IO[bytes]) -> Image.Image:
-    is_dicom = file.read(132)[128:] == b"DICM"
-    file.seek(0)
-    return open_dicom(file) if is_dicom else Image.open(file)
+def _decode(file: IO[bytes], as_modality: bool = False) -> Image.Image:
+    return open_dicom(file, as_modality) if is_dicom(file) else Image.open(file)
 
 
 def holds_images(blobs: Iterable[bytes]) -> bool:

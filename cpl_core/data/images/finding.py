@@ -1,16 +1,19 @@
 """Finding image files: all below a folder, or those that a table names."""
 
+import re
 import unicodedata
 from collections import defaultdict
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from cpl_core.data.images.dicom import is_dicom
 from cpl_core.data.images.files import DICOM_SUFFIXES, IMAGE_SUFFIXES
 from cpl_core.data.ledger import leave_out
 from cpl_core.data.tables.names import plain
 from cpl_core.errors import UserError, listed
 
-DICOM_ADVICE = "DICOM needs the dicom extra: pip install pydicom"
+DICOM_ADVICE = "DICOM needs the dicom extra: pip install pydicom python-gdcm"
 _CLUTTER = (".ds_store", "thumbs.db", "desktop.ini", "__macosx")
 
 
@@ -37,12 +40,27 @@ def list_files(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: unicodedata.normalize("NFC", path.as_posix()))
 
 
+def _is_scan(path: Path) -> bool:
+    """Scanners and discs give a DICOM file no ending, or a number as one. DICOMDIR only lists them."""
+    if path.suffix.lower() in DICOM_SUFFIXES:
+        return True
+    if (
+        not re.fullmatch(r"(\.\d+|\.ima)?", path.suffix.lower())
+        or path.name.upper() == "DICOMDIR"
+        or not path.is_file()
+    ):
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return is_dicom(file)
+    return False
+
+
 def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+    return not path.name.startswith(".") and (path.suffix.lower() in IMAGE_SUFFIXES or _is_scan(path))
 
 
 def lacks_reader(path: Path) -> bool:
-    return path.suffix.lower() in DICOM_SUFFIXES and find_spec("pydicom") is None
+    return _is_scan(path) and find_spec("pydicom") is None
 
 
 def list_images(folder: Path) -> list[Path]:

@@ -1,10 +1,18 @@
 """Images of more than 8 bits: the values that are drawn as black and as white, the same for a whole set."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 Levels = tuple[float, float]
+
+
+class ModalityLevels(NamedTuple):
+    """Those of a run of release 1.1, which took a DICOM file's values as its modality gives them, with no window."""
+
+    black: float
+    white: float
 
 
 def value_range(values: np.ndarray) -> Levels:

@@ -1,6 +1,7 @@
 """What every set of images offers, wherever its pixels lie."""
 
 import copy
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -55,6 +56,10 @@ class Images:
     def fitted(self) -> Self:
         """With levels that suit them all, for looking at outside any run."""
         return self.with_levels(fit_levels(self.ranges))
+
+    def contents(self) -> Iterator[bytes]:
+        """For each image, bytes that only its copies share."""
+        raise NotImplementedError
 
     def followed_by(self, others: Self) -> Self:
         raise NotImplementedError

@@ -1,6 +1,7 @@
 """What a column's cells mean: numbers as people write them, categories, and missing values."""
 
 import re
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,10 @@ _THIN_GROUPING = "(\\d)[ '’\u00a0\u202f](\\d{3})"
 # Negative numbers as accounting formats write them: (12.5) and 12.5-
 _BRACKETED = r"^\([$€£¥]?([\d.,]+)[$€£¥%]?\)$"
 _MINUS_BEHIND = r"^([\d.,]+)-$"
+
+_PLAIN = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
+# A plain number that could also have a point between its thousands.
+_PLAIN_BUT_OPEN = r"-?[1-9][0-9]{0,2}\.[0-9]{3}(?:[eE].*)?"
 
 
 def _number_pattern(decimal: str) -> str:
@@ -64,18 +69,59 @@ class CellReader:
     """Reads one table's columns. The whole table is evidence for its decimal mark.
 
     In the `label` column, "(2)", "2-" and "2 mm" are names of grades, and not numbers.
+    `percent` is the number that "100%" stands for.
     """
 
     def __init__(
-        self, table: pd.DataFrame, decimal: str | None = None, label: str | None = None, separator: str = ""
+        self,
+        table: pd.DataFrame,
+        decimal: str | None = None,
+        label: str | None = None,
+        separator: str = "",
+        percent: float = 100,
     ) -> None:
         self.table, self.decimal, self.label, self.separator = table, decimal, label, separator
+        self.percent = percent
+        self._marks: dict[str, str] = {}
         self._fits: dict[str, tuple[pd.Series, dict[str, pd.Series]]] = {}
         self._units: dict[str, str] = {}
 
     def of(self, table: pd.DataFrame) -> Self:
         """The same way of reading, for some of the rows."""
-        return self if table is self.table else type(self)(table, self.decimal, self.label, self.separator)
+        return (
+            self
+            if table is self.table
+            else type(self)(table, self.decimal, self.label, self.separator, self.percent)
+        )
+
+    @cached_property
+    def _plain(self) -> dict[str, set[str]]:
+        """The columns of text that hold only numbers as programs write them, each with the mark that it needs.
+
+        They are found in one pass, since a dozen for each column are slow on thousands.
+        """
+        names = [name for name, kind in self.table.dtypes.items() if kind == "str"]
+        if not names or self.decimal == ",":
+            return {}
+        cells = pd.concat([self.table[name] for name in names], ignore_index=True)
+        is_plain, has_point, is_open, is_empty = (
+            found.to_numpy(bool).reshape(len(names), -1)
+            for found in (
+                cells.str.fullmatch(_PLAIN),
+                cells.str.contains(".", regex=False),
+                cells.str.fullmatch(_PLAIN_BUT_OPEN),
+                cells.isna(),
+            )
+        )
+        needs_point = (has_point & ~is_open).any(axis=1)
+        is_clear = (
+            (is_plain | is_empty).all(axis=1) & is_plain.any(axis=1) & (needs_point | ~has_point.any(axis=1))
+        )
+        return {names[place]: {"."} if needs_point[place] else set() for place in np.flatnonzero(is_clear)}
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether the file stores them as such, or writes them plainly."""
+        return name in self._plain or pd.api.types.is_numeric_dtype(self.table[name])
 
     def _fit(self, name: str) -> tuple[pd.Series, dict[str, pd.Series]]:
         """A column's bare cells, and for each decimal mark which of them are numbers."""
@@ -93,12 +139,23 @@ class CellReader:
 
     def _marks_in(self, name: str) -> set[str]:
         """The decimal marks without which some cell of this column is no number."""
-        if pd.api.types.is_numeric_dtype(self.table[name]):
-            return set()
+        if self.holds_numbers(name):
+            return self._plain.get(name, set())
         _, fits = self._fit(name)
         return {mark for mark, other in (".,", ",.") if (fits[mark] & ~fits[other]).any()}
 
-    def _mark_for(self, name: str) -> str:
+    @cached_property
+    def _table_marks(self) -> set[str]:
+        return set[str]().union(*map(self._marks_in, self.table.columns))
+
+    def mark(self, name: str) -> str | None:
+        """The decimal mark of a column that has been read, unless it went without saying."""
+        return self.decimal or self._marks.get(name)
+
+    def has_percent(self, name: str) -> bool:
+        return not self.holds_numbers(name) and bool(self.table[name].str.contains("%", regex=False).any())
+
+    def _mark_for(self, name: str, usual: str | None) -> str:
         text, fits = self._fit(name)
         marks = {self.decimal} if self.decimal else self._marks_in(name)
         if len(marks) == 2:
@@ -112,9 +169,10 @@ class CellReader:
         open_cells = text[text.str.contains("[.,]") & fits["."]]
         if open_cells.empty:
             return "."
-        marks = set().union(*map(self._marks_in, self.table.columns))
-        if len(marks) == 1:
-            return marks.pop()
+        if len(self._table_marks) == 1:
+            return min(self._table_marks)
+        if usual:
+            return usual
         # Semicolons go with decimal commas, and so with points between thousands. And 850 beside 1.200 is no rounding.
         is_padded = len(open_cells) < fits["."].sum() and open_cells.str.endswith("0").any()
         if not open_cells.str.contains(",").any() and self.separator != ";" and not is_padded:
@@ -126,16 +184,18 @@ class CellReader:
 
     def number_share(self, name: str) -> float:
         """The share of the filled cells that are numbers."""
-        if pd.api.types.is_numeric_dtype(self.table[name]):
+        if self.holds_numbers(name):
             return 1.0
         text, fits = self._fit(name)
         return float((fits["."] | fits[","]).mean()) if len(text) else 0.0
 
-    def numbers(self, name: str) -> pd.Series:
-        """Floats, with NaN for missing cells. Any other cell is an error."""
-        column = self.table[name]
-        if not pd.api.types.is_numeric_dtype(column):
-            mark = self._mark_for(name)
+    def numbers(self, name: str, usual_mark: str | None = None) -> pd.Series:
+        """Floats, with NaN for missing cells. Any other cell is an error. `usual_mark` holds where no cell tells."""
+        column, shares = self.table[name], None
+        if name in self._plain:
+            column = column.astype("double[pyarrow]")
+        elif not pd.api.types.is_numeric_dtype(column):
+            mark = self._mark_for(name, usual_mark)
             text, fits = self._fit(name)
             if not fits[mark].all():
                 row = text.index[~fits[mark]][0]
@@ -143,15 +203,20 @@ class CellReader:
                     f"Column {name!r} holds numbers, but row {row} has {column[row]!r}. "
                     "Correct or empty that cell, or leave the column out with --drop."
                 )
+            if mark == "," or text.str.contains(",", regex=False).any():
+                self._marks[name] = mark
+            shares = column.str.contains("%", regex=False).to_numpy(bool)
             text = text.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
             column = text.astype("double[pyarrow]").reindex(column.index)
-        values = pd.Series(column.to_numpy(np.float64, na_value=np.nan), index=column.index)
-        too_large = values.abs() > np.finfo(np.float32).max
-        if too_large.any():
+        values = column.to_numpy(np.float64, na_value=np.nan)
+        if shares is not None:
+            values = np.where(shares, values / (100 / self.percent), values)
+        if (too_large := np.abs(values) > np.finfo(np.float32).max).any():
             raise UserError(
-                f"Column {name!r} is infinite or too large in row {too_large.idxmax()}. Correct or empty that cell."
+                f"Column {name!r} is infinite or too large in row {column.index[too_large.argmax()]}. Correct "
+                "or empty that cell."
             )
-        return values
+        return pd.Series(values, column.index)
 
     def words(self, name: str) -> pd.Series:
         """Text in the user's own letter case, with NaN for missing cells."""

@@ -1,12 +1,14 @@
 """A table's columns as inputs: numbers or categories. Those that are neither are left out, with a note."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
+import numpy as np
 import pandas as pd
 
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.markers import note_markers
+from cpl_core.data.tables.spellings import ValueLabels, as_figures, holds_durations
 from cpl_core.errors import UserError, listed, quoted
 from cpl_core.limits import MAX_CATEGORIES, MAX_COLUMNS
 
@@ -48,15 +50,25 @@ def read_inputs(
     return pd.DataFrame(columns)
 
 
+def has_other_words(cells: CellReader, name: str, labels: Mapping[str, ValueLabels]) -> bool:
+    """Whether a column has only a few values, some of which are words that stand for no number."""
+    if cells.number_share(name) == 1 or cells.table[name].nunique() > _FEW_VALUES:
+        return False
+    return CellReader(as_figures(cells.table[name], labels.get(name, {})).to_frame()).number_share(name) < 1
+
+
 def _read_column(cells: CellReader, name: str, notes: list[str], is_categorical: bool) -> pd.Series | None:
     share = 0.0 if is_categorical else cells.number_share(name)
+    if share < 1 and not is_categorical and holds_durations(cells.table[name]):
+        notes.append(f"Column {name!r} holds durations, which are read in seconds.")
+        return CellReader(as_figures(cells.table[name], {}).to_frame(), ".").numbers(name)
     is_numbers = share == 1 or (share > 0.8 and cells.table[name].nunique() > _FEW_VALUES)
     column = cells.numbers(name) if is_numbers else cells.categories(name)
-    if column.isna().all():
+    if not column.count():
         notes.append(f"Left out column {name!r}, which is empty.")
         return None
     if is_numbers:
-        if len(column) > 10 and (column.diff().iloc[1:] == 1).all():
+        if len(column) > 10 and (np.diff(column.to_numpy()) == 1).all():
             notes.append(f"Column {name!r} counts the rows and looks like a row id. If it is one, --drop it.")
         if _DATE_NAME.search(name) and column.dropna().between(*_SPREADSHEET_DAYS).all():
             notes.append(
@@ -72,7 +84,14 @@ def _read_column(cells: CellReader, name: str, notes: list[str], is_categorical:
             f"Left out column {name!r}, which holds dates. To use them, make a column of numbers, such as the year."
         )
         return None
-    if len(kinds) > MAX_CATEGORIES or (len(kinds) > _FEW_VALUES and len(kinds) > 0.9 * column.count()):
+    is_free = len(kinds) > _FEW_VALUES and len(kinds) > 0.9 * column.count()
+    if len(kinds) > MAX_CATEGORIES and not is_free and kinds.str.count(" ").mean() < 3:
+        notes.append(
+            f"Left out column {name!r}: it has {len(kinds):,} different values, and the limit for categories is "
+            f'{MAX_CATEGORIES}. To use it, give the rarer ones one name, such as "other".'
+        )
+        return None
+    if len(kinds) > MAX_CATEGORIES or is_free:
         notes.append(
             f"Left out column {name!r}: with {len(kinds):,} different texts it looks like a row id or free text. "
             f"To train on its sentences, add --text-column {quoted(name)}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -23,19 +23,35 @@ class ColumnCode(BaseModel):
     unit: str | None = None
     # In deviations. Each stretch between two is one more input, which rises from 0 to 1 along it.
     knots: list[float] = []
+    # Whether it never varied in training. Its weights have then learned nothing, so any value counts as that one.
+    is_constant: bool = False
+    # How it was written: its decimal mark, the number that 100% was read as, and the labels of its codes.
+    decimal: str | None = None
+    percent: float | None = None
+    labels: dict[str, str] | None = None
 
     @classmethod
     def fit(cls, name: str, column: pd.Series, pieces: int = 0) -> Self:
         if not pd.api.types.is_float_dtype(column):
-            return cls(name=name, categories=sorted(column.dropna().unique()))
-        column = column.astype(np.float64)
-        if column.isna().all():
-            return cls(name=name, flags_missing=True)
-        scale = float(column.std(ddof=0)) if column.max() > column.min() else 1.0
-        mean, knots = float(column.mean()), []
-        if pieces > 1 and column.nunique() > 2:
-            knots = ((np.nanquantile(column, np.linspace(0, 1, pieces + 1)) - mean) / scale).tolist()
-        return cls(name=name, mean=mean, scale=scale, flags_missing=bool(column.isna().any()), knots=knots)
+            categories = sorted(column.dropna().unique())
+            return cls(
+                name=name, categories=categories, is_constant=len(categories) == 1 and not column.hasnans
+            )
+        values = column.to_numpy(np.float64)
+        if not len(known := values[~np.isnan(values)]):
+            return cls(name=name, flags_missing=True, is_constant=True)
+        is_constant = known.max() == known.min()
+        mean, scale, knots = float(known.mean()), 1.0 if is_constant else float(known.std()), []
+        if pieces > 1 and len(np.unique(known)) > 2:
+            knots = ((np.quantile(known, np.linspace(0, 1, pieces + 1)) - mean) / scale).tolist()
+        return cls(
+            name=name,
+            mean=mean,
+            scale=scale,
+            flags_missing=len(known) < len(values),
+            knots=knots,
+            is_constant=is_constant,
+        )
 
     @property
     def width(self) -> int:
@@ -44,23 +60,37 @@ class ColumnCode(BaseModel):
             max(1, len(self.knots)) + self.flags_missing if self.categories is None else len(self.categories)
         )
 
+    def places(self, column: pd.Series) -> np.ndarray:
+        """(rows,): each cell's place among the categories, or -1."""
+        places = pd.Index(self.categories, dtype="str").get_indexer(pd.Index(column))
+        return np.zeros_like(places) if self.is_constant else places
+
     def encode(self, column: pd.Series) -> np.ndarray:
         """(rows, width). A category that training never saw is all zeros."""
         if self.categories is not None:
-            places = pd.Index(self.categories, dtype="str").get_indexer(pd.Index(column))
-            return (places[:, None] == np.arange(len(self.categories))).astype(np.float32)
-        values = ((column.to_numpy(np.float64) - self.mean) / self.scale).clip(-CLIP, CLIP)
-        parts = [np.nan_to_num(values), *([np.isnan(values)] if self.flags_missing else [])]
+            return (self.places(column)[:, None] == np.arange(len(self.categories))).astype(np.float32)
+        values = ((column.to_numpy(np.float64) - self.mean) / self.scale).clip(-CLIP, CLIP) * (
+            not self.is_constant
+        )
+        parts = [np.where(np.isnan(values), 0, values), *([np.isnan(values)] if self.flags_missing else [])]
         for low, high in pairwise(self.knots):
             parts.append(((parts[0] - low) / max(high - low, 1e-6)).clip(0, 1))
         return np.stack(parts, axis=1).astype(np.float32)
 
 
 def fit_columns(
-    training_rows: pd.DataFrame, units: Mapping[str, str] | None = None, pieces: int = 0
+    training_rows: pd.DataFrame,
+    units: Mapping[str, str] | None = None,
+    pieces: int = 0,
+    notations: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> list[ColumnCode]:
-    codes = [ColumnCode.fit(str(name), column, pieces) for name, column in training_rows.items()]
-    return [code.model_copy(update={"unit": units.get(code.name)}) for code in codes] if units else codes
+    """`notations` hold further fields of each column's code."""
+    return [
+        ColumnCode.fit(str(name), column, pieces).model_copy(
+            update={"unit": (units or {}).get(name), **(notations or {}).get(name, {})}
+        )
+        for name, column in training_rows.items()
+    ]
 
 
 def encode_columns(table: pd.DataFrame, codes: list[ColumnCode]) -> np.ndarray:

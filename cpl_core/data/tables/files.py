@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -18,6 +19,7 @@ from cpl_core.data.images.files import IMAGE_SUFFIXES, holds_images
 from cpl_core.data.images.finding import is_clutter
 from cpl_core.data.ledger import without_rows
 from cpl_core.data.tables import typed_formats
+from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.headers import under_header
 from cpl_core.data.tables.names import check_width, column_names
 from cpl_core.data.tables.names import find_column as find_column
@@ -61,6 +63,13 @@ class Table:
     pictures: dict[str, pd.Series] = field(default_factory=dict)
     # The columns that a DataFrame holds as categories.
     categorical: set[str] = field(default_factory=set)
+    # By column, the labels of its codes.
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    # The number that "100%" stands for: a workbook stores 1.
+    percent: float = 100
+
+    def reader(self, rows: pd.DataFrame, decimal: str | None, label: str | None) -> CellReader:
+        return CellReader(rows, decimal, label, self.separator, self.percent)
 
     @property
     def is_image_list(self) -> bool:
@@ -74,9 +83,17 @@ def read_table(path: Path, encoding: str | None = None, sheet: str | None = None
 
 
 def open_table(
-    path: Path, encoding: str | None = None, sheet: str | None = None, header: bool | None = None
+    path: Path,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    usual: Mapping[str, Any] | None = None,
 ) -> Table:
-    """`header` says whether a text file or a sheet has one; None leaves it to be seen."""
+    """`header` says whether a text file or a sheet has one; None leaves it to be seen.
+
+    The `usual` encoding and sheet, a run's own, hold where the file leaves them open.
+    """
+    usual = usual or {}
     try:
         name, file = _unpacked(path)
         table, suffix = Table(name.stem), name.suffix.lower()
@@ -85,9 +102,10 @@ def open_table(
                 _take_columns(table, typed_formats.READERS[suffix](file))
             elif suffix == ".xlsx":
                 _check_size(path, sum(member.file_size for member in ZipFile(file).infolist()))
-                _take_grid(table, read_sheet_grid(file, path.name, sheet), header)
+                _take_grid(table, read_sheet_grid(file, path.name, sheet, usual.get("sheet")), header)
+                table.percent = 1
             else:
-                grid, table.separator = read_text_grid(file.read(), encoding)
+                grid, table.separator = read_text_grid(file.read(), encoding, usual.get("encoding"))
                 _take_grid(table, grid, header)
     except UserError:
         raise
@@ -159,6 +177,8 @@ def _unpacked(path: Path) -> tuple[PurePosixPath, IO[bytes]]:
 def _trimmed(column: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
         return column
+    if column.dtype.kind == "m":
+        return column.dt.total_seconds()
     text = column.astype("str").str.strip()
     return text.mask(text == "")
 
@@ -168,7 +188,19 @@ def _names_images(column: pd.Series) -> bool:
 
 
 def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
-    grid = pd.DataFrame({place: _trimmed(column) for place, column in grid.items()}).dropna(how="all")
+    # As one column, which is far quicker where there are thousands.
+    cells, rows = (
+        _trimmed(
+            pd.concat([pd.Series(dtype="str"), *(column for _, column in grid.items())], ignore_index=True)
+        ),
+        len(grid),
+    )
+    columns = {
+        name: cells.array[place * rows : (place + 1) * rows] for place, name in enumerate(grid.columns)
+    }
+    grid = pd.DataFrame(columns, grid.index, copy=False)[
+        cells.notna().to_numpy().reshape(-1, max(1, rows)).any(axis=0)[:rows]
+    ]
     if grid.empty:
         raise UserError("The table is empty. Check that it is the right file.")
     # No header is a file's name, so such a list needs no option.
@@ -181,6 +213,10 @@ def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
 
 def _take_columns(table: Table, stored: pd.DataFrame, rows: pd.Index | None = None) -> None:
     check_width(stored.shape[1])
+    # Taken out, since pandas would copy them at every step.
+    table.value_labels = {
+        plain(name): labels for name, labels in stored.attrs.pop(typed_formats.VALUE_LABELS, {}).items()
+    }
     stored = stored.set_axis(column_names(list(stored.columns), table.notes), axis=1).set_axis(
         stored.index + 1 if rows is None else rows
     )

@@ -1,7 +1,7 @@
 """Values that mean "no answer": taking those that the user names, and pointing out likely others."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -43,6 +43,16 @@ def markers_by_column(missing: Iterable[str], columns: Iterable[str]) -> dict[st
     return found
 
 
+def present_markers(missing: Iterable[str], columns: Collection[str]) -> list[str]:
+    """Those entries that name the grade, or one of these columns."""
+    present = []
+    for entry in missing:
+        with suppress(UserError):
+            markers_by_column([entry], columns)
+            present.append(entry)
+    return present
+
+
 def is_marked(column: pd.Series, markers: Sequence[str]) -> pd.Series:
     keys, values = set(map(name_key, markers)), column.dropna().unique()
     if not keys:
@@ -73,7 +83,8 @@ def blank_markers(
 
 def likely_markers(numbers: pd.Series, is_grade: bool = False) -> dict[float, int]:
     """How often each occurs of the values that lie far from the rest, and look like a code or repeat."""
-    values, counts = np.unique(numbers.dropna().to_numpy(np.float64), return_counts=True)
+    cells = numbers.to_numpy(np.float64)
+    values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
     if len(values) < 3:
         return {}
     coded, suspects = _coded_ends(values, is_grade), {}

@@ -1,24 +1,37 @@
 """The part that each column of a table plays: label, id, group, split, image name or input."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cpl_core.data.classes import note_gaps
 from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.ledger import from_file, without_rows
 from cpl_core.data.splits import TEST, TRAIN, read_parts
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.columns import read_inputs
+from cpl_core.data.tables.columns import has_other_words, read_inputs
+from cpl_core.data.tables.encoding import fit_columns
 from cpl_core.data.tables.files import Table, open_source
 from cpl_core.data.tables.headers import NoHeader, is_number
 from cpl_core.data.tables.image_column import read_named_images as read_named_images
 from cpl_core.data.tables.image_column import read_table_images, with_test_images
-from cpl_core.data.tables.markers import blank_markers, is_marked, markers_by_column, name_key
-from cpl_core.data.tables.names import find_column
+from cpl_core.data.tables.markers import (
+    blank_markers,
+    is_marked,
+    markers_by_column,
+    name_key,
+    note_markers,
+    present_markers,
+)
+from cpl_core.data.tables.names import find_column, plain
+from cpl_core.data.tables.recipe import notation_of, read_like
+from cpl_core.data.tables.spellings import as_known, both_ways
 from cpl_core.data.tables.text_column import read_texts
-from cpl_core.errors import UserError, counted, listed
+from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid)|index|idx|row|no\.?|#|unnamed: 0)|.*[a-z]I[dD]")
@@ -65,7 +78,7 @@ def _counts_up(table: Table) -> bool:
 
 
 def without_summaries(
-    table: pd.DataFrame, label: str | None, notes: list[str], text: str | None = None
+    table: pd.DataFrame, label: str | None, notes: list[str], text: str | None = None, *more_texts: str
 ) -> pd.DataFrame:
     """Without the header's repeats, as joined files have, and totals at the foot."""
     names = [name for name in table.columns if not name.startswith("Unnamed: ")][:2]
@@ -73,30 +86,35 @@ def without_summaries(
     telling = [label] if label and not is_number(label) else table.columns if label else names
     repeats = np.all([table[name].astype("str").str.lower() == name.lower() for name in telling], axis=0)
     table = without_rows(table, table.index[repeats], "repeat the header", notes)
-    return without_rows(table, table.index[_summary_rows(table, label, text)], "sum up the others", notes)
+    return without_rows(
+        table, table.index[_summary_rows(table, {label, text, *more_texts})], "sum up the others", notes
+    )
 
 
 def _with_test_file(
-    table: Table, test: Table, name: str, needed: list[str], label: str, text: str | None
+    table: Table, test: Table, name: str, needed: list[str], label: str, texts: list[str]
 ) -> pd.Index:
-    """Puts the test file's rows below the table's, and returns their labels."""
+    """Puts the test file's rows below the table's, and returns their labels. `test` gets the table's names."""
     present = {column.casefold(): column for column in test.cells.columns}
     if lacking := [column for column in needed if column.casefold() not in present]:
         raise UserError(
             f"The test file {name} lacks {listed(lacking)}. It needs the same columns, the grade included."
         )
     own = {present[column.casefold()]: column for column in table.cells if column.casefold() in present}
-    cells = without_summaries(test.cells[list(own)].rename(columns=own), label, test.notes, text)
     numbered = f"{{}} of {name}".format
-    both = [table.cells, cells.rename(index=numbered)]
+    cells = without_summaries(test.cells[list(own)].rename(columns=own), label, test.notes, *texts)
+    test.cells, test.value_labels = (
+        cells.rename(index=numbered),
+        {own[column]: labels for column, labels in test.value_labels.items() if column in own},
+    )
+    ours, theirs = (CellReader(part.cells).words(label) for part in (table, test))
+    spelled = as_known(
+        theirs, ours.dropna().unique(), test.value_labels.get(label) or table.value_labels.get(label, {})
+    )
+    both = [table.cells, test.cells if spelled is theirs else test.cells.assign(**{label: spelled})]
     # One file may store numbers where the other has text.
-    mixed = [
-        frame
-        for frame in cells
-        if table.cells[frame].dtype != cells[frame].dtype
-        and "str" in (table.cells[frame].dtype, cells[frame].dtype)
-    ]
-    table.cells = pd.concat([frame.astype(dict.fromkeys(mixed, "str")) for frame in both])
+    mixed = [column for column in cells if sum(part[column].dtype == "str" for part in both) == 1]
+    table.cells = pd.concat([part.astype(dict.fromkeys(mixed, "str")) for part in both])
     for column, blobs in test.pictures.items():
         if own.get(column) in table.pictures:
             table.pictures[own[column]] = pd.concat(
@@ -104,15 +122,25 @@ def _with_test_file(
             )
     table.found += test.found
     table.notes += from_file(name, test.notes)
-    return both[1].index
+    return test.cells.index
+
+
+def table_markers(
+    table: Table, missing: Iterable[str], label: str | None
+) -> tuple[dict[str | None, list[str]], list[str]]:
+    """The values that mean "no answer": by column, and for the grade. A code and its label stand for each other."""
+    markers = markers_by_column(missing, table.cells.columns)
+    no_grade = markers.pop(None, []) + markers.pop(label, [])
+    return {
+        name: both_ways(values, table.value_labels.get(name or "", {})) for name, values in markers.items()
+    }, both_ways(no_grade, table.value_labels.get(label or "", {}))
 
 
 def _graded_rows(
     table: Table, label: str, spec: DataSpec
 ) -> tuple[CellReader, pd.Series, tuple[str, ...] | None]:
     """The rows that have a grade, their grades, and the order that the file gives those."""
-    markers = markers_by_column(spec.missing, table.cells.columns)
-    no_grade = markers.pop(None, []) + markers.pop(label, [])
+    markers, no_grade = table_markers(table, spec.missing, label)
     rows = blank_markers(table.cells, markers, table.notes, spec.decimal)
     marked = is_marked(rows[label], no_grade)
     if no_grade and not marked.any():
@@ -120,14 +148,62 @@ def _graded_rows(
             f"No row has the grade {listed(no_grade)}. For an input, write --missing COLUMN=VALUE."
         )
     rows = without_rows(rows, rows.index[marked], f"have a {label!r} that is --missing", table.notes)
-    cells = CellReader(rows, spec.decimal, label, table.separator)
+    cells = table.reader(rows, spec.decimal, label)
     grades = cells.numbers(label) if cells.number_share(label) == 1 else cells.words(label)
     if grades.isna().all():
         raise UserError(f"All rows have no {label!r}. Check --label and --missing.")
     cells = cells.of(without_rows(rows, rows.index[grades.isna()], f"have no {label!r}", table.notes))
     gone = set(map(name_key, no_grade))
     order = tuple(name for name in table.orders.get(label, ()) if name_key(name) not in gone)
+    if order and label in table.value_labels and not spec.classes:
+        _note_codes(grades, order, table.value_labels[label], table.notes)
     return cells, grades, None if spec.bins is not None else order or None
+
+
+def _note_codes(grades: pd.Series, order: tuple[str, ...], labels: dict[str, str], notes: list[str]) -> None:
+    """What would be said of the grades if the file held their codes, with no labels."""
+    codes = {plain(label): code for code, label in labels.items()}
+    note_markers(pd.to_numeric(grades.map(codes), errors="coerce"), None, notes)
+    note_gaps([codes.get(plain(name), name) for name in order], notes)
+
+
+def _read_columns(
+    table: Table, cells: CellReader, names: list[str], test: Table | None, spec: DataSpec
+) -> tuple[pd.DataFrame, dict[str, str], dict[str, dict[str, Any]]]:
+    """The inputs, their units and their notations. A test file's rows are read as new samples will be."""
+    is_test = cells.table.index.isin(test.cells.index if test else ())
+    own, categorical = cells.of(cells.table[~is_test]) if test else cells, set(table.categorical)
+    if test:
+        categorical |= {
+            name
+            for name in names
+            if own.number_share(name) == 1
+            and has_other_words(cells, name, table.value_labels | test.value_labels)
+        }
+    inputs = read_inputs(own, names, table.notes, categorical)
+    units = {name: own.unit(name) for name in inputs if own.unit(name)}
+    notations = {name: notation_of(own, name, table.value_labels) for name in inputs}
+    if test and is_test.any():
+        notes: list[str] = []
+        rows = blank_markers(
+            test.cells.loc[cells.table.index[is_test]],
+            _markers_in(test, spec.missing, cells.label),
+            [],
+            spec.decimal,
+        )
+        tested = read_like(
+            test.reader(rows, spec.decimal, cells.label),
+            fit_columns(inputs, units, 0, notations),
+            notes,
+            test.value_labels,
+        )
+        table.notes += from_file(Path(str(spec.test)).name, notes)
+        inputs = pd.concat([inputs, tested.astype(inputs.dtypes)])
+    return inputs, units, notations
+
+
+def _markers_in(table: Table, missing: Iterable[str], label: str | None) -> dict[str | None, list[str]]:
+    return table_markers(table, present_markers(missing, table.cells.columns), label)[0]
 
 
 def read_table_samples(path: Path, spec: DataSpec) -> Samples:
@@ -136,30 +212,35 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
     asked = (spec.group, spec.split_column, spec.image_column, spec.id_column, spec.weight_column)
     group, split, image, id_column, weight = (name and find_column(table.cells, name) for name in asked)
     dropped = {find_column(table.cells, name) for name in spec.drop}
-    text = spec.text_column and find_column(table.cells, spec.text_column)
-    if text and (image or text == label):
+    texts = list(dict.fromkeys(find_column(table.cells, name) for name in spec.text_columns))
+    if texts and (image or label in texts):
         raise UserError("--text-column must be another column than the grade, and excludes --image-column.")
-    image = None if text else image or _own_image_column(table, dropped)
+    image = None if texts else image or _own_image_column(table, dropped, spec.with_columns)
     if spec.images and not image:
         raise UserError(
             f"Name the column of image names with --image-column. There are {listed(table.cells.columns)}."
         )
-    if not image and not id_column:
-        id_column = find_id_column(table.cells, {label, text or label})
+    main = [image] if image else texts
+    if spec.with_columns and not main:
+        raise UserError(
+            "--with-columns adds the columns to text or images. Name those with --text-column or --image-column."
+        )
+    if not id_column and (not image or spec.with_columns):
+        id_column = find_id_column(table.cells, {label, *main})
         if id_column and id_column not in {group, split, weight} | dropped:
             notes.append(
                 f"Column {id_column!r} looks like a row id, so it names the samples and is no input."
             )
-    names = [name for name in table.cells if name not in {label, group, split, id_column, weight} | dropped]
-    table.cells, test_rows = without_summaries(table.cells, label, notes, text), None
+    taken = {label, group, split, id_column, weight, *main} | dropped
+    names, has_columns = [name for name in table.cells if name not in taken], spec.with_columns or not main
+    table.cells, test, test_rows = without_summaries(table.cells, label, notes, *texts), None, None
     if spec.test:
-        test_path = Path(str(spec.test)).expanduser()
-        test = open_source(spec.test, spec)
-        needed = [label, *filter(None, [group]), *([image] if image else [text] if text else names)]
-        test_rows = _with_test_file(table, test, test_path.name, needed, label, text)
+        test_path, test = Path(str(spec.test)).expanduser(), open_source(spec.test, spec)
+        needed = [label, *filter(None, [group]), *main, *(names if has_columns else ())]
+        test_rows = _with_test_file(table, test, test_path.name, needed, label, texts)
     cells, grades, order = _graded_rows(table, label, spec)
 
-    inputs: Inputs
+    inputs: Inputs = None
     if image:
         folder = Path(spec.images or path.parent)
         if test_rows is None:
@@ -168,17 +249,19 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
             test_folder = Path(spec.test_images or spec.images or test_path.parent)
             inputs, found = with_test_images(table, cells, image, (folder, test_folder), test_rows)
         cells = cells.of(cells.table[found])
-    elif text:
-        inputs = read_texts(cells, text, notes)
+    elif texts:
+        inputs = read_texts(cells, texts, notes)
         cells = cells.of(cells.table.loc[inputs.index])
-        if others := [name for name in names if name != text]:
-            notes.append(f"The text in {text!r} is the only input, so {listed(others)} is left out.")
-    else:
-        inputs = read_inputs(cells, names, notes, table.categorical)
-        if repeats := int(inputs.assign(**{label: grades}).duplicated().sum()):
+        if names and not has_columns:
             notes.append(
-                f"Found {counted(repeats, 'duplicate row')}. Copies across the split flatter the result."
+                f"The text in {listed(texts)} is the only input, so {listed(names)} is left out. "
+                "--with-columns adds that."
             )
+    if spec.with_columns and not names:
+        raise UserError("The table has no other column for --with-columns to add. Leave that option out.")
+    columns, units, notations = (
+        _read_columns(table, cells, names, test, spec) if has_columns else (None, {}, {})
+    )
     parts = read_parts(cells.words(split)) if split else None
     if test_rows is not None:
         parts = np.where(cells.table.index.isin(test_rows), TEST, TRAIN)
@@ -188,34 +271,36 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         name=table.name
         if spec.in_memory or table.name.lower() not in ("dataset", "data", "labels")
         else path.resolve().parent.name,
-        inputs=inputs,
+        inputs=inputs if main else columns,
         ids=row_ids(cells, id_column or (None if image in table.pictures else image)),
         grades=grades[cells.table.index],
         classes=order,
         groups=_read_groups(cells, group) if group else None,
         parts=parts,
-        cells=None if image or text else cells.table,
-        other_cells=cells.table.drop(columns=own) if (own := image or text) else None,
+        cells=None if main else cells.table,
+        other_cells=cells.table.drop(columns=main) if main else None,
         notes=notes,
         found=table.found,
         weights=_read_weights(cells, weight, test_rows) if weight else None,
-        units={name: cells.unit(name) for name in names if cells.unit(name)},
+        units=units,
+        notations=notations,
+        beside=columns if main else None,
     )
 
 
-def _own_image_column(table: Table, dropped: set[str]) -> str | None:
+def _own_image_column(table: Table, dropped: set[str], with_columns: bool) -> str | None:
     """That of a list of images, or the one that holds the images themselves."""
     pictures = [name for name in table.pictures if name not in dropped]
     if len(pictures) > 1:
         raise UserError(f"The columns {listed(pictures)} all hold images. Choose one with --image-column.")
-    if pictures and table.cells.shape[1] > 2:
+    if pictures and table.cells.shape[1] > 2 and not with_columns:
         table.notes.append(
-            f"The images in {pictures[0]!r} are the only input. To use the other columns, --drop it."
+            f"The images in {pictures[0]!r} are the only input. To use the other columns too, add --with-columns."
         )
     return pictures[0] if pictures else "1" if table.is_image_list else None
 
 
-def _summary_rows(table: pd.DataFrame, label: str | None, text: str | None) -> pd.Series:
+def _summary_rows(table: pd.DataFrame, worded: set[str | None]) -> pd.Series:
     """The rows at the foot that open with a word such as Total, which no row above has in that column."""
     found = pd.Series(False, table.index)
     for row in table.index[:0:-1]:
@@ -224,7 +309,7 @@ def _summary_rows(table: pd.DataFrame, label: str | None, text: str | None) -> p
         if not _SUMMARY.fullmatch(str(word)) or (table[name] == word).sum() > 1:
             break
         # "average" may be a rare grade or a whole review, but "total" is neither.
-        found[row] = name not in (label, text) or "total" in word.lower()
+        found[row] = name not in worded or "total" in word.lower()
     return found
 
 

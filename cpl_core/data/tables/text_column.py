@@ -1,5 +1,7 @@
 """The sentences of a table's rows, or of a file's lines."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -7,28 +9,46 @@ import pandas as pd
 from cpl_core.data.ledger import without_rows
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.files import Table
+from cpl_core.data.tables.text_grids import decoded
 from cpl_core.errors import UserError
 
 
-def read_texts(cells: CellReader, column: str, notes: list[str]) -> pd.Series:
-    """Of the rows that have any. A word such as "NA" or "none" is text like any other."""
-    rows = without_rows(
-        cells.table, cells.table.index[cells.table[column].isna()], f"have no {column!r}", notes
+def read_texts(cells: CellReader, column: str | Sequence[str], notes: list[str]) -> pd.Series:
+    """Of the rows that have any. Several columns are the lines of one text. "NA" is text like any other."""
+    columns = [column] if isinstance(column, str) else list(column)
+    empty = cells.table.index[cells.table[columns].isna().all(axis=1)]
+    rows = without_rows(cells.table, empty, f"have no {' or '.join(map(repr, columns))}", notes)
+    for name in columns:
+        if rows.empty or (rows[name].count() > 10 and cells.number_share(name) == 1):
+            raise UserError(f"Column {name!r} holds no text. Check --text-column.")
+    first, *others = (rows[name].astype("str") for name in columns)
+    texts = first.str.cat(others, "\n", na_rep="").str.strip("\n") if others else first
+    return texts.str.replace("\xa0", " ").str.replace("\r\n", "\n").rename(", ".join(columns))
+
+
+def _is_header(lines: pd.Series, column: str) -> bool:
+    """Whether the first line is the column's name, alone or among others whose separator the next lines have too."""
+    first = lines.iloc[0].casefold()
+    return first.strip('"') == column.casefold() or any(
+        column.casefold() in (cell.strip(' "') for cell in first.split(separator))
+        and lines.iloc[1:].str.contains(separator, regex=False).mean() > 0.5
+        for separator in ",;|\t"
     )
-    if rows.empty or (len(rows) > 10 and cells.number_share(column) == 1):
-        raise UserError(f"Column {column!r} holds no text. Check --text-column.")
-    return rows[column].astype("str").str.replace("\xa0", " ").str.replace("\r\n", "\n")
 
 
-def lines_as_table(path: Path, column: str, encoding: str | None) -> Table | None:
-    """One text a line. None where the first line names `column`, as a table's header does."""
+def lines_as_table(path: Path, column: str, encoding: str | None, usual: str | None = None) -> Table | None:
+    """One text a line. None where the first line is a table's header, which names `column`."""
     try:
-        lines = pd.Series(path.read_text(encoding or "utf-8-sig").split("\n"), dtype="str").str.strip()
+        lines = pd.Series(
+            re.split("\r\n?|\n", decoded(path.read_bytes(), encoding, usual)), dtype="str"
+        ).str.strip()
     except (UnicodeError, LookupError) as error:
         raise UserError(f"{path.name} cannot be read: {error}. Name its --encoding.") from error
     lines = lines.set_axis(lines.index + 1)[(lines != "").to_numpy()]
     if lines.empty:
         raise UserError(f"{path.name} is empty. Check that it is the right file.")
-    if lines.head(1).str.casefold().str.split(r'\s*[",;|\t]\s*').explode().eq(column.casefold()).any():
-        return None
-    return Table(path.stem, lines.to_frame(column), len(lines), has_header=False)
+    return (
+        None
+        if _is_header(lines, column)
+        else Table(path.stem, lines.to_frame(column), len(lines), has_header=False)
+    )

@@ -16,13 +16,20 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 _SEPARATORS = ",;\t|"
 
 
-def read_text_grid(raw: bytes, encoding: str | None) -> tuple[pd.DataFrame, str]:
-    """The grid, and its separator."""
-    text = raw.decode(
+def decoded(raw: bytes, encoding: str | None, usual: str | None = None) -> str:
+    """The `usual` encoding stands in for Windows-1252, from which no bytes tell it apart."""
+    found = (
         encoding
         or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
         or "utf-8"
     )
+    is_legacy = not encoding and not found.lower().startswith("utf")
+    return raw.decode(usual if usual and is_legacy and not usual.lower().startswith("utf") else found)
+
+
+def read_text_grid(raw: bytes, encoding: str | None, usual: str | None = None) -> tuple[pd.DataFrame, str]:
+    """The grid, and its separator."""
+    text = decoded(raw, encoding, usual)
     head = list(islice(io.StringIO(text[:4_000_000], newline=None), HEAD_ROWS))
     separator = _separator([line for line in head if line.strip()])
     rows = _split(head, separator)
@@ -67,6 +74,9 @@ def _is_spaced(lines: list[str], rival: str | None) -> bool:
     is_even = width > 1 and len(rows[first]) > 1 and all(len(row) == width for row in rows[first + 1 :])
     if not rival:
         return is_even
+    if first and len({len(row) for row in _split(lines[first - 1 :], rival)}) == 1:
+        # What would be a title is the header, over texts that happen to have equally many words.
+        return False
     return is_even and all(is_number(cell) for row in rows[first:] for cell in row if rival in cell)
 
 

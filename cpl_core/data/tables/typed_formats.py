@@ -1,7 +1,7 @@
 """Formats that store their columns' names and types: Parquet, JSON lines, Stata, SPSS and ARFF."""
 
-import io
 import json
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import IO
@@ -10,7 +10,13 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.data.tables.names import check_width, number_name
+from cpl_core.data.tables.text_grids import decoded
 from cpl_core.resources import require_memory, vector_bytes
+
+VALUE_LABELS = "value labels"
+_ARFF_DATE = re.compile(
+    r"""^(@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.IGNORECASE | re.MULTILINE
+)
 
 
 def _read_parquet(file: IO[bytes]) -> pd.DataFrame:
@@ -37,7 +43,10 @@ def _read_json_lines(file: IO[bytes]) -> pd.DataFrame:
 
 
 def _read_labelled(file: IO[bytes], reader: str) -> pd.DataFrame:
-    """A column whose every code has a label becomes those labels, in the order of the codes."""
+    """A column whose every code has a label becomes those labels, in the order of the codes if they are numbers.
+
+    The frame's `attrs` keep all the labels, by column.
+    """
     import pyreadstat
 
     try:
@@ -47,19 +56,26 @@ def _read_labelled(file: IO[bytes], reader: str) -> pd.DataFrame:
     for name, labels in described.variable_value_labels.items():
         codes = sorted(table[name].dropna().unique())
         if set(codes) <= labels.keys() and len({labels[code] for code in codes}) == len(codes):
-            table[name] = pd.Categorical(
-                table[name].map(labels), [labels[code] for code in codes], ordered=True
-            )
+            numbers = pd.to_numeric(pd.Series(codes), errors="coerce")
+            names = [labels[codes[place]] for place in np.argsort(numbers.to_numpy(), kind="stable")]
+            table[name] = pd.Categorical(table[name].map(labels), names, ordered=not numbers.hasnans)
+    table.attrs[VALUE_LABELS] = {
+        name: {code if isinstance(code, str) else number_name(code): label for code, label in labels.items()}
+        for name, labels in described.variable_value_labels.items()
+    }
     return table
 
 
 def _read_arff(file: IO[bytes]) -> pd.DataFrame:
-    from scipy.io import arff
+    import arff
 
+    # The library knows no dates, and as text they are left out like any others.
+    text = _ARFF_DATE.sub(r"\1string", decoded(file.read(), None))
     try:
-        return pd.DataFrame(arff.loadarff(io.StringIO(file.read().decode("utf-8-sig")))[0])
-    except (arff.ArffError, NotImplementedError, StopIteration) as error:
+        stored = arff.loads(text)
+    except arff.ArffException as error:
         raise ValueError(error) from error
+    return pd.DataFrame(stored["data"], columns=[name for name, _ in stored["attributes"]])
 
 
 READERS: dict[str, Callable[[IO[bytes]], pd.DataFrame]] = {

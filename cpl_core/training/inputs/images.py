@@ -9,6 +9,7 @@ import numpy as np
 
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.timm import TimmModel
+from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Samples
 from cpl_core.data.images.files import DECODING_THREADS, Images, Size
 from cpl_core.data.images.levels import fit_levels
@@ -49,6 +50,12 @@ class Inputs(ImageKind, InputKind):
             notes.append(
                 f"In the images of more than 8 bits, {levels[0]:g} is black and {levels[1]:g} is white."
             )
+        if info.settings["backbone"] == "cnn" and info.data.spec.get("source") not in BUILTIN:
+            notes.append(
+                "The small default network starts from nothing. On photographs a pretrained one is usually "
+                "far better, and quicker: "
+                "give the same command --backbone resnet18.a1_in1k --freeze"
+            )
         if abs(math.sqrt(width * height) - side) > 0.1 * side:
             notes.append(
                 f"The nearest size that {info.settings['backbone']} takes is {width} × {height} pixels."
@@ -65,7 +72,7 @@ class Inputs(ImageKind, InputKind):
 
         recipe = info.images
         assert recipe is not None
-        inputs = inputs.with_levels(recipe.levels)
+        inputs = inputs.with_levels(recipe.scale)
         if settings.freeze:
             require_same_weights(info, TimmModel(str(settings.backbone)), settings)
             records = cached_rows(
@@ -85,7 +92,7 @@ class Inputs(ImageKind, InputKind):
             return FrozenFeed(np.hstack(stages) if settings.stages == "all" else stages[-1], layers, device)
         size = recipe.stored_size
         pixels = cached_rows(
-            ("pixels-1", inputs.digest, size, recipe.levels),
+            ("pixels-1", inputs.digest, size, recipe.scale, recipe.levels and recipe.windows_dicom),
             len(inputs),
             lambda: _resized(inputs, size, "Resizing images", watcher),
         )
@@ -109,7 +116,11 @@ class Inputs(ImageKind, InputKind):
                 with torch.no_grad():
                     width = frozen.eval()(torch.zeros(1, *pixels.sample_shape)).shape[1]
             feed = VectorFeed(np.zeros((1, width)), cpu)
-        about: dict[str, object] = {"size": recipe.input_size, "levels": recipe.levels}
+        about: dict[str, object] = {
+            "size": recipe.input_size,
+            "levels": recipe.levels,
+            "windows_dicom": recipe.windows_dicom,
+        }
         about["centre_share"] = CENTRE_SHARE if settings.augment in CROPPING else None
         examples = {"images": torch.zeros(3, *pixels.sample_shape)}
         return Preprocessing(
@@ -148,6 +159,7 @@ def image_recipe(settings: Settings, images: Images, rows: np.ndarray | slice = 
         std=std,
         keeps_proportions=crops,
         levels=fit_levels(images.ranges[rows]),
+        windows_dicom=True,
     )
 
 

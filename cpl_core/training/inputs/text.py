@@ -1,5 +1,6 @@
 """Sentences, through a Hugging Face encoder: its cached embeddings, or the whole of it fine-tuned."""
 
+import re
 from collections.abc import Iterator
 from hashlib import sha256
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cpl_core.backbones.encoder import TextEncoder
+from cpl_core.backbones.encoder import MULTILINGUAL_ENCODER, TextEncoder
 from cpl_core.data.dataset import Samples
 from cpl_core.data.kinds import TextKind
 from cpl_core.errors import counted
@@ -27,17 +28,25 @@ if TYPE_CHECKING:
 
     from cpl_core.training.inputs.feeds import Feed
 
+_MOST_UNKNOWN = 0.1
+
 
 class Inputs(TextKind, InputKind):
-    reads = ("max_tokens",)
+    reads = ("max_tokens", "text_prefix")
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:
         return {"text": TextRecipe(column=str(samples.inputs.name))}
 
+    def recipe_notes(self, info: RunInfo) -> list[str]:
+        wants_prefix = re.search(r"\be5-", str(info.settings["backbone"])) and not info.settings.get(
+            "text_prefix"
+        )
+        return ['The e5 encoders expect a prefix. Add --text-prefix "query: "'] * bool(wants_prefix)
+
     def feed(
         self, inputs: pd.Series, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
     ) -> "Feed":
-        from cpl_core.backbones.transformers import tokenise
+        from cpl_core.backbones.transformers import tokenise, unknown_share
         from cpl_core.training.inputs.feeds import FrozenFeed
         from cpl_core.training.inputs.tokens import TokenFeed, embeddings
 
@@ -46,7 +55,13 @@ class Inputs(TextKind, InputKind):
             require_same_weights(info, encoder, settings)
         else:
             require_same_download(info, encoder, settings)
+        inputs = settings.text_prefix + inputs
         tokens, limit = tokenise(name, inputs.tolist(), settings.max_tokens)
+        if (unknown := unknown_share(name, tokens)) > _MOST_UNKNOWN:
+            watcher.note(
+                f"{name} does not know {unknown:.0%} of these texts' words or signs, and cannot tell those apart. "
+                f"For other scripts and for emoji, train with --backbone {MULTILINGUAL_ENCODER}"
+            )
         if long := sum(len(ids) == limit for ids in tokens):
             watcher.note(
                 f"{counted(long, 'text')} reach the limit of {limit} tokens, and what follows is not read. "
@@ -92,6 +107,7 @@ class Inputs(TextKind, InputKind):
         }
         about: dict[str, object] = {
             "tokenizer": name,
+            "text_prefix": settings.text_prefix,
             "max_tokens": tokenise(name, [], settings.max_tokens)[1],
         }
         return Preprocessing(

@@ -1,0 +1,112 @@
+"""A score that is too good gets a question, and a file that was misread is read or refused."""
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+from cpl_core import DataSpec
+from cpl_core.data.classes import OrderNeeded
+from cpl_core.data.in_memory import spec_fields
+from cpl_core.data.sources import load_dataset
+from cpl_core.data.tables.files import read_table
+from cpl_core.data.tables.text_column import lines_as_table
+
+RANK = np.arange(300) % 3
+NOISE = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)).round(3), columns=list("abcd"))
+
+
+def load(data, **options):
+    return load_dataset(DataSpec(**spec_fields(data, options)))
+
+
+def doubts(frame):
+    return [note for note in load(frame).samples.notes if "flatter" in note]
+
+
+@pytest.mark.parametrize(
+    ("column", "grades", "said"),
+    [
+        (np.array(["poor", "fair", "good"])[RANK], RANK, "the grade under another name"),
+        (np.array([7, 2, 5])[RANK], RANK, "the grade under another name"),
+        (100 * RANK + NOISE["a"], RANK, "known only once the grade is"),
+        (np.cumsum(1 + np.arange(300) % 7), np.sort(RANK), "a running number"),
+    ],
+)
+def test_a_column_that_gives_the_grade_away_is_named(column, grades, said):
+    (note,) = doubts(NOISE.assign(extra=column, grade=grades))
+    assert said in note and note.endswith("--drop extra")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_columns_that_only_help_or_say_nothing_are_not(seed):
+    rng = np.random.default_rng(seed)
+    frame = NOISE.assign(size=rng.normal(RANK, 0.4), kind=rng.choice(list("xyz"), 300), same=1.0, grade=RANK)
+    assert not doubts(frame.assign(record=rng.permutation(300)).sort_values("grade"))
+
+
+def test_copies_but_for_a_record_number_are_named_and_the_report_repeats_it(tmp_path, cpl):
+    frame = (
+        NOISE.assign(grade=RANK)
+        .iloc[np.repeat(range(75), 4)]
+        .assign(record=np.random.default_rng(0).permutation(9000)[:300])
+    )
+    frame.to_csv(tmp_path / "copies.csv", index=False)
+    cpl("train", tmp_path / "copies.csv", "--method", "sord", "--epochs", 1, "--no-umap", "--out", tmp_path)
+    assert "Found 225 duplicate rows, apart from 'record'" in cpl("report", tmp_path).err
+
+
+def test_labelled_grades_get_the_notes_of_their_codes_and_missing_takes_either(tmp_path):
+    frame = NOISE.assign(grade=np.where(np.arange(300) % 10, np.array([1.0, 2, 4])[RANK], 9))
+    words = {1: "very bad", 2: "bad", 3: "middling", 4: "good", 9: "no opinion"}
+    pyreadstat.write_sav(frame, str(path := tmp_path / "survey.sav"), variable_value_labels={"grade": words})
+    assert load(path).samples.notes == load(frame).samples.notes != []
+    assert (
+        load(path, missing=9).classes
+        == load(path, missing="No opinion").classes
+        == ["very bad", "bad", "good"]
+    )
+
+
+def test_codes_that_are_letters_give_no_order(tmp_path):
+    labels = {"grade": {"L": "Low", "M": "Medium", "H": "High"}}
+    pyreadstat.write_sav(
+        NOISE.assign(grade=np.array(list("LMH"))[RANK]), str(tmp_path / "a.sav"), variable_value_labels=labels
+    )
+    with pytest.raises(OrderNeeded):
+        load(tmp_path / "a.sav")
+
+
+def test_texts_with_equally_many_words_are_one_column(tmp_path):
+    pd.DataFrame({"review": [f"good film {row}" for row in range(30)], "grade": RANK[:30]}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    assert read_table(tmp_path / "a.csv").iloc[0].to_dict() == {"review": "good film 0", "grade": "0"}
+
+
+def test_arff_with_later_quotes_dates_and_sparse_rows(tmp_path):
+    head = "@relation w\n@attribute size numeric\n@attribute colour {red,'dark red',grün}\n"
+    head += "@attribute 'on' date yyyy-MM-dd\n@data\n"
+    (tmp_path / "a.arff").write_text(
+        f"{head}1.5,red,2020-01-02\n?,'dark red',?\n{{1 grün,2 2021-03-04}}\n", "utf-8"
+    )
+    assert read_table(tmp_path / "a.arff").fillna(-1)[["size", "colour"]].to_numpy().tolist() == [
+        [1.5, "red"],
+        [-1, "dark red"],
+        [0, "grün"],
+    ]
+
+
+def test_too_many_towns_name_the_limit():
+    frame = pd.concat([NOISE] * 4, ignore_index=True).assign(
+        town=[f"town {row % 500}" for row in range(1200)], grade=np.tile(RANK, 4)
+    )
+    assert "500 different values, and the limit for categories is 200" in load(frame).samples.notes[0]
+
+
+@pytest.mark.parametrize(
+    "lines", [["Très bon, café", "Déçu"], ["Review; not great", "Total", "Fine"], ["Good; review"]]
+)
+def test_a_text_file_is_one_text_a_line(lines, tmp_path):
+    (tmp_path / "a.txt").write_bytes("\r\n".join(lines).encode("cp1252"))
+    assert lines_as_table(tmp_path / "a.txt", "review", None).cells["review"].tolist() == lines
