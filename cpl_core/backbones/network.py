@@ -1,6 +1,8 @@
 """The torch modules that backbones are made of, and the network from inputs to (B, D) features."""
 
+import math
 from types import SimpleNamespace
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +13,21 @@ from cpl_core.backbones.base import Backbone
 from cpl_core.backbones.dense import DenseBackbone
 from cpl_core.settings import Settings
 
+COLUMN_SHARE = 1.0
+_JOINING_WIDTH = 64
+
+
+class Paired(NamedTuple):
+    """A batch of images or of tokens, and its (B, width) encoded columns."""
+
+    main: Tensor
+    columns: Tensor
+
+
+def column_gain(features: int, columns: int) -> float:
+    """What columns are multiplied by, so that hundreds of features do not drown a few of them."""
+    return max(1.0, COLUMN_SHARE * math.sqrt(features / columns))
+
 
 class Network(nn.Module):
     """A body, in half precision where that is given, and a float32 linear map to the feature space."""
@@ -20,10 +37,25 @@ class Network(nn.Module):
         self.body = body
         self.to_features = nn.Linear(width, dim)
 
-    def forward(self, inputs: Tensor, precision: torch.dtype | None = None) -> Tensor:
-        with torch.autocast(inputs.device.type, precision, enabled=precision is not None):
-            hidden = self.body(inputs)
-        return self.to_features(hidden.to(self.to_features.weight.dtype))
+    def with_columns(self, count: int) -> Self:
+        """It then takes `Paired` batches. A hidden layer on the body's units and the columns adds to the features."""
+        width, dim = self.to_features.in_features, self.to_features.out_features
+        self.joining = nn.Sequential(
+            nn.Linear(width + count, _JOINING_WIDTH), nn.ReLU(), nn.Linear(_JOINING_WIDTH, dim)
+        )
+        self._gain = column_gain(width, count)
+        return self
+
+    def forward(self, inputs: Tensor | Paired, precision: torch.dtype | None = None) -> Tensor:
+        main, columns = inputs if isinstance(inputs, Paired) else (inputs, None)
+        with torch.autocast(main.device.type, precision, enabled=precision is not None):
+            hidden = self.body(main)
+        features = self.to_features(hidden := hidden.to(self.to_features.weight.dtype))
+        return (
+            features
+            if columns is None
+            else features + self.joining(torch.cat([hidden, self._gain * columns], dim=1))
+        )
 
 
 class Contiguous(nn.Module):
@@ -44,11 +76,14 @@ class Standardise(nn.Module):
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("scale", torch.ones(width))
 
-    def fit(self, vectors: Tensor) -> None:
-        deviation = vectors.std(dim=0, correction=0)
-        self.mean.copy_(vectors.mean(dim=0))
+    def fit(self, vectors: Tensor, columns: int = 0) -> None:
+        """The last `columns` are a table's, which are standardised already."""
+        width = vectors.shape[1] - columns
+        deviation = vectors[:, :width].std(dim=0, correction=0)
+        self.mean[:width] = vectors[:, :width].mean(dim=0)
         # A channel that is nearly dead in training must not be blown up.
-        self.scale.copy_(deviation.clamp_min(0.1 * deviation.mean() + 1e-8))
+        self.scale[:width] = deviation.clamp_min(0.1 * deviation.mean() + 1e-8)
+        self.scale[width:] = 1 / column_gain(width, max(1, columns))
 
     def forward(self, vectors: Tensor) -> Tensor:
         return (vectors - self.mean) / self.scale

@@ -43,7 +43,7 @@ class Explained:
         rows = [
             (name, *pair, explanation.grade)
             for name, explanation in zip(self.ids, self.explanations, strict=True)
-            for pair in zip(*_pushes(explanation).values(), strict=True)
+            for pair in [*zip(*_pushes(explanation).values(), strict=True), *explanation.columns.items()]
         ]
         return pd.DataFrame(rows, columns=["id", "input", "push", "grade"])
 
@@ -56,5 +56,10 @@ class Explained:
         else:
             arrays["inputs"] = pd.DataFrame([own.inputs for own in found]).fillna("").to_numpy(str)
             arrays["pushes"] = pd.DataFrame([own.pushes for own in found]).to_numpy(np.float32)
+        if found[0].columns:
+            arrays["columns"], arrays["column_pushes"] = (
+                np.array(list(found[0].columns)),
+                np.array([list(own.columns.values()) for own in found], np.float32),
+            )
         np.savez_compressed(file, allow_pickle=False, **arrays)
         return file.getvalue()

@@ -26,6 +26,8 @@ class Explanation(BaseModel):
     # For an image, the same for each cell of a grid over it, row by row; and a larger picture, as a data URL.
     heat: list[list[float]] = []
     picture: str = ""
+    # How far each column beside a text or an image moves it.
+    columns: dict[str, float] = {}
 
 
 # By a sample's row in the data. A new sample has a negative one, from -1.

@@ -190,7 +190,10 @@ class RunWriter:
         message: str = "",
         calibration: Calibration | None = None,
         layers: Layers | None = None,
+        familiar: bytes | None = None,
     ) -> None:
+        if familiar:
+            self._write(schema.FAMILIAR, familiar)
         if layers:
             self._write(schema.LAYERS, layers_bytes(layers))
         if calibration:

@@ -22,7 +22,7 @@ from cpl_core.training.fit import PlannedRun
 from cpl_core.training.footprint import require_disk_for
 from cpl_core.training.plans import SeedPlan, report_data
 from cpl_core.training.runner import MethodsFailed, train_runs
-from cpl_core.watching import SILENT, Watcher
+from cpl_core.watching import SILENT, WARNING, Watcher
 
 
 def read_keywords(
@@ -46,7 +46,7 @@ def train(
     device: Device = "auto",
     umap: bool = True,
     stack: int | None = None,
-    watcher: Watcher = SILENT,
+    watcher: Watcher = WARNING,
     **options: Unpack[TrainingKeywords],
 ) -> list[Run]:
     """Train each method with each seed, as `cpl train` does. The same call again skips what is finished.

@@ -44,8 +44,9 @@ class Fit:
             settings.pretrained,
             settings.augment,
             settings.max_tokens,
+            settings.text_prefix,
         )
-        return info.data.fingerprint, repr(info.columns), repr(info.images), info.weights_digest, made_by
+        return info.data.fingerprint, repr(info.codes), repr(info.images), info.weights_digest, made_by
 
 
 AnyFit = TypeVar("AnyFit", bound=Fit)

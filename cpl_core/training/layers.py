@@ -6,6 +6,7 @@ import torch
 
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.activations import coarse
+from cpl_core.backbones.network import Paired
 from cpl_core.data.tables.encoding import ColumnCode, encode_columns
 from cpl_core.projections.depth import project_layers, with_regions
 from cpl_core.runs.layers import Layers
@@ -25,7 +26,8 @@ def _activations(model: Model, feed: Feed, settings: Settings, rows: np.ndarray)
     """By layer, (n, width), from the input to the last before the features."""
     backbone, precision = backbone_of(settings, feed.kind), half_precision(feed.device, feed.takes_half)
     trained, body, blocks = backbone.stacked(settings) or backbone, model.eval().network.body, []
-    for inputs in feed.in_order(rows):
+    for batch in feed.in_order(rows):
+        inputs = batch.main if isinstance(batch, Paired) else batch
         seen = {"input": coarse(inputs).clone()}
         with torch.autocast(feed.device.type, precision, enabled=precision is not None):
             seen |= trained.activations(body, inputs)[1]

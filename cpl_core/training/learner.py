@@ -64,7 +64,7 @@ class Learner:
         if self.stacked and isinstance(feed, VectorFeed):
             for layer in self.model.network.modules():
                 if isinstance(layer, Standardise):
-                    layer.fit(feed.vectors[rows])
+                    layer.fit(feed.vectors[rows], feed.beside_width)
                 elif isinstance(layer, nn.Linear):
                     # Stored by columns, a weight lies as a stack multiplies it and as its gradient arrives.
                     layer.weight = nn.Parameter(layer.weight.detach().T.contiguous().T)

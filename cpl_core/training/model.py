@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.backbones import backbone_of
@@ -18,7 +18,33 @@ from cpl_core.training.inputs.feeds import Feed
 REGION_CELLS = 128
 
 
-class Model(nn.Module):
+class Grading(nn.Module):
+    """What grades batches of inputs: one model, or a vote of several."""
+
+    def grade(self, inputs: Tensor, precision: torch.dtype | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """P (B, K), the predicted classes (B,) and the features (B, D)."""
+        raise NotImplementedError
+
+    def prepare_for_export(self) -> None:
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def outputs(self, feed: Feed, rows: np.ndarray, with_features: np.ndarray | None = None) -> Outputs:
+        """Of these rows. `with_features` masks those whose features are kept; by default all are."""
+        if self.training or any(part.training for part in self.children()):
+            self.eval()
+        precision = half_precision(feed.device, feed.takes_half)
+        kept = np.ones(len(rows), bool) if with_features is None else with_features
+        blocks, start = [], 0
+        for inputs in feed.in_order(rows):
+            p, predicted, features = self.grade(inputs, precision)
+            wanted = kept[start : start + len(p)]
+            blocks.append((p.cpu().numpy(), predicted.cpu().numpy(), features.cpu().numpy()[wanted]))
+            start += len(p)
+        return Outputs(*(np.concatenate(arrays) for arrays in zip(*blocks, strict=True)))
+
+
+class Model(Grading):
     def __init__(
         self,
         method: AskedMethod,
@@ -37,21 +63,12 @@ class Model(nn.Module):
         if feed.on_images and backbone_of(settings, feed.kind).takes_channels_last:
             self.network.to(memory_format=image_memory_format(feed.device))
 
-    @torch.no_grad()
-    def outputs(self, feed: Feed, rows: np.ndarray, with_features: np.ndarray | None = None) -> Outputs:
-        """Of these rows. `with_features` masks those whose features are kept; by default all are."""
-        if self.training or self.method.training:
-            self.eval()
-        precision = half_precision(feed.device, feed.takes_half)
-        kept = np.ones(len(rows), bool) if with_features is None else with_features
-        blocks, start = [], 0
-        for inputs in feed.in_order(rows):
-            features = self.network(inputs, precision)
-            p, predicted = self.method.decode(features)
-            wanted = kept[start : start + len(inputs)]
-            blocks.append((p.cpu().numpy(), predicted.cpu().numpy(), features.cpu().numpy()[wanted]))
-            start += len(inputs)
-        return Outputs(*(np.concatenate(arrays) for arrays in zip(*blocks, strict=True)))
+    def grade(self, inputs: Tensor, precision: torch.dtype | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        features = self.network(inputs, precision)
+        return *self.method.decode(features), features
+
+    def prepare_for_export(self) -> None:
+        self.method.prepare_for_export()
 
     def weights(self) -> dict[str, np.ndarray]:
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-# Each use of a run's seed has its own stream. 1 chooses the tracked samples, and 6 to 9 the folds and hardships.
+# Each use of a run's seed has its own stream. 1 chooses the tracked samples, and 6 to 10 folds and hardships.
 _ORDER, _STEP, DROPOUT_POOL, DROPOUT_PLACES = range(2, 6)
 
 

@@ -27,6 +27,7 @@ from cpl_core.data.splits import (
     split_samples,
     untrained_note,
 )
+from cpl_core.data.tables.encoding import fit_columns
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.spec import AskedMethod, resolve_method
@@ -47,6 +48,11 @@ _hub_digests: WeakKeyDictionary[Dataset, dict[Hashable, str | None]] = WeakKeyDi
 @cache
 def _versions() -> dict[str, str]:
     return {"cpl-explorer": __version__} | {name: version(name) for name in ("torch", "timm", "numpy")}
+
+
+def _counts(parts: np.ndarray) -> dict[str, int]:
+    counts = {name: int((parts == part).sum()) for part, name in enumerate(PARTS)}
+    return counts | ({"unused": int((parts == UNUSED).sum())} if UNUSED in parts else {})
 
 
 @dataclass
@@ -161,10 +167,9 @@ class SeedPlan:
         samples = self.dataset.samples
         spec = self.spec.model_dump(mode="json", exclude_defaults=True)
         training = self.parts == TRAIN
-        counts = {name: int((self.parts == part).sum()) for part, name in enumerate(PARTS)}
-        if UNUSED in self.parts:
-            counts["unused"] = int((self.parts == UNUSED).sum())
         recipe = self._pretrained_digests() | self.kind.recipe(self.settings, samples, training)
+        if samples.beside is not None:
+            recipe["beside"] = fit_columns(samples.beside[training], samples.units, 0, samples.notations)
         recipe |= {"images": self.recipe} if self.recipe else {}
         if code := self.backbone.code:
             recipe["own_backbone"] = OwnCode.of(code)
@@ -174,7 +179,7 @@ class SeedPlan:
             has_proxies=False,
             seed=self.seed,
             classes=self.dataset.classes,
-            samples=counts,
+            samples=_counts(self.parts),
             data=DataInfo(
                 name=samples.name,
                 fingerprint=self.dataset.fingerprint,
@@ -203,6 +208,14 @@ class SeedPlan:
         )
         return other
 
+    def with_split(self, labels: np.ndarray, parts: np.ndarray, recipe: RunInfo | None = None) -> "SeedPlan":
+        """With these very labels and parts, and if `recipe` is given, with inputs prepared as it says."""
+        other = replace(self)
+        other._seen = labels, parts
+        if recipe:
+            other.shared_info = recipe.model_copy(update={"samples": _counts(parts)})
+        return other
+
     def info(self, method: AskedMethod) -> RunInfo:
         """What a run of this method stores of itself."""
         spec = resolve_method(method)
@@ -225,14 +238,7 @@ class SeedPlan:
 
 def report_data(plans: Sequence[SeedPlan], watcher: Watcher) -> None:
     """What the user should know before anything trains, each thing once."""
-    notes = [
-        note
-        for plan in plans
-        for note in (
-            f"The classes, from lowest to highest: {listed(plan.dataset.classes, MAX_CLASSES)}.",
-            *plan.dataset.samples.notes,
-            *plan.notes,
-        )
-    ]
-    for note in dict.fromkeys(notes):
+    for classes in dict.fromkeys(listed(plan.dataset.classes, MAX_CLASSES) for plan in plans):
+        watcher.remark(f"The classes, from lowest to highest: {classes}.")
+    for note in dict.fromkeys(note for plan in plans for note in (*plan.dataset.samples.notes, *plan.notes)):
         watcher.note(note)

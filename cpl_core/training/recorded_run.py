@@ -15,6 +15,7 @@ from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Bookmark
 from cpl_core.runs.writer import RunWriter
 from cpl_core.training.devices import device_name
+from cpl_core.training.familiar import familiar_bytes
 from cpl_core.training.fit import PlannedRun, earlier_run
 from cpl_core.training.layers import record_layers
 from cpl_core.training.learner import Learner
@@ -37,6 +38,7 @@ class RecordedRun:
         self._stored, self._failure = Arrays(), ""
         self._calibration: Calibration | None = None
         self._layers: Layers | None = None
+        self._familiar: bytes | None = None
 
     @property
     def is_live(self) -> bool:
@@ -163,6 +165,7 @@ class RecordedRun:
             self.learner.judged.load_weights(self._best.weights)
             self._calibration = self._observer.calibration()
             learner, plan = self.learner, self._planned.plan
+            self._familiar = familiar_bytes(plan, learner.feed)
             self._layers = record_layers(
                 learner.judged, learner.feed, learner.settings, plan.tracked, plan.shared_info.columns
             )
@@ -171,7 +174,9 @@ class RecordedRun:
         """As diverged, if it has."""
         if self._writer.progress.status == "running":
             status: Literal["finished", "diverged"] = "diverged" if self._failure else "finished"
-            self._writer.finish(self._best.weights, status, self._failure, self._calibration, self._layers)
+            self._writer.finish(
+                self._best.weights, status, self._failure, self._calibration, self._layers, self._familiar
+            )
 
 
 def _section(state: Mapping[str, np.ndarray], section: str) -> Arrays:

@@ -60,7 +60,7 @@ def fed_stacks(
         for split, run in splits.items():
             if split not in feeds:
                 with memory_explained():
-                    feeds[split] = make_feed(run.plan.dataset.samples.inputs, run.info, device, watcher)
+                    feeds[split] = make_feed(run.plan.dataset.samples.all_inputs, run.info, device, watcher)
         yield stack, [feeds[run.split] for run in stack]
 
 

@@ -1,6 +1,7 @@
 """Fits that leave no folder: they train in stacks, and only answer for their validation and test samples."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from cpl_core.watching import SILENT, Watcher
 
 # Small data has hundreds of epochs of one step, and validating after each would cost more than training.
 _MOST_CHECKS = 20
+Found = TypeVar("Found")
 
 
 def try_runs(
@@ -28,14 +30,34 @@ def try_runs(
     watcher: Watcher = SILENT,
 ) -> list[Answers | None]:
     """None for a fit that diverged before its first check. `on_progress` hears how many more fits' worth is done."""
-    found: dict[Fit, Answers | None] = {}
+    return _each(runs, device, most, on_progress, watcher, _answers)
+
+
+def best_weights(
+    runs: Sequence[Fit], device: torch.device, most: int | None, on_progress: Callable[[float], None]
+) -> list[dict[str, np.ndarray]]:
+    """Of fits that train in the same way. Empty for one that diverged."""
+    return _each(runs, device, most, on_progress, SILENT, lambda fit, learner, best: best.weights)
+
+
+def _each(
+    runs: Sequence[Fit],
+    device: torch.device,
+    most: int | None,
+    on_progress: Callable[[float], None],
+    watcher: Watcher,
+    conclude: Callable[[Fit, Learner, BestEpoch], Found],
+) -> list[Found]:
+    found: dict[Fit, Found] = {}
     for fits, feeds in fed_stacks(runs, device, most, watcher):
         with memory_explained(), isolated(device, feeds[0].is_heavy):
-            found |= zip(fits, _train(fits, feeds, on_progress), strict=True)
+            found |= {trial[0]: conclude(*trial) for trial in _train(fits, feeds, on_progress)}
     return [found[fit] for fit in runs]
 
 
-def _train(fits: list[Fit], feeds: list[Feed], on_progress: Callable[[float], None]) -> list[Answers | None]:
+def _train(
+    fits: list[Fit], feeds: list[Feed], on_progress: Callable[[float], None]
+) -> list[tuple[Fit, Learner, BestEpoch]]:
     trials = [(fit, learner_of(fit, feed), BestEpoch()) for fit, feed in zip(fits, feeds, strict=True)]
     stack = Stack([learner for _, learner, _ in trials])
     epochs = stack.settings.epochs
@@ -48,7 +70,7 @@ def _train(fits: list[Fit], feeds: list[Feed], on_progress: Callable[[float], No
                 best.consider(
                     epoch, float(np.abs(val.predicted - fit.plan.labels[rows]).mean()), {}, learner.judged
                 )
-    return [_answers(*trial) for trial in trials]
+    return trials
 
 
 def _answers(fit: Fit, learner: Learner, best: BestEpoch) -> Answers | None:

@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from cpl_core.data.dataset import Inputs
+import numpy as np
+
+from cpl_core.data.dataset import Inputs, WithColumns
 from cpl_core.data.kinds import kind_of
+from cpl_core.data.tables.encoding import encode_columns
 from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Settings
 from cpl_core.training.inputs import images, tensors, text, vectors
-from cpl_core.training.inputs.base import InputKind
+from cpl_core.training.inputs.base import InputKind, Preprocessing
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -26,4 +29,20 @@ def input_kind(inputs: Inputs) -> InputKind:
 
 def make_feed(inputs: Inputs, info: RunInfo, device: "torch.device", watcher: Watcher) -> "Feed":
     """Training and prediction both come through here."""
-    return input_kind(inputs).feed(inputs, info, Settings.with_own(info.settings), device, watcher)
+    if not isinstance(inputs, WithColumns):
+        return input_kind(inputs).feed(inputs, info, Settings.with_own(info.settings), device, watcher)
+    from cpl_core.training.inputs.beside import with_columns
+
+    return with_columns(
+        make_feed(inputs.main, info, device, watcher), encode_columns(inputs.columns, info.codes)
+    )
+
+
+def preprocessing_of(info: RunInfo, settings: Settings) -> Preprocessing:
+    """Its feed has room for any columns beside the text or the images."""
+    from cpl_core.training.inputs.beside import with_columns
+
+    front = INPUT_KINDS[str(info.kind)].preprocessing(info, settings)
+    if info.beside:
+        front.feed = with_columns(front.feed, np.zeros((1, sum(code.width for code in info.beside))))
+    return front

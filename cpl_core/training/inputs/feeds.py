@@ -6,11 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
+from torch.nn.functional import adaptive_avg_pool2d
 
 from cpl_core.backbones import backbone_of
+from cpl_core.backbones.activations import coarse
 from cpl_core.backbones.network import Network, network_of
+from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.data.tensors import Tensors, same_draws
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe
 from cpl_core.settings import CROPPING, Settings
@@ -49,6 +53,10 @@ class Feed:
         """By name, (n, width) of the input and of each layer of any frozen model that made these samples."""
         return {}
 
+    def descriptors(self, rows: np.ndarray) -> np.ndarray:
+        """(n, d): what these samples look like, by nothing that training has shaped."""
+        return np.concatenate([coarse(batch).cpu().numpy() for batch in self.in_order(rows)])
+
     def example(self) -> Tensor:
         """A batch of two, on the CPU, to build a network for."""
         return torch.zeros(2, *self.sample_shape)
@@ -62,6 +70,8 @@ class VectorFeed(Feed):
     """(n, features), held whole on the device."""
 
     on_images = False
+    # How many of the last features are a table's columns, beside those of a frozen model.
+    beside_width = 0
 
     def __init__(self, vectors: np.ndarray, device: torch.device, dtype: type = np.float32) -> None:
         self.device, self.sample_shape = device, vectors.shape[1:]
@@ -69,7 +79,41 @@ class VectorFeed(Feed):
 
     def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
         for batch in to_device(torch.from_numpy(rows), self.device).split(list(sizes)):
-            yield self.vectors.index_select(0, batch)
+            yield self.take(batch)
+
+    def take(self, rows: Tensor) -> Tensor:
+        """(B, features)"""
+        return self.vectors.index_select(0, rows)
+
+    def descriptors(self, rows: np.ndarray) -> np.ndarray:
+        return self.take(torch.from_numpy(rows).to(self.device)).cpu().numpy()
+
+
+class CodedFeed(VectorFeed):
+    """A large table. Each category is held as its place among the inputs, and expanded a batch at a time."""
+
+    def __init__(self, table: pd.DataFrame, codes: list[ColumnCode], device: torch.device) -> None:
+        *starts, width = np.cumsum([0, *(code.width for code in codes)]).tolist()
+        numbers, number_places, places = [np.empty((len(table), 0), np.float32)], list[int](), []
+        for code, start in zip(codes, starts, strict=True):
+            if code.categories is None:
+                numbers.append(code.encode(table[code.name]))
+                number_places += range(start, start + code.width)
+            else:
+                # An unknown one goes to a spare place at the end.
+                places.append(
+                    np.where((own := code.places(table[code.name])) < 0, width, start + own).astype(np.int32)
+                )
+        self.device, self.sample_shape = device, (width,)
+        self._numbers, self._places, self._number_places = (
+            torch.from_numpy(array).to(device)
+            for array in (np.hstack(numbers), np.column_stack(places), np.array(number_places, np.int64))
+        )
+
+    def take(self, rows: Tensor) -> Tensor:
+        inputs = torch.zeros(len(rows), self.sample_shape[0] + 1, device=self.device)
+        inputs.index_copy_(1, self._number_places, self._numbers.index_select(0, rows))
+        return inputs.scatter_(1, self._places.index_select(0, rows).long(), 1.0)[:, :-1]
 
 
 class FrozenFeed(VectorFeed):
@@ -81,6 +125,13 @@ class FrozenFeed(VectorFeed):
 
     def frozen_layers(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         return {name: np.asarray(layer[rows], np.float32) for name, layer in self._layers.items()}
+
+    def descriptors(self, rows: np.ndarray) -> np.ndarray:
+        """The direction of an image model's last stage, or of a text's embedding."""
+        *_, last = self._layers.values()
+        end = self.sample_shape[0] - self.beside_width
+        vectors = super().descriptors(rows)[:, max(0, end - last.shape[1]) : end]
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
 
 class TensorFeed(Feed):
@@ -143,6 +194,27 @@ class ImageFeed(Feed):
         batches = np.split(rows, np.cumsum(sizes)[:-1])
         for batch, pixels in zip(batches, self._pixels(batches), strict=True):
             yield self.prepared(pixels.permute(0, 3, 1, 2) / 255, batch, augment)
+
+    def descriptors(self, rows: np.ndarray) -> np.ndarray:
+        """The colours in a coarse grid, how they are spread, and how much they change from pixel to pixel."""
+        found = []
+        for block in np.split(rows, range(_UPLOAD_BLOCK, len(rows), _UPLOAD_BLOCK)):
+            step = max(1, min(self.pixels.shape[1:3]) // 64)
+            images = torch.from_numpy(self.pixels[block][:, ::step, ::step] / np.float32(255)).permute(
+                0, 3, 1, 2
+            )
+            spread = images.flatten(2).quantile(torch.linspace(0.02, 0.98, 8), dim=2).permute(1, 0, 2)
+            down, across = (adaptive_avg_pool2d(images.diff(dim=axis).abs(), 4) for axis in (2, 3))
+            found.append(
+                torch.cat(
+                    [
+                        part.flatten(1)
+                        for part in (adaptive_avg_pool2d(images, 4), spread, 3 * (down + across))
+                    ],
+                    dim=1,
+                )
+            )
+        return torch.cat(found).numpy()
 
     def prepared(self, images: Tensor, rows: np.ndarray, augment: bool = False) -> Tensor:
         """What the network takes, from these rows' (B, 3, height, width) at the stored size, from 0 to 1."""

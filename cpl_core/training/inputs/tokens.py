@@ -31,6 +31,16 @@ class TokenFeed(Feed):
             texts = [torch.from_numpy(self.tokens[row]).long() for row in batch]
             yield to_device(nn.utils.rnn.pad_sequence(texts, True, PADDING), self.device)
 
+    def descriptors(self, rows: np.ndarray) -> np.ndarray:
+        """How rare a text's tokens are, since a vocabulary lists the common ones first; and how often one repeats."""
+        texts = (self.tokens[row] for row in rows)
+        return np.array(
+            [
+                [*np.quantile(np.log1p(ids), [0.3, 0.5, 0.7]), 3 * (1 - len(set(ids)) / len(ids))]
+                for ids in texts
+            ]
+        )
+
     def evaluation_size(self) -> int:
         return _BATCH
 

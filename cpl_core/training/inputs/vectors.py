@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from cpl_core.training.inputs.feeds import Feed
 
 _NUMBER, _PIECE, _CATEGORY, _MISSING = range(4)
+# A table of more values than this keeps its categories as codes.
+_MOST_EXPANDED = 2**24
 
 
 class Inputs(VectorKind, InputKind):
@@ -27,7 +29,9 @@ class Inputs(VectorKind, InputKind):
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:
         return {
-            "columns": fit_columns(pd.DataFrame(samples.inputs)[training], samples.units, settings.pieces)
+            "columns": fit_columns(
+                pd.DataFrame(samples.inputs)[training], samples.units, settings.pieces, samples.notations
+            )
         }
 
     def width(self, info: RunInfo) -> int:
@@ -41,8 +45,10 @@ class Inputs(VectorKind, InputKind):
         device: "torch.device",
         watcher: Watcher,
     ) -> "Feed":
-        from cpl_core.training.inputs.feeds import VectorFeed
+        from cpl_core.training.inputs.feeds import CodedFeed, VectorFeed
 
+        if len(inputs) * self.width(info) > _MOST_EXPANDED and any(code.categories for code in info.codes):
+            return CodedFeed(inputs, info.codes, device)
         return VectorFeed(encode_columns(inputs, info.columns or []), device)
 
     def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
@@ -51,7 +57,7 @@ class Inputs(VectorKind, InputKind):
 
         from cpl_core.training.inputs.feeds import VectorFeed
 
-        codes = info.columns or []
+        codes = info.codes
         # For each of the network's inputs: its column, its kind, and two numbers.
         plan = [(place, *step) for place, code in enumerate(codes) for step in _input_plan(code)]
         sources, kinds, starts, spans = (torch.tensor(column) for column in zip(*plan, strict=True))
@@ -60,8 +66,16 @@ class Inputs(VectorKind, InputKind):
             for name in ("mean", "scale")
         )
 
+        is_constant, has_one_category = (
+            torch.tensor([code.is_constant and (code.categories is None) == of_numbers for code in codes])
+            for of_numbers in (True, False)
+        )
+
         def prepare(cells: torch.Tensor) -> torch.Tensor:
-            standard = ((cells.double() - means) / scales).float().clamp(-CLIP, CLIP)
+            cells = cells.masked_fill(has_one_category, 0)
+            standard = (
+                ((cells.double() - means) / scales).float().clamp(-CLIP, CLIP).masked_fill(is_constant, 0)
+            )
             raw, values = (
                 cells.index_select(1, sources),
                 standard.masked_fill(cells.isnan(), 0).index_select(1, sources),
@@ -72,6 +86,8 @@ class Inputs(VectorKind, InputKind):
 
         categories = {code.name: code.categories for code in codes if code.categories is not None}
         about: dict[str, object] = {"columns": [code.name for code in codes], "categories": categories}
+        about["labels"] = {code.name: code.labels for code in codes if code.labels}
+        about["percent"] = {code.name: code.percent for code in codes if code.percent}
         feed = VectorFeed(np.zeros((1, len(plan))), torch.device("cpu"))
         return Preprocessing({"inputs": torch.zeros(3, len(codes))}, prepare, None, feed, about)
 

@@ -30,7 +30,11 @@ def stack_key(run: Fit) -> Hashable:
         return run
     info = run.plan.shared_info
     shape = batch_shape(info.samples["train"], info.settings["batch_size"])
-    inputs = info.images.input_size if info.images else input_width(info), info.settings["weights"]
+    inputs = (
+        info.images.input_size if info.images else input_width(info),
+        info.settings["weights"],
+        sum(code.width for code in info.beside or ()),
+    )
     return inputs, len(info.classes), shape, *(info.settings[name] for name in _SHARED_SETTINGS)
 
 

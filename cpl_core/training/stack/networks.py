@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from cpl_core.training.devices import half_precision, reseed, to_device
-from cpl_core.training.inputs.feeds import VectorFeed
+from cpl_core.training.inputs.feeds import CodedFeed, VectorFeed
 from cpl_core.training.learner import Learner
 from cpl_core.training.order import step_seed
 from cpl_core.training.stack.dropout import Dropout
@@ -59,19 +59,30 @@ class StackedNetworks:
         any_dropout = any(learner.settings.dropout for learner in learners)
         self._dropout = Dropout(learners, len(self._backbone.layers)) if any_dropout else None
         # Each split scales the columns by its own training set, so runs can differ in their vectors.
-        tables = {run.feed: run.feed.vectors for run in learners if isinstance(run.feed, VectorFeed)}
-        starts = dict(zip(tables, np.cumsum([0, *map(len, tables.values())]), strict=False))
-        self._starts = np.array([starts[learner.feed] for learner in learners])  # type: ignore[index]
-        self._vectors = torch.cat(list(tables.values())) if len(tables) > 1 else next(iter(tables.values()))
+        self._feeds = [run.feed for run in learners if isinstance(run.feed, VectorFeed)]
+        self._starts, self._vectors = np.zeros(len(learners), int), None
+        if not any(isinstance(feed, CodedFeed) for feed in self._feeds):
+            tables = {feed: feed.vectors for feed in self._feeds}
+            starts = dict(zip(tables, np.cumsum([0, *map(len, tables.values())]), strict=False))
+            self._starts = np.array([starts[feed] for feed in self._feeds])
+            self._vectors = (
+                torch.cat(list(tables.values())) if len(tables) > 1 else next(iter(tables.values()))
+            )
+
+    def _inputs(self, places: Tensor) -> Tensor:
+        """(R, B, width)"""
+        if self._vectors is None:
+            return torch.stack([feed.take(own) for feed, own in zip(self._feeds, places, strict=True)])
+        return self._vectors.index_select(0, places.flatten()).unflatten(0, places.shape)
 
     def features(self, rows: np.ndarray, first_step: int) -> Iterator[Tensor]:
         """For (steps, R, B) rows, which lie within one epoch."""
         epoch, batch = divmod(first_step, self._steps)
         batches = slice(batch, batch + len(rows))
         masks = self._dropout.masks(epoch, batches, rows.shape[2]) if self._dropout else repeat([])
-        places = to_device(torch.from_numpy(rows + self._starts[:, None]), self._vectors.device)
+        places = to_device(torch.from_numpy(rows + self._starts[:, None]), self._feeds[0].device)
         for seen, kept in zip(places, masks, strict=False):
-            units = self._vectors.index_select(0, seen.flatten()).unflatten(0, seen.shape)
+            units = self._inputs(seen)
             if self._scaling:
                 units.sub_(self._scaling["mean"][:, None]).div_(self._scaling["scale"][:, None])
             layers = _StackedLayers(self.pack.stacked, dict(zip(self._backbone.layers, kept, strict=False)))
