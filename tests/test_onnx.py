@@ -1,7 +1,10 @@
 """An exported model answers as its run does, with its input prepared by the manual's own code."""
 
+import json
+
 import numpy as np
 import onnxruntime
+import pandas as pd
 import pytest
 import torch
 from torch import nn
@@ -109,3 +112,26 @@ def test_a_network_that_onnx_cannot_hold_is_named(tmp_path):
     with pytest.raises(UserError, match="cannot write this model as ONNX"):
         export_onnx(run, tmp_path / "model.onnx")
     assert not (tmp_path / "model.onnx").exists()
+
+
+def test_codes_that_pandas_holds_as_floats_and_columns_that_never_varied(manual, tmp_path):
+    frame, file = graded_table().assign(dose=0.0, lab="a"), tmp_path / "model.onnx"
+    frame["site"] = pd.Categorical(10 * frame["grade"])
+    (run,) = train(frame, tmp_path, methods=["sord"], **QUICK)
+    new = frame.assign(site=frame["site"].astype(float).mask(frame.index == 0), dose=50.0, lab="b")
+    assert_same(run, new, file, manual["table_input"](new, json_of(export_onnx(run, file))))
+
+
+def json_of(about):
+    return {name: json.loads(text) for name, text in about.items()}
+
+
+@pytest.mark.parametrize("fine_tune", [False, True])
+def test_text_with_a_prefix_and_columns(fine_tune, manual, encoder, tmp_path):
+    frame, file = reviews(60).assign(price=np.arange(60) % 7 / 2), tmp_path / "model.onnx"
+    options = {"backbone": encoder, "fine_tune": fine_tune, "text_prefix": "so ", "with_columns": True}
+    (run,) = train(frame, tmp_path, label="stars", text_column="review", methods=["sord"], **options, **QUICK)
+    about = json_of(export_onnx(run, file))
+    assert_same(
+        run, frame, file, manual["text_input"](frame["review"], about) | manual["table_input"](frame, about)
+    )

@@ -37,6 +37,10 @@ def predict(
     allow_empty: Annotated[
         bool, typer.Option("--allow-empty", help="Leave the range empty where no grade is plausible.")
     ] = False,
+    familiarity: Annotated[
+        bool,
+        typer.Option("--familiarity", help="Add a column that marks the samples unlike those that trained."),
+    ] = False,
     **options: Any,
 ) -> None:
     """Write each new sample's predicted class, and a probability for each class, as CSV.
@@ -46,8 +50,7 @@ def predict(
     from cpl_core.analysis.ranges import range_options
     from cpl_core.analysis.tables import measures_table
     from cpl_core.analysis.trust import calibration_text, range_notes
-    from cpl_core.exports.spreadsheets import csv_bytes
-    from cpl_core.runs.files import write_bytes
+    from cpl_core.exports.spreadsheets import write_csv
     from cpl_core.runs.reader import open_run
 
     require_new_csv(output, data)
@@ -58,8 +61,10 @@ def predict(
     with progress_bars() as watcher:
         for note in device_notes(device):
             watcher.note(note)
-        predictions = apply_run(trained, data_spec(data, options), device, watcher, plugin or (), ranged)
-    write_bytes(output, csv_bytes(table := predictions.table()))
+        predictions = apply_run(
+            trained, data_spec(data, options), device, watcher, plugin or (), ranged, familiarity
+        )
+    write_csv(output, table := predictions.table(familiarity))
     if measures := predictions.measures():
         print_table(f"Measured on the {measures['graded']:,} graded samples", measures_table(measures))
     if predictions.calibration and predictions.ranges:
@@ -68,4 +73,6 @@ def predict(
         print_table("How often the range holds the true grade", predictions.coverage())
         for note in range_notes(predictions.classes, predictions.ranges):
             say(f"Note: {note}", "yellow")
+    if trained.info.vote:
+        say(trained.info.vote.expectation)
     say(f"Wrote {len(table):,} predictions to {output}")

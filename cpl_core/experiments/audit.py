@@ -23,7 +23,7 @@ from cpl_core.training.devices import choose_device, device_notes
 from cpl_core.training.fit import Fit
 from cpl_core.training.plans import SeedPlan, report_data
 from cpl_core.training.trials import try_runs
-from cpl_core.watching import SILENT, Watcher
+from cpl_core.watching import SILENT, WARNING, Watcher
 
 # Their mean finds wrong labels better than any of them. A network that cannot be stacked takes only the first.
 PANEL = ("hard-semicircular", "hard-linear", "soft-binomial-euclidean", "upl-euclidean")
@@ -105,7 +105,7 @@ def audit(
     methods: Iterable[str | type] = (),
     seed: int = 0,
     device: Device = "auto",
-    watcher: Watcher = SILENT,
+    watcher: Watcher = WARNING,
     **options: Unpack[TrainingKeywords],
 ) -> pd.DataFrame:
     """Rank the samples by how likely their label is wrong, as `cpl audit` does.

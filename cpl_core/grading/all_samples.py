@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.data.sources import load_dataset
-from cpl_core.data.splits import PARTS, UNUSED
+from cpl_core.data.splits import PARTS, TRAIN, UNUSED
 from cpl_core.errors import UserError, explain
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.runs.calibration import Graded
@@ -30,7 +30,7 @@ def graded_samples(
     from cpl_core.grading.prediction import model_outputs
 
     plan = plan_again(run, data, plugins, work)
-    outputs = model_outputs(run, plan.dataset.samples.inputs, "auto", watcher, plugins, as_trained=True)
+    outputs = model_outputs(run, plan.dataset.samples.all_inputs, "auto", watcher, plugins, as_trained=True)
     ids = plan.dataset.samples.ids.astype("str").tolist()
     return ids, plan.parts, Graded(outputs.p, outputs.predicted, plan.labels)
 
@@ -71,7 +71,14 @@ def plan_again(
         raise UserError(
             f"{work} needs the data that {run.path} was trained on. {explain(error)} {advice}"
         ) from error
+    if run.info.columns and isinstance(inputs := dataset.samples.inputs, pd.DataFrame):
+        # This release reads some columns that an earlier one left out.
+        dataset.samples.inputs = inputs.loc[
+            :, inputs.columns.str.casefold().isin([code.name.casefold() for code in run.info.columns])
+        ]
     plan = SeedPlan(dataset, spec, settings_of(run, plugins), run.info.seed)
+    if run.info.vote:
+        plan = plan.with_split(dataset.labels, np.full(len(dataset.labels), TRAIN))
     if (
         dataset.fingerprint != run.info.data.fingerprint
         or (plan.parts[run.tracked.rows] != run.tracked.parts).any()

@@ -41,7 +41,7 @@ def _cells_and_errors(
     plan = plan_again(run, data, plugins, "Grouping every sample")
     samples, rows = plan.dataset.samples, np.flatnonzero(plan.parts == PARTS.index(part))
     cells = _column(samples.table, name, run).iloc[rows].astype(object).map(cell_text)
-    outputs = model_outputs(run, samples.inputs, "auto", watcher, plugins, as_trained=True, rows=rows)
+    outputs = model_outputs(run, samples.all_inputs, "auto", watcher, plugins, as_trained=True, rows=rows)
     return cells, np.abs(outputs.predicted - plan.labels[rows])
 
 

@@ -28,7 +28,7 @@ from cpl_core.runs.calibration import (
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
-from cpl_core.watching import SILENT, Watcher
+from cpl_core.watching import SILENT, WARNING, Watcher
 
 
 def _all_cells(run: Run, spec: DataSpec, samples: Samples) -> pd.DataFrame | None:
@@ -63,23 +63,45 @@ def _own_groups(run: Run, data: Any, plugins: Plugins) -> np.ndarray | None:
     return None
 
 
+def _holds_copies(run: Run, spec: DataSpec, samples: Samples, plugins: Plugins) -> bool:
+    from cpl_core.grading.familiarity import familiar_of
+
+    # A run with no summary gets it from its data: where that was, or else these very samples, if they are it.
+    for data in (None, spec.held if spec.in_memory else spec.source):
+        with suppress(UserError):
+            seen, digests = familiar_of(run, data, plugins).seen, samples.kind.row_digests(samples.inputs)
+            return seen is not None and digests is not None and seen.are_copied(digests)
+    return False
+
+
 def _on_other_samples(run: Run, spec: DataSpec, plugins: Plugins, watcher: Watcher) -> Calibration:
     from cpl_core.grading.prediction import apply_run, trained_spec
 
-    if (
+    is_its_file = (
         not spec.in_memory
         and Path(str(spec.source)).resolve() == Path(str(trained_spec(run).source)).resolve()
-    ):
+    )
+    predictions = None if is_its_file else apply_run(run, spec, watcher=watcher, plugins=plugins)
+    if predictions is None or _holds_copies(run, spec, predictions.samples, plugins):
         raise UserError(
-            f"{spec.source} trained this run, so it would promise too much. Leave out --on, or give other data."
+            f"Samples of {spec.source} trained this run, so it would promise too much. Leave out --on, or "
+            "give other data."
         )
-    predictions = apply_run(run, spec, watcher=watcher, plugins=plugins)
     if predictions.labels is None or not len(graded := predictions.graded()):
         raise UserError(f"{spec.source} has no grades of this run's classes. Name their column with --label.")
     graded = replace(graded, groups=_other_groups(run, spec, predictions.samples, predictions.labels >= 0))
     before = read_calibration(run.path)
     test = before.test if before else graded.rows(np.arange(0))
     return calibrated_on(graded.rows(kept_rows(np.arange(len(graded)))), test)
+
+
+def _add_summary(run: Run, data: Any, plugins: Plugins, watcher: Watcher) -> None:
+    """A run of an earlier release lacks it. One that tracked all its samples is calibrated even if its data is gone."""
+    if not (run.path / schema.FAMILIAR).exists():
+        from cpl_core.grading.familiarity import familiar_of
+
+        with suppress(UserError):
+            familiar_of(run, data, plugins, watcher)
 
 
 def calibrate_run(
@@ -94,8 +116,8 @@ def calibrate_run(
         raise UserError(f"{run.path} has not finished training. It is calibrated when it does.")
     if on:
         calibration: Calibration | None = _on_other_samples(run, on, plugins, watcher)
-    elif not run.info.kind and (recorded := read_calibration(run.path)):
-        # It has seen more than the tracked samples, which are all that is left of such a run.
+    elif (run.info.vote or not run.info.kind) and (recorded := read_calibration(run.path)):
+        # A vote has no validation set, and of a user's own loop only the tracked samples are left.
         return recorded
     elif not run.info.kind:
         best = run.arrays(run.progress.best or 0, ("p", "predicted"))
@@ -106,6 +128,7 @@ def calibrate_run(
         _, parts, graded = graded_samples(run, data, watcher, plugins, "Calibrating")
         groups = _own_groups(run, data, plugins) if data is not None or split_by_groups(run) else None
         calibration = calibrate_parts(replace(graded, groups=groups), parts, most)
+        _add_summary(run, data, plugins, watcher)
     if calibration is None:
         raise UserError(
             f'{run.path} has no validation samples. Record it again, with some parts set to "val".'
@@ -146,4 +169,4 @@ def calibrate(
     from cpl_core.grading.prediction import new_spec
 
     run = run if isinstance(run, Run) else open_run(run)
-    return calibrate_run(run, None if on is None else new_spec(run, on, options), data, plugin)
+    return calibrate_run(run, None if on is None else new_spec(run, on, options), data, plugin, WARNING)

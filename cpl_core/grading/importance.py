@@ -22,7 +22,7 @@ from cpl_core.runs.importance import Importance
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.training.devices import isolated
 from cpl_core.training.inputs import make_feed
-from cpl_core.watching import SILENT, Watcher
+from cpl_core.watching import SILENT, WARNING, Watcher
 
 SHUFFLES = 10
 _MOST_ROWS = 2000
@@ -36,7 +36,7 @@ class _Trained(BaseEstimator):
 
 
 def importance(
-    run: str | Path | Run, *, data: Any = None, plugin: Plugins = (), watcher: Watcher = SILENT
+    run: str | Path | Run, *, data: Any = None, plugin: Plugins = (), watcher: Watcher = WARNING
 ) -> pd.DataFrame:
     """How far the validation MAE rises when each column is shuffled. It is also stored with the run.
 
@@ -56,6 +56,10 @@ def importance(
     if not run.info.columns or len(run.info.columns) > MAX_SHUFFLED_COLUMNS:
         raise UserError(
             f"Importance is for a run on a table of up to {MAX_SHUFFLED_COLUMNS} columns, which {run.path} is not."
+        )
+    if run.info.vote:
+        raise UserError(
+            f"{run.path} was fitted on all its data, so no validation set is left to shuffle. Use cpl explain."
         )
     plan, cpu, done = plan_again(run, data, plugin, "Shuffling columns"), torch.device("cpu"), 0
     rows = kept_rows(np.flatnonzero(plan.parts == VAL), _MOST_ROWS)

@@ -12,30 +12,36 @@ from torch import Tensor, nn
 
 from cpl_core.errors import UserError, first_line
 from cpl_core.grading.plugins import Plugins, settings_of
-from cpl_core.grading.prediction import load_model, require_model
+from cpl_core.grading.prediction import load_grading, require_model
 from cpl_core.runs.calibration import read_calibration
 from cpl_core.runs.files import replacing
 from cpl_core.runs.reader import Run, open_run
-from cpl_core.training.inputs import INPUT_KINDS
+from cpl_core.training.inputs import INPUT_KINDS, preprocessing_of
 from cpl_core.training.inputs.base import Preprocessing
-from cpl_core.training.model import Model
-from cpl_core.watching import SILENT, Watcher
+from cpl_core.training.inputs.beside import paired
+from cpl_core.training.model import Grading
+from cpl_core.watching import WARNING, Watcher
 
 
 class _Whole(nn.Module):
-    def __init__(self, preprocessing: Preprocessing, model: Model, sharpness: float | None) -> None:
+    """`beside` prepares any columns beside the text or the images. They are the last input."""
+
+    def __init__(
+        self, front: Preprocessing, beside: Preprocessing | None, model: Grading, sharpness: float | None
+    ) -> None:
         super().__init__()
-        self.prepare, self.frozen, self.model, self.sharpness = (
-            preprocessing.prepare,
-            preprocessing.frozen,
-            model,
-            sharpness,
+        self.prepare, self.frozen, self.prepare_columns = (
+            front.prepare,
+            front.frozen,
+            beside and beside.prepare,
         )
+        self.model, self.sharpness = model, sharpness
 
     def forward(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        prepared = self.prepare(*inputs)
-        p, predicted = self.model.method.decode(
-            self.model.network(self.frozen(prepared) if self.frozen else prepared)
+        columns = self.prepare_columns(inputs[-1]) if self.prepare_columns else None
+        prepared = self.prepare(*(inputs if columns is None else inputs[:-1]))
+        p, predicted, _ = self.model.grade(
+            paired(self.frozen(prepared) if self.frozen else prepared, columns, bool(self.frozen))
         )
         if self.sharpness is None:
             return p, predicted
@@ -43,7 +49,7 @@ class _Whole(nn.Module):
 
 
 def export_onnx(
-    run: str | Path | Run, file: str | Path, *, plugin: Plugins = (), watcher: Watcher = SILENT
+    run: str | Path | Run, file: str | Path, *, plugin: Plugins = (), watcher: Watcher = WARNING
 ) -> dict[str, str]:
     """Write a run's whole model as ONNX.
 
@@ -67,19 +73,21 @@ def export_onnx(
         raise UserError('ONNX needs the onnx extra. In the clone, run: pip install ".[onnx]"')
     calibration, batch = read_calibration(run.path), torch.export.Dim("batch")
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
-        preprocessing = INPUT_KINDS[str(run.info.kind)].preprocessing(run.info, settings_of(run, plugin))
-        model = load_model(run, preprocessing.feed, plugin, watcher).to(memory_format=torch.contiguous_format)
-        model.method.prepare_for_export()
-        whole = _Whole(preprocessing, model, calibration.sharpness if calibration else None).eval()
-        axes = {0: batch} | ({1: torch.export.Dim.DYNAMIC} if preprocessing.has_any_length else {})
+        front = preprocessing_of(run.info, settings := settings_of(run, plugin))
+        beside = INPUT_KINDS["vectors"].preprocessing(run.info, settings) if run.info.beside else None
+        model = load_grading(run, front.feed, plugin, watcher).to(memory_format=torch.contiguous_format)
+        model.prepare_for_export()
+        whole = _Whole(front, beside, model, calibration.sharpness if calibration else None).eval()
+        axes = {0: batch} | ({1: torch.export.Dim.DYNAMIC} if front.has_any_length else {})
+        examples = front.examples | (beside.examples if beside else {})
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         try:
             program = torch.onnx.export(
                 whole,
-                (tuple(preprocessing.examples.values()),),
-                input_names=list(preprocessing.examples),
+                (tuple(examples.values()),),
+                input_names=list(examples),
                 output_names=["probabilities", "prediction", *(["calibrated"] if calibration else [])],
-                dynamic_shapes=((axes,) * len(preprocessing.examples),),
+                dynamic_shapes=(tuple(axes if name in front.examples else {0: batch} for name in examples),),
                 dynamo=True,
                 verbose=False,
             )
@@ -89,7 +97,9 @@ def export_onnx(
     assert program is not None
     about = {
         name: json.dumps(value)
-        for name, value in ({"classes": run.info.classes} | preprocessing.about).items()
+        for name, value in (
+            {"classes": run.info.classes} | front.about | (beside.about if beside else {})
+        ).items()
     }
     program.model.metadata_props.update(about)
     for node in program.model.graph.all_nodes():
@@ -97,8 +107,6 @@ def export_onnx(
         node.metadata_props.clear()
     if weights := _save(program, file):
         note = f"The model is too large for one file, so its weights are in {weights}. Keep the two together."
-        if watcher is SILENT:
-            warnings.warn(note, stacklevel=2)
         watcher.note(note)
     return about
 

@@ -1,6 +1,6 @@
 """A trained run applied to new rows or images."""
 
-import warnings
+import copy
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+from safetensors.numpy import load_file
 
 from cpl_core.analysis.calibration import sharpened
 from cpl_core.analysis.metrics import score
@@ -19,20 +20,27 @@ from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.classes import known_classes
 from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.in_memory import spec_fields
+from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.errors import UserError, counted, listed
 from cpl_core.grading.plugins import Plugins, method_of, settings_of
+from cpl_core.grading.voting import Vote
 from cpl_core.keywords import ReadingKeywords
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import Calibration, Graded, require_calibration
-from cpl_core.runs.reader import Run, open_run, read_arrays
+from cpl_core.runs.reader import Run, open_run, read_arrays, reading
+from cpl_core.runs.schema import Member
 from cpl_core.settings import DataSpec
 from cpl_core.training.devices import choose_device, exact_float32, isolated
+from cpl_core.training.familiar import Marks
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import Feed
-from cpl_core.training.model import Model
-from cpl_core.watching import SILENT, Watcher
+from cpl_core.training.model import Grading, Model
+from cpl_core.watching import SILENT, WARNING, Watcher
+
+# Of more samples only the grades are kept, since their features would take most of the memory.
+_MOST_FEATURES = 50_000
 
 
 @dataclass
@@ -44,6 +52,7 @@ class Predictions:
     labels: np.ndarray | None = None
     calibration: Calibration | None = None
     ranges: Ranges | None = None
+    marks: Marks | None = None
 
     def graded(self) -> Graded:
         """The samples whose grade is one of the run's classes."""
@@ -63,10 +72,10 @@ class Predictions:
         measured = {"test set": [self.calibration.test], "this data": [self.graded()]}
         return coverage_text(self.classes, [self.ranges], measured)
 
-    def table(self) -> pd.DataFrame:
+    def table(self, familiarity: bool = False) -> pd.DataFrame:
         """The columns id, prediction, and p_<class> for each class. With ranges: calibrated_<class>, low and high."""
         p, predicted = self.outputs.p, self.outputs.predicted
-        named = {"id": self.samples.ids.to_numpy(), "prediction": np.array(self.classes)[predicted]}
+        named = {"id": self.samples.ids.array, "prediction": pd.array(self.classes, "str").take(predicted)}
         named |= {f"p_{name}": column for name, column in zip(self.classes, p.T, strict=True)}
         if self.calibration and self.ranges:
             calibrated = sharpened(p, self.calibration.sharpness).astype(np.float32)
@@ -75,7 +84,9 @@ class Predictions:
                 for name, chances in zip(self.classes, calibrated.T, strict=True)
             }
             named["low"], named["high"] = range_names(self.ranges, np.array(self.classes), p, predicted).T
-        return pd.DataFrame(named)
+        if familiarity and self.marks:
+            named["unfamiliar"] = self.marks.unfamiliar.astype(np.int64)
+        return pd.DataFrame(named, copy=False)
 
 
 def apply_run(
@@ -85,8 +96,11 @@ def apply_run(
     watcher: Watcher = SILENT,
     plugins: Plugins = (),
     ranged: RangeOptions | None = None,
+    familiarity: bool = False,
 ) -> Predictions:
-    """With the weights of the run's best epoch."""
+    """With the weights of the run's best epoch. With `familiarity`, a run that lacks its summary gets it first."""
+    from cpl_core.grading.familiarity import familiar_of, stored_familiar, unfamiliar_note
+
     require_model(run)
     calibration = require_calibration(run) if ranged else None
     ranges = fit_ranges(calibration.fitted, ranged) if calibration and ranged else None
@@ -94,15 +108,29 @@ def apply_run(
     labels = _true_classes(samples, run)
     for note in samples.notes:
         watcher.note(note)
-    outputs = model_outputs(run, samples.inputs, device, watcher, plugins)
+    feed, rows = _feed(run, samples.all_inputs, device, watcher, plugins), np.arange(len(samples.ids))
+    familiar = familiar_of(run, None, plugins, watcher) if familiarity else stored_familiar(run)
+    outputs = _outputs(run, feed, rows, watcher, plugins, with_features=rows < _MOST_FEATURES)
+    marks = familiar.mark(samples, run.info.codes, feed) if familiar else None
+    if marks and marks.unfamiliar.any():
+        watcher.note(unfamiliar_note(marks, samples.ids))
     if samples.cells is None:
         samples.inputs = samples.shown_with(run.info.levels)
-    return Predictions(run.info.classes, samples, outputs, labels, calibration, ranges)
+    return Predictions(run.info.classes, samples, outputs, labels, calibration, ranges, marks)
 
 
 def new_samples_for(run: Run, spec: DataSpec) -> Samples:
     trained = trained_spec(run).model_dump(mode="json", exclude_defaults=True)
-    return read_new_samples(spec, run.info.columns, trained, run.info.kind)
+    _find_constant_columns(run)
+    return read_new_samples(spec, run.info.codes or None, trained, run.info.kind, run.info.classes)
+
+
+def _find_constant_columns(run: Run) -> None:
+    """Releases 1.0 and 1.1 gave such a column a scale of 1, and no other mark. The tracked cells tell the rest."""
+    for code in run.info.columns or ():
+        if code.categories is None and code.scale == 1 and "is_constant" not in code.model_fields_set:
+            cells = run.tracked.texts.table()[run.tracked.parts == TRAIN]
+            code.is_constant = code.name in cells and len(set(cells[code.name]) - {""}) == 1
 
 
 def require_model(run: Run) -> None:
@@ -122,13 +150,20 @@ def trained_spec(run: Run) -> DataSpec:
     return spec.placed_in(Path(run.info.data.base or "."), spec.source in BUILTIN)
 
 
-def load_model(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher = SILENT) -> Model:
-    """With the weights of the run's best epoch."""
+def _member(run: Run, member: Member) -> Run:
+    """One network of a vote, as if it were a run of its own."""
+    alone = copy.copy(run)
+    alone.info = run.info.model_copy(update=dict(member) | {"vote": None})
+    return alone
+
+
+def _loaded(
+    run: Run, feed: Feed, weights: dict[str, np.ndarray], plugins: Plugins, watcher: Watcher
+) -> Model:
     method, settings = method_of(run, plugins, watcher), settings_of(run, plugins, watcher)
     model = Model(
         method, len(run.info.classes), run.info.samples["train"], settings, feed, fetch_weights=False
     )
-    weights = read_arrays(run.path / schema.WEIGHTS)
     try:
         model.load_weights(weights)
     except RuntimeError as error:
@@ -136,6 +171,46 @@ def load_model(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher = S
             f"The weights of {run.path} do not fit this code. Use the version that trained it. {error}"
         ) from error
     return model.eval()
+
+
+def load_model(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher = SILENT) -> Model:
+    """With the weights of the run's best epoch."""
+    return _loaded(run, feed, read_arrays(run.path / schema.WEIGHTS), plugins, watcher)
+
+
+def load_grading(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher = SILENT) -> Grading:
+    """That, or the vote that a comparison kept."""
+    if not run.info.vote:
+        return load_model(run, feed, plugins, watcher)
+
+    def load_network(member: Member, own: Feed, weights: dict[str, np.ndarray]) -> Model:
+        return _loaded(_member(run, member), own, weights, plugins, watcher)
+
+    with reading(file := run.path / schema.WEIGHTS, "delete its folder and run the same cpl compare again"):
+        weights = load_file(file)
+    return Vote.load(run.info, feed, weights, load_network)
+
+
+def _feed(run: Run, inputs: Inputs, device: str, watcher: Watcher, plugins: Plugins) -> Feed:
+    # What is lacking is named before the inputs are prepared, which can take long.
+    networks = [_member(run, member) for member in run.info.vote.networks] if run.info.vote else [run]
+    for network in networks:
+        method_of(network, plugins), settings_of(network, plugins)
+    return make_feed(inputs, run.info, choose_device(device), watcher)
+
+
+def _outputs(
+    run: Run,
+    feed: Feed,
+    rows: np.ndarray,
+    watcher: Watcher,
+    plugins: Plugins,
+    as_trained: bool = False,
+    with_features: np.ndarray | None = None,
+) -> Outputs:
+    feed.takes_half &= as_trained
+    with isolated(feed.device, feed.is_heavy), nullcontext() if as_trained else exact_float32():
+        return load_grading(run, feed, plugins, watcher).outputs(feed, rows, with_features)
 
 
 def model_outputs(
@@ -148,14 +223,8 @@ def model_outputs(
     rows: np.ndarray | None = None,
 ) -> Outputs:
     """In float32, so that every device answers alike; or `as_trained`, which repeats the run's own figures."""
-    # What is lacking is named before the inputs are prepared, which can take long.
-    method_of(run, plugins), settings_of(run, plugins)
-    feed = make_feed(inputs, run.info, choose_device(device), watcher)
-    feed.takes_half &= as_trained
-    with isolated(feed.device, feed.is_heavy), nullcontext() if as_trained else exact_float32():
-        return load_model(run, feed, plugins, watcher).outputs(
-            feed, np.arange(len(inputs)) if rows is None else rows
-        )
+    feed = _feed(run, inputs, device, watcher, plugins)
+    return _outputs(run, feed, np.arange(len(inputs)) if rows is None else rows, watcher, plugins, as_trained)
 
 
 def _true_classes(samples: Samples, run: Run) -> np.ndarray | None:
@@ -182,33 +251,37 @@ def predict(
     coverage: float | None = None,
     by_grade: bool = False,
     allow_empty: bool = False,
+    familiarity: bool = False,
     plugin: Plugins = (),
     **options: Unpack[ReadingKeywords],
 ) -> pd.DataFrame:
     """Grade new samples with a run's best epoch, as `cpl predict` does.
 
     Args:
-        run: A finished run, or its folder.
+        run: A finished run or its folder, such as a comparison's `best`.
         data: What `train` takes, with or without labels.
         device: As for `train`.
         coverage: Such as 0.9. It adds calibrated probabilities, and a range that holds the true grade so often.
         by_grade: Whether to reach that coverage within each grade.
         allow_empty: Whether a range may be empty where no grade is plausible.
+        familiarity: Whether to add `unfamiliar`, which is 1 for a sample unlike those that trained.
         plugin: The run's own classes and functions, or the files that hold them.
         options: Fields of `DataSpec`, which say how to read the data.
 
     Returns:
         A row a sample: `id`, `prediction` and `p_<class>`. With a coverage: `calibrated_<class>`, `low` and `high`.
+        A row of a frame or a list that is empty keeps its place, with no grade. Every note comes as a warning.
 
     Example:
         graded = predict("runs/wine/hard-linear-seed0", "new wines.csv", coverage=0.9)
     """
     run = run if isinstance(run, Run) else open_run(run)
     spec, ranged = new_spec(run, data, options), range_options(coverage, by_grade, allow_empty)
-    predictions = apply_run(run, spec, device, plugins=plugin, ranged=ranged)
+    predictions = apply_run(run, spec, device, WARNING, plugin, ranged, familiarity)
     for note in range_warnings(predictions.classes, predictions.ranges) if predictions.ranges else ():
-        warnings.warn(note, stacklevel=2)
-    table, frame = predictions.table(), spec.held
+        WARNING.note(note)
+    table, frame = predictions.table(familiarity), spec.held
     if isinstance(frame, pd.DataFrame):
-        table.index = frame.index[frame_rows(frame).get_indexer(predictions.samples.ids.index)]
+        table = table.set_axis(predictions.samples.ids.index).reindex(rows := frame_rows(frame))
+        table = table.assign(id=table["id"].fillna(rows.to_series().astype("str"))).set_axis(frame.index)
     return table

@@ -29,6 +29,6 @@ def audit_run(run: Run, folder: Path, plugins: Plugins, watcher: Watcher) -> Non
     shown = describe_samples(
         rows, dataset.labels, plan.parts, samples.ids, samples.shown_with(run.info.levels)
     )
-    outputs = model_outputs(run, samples.inputs, "auto", watcher, plugins, rows=rows)
+    outputs = model_outputs(run, samples.all_inputs, "auto", watcher, plugins, rows=rows)
     write_arrays(folder / DOUBTS, {"score": found.scores[rows], "suggested": found.p[rows].argmax(axis=1)})
     store_samples(folder, run, csv_bytes(found.table()), shown, outputs)

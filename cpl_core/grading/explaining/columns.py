@@ -8,12 +8,16 @@ import torch
 from captum.attr import FeatureAblation, ShapleyValueSampling
 from torch import Tensor
 
+from cpl_core.data.dataset import WithColumns
 from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.encoding import ColumnCode, encode_columns
-from cpl_core.grading.explaining.grader import Grader, rounded
+from cpl_core.grading.explaining.grader import Explainer, Grader, rounded
 from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.reader import Run
+from cpl_core.training.inputs import make_feed
+from cpl_core.training.inputs.beside import paired
+from cpl_core.watching import SILENT
 
 # With more columns, each is only replaced by itself. Their pushes then need not add up to the grade.
 MOST_SHARED = 200
@@ -33,7 +37,7 @@ def _average_cell(code: ColumnCode, tracked: pd.DataFrame) -> np.ndarray:
 
 def _average_row(run: Run) -> Tensor:
     tracked = run.tracked.texts.table()[run.tracked.parts == TRAIN]
-    cells = [_average_cell(code, tracked) for code in run.info.columns or ()]
+    cells = [_average_cell(code, tracked) for code in run.info.codes]
     return torch.from_numpy(np.concatenate(cells, dtype=np.float32))[None]
 
 
@@ -64,3 +68,33 @@ def explain_rows(grader: Grader, table: pd.DataFrame, rows: np.ndarray) -> Itera
     for block in np.split(rows, range(size, len(rows), size)):
         inputs = torch.from_numpy(encode_columns(table.iloc[block], codes))
         yield from shared_out(grader, inputs, average, [code.name for code in codes], owners)
+
+
+def explain_beside(
+    explain_main: Explainer, grader: Grader, inputs: WithColumns, rows: np.ndarray
+) -> Iterator[Explanation]:
+    """The words or the heat with a sample's columns as they are; and what each column adds over its average."""
+    info, is_frozen = grader.run.info, grader.settings.freeze
+    feed, average = (
+        make_feed(inputs.main, info, grader.device, SILENT),
+        _average_row(grader.run).to(grader.device),
+    )
+    owners = torch.arange(len(info.codes)).repeat_interleave(
+        torch.tensor([code.width for code in info.codes])
+    )
+    for row in rows:
+        grader.columns = torch.from_numpy(encode_columns(inputs.columns.iloc[[row]], info.codes)).to(
+            grader.device
+        )
+        (found,), (main,) = explain_main(grader, inputs.main, np.array([row])), feed.in_order(np.array([row]))
+        without = (
+            torch.where((owners == place).to(grader.device), average, grader.columns)
+            for place in range(len(info.codes))
+        )
+        whole, *others = (
+            grader.of_batch(paired(main, columns, is_frozen)) for columns in (grader.columns, *without)
+        )
+        found.columns = dict(
+            zip((code.name for code in info.codes), rounded(whole - torch.cat(others)), strict=True)
+        )
+        yield found

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -32,7 +32,7 @@ from cpl_core.training.devices import isolated
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.layers import record_layers
 from cpl_core.training.plans import SeedPlan
-from cpl_core.watching import SILENT, Watcher
+from cpl_core.watching import SILENT, WARNING, Watcher
 
 _EXPLAINERS: dict[str, Explainer] = {
     "vectors": columns.explain_rows,
@@ -65,8 +65,10 @@ class Explaining:
 
     def of(self, samples: Samples, rows: np.ndarray, watcher: Watcher = SILENT) -> list[Explanation]:
         grader, found = self._grader, []
+        explainer = _EXPLAINERS[str(self.run.info.kind)]
+        explainer = partial(columns.explain_beside, explainer) if self.run.info.beside else explainer
         with isolated(grader.device, self.run.info.kind != "vectors"):
-            for explanation in _EXPLAINERS[str(self.run.info.kind)](grader, samples.inputs, rows):
+            for explanation in explainer(grader, samples.all_inputs, rows):
                 found.append(explanation)
                 watcher.progress(f"Explaining {self.run.path.name}", len(found), len(rows))
         return found
@@ -104,10 +106,10 @@ class Explaining:
     def complete(self, watcher: Watcher = SILENT) -> None:
         """Adds what a run of an earlier release lacks: its layers, and its table's other columns."""
         run = self.run
-        if (run.path / schema.LAYERS).exists():
+        if run.info.vote or (run.path / schema.LAYERS).exists():
             return
         plan = self.plan
-        feed = make_feed(plan.dataset.samples.inputs, run.info, self._grader.device, watcher)
+        feed = make_feed(plan.dataset.samples.all_inputs, run.info, self._grader.device, watcher)
         with isolated(feed.device, feed.is_heavy):
             model = load_model(run, feed, self.plugins)
             layers = record_layers(model, feed, plan.settings, run.tracked, run.info.columns)
@@ -159,7 +161,7 @@ def explain(
     most: int | None = None,
     device: str = "auto",
     plugin: Plugins = (),
-    watcher: Watcher = SILENT,
+    watcher: Watcher = WARNING,
     **options: Unpack[ReadingKeywords],
 ) -> pd.DataFrame:
     """What pushed each sample's expected grade up or down, as `cpl explain` finds it.

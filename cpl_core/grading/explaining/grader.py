@@ -8,11 +8,12 @@ from torch import Tensor
 
 from cpl_core.data.dataset import Inputs
 from cpl_core.grading.plugins import Plugins, settings_of
-from cpl_core.grading.prediction import load_model, require_model
+from cpl_core.grading.prediction import load_grading, require_model
 from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.reader import Run
 from cpl_core.training.devices import choose_device, exact_float32
-from cpl_core.training.inputs import INPUT_KINDS
+from cpl_core.training.inputs import preprocessing_of
+from cpl_core.training.inputs.beside import paired
 from cpl_core.watching import SILENT, Watcher
 
 
@@ -23,18 +24,26 @@ class Grader:
         require_model(run)
         self.run, self.settings, self.device = run, settings_of(run, plugins), choose_device(device)
         with torch.random.fork_rng(devices=[]):
-            front = INPUT_KINDS[str(run.info.kind)].preprocessing(run.info, self.settings)
-            self._model = load_model(run, front.feed, plugins, watcher).to(self.device)
+            front = preprocessing_of(run.info, self.settings)
+            self._model = load_grading(run, front.feed, plugins, watcher).to(self.device)
         self._frozen = front.frozen and front.frozen.to(self.device).eval()
+        # (1, width): the columns beside the text or image that is being explained, if the run takes any.
+        self.columns: Tensor | None = None
 
     @torch.no_grad()
     def __call__(self, inputs: Tensor) -> Tensor:
         """(B,) on the CPU, for a batch as a feed gives it, but before any frozen model."""
         with exact_float32():
             inputs = inputs.to(self.device)
-            p, _ = self._model.method.decode(
-                self._model.network(self._frozen(inputs) if self._frozen else inputs)
+            columns = None if self.columns is None else self.columns.expand(len(inputs), -1)
+            return self.of_batch(
+                paired(self._frozen(inputs) if self._frozen else inputs, columns, bool(self._frozen))
             )
+
+    @torch.no_grad()
+    def of_batch(self, batch: Tensor) -> Tensor:
+        """The same for a batch on its device, after that model."""
+        p = self._model.grade(batch)[0]
         return p.cpu() @ torch.arange(p.shape[1], dtype=p.dtype)
 
 

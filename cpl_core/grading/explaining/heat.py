@@ -61,7 +61,7 @@ def explain_images(grader: Grader, images: Images, rows: np.ndarray) -> Iterator
     """The heat covers the whole image, also where the model sees only its centre."""
     recipe = grader.run.info.images
     assert recipe is not None
-    images = images.with_levels(recipe.levels)
+    images = images.with_levels(recipe.scale)
     for row in rows:
         pixels = images.pixels(row, recipe.stored_size)[None]
         feed = ImageFeed(pixels, recipe, "none", torch.device("cpu"), images.proportions[[row]])

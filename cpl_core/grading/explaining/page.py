@@ -26,7 +26,7 @@ def page_bytes(work: Explaining, explained: Explained, note: Callable[[str], Non
         rows, first = np.arange(min(MAX_NEW_SAMPLES, len(explained.ids))), -1
         if len(rows) < len(explained.ids):
             note(f"The page shows the first {len(rows)} samples. A .csv or an .npz holds them all.")
-        outputs = model_outputs(run, samples.inputs, work.device, SILENT, work.plugins, rows=rows)
+        outputs = model_outputs(run, samples.all_inputs, work.device, SILENT, work.plugins, rows=rows)
         shown = describe_samples(
             rows, outputs.predicted, 0 * rows, samples.ids, samples.shown_with(run.info.levels)
         )

@@ -24,7 +24,11 @@ _TOKENS, _FEWEST_PHRASES = 6000, 12
 
 def _explain_text(grader: Grader, text: str) -> Explanation:
     def tokens_of(texts: list[str]) -> list[np.ndarray]:
-        return tokenise(str(grader.settings.backbone), texts, grader.settings.max_tokens)[0]
+        return tokenise(
+            str(grader.settings.backbone),
+            [grader.settings.text_prefix + own for own in texts],
+            grader.settings.max_tokens,
+        )[0]
 
     (whole,), words = tokens_of([text]), list(_WORD.finditer(text))
     # A word is at least one token, so what follows these is never read.
