@@ -13,6 +13,7 @@ from cpl_core.analysis.differences import judge
 from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS
 from cpl_core.analysis.scores import OWN_CONSTANT, comparison_scores, run_scores, table_name
 from cpl_core.data.splits import SET_TITLES, TEST
+from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.errors import UserError, unknown
 from cpl_core.methods.catalog import CONSTANT, method_title
 from cpl_core.runs import schema
@@ -135,6 +136,16 @@ class Report:
 
     def shown(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table.index.isin([*self.methods, CONSTANT])] if self.methods else table
+
+    def doubts(self) -> list[str]:
+        """The notes on the data that say why its scores may be too good."""
+        noted = [(run.info.data.name, run.info.data.notes) for run in self.runs]
+        noted += [
+            (name, data.notes) for comparison in self.compared for name, data in comparison.info.data.items()
+        ]
+        return list(
+            dict.fromkeys(f"{name}: {note}" for name, notes in noted for note in notes if FLATTER in note)
+        )
 
     def sections(self) -> Iterator[Section]:
         for comparison in self.compared:

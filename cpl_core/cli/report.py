@@ -1,5 +1,6 @@
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -88,6 +89,7 @@ def results_in(folder: Path) -> tuple[list["Run"], list["Comparison"]]:
 
 def print_report(report: "Report") -> None:
     from cpl_core.analysis import published, summaries
+    from cpl_core.runs.reader import UnreadableRun
 
     for section in report.sections():
         print_table(section.title, section.table)
@@ -98,7 +100,13 @@ def print_report(report: "Report") -> None:
             print_table(f"Published, not measured here (accuracy % / MAE): {published.SOURCE}", table)
     for note in summaries.left_out_notes(report.runs):
         say(note, "yellow")
+    for note in report.doubts():
+        say(f"Note: {note}", "yellow")
     for comparison in report.compared:
+        for data in comparison.info.data:
+            with suppress(UnreadableRun):
+                if (best := comparison.best(data)) and best.info.vote:
+                    say(f"Kept in {best.path}: {best.info.vote.title}. {best.info.vote.expectation}")
         for failure in comparison.info.failures:
             say(failure, "red")
 

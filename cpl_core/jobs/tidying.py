@@ -16,7 +16,7 @@ from cpl_core.jobs.queue import (
     Queue,
 )
 from cpl_core.runs.manage import delete_run
-from cpl_core.runs.reader import find_runs, run_folders
+from cpl_core.runs.reader import find_runs, is_winner, run_folders
 from cpl_core.settings import PATH_FIELDS, TrainingRequest
 
 UPLOADS = ".uploads"
@@ -46,7 +46,9 @@ def _needed_uploads(runs_folder: Path) -> set[Path]:
         if isinstance(request, ComparisonRequest)
         for spec in request.data
     ]
-    return _uploads_in(specs + [run.info.data.spec for run in find_runs(runs_folder)[0]], runs_folder)
+    winners = filter(is_winner, run_folders(runs_folder, with_winners=True))
+    runs = [run for folder in (runs_folder, *winners) for run in find_runs(folder)[0]]
+    return _uploads_in(specs + [run.info.data.spec for run in runs], runs_folder)
 
 
 def _is_orphan(job: Job, deleted: Sequence[Path]) -> bool:

@@ -11,10 +11,11 @@ import pandas as pd
 from pydantic import BaseModel
 
 from cpl_core.errors import UserError
-from cpl_core.runs.reader import Run, UnreadableRun, find_runs, is_run, reading
+from cpl_core.runs import schema
+from cpl_core.runs.reader import Run, UnreadableRun, find_runs, is_run, is_winner, reading
 
 FORMAT = 1
-INFO = "comparison.json"
+INFO = schema.COMPARISON
 SCORES = "scores.csv"
 PREDICTIONS = "predictions.csv"
 TRIALS = "trials.csv"
@@ -101,6 +102,15 @@ class Comparison:
     def runs(self, data: str, condition: str = PLAIN) -> list[Run]:
         """Each network's run with the settings that the first fold chose."""
         return list(filter(self.recorded, find_runs(self.runs_folder(data, condition))[0]))
+
+    def best_folder(self, data: str | None = None) -> Path:
+        """`best` for its first data set, and `best-NAME` for any other."""
+        is_first = data in (None, next(iter(self.info.data), None))
+        return self.path / ("best" if is_first else f"best-{folder_name(str(data))}")
+
+    def best(self, data: str | None = None) -> Run | None:
+        """The winner that was kept, which predicts like any run. None in a folder of release 1.1."""
+        return Run(folder) if is_winner(folder := self.best_folder(data)) else None
 
     def recorded(self, run: Run) -> bool:
         """Whether this is one of its runs to play, and not one that was trained into its folder."""

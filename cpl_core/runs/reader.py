@@ -101,7 +101,9 @@ class Run:
 
     @property
     def title(self) -> str:
-        return self.own_title or method_title(self.info.method)
+        return self.own_title or (
+            f"Best: {self.info.vote.title}" if self.info.vote else method_title(self.info.method)
+        )
 
     @cached_property
     def identity(self) -> Identity:
@@ -181,17 +183,30 @@ def open_run(path: str | Path) -> Run:
     """
     path = Path(path).expanduser()
     if not is_run(path):
-        inside = next(run_folders(path), None)
+        inside = next(run_folders(path, with_winners=True), None)
         hint = f"Name one of the runs in it, such as {inside}." if inside else "Make one with cpl train."
         raise UserError(f"{path} is not a run's folder. {hint}")
     return Run(path)
 
 
-def run_folders(root: Path) -> Iterator[Path]:
-    """Every run at or below `root`. Hidden folders and links are not entered."""
+def is_winner(folder: Path) -> bool:
+    """Whether it is a vote that lies in the comparison that kept it."""
+    return (folder / schema.WINNER_MARK).exists() and (folder.parent / schema.COMPARISON).exists()
+
+
+def run_folders(root: Path, with_winners: bool = False) -> Iterator[Path]:
+    """Every run at or below `root`. Hidden folders and links are not entered.
+
+    A comparison's winner has no epochs and no test set, so it is listed only `with_winners`.
+    """
     for folder, children, _ in os.walk(root):
         found = is_run(Path(folder))
-        children[:] = [] if found else sorted(name for name in children if not name.startswith("."))
+        shown = (
+            name
+            for name in children
+            if not name.startswith(".") and (with_winners or not is_winner(Path(folder, name)))
+        )
+        children[:] = [] if found else sorted(shown)
         if found:
             yield Path(folder)
 

@@ -20,6 +20,7 @@ from cpl_core.experiments.comparison.entries import (
     stored_result,
 )
 from cpl_core.experiments.comparison.estimators import is_estimator, referenced
+from cpl_core.experiments.comparison.keeping import keep_winners
 from cpl_core.experiments.comparison.request import BINS, PROTOCOL, ComparisonRequest
 from cpl_core.experiments.comparison.sources import named_specs
 from cpl_core.experiments.comparison.spaces import own_space
@@ -40,7 +41,7 @@ from cpl_core.training.fit import PlannedRun
 from cpl_core.training.footprint import require_disk_for
 from cpl_core.training.plans import SeedPlan, report_data
 from cpl_core.training.stack.grouping import MOST_RUNS
-from cpl_core.watching import SILENT, Watcher
+from cpl_core.watching import SILENT, WARNING, Watcher
 
 MAX_FITS = 2_000_000
 # A task is lost whole if it is interrupted, so its trials hold no more than about this many samples together.
@@ -63,7 +64,7 @@ def compare(
     *,
     workers: int | None = None,
     address: str | None = None,
-    watcher: Watcher = SILENT,
+    watcher: Watcher = WARNING,
     **options: Unpack[ComparisonKeywords],
 ) -> Comparison:
     """Tune every method alike and test all on the same folds, as `cpl compare` does. The same call resumes it.
@@ -79,7 +80,8 @@ def compare(
             scikit-learn classifiers and regressors.
 
     Returns:
-        The comparison. Its `scores` have a row for each data set, condition, method, repeat and fold.
+        The comparison. Its `scores` have a row for each data set, condition, method, repeat and fold, and
+        `best()` is the winner that it kept, which `predict` takes.
 
     Example:
         result = compare("wines.csv", "runs/verdict", label="quality", methods=["upl-euclidean", "hard-linear"])
@@ -140,7 +142,8 @@ def carry_out(
         write_tables(comparison, results, info)
         info.finished = True
         write_info(out, info)
-    save_figures(stored := Comparison(out))
+        save_figures(stored := Comparison(out))
+        keep_winners(comparison, address, watcher)
     return stored
 
 
@@ -177,10 +180,14 @@ def _constant_results(comparison: ComparisonPlan) -> dict[Entry, Result]:
 
 class _Notes(Watcher):
     def __init__(self) -> None:
-        self.heard: list[str] = []
+        # Each text, and whether it is only a remark.
+        self.heard: dict[str, bool] = {}
 
     def note(self, text: str) -> None:
-        self.heard.append(text)
+        self.heard[text] = False
+
+    def remark(self, text: str) -> None:
+        self.heard[text] = True
 
 
 def _check_own_methods(comparison: ComparisonPlan, plan: SeedPlan, watcher: Watcher) -> None:
@@ -242,14 +249,16 @@ def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
                 raise UserError(
                     f"{request.control} cannot be the control on images, unless you add --freeze."
                 )
-        for note in notes.heard:
-            watcher.note(f"{data}: {note}" if len(comparison.specs) > 1 else note)
+        for note, is_remark in notes.heard.items():
+            (watcher.remark if is_remark else watcher.note)(
+                f"{data}: {note}" if len(comparison.specs) > 1 else note
+            )
         dataset = comparison.plan(Entry(data, PLAIN, "", 0, 0)).dataset
         described[data] = ComparedData(
             fingerprint=dataset.fingerprint,
             classes=dataset.classes,
             samples=len(dataset.labels),
-            notes=notes.heard,
+            notes=list(notes.heard),
         )
     require_disk_for(recorded, comparison.out)
     return ComparisonInfo(

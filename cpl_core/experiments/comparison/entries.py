@@ -1,15 +1,18 @@
 """The unit of a comparison's work, and its result, which is stored so that the comparison can resume."""
 
 import hashlib
+from base64 import b64decode, b64encode
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel
+from safetensors.numpy import load
 
 from cpl_core.runs.comparison import SCORES
-from cpl_core.runs.files import write_bytes
+from cpl_core.runs.files import array_bytes, write_bytes
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,22 @@ class Tried(BaseModel):
     inner_folds: int
 
 
+class OutOfFold(NamedTuple):
+    """What single models said of some of their validation samples, and their vote of some test samples.
+
+    All methods on a fold keep the same samples. `test_places` are among the fold's test samples.
+    """
+
+    val_p: np.ndarray
+    val_predicted: np.ndarray
+    val_labels: np.ndarray
+    test_p: np.ndarray
+    test_places: np.ndarray
+
+    def stored(self) -> str:
+        return b64encode(array_bytes(self._asdict())).decode()
+
+
 class Result(BaseModel):
     # The winner comes first.
     tried: list[Tried]
@@ -37,6 +56,12 @@ class Result(BaseModel):
     # The test samples' places in the data, and their predicted classes.
     rows: list[int]
     predicted: list[int]
+    # The winning trial's `OutOfFold`, as safetensors in base 64. Release 1.1 stored none.
+    answers: str = ""
+
+    @property
+    def out_of_fold(self) -> OutOfFold | None:
+        return OutOfFold(**load(b64decode(self.answers))) if self.answers else None
 
 
 def work_folder(out: Path) -> Path:

@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from scipy import sparse
-from scipy.special import expit, softmax
 from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
@@ -19,6 +20,7 @@ from cpl_core.backbones.network import Standardise
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.experiments.comparison.estimators import Estimator
 from cpl_core.experiments.comparison.spaces import Trial
+from cpl_core.grading.classic import bell, cumulative_odds
 from cpl_core.resources import require_memory
 from cpl_core.training.devices import choose_device
 from cpl_core.training.inputs import make_feed
@@ -47,16 +49,39 @@ class Part(NamedTuple):
         )
 
 
+@dataclass
+class Fitted:
+    """An estimator as a `Predictor`. A regressor's P is a bell around its output, as wide as its validation error."""
+
+    model: Any
+    n_classes: int
+    variance: float | None
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        model, certain = self.model, np.eye(self.n_classes)
+        if self.variance is not None:
+            return bell(model.predict(vectors), self.variance, self.n_classes)
+        return (
+            model.predict_proba(vectors) @ certain[model.classes_]
+            if hasattr(model, "predict_proba")
+            else certain[model.predict(vectors)]
+        )
+
+
+@dataclass
+class Odds:
+    slope: np.ndarray
+    offsets: np.ndarray
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        return cumulative_odds(vectors, self.slope, self.offsets)
+
+
 def _as_predictor(model: Any, val: Part, n_classes: int) -> Predictor:
-    """A regressor's P is a bell around its output, as wide as its validation error."""
-    if hasattr(model, "classes_") and not hasattr(model, "predict_proba"):
-        return lambda vectors: np.eye(n_classes)[model.predict(vectors)]
     if hasattr(model, "classes_"):
-        return lambda vectors: model.predict_proba(vectors) @ np.eye(n_classes)[model.classes_]
-    variance = max(1e-2, np.square(model.predict(val.vectors).ravel() - val.labels).mean())
-    ranks = np.arange(n_classes)
-    return lambda vectors: softmax(
-        -np.square(model.predict(vectors).reshape(-1, 1) - ranks) / (2 * variance), axis=1
+        return Fitted(model, n_classes, None)
+    return Fitted(
+        model, n_classes, max(1e-2, np.square(model.predict(val.vectors).ravel() - val.labels).mean())
     )
 
 
@@ -103,12 +128,7 @@ def ordinal_logistic(train: Part, val: Part, n_classes: int, seed: int, **settin
         inputs, above, weights
     )
     slope, offsets = np.split(model.coef_[0], [-questions])
-
-    def predict(vectors: np.ndarray) -> np.ndarray:
-        chances = expit((vectors @ slope)[:, None] + _THRESHOLD_SCALE * np.sort(offsets)[::-1])
-        return -np.diff(chances, prepend=1, append=0, axis=1)
-
-    return predict
+    return Odds(slope, _THRESHOLD_SCALE * np.sort(offsets)[::-1])
 
 
 def _users_estimator(estimator: Estimator, train: Part, val: Part, n_classes: int, seed: int) -> Predictor:
@@ -134,23 +154,28 @@ _FITTERS: dict[str, Callable[..., Predictor]] = {
 }
 
 
-def vectors_of(plan: SeedPlan, device: str) -> np.ndarray:
+def scaled_vectors(plan: SeedPlan, device: str) -> tuple[np.ndarray, Standardise]:
     """(n, inputs): what a network on the same plan gets. Frozen features are standardised, as it does itself."""
-    feed = make_feed(plan.dataset.samples.inputs, plan.shared_info, choose_device(device), SILENT)
+    feed = make_feed(plan.dataset.samples.all_inputs, plan.shared_info, choose_device(device), SILENT)
     assert isinstance(feed, VectorFeed)
-    vectors = feed.vectors.cpu()
-    if not plan.settings.freeze:
-        return vectors.numpy()
-    scaling = Standardise(vectors.shape[1])
-    scaling.fit(vectors[plan.parts == TRAIN])
-    return scaling(vectors).numpy()
-
-
-def try_rival(method: str | Estimator, trial: Trial, plan: SeedPlan, vectors: np.ndarray) -> Answers:
-    labels, (train, val, test) = (
-        plan.labels,
-        (np.flatnonzero(plan.parts == part) for part in (TRAIN, VAL, TEST)),
+    count, scaling = len(plan.parts), Standardise(feed.sample_shape[0])
+    require_memory(
+        16 * count * feed.sample_shape[0],
+        "Trees and logistic regression",
+        "Use a sample of the rows, or --drop columns with many categories.",
     )
+    vectors = feed.take(torch.arange(count, device=feed.device)).cpu()
+    if plan.settings.freeze:
+        scaling.fit(vectors[plan.parts == TRAIN], feed.beside_width)
+    return scaling(vectors).numpy(), scaling
+
+
+def vectors_of(plan: SeedPlan, device: str) -> np.ndarray:
+    return scaled_vectors(plan, device)[0]
+
+
+def fit_rival(method: str | Estimator, trial: Trial, plan: SeedPlan, vectors: np.ndarray) -> Predictor:
+    labels, (train, val) = plan.labels, (np.flatnonzero(plan.parts == part) for part in (TRAIN, VAL))
     given, balanced = (
         plan.dataset.samples.weights,
         plan.settings.balance or plan.settings.class_weights == "balanced",
@@ -161,7 +186,11 @@ def try_rival(method: str | Estimator, trial: Trial, plan: SeedPlan, vectors: np
         # A fit that is not quite converged is judged by its validation MAE like any other.
         warnings.simplefilter("ignore")
         fitter = _FITTERS[method] if isinstance(method, str) else partial(_users_estimator, method)
-        predict = fitter(*parts, len(plan.dataset.classes), plan.seed, **trial)
-    val_p, test_p = predict(vectors[val]), predict(vectors[test])
+        return fitter(*parts, len(plan.dataset.classes), plan.seed, **trial)
+
+
+def try_rival(method: str | Estimator, trial: Trial, plan: SeedPlan, vectors: np.ndarray) -> Answers:
+    predict = fit_rival(method, trial, plan, vectors)
+    val_p, test_p = (predict(vectors[plan.parts == part]) for part in (VAL, TEST))
     decide = median_class if plan.settings.decision == "median" else lambda p: p.argmax(axis=1)
     return Answers(val_p, decide(val_p), test_p, decide(test_p))

@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from cpl_core.analysis.calibration import kept_rows
 from cpl_core.analysis.metrics import median_class, score
 from cpl_core.analysis.snapshots import Answers
 from cpl_core.data.hardships import hidden_label
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.errors import explain
-from cpl_core.experiments.comparison.entries import Entry, Result, Tried, work_folder
+from cpl_core.experiments.comparison.entries import Entry, OutOfFold, Result, Tried, work_folder
 from cpl_core.experiments.comparison.estimators import Estimator
 from cpl_core.experiments.comparison.request import BINS, ComparisonRequest
 from cpl_core.experiments.comparison.spaces import Trial, trials_for
@@ -34,6 +35,8 @@ from cpl_core.training.plans import SeedPlan
 # An entry with its result, or with why it has none.
 Outcome = tuple[Entry, Result | str]
 _REPORT_SECONDS = 1.0
+# Of the probabilities that a result keeps, for its validation and for its test samples.
+_MOST_KEPT_VALUES = 12_000
 
 
 @dataclass(frozen=True)
@@ -169,8 +172,7 @@ def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) ->
     with _reporting(comparison, count_fits(len(trials), len(inner_folds))) as advance:
         searches = tune(trials, [[inner.labels[inner.parts == VAL] for inner in own] for own in plans], fit)
         outcomes = [
-            (entry, _result(search, own[0]))
-            for entry, search, own in zip(entries, searches, plans, strict=True)
+            (entry, _result(search, own)) for entry, search, own in zip(entries, searches, plans, strict=True)
         ]
         for entry, result in outcomes:
             if network and (path := comparison.run_path(entry)) and isinstance(result, Result):
@@ -198,13 +200,28 @@ def constant_result(plan: SeedPlan) -> Result:
     val, test = (np.full(np.count_nonzero(plan.parts == part), guess) for part in (VAL, TEST))
     certain, candidate = np.eye(len(plan.dataset.classes), dtype=np.float32), Candidate({})
     candidate.take(Answers(certain[val], val, certain[test], test), plan.labels[plan.parts == VAL])
-    result = _result([candidate], plan)
+    result = _result([candidate], [plan])
     assert isinstance(result, Result)
     return result
 
 
-def _result(search: list[Candidate], plan: SeedPlan) -> Result | str:
-    """Only now, with the choice made, are the test labels read."""
+def _out_of_fold(winner: Candidate, plans: Sequence[SeedPlan], test_p: np.ndarray) -> OutOfFold:
+    labels = np.concatenate([plan.labels[plan.parts == VAL] for plan in plans])
+    val, test = (
+        kept_rows(np.arange(len(rows)), _MOST_KEPT_VALUES // test_p.shape[1]) for rows in (labels, test_p)
+    )
+    return OutOfFold(
+        np.concatenate([own.val_p for own in winner.answers])[val].astype(np.float32),
+        np.concatenate([own.val_predicted for own in winner.answers])[val].astype(np.uint8),
+        labels[val].astype(np.uint8),
+        test_p[test].astype(np.float32),
+        test.astype(np.int32),
+    )
+
+
+def _result(search: list[Candidate], plans: Sequence[SeedPlan]) -> Result | str:
+    """Only now, with the choice made, are the test labels read. `plans` are the inner folds'."""
+    plan = plans[0]
     if math.isinf(search[0].val_mae):
         return "Its training diverged with the settings that were tried. Lower --lr."
     rows = np.flatnonzero(plan.parts == TEST)
@@ -222,4 +239,10 @@ def _result(search: list[Candidate], plan: SeedPlan) -> Result | str:
         )
         for candidate in search
     ]
-    return Result(tried=tried, measures=measures, rows=rows.tolist(), predicted=predicted.tolist())
+    return Result(
+        tried=tried,
+        measures=measures,
+        rows=rows.tolist(),
+        predicted=predicted.tolist(),
+        answers=_out_of_fold(search[0], plans, p).stored(),
+    )

@@ -1,0 +1,100 @@
+"""Which method a comparison keeps, and what error to expect of it. Test labels never enter the choice.
+
+The winner's own test error would flatter it. So each fold chooses again from its own validation data, and the error
+that is stated is that of those choices, whichever methods they fell on.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cpl_core.analysis.metrics import METRICS, median_class, score
+from cpl_core.analysis.significance import mean_gap
+from cpl_core.data.dataset import Dataset
+from cpl_core.experiments.comparison.entries import OutOfFold, Result
+from cpl_core.experiments.comparison.spaces import Trial
+from cpl_core.runs.calibration import Graded
+
+# So many of the best methods are tried as one vote.
+VOTERS = 3
+# A method's stored result on a repeat and a fold, if there is one.
+Results = Callable[[str, int, int], Result | None]
+
+
+@dataclass
+class Choice:
+    # By method, its settings. Several methods vote together.
+    trials: dict[str, Trial]
+    measures: dict[str, float | None]
+    interval: tuple[float, float]
+    # What it said of samples that it was tested on, if the results kept that.
+    tested: Graded | None
+
+
+def _answers(
+    methods: Sequence[str], repeat: int, fold: int, results: Results
+) -> list[tuple[Result, OutOfFold]]:
+    """Empty unless all have some."""
+    found = [(result, result.out_of_fold) for method in methods if (result := results(method, repeat, fold))]
+    kept = [(result, answers) for result, answers in found if answers]
+    return kept if len(kept) == len(methods) else []
+
+
+def _vote_gains(voters: list[OutOfFold]) -> bool:
+    """Whether they beat the first on validation data by a standard error. Any gain would be too little:
+    one method's models cannot vote there, as they will on new samples."""
+    labels = voters[0].val_labels.astype(int)
+    together = median_class(np.mean([own.val_p for own in voters], axis=0))
+    gains = np.abs(voters[0].val_predicted - labels) - np.abs(together - labels)
+    return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
+
+
+def _tested(answers: list[tuple[Result, OutOfFold]], dataset: Dataset) -> Graded:
+    (result, first), p, groups = (
+        answers[0],
+        np.mean([own.test_p for _, own in answers], axis=0),
+        dataset.samples.groups,
+    )
+    rows = np.array(result.rows)[first.test_places]
+    predicted = median_class(p) if len(answers) > 1 else np.array(result.predicted)[first.test_places]
+    return Graded(p, predicted, dataset.labels[rows], None if groups is None else groups[rows])
+
+
+def joined(parts: Sequence[Graded]) -> Graded:
+    arrays = zip(*(vars(part).values() for part in parts), strict=True)
+    return Graded(*(None if own[0] is None else np.concatenate(own) for own in arrays))  # type: ignore[arg-type]
+
+
+def _usual_trial(scores: pd.DataFrame) -> Trial:
+    """The one that the most folds chose, and among those the one with the lowest validation MAE."""
+    chosen = scores.groupby("settings")["val_mae"].agg(["size", "mean"])
+    return json.loads(chosen.sort_values(["size", "mean"], ascending=[False, True]).index[0])
+
+
+def choose(scores: pd.DataFrame, dataset: Dataset, folds: int, results: Results) -> Choice:
+    """`scores` are the rows of scores.csv for the methods that can be kept, on one data set."""
+    # Only the repeats that every method has are fair to all. A method that failed on a fold is not kept.
+    counts = scores.groupby("method")["fold"].transform("size")
+    scores = scores[counts % folds == 0] if (counts % folds == 0).any() else scores
+    is_shared = scores.groupby(["repeat", "fold"])["method"].transform("size") == scores["method"].nunique()
+    scores = scores[is_shared] if is_shared.any() else scores
+    measured, votes = [], []
+    for (repeat, fold), own in scores.sort_values("val_mae", kind="stable").groupby(["repeat", "fold"]):
+        answers = _answers(list(own["method"][:VOTERS]), repeat, fold, results)
+        votes.append(len(answers) > 1 and _vote_gains([voter for _, voter in answers]))
+        graded = _tested(answers, dataset) if votes[-1] else None
+        measured.append(score(graded.labels, graded.predicted, graded.p) if graded else dict(own.iloc[0]))
+    ranked = scores.groupby("method", sort=False)["val_mae"].mean().sort_values(kind="stable")
+    methods = list(ranked.index[: VOTERS if np.mean(votes) > 0.5 else 1])
+    table = pd.DataFrame(measured).reindex(columns=list(METRICS)).astype(float)
+    spread = mean_gap(table["mae"].to_numpy(), folds, len(dataset.labels) / folds) if len(table) > 1 else None
+    first = [_answers(methods, 0, fold, results) for fold in range(folds)]
+    return Choice(
+        {method: _usual_trial(scores[scores["method"] == method]) for method in methods},
+        {str(name): None if np.isnan(mean) else float(mean) for name, mean in table.mean().items()},
+        (max(0.0, spread.low), spread.high) if spread else (0.0, len(dataset.classes) - 1.0),
+        joined([_tested(answers, dataset) for answers in first]) if all(first) else None,
+    )

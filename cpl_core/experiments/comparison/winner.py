@@ -1,0 +1,177 @@
+"""Fitting the chosen method on all the data, and keeping it as a run with one snapshot."""
+
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cpl_core.analysis.calibration import calibrated_on, kept_rows
+from cpl_core.analysis.snapshots import make_snapshot
+from cpl_core.data.folds import deal_folds
+from cpl_core.data.hardships import with_hardships
+from cpl_core.data.splits import TRAIN, VAL
+from cpl_core.errors import UserError
+from cpl_core.experiments.comparison.choosing import Choice, joined
+from cpl_core.experiments.comparison.entries import Entry, work_folder
+from cpl_core.experiments.comparison.rival_arrays import rival_arrays
+from cpl_core.experiments.comparison.rivals import fit_rival, scaled_vectors
+from cpl_core.experiments.comparison.tasks import ComparisonPlan
+from cpl_core.grading.voting import Vote
+from cpl_core.methods.catalog import RIVALS
+from cpl_core.methods.spec import resolve_method
+from cpl_core.projections.writer import ProjectingWriter
+from cpl_core.runs import schema
+from cpl_core.runs.calibration import Graded
+from cpl_core.runs.comparison import PLAIN
+from cpl_core.runs.files import patiently, write_bytes
+from cpl_core.runs.schema import Member, RunInfo, VoteInfo
+from cpl_core.settings import Settings
+from cpl_core.training.devices import choose_device, exact_float32, isolated
+from cpl_core.training.familiar import Familiar
+from cpl_core.training.fit import Fit
+from cpl_core.training.inputs import make_feed
+from cpl_core.training.inputs.feeds import Feed
+from cpl_core.training.model import Model
+from cpl_core.training.plans import SeedPlan
+from cpl_core.training.trials import best_weights
+from cpl_core.watching import SILENT
+
+# Each use of a seed has its own stream; training/order.py lists the others.
+_DEALING = 10
+Weights = dict[str, np.ndarray]
+
+
+def _whole_plan(comparison: ComparisonPlan, data: str, trial: dict[str, object]) -> SeedPlan:
+    """One in which every sample trains. All members prepare their inputs as it does, so they can share batches."""
+    plan = replace(comparison.plan(Entry(data, PLAIN, "", 0, 0), **trial), spec=comparison.specs[data])  # type: ignore[arg-type]
+    return plan.with_split(plan.dataset.labels, np.full(len(plan.dataset.labels), TRAIN))
+
+
+def _member_plans(whole: SeedPlan, most: int) -> list[SeedPlan]:
+    """As in a fold of the comparison: each validates on another part, and trains on the rest."""
+    dataset, groups, settings = whole.dataset, whole.dataset.samples.groups, whole.settings
+    count = min(round(1 / settings.val_share), len(dataset.labels if groups is None else np.unique(groups)))
+    dealt = deal_folds(dataset.labels, groups, count, np.random.default_rng([whole.seed, _DEALING]))
+    splits = (np.where(dealt == fold, VAL, TRAIN) for fold in range(min(count, most)))
+    return [
+        whole.with_split(
+            *with_hardships(dataset.classes, dataset.labels, parts, settings, whole.seed), whole.shared_info
+        )
+        for parts in splits
+    ]
+
+
+def _fitted(
+    comparison: ComparisonPlan, data: str, choice: Choice, device: str, advance: Callable[[float], None]
+) -> Iterator[tuple[Member, SeedPlan, Weights]]:
+    for method, trial in choice.trials.items():
+        plans = _member_plans(
+            _whole_plan(comparison, data, {} if method in RIVALS else trial), comparison.request.inner_folds
+        )
+        if method in RIVALS:
+            for plan in plans:
+                vectors, scaling = scaled_vectors(plan, device)
+                arrays = rival_arrays(fit_rival(method, trial, plan, vectors)) | {
+                    "mean": scaling.mean.numpy(),
+                    "scale": scaling.scale.numpy(),
+                }
+                yield (
+                    Member(
+                        method=method, settings=plan.shared_info.settings, samples=plan.shared_info.samples
+                    ),
+                    plan,
+                    arrays,
+                )
+                advance(1)
+            continue
+        fits = [Fit(plan, comparison.networks.get(method, method)) for plan in plans]
+        for fit, weights in zip(
+            fits, best_weights(fits, choose_device(device), comparison.request.stack, advance), strict=True
+        ):
+            if weights:
+                yield Member(**fit.info.model_dump(include=set(Member.model_fields))), fit.plan, weights
+
+
+def _validated(vote: Vote, feed: Feed, plans: list[SeedPlan]) -> Graded:
+    """What each member says of its own validation samples, where the comparison kept nothing of its tests."""
+    parts = []
+    for place, plan in enumerate(plans):
+        outputs, groups = (
+            vote.member(place).outputs(feed, rows := np.flatnonzero(plan.parts == VAL)),
+            plan.dataset.samples.groups,
+        )
+        parts.append(
+            Graded(outputs.p, outputs.predicted, plan.labels[rows], None if groups is None else groups[rows])
+        )
+    return joined(parts)
+
+
+def _described(whole: SeedPlan, members: list[Member], choice: Choice) -> RunInfo:
+    by_median = len(choice.trials) > 1 or whole.settings.decision == "median"
+    vote = VoteInfo(
+        members=members,
+        trials=choice.trials,
+        by_median=by_median,
+        mae=choice.measures["mae"] or 0,
+        interval=choice.interval,
+    )
+    return whole.shared_info.model_copy(
+        update={"method": members[0].method if len(choice.trials) == 1 else "vote", "vote": vote}
+    )
+
+
+def keep_winner(
+    comparison: ComparisonPlan,
+    data: str,
+    choice: Choice,
+    folder: Path,
+    device: str,
+    advance: Callable[[float], None],
+) -> None:
+    """An earlier winner stays in `folder` until this one is whole. `advance` hears of more models fitted."""
+    if not (fitted := list(_fitted(comparison, data, choice, device, advance))):
+        raise UserError("Its training diverged on all the data. Lower --lr.")
+    members, plans = [member for member, _, _ in fitted], [plan for _, plan, _ in fitted]
+    weights = {
+        f"{place}/{name}": array for place, (_, _, own) in enumerate(fitted) for name, array in own.items()
+    }
+    whole = _whole_plan(comparison, data, {"pieces": max(plan.settings.pieces for plan in plans)})
+    info, samples = _described(whole, members, choice), whole.dataset.samples
+
+    def load_network(member: Member, own: Feed, stored: Weights) -> Model:
+        settings = Settings.with_own(member.settings).model_copy(update={"backbone": whole.settings.backbone})
+        method = resolve_method(comparison.networks.get(member.method, member.method))
+        model = Model(method, len(info.classes), member.samples["train"], settings, own, fetch_weights=False)
+        model.load_weights(stored)
+        return model
+
+    feed = make_feed(samples.all_inputs, info, choose_device(device), SILENT)
+    feed.takes_half = False
+    with isolated(feed.device, feed.is_heavy), exact_float32():
+        vote = Vote.load(info, feed, weights, load_network)
+        outputs = vote.outputs(feed, whole.tracked.rows)
+        unseen = choice.tested or _validated(
+            vote, feed, [plan for member, plan, _ in fitted if member.method == members[0].method]
+        )
+        familiar = Familiar.fit(plans[0], feed, all_trained=True)
+    calibration = calibrated_on(unseen.rows(kept_rows(np.arange(len(unseen)))), unseen.rows(np.arange(0)))
+    new, old = (work_folder(comparison.out) / f".winner-{uuid.uuid4().hex[:8]}" for _ in range(2))
+    with ProjectingWriter(new) as writer:
+        writer.start(info, whole.tracked)
+        writer.add(
+            make_snapshot(
+                plans[0].settings.epochs, outputs, whole.tracked, {}, False, {"test": choice.measures}
+            ),
+            False,
+        )
+        writer.finish(weights, calibration=calibration, familiar=familiar.stored())
+    assert info.vote is not None
+    said = f"{info.vote.title}: a vote of {len(members)} models, fitted on all of {data}.\n{info.vote.expectation}\n"
+    write_bytes(new / schema.WINNER_MARK, said.encode())
+    if folder.exists():
+        patiently(lambda: folder.rename(old))
+    patiently(lambda: new.rename(folder))
+    shutil.rmtree(old, ignore_errors=True)
