@@ -5,7 +5,7 @@ import { epochAfter } from "./clock.js";
 import { makeCard } from "./controls/card.js";
 import { pressKey } from "./controls/keys.js";
 import { makeLegend } from "./controls/legend.js";
-import { makeToolbar } from "./controls/toolbar.js";
+import { makeToolbar } from "./controls/options.js";
 import { makeTransport } from "./controls/transport.js";
 import { releaseScene } from "./scene.js";
 import { makeStage } from "./stage/stage.js";

@@ -11,7 +11,7 @@ import {
   slider,
 } from "../../common/dom.js";
 import { makeDepth } from "./depth.js";
-import { makeToggle } from "./toolbar.js";
+import { makeToggle } from "./options.js";
 
 /** @import {Part, Store} from "../store.js" */
 
