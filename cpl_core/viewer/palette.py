@@ -2,8 +2,10 @@
 
 import numpy as np
 
-# Lightness rises from each stop to the next, so the order survives colour blindness and grey print.
+# Lightness rises from each stop to the next, so the order survives colour blindness.
 CLASS_STOPS = ("#6a3fd0", "#2f74d0", "#159fa8", "#55b964", "#e3bb1c")
+# With so many classes, neighbours on that ramp look alike, so they are in turn darker and paler. More make a scale.
+_ALTERNATING = range(5, 21)
 # They suit both themes, and leave blue and orange to the verdicts.
 RUN_COLOURS = ("#7d8aa5", "#e0b100", "#9a6fe0", "#009e73", "#cc79a7", "#9c6b4e", "#8fb82e", "#d1336e")
 # Reds, which no class has: the proxies keep their classes' colours beside these.
@@ -46,7 +48,11 @@ def _ramp(colours: tuple[str, ...], count: int) -> np.ndarray:
 
 def class_colours(n_classes: int) -> np.ndarray:
     """(K, 3) bytes, from the lowest class to the highest."""
-    return _ramp(CLASS_STOPS, n_classes)
+    colours = _ramp(CLASS_STOPS, n_classes)
+    if n_classes not in _ALTERNATING:
+        return colours
+    is_pale = np.arange(n_classes)[::-1, None] % 2
+    return np.rint(np.where(is_pale, colours + 0.3 * (255 - colours), 0.86 * colours)).astype(np.uint8)
 
 
 def class_marks(classes: list[str]) -> list[str]:
