@@ -7,6 +7,7 @@ const [SOURCE, BUNDLE] = ["cpl_core/viewer/source", "cpl_core/viewer/bundle"];
 const NOTICE = "/* Generated from cpl_core/viewer/source by make bundle. */";
 const SCRIPTS = [
   "streamlit-player",
+  "streamlit-shell",
   "streamlit-state",
   "streamlit-playground",
   "streamlit-lesson",

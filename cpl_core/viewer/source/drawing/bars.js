@@ -9,7 +9,7 @@ import { css } from "../common/theme.js";
  * @param {{p: number[], q: number[], u: number[] | null}} shown @param {number} [top] The probability at the box's top.
  */
 export function drawDistributions(context, theme, box, colours, { p, q, u }, top = 1) {
-  const pitch = box.width / q.length;
+  const pitch = box.width / colours.length;
   const place = (/** @type {number} */ value, /** @type {number} */ k) => [
     box.left + (k + 0.5) * pitch,
     box.top + box.height * (1 - Math.min(1, value / top)),

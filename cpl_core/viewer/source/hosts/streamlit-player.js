@@ -89,7 +89,8 @@ export default function mountPlayer({ data, parentElement, setTriggerValue }) {
     parentElement.append(element);
   }
   const explain = (/** @type {number} */ run, /** @type {number} */ row) => page.tell?.("explain", { run, row });
-  const host = { ...WINDOW_HOST, explain, plotly: plotlyLoaded, state: config.link ? addressState() : "" };
+  const computeUmap = () => page.tell?.("umap", true);
+  const host = { ...WINDOW_HOST, explain, computeUmap, plotly: plotlyLoaded, state: config.link ? addressState() : "" };
   const entry = earlier ?? {
     element,
     header,

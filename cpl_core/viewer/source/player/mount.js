@@ -11,6 +11,7 @@ import { readScene } from "./scene.js";
  * @property {() => Promise<any>} plotly Asked for after the first frame, which does without it.
  * @property {(on: boolean) => void} [present] Without it there is no Present button.
  * @property {(run: number, row: number) => void} [explain] Asks for a scene that explains this sample in the run at that place.
+ * @property {() => void} [computeUmap] Asks for a scene in which every run has its UMAP view.
  * @property {boolean} [embedded] The page has other content, so the wheel zooms only once the player has the focus.
  */
 

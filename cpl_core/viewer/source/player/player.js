@@ -5,11 +5,10 @@ import { epochAfter } from "./clock.js";
 import { makeCard } from "./controls/card.js";
 import { pressKey } from "./controls/keys.js";
 import { makeLegend } from "./controls/legend.js";
-import { makeToolbar } from "./controls/options.js";
 import { makeTransport } from "./controls/transport.js";
 import { releaseScene } from "./scene.js";
 import { makeStage } from "./stage/stage.js";
-import { ofOtherData, readFragment, startingState, stateFragment } from "./state.js";
+import { arrivalState, ofOtherData, startingState, stateFragment } from "./state.js";
 import { Store } from "./store.js";
 import { makeDeck } from "./tabs/deck.js";
 
@@ -33,7 +32,7 @@ export class Player {
     this.frame = el("div", { class: "cpl-frame" }, this.root);
     element.append(this.frame);
     this.root.onkeydown = (event) => this.pressKey(event);
-    const state = { ...startingState(scene), ...readFragment(host.state ?? "", scene.keys) };
+    const state = arrivalState(scene, host.state ?? "");
     this.store = new Store(scene, state, host, readTheme(this.root), () => this.requestFrame());
     this.parts = /** @type {Part[]} */ ([]);
     this.listeners = /** @type {((state: string) => void)[]} */ ([]);
@@ -59,7 +58,7 @@ export class Player {
       [this.waiting, this.reported] = [scene, null];
     }
     const coming = this.waiting ?? store.scene;
-    if (state !== undefined) store.change({ ...startingState(coming), ...readFragment(state, coming.keys) });
+    if (state !== undefined) store.change(arrivalState(coming, state));
     const theme = readTheme(this.root);
     if (JSON.stringify(theme) !== JSON.stringify(store.theme)) store.theme = theme;
     store.redraw();
@@ -85,15 +84,9 @@ export class Player {
     store.scene = scene;
     store.filtered.clear();
     store.state.epoch = Math.max(scene.ticks[0], Math.min(store.state.epoch, store.lastEpoch));
-    const { lesson, still, tabs } = scene.config;
+    const { still, tabs } = scene.config;
     const isBare = tabs?.length === 0;
-    const makers = [
-      ...(lesson ? [] : [makeToolbar]),
-      makeLegend,
-      makeStage,
-      ...(still ? [] : [makeTransport]),
-      ...(isBare ? [] : [makeCard, makeDeck]),
-    ];
+    const makers = [makeLegend, makeStage, ...(still ? [] : [makeTransport]), ...(isBare ? [] : [makeCard, makeDeck])];
     const hadFocus = root.matches(":focus-within");
     this.parts = makers.map((make) => make(store));
     root.replaceChildren(...this.parts.map((part) => part.element));
@@ -111,13 +104,15 @@ export class Player {
   drawFrame(time) {
     this.frameRequest = 0;
     if (!this.root.isConnected) return;
-    if (this.waiting && !this.root.matches(":is(:active, :has(select:open))")) this.rebuild(this.waiting);
+    if (this.waiting && !this.root.matches(":is(:active, :has(select:open, :popover-open))"))
+      this.rebuild(this.waiting);
     const { state } = this.store;
     // After a stall the clock goes on from where it was, instead of leaping.
     const seconds = this.lastTime && Math.min(0.25, (time - this.lastTime) / 1000);
     if (state.playing) this.advance(seconds);
     else if (state.unrolling) this.unroll(seconds);
     this.lastTime = state.playing || state.unrolling ? time : 0;
+    this.root.classList.toggle("cpl-calm", !this.store.hasDetails);
     for (const part of this.parts) part.draw();
     Object.assign(this.root.dataset, { epoch: state.epoch, depth: state.depth });
     if (this.lastTime || this.waiting) this.requestFrame();

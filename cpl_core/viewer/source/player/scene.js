@@ -6,6 +6,7 @@
  * @property {string[]} [link] In the app: keep the state in the address that names these runs.
  * @property {string} [start] A state to start from, as an address has it.
  * @property {string} [umapHint] How to get the UMAP view here.
+ * @property {boolean} [computesUmap] The host does that on request.
  * @property {boolean} [lesson] Few controls.
  * @property {boolean} [still] No clock.
  * @property {boolean} [straightness] Each panel says how straight its proxies lie in its view.
@@ -32,7 +33,7 @@
  * @property {Map<string, number>} places
  * @property {Uint32Array} order A fixed shuffle, so that no class is always painted on top.
  *
- * @typedef {{grade: number, start?: number, inputs?: string[], pushes?: number[], heat?: number[][]}} Explanation
+ * @typedef {{grade: number, start?: number, inputs?: string[], pushes?: number[], heat?: number[][], columns?: Record<string, number>}} Explanation
  *
  * @typedef {object} Run
  * @property {string} title
@@ -41,7 +42,7 @@
  * @property {string} method
  * @property {string} status
  * @property {string} message
- * @property {string} [view] A view that this panel keeps, whatever the toolbar says.
+ * @property {string} [view] A view that this panel keeps, whichever is chosen.
  * @property {number[]} epochs
  * @property {number} recorded
  * @property {number} bestEpoch

@@ -1,6 +1,11 @@
 // All that a viewer has chosen, and its form in a link.
 
-export const VIEWS = { linear: "Linear", umap: "UMAP", space: "3-D" };
+/** Each with its name and what it keeps. @type {Record<"linear" | "umap" | "space", [string, string]>} */
+export const VIEWS = {
+  linear: ["Linear", "A flat shadow of the feature space, in which straight lines stay straight"],
+  umap: ["UMAP", "A map that keeps neighbours together, but neither long distances nor straight lines"],
+  space: ["3-D", "The linear view with a third direction. Drag to turn it"],
+};
 export const COLOURINGS = {
   class: "true class",
   prediction: "prediction",
@@ -30,6 +35,7 @@ export function defaultState() {
     lock: false,
     regions: true,
     trails: false,
+    // With no tab and no sample, the details are closed.
     tab: "distributions",
     // The places of the run that a tab of one run is about, and of the one that it is put against.
     run: 1,
@@ -49,6 +55,17 @@ export function defaultState() {
 /** Where a scene starts, and what its address need not say. @param {import("./scene.js").Scene} scene @returns {State} */
 export function startingState({ config, keys }) {
   return { ...defaultState(), ...config.initial, ...readFragment(config.start ?? "", keys) };
+}
+
+/**
+ * Where a viewer finds a scene. One that plays by itself rests where an address says, or at its end for whoever asks for less motion.
+ * @param {import("./scene.js").Scene} scene @param {string} fragment @returns {State}
+ */
+export function arrivalState(scene, fragment) {
+  const state = { ...startingState(scene), ...readFragment(fragment, scene.keys) };
+  if (!state.playing || fragment) return { ...state, playing: false };
+  const isStill = matchMedia("(prefers-reduced-motion: reduce)").matches;
+  return isStill ? { ...state, playing: false, epoch: scene.ticks[scene.ticks.length - 1] } : state;
 }
 
 /** The fields that mean nothing on other data, as this scene starts them. @param {import("./scene.js").Scene} scene */

@@ -65,6 +65,11 @@ export class Store {
     this.change({ depth, unrolling, view: "linear" });
   }
 
+  /** Whether the tabs and the experts' figures are shown. */
+  get hasDetails() {
+    return Boolean(this.state.tab || this.state.sample);
+  }
+
   get isAtBest() {
     return this.state.best || this.state.depth < 1;
   }

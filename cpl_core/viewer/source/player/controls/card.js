@@ -88,7 +88,12 @@ function cardBody(sample) {
 
 /** @param {Store} store @returns {Part} */
 export function makeCard(store) {
-  const element = el("aside", { class: "cpl-card", "data-testid": "cpl-sample" });
+  const element = el("aside", {
+    class: "cpl-card",
+    tabindex: "0",
+    "aria-label": "Sample",
+    "data-testid": "cpl-sample",
+  });
   const hint = el(
     "p",
     { class: "cpl-faint" },

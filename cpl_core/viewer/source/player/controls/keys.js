@@ -7,7 +7,7 @@ import { startingState } from "../state.js";
 /** @param {Store} store @param {KeyboardEvent} event */
 export function pressKey(store, event) {
   const target = event.target instanceof Element ? event.target : null;
-  if (isTyping(event)) return;
+  if (isTyping(event) || (event.key === "Escape" && document.querySelector(".cpl-menu:popover-open"))) return;
   const { still, lesson } = store.scene.config;
   /** @type {Record<string, (() => void) | undefined>} */
   const actions = {

@@ -1,8 +1,31 @@
 // The classes: their colours, a filter, and the choice of the one whose distribution is shown.
-import { button, changeDetector, el, returnKeys, setAttribute } from "../../common/dom.js";
+import { button, changeDetector, dropdown, el, returnKeys, setAttribute } from "../../common/dom.js";
 import { css } from "../../common/theme.js";
+import { COLOURINGS } from "../state.js";
+import { makeSearch } from "./search.js";
 
 /** @import {Part, Store} from "../store.js" @import {SampleSet} from "../scene.js" */
+
+const COLUMN = "column:";
+
+/** @param {Store} store @returns {Part} */
+function makeColourList(store) {
+  const element = dropdown("Colour", COLOURINGS, (value) => {
+    if (value.startsWith(COLUMN)) store.groupBy(value.slice(COLUMN.length));
+    store.change({ colour: value.startsWith(COLUMN) ? "column" : value });
+  });
+  const columns = store.scene.columns.map(({ name }) => el("option", { value: COLUMN + name }, name));
+  if (columns.length) element.append(el("optgroup", { label: "Columns" }, ...columns));
+  const changed = changeDetector();
+  return {
+    element: el("label", { class: "cpl-faint cpl-control" }, "Colour by", element),
+    draw() {
+      const { colour, by } = store.state;
+      const colouring = colour !== "column" ? colour : store.column ? COLUMN + by : "class";
+      if (changed(colouring)) element.value = colouring;
+    },
+  };
+}
 
 /** @param {Store} store @param {"hidden" | "without"} filter @param {number} code @param {string} name @param {number[]} colour */
 function makeFilterBox(store, filter, code, name, colour) {
@@ -49,7 +72,9 @@ function makeClassRow(store, { classes, marks, colours }, k) {
 
 /** @param {Store} store @returns {Part} */
 export function makeLegend(store) {
-  const { sampleSets, runs } = store.scene;
+  const { sampleSets, runs, config } = store.scene;
+  const hasProse = sampleSets.some((set) => set.blocks[0].is_prose);
+  const controls = config.lesson ? [] : [makeColourList(store), ...(hasProse ? [makeSearch(store)] : [])];
   const distinct = [...new Map(sampleSets.map((set) => [JSON.stringify(set.classes), set])).values()];
   const lists = distinct.map((set) => ({ set, rows: set.classes.map((_, k) => makeClassRow(store, set, k)) }));
   const groups = makeGroups(store);
@@ -61,7 +86,8 @@ export function makeLegend(store) {
   );
   const element = el(
     "aside",
-    { class: "cpl-legend" },
+    { class: "cpl-legend", "aria-label": "Legend" },
+    ...controls.map((control) => control.element),
     key,
     groups.element,
     ...lists.flatMap(({ set, rows }) => [
@@ -76,11 +102,11 @@ export function makeLegend(store) {
     draw() {
       const { hidden, colour, focusClass } = store.state;
       const hasPath = Boolean(store.focus) && store.scene.ticks.length > 1;
-      groups.draw();
-      if (!changed(hidden, colour, focusClass, store.focus)) return;
+      for (const part of [...controls, groups]) part.draw();
+      if (!changed(hidden, colour, focusClass, store.focus, store.hasDetails)) return;
       for (const { k, box, name } of lists.flatMap((list) => list.rows)) {
         box.checked = !hidden.includes(k);
-        setAttribute(name, "aria-current", !store.focus && k === store.classOf(runs[0]));
+        setAttribute(name, "aria-current", store.hasDetails && !store.focus && k === store.classOf(runs[0]));
       }
       const entries = store.scene.colourKeys[colour] ?? [];
       key.replaceChildren(

@@ -1,85 +1,138 @@
-// How the layouts are shown, and the buttons that find a sample.
-import { button, changeDetector, dropdown, el, setAttribute, setText } from "../../common/dom.js";
+// The menu of all that is rarely needed.
+import { button, changeDetector, dropdown, el, presentButtons, setAttribute, setText } from "../../common/dom.js";
 import { FINDERS, findSample } from "../readings.js";
 import { NEW_PART, PARTS } from "../scene.js";
-import { COLOURINGS, VIEWS } from "../state.js";
-import { makeSearch } from "./search.js";
+import { VIEWS } from "../state.js";
 
 /** @import {Part, Store} from "../store.js" */
 
-const COLUMN = "column:";
+const SPEEDS = [0.25, 0.5, 1, 2, 4];
 const POINTER_HELP =
   "Click a sample or a proxy. Drag to lasso; in 3-D a drag rotates and Alt-drag lassoes. Scroll to zoom, " +
   "Shift-drag to pan, double-click to reset. Space plays, and the arrow keys step.";
 
-/** @param {Store} store @param {"lock" | "regions" | "trails" | "loop"} name @param {string} text @param {string} title @returns {Part} */
-export function makeToggle(store, name, text, title) {
-  const element = button(text, () => store.change({ [name]: !store.state[name] }), { title, class: "cpl-control" });
-  return { element, draw: () => setAttribute(element, "aria-pressed", store.state[name]) };
+/** @param {string} text @param {string} title @param {() => boolean} isOn @param {() => void} act @returns {Part} */
+export function makePressable(text, title, isOn, act) {
+  const element = button(text, act, { title });
+  return { element, draw: () => setAttribute(element, "aria-pressed", isOn()) };
+}
+
+/** @param {Store} store @param {"lock" | "regions" | "trails" | "loop"} name @param {string} text @param {string} title */
+function makeToggle(store, name, text, title) {
+  return makePressable(
+    text,
+    title,
+    () => store.state[name],
+    () => store.change({ [name]: !store.state[name] }),
+  );
+}
+
+/** @param {Store} store @param {keyof typeof VIEWS} view */
+export function makeViewButton(store, view) {
+  return makePressable(
+    ...VIEWS[view],
+    () => store.state.view === view,
+    () => store.change({ view, ...(view === "linear" ? {} : { depth: 1, unrolling: false }) }),
+  );
+}
+
+/** @param {Store} store */
+export function stepButtons(store) {
+  return el(
+    "div",
+    { class: "cpl-joined cpl-control" },
+    button("‹", () => store.step(-1), { "aria-label": "Step back" }),
+    button("›", () => store.step(1), { "aria-label": "Step forward" }),
+  );
+}
+
+/** @param {Store} store @param {"part" | "speed"} name @param {string} label @param {[string, string][]} options @returns {Part} */
+function makeList(store, name, label, options) {
+  const element = dropdown(label, options, (value) => store.change({ [name]: name === "speed" ? +value : value }));
+  const changed = changeDetector();
+  return { element, draw: () => void (changed(store.state[name]) && (element.value = String(store.state[name]))) };
 }
 
 /** @param {Store} store @returns {Part} */
-export function makeToolbar(store) {
-  const { runs, sampleSets } = store.scene;
-  const views = Object.entries(VIEWS).map(([view, text]) => ({
-    view,
-    element: button(text, () => store.change({ view, ...(view === "linear" ? {} : { depth: 1, unrolling: false }) })),
-  }));
-  const colourings = Object.entries(COLOURINGS).map(
-    ([name, text]) => /** @type {[string, string]} */ ([name, `Colour: ${text}`]),
-  );
-  const colour = dropdown("Colour", colourings, (value) => {
-    if (value.startsWith(COLUMN)) store.groupBy(value.slice(COLUMN.length));
-    store.change({ colour: value.startsWith(COLUMN) ? "column" : value });
-  });
-  const columns = store.scene.columns.map(({ name }) => el("option", { value: COLUMN + name }, `Colour: ${name}`));
-  if (columns.length) colour.append(el("optgroup", { label: "Columns" }, ...columns));
-  const present = PARTS.filter((_, part) => part !== NEW_PART && sampleSets.some((set) => set.parts.includes(part)));
-  const splits = { all: "All splits", ...Object.fromEntries(present.map((name) => [name, `Only ${name}`])) };
-  const part = dropdown("Split", splits, (value) => store.change({ part: value }));
-  const toggles = [
-    makeToggle(store, "lock", "Lock axes", "Keep one scale for all epochs"),
-    makeToggle(store, "trails", "Trails", "The paths of the proxies"),
-    ...(runs.some((run) => run.dim <= 2 || run.arrays.layer_regions)
-      ? [makeToggle(store, "regions", "Regions", "The decision regions")]
-      : []),
-  ];
-  const outcome = el("span", { class: "cpl-faint", role: "status" }, "Find");
+function makeFinders(store) {
+  const [outcome, epochChanged] = [el("span", { class: "cpl-faint", role: "status" }), changeDetector()];
   const finders = Object.keys(FINDERS).map((finder) =>
     button(finder, () => {
       const sample = findSample(store, finder);
-      setText(outcome, sample ? "Find" : "None at this epoch");
-      if (sample) store.change({ sample, tab: store.state.tab === "why" ? "why" : "distributions" });
+      setText(outcome, sample ? "" : "None at this epoch");
+      if (!sample) return;
+      store.change({ sample, tab: store.state.tab === "why" ? "why" : "distributions" });
+      /** @type {HTMLElement | null} */ (outcome.closest("[popover]"))?.hidePopover();
     }),
   );
-  const search = sampleSets.some((set) => set.blocks[0].is_prose) ? [makeSearch(store)] : [];
-  const help = el(
-    "details",
-    { class: "cpl-help" },
-    el("summary", { "aria-label": "Help" }, "?"),
-    el("p", {}, POINTER_HELP),
-  );
-  const element = el(
-    "div",
-    { class: "cpl-bar cpl-toolbar cpl-control" },
-    el("div", { class: "cpl-joined", role: "group", "aria-label": "View" }, ...views.map((choice) => choice.element)),
-    colour,
-    part,
-    ...toggles.map((toggle) => toggle.element),
-    el("span", { class: "cpl-spacer" }),
-    ...search.map((control) => control.element),
-    el("div", { class: "cpl-bar" }, outcome, el("div", { class: "cpl-joined" }, ...finders), help),
-  );
-  const [choiceChanged, epochChanged] = [changeDetector(), changeDetector()];
   return {
-    element,
+    element: el("div", { class: "cpl-bar" }, ...finders, outcome),
+    draw: () => void (epochChanged(store.state.epoch) && setText(outcome, "")),
+  };
+}
+
+/** @param {Store} store @returns {Record<string, Part[]>} */
+function rowsOf(store) {
+  const { runs, sampleSets } = store.scene;
+  const present = PARTS.filter((_, part) => part !== NEW_PART && sampleSets.some((set) => set.parts.includes(part)));
+  const splits = { all: "All splits", ...Object.fromEntries(present.map((name) => [name, `Only ${name}`])) };
+  const hasRegions = runs.some((run) => run.dim <= 2 || run.arrays.layer_regions);
+  return {
+    Time: [
+      { element: stepButtons(store), draw() {} },
+      makePressable(
+        "Best epoch",
+        "Each run at its own lowest validation MAE",
+        () => store.isAtBest,
+        () => store.showBest(),
+      ),
+      makeToggle(store, "loop", "Loop", "Start again at the end"),
+      makeList(
+        store,
+        "speed",
+        "Speed",
+        SPEEDS.map((speed) => [String(speed), `${speed}×`]),
+      ),
+    ],
+    View: [
+      makeViewButton(store, "space"),
+      makeToggle(store, "lock", "Lock axes", "Keep one scale for all epochs"),
+      makeToggle(store, "trails", "Trails", "The paths of the proxies"),
+      ...(hasRegions ? [makeToggle(store, "regions", "Regions", "The decision regions")] : []),
+    ],
+    Show: [makeList(store, "part", "Split", Object.entries(splits))],
+    Find: [makeFinders(store)],
+  };
+}
+
+/** @param {Store} store @returns {Part} */
+export function makeOptions(store) {
+  const rows = Object.entries(rowsOf(store));
+  const [enter, exit] = presentButtons(store.host.present);
+  const menu = el(
+    "div",
+    { popover: "", class: "cpl-menu cpl-control", role: "group", "aria-label": "Options" },
+    ...rows.flatMap(([name, parts]) => [
+      el("span", { class: "cpl-faint" }, name),
+      el("div", { class: "cpl-bar" }, ...parts.map((part) => part.element)),
+    ]),
+    el("p", { class: "cpl-faint" }, POINTER_HELP),
+    enter ?? "",
+  );
+  enter?.addEventListener("click", () => menu.hidePopover());
+  const opener = button("Options", () => {}, { class: "cpl-control" });
+  opener.popoverTargetElement = menu;
+  menu.addEventListener("beforetoggle", () => {
+    const [{ top, right }, { clientWidth }] = [opener.getBoundingClientRect(), document.documentElement];
+    menu.style.setProperty("--right", `${clientWidth - right}px`);
+    menu.style.setProperty("--bottom", `${innerHeight - top + 6}px`);
+  });
+  return {
+    element: el("div", { class: "cpl-bar" }, opener, menu, exit ?? ""),
     draw() {
-      const { state } = store;
-      for (const choice of views) setAttribute(choice.element, "aria-pressed", choice.view === state.view);
-      for (const control of [...toggles, ...search]) control.draw();
-      const colouring = state.colour !== "column" ? state.colour : store.column ? COLUMN + state.by : "class";
-      if (choiceChanged(colouring, state.part)) [colour.value, part.value] = [colouring, state.part];
-      if (epochChanged(state.epoch)) setText(outcome, "Find");
+      for (const [, parts] of rows) for (const part of parts) part.draw();
+      // What the closed menu hides may still filter the picture.
+      opener.classList.toggle("cpl-filled", store.state.part !== "all" || store.state.view === "space");
     },
   };
 }

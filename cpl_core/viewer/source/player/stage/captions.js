@@ -5,6 +5,9 @@ import { NEW_PART } from "../scene.js";
 
 /** @import {Run} from "../scene.js" @import {Store} from "../store.js" */
 
+/** @type {Record<string, string>} */
+const SET_TITLES = { train: "training", val: "validation", test: "test" };
+
 /** Rounded down, so that 100% means all. @param {number} share */
 const heldPercent = (share) => `${Math.floor(100 * share + 0.001)}%`;
 
@@ -12,6 +15,7 @@ const heldPercent = (share) => `${Math.floor(100 * share + 0.001)}%`;
 export function scoreCaption(store, run, snapshot, layer) {
   const part = store.measuredPart(run);
   const [accuracy, mae] = ["accuracy", "mae"].map((name) => run.curves[part][name][snapshot] ?? NaN);
+  if (!store.hasDetails) return `${fixed(100 * accuracy, 0)}% right on the ${SET_TITLES[part]} set`;
   const order = layer === undefined ? run.curves.order.sample_order[snapshot] : run.arrays.layer_sample_order[layer];
   const ordered = Number.isFinite(order) && !store.scene.config.lesson ? `, order\u00a0${fixed(order ?? 0, 2)}` : "";
   return `${part}: ${fixed(100 * accuracy, 0)}% right, MAE\u00a0${fixed(mae, 2)}${ordered}`;

@@ -3,7 +3,7 @@ import { aimCamera, boxAt, pathOf, pictureOf, project } from "./camera.js";
 import { faithfulness, hiddenCaption, layerFaithfulness, scoreCaption, statusCaption } from "./captions.js";
 import { layersAt } from "../clock.js";
 import { colourScheme } from "../colouring.js";
-import { el, fixed, setAttribute, setText } from "../../common/dom.js";
+import { button, el, fixed, setAttribute, setText } from "../../common/dom.js";
 import { straightness } from "../../common/maths.js";
 import { Dots } from "../../drawing/dots.js";
 import {
@@ -28,14 +28,16 @@ import { css } from "../../common/theme.js";
  * @import {Camera, Picture} from "./camera.js"
  */
 
-/** A run's title after a dash of its colour in the curves. @param {Run} run */
+/** @param {Run} run */
 export function runLabel(run) {
-  return el(
-    "span",
-    { class: "cpl-run-label", title: run.title },
-    el("i", { style: `background: ${run.colour}` }),
-    run.title,
-  );
+  return el("span", { class: "cpl-run-label", title: run.title }, run.title);
+}
+
+/** What stands in a panel whose UMAP view is missing. @param {Store} store */
+function missingUmap({ scene: { config }, host }) {
+  const ask = button("Compute it", () => host.computeUmap?.());
+  const hint = config.umapHint ?? "Compute it with cpl umap.";
+  return el("p", { class: "cpl-missing" }, `No UMAP yet. ${hint} `, config.computesUmap ? ask : "");
 }
 
 export class Panel {
@@ -57,12 +59,9 @@ export class Panel {
       title: "Training never saw this class. A diamond marks its samples and its proxy.",
     });
     this.faith = el("div", { class: "cpl-faint" });
-    this.missing = el(
-      "p",
-      { class: "cpl-missing" },
-      `No UMAP yet. ${store.scene.config.umapHint ?? "Compute it with cpl umap."}`,
-    );
+    this.missing = missingUmap(store);
     this.surface.element.append(this.missing);
+    this.surface.canvas.setAttribute("role", "img");
     this.surface.canvas.setAttribute("aria-label", `The layout of ${run.title}`);
     const [head, foot] = [el("div", {}, runLabel(run), this.status), el("div", {}, this.score, this.found, this.faith)];
     this.element = el("section", { class: "cpl-panel", "aria-label": run.title }, head, this.surface.element, foot);
@@ -95,7 +94,7 @@ export class Panel {
     setText(this.status, statusCaption(store, run));
     setText(this.score, scoreCaption(store, run, snapshot, isDeep ? layer : undefined));
     setText(this.found, hiddenCaption(run, snapshot));
-    setText(this.faith, faith);
+    setText(this.faith, store.hasDetails ? faith : "");
     setAttribute(this.faith, "title", explanation);
     const { picture } = this;
     this.missing.hidden = picture !== null;
@@ -176,7 +175,7 @@ export class Panel {
       );
     }
     const focused = samples.places.get(store.focus);
-    const chosen = focused === undefined ? store.classOf(run) : samples.labels[focused];
+    const chosen = focused !== undefined ? samples.labels[focused] : store.hasDetails ? store.classOf(run) : -1;
     if (run.hiddenClass !== null) {
       const [levels, colour] = [store.levels(samples), css(samples.colours[run.hiddenClass])];
       samples.labels.forEach((label, index) => {

@@ -145,7 +145,9 @@ export function makeCurves(store, kind) {
     { capture: true },
   );
   const hint = el("span");
-  const stack = el("div", { class: "cpl-curves", style: `--curves: ${curves.length}` }, axes.element);
+  const key = runs.map((run) => el("span", {}, el("i", { style: `background: ${run.colour}` }), runName(run)));
+  const look = { class: "cpl-curves", style: `--curves: ${curves.length}` };
+  const stack = el("div", look, axes.element, el("div", { class: "cpl-run-key" }, ...key));
   return {
     hint,
     element: curves.length

@@ -58,6 +58,7 @@ export function makeDeck(store) {
   return {
     element: el("div", { class: "cpl-deck" }, el("div", { class: "cpl-bar" }, list, tabs ? "" : more, hint), body),
     draw() {
+      if (!store.hasDetails) return;
       const open = names.includes(store.state.tab) ? store.state.tab : names[0];
       const tab = (made[open] ??= TABS[open][1](store));
       if (changed(open)) {

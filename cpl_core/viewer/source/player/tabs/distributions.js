@@ -4,6 +4,7 @@ import { drawDistributions } from "../../drawing/bars.js";
 import { changeDetector, el, fixed, setText } from "../../common/dom.js";
 import { runLabel } from "../stage/panel.js";
 import { chances, classTables } from "../readings.js";
+import { NEW_PART } from "../scene.js";
 
 /** @import {Store} from "../store.js" @import {Run} from "../scene.js" @import {Tab} from "./deck.js" */
 
@@ -21,8 +22,11 @@ function distributionsAt(store, run, snapshot, index) {
   const [predicted, kl, peaks] = [arrays.predicted, arrays.kl, arrays.peaks].map(
     (array) => array[snapshot * N + index],
   );
-  const text = `predicts ${samples.marks[predicted]} · KL\u00a0${fixed(kl, 2)} · ${peaks}\u00a0peak${peaks > 1 ? "s" : ""}`;
-  return { label, q, text, p: chances(store, run, "p", snapshot * N + index) };
+  // Q is that of the true class, which a new sample lacks.
+  const isGraded = samples.parts[index] !== NEW_PART || store.scene.config.doubted;
+  const distance = isGraded ? ` · KL\u00a0${fixed(kl, 2)}` : "";
+  const text = `predicts ${samples.marks[predicted]}${distance} · ${peaks}\u00a0peak${peaks > 1 ? "s" : ""}`;
+  return { label, q: isGraded ? q : [], text, p: chances(store, run, "p", snapshot * N + index) };
 }
 
 /** P and Q as numbers: of all classes if there is room, and else of the true one and of P's highest. @param {Run} run @param {{p: number[], q: number[], label: number}} shown @param {number} room In letters. */
@@ -31,7 +35,7 @@ function figuresOf({ K, samples }, { p, q, label }, room) {
   const short = (/** @type {number} */ value) => fixed(value, 2).replace(/^0|\.00$/, "");
   const columns =
     room >= 3.5 * K
-      ? [...q.keys()]
+      ? [...Array(K).keys()]
       : [...new Set([label, ...(p.length ? [p.indexOf(Math.max(...p))] : [])])].sort((a, b) => a - b);
   const cell = (/** @type {number[]} */ values, /** @type {number} */ k) =>
     el(
@@ -78,13 +82,11 @@ export function makeDistributions(store) {
   const figuresChanged = runs.map(changeDetector);
   const key = (/** @type {string} */ kind, /** @type {string} */ text) =>
     el("span", {}, el("i", { class: `cpl-key-${kind}` }), text);
-  const hint = el(
-    "div",
-    { class: "cpl-bar" },
-    key("p", "P, sample to proxies"),
+  const targets = [
     key("q", "Q, proxy to proxies"),
     ...(runs.some((run) => run.arrays.u) ? [key("u", "U, target")] : []),
-  );
+  ];
+  const hint = el("div", { class: "cpl-bar" }, key("p", "P, sample to proxies"), ...targets);
   return {
     hint,
     element: el(
@@ -98,7 +100,6 @@ export function makeDistributions(store) {
       if (!axes.begin()) return;
       runs.forEach((run, place) => {
         const index = run.samples.places.get(store.focus);
-        setText(remarks[place], remarkOn(run));
         if (store.focus && index === undefined) {
           figuresChanged[place]("", 0);
           figures[place].replaceChildren();
@@ -106,13 +107,15 @@ export function makeDistributions(store) {
         }
         const { low, high, share } = store.frame(run);
         const before = distributionsAt(store, run, low, index);
+        setText(remarks[place], before.q.length ? remarkOn(run) : "");
+        for (const target of targets) target.hidden = !before.q.length;
         const after = share ? distributionsAt(store, run, high, index) : before;
         const between = (/** @type {"p" | "q"} */ name) =>
           before[name].map((value, k) => value + share * (after[name][k] - value));
         const shown = {
           p: between("p"),
           q: between("q"),
-          u: run.arrays.u ? chances(store, run, "u", before.label) : null,
+          u: run.arrays.u && before.q.length ? chances(store, run, "u", before.label) : null,
         };
         drawDistributions(
           axes.surface.context,

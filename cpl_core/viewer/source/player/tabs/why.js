@@ -113,9 +113,12 @@ function reasons(store, run, key) {
       : block.tile || explanation?.heat
         ? pictures(sample, store.scene.pictures[key], explanation?.heat)
         : "";
+  const beside = explanation?.columns ?? {};
+  const [inputs, pushes] = [Object.keys(beside), Object.values(beside)];
+  const bars = inputs.length ? columnBars(sample, { grade: 0, inputs, pushes }) : "";
   return [
     verdict(store, run, sample, index),
-    el("div", { class: "cpl-scrolling cpl-pushes" }, shown),
+    el("div", { class: "cpl-scrolling cpl-pushes" }, shown, bars),
     neighbours(store, run, index),
   ];
 }
