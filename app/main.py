@@ -12,13 +12,14 @@ if (HERE.parent / "cpl_core").is_dir() and str(HERE.parent) not in sys.path:
     sys.path.append(str(HERE.parent))
 
 from cpl_core.locations import read_only  # noqa: E402
+from parts.choices import arrive  # noqa: E402
 from parts.installing import can_train, show_installing  # noqa: E402
 from parts.messages import mistakes_shown  # noqa: E402
 from player import show_playground  # noqa: E402
 
-VIEWING = {"explore": "Explore", "learn": "Learn", "playground": "Playground", "results": "Results"}
+PAGES = ("explore", "learn", "playground", "train", "results", "predict")
 # In read-only mode these are not registered, so no address reaches them.
-WORKING = {"train": "Train", "compare": "Compare", "predict": "Predict"}
+WORKING = ("train", "predict")
 
 st.set_page_config("CPL Explorer", HERE / "icon.svg", layout="wide")
 if read_only():
@@ -26,17 +27,21 @@ if read_only():
 st.logo(str(HERE / "icon.svg"))
 st.html(HERE / "style.css")
 pages = [
-    st.Page(f"views/{name}.py", title=title, url_path=name, default=name == "explore")
-    for name, title in (VIEWING if read_only() else VIEWING | WORKING).items()
+    st.Page(f"views/{name}.py", title=name.capitalize(), url_path=name, default=name == "explore")
+    for name in PAGES
+    if not (read_only() and name in WORKING)
 ]
 # The addresses of the two pages whose job the playground does.
 pages += [
     st.Page(partial(show_playground, name), title="Playground", url_path=name, visibility="hidden")
     for name in ("sandbox", "what-if")
 ]
+if not read_only():
+    pages.append(st.Page("views/compare.py", title="Train", url_path="compare", visibility="hidden"))
 page = st.navigation(pages, position="top")
+arrive(page.title.lower(), page.url_path)
 with mistakes_shown():
-    if page.title in WORKING.values() and not can_train():
+    if page.title.lower() in WORKING and not can_train():
         show_installing()
     else:
         page.run()

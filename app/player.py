@@ -26,10 +26,18 @@ def _load_plotly() -> None:
 
 
 def show_scene(scene: bytes) -> Any:
-    """Returns what the viewer has just asked to have explained, if anything."""
-    shown = _component("player")(key="cpl-player", data=scene, on_explain_change=lambda: None)
+    """Returns what the viewer has just asked for: a sample to "explain", or the "umap" view."""
+    asked = _component("player")(
+        key="cpl-player", data=scene, on_explain_change=lambda: None, on_umap_change=lambda: None
+    )
     _load_plotly()
-    return shown.get("explain")
+    return asked
+
+
+def keep_page(cookie: str, path: str, query: str) -> None:
+    """Sets the cookie, and gives an address that is bare the choices that the page came back with."""
+    shell = st.components.v2.component("cpl_shell", js=asset("streamlit-shell.js"))
+    shell(key="cpl-shell", data={"cookie": cookie, "page": path, "query": query})
 
 
 def player_state(player: str, menu: str) -> str:

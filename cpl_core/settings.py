@@ -60,7 +60,7 @@ class DataSpec(Strict):
     )
     text_column: str | tuple[str, ...] | None = Field(
         None,
-        description="A column of sentences to train on. Repeat it for several, which are read as one text.",
+        description="A column of sentences. Several are read as one text.",
     )
     with_columns: bool = Field(
         False, description="The table's other columns are inputs too, beside its text or images."

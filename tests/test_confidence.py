@@ -214,6 +214,7 @@ def test_so_does_a_table_of_images(tmp_path):
     frame = pd.DataFrame({"file": names, "grade": [name[0] for name in names], "tree": np.arange(30) % 10})
     reading = {"images": folder, "image_column": "file"}
     (run,) = train(frame, tmp_path, group="tree", **reading, **QUICK | {"epochs": 1})
+    reading["images"] = save_images(tmp_path / "others", size=(12, 16))
     frame.to_csv(tmp_path / "other.csv", index=False)
     for other in (frame, tmp_path / "other.csv"):
         assert calibrate(run, other, **reading).fitted.groups.tolist() == frame["tree"].tolist()

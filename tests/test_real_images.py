@@ -48,7 +48,7 @@ def save_shades(folder, suffix, convert, ranks=range(3)):
     [
         (".png", lambda values: (values * 1023).astype(np.uint16), (0, 1023)),
         (".tif", lambda values: (values * 255).astype(np.float32), (0, 255)),
-        (".dcm", lambda values: (values * 4095).astype(np.uint16), (0, 4095)),
+        (".dcm", lambda values: (values * 4095).astype(np.uint16), (0, 65535)),
         (
             ".tif",
             lambda values: (values * 2000 - 1000).astype(np.float32),

@@ -44,7 +44,10 @@ def load(folder, content, name="t.csv", **options):
 
 def test_the_clean_table(tmp_path):
     dataset = load(tmp_path, TEXT)
-    assert dataset.classes == ["3", "4", "5", "6"] and dataset.samples.notes == []
+    assert dataset.classes == ["3", "4", "5", "6"]
+    assert [note.partition(" of the")[0] for note in dataset.samples.notes] == [
+        "Column 'size' alone gives the grade"
+    ]
     assert dataset.labels.tolist() == (CLEAN["grade"] - 3).tolist()
     assert dataset.samples.inputs.to_numpy().tolist() == CLEAN.drop(columns="grade").to_numpy().tolist()
 

@@ -1,5 +1,6 @@
 """Choosing what a comparison runs."""
 
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -8,9 +9,11 @@ from cpl_core.errors import UserError
 from cpl_core.experiments.comparison.request import DEFAULT_METHODS, ComparisonRequest
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import with_backbone
-from parts.data_preview import Preview
-from parts.fields import field_grid, kept
+from parts.choices import field_key, folded, kept
+from parts.data_preview import Preview, previewed
+from parts.fields import field_grid
 from parts.folder_field import checked_folder, choose_folder, require_unclaimed
+from parts.memory import memory, remember
 from parts.messages import as_text
 from parts.training_form import choose_methods
 
@@ -23,23 +26,20 @@ _SWEEPS: dict[str, tuple[str, str, list[float]]] = {
 }
 
 
-def _remove(spec: DataSpec) -> None:
-    st.session_state["data to compare"].pop(spec, None)
-
-
 def with_added(present: Chosen | None) -> list[Chosen]:
     """The data sets that were added to the list, and the one in the form."""
-    added: dict[DataSpec, Preview] = st.session_state.setdefault("data to compare", {})
-    if present and present[0] not in added:
-        st.button("Keep it, and add another data set", on_click=lambda: added.update([present]))
-    for place, (spec, preview) in enumerate(added.items()):
-        st.button(
-            as_text(f"Remove {preview.name} from the list"),
-            f"remove {place}",
-            on_click=_remove,
-            args=(spec,),
+    key = field_key("data to compare")
+    added: list[str] = memory().get(key, [])
+    if present and (spec := present[0].model_dump_json()) not in added:
+        st.button("Keep it, and add another data set", on_click=remember, args=({key: [*added, spec]},))
+    specs = [DataSpec.model_validate_json(spec) for spec in added]
+    for place, kept_spec in enumerate(specs):
+        label, others = (
+            f"Remove {Path(str(kept_spec.source)).name} from the list",
+            added[:place] + added[place + 1 :],
         )
-    return list((added | dict([present] if present else [])).items())
+        st.button(as_text(label), f"remove {place}", on_click=remember, args=({key: others},))
+    return list(({spec: previewed(spec) for spec in specs} | dict([present] if present else [])).items())
 
 
 def _choose_sweep(data: list[Chosen]) -> dict[str, Any]:
@@ -57,7 +57,7 @@ def _choose_sweep(data: list[Chosen]) -> dict[str, Any]:
             placeholder=explanation,
             accept_new_options=bool(values),
             select_all=False,
-            **kept(f"sweep {name}"),
+            **kept(f"sweep {name}" if values else f"hidden among {shared}"),
         )
     return {name: values for name, values in sweep.items() if values}
 
@@ -68,11 +68,11 @@ def choose_comparison(data: list[Chosen]) -> ComparisonRequest | None:
     st.caption(
         "Gradient boosting, a random forest and ordinal logistic regression are added, except on raw images."
     )
-    protocol = field_grid(ComparisonRequest, ["folds", "repeats", "trials", "inner_folds"])
-    with st.expander("Find where a layout helps"):
+    with folded("Find where a layout helps"):
         sweep = _choose_sweep(data)
-    with st.expander("More settings"):
-        st.caption("A setting that you change here is the same for all methods, and is not tuned.")
+    with folded("More settings"):
+        protocol = field_grid(ComparisonRequest, ["folds", "repeats", "trials", "inner_folds"])
+        st.caption("A setting that you change below is the same for all methods, and is not tuned.")
         fixed = field_grid(
             Settings,
             [
@@ -84,10 +84,11 @@ def choose_comparison(data: list[Chosen]) -> ComparisonRequest | None:
                 "class_weights",
                 "fine_tune",
                 "stages",
+                "text_prefix",
                 "set",
             ],
         )
-    out = choose_folder("Folder for the results", f"compare {data[0][1].name}" if data else "compare")
+    out = choose_folder(f"compare {data[0][1].name}" if data else "compare")
     if not data:
         return None
     if not methods:

@@ -15,14 +15,18 @@ from cpl_core.analysis.reports import Report, condition_titles
 from cpl_core.analysis.scores import comparison_scores
 from cpl_core.errors import counted
 from cpl_core.limits import MAX_RUNS_IN_SCENE
+from cpl_core.locations import read_only
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.comparison import PLAIN, PREDICTIONS, SCORES, TRIALS, Comparison
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.charts import Chart, differences_chart, map_charts, ranks_chart
 from figures.results import QUIET, chart_figure
-from parts.choices import LinkedChoices
+from parts import choices
 from parts.export_work import results_bytes
+from parts.installing import can_train
+from parts.library import read_library
 from parts.messages import as_text, show_notes
+from parts.picker import button_link, link_to_player
 
 _ALL = "*"
 PAPER_EXPLAINED = "The tables as LaTeX, and the figures as PDF and SVG at a column's width."
@@ -53,12 +57,25 @@ def _runs_to_play(runs: list[Run], table: pd.DataFrame, control: str) -> list[Ru
     return sorted((run for run in runs if run.info.method in table.index), key=turn)[:MAX_RUNS_IN_SCENE]
 
 
+def _show_winner(best: Run) -> None:
+    assert best.info.vote is not None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if can_train() and not read_only():
+            button_link("predict", "Predict with it", run=read_library().names_of([best]))
+        st.markdown(
+            as_text(f"Validation chose {best.info.vote.title}, which is kept. {best.info.vote.expectation}")
+        )
+
+
+def show_table(text: pd.DataFrame) -> None:
+    st.dataframe(text.loc[:, text.ne("").any()], hide_index=True, height="content", row_height=28)
+
+
 def _show_one(
     comparison: Comparison,
     scores: pd.DataFrame,
     control: str,
     metric: str,
-    play: Callable[[list[Run]], None],
 ) -> None:
     """`scores` are those of one data set in one condition."""
     info, (data, condition) = comparison.info, scores[["data", "condition"]].iloc[0]
@@ -67,13 +84,15 @@ def _show_one(
         data if condition == PLAIN else f"{data} with {verdicts.condition_title(info.conditions[condition])}"
     )
     show_verdict(verdicts.verdict(where, table, control, metric))
-    show_chart(differences_chart(table, metric))
+    if condition == PLAIN and (best := comparison.best(data)):
+        _show_winner(best)
+    show_chart(differences_chart(table.sort_values("difference", kind="stable"), metric))
     with st.container(horizontal=True, vertical_alignment="center"):
         runs = _runs_to_play(comparison.runs(data, condition), table, control)
-        if runs and st.button("Play the chosen runs", type="primary"):
-            play(runs)
+        if runs:
+            link_to_player("Play the chosen runs", read_library().names_of(runs))
         st.caption(COLOURS_EXPLAINED)
-    st.dataframe(tables.differences_text(table, metric), hide_index=True, height="content", row_height=28)
+    show_table(tables.differences_text(table, metric))
 
 
 def _show_ranks(scores: pd.DataFrame, control: str, metric: str) -> None:
@@ -86,7 +105,7 @@ def _show_ranks(scores: pd.DataFrame, control: str, metric: str) -> None:
     st.caption(
         "On each data set the methods are ranked. A grey bar joins mean ranks that cannot be told apart."
     )
-    st.dataframe(tables.means_text(scores, metric), hide_index=True, height="content", row_height=28)
+    show_table(tables.means_text(scores, metric))
 
 
 def show_map(comparison: Comparison, scores: pd.DataFrame, metric: str = "mae") -> None:
@@ -122,9 +141,7 @@ def _show_downloads(comparison: Comparison, control: str, metric: str) -> None:
 
 def show_comparison(
     comparison: Comparison,
-    choices: LinkedChoices,
     controls: DeltaGenerator,
-    play: Callable[[list[Run]], None],
 ) -> None:
     """Its choices and downloads go into `controls`."""
     info, scores = comparison.info, comparison_scores(comparison)
@@ -144,13 +161,13 @@ def show_comparison(
         metrics = {name: metric.title for name, metric in METRICS.items()}
         metric = choices.select("metric", "Compare on", metrics, "mae", width=140)
         _show_downloads(comparison, control, metric)
-    show_notes(info.failures)
+    show_notes([*info.failures, *Report(compared=[comparison]).doubts()])
     if condition == _ALL:
         show_map(comparison, scores, metric)
     elif data == _ALL:
         _show_ranks(scores[scores["condition"] == condition], control, metric)
     else:
-        _show_one(comparison, scores[scores["condition"] == condition], control, metric, play)
+        _show_one(comparison, scores[scores["condition"] == condition], control, metric)
     st.caption(
         f"{info.folds} folds, {counted(info.repeats, 'repeat')}. In each fold, each method chose among "
         f"{counted(info.trials, 'trial')} on validation data alone."

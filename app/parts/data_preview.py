@@ -10,8 +10,10 @@ import streamlit as st
 from cpl_core.data.classes import OrderNeeded
 from cpl_core.data.kinds import Kind
 from cpl_core.data.sources import load_dataset
+from cpl_core.errors import UserError
 from cpl_core.settings import DataSpec
 from figures.classes import class_counts_figure
+from parts.choices import kept
 from parts.messages import as_text, show_notes
 
 _MOST_EXAMPLES = 8
@@ -47,6 +49,15 @@ def _read(spec: DataSpec) -> Preview | list[str]:
     return _preview(spec.model_dump_json(), sum(path.stat().st_mtime_ns for path in paths if path.exists()))
 
 
+def previewed(spec: DataSpec) -> Preview:
+    """Of a spec whose class order was settled."""
+    if isinstance(preview := _read(spec), list):
+        raise UserError(
+            f"The classes in {spec.source} have changed. Remove it from the list, and add it again."
+        )
+    return preview
+
+
 def confirm_classes(spec: DataSpec) -> tuple[DataSpec, Preview] | None:
     """The spec with its class order, and what it holds. None while the order is open."""
     preview = _read(spec)
@@ -60,11 +71,10 @@ def confirm_classes(spec: DataSpec) -> tuple[DataSpec, Preview] | None:
         label,
         found,
         known,
-        key=f"order of {found}",
-        persist_state="page",
         disabled=spec.bins is not None,
         select_all=False,
         wrap=True,
+        **kept(f"{spec.source} | {spec.label} | order of {found}"),
     )
     if len(order) < len(found):
         st.caption(as_text(f"Still to place: {', '.join(name for name in found if name not in order)}"))

@@ -12,7 +12,9 @@ from cpl_core.runs.explanations import read_explanations
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.views import RunView
 from parts.installing import can_train
+from parts.labels import with_field_names
 from parts.live import is_pending
+from parts.run_needs import moved_data
 from player import show_scene
 
 _POLL_SECONDS = 0.2
@@ -26,7 +28,8 @@ def _request(asked: Any, views: Sequence[RunView], answer: Job | None) -> Explan
             and asked.get("run") == place
             and asked.get("row") in view.column("rows").tolist()
         ):
-            answered = answer.state.request.model_dump(include={"data", "plugins"}) if answer else {}
+            answered = answer.state.request.model_dump(include={"data", "plugins", "moved"}) if answer else {}
+            answered = {"moved": moved_data(view.run)} | answered
             return ExplanationRequest(
                 run=str(view.run.path), row=asked["row"], answer=answer and str(answer.path), **answered
             )
@@ -39,8 +42,11 @@ def show_explaining_player(
     panels: Sequence[Mapping[str, Any]] = (),
     answer: Job | None = None,
     **config: Any,
-) -> None:
-    """`config` holds the fields of Config in scene.js. `answer` is the job whose samples were added to the one view."""
+) -> Any:
+    """Returns what `show_scene` does.
+
+    `config` holds the fields of Config in scene.js. `answer` is the job whose samples were added to the one view.
+    """
     queue, explains = Queue(runs_folder(), "quick"), can_train() and not read_only()
     name = st.session_state.get(remembered := f"explaining in {key}")
     job = queue.find(name) if name else None
@@ -48,14 +54,14 @@ def show_explaining_player(
         views = [
             replace(view, explanations=view.explanations | read_explanations(answer.path)) for view in views
         ]
-    stands = job and {"job": name, "pending": job.pending, "error": job.state.error}
+    stands = job and {"job": name, "pending": job.pending, "error": with_field_names(job.state.error)}
     asked = show_scene(
         pack_scene(views, {"key": key, "explains": explains, "asked": stands, **config}, panels)
     )
-    if explains and (request := _request(asked, views, answer)):
+    if explains and (request := _request(asked.get("explain"), views, answer)):
         name = st.session_state[remembered] = queue.submit(request).path.name
     elif not (job and job.pending):
-        return
+        return asked
 
     @st.fragment(run_every=_POLL_SECONDS)
     def wait() -> None:
@@ -63,3 +69,4 @@ def show_explaining_player(
             st.rerun()
 
     wait()
+    return asked

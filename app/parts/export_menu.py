@@ -12,9 +12,8 @@ from cpl_core.projections.umap_cache import UmapSettings, umap_path
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.state import read_state
 from cpl_core.viewer.views import panel_notes
-from parts.choices import distinct
+from parts.choices import distinct, kept
 from parts.export_work import draw_clip, drawn_clip, file_bytes
-from parts.fields import kept
 from parts.messages import as_text, mistakes_shown
 from player import player_state
 
@@ -56,7 +55,9 @@ def show_export_menu(runs: Sequence[Run], umap: UmapSettings) -> None:
         ):
             raise UserError("Some of these runs have no UMAP view yet. Compute it, or choose another view.")
         if is_figure or is_clip:
-            options["theme"] = st.radio("Colours", ["Light", "Dark"], horizontal=True).lower()
+            options["theme"] = st.radio(
+                "Colours", ["Light", "Dark"], horizontal=True, **kept("colours")
+            ).lower()
         if has_epochs:
             options["epochs"] = st.multiselect(
                 "Epochs",
@@ -68,7 +69,9 @@ def show_export_menu(runs: Sequence[Run], umap: UmapSettings) -> None:
                 width=320,
             )
         if is_figure:
-            options["width"] = st.radio("Width", list(_WIDTHS), format_func=_WIDTHS.__getitem__)
+            options["width"] = st.radio(
+                "Width", list(_WIDTHS), format_func=_WIDTHS.__getitem__, **kept("width")
+            )
         chosen, name = ExportOptions(**options), f"cpl-{fixed.get('table', 'layouts')}.{kind}"
         if kind == "npz":
             runs = [_one_of(runs)]

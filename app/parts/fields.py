@@ -5,35 +5,18 @@ from typing import Any, Literal, get_args, get_origin
 import streamlit as st
 from pydantic import BaseModel
 
-from cpl_core.cli.options import flag
+from parts.choices import kept
+from parts.labels import label_of, with_field_names
 from parts.messages import as_text
-
-_LABELS = {
-    "n_classes": "Classes",
-    "dim": "Dimensions",
-    "fine_tune": "Fine-tune",
-    "set": "Your own methods' options",
-    "lr": "Learning rate",
-    "sord_sharpness": "SORD sharpness",
-    "gp_prior_weight": "GP prior weight",
-    "poes_prior_weight": "POEs prior weight",
-    "poes_triplet_weight": "POEs triplet weight",
-}
-
-
-def kept(key: str) -> dict[str, Any]:
-    """The arguments by which a widget keeps its value while it is out of sight."""
-    return {"key": key, "persist_state": "page"}
 
 
 def field_widget(model: type[BaseModel], name: str, columns: list[str] | None = None) -> Any:
     """None leaves the choice to the product. With `columns`, the field names one of them."""
     field = model.model_fields[name]
-    label = _LABELS.get(name) or name.replace("_", " ").capitalize()
-    explanation = f"{as_text(field.description or '')} `{flag(name)}`"
+    label, explanation = label_of(name), as_text(with_field_names(field.description or ""))
     kinds = [field.annotation, *get_args(field.annotation)]
     choices = columns or next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), None)
-    held = kept(f"field {name} {columns or ''}".strip())
+    held = kept(name, columns)
     value: Any
     if choices:
         index = None if field.default is None else choices.index(field.default)

@@ -7,35 +7,48 @@ import streamlit as st
 
 from cpl_core.errors import UserError
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.jobs.queue import Queue
+from cpl_core.jobs.queue import Job, Queue
 from cpl_core.locations import DEMOS, runs_folder
 from cpl_core.settings import TrainingRequest
-from parts.fields import kept
+from parts.choices import field_key, forget, kept
+from parts.labels import LABELS
+from parts.memory import memory
 
 Writing = TrainingRequest | ComparisonRequest
 
 
+def writing_jobs() -> list[Job]:
+    """Oldest first."""
+    jobs = [*Queue(runs_folder(), "train").jobs(), *Queue(runs_folder(), "compare").jobs()]
+    return sorted(jobs, key=lambda job: job.path.name)
+
+
 def _claimed_folders() -> dict[Path, Writing]:
     """A job that waits has made no folder yet."""
-    jobs = [*Queue(runs_folder(), "train").jobs(), *Queue(runs_folder(), "compare").jobs()]
-    requests = [job.state.request for job in jobs if job.pending]
+    requests = [job.state.request for job in writing_jobs() if job.pending]
     return {Path(request.out): request for request in requests if isinstance(request, Writing)}
 
 
-def choose_folder(label: str, wish: str) -> str:
+def choose_folder(wish: str) -> str:
     """A free name is proposed, and kept up to date until the user types another."""
     stem, state = re.sub(r"[^\w-]+", "-", wish).strip("-")[:60] or "runs", st.session_state
     claimed = {DEMOS, *_claimed_folders()}
     folders = (runs_folder() / (stem if count == 1 else f"{stem}-{count}") for count in range(1, 10_000))
     free = next(folder.name for folder in folders if not folder.exists() and folder not in claimed)
-    if state.get("folder name") in (None, "", state.get("proposed name")):
-        state["folder name"] = state["proposed name"] = free
-    return st.text_input(label, **kept("folder name")).strip()
+    held = kept("folder")
+    if not memory().get(field_key("folder")) and state.get(held["key"]) != free:
+        state[held["key"]] = free
+    return st.text_input(LABELS["out"], **held).strip() or free
+
+
+def forget_folder() -> None:
+    """A name is typed for one job."""
+    forget(field_key("folder"))
 
 
 def checked_folder(name: str) -> str:
     if not re.fullmatch(r"\w[\w .,=+-]{0,79}", name) or runs_folder() / name == DEMOS:
-        raise UserError("Name the folder with up to 80 letters, digits, spaces and hyphens. 'demo' is taken.")
+        raise UserError("--out takes up to 80 letters, digits, spaces and hyphens. 'demo' is taken.")
     return str(runs_folder() / name)
 
 
@@ -44,5 +57,5 @@ def require_unclaimed(request: Writing) -> None:
     if (other.data, other.settings) != (request.data, request.settings):
         raise UserError(
             f"A job with other data or settings is already training into {Path(request.out).name!r}. "
-            "Name another folder."
+            "Choose another --out."
         )

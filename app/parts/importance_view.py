@@ -11,6 +11,7 @@ from figures.trust import bars_figure
 from parts.installing import can_train
 from parts.live import follow
 from parts.messages import as_text
+from parts.run_needs import choose_plugins, moved_data
 
 _MOST_COLUMNS = 20
 
@@ -42,11 +43,8 @@ def show_importance(run: Run) -> None:
     elif read_only() or run.path.is_relative_to(DEMOS) or not can_train():
         st.caption("It has not been measured for this run. `cpl importance` does that.")
     else:
-        # It needs training's packages, which a host that only shows runs lacks.
-        from parts.plugin_field import choose_plugins
-
         queue, plugins = Queue(runs_folder(), "quick"), choose_plugins(run)
-        request = ImportanceRequest(run=str(run.path), plugins=plugins)
+        request = ImportanceRequest(run=str(run.path), plugins=plugins, moved=moved_data(run))
         if st.button("Shuffle each column, and measure"):
             queue.submit(request)
         if job := queue.latest(request):

@@ -1,96 +1,155 @@
-"""The training jobs: progress, cancelling and resuming, and their layouts as they train."""
+"""The jobs that train: their progress, cancelling and resuming, and their layouts or their verdict."""
 
+import json
 from datetime import datetime
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from cpl_core.cli.options import command_line
+from cpl_core.cli.options import command_line, comparison_line
 from cpl_core.errors import counted
 from cpl_core.jobs.queue import Job, Queue
 from cpl_core.limits import MAX_RUNS_IN_SCENE
+from cpl_core.locations import runs_folder
 from cpl_core.methods.catalog import method_names
+from cpl_core.runs.comparison import is_comparison
+from cpl_core.runs.files import write_bytes
 from cpl_core.settings import TrainingRequest
 from cpl_core.viewer.scene import pack_scene
-from parts.choices import LinkedChoices
-from parts.folder_field import Writing
-from parts.library import read_library
+from parts import choices
+from parts.comparison_view import show_comparison
+from parts.folder_field import Writing, writing_jobs
+from parts.library import current_comparison, read_library
 from parts.live import keep_fresh, show_progress, started_views
-from parts.messages import show_notes
-from parts.picker import open_in_player
+from parts.messages import as_text, show_notes
+from parts.picker import link_to_player
 from player import show_scene
 
+# Beside a job's own files: the form as it was filled in.
+_FORM = "form.json"
 
-def _request(job: Job) -> TrainingRequest:
-    assert isinstance(job.state.request, TrainingRequest)
+
+def _request(job: Job) -> Writing:
+    assert isinstance(job.state.request, Writing)
     return job.state.request
 
 
-def _shown_paths(job: Job) -> list[Path]:
+def _queue(request: Writing) -> Queue:
+    return Queue(runs_folder(), "train" if isinstance(request, TrainingRequest) else "compare")
+
+
+def is_busy() -> bool:
+    pending = [job for job in writing_jobs() if job.pending]
+    for job in pending:
+        _queue(_request(job)).wake()
+    return bool(pending)
+
+
+def submit(request: Writing) -> None:
+    job = _queue(request).submit(request)
+    write_bytes(job.path / _FORM, json.dumps(choices.filled_form()).encode())
+    choices.go(section="jobs", job=job.path.name)
+
+
+def show_command(request: Writing) -> None:
+    line = command_line(request) if isinstance(request, TrainingRequest) else comparison_line(request)
+    if line:
+        st.code(line, "bash", wrap_lines=True)
+    else:
+        st.caption("These data sets are read with different options, which one command cannot say.")
+
+
+def _change_settings(job: Job) -> None:
+    choices.fill_form(json.loads((job.path / _FORM).read_bytes()))
+    choices.go(section="new", goal="watch" if isinstance(_request(job), TrainingRequest) else "verdict")
+
+
+def _show_buttons(job: Job) -> None:
+    if job.pending:
+        st.button("Cancel", on_click=job.cancel, disabled=job.cancelling)
+    elif job.status != "done":
+        # Even what was refused may pass later, such as a download.
+        if st.button("Resume", type="secondary" if job.state.refused else "primary"):
+            choices.go(job=_queue(_request(job)).resume(job).path.name)
+            st.rerun()
+        if (job.path / _FORM).exists() and st.button(
+            "Change the settings", type="primary" if job.state.refused else "secondary"
+        ):
+            _change_settings(job)
+            st.rerun()
+
+
+def _shown_paths(job: Job, request: TrainingRequest) -> list[Path]:
     """The newest runs, which include one that is training. Until a job trains, its folder may hold another's."""
-    request = _request(job)
     paths = [
-        fold.run_path(method, seed)
+        path
         for seed in request.seeds
         for fold in request.each_fold()
         for method in method_names(request.methods)
+        if (path := fold.run_path(method, seed)) not in job.deleted
     ]
     existing = [path for path in paths if path.exists() and (job.state.began or job.status == "done")]
     # A stack's runs train together, and of those the first seed's share a split.
     return existing[:MAX_RUNS_IN_SCENE] if len(existing) == len(paths) else existing[-MAX_RUNS_IN_SCENE:]
 
 
-def job_title(job: Job) -> str:
-    """It holds nothing that changes, since the browser knows an option by its label."""
-    assert isinstance(job.state.request, Writing)
-    return f"{Path(job.state.request.out).name}, {datetime.fromtimestamp(int(job.path.name) / 1e9):%d %b %H:%M:%S}"
+def _show_layouts(job: Job, request: TrainingRequest, top: DeltaGenerator) -> None:
+    views = started_views(_shown_paths(job, request))
+    with top:
+        link_to_player("Open in Explore", read_library().names_of([view.run for view in views]))
+    if deleted := job.deleted:
+        st.caption(
+            as_text(f"You deleted {', '.join(path.name for path in deleted)}, which this job leaves out.")
+        )
+    if views:
+        initial = {"playing": True, "loop": True, "tab": ""}
+        show_scene(pack_scene(views, {"key": f"job {request.out}", "initial": initial}))
 
 
-def show_job_buttons(queue: Queue, job: Job, choices: LinkedChoices) -> None:
-    if job.pending:
-        st.button("Cancel", on_click=job.cancel, disabled=job.cancelling)
-    elif job.state.refused:
-        if st.button("Change the settings", type="primary"):
-            choices.go(section="new")
-            st.rerun()
-    elif job.status != "done" and st.button("Resume", type="primary"):
-        choices.go(job=queue.resume(job).path.name)
-        st.rerun()
+def _started(name: str) -> str:
+    return f"{datetime.fromtimestamp(int(name) / 1e9):%d %b %H:%M:%S}"
 
 
-def _draw(queue: Queue) -> None:
-    choices = LinkedChoices("train")
-    jobs = {job.path.name: job for job in reversed(queue.jobs())}
-    if not jobs:
+def _gone(name: str) -> str:
+    return f"The job of {_started(name) if name.isdecimal() and len(name) < 20 else repr(name)} is not here."
+
+
+def _draw() -> None:
+    jobs = {job.path.name: job for job in reversed(writing_jobs())}
+    if not (jobs or choices.asked("job")):
         st.info("No job yet. Start one under New.")
         return
     top = st.container(key="controls-job", horizontal=True, vertical_alignment="center")
     with top:
-        titles = {name: job_title(job) for name, job in jobs.items()}
-        job = jobs[choices.select("job", "Job", titles, label_visibility="collapsed", width=260)]
-    request, views = _request(job), started_views(_shown_paths(job))
-    with top:
+        # A title holds nothing that changes, since the browser knows an option by its label.
+        titles = {name: f"{Path(_request(job).out).name}, {_started(name)}" for name, job in jobs.items()}
+        job = jobs[choices.select("job", "Job", titles, gone=_gone, label_visibility="collapsed", width=300)]
+        request, notes = _request(job), job.state.notes
         with st.container():
-            show_progress(job, notes=False)
-            if job.status in ("done", "cancelled"):
+            if job.pending:
+                show_progress(job, notes=False)
+            else:
                 st.caption(job.status.capitalize())
-        with st.popover(
-            f"Command and {counted(len(job.state.notes), 'note')}" if job.state.notes else "Command"
-        ):
-            st.code(command_line(request), "bash", wrap_lines=True)
-            show_notes(job.state.notes)
-        show_job_buttons(queue, job, choices)
-        if st.button("Open in Explore", disabled=not views):
-            open_in_player(read_library().names_of([view.run for view in views]))
-    if views:
-        show_scene(
-            pack_scene(views, {"key": f"job {request.out}", "initial": {"playing": True, "loop": True}})
+        with st.popover(f"Command and {counted(len(notes), 'note')}" if notes else "Command"):
+            show_command(request)
+            show_notes(notes)
+        _show_buttons(job)
+    if job.status == "failed":
+        show_progress(job, notes=False)
+    if isinstance(request, TrainingRequest):
+        _show_layouts(job, request, top)
+    elif job.pending:
+        st.info(
+            "The verdict appears here when every method has been tested. You can leave this page meanwhile."
         )
+    elif job.status == "cancelled":
+        st.info("What was finished is kept, and Resume goes on from there.")
+    elif job.status == "done" and is_comparison(out := Path(request.out)):
+        show_comparison(current_comparison(out), st.container(horizontal=True, vertical_alignment="bottom"))
+    elif job.status == "done":
+        st.info(as_text(f"This comparison's folder, {request.out}, has been deleted."))
 
 
-def show_job_board(queue: Queue) -> None:
-    def busy() -> bool:
-        queue.revive()
-        return any(job.pending for job in queue.jobs())
-
-    keep_fresh(lambda: _draw(queue), busy)
+def show_job_board() -> None:
+    keep_fresh(_draw, is_busy)

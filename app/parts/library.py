@@ -21,6 +21,12 @@ from cpl_core.runs.reader import Run, UnreadableRun, listing_order, run_folders
 from cpl_core.viewer.views import RunView, run_view
 
 FIRST_DEMO = "demo/spiral"
+# Three layouts are large enough to follow. Each has a note for a visitor who knows none of their names.
+FIRST_SCENE = {
+    f"{FIRST_DEMO}/upl-euclidean-seed0": "free proxies",
+    f"{FIRST_DEMO}/hard-linear-seed0": "proxies held on a line",
+    f"{FIRST_DEMO}/hard-semicircular-seed0": "proxies held on a semicircle",
+}
 _CACHED_VIEWS = 32
 
 
@@ -101,6 +107,19 @@ class Library:
         figure = [name for name in first_seed if self.runs[name].info.method in FIGURE_METHODS]
         return figure if len(figure) == len(FIGURE_METHODS) else names[:MAX_RUNS_IN_SCENE]
 
+    def newest_folder(self, with_winners: bool = False) -> str:
+        """Among the user's own, or "". A comparison's winner counts as newer than the runs that it recorded."""
+        times = {
+            name: (run.path / schema.PROGRESS).stat().st_mtime
+            for name, run in self.runs.items()
+            if name.startswith("runs/") and (with_winners or not run.info.vote) and run.path.exists()
+        }
+        newest = max(times, key=times.__getitem__, default="")
+        winners = (
+            name for name in times if self.runs[name].info.vote and newest.startswith(f"{folder_of(name)}/")
+        )
+        return folder_of(next(winners, newest))
+
     def names_of(self, runs: Sequence[Run]) -> list[str]:
         names = {run.path: name for name, run in self.runs.items()}
         return [names[run.path] for run in runs if run.path in names]
@@ -108,7 +127,7 @@ class Library:
     def label(self, name: str, within: str = "") -> str:
         """Its folder is named too, unless that is `within`."""
         run, folder = self.runs[name], folder_of(name)
-        usual = run.path.name == f"{run.info.method}-seed{run.info.seed}"
+        usual = run.path.name in (f"{run.info.method}-seed{run.info.seed}", "best")
         detail = (f"seed {run.info.seed}" if run.info.seed else "") if usual else run.path.name
         return " · ".join(filter(None, [run.title, detail, "" if folder == within else folder_title(folder)]))
 
@@ -118,7 +137,7 @@ def read_library() -> Library:
     broken: dict[str, str] = {}
     for prefix, root in (("demo", DEMOS), ("runs", runs_folder())):
         found = {}
-        for path in run_folders(root):
+        for path in run_folders(root, with_winners=True):
             if prefix == "runs" and path.is_relative_to(DEMOS):
                 continue
             name = f"{prefix}/{path.relative_to(root).as_posix()}"

@@ -10,7 +10,7 @@ from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
 from cpl_core.runs import schema
 from cpl_core.viewer.views import RunView
 from parts.library import current, view_of
-from parts.messages import as_text, mistakes_shown, show_notes
+from parts.messages import as_text, mistakes_shown, show_error, show_notes
 
 
 def keep_fresh(draw: Callable[[], None], busy: Callable[[], bool], seconds: float = 1.5) -> None:
@@ -66,7 +66,7 @@ def _time_left(seconds: float | None) -> str:
 def show_progress(job: Job, notes: bool = True) -> None:
     state = job.state
     if job.status == "failed":
-        st.error(as_text(state.error))
+        show_error(state.error)
     elif job.pending:
         text = (
             "Waiting for the worker"

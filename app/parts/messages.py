@@ -6,9 +6,11 @@ from contextlib import contextmanager
 
 import streamlit as st
 from pydantic import ValidationError
+from streamlit.delta_generator import DeltaGenerator
 
 from cpl_core.errors import UserError, explain
 from cpl_core.locations import DEMOS, read_only, runs_folder
+from parts.labels import with_field_names
 
 _WORD_JOINER = "\u2060"
 
@@ -22,14 +24,18 @@ def as_text(text: str) -> str:
 
 
 def show_notes(notes: Iterable[str]) -> None:
-    if lines := [as_text(note) for note in notes]:
+    if lines := [as_text(with_field_names(note)) for note in notes]:
         st.warning("\n\n".join(lines))
 
 
+def show_error(message: str, place: DeltaGenerator | None = None) -> None:
+    (place or st).error(as_text(with_field_names(message)))
+
+
 @contextmanager
-def mistakes_shown() -> Iterator[None]:
-    """A mistake that the user can mend ends the block with its message."""
+def mistakes_shown(place: DeltaGenerator | None = None) -> Iterator[None]:
+    """A mistake that the user can mend ends the block with its message, which may have a place of its own."""
     try:
         yield
     except (UserError, ValidationError, OSError) as error:
-        st.error(as_text(explain(error)))
+        show_error(explain(error), place)

@@ -1,59 +1,52 @@
-"""Choosing the runs of a scene. The choice lives in the URL."""
+"""Choosing the runs of a scene, and linking to them."""
 
 import os
-from collections.abc import Sequence
 
 import streamlit as st
 
 from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.locations import read_only
-from cpl_core.runs.reader import Run
-from parts.choices import LinkedChoices, distinct
-from parts.library import FIRST_DEMO, Library, folder_of, folder_title, read_library
+from parts import choices
+from parts.library import FIRST_SCENE, Library, folder_of, folder_title
 
 
-def open_in_player(names: list[str]) -> None:
-    st.switch_page("views/explore.py", query_params={"run": names[:MAX_RUNS_IN_SCENE]})
+def button_link(page: str, label: str, disabled: bool = False, **address: str | list[str]) -> None:
+    """A button that switched the page would leave an entry in the history that Back cannot use."""
+    with st.container(key=f"link-{label}", width="content"):
+        st.page_link(f"views/{page}.py", label=label, disabled=disabled, query_params=address)
 
 
-def play_from(choices: LinkedChoices, runs: Sequence[Run]) -> None:
-    st.session_state[f"{choices.page} left at"] = choices.shown
-    open_in_player(read_library().names_of(runs))
-
-
-def come_back_from_player(choices: LinkedChoices) -> None:
-    """Opening runs leaves a page in the history with the player's address, and Back lands there."""
-    if "run" in st.query_params:
-        st.query_params.from_dict(st.session_state.get(f"{choices.page} left at", {}))
+def link_to_player(label: str, names: list[str]) -> None:
+    button_link("explore", label, not names, run=names[:MAX_RUNS_IN_SCENE])
 
 
 def _choose(names: list[str]) -> None:
     # An empty value keeps an emptied scene from falling back to the demo.
-    st.query_params["run"] = names or [""]
+    choices.go(run=names or [""])
 
 
 def asked_names(library: Library) -> list[str]:
-    """From the URL; else the scene last seen, the newest runs of a folder that the user named, or the demo."""
-    if "run" not in st.query_params:
-        own = [name for name in library.runs if name.startswith("runs/")]
-        if last := [name for name in st.session_state.get("scene", []) if name in library.runs]:
-            _choose(last)
-        elif own and os.environ.get("CPL_RUNS_DIR") and not read_only():
-            newest = max(own, key=lambda name: library.runs[name].path.stat().st_mtime)
-            _choose(library.opening_scene(folder_of(newest)))
-        else:
-            return library.opening_scene(FIRST_DEMO)
-    st.session_state["scene"] = list(dict.fromkeys(filter(None, st.query_params.get_all("run"))))[
-        :MAX_RUNS_IN_SCENE
-    ]
-    return st.session_state["scene"]
+    """From the address; else the newest runs of a folder that the user named, or the demo."""
+    if (names := choices.asked_all("run")) is None:
+        names = st.session_state["defaults"].setdefault("run", _opening_scene(library))
+        choices.show_unasked("run", names)
+    return list(dict.fromkeys(filter(None, names)))[:MAX_RUNS_IN_SCENE]
+
+
+def _opening_scene(library: Library) -> list[str]:
+    is_named = os.environ.get("CPL_RUNS_DIR") and not read_only()
+    return (
+        library.opening_scene(folder)
+        if is_named and (folder := library.newest_folder())
+        else list(FIRST_SCENE)
+    )
 
 
 def show_picker(library: Library, names: list[str]) -> None:
     folders, state = library.folders(), st.session_state
     # With no runs no folder is chosen, so that choosing any one is a change.
-    folder = folder_of(names[0]) if names else state.get("folder") or FIRST_DEMO
-    state["folder"] = folder if names else None
+    folder = folder_of(names[0]) if names else ""
+    state["folder"] = folder or None
     state["picked"] = names
     st.selectbox(
         "Folder of runs",
@@ -62,10 +55,8 @@ def show_picker(library: Library, names: list[str]) -> None:
         key="folder",
         placeholder="Choose a folder",
         on_change=lambda: _choose(library.opening_scene(state["folder"] or "")),
-        label_visibility="collapsed",
-        width=200,
     )
-    labels = distinct(
+    labels = choices.distinct(
         {name: library.label(name, folder) for name in [*folders.get(folder, []), *library.runs]}
     )
     st.multiselect(
@@ -76,6 +67,5 @@ def show_picker(library: Library, names: list[str]) -> None:
         on_change=lambda: _choose(state["picked"]),
         max_selections=MAX_RUNS_IN_SCENE,
         placeholder="Choose up to eight runs",
-        label_visibility="collapsed",
-        wrap=False,
+        wrap=True,
     )

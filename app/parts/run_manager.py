@@ -9,11 +9,12 @@ from cpl_core.errors import counted
 from cpl_core.jobs.queue import require_writable
 from cpl_core.jobs.tidying import delete_runs
 from cpl_core.locations import runs_folder
+from cpl_core.runs import schema
 from cpl_core.runs.manage import MAX_TITLE, rename_run
 from parts.choices import ticked_rows
 from parts.library import folder_of, folder_title, read_library
 from parts.messages import as_text, mistakes_shown
-from parts.picker import open_in_player
+from parts.picker import link_to_player
 
 
 @st.dialog("Delete these runs?")
@@ -24,12 +25,22 @@ def _confirm_deletion(paths: list[Path]) -> None:
     )
     st.write(
         "Their snapshots, weights and predictions are removed from the disk, and so is uploaded data "
-        "that no other run uses. This cannot be undone."
+        "that no other run or form uses. This cannot be undone."
     )
     if st.button("Delete for good", type="primary"):
         with mistakes_shown():
             delete_runs(paths, runs_folder())
             st.rerun()
+
+
+def _path(name: str) -> Path:
+    return runs_folder() / name.removeprefix("runs/")
+
+
+def _mark(name: str) -> str:
+    """Another for a run that has taken this one's folder."""
+    file = _path(name) / schema.INFO
+    return f"{name} {file.exists() and file.stat().st_mtime_ns}"
 
 
 def show_run_manager() -> None:
@@ -57,7 +68,8 @@ def show_run_manager() -> None:
     st.caption("Tick runs to open, rename or delete them.")
     actions = st.container(horizontal=True, vertical_alignment="bottom")
     table = pd.DataFrame(rows, columns=["Folder", "Run", "Seed", "Status", "Validation MAE"])
-    names = ticked_rows(table, list(labels), "ticked runs")
+    by_mark = {_mark(name): name for name in labels}
+    names = [by_mark[mark] for mark in ticked_rows(table, list(by_mark), "ticked runs")[0]]
     single = own.get(names[0]) if len(names) == 1 else None
     with actions:
         title = st.text_input(
@@ -71,10 +83,9 @@ def show_run_manager() -> None:
         if st.button("Rename", disabled=not single) and single:
             rename_run(single.path, title)
             st.rerun()
-        if st.button("Open in Explore", disabled=not names):
-            open_in_player(names)
+        link_to_player("Open in Explore", names)
         if st.button("Delete", disabled=not names):
-            _confirm_deletion([runs_folder() / name.removeprefix("runs/") for name in names])
+            _confirm_deletion([_path(name) for name in names])
         if names:
             st.caption(
                 as_text(f"Ticked: {labels[names[0]] if len(names) == 1 else counted(len(names), 'run')}")

@@ -17,11 +17,12 @@ from cpl_core.data.splits import SET_TITLES
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.charts import differences_chart, sweep_chart
-from parts.choices import LinkedChoices
+from parts import choices
 from parts.comparison_view import COLOURS_EXPLAINED, PAPER_EXPLAINED, show_chart, show_verdict
 from parts.export_work import results_bytes
-from parts.messages import as_text
-from parts.picker import play_from
+from parts.library import read_library
+from parts.messages import as_text, show_notes
+from parts.picker import link_to_player
 from parts.trust_view import show_trust
 
 
@@ -30,29 +31,29 @@ def _show_charts(table: pd.DataFrame, metric: str) -> None:
         st.subheader(f"Paired differences in {METRICS[metric].title}", anchor=False)
         st.caption(COLOURS_EXPLAINED)
         show_chart(chart)
-    else:
-        st.info(
-            "Telling a difference from noise needs at least two seeds or folds of the control and of another method."
-        )
     for setting in sweeps.swept(table):
         st.subheader(f"Sweep of {setting}", anchor=False)
         show_chart(sweep_chart(table, setting, metric))
 
 
-def _picked_rows(text: pd.DataFrame, key: str) -> list[int]:
-    picked = st.dataframe(
-        text,
-        hide_index=True,
-        height="content" if len(text) <= 20 else 600,
-        row_height=28,
-        key=key,
-        on_select="rerun",
-        selection_mode=["single-row", "single-cell"],
-    ).selection
-    return [*picked.rows, *(cell[0] for cell in picked.cells)]
+def _show_table(table: pd.DataFrame, rows: pd.Series, metric: str, can_tell: bool) -> None:
+    """`rows` holds the runs of each row of `table`."""
+    # Without p, the verdict fits a laptop's screen.
+    text = tables.spreads_text(table if can_tell else table.assign(difference=float("nan")), metric)
+    text = text.loc[:, text.ne("").any()].drop(columns=["Holm's p", *["n"] * (not can_tell)], errors="ignore")
+    library = read_library()
+    names = [library.names_of(runs) for runs in rows]
+    marks = [str(own) for own in names]
+    height = "content" if len(text) <= 20 else 600
+    ticked, clicked = choices.ticked_rows(text, marks, "rows", height=height, row_height=28)
+    places = [marks.index(mark) for mark in ticked] or ([] if clicked is None else [clicked])
+    if places:
+        link_to_player("Play the selected runs", [name for place in places for name in names[place]])
+    else:
+        link_to_player("Play a run of each row", [own[0] for own in names if own])
 
 
-def show_runs(runs: Sequence[Run], folder: str, choices: LinkedChoices, controls: DeltaGenerator) -> None:
+def show_runs(runs: Sequence[Run], folder: str, controls: DeltaGenerator) -> None:
     """`folder` is their folder's title. The choices and downloads go into `controls`."""
     if not (data_sets := summaries.by_data_set(runs)):
         st.info("No run in this folder has finished, so it has no results yet.")
@@ -82,24 +83,25 @@ def show_runs(runs: Sequence[Run], folder: str, choices: LinkedChoices, controls
             st.download_button(label, content, f"{stem}.{kind}", help=explained, on_click="ignore")
 
     table = judge(scores, control, metric)
-    if said := run_finding(data, scores, table, control, metric):
+    can_tell = bool(table["ci_low"].notna().any())
+    show_notes(report.doubts())
+    if can_tell and (said := run_finding(data, scores, table, control, metric)):
         show_verdict(said)
     st.caption(
-        as_text(f"Measured here on the {SET_TITLES[part]} of {data}, from the folder “{folder}”. ")
-        + "Each figure is the mean ± standard deviation over n seeds and folds, at the epoch with the lowest "
-        "validation MAE. Select a row to open its runs in the player."
+        as_text(f"Measured here on the {SET_TITLES[part]} of {data}, from the folder “{folder}”, ")
+        + "at the epoch with the lowest validation MAE. "
+        + (
+            "Each figure is the mean ± standard deviation over n seeds and folds."
+            if can_tell
+            else "A verdict needs at least two seeds or folds of the control and of another method."
+        )
     )
     rows = scores.groupby(ROW, sort=False)["runs"].sum()
-    # Without p, the verdict fits a laptop's screen.
-    text = tables.spreads_text(table, metric).drop(columns="Holm's p", errors="ignore")
-    # With other rows it is another table, so that a click never lands on the row that took its place.
-    for row in _picked_rows(text, f"results {hash((folder, data, *rows.index))}"):
-        if rows.iloc[row]:
-            play_from(choices, rows.iloc[row])
+    _show_table(table, rows, metric, can_tell)
     _show_charts(table, metric)
 
     # It measures on the test set, which whoever is tuning has asked not to see.
     if part == "test":
         st.subheader("How far to trust the grades", anchor=False)
         names = [f"{method_title(method)} {setting}".strip() for method, setting in rows.index]
-        st.fragment(show_trust)(dict(zip(names, rows, strict=True)), "results")
+        st.fragment(show_trust)(dict(zip(names, rows, strict=True)))

@@ -7,8 +7,9 @@ from cpl_core.methods.catalog import METHODS, STARTING_METHODS, method_names, me
 from cpl_core.methods.own import installed_methods
 from cpl_core.settings import HARDSHIPS, DataSpec, MethodOptions, Settings, TrainingRequest
 from cpl_core.training.defaults import with_backbone
+from parts.choices import folded, kept
 from parts.data_preview import Preview
-from parts.fields import field_grid, kept
+from parts.fields import field_grid
 from parts.folder_field import checked_folder, choose_folder, require_unclaimed
 
 _MAIN = ["epochs", "dim", "backbone", "freeze"]
@@ -39,12 +40,12 @@ def choose_training(data: tuple[DataSpec, Preview] | None) -> TrainingRequest | 
         _MAIN_FOR_TEXT if data and data[0].text_column else _MAIN,
     )
     options = field_grid(Settings, main)
-    with st.expander("The methods' constants"):
+    with folded("The methods' constants"):
         options |= field_grid(Settings, [*MethodOptions.model_fields, "set"])
-    with st.expander("Folds, and a harder problem"):
+    with folded("Folds, and a harder problem"):
         folds = field_grid(DataSpec, ["folds", "fold"])
         options |= field_grid(Settings, list(HARDSHIPS))
-    with st.expander("More settings"):
+    with folded("More settings"):
         options |= field_grid(
             Settings,
             [
@@ -61,7 +62,7 @@ def choose_training(data: tuple[DataSpec, Preview] | None) -> TrainingRequest | 
         )
         stack = field_grid(TrainingRequest, ["stack"]).get("stack")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = choose_folder("Folder for the runs", data[1].name if data else "")
+        name = choose_folder(data[1].name if data else "")
         seeds = st.number_input(
             "Seeds",
             1,

@@ -7,38 +7,36 @@ import streamlit as st
 
 from cpl_core.analysis import trust
 from cpl_core.analysis.calibration import errors_after_handing_over, reliability, sharpened
-from cpl_core.analysis.ranges import RangeOptions, Ranges, fit_ranges
+from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, Ranges, fit_ranges
 from cpl_core.errors import UserError, quoted
 from cpl_core.locations import read_only
 from cpl_core.runs.calibration import Calibration, calibration_of
 from cpl_core.runs.reader import Run
 from figures.results import QUIET
 from figures.trust import bars_figure, handing_over_figure, reliability_figure
-from parts.choices import LinkedChoices
+from parts import choices
 from parts.importance_view import show_importance
 from parts.installing import can_train
+from parts.labels import LABELS
 from parts.library import read_library
 from parts.messages import as_text, mistakes_shown, show_notes
+from parts.picker import button_link
 
-_HANDED_OVER = np.linspace(0, 0.9, 19)
+# An MAE of fewer samples than this is mostly chance, so the curve ends there.
+_FEWEST_LEFT = 30
 Calibrated = Mapping[str, Sequence[Calibration]]
 
 
-def choose_ranges(key: str) -> RangeOptions:
-    percent = st.number_input(
-        "Coverage %",
-        50.0,
-        99.9,
-        90.0,
-        1.0,
-        "%g",
-        f"{key} coverage",
-        "How often a range must hold the true grade.",
-        width=130,
+def choose_ranges(usual: RangeOptions | None = None) -> RangeOptions:
+    usual = usual or RangeOptions(coverage=USUAL_COVERAGE)
+    help = "How often a range must hold the true grade."
+    percent = choices.number(
+        "coverage", LABELS["coverage"], 100 * usual.coverage, 50.0, 99.9, step=1.0, help=help, width=130
     )
-    help = "Reach it within each true grade. The ranges get wider. `--by-grade`"
+    help = "Reach it within each true grade. The ranges get wider."
     return RangeOptions(
-        coverage=percent / 100, by_grade=st.checkbox("For each grade", key=f"{key} by grade", help=help)
+        coverage=percent / 100,
+        by_grade=choices.tick("by_grade", LABELS["by_grade"], usual.by_grade, help=help),
     )
 
 
@@ -90,17 +88,36 @@ def _show_widths(calibrated: Calibrated, ranges: Mapping[str, list[Ranges]], cho
     st.caption("At the same coverage, narrower is better.")
 
 
-def _show_handing_over(calibrated: Calibrated, chosen: str) -> None:
-    errors = {
-        name: np.mean(
-            [errors_after_handing_over(run.test, run.sharpness, _HANDED_OVER) for run in own],
-            axis=0,
+def _handing_over_text(shares: np.ndarray, errors: np.ndarray, wanted: float, samples: int) -> str:
+    if not len(enough := np.flatnonzero(errors <= wanted)):
+        return (
+            f"No share is enough. With {shares[-1]:.0%} handed over the MAE is {errors[-1]:.3f}, and beyond that "
+            "too few samples are left to tell."
         )
+    share, error = shares[enough[0]], errors[enough[0]]
+    left = round((1 - share) * samples)
+    return f"Hand over **{share:.0%}**. The MAE of the other {left:,} test samples is {error:.3f}."
+
+
+def _show_handing_over(calibrated: Calibrated, chosen: str) -> None:
+    st.markdown("**What if a person grades the least sure?**")
+    # Seeds may test the same samples again, so only one run's count.
+    samples = min(len(run.test) for run in calibrated[chosen])
+    if samples <= _FEWEST_LEFT:
+        st.caption(f"The test set has only {samples} samples, which is too few to tell.")
+        return
+    shares = np.arange(int(100 * min(0.9, 1 - _FEWEST_LEFT / samples)) + 1) / 100
+    errors = {
+        name: np.mean([errors_after_handing_over(run.test, run.sharpness, shares) for run in own], axis=0)
         for name, own in calibrated.items()
     }
-    st.markdown("**What if a person grades the least sure?**")
-    st.plotly_chart(handing_over_figure(_HANDED_OVER, errors, chosen), config=QUIET)
+    st.plotly_chart(handing_over_figure(shares, errors, chosen), config=QUIET)
     st.caption("The samples with the highest expected error go first. Grey lines are the other methods.")
+    wanted = choices.number(
+        "mae", "The MAE that you can accept", None, 0.0, 1000.0, step=0.05, placeholder="such as 0.1"
+    )
+    if wanted is not None:
+        st.markdown(_handing_over_text(shares, errors[chosen], wanted, samples))
 
 
 def _show_calibrated(calibrated: Calibrated, chosen: str, classes: list[str], options: RangeOptions) -> None:
@@ -122,7 +139,10 @@ def _show_calibrated(calibrated: Calibrated, chosen: str, classes: list[str], op
     left, right = st.columns(2, gap="medium")
     if chosen in ranges:
         left.markdown("**How often does the range hold each true grade?**")
-        tests = {"test set": [run.test for run in calibrated[chosen]]}
+        count = len(calibrated[chosen])
+        tests = {
+            "test set" if count == 1 else f"all {count} test sets": [run.test for run in calibrated[chosen]]
+        }
         left.dataframe(trust.coverage_text(classes, ranges[chosen], tests), hide_index=True, row_height=28)
         weakest = min(ranges[chosen], key=lambda run: (not run.lacks_groups, run.units[-1]))
         with left:
@@ -131,21 +151,24 @@ def _show_calibrated(calibrated: Calibrated, chosen: str, classes: list[str], op
     right.dataframe(trust.calibration_text(calibrated), hide_index=True, row_height=28)
 
 
-def show_trust(groups: Mapping[str, Sequence[Run]], key: str) -> None:
+def show_trust(groups: Mapping[str, Sequence[Run]]) -> None:
     """`groups` holds the runs of each method, by its title. Their seeds and folds are pooled."""
     ended = {name: [run for run in runs if run.progress.status != "running"] for name, runs in groups.items()}
     if not (ended := {name: runs for name, runs in ended.items() if runs}):
         st.info("A run is calibrated when it has finished.")
         return
+    with mistakes_shown():
+        _show_trust(ended)
+
+
+def _show_trust(ended: Mapping[str, Sequence[Run]]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = st.selectbox("Method", list(ended), key=f"{key} method", width=320)
-        options, first = choose_ranges(key), ended[chosen][0]
+        chosen = choices.select("method", "Method", {name: name for name in ended}, width=320)
+        options, first = choose_ranges(), ended[chosen][0]
         if first.info.kind and not first.info.data.in_memory and not read_only() and can_train():
-            address = {"run": read_library().names_of([first])[0], "section": "labels"}
-            if st.button("Find doubtful labels"):
-                st.session_state.pop("trust is open", None)
-                LinkedChoices("predict").go(**address)
-                st.switch_page("views/predict.py", query_params=address)
+            button_link(
+                "predict", "Find doubtful labels", run=read_library().names_of([first]), section="labels"
+            )
     with mistakes_shown():
         found = {run.path: calibration_of(run) for runs in ended.values() for run in runs}
         tested = {

@@ -8,6 +8,7 @@ from cpl_core.jobs.queue import Queue, UmapRequest
 from cpl_core.locations import read_only, runs_folder
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
 from cpl_core.runs.reader import Run
+from parts import choices
 from parts.installing import can_train
 from parts.live import follow
 
@@ -15,7 +16,7 @@ from parts.live import follow
 def linked_umap() -> UmapSettings:
     try:
         return UmapSettings.model_validate(
-            {name: st.query_params[name] for name in UmapSettings.model_fields if name in st.query_params}
+            {name: value for name in UmapSettings.model_fields if (value := choices.asked(name))}
         )
     except ValueError:
         return DEFAULT_UMAP
@@ -23,39 +24,45 @@ def linked_umap() -> UmapSettings:
 
 def umap_hint(settings: UmapSettings) -> str:
     """What the player says after "No UMAP yet"."""
-    asked = f"The address asks for {settings.neighbors} neighbours and a least distance of {settings.min_dist:g}. "
-    advice = "" if read_only() else "Compute it with the UMAP button above."
-    return asked * (settings != DEFAULT_UMAP) + advice
+    asked = (
+        f"The address asks for {settings.neighbors} neighbours and a least distance of {settings.min_dist:g}."
+    )
+    lacking = (
+        ""
+        if read_only() or can_train()
+        else " Computing it needs training's packages, which are not installed yet."
+    )
+    return asked * (settings != DEFAULT_UMAP) + lacking
 
 
-def show_umap_menu(runs: Sequence[Run], settings: UmapSettings) -> None:
-    with st.popover("UMAP"):
-        st.caption(
-            "UMAP keeps neighbours, but neither global distances nor straight lines. Choose it in the player."
-        )
-        if read_only():
-            st.caption("This app is read-only, so it shows the pictures that are already computed.")
-            return
-        if not can_train():
-            st.caption("Computing more pictures needs training's packages, which are not installed yet.")
-            return
-        fields = UmapSettings.model_fields
-        chosen = UmapSettings(
-            neighbors=st.slider(
-                "Neighbours", 2, 200, settings.neighbors, help=fields["neighbors"].description
-            ),
-            min_dist=st.slider(
-                "Least distance", 0.0, 0.99, settings.min_dist, help=fields["min_dist"].description
-            ),
-        )
-        missing = tuple(str(run.path) for run in runs if not umap_path(run, chosen).exists())
-        if st.button(
-            "Compute" if missing else "Use these", type="primary", disabled=not missing and chosen == settings
+def can_compute_umap() -> bool:
+    return not read_only() and can_train()
+
+
+def show_umap_settings(settings: UmapSettings) -> None:
+    if not can_compute_umap():
+        return
+    fields = UmapSettings.model_fields
+    with st.expander("Settings of the UMAP view"):
+        for name, label, least, most in (
+            ("neighbors", "Neighbours", 2, 200),
+            ("min_dist", "Least distance", 0.0, 0.99),
         ):
-            st.query_params.update({name: str(value) for name, value in chosen})
-            if missing:
-                Queue(runs_folder(), "umap").submit(UmapRequest(runs=missing, settings=chosen))
-            st.rerun()
+            st.slider(
+                label,
+                least,
+                most,
+                help=fields[name].description,
+                **choices.linked(name, getattr(settings, name)),
+            )
+
+
+def compute_umap(runs: Sequence[Run], settings: UmapSettings) -> None:
+    if can_compute_umap() and (
+        missing := [str(run.path) for run in runs if not umap_path(run, settings).exists()]
+    ):
+        Queue(runs_folder(), "umap").submit(UmapRequest(runs=tuple(missing), settings=settings))
+        st.rerun()
 
 
 def show_umap_progress(runs: Sequence[Run]) -> None:

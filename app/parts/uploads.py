@@ -17,6 +17,8 @@ from cpl_core.jobs.queue import require_writable
 from cpl_core.jobs.tidying import UPLOADS, remove_unused_uploads
 from cpl_core.locations import runs_folder
 from cpl_core.runs.files import write_bytes
+from parts.choices import field_key, kept, widget_key
+from parts.memory import memory, remember
 from parts.messages import as_text
 
 DATA_SUFFIXES = [*TABLE_SUFFIXES, ".npz"]
@@ -61,28 +63,25 @@ def _named_apart(files: Sequence[UploadedFile]) -> dict[str, bytes]:
 def upload(
     label: str, suffixes: Sequence[str] | None, several: bool | Literal["directory"] = False
 ) -> Path | None:
-    """Where the upload is stored. It is remembered while its field is out of sight, which empties the field."""
-    state, key = st.session_state, f"upload of {label}"
-    chosen = st.file_uploader(
-        label,
-        suffixes,
-        accept_multiple_files=several,
-        key=key,
-        on_change=lambda: state.pop(f"{key} stored", None),
-    )
-    files, stored = [chosen] if isinstance(chosen, UploadedFile) else chosen, state.get(f"{key} stored")
-    if stored and not stored.exists():
-        stored = None
-    if files and not stored:
+    """Where the upload is stored. The field is emptied at once, so that the next upload takes this one's place."""
+    state, stored = st.session_state, field_key(label)
+    key = f"{widget_key(label)} {state.setdefault('uploads', 0)}"
+    chosen = st.file_uploader(label, suffixes, accept_multiple_files=several, key=key)
+    if files := [chosen] if isinstance(chosen, UploadedFile) else chosen:
         with st.spinner("Storing the upload"):
-            stored = state[f"{key} stored"] = store_files(_named_apart(files))
-    if stored and not files:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(as_text(f"Using what you uploaded before: {upload_name(stored)}"), width="content")
-            st.button(
-                "Remove", key=f"{key} removed", on_click=state.pop, args=(f"{key} stored",), type="tertiary"
-            )
-    return stored
+            remember({stored: str(store_files(_named_apart(files)))})
+        state["uploads"] += 1
+        st.rerun()
+    if not (path := path_of(memory().get(stored) or "")):
+        return None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"Using **{as_text(upload_name(path))}**", width="content")
+        st.button(
+            "Remove", key=f"remove {stored}", on_click=remember, args=({stored: None},), type="tertiary"
+        )
+    if not path.exists():
+        raise UserError(f"{upload_name(path)} has been deleted. Upload it again under “{label}”.")
+    return path
 
 
 def upload_name(path: Path) -> str:
@@ -90,7 +89,11 @@ def upload_name(path: Path) -> str:
     return "the uploaded files" if path.parent.name == UPLOADS else path.name
 
 
-def typed_path(label: str, help: str) -> Path | None:
+def path_of(typed: str) -> Path | None:
     # "Copy as path" on Windows adds quotes.
-    text = st.text_input(label, help=help, key=f"path of {label}", persist_state="page").strip().strip("\"'")
+    text = typed.strip().strip("\"'")
     return Path(text).expanduser().resolve() if text else None
+
+
+def typed_path(label: str, help: str) -> Path | None:
+    return path_of(st.text_input(label, help=help, **kept(label)))

@@ -2,14 +2,34 @@
 
 import streamlit as st
 
-from parts.choices import distinct
+from cpl_core.locations import read_only
+from parts import choices
 from parts.explaining import show_explaining_player
 from parts.export_menu import show_export_menu
-from parts.library import current, folder_of, read_library
+from parts.library import FIRST_SCENE, current, folder_of, folder_title, read_library
 from parts.live import keep_fresh, started_views
 from parts.messages import as_text, show_notes
 from parts.picker import asked_names, show_picker
-from parts.umap_menu import linked_umap, show_umap_menu, show_umap_progress, umap_hint
+from parts.run_needs import choose_moved_data
+from parts.umap_menu import (
+    can_compute_umap,
+    compute_umap,
+    linked_umap,
+    show_umap_progress,
+    show_umap_settings,
+    umap_hint,
+)
+
+WHAT_IS_SHOWN = (
+    "Watch a network learn to grade: each dot is a sample, and each triangle is the proxy, the point that stands "
+    "for its class."
+)
+
+
+def open_trust() -> None:
+    choices.go(trust="yes")
+    st.session_state["runs-menu"] = False
+
 
 library, umap = read_library(), linked_umap()
 asked = asked_names(library)
@@ -17,17 +37,41 @@ names = [name for name in asked if name in library.runs]
 runs = [library.runs[name] for name in names]
 
 with st.container(key="controls", horizontal=True, vertical_alignment="center"):
-    show_picker(library, names)
-    if library.broken:
-        with st.popover(f"{len(library.broken)} unreadable"):
-            show_notes(list(library.broken.values())[:20])
-    if st.button("Trust", help="Calibration, ranges of grades, and which columns matter", disabled=not runs):
-        st.session_state["trust is open"] = True
-    show_umap_menu(runs, umap)
+    with st.container(key="welcome", gap=None):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.title("CPL Explorer", anchor=False, width="content")
+            st.page_link("views/learn.py", label="Take the lesson")
+            if read_only():
+                st.page_link("views/playground.py", label="Try your own data")
+            else:
+                st.page_link(
+                    "views/train.py",
+                    label="Try your own data",
+                    query_params={"section": "new", "goal": "verdict"},
+                )
+        st.markdown(WHAT_IS_SHOWN)
+    shown = f"Runs: {folder_title(folder_of(names[0]))}" if names else "Runs"
+    with (
+        st.popover(as_text(shown.replace(": Demo: ", ": ")), key="runs-menu", on_change="rerun"),
+        st.container(width=420),
+    ):
+        show_picker(library, names)
+        st.button(
+            "Trust",
+            help="Calibration, ranges of grades, and which columns matter",
+            disabled=not runs,
+            on_click=open_trust,
+        )
+        show_umap_settings(umap)
+        for run in {run.info.data.fingerprint: run for run in runs}.values():
+            choose_moved_data(run)
+        if library.broken:
+            with st.expander(f"{len(library.broken)} unreadable"):
+                show_notes(list(library.broken.values())[:20])
     show_export_menu([run for run in runs if run.epochs], umap)
 
 show_notes(
-    library.broken.get(name, f"The link names the run {name!r}, which is not here. Choose another above.")
+    library.broken.get(name, f"The run {name!r} is not here. Choose another under “Runs”.")
     for name in asked
     if name not in library.runs
 )
@@ -40,34 +84,39 @@ for run in runs:
 @st.dialog(
     "How far to trust the grades",
     width="large",
-    on_dismiss=lambda: st.session_state.pop("trust is open", None),
+    on_dismiss=lambda: choices.go(trust=None),
 )
 def trust() -> None:
     # Its charts load Plotly's Python side, which the first page does without.
     from parts.trust_view import show_trust
 
-    titles = distinct({name: library.label(name, folder_of(names[0])) for name in names})
-    show_trust({titles[name]: [library.runs[name]] for name in names}, "explore")
+    titles = choices.distinct({name: library.label(name, folder_of(names[0])) for name in names})
+    show_trust({titles[name]: [library.runs[name]] for name in names})
 
 
-if runs and st.session_state.get("trust is open"):
+if runs and choices.asked("trust"):
     trust()
 
 
 def draw() -> None:
     if views := started_views([run.path for run in runs], umap):
-        show_explaining_player(
+        answer = show_explaining_player(
             views,
             "explore",
+            [{"note": note} for note in FIRST_SCENE.values()] if names == list(FIRST_SCENE) else (),
             link=asked,
             umapHint=umap_hint(umap),
+            computesUmap=can_compute_umap(),
+            initial={"playing": True, "tab": ""},
         )
+        if answer.get("umap"):
+            compute_umap(runs, umap)
     elif runs:
         st.info(
             "There is nothing to play yet. If these runs are not training, start them again, or choose others."
         )
     else:
-        st.info("Choose a folder or some runs above to watch them learn.")
+        st.info("Choose a folder or some runs under “Runs”, to watch them learn.")
 
 
 keep_fresh(draw, lambda: any(run.path.exists() and current(run.path).status == "running" for run in runs))

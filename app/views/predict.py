@@ -2,30 +2,47 @@
 
 import streamlit as st
 
-from cpl_core.jobs.queue import Queue
+from cpl_core.jobs.queue import Queue, require_writable
 from cpl_core.locations import runs_folder
+from parts import choices
 from parts.audit_view import show_audit
-from parts.choices import LinkedChoices
 from parts.library import read_library
-from parts.prediction_view import show_prediction
+from parts.prediction_view import linked_prediction, show_prediction
 
 SECTIONS = {"new": "New samples", "labels": "Doubtful labels"}
 
-queue, library, choices = Queue(runs_folder(), "quick"), read_library(), LinkedChoices("predict")
-queue.wake()
-job = queue.find(st.query_params.get("job"))
+require_writable()
+Queue(runs_folder(), "quick").wake()
+library = read_library()
 usable = {
     name: run
     for name, run in sorted(library.runs.items(), key=lambda item: item[0].startswith("demo/"))
     if run.progress.status == "finished" and run.info.kind not in (None, "tensors")
 }
+
+
+def why_unusable(name: str) -> str:
+    if (run := library.runs.get(name)) is None:
+        return library.broken.get(name, f"The run {name!r} is not here.")
+    if run.progress.status != "finished":
+        return f"The run {name!r} cannot predict, since it is {run.status}."
+    return f"The run {name!r} takes its inputs from Python, so predict with it there."
+
+
+def usual_run() -> str:
+    """That of a linked prediction; else the winner or the first run of the newest folder."""
+    if linked := linked_prediction():
+        return next((name for name, run in usable.items() if str(run.path) == linked.run), "")
+    newest = library.newest_folder(with_winners=True)
+    return next((name for name in library.folders().get(newest, ()) if name in usable), "")
+
+
 left, right = st.columns([2, 3], gap="medium")
 with left:
-    asked = job and getattr(job.state.request, "run", None)
-    of_job = next((name for name, run in usable.items() if str(run.path) == asked), "")
-    run = usable[choices.select("run", "Run", {name: library.label(name) for name in usable}, of_job)]
-    section = choices.section(SECTIONS)
+    titles = {name: library.label(name) for name in usable}
+    run = usable[choices.select("run", "Run", titles, usual_run(), gone=why_unusable)]
+    section = choices.segments("section", "Section", SECTIONS)
 if section == "labels":
     show_audit(run, left, right)
 else:
-    show_prediction(run, job, left, right)
+    show_prediction(run, left, right)

@@ -6,14 +6,14 @@ import streamlit as st
 
 from cpl_core.analysis import published, summaries
 from cpl_core.runs.reader import Run, UnreadableRun
-from parts.choices import LinkedChoices
+from parts import choices
 from parts.comparison_view import show_comparison
 from parts.library import Library, comparison_paths, current_comparison, folder_title, read_library
 from parts.messages import show_notes
-from parts.picker import come_back_from_player, play_from
 from parts.runs_view import show_runs
 
 MOST_NOTES = 8
+FIRST_COMPARISON = "measured/wine"
 SECTIONS = {"comparison": "Comparison", "runs": "Trained runs"}
 
 
@@ -26,10 +26,9 @@ def show_left_out(library: Library, runs: dict[str, Run], folder: str) -> None:
     show_notes(notes[:MOST_NOTES] + [f"And {len(notes) - MOST_NOTES:,} more."] * (len(notes) > MOST_NOTES))
 
 
-library, compared, choices = read_library(), comparison_paths(), LinkedChoices("results")
-come_back_from_player(choices)
+library, compared = read_library(), comparison_paths()
 # A comparison's own runs are there to be played, and are no results.
-trained = library.runs
+trained = {name: run for name, run in library.runs.items() if not run.info.vote}
 for path in compared.values():
     with suppress(UnreadableRun):
         recorded = current_comparison(path).recorded
@@ -41,23 +40,33 @@ above = [
 ]
 folders = sorted(
     (folder for folder in dict.fromkeys([*compared, *above]) if folder != "demo"),
-    key=lambda folder: (folder.startswith("measured"), folder.startswith("demo"), folder == "runs"),
+    key=lambda folder: (folder.startswith("demo"), folder.startswith("measured"), folder == "runs"),
 )
-if (linked := st.query_params.get("folder")) and linked not in folders:
-    show_notes([f"The link names the folder {linked!r}, which is not here. This is another."])
+own = [folder for folder in folders if folder.startswith("runs")]
+newest = max(
+    (folder for folder in own if folder in compared),
+    key=lambda name: compared[name].stat().st_mtime,
+    default="",
+)
 
 controls = st.container(horizontal=True, vertical_alignment="bottom")
 with controls:
-    folder = choices.select("folder", "Folder", {folder: folder_title(folder) for folder in folders})
-    runs = {name: run for name, run in trained.items() if name.startswith(f"{folder}/")}
-    is_compared = folder in compared and (not runs or choices.section(SECTIONS) == "comparison")
-if is_compared:
-    show_comparison(
-        current_comparison(compared[folder]), choices, controls, lambda runs: play_from(choices, runs)
+    folder = choices.select(
+        "folder",
+        "Folder",
+        {folder: folder_title(folder) for folder in folders},
+        newest or FIRST_COMPARISON,
+        gone=lambda name: f"The folder {name!r} is not here.",
     )
+    runs = {name: run for name, run in trained.items() if name.startswith(f"{folder}/")}
+    is_compared = folder in compared and (
+        not runs or choices.segments("section", "Section", SECTIONS) == "comparison"
+    )
+if is_compared:
+    show_comparison(current_comparison(compared[folder]), controls)
     st.stop()
 show_left_out(library, runs, folder)
-show_runs(list(runs.values()), folder_title(folder), choices, controls)
+show_runs(list(runs.values()), folder_title(folder), controls)
 
 with st.expander("Published figures, not measured here"):
     st.caption(f"Accuracy % / MAE on other data, as published by {published.SOURCE}.")

@@ -105,9 +105,9 @@ def fit_ranges(fitted: Graded, options: RangeOptions) -> Ranges:
     if len(fitted) < (needed := samples_needed(options.coverage)):
         most = math.floor(1000 * len(fitted) / (len(fitted) + 1)) / 1000
         raise UserError(
-            f"A coverage of {options.coverage:g} needs at least {counted(needed, 'sample')} to calibrate on, and "
-            f"there are {len(fitted):,}. Ask for at most {most:g}, or calibrate on more: train with a larger "
-            "--val-share, or give other graded samples to cpl calibrate --on."
+            f"A coverage of {100 * options.coverage:g}% needs at least {counted(needed, 'sample')} to calibrate "
+            f"on, and there are {len(fitted):,}. Ask for at most {100 * most:g}%, or calibrate on more: train with a "
+            "larger --val-share, or give other graded samples to cpl calibrate --on."
         )
     plausibility = _plausibility(fitted.p, fitted.predicted, options.allow_empty)
     of_truth, classes = plausibility[np.arange(len(fitted)), fitted.labels], fitted.p.shape[1]

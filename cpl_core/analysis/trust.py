@@ -52,9 +52,13 @@ def coverage_text(
 ) -> pd.DataFrame:
     """A row a grade, and one for all. `measured` holds graded samples for each run's ranges, by what to call them."""
     counts = np.mean([run.counts for run in ranges], axis=0)
-    table = {"True grade": [*classes, "all"], "Calibrated on": [f"{n:,.0f}" for n in (*counts, counts.sum())]}
+    each_run = ", each run" * (len(ranges) > 1)
+    table = {
+        "True grade": [*classes, "all"],
+        f"Calibrated on{each_run}": [f"{n:,.0f}" for n in (*counts, counts.sum())],
+    }
     if groups := [run.groups for run in ranges if run.groups is not None]:
-        table["In groups"] = [f"{n:,.0f}" for n in np.mean(groups, axis=0)]
+        table[f"In groups{each_run}"] = [f"{n:,.0f}" for n in np.mean(groups, axis=0)]
     by_grade = ranges[0].options.by_grade
     if (by_grade or groups) and not any(run.lacks_groups for run in ranges):
         *each, overall = (f"{share:.0%}" for share in np.min([run.guaranteed for run in ranges], axis=0))

@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cpl_core.data.dataset import Dataset
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import PARTS, TRAIN, UNUSED
 from cpl_core.errors import UserError, explain
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.runs.calibration import Graded
 from cpl_core.runs.reader import Run
+from cpl_core.settings import DataSpec
 from cpl_core.training.plans import SeedPlan
 from cpl_core.watching import SILENT, Watcher
+
+_IF_MOVED = "If it has moved, name it with --data."
 
 
 def graded_samples(
@@ -51,14 +55,12 @@ def sample_table(
     )
 
 
-def plan_again(
-    run: Run, data: Any = None, plugins: Plugins = (), work: str = "Listing every sample"
-) -> SeedPlan:
-    """The run's data and split. `data` is where the data is now, if it has moved or was in memory."""
+def data_again(run: Run, data: Any, work: str) -> tuple[DataSpec, Dataset]:
+    """The run's data as it is now. `data` is where that is, if it has moved or was in memory."""
     from cpl_core.grading.prediction import new_spec, require_model, trained_spec
 
     require_model(run)
-    spec, advice = trained_spec(run), "If it has moved, name it with --data."
+    spec = trained_spec(run)
     if data is None and run.info.data.in_memory:
         raise UserError(
             f"{work} needs the data that {run.path} was trained on, which no file held. In Python, pass it as data=."
@@ -69,13 +71,21 @@ def plan_again(
         dataset = load_dataset(spec)
     except (UserError, OSError) as error:
         raise UserError(
-            f"{work} needs the data that {run.path} was trained on. {explain(error)} {advice}"
+            f"{work} needs the data that {run.path} was trained on. {explain(error)} {_IF_MOVED}"
         ) from error
     if run.info.columns and isinstance(inputs := dataset.samples.inputs, pd.DataFrame):
         # This release reads some columns that an earlier one left out.
         dataset.samples.inputs = inputs.loc[
             :, inputs.columns.str.casefold().isin([code.name.casefold() for code in run.info.columns])
         ]
+    return spec, dataset
+
+
+def plan_again(
+    run: Run, data: Any = None, plugins: Plugins = (), work: str = "Listing every sample"
+) -> SeedPlan:
+    """The run's data and split, which must be as they were."""
+    spec, dataset = data_again(run, data, work)
     plan = SeedPlan(dataset, spec, settings_of(run, plugins), run.info.seed)
     if run.info.vote:
         plan = plan.with_split(dataset.labels, np.full(len(dataset.labels), TRAIN))
@@ -83,5 +93,5 @@ def plan_again(
         dataset.fingerprint != run.info.data.fingerprint
         or (plan.parts[run.tracked.rows] != run.tracked.parts).any()
     ):
-        raise UserError(f"{spec.source} is no longer the data that {run.path} was trained on. {advice}")
+        raise UserError(f"{spec.source} is no longer the data that {run.path} was trained on. {_IF_MOVED}")
     return plan

@@ -48,7 +48,7 @@ def familiar_of(run: Run, data: Any = None, plugins: Plugins = (), watcher: Watc
 def unfamiliar_note(marks: Marks, ids: pd.Series) -> str:
     count, named = int(marks.unfamiliar.sum()), sorted(marks.reasons)[:_MOST_NAMED]
     cases = ". ".join(f"{str(ids.iloc[place])!r}: {marks.reasons[place]}" for place in named)
-    rest = f" And {count - len(named):,} more, which --familiarity marks." * (count > len(named))
+    rest = f" And {count - len(named):,} more." * (count > len(named))
     return (
         f"Unfamiliar: {count:,} of {counted(len(ids), 'sample')} {'is' if count == 1 else 'are'} unlike anything that "
         f"the run was trained on, so the grade may be far off, however sure. {cases}.{rest}"

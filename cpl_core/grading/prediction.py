@@ -33,7 +33,7 @@ from cpl_core.runs.reader import Run, open_run, read_arrays, reading
 from cpl_core.runs.schema import Member
 from cpl_core.settings import DataSpec
 from cpl_core.training.devices import choose_device, exact_float32, isolated
-from cpl_core.training.familiar import Marks
+from cpl_core.training.familiar import Familiar, Marks
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.model import Grading, Model
@@ -96,7 +96,7 @@ def apply_run(
     watcher: Watcher = SILENT,
     plugins: Plugins = (),
     ranged: RangeOptions | None = None,
-    familiarity: bool = False,
+    familiarity: bool | Familiar = False,
 ) -> Predictions:
     """With the weights of the run's best epoch. With `familiarity`, a run that lacks its summary gets it first."""
     from cpl_core.grading.familiarity import familiar_of, stored_familiar, unfamiliar_note
@@ -109,7 +109,11 @@ def apply_run(
     for note in samples.notes:
         watcher.note(note)
     feed, rows = _feed(run, samples.all_inputs, device, watcher, plugins), np.arange(len(samples.ids))
-    familiar = familiar_of(run, None, plugins, watcher) if familiarity else stored_familiar(run)
+    familiar = (
+        familiar_of(run, None, plugins, watcher)
+        if familiarity is True
+        else familiarity or stored_familiar(run)
+    )
     outputs = _outputs(run, feed, rows, watcher, plugins, with_features=rows < _MOST_FEATURES)
     marks = familiar.mark(samples, run.info.codes, feed) if familiar else None
     if marks and marks.unfamiliar.any():

@@ -1,6 +1,7 @@
 """The result of a prediction or an audit: the whole table, and its first samples in the form that the player shows."""
 
 import hashlib
+import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 TABLE = "predictions.csv"
 COVERAGE = "coverage.json"
 DOUBTS = "doubts.safetensors"
+_REASONS = "unfamiliar.json"
 _STAMP = "run-stamp.txt"
 _OUTPUTS = "outputs.safetensors"
 
@@ -50,9 +52,20 @@ def store_answer(folder: Path, predictions: "Predictions", run: Run | None = Non
     shown = describe_samples(rows, outputs.predicted, np.zeros_like(rows), samples.ids, samples.shown)
     if predictions.ranges:
         write_bytes(folder / COVERAGE, predictions.coverage().to_json(orient="split").encode())
+    if marks := predictions.marks:
+        reasons = [
+            marks.reasons.get(row, "it is unlike the training data") * bool(marks.unfamiliar[row])
+            for row in rows.tolist()
+        ]
+        write_bytes(folder / _REASONS, json.dumps(reasons).encode())
     first = Outputs(*(array[rows] for array in vars(outputs).values()))
-    store_samples(folder, run, csv_bytes(predictions.table()), shown, first)
+    store_samples(folder, run, csv_bytes(predictions.table(familiarity=True)), shown, first)
 
 
 def read_answer(folder: Path) -> tuple[Tracked, Outputs]:
     return read_tracked(folder), Outputs(**read_arrays(folder / _OUTPUTS))
+
+
+def read_reasons(folder: Path) -> list[str]:
+    """For each sample that is shown, why it is unfamiliar, or "". Empty where none was checked."""
+    return json.loads(file.read_bytes()) if (file := folder / _REASONS).exists() else []

@@ -1,10 +1,12 @@
 """The queue: a folder a job under <runs>/.jobs, and at most one worker a lane."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +27,7 @@ from cpl_core.settings import DataSpec, Strict, TrainingRequest
 Lane = Literal["train", "quick", "umap", "compare", "audit"]
 # Older jobs of a kind that have ended are forgotten. Their runs stay.
 _MOST_KEPT = 40
+_DELETED = "deleted.json"
 # By lane folder. A worker takes its lock only after its imports; until then each poll would start another.
 _started: dict[Path, subprocess.Popen[bytes]] = {}
 
@@ -45,12 +48,16 @@ class ImportanceRequest(Strict):
     kind: Literal["importance"] = "importance"
     run: str
     plugins: tuple[str, ...] = ()
+    # Where the run's data is now.
+    moved: str | None = None
 
 
 class AuditRequest(Strict):
     kind: Literal["audit"] = "audit"
     run: str
     plugins: tuple[str, ...] = ()
+    # Where the run's data is now.
+    moved: str | None = None
 
 
 class ExplanationRequest(Strict):
@@ -62,6 +69,7 @@ class ExplanationRequest(Strict):
     # Where those are new samples.
     data: DataSpec | None = None
     plugins: tuple[str, ...] = ()
+    moved: str | None = None
 
 
 Request = (
@@ -106,6 +114,17 @@ class Job:
     def pending(self) -> bool:
         return self.status in ("queued", "running")
 
+    @property
+    def deleted(self) -> list[Path]:
+        """Those of its runs that the user has deleted, which it does not train again."""
+        file = self.path / _DELETED
+        return [Path(path) for path in json.loads(file.read_bytes())] if file.exists() else []
+
+    def leave_out(self, paths: Sequence[Path]) -> None:
+        write_bytes(
+            self.path / _DELETED, json.dumps([str(path) for path in (*self.deleted, *paths)]).encode()
+        )
+
     def save(self) -> None:
         write_bytes(self.path / "job.json", self.state.model_dump_json().encode())
 
@@ -140,8 +159,8 @@ class Queue:
     def latest(self, request: Request) -> Job | None:
         return next((job for job in reversed(self.jobs()) if job.state.request == request), None)
 
-    def submit(self, request: Request) -> Job:
-        """A request that is already waiting is not queued twice."""
+    def submit(self, request: Request, earlier: Job | None = None) -> Job:
+        """A request that is already waiting is not queued twice. It takes over what lies beside an `earlier` job."""
         require_writable()
         jobs = self.jobs()
         job = next(
@@ -149,6 +168,8 @@ class Queue:
         )
         if job is None:
             job = Job(self.folder / str(time.time_ns()), JobState(request=request))
+            if earlier:
+                shutil.copytree(earlier.path, job.path, ignore=shutil.ignore_patterns("job.json", "cancel"))
             job.save()
         for old in [old for old in jobs if not old.pending and type(old.state.request) is type(request)][
             :-_MOST_KEPT
@@ -159,7 +180,7 @@ class Queue:
 
     def resume(self, job: Job) -> Job:
         """The same request again, which goes on from what its runs have committed."""
-        renewed = self.submit(job.state.request)
+        renewed = self.submit(job.state.request, job)
         self.forget(job)
         return renewed
 

@@ -5,7 +5,6 @@ from importlib import import_module
 from pathlib import Path
 
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.jobs.answers import store_answer
 from cpl_core.jobs.queue import AuditRequest, ExplanationRequest, ImportanceRequest, Job, UmapRequest
 from cpl_core.runs.reader import Run
 from cpl_core.settings import TrainingRequest
@@ -17,7 +16,7 @@ def perform(job: Job, watcher: Watcher) -> None:
     if isinstance(request, TrainingRequest):
         from cpl_core.training.command import carry_out
 
-        carry_out(request, watcher)
+        carry_out(request, watcher, job.deleted)
     elif isinstance(request, ComparisonRequest):
         from cpl_core.experiments.comparison import command
 
@@ -29,7 +28,7 @@ def perform(job: Job, watcher: Watcher) -> None:
     elif isinstance(request, ImportanceRequest):
         from cpl_core.grading.importance import importance
 
-        importance(request.run, plugin=request.plugins, watcher=watcher)
+        importance(request.run, data=request.moved, plugin=request.plugins, watcher=watcher)
     elif isinstance(request, ExplanationRequest):
         from cpl_core.jobs.explaining import explain_sample
 
@@ -37,20 +36,11 @@ def perform(job: Job, watcher: Watcher) -> None:
     elif isinstance(request, AuditRequest):
         from cpl_core.jobs.auditing import audit_run
 
-        audit_run(Run(Path(request.run)), job.path, request.plugins, watcher)
+        audit_run(Run(Path(request.run)), job.path, request.plugins, watcher, request.moved)
     else:
-        from cpl_core.grading.prediction import apply_run
+        from cpl_core.jobs.predicting import predict_samples
 
-        run = Run(Path(request.run))
-        predictions = apply_run(
-            run, request.data, watcher=watcher, plugins=request.plugins, ranged=request.ranged
-        )
-        if measures := predictions.measures():
-            watcher.note(
-                f"On the {measures['graded']:,} samples that have a grade, the accuracy is "
-                f"{measures['accuracy']:.1%} and the MAE {measures['mae']:.3f}."
-            )
-        store_answer(job.path, predictions, run)
+        predict_samples(request, job.path, watcher)
 
 
 def warm_up() -> None:

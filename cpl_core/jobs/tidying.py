@@ -20,7 +20,9 @@ from cpl_core.runs.reader import find_runs, is_winner, run_folders
 from cpl_core.settings import PATH_FIELDS, TrainingRequest
 
 UPLOADS = ".uploads"
-# An upload that no run or job names may still be in someone's form.
+# A file for each browser, of what it has chosen.
+FORMS = ".forms"
+# After this long, a form that has not changed is forgotten, and so is an upload that nothing names.
 _UNUSED_SECONDS = 24 * 3600
 
 
@@ -48,7 +50,9 @@ def _needed_uploads(runs_folder: Path) -> set[Path]:
     ]
     winners = filter(is_winner, run_folders(runs_folder, with_winners=True))
     runs = [run for folder in (runs_folder, *winners) for run in find_runs(folder)[0]]
-    return _uploads_in(specs + [run.info.data.spec for run in runs], runs_folder)
+    forms = " ".join(file.read_text() for file in runs_folder.glob(f"{FORMS}/*.json"))
+    in_forms = {upload for upload in runs_folder.glob(f"{UPLOADS}/*") if upload.name in forms}
+    return in_forms | _uploads_in(specs + [run.info.data.spec for run in runs], runs_folder)
 
 
 def _is_orphan(job: Job, deleted: Sequence[Path]) -> bool:
@@ -73,11 +77,16 @@ def delete_runs(paths: Sequence[Path], runs_folder: Path) -> None:
             for job in queue.jobs():
                 if not job.pending and _is_orphan(job, deleted):
                     queue.forget(job)
+                elif isinstance(request := job.state.request, TrainingRequest):
+                    job.leave_out([path for path in deleted if path.is_relative_to(request.out)])
         for folder in needed - _needed_uploads(runs_folder):
             shutil.rmtree(folder, ignore_errors=True)
 
 
 def remove_unused_uploads(runs_folder: Path) -> None:
+    for form in runs_folder.glob(f"{FORMS}/*.json"):
+        if time.time() - form.stat().st_mtime > _UNUSED_SECONDS:
+            form.unlink(missing_ok=True)
     old = [
         upload
         for upload in runs_folder.glob(f"{UPLOADS}/*")

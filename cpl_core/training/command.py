@@ -1,6 +1,6 @@
 """What `cpl train` does: each method with each seed, skipping what is finished and resuming the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -87,7 +87,10 @@ def train(
     return runs
 
 
-def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
+def carry_out(
+    request: TrainingRequest, watcher: Watcher = SILENT, without: Collection[Path] = ()
+) -> list[Run]:
+    """The runs whose folders are in `without` are left out."""
     methods, device = resolve_methods(request.methods), choose_device(request.device)
     for note in device_notes(request.device):
         watcher.note(note)
@@ -107,6 +110,7 @@ def carry_out(request: TrainingRequest, watcher: Watcher = SILENT) -> list[Run]:
         PlannedRun(fold.run_path(method.name, plan.seed), plan, method)
         for fold, plan in plans
         for method in methods
+        if fold.run_path(method.name, plan.seed) not in without
     ]
     pending = [run for run in planned if run.is_pending()]
     require_disk_for(pending, Path(request.out).expanduser())

@@ -40,8 +40,10 @@ def _displayed(stored: Any) -> np.ndarray:
 
 
 def open_dicom(file: IO[bytes], as_modality: bool = False) -> Image.Image:
-    """Grey values of more than 8 bits get the range of 16, or stay `as_modality` gives them. The brightest "
-    "is highest."""
+    """Grey values of more than 8 bits get the range of 16, or stay `as_modality` gives them.
+
+    The brightest is highest.
+    """
     import pydicom
     from pydicom.errors import InvalidDicomError
     from pydicom.pixels import apply_color_lut, apply_modality_lut

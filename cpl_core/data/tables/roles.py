@@ -269,7 +269,10 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
             raise UserError(f"No row of the test file {test_path.name} can be used. {' '.join(notes)}")
     return Samples(
         name=table.name
-        if spec.in_memory or table.name.lower() not in ("dataset", "data", "labels")
+        if spec.in_memory
+        or table.name.lower() not in ("dataset", "data", "labels")
+        # A folder inside a hidden one, such as an upload's, has no name that the user gave it.
+        or path.resolve().parent.parent.name.startswith(".")
         else path.resolve().parent.name,
         inputs=inputs if main else columns,
         ids=row_ids(cells, id_column or (None if image in table.pictures else image)),

@@ -1,4 +1,4 @@
-"""The settings that each method tries. docs/compare.md lists them."""
+"""The settings that each method tries."""
 
 import zlib
 from collections.abc import Collection, Sequence

@@ -1,0 +1,57 @@
+"""Asking for what a stored run needs and its folder does not hold: its own code, and its data if that has moved."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from cpl_core.data.builtin import BUILTIN
+from cpl_core.locations import read_only
+from cpl_core.methods.own import installed_methods
+from cpl_core.runs.reader import Run
+from cpl_core.settings import DataSpec
+from parts.choices import about, field_key
+from parts.labels import LABELS
+from parts.memory import memory
+from parts.messages import as_text
+from parts.uploads import path_of, typed_path
+
+
+def choose_plugins(run: Run) -> tuple[str, ...]:
+    """The fields start empty: a run's folder never decides what code is run."""
+    installed = {method.origin for method in installed_methods().values()}
+    members = [member.own_method for member in run.info.vote.members] if run.info.vote else []
+    files = []
+    for origin in dict.fromkeys(code.origin for code in (*run.info.own_code, *members) if code):
+        if origin not in installed:
+            with about(run.path):
+                label = as_text(f"{LABELS['plugin']} that holds {origin.rpartition(':')[2]}")
+                files.append(typed_path(label, "Its code is run."))
+            st.caption(as_text(f"This run was trained with {origin}."))
+    return tuple(str(file) for file in files if file)
+
+
+def trained_on(run: Run) -> DataSpec:
+    spec = DataSpec.model_validate(run.info.data.spec)
+    return spec.placed_in(Path(run.info.data.base or "."), spec.source in BUILTIN)
+
+
+def moved_data(run: Run) -> str | None:
+    """What was typed into the field of `choose_moved_data`."""
+    with about(run.info.data.fingerprint):
+        path = path_of(memory().get(field_key(LABELS["data"]), ""))
+    return str(path) if path else None
+
+
+def choose_moved_data(run: Run, always: bool = False) -> str | None:
+    """Unless `always`, the field is there only where the data is not."""
+    if (
+        read_only()
+        or not run.info.kind
+        or run.info.data.in_memory
+        or (source := trained_on(run).source) in BUILTIN
+    ):
+        return None
+    if always or moved_data(run) or not Path(str(source)).exists():
+        with about(run.info.data.fingerprint):
+            typed_path(LABELS["data"], as_text(f"It was at {source}."))
+    return moved_data(run)
