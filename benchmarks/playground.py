@@ -8,6 +8,7 @@ The peer is the same page at rest, which draws nothing, so it shows how many fra
 import gzip
 import tempfile
 from pathlib import Path
+from urllib.parse import urlparse
 
 from playwright.sync_api import Browser, Page, Response
 
@@ -29,18 +30,23 @@ WATCH = """async (seconds) => {
 }"""
 
 
-def loaded_kilobytes(page: Page, address: str) -> float:
+def loaded_kilobytes(page: Page, address: str, folder: Path) -> float:
     """As a server that compresses would send them."""
     answers = list[Response]()
     page.on("response", lambda answer: answers.append(answer))
     page.goto(address, wait_until="networkidle")
-    return sum(len(gzip.compress(answer.body())) for answer in answers if answer.ok) / 1000
+    names = {
+        urlparse(answer.url).path[1:] or "index.html"
+        for answer in answers
+        if answer.ok and answer.url.startswith("http")
+    }
+    return sum(len(gzip.compress((folder / name).read_bytes())) for name in names) / 1000
 
 
-def measure(browser: Browser, address: str, phone: bool) -> None:
+def measure(browser: Browser, address: str, folder: Path, phone: bool) -> None:
     size = {"width": 390, "height": 800} if phone else {"width": 1280, "height": 720}
     with browser.new_page(viewport=size, is_mobile=phone, device_scale_factor=2 if phone else 1) as page:  # type: ignore[arg-type]
-        kilobytes = loaded_kilobytes(page, f"{address}/?page=playground")
+        kilobytes = loaded_kilobytes(page, f"{address}/?page=playground", folder)
         page.context.set_offline(True)
         page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 4 if phone else 1})
         resting, _ = page.evaluate(WATCH, 3)
@@ -57,5 +63,5 @@ if __name__ == "__main__":
         write_site({"line": [open_run(DEMOS / "spiral" / "hard-linear-seed0")]}, Path(scratch))
         with serving_files(Path(scratch)) as site:
             for is_phone in (False, True):
-                measure(started, site, is_phone)
-            print(f"The whole lesson: {loaded_kilobytes(new_viewer(started), site):.0f} kB")
+                measure(started, site, Path(scratch), is_phone)
+            print(f"The whole lesson: {loaded_kilobytes(new_viewer(started), site, Path(scratch)):.0f} kB")

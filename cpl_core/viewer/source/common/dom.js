@@ -83,6 +83,13 @@ export function changeDetector() {
   };
 }
 
+/** Returns a function that tells whether any of the element is on screen. @param {Element} element */
+export function watchSight(element) {
+  let isInSight = true;
+  new IntersectionObserver((entries) => (isInSight = entries[entries.length - 1].isIntersecting)).observe(element);
+  return () => isInSight;
+}
+
 /** Whether a key press belongs to a control, and not to the page's shortcuts. @param {KeyboardEvent} event */
 export function isTyping(event) {
   const fields =

@@ -23,14 +23,39 @@ export function fill(context, colour) {
   context.fill();
 }
 
-/** Centred text with a halo, so that it reads over anything. @param {CanvasRenderingContext2D} context @param {Theme} theme @param {string} text @param {number} x @param {number} y @param {number} [weight] */
-export function haloText(context, theme, text, x, y, weight = 600) {
-  const font = `${weight} ${11.5 * theme.scale}px ${theme.font}`;
-  Object.assign(context, { font, textAlign: "center", textBaseline: "middle", lineWidth: 3, lineJoin: "round" });
-  Object.assign(context, { strokeStyle: css(theme.paper, 0.9), fillStyle: css(theme.ink) });
-  context.setLineDash([]);
+/** Setting a canvas's font is slow, so each label is painted once. @type {Map<string, HTMLCanvasElement>} */
+const labels = new Map();
+const MOST_LABELS = 600;
+
+/** @param {Theme} theme @param {string} text @param {number} weight @param {number} density */
+function labelOf(theme, text, weight, density) {
+  const size = 11.5 * theme.scale * density;
+  const font = `${weight} ${size}px ${theme.font}`;
+  const key = [text, font, theme.paper, theme.ink, document.fonts.status].join();
+  const known = labels.get(key);
+  if (known) return known;
+  const label = document.createElement("canvas");
+  const context = /** @type {CanvasRenderingContext2D} */ (label.getContext("2d"));
+  context.font = font;
+  const [x, y] = [Math.ceil(context.measureText(text).width / 2 + 2 * density), Math.ceil(size)];
+  Object.assign(label, { width: 2 * x, height: 2 * y });
+  Object.assign(context, { font, textAlign: "center", textBaseline: "middle", lineWidth: 3 * density });
+  Object.assign(context, { strokeStyle: css(theme.paper, 0.9), fillStyle: css(theme.ink), lineJoin: "round" });
   context.strokeText(text, x, y);
   context.fillText(text, x, y);
+  if (labels.size > MOST_LABELS) labels.clear();
+  labels.set(key, label);
+  return label;
+}
+
+/** Centred text with a halo, so that it reads over anything. @param {CanvasRenderingContext2D} context @param {Theme} theme @param {string} text @param {number} x @param {number} y @param {number} [weight] */
+export function haloText(context, theme, text, x, y, weight = 600) {
+  const { a, b } = context.getTransform();
+  const density = Math.hypot(a, b);
+  const label = labelOf(theme, text, weight, density);
+  const [width, height] = [label.width / density, label.height / density];
+  const onPixel = (/** @type {number} */ at) => Math.round(at * density) / density;
+  context.drawImage(label, onPixel(x) - width / 2, onPixel(y) - height / 2, width, height);
 }
 
 /** Lines at round distances and a scale bar: by them the growth of a layout shows while the axes follow it. @param {Surface} surface @param {Theme} theme @param {Camera} camera */

@@ -20,11 +20,11 @@ export class Surface {
     [this.width, this.height] = [this.element.clientWidth, this.element.clientHeight];
   }
 
-  /** Clears the canvas, in CSS pixels. Returns false while there is no room to draw. */
-  begin() {
+  /** Clears the canvas, in CSS pixels. Returns false while there is no room to draw. @param {boolean} [isCoarse] */
+  begin(isCoarse = false) {
     // The observer reports a frame late, and a new scene would blink.
     if (!this.width) this.measure();
-    this.density = Math.min(2, window.devicePixelRatio);
+    this.density = Math.min(isCoarse ? 1 : 2, window.devicePixelRatio);
     const [width, height] = [this.width, this.height].map((side) => Math.round(side * this.density));
     if (this.canvas.width !== width || this.canvas.height !== height) {
       Object.assign(this.canvas, { width, height });

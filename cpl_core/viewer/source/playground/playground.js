@@ -33,6 +33,10 @@ import { makePanel } from "./views/panel.js";
 
 // A frame trains for no longer, so that a slow device takes fewer steps and still moves smoothly.
 const TRAINING_MILLISECONDS = 9;
+// Once so many frames in a row have taken so long, the moving pictures are drawn coarsely. At rest they are always fine.
+const [SLOW_FRAME_MILLISECONDS, SLOW_FRAMES] = [36, 5];
+// Words, bars and curves are then renewed only so often, since each new word lays the page out again.
+const WRITING_MILLISECONDS = 250;
 const CHECKING_SPEED = 1000;
 // Browsers refuse a page that rewrites its address too often.
 const REPORT_DELAY = 250;
@@ -67,6 +71,9 @@ export class Playground {
     // The steps that are due, and when that was counted.
     this.owed = 0;
     this.lastTime = 0;
+    this.writes = true;
+    this.written = 0;
+    this.slowFrames = 0;
     this.frameRequest = 0;
     this.reportTimer = 0;
     this.open(text);
@@ -89,6 +96,10 @@ export class Playground {
 
   get canDraw() {
     return this.figure ? Boolean(this.figure.controls?.includes("pins")) : isFree(this.setup, "pins");
+  }
+
+  get isHurried() {
+    return this.running && this.slowFrames >= SLOW_FRAMES;
   }
 
   get showsPull() {
@@ -244,20 +255,26 @@ export class Playground {
     this.frameRequest = 0;
     if (!this.root.isConnected) return void (this.lastTime = 0);
     if (this.running) {
+      const isSlow = this.lastTime && time - this.lastTime > SLOW_FRAME_MILLISECONDS;
+      if (!this.isHurried) this.slowFrames = isSlow ? this.slowFrames + 1 : 0;
       const speed = this.isChecking ? CHECKING_SPEED : this.setup.speed;
       // After a stall it goes on from where it was, instead of leaping.
       this.owed = Math.min(1 + speed / 5, this.owed + (this.lastTime && (speed * (time - this.lastTime)) / 1000));
       for (
         const began = performance.now();
-        this.running && this.owed >= 1 && performance.now() - began < TRAINING_MILLISECONDS;
+        this.running && this.owed >= 1 && performance.now() - began < TRAINING_MILLISECONDS / (this.isHurried ? 2 : 1);
         this.owed--
       )
         this.advance(1);
       this.redraw();
     }
     this.lastTime = this.running ? time : 0;
+    if (!this.running) this.slowFrames = 0;
     if (this.arrangement !== (this.arrangement = String([this.setup.network, this.setup.challenge]))) this.arrange();
-    for (const part of this.parts) part.draw();
+    this.writes = !this.isHurried || time - this.written > WRITING_MILLISECONDS;
+    for (const part of this.writes ? this.parts : this.parts.slice(-this.session.sides.length)) part.draw();
+    if (!this.writes) return;
+    this.written = time;
     Object.assign(this.root.dataset, { step: this.session.steps, accuracy: this.session.measures[0]?.accuracy ?? 0 });
     this.host.onFrame?.();
   }

@@ -132,9 +132,11 @@ export class Session {
   get probeLabel() {
     const [{ network, label }, [x, y]] = [this.setup, this.point];
     let nearest = { label: Math.min(label, this.K - 1), distance: Infinity };
-    for (const sample of network ? [...this.data.training, ...this.data.heldOut] : []) {
-      const distance = (sample.x - x) ** 2 + (sample.y - y) ** 2;
-      if (distance < nearest.distance) nearest = { label: sample.label, distance };
+    for (const samples of network ? [this.data.training, this.data.heldOut] : []) {
+      for (const sample of samples) {
+        const distance = (sample.x - x) * (sample.x - x) + (sample.y - y) * (sample.y - y);
+        if (distance < nearest.distance) nearest = { label: sample.label, distance };
+      }
     }
     return nearest.label;
   }

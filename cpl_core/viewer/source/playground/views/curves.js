@@ -1,5 +1,5 @@
 // Both methods' curves over the steps.
-import { changeDetector, el } from "../../common/dom.js";
+import { changeDetector, el, watchSight } from "../../common/dom.js";
 import { css } from "../../common/theme.js";
 import { haloText, stroke, tracePath } from "../../drawing/marks.js";
 import { Surface } from "../../drawing/surface.js";
@@ -50,9 +50,12 @@ export function makeCurves(ground) {
     changed: changeDetector(),
   }));
   const figures = plots.map(({ title, surface }) => el("figure", {}, el("figcaption", {}, title), surface.element));
+  const element = el("div", { class: "cpl-progress" }, ...figures);
+  const isInSight = watchSight(element);
   return {
-    element: el("div", { class: "cpl-progress" }, ...figures),
+    element,
     draw() {
+      if (ground.running && !isInSight()) return;
       for (const { name, surface, changed } of plots) {
         if (!surface.width) surface.measure();
         if (changed(ground.session.history, ground.theme, surface.width, surface.height) && surface.begin())

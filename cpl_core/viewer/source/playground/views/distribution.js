@@ -38,6 +38,7 @@ export function makeDistribution(ground, place) {
     element: el("div", { class: "cpl-distribution" }, surface.element, reading),
     title: el("span", {}, ...keys, " of the ringed sample"),
     draw() {
+      if (!ground.writes) return;
       const [{ session, theme, palette }, { context }] = [ground, surface];
       const [learner, probe, label] = [session.learners[place], session.probe(place), session.probeLabel];
       const [p, aims] = [learner.head.probabilities(probe), learner.head.aims(label)];
@@ -53,7 +54,7 @@ export function makeDistribution(ground, place) {
       setText(reading, words.map((word) => word.replaceAll(" ", "\u00a0")).join(" · "));
       if (!ground.running)
         surface.canvas.setAttribute("aria-label", `P: ${p.map((share) => share.toFixed(2)).join(", ")}`);
-      if (!surface.begin()) return;
+      if (!surface.begin(ground.isHurried)) return;
       const [left, top] = [22 * theme.scale, 8 * theme.scale];
       const [pitch, bottom] = [(surface.width - left) / p.length, surface.height - 17 * theme.scale];
       const placeOf = (/** @type {number} */ share, /** @type {number} */ k) => [

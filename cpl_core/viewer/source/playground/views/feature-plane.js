@@ -191,7 +191,7 @@ export class FeaturePlane {
 
   drawSamples() {
     const { ground, surface, mesh } = this;
-    const [{ theme, palette, setup }, { context }, { training, heldOut }] = [ground, surface, ground.session.data];
+    const [{ theme, palette, setup }, { context }, { training }] = [ground, surface, ground.session.data];
     const pixelsOf = (/** @type {Float32Array} */ values, /** @type {number} */ at) =>
       this.toPixels([values[2 * at], values[2 * at + 1]]);
     context.beginPath();
@@ -215,15 +215,14 @@ export class FeaturePlane {
       palette.map((rgb) => css(rgb)),
       radius,
     );
-    heldOut.forEach(({ label }, at) => {
-      if (label !== setup.hidden) return;
+    for (let at = training.length; 2 * at < mesh.samples.length; at++) {
       drawHiddenSample(
         context,
         { ...theme, scale: 0.8 * theme.scale },
-        pixelsOf(mesh.samples, training.length + at),
-        css(palette[label]),
+        pixelsOf(mesh.samples, at),
+        css(palette[setup.hidden]),
       );
-    });
+    }
   }
 
   /** As long as the pull is strong, up to a limit. @param {number[]} from @param {number[]} pull @param {string} colour */
@@ -248,8 +247,8 @@ export class FeaturePlane {
   draw() {
     const { ground, surface, head } = this;
     const [{ session, setup, palette }, { context }] = [ground, surface];
-    if (!surface.begin()) return;
-    this.aim(setup.network ? this.mesh.update(session, this.place).samples : new Float32Array(0));
+    if (!surface.begin(ground.isHurried)) return;
+    this.aim(setup.network ? this.mesh.update(ground, this.place).samples : new Float32Array(0));
     asMark(ground, context, "", () => {
       this.drawRegions();
       if (setup.network) this.drawSamples();

@@ -16,6 +16,14 @@ const FINENESS = 4;
 const BRUSH_RADIUS = 0.2;
 export const [RING_TOOL, ERASER] = [-1, -2];
 
+/** One feature at a point inside a cell of the mesh. @param {Float32Array} grid @param {number} at Of that feature at the top left corner. @param {number} across @param {number} down */
+function between(grid, at, across, down) {
+  const right = (across + 0.5) / FINENESS;
+  const above = grid[at] + right * (grid[at + 2] - grid[at]);
+  const below = grid[at + 2 * MESH] + right * (grid[at + 2 * MESH + 2] - grid[at + 2 * MESH]);
+  return above + ((down + 0.5) / FINENESS) * (below - above);
+}
+
 export class InputPlane {
   /** @param {Playground} ground @param {number} place @param {Mesh} mesh */
   constructor(ground, place, mesh) {
@@ -92,21 +100,29 @@ export class InputPlane {
 
   paintRegions() {
     const { session, palette } = this.ground;
-    const [{ grid }, regions] = [this.mesh.update(session, this.place), session.learners[this.place].head.regions()];
+    const [{ grid }, regions] = [
+      this.mesh.update(this.ground, this.place),
+      session.learners[this.place].head.regions(),
+    ];
     const [pixels, side] = [new Uint32Array(this.regions.data.buffer), this.regions.width];
     const colours = Uint32Array.from(palette, ([red, green, blue]) => (70 << 24) | (blue << 16) | (green << 8) | red);
-    const line = new Float32Array(2 * MESH);
-    for (let row = 0; row < side; row++) {
-      const above = 2 * MESH * Math.floor(row / FINENESS);
-      const down = ((row % FINENESS) + 0.5) / FINENESS;
-      for (let at = 0; at < 2 * MESH; at++)
-        line[at] = grid[above + at] + down * (grid[above + 2 * MESH + at] - grid[above + at]);
-      for (let column = 0; column < side; column++) {
-        const left = 2 * Math.floor(column / FINENESS);
-        const across = ((column % FINENESS) + 0.5) / FINENESS;
-        const x = line[left] + across * (line[left + 2] - line[left]);
-        const y = line[left + 1] + across * (line[left + 3] - line[left + 1]);
-        pixels[row * side + column] = colours[classAt(regions, x, y)];
+    const classes = new Uint8Array(MESH * MESH).map((_, point) =>
+      classAt(regions, grid[2 * point], grid[2 * point + 1]),
+    );
+    for (let row = 0; row < MESH - 1; row++) {
+      for (let column = 0; column < MESH - 1; column++) {
+        const top = row * MESH + column;
+        const own = classes[top];
+        // A class's region among the features is convex, so it holds all that lies between four of its points.
+        const isPlain = own === classes[top + 1] && own === classes[top + MESH] && own === classes[top + MESH + 1];
+        for (let down = 0; down < FINENESS; down++) {
+          for (let across = 0; across < FINENESS; across++) {
+            const k = isPlain
+              ? own
+              : classAt(regions, between(grid, 2 * top, across, down), between(grid, 2 * top + 1, across, down));
+            pixels[(row * FINENESS + down) * side + column * FINENESS + across] = colours[k];
+          }
+        }
       }
     }
     this.regionSheet.getContext("2d")?.putImageData(this.regions, 0, 0);
@@ -149,8 +165,8 @@ export class InputPlane {
   draw() {
     const { ground, surface, side } = this;
     const [{ session, theme, palette }, { context }] = [ground, surface];
-    if (!surface.begin()) return;
-    if (this.samplesChanged(session.data, theme, surface.width, surface.height)) this.paintSamples();
+    if (!surface.begin(ground.isHurried)) return;
+    if (this.samplesChanged(session.data, theme, surface.width, surface.height, surface.density)) this.paintSamples();
     asMark(ground, context, "", () => {
       if (ground.shows("regions") && session.canTrain) {
         this.paintRegions();

@@ -1,5 +1,5 @@
 // One method: its controls, its two planes and its P.
-import { el, fixed, setText } from "../../common/dom.js";
+import { el, fixed, setText, watchSight } from "../../common/dom.js";
 import { makeMethodControls } from "../controls/method.js";
 import { makeDistribution } from "./distribution.js";
 import { FeaturePlane } from "./feature-plane.js";
@@ -46,6 +46,7 @@ export function makePanel(ground, place) {
       view.element,
     ),
   );
+  const areInSight = figures.map(watchSight);
   const head = el("div", { class: "cpl-bar cpl-method" }, controls.element, ground.shows("score") ? score : "");
   return {
     element: el(
@@ -55,9 +56,11 @@ export function makePanel(ground, place) {
       el("div", { class: "cpl-views" }, ...figures),
     ),
     draw() {
-      controls.draw();
-      setText(score, scoreText(ground, place));
-      for (const { view } of views) view.draw();
+      if (ground.writes) {
+        controls.draw();
+        setText(score, scoreText(ground, place));
+      }
+      for (const [at, { view }] of views.entries()) if (!ground.running || areInSight[at]()) view.draw();
     },
   };
 }
