@@ -30,7 +30,9 @@ def quoted(word: object) -> str:
 
 
 def first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]
+    """As a sentence, which another can follow."""
+    line = str(error).strip().partition("\n")[0]
+    return f"{line}." if line[-1:].isalnum() or line.endswith(")") else line
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:

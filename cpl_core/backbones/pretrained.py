@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,6 +30,22 @@ class PretrainedBackbone(Backbone):
 
     def local_digest(self, settings: Settings) -> str | None:
         return local_digest(settings.weights or self.name)
+
+
+def require_hub(model: str) -> None:
+    """Raises the client's error if a model must be downloaded and the hub is silent.
+
+    Asked for the model itself, the client would wait six minutes for each file, without a word.
+    """
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub.errors import HfHubHTTPError
+
+    model = model.partition("@")[0]
+    files = ("config.json", "model.safetensors", "pytorch_model.bin")
+    if not Path(model).exists() and not any(try_to_load_from_cache(model, file) for file in files):
+        # Any answer will do. The download itself explains a refusal.
+        with suppress(HfHubHTTPError):
+            get_hf_file_metadata(hf_hub_url(model, files[0]), timeout=constants.HF_HUB_ETAG_TIMEOUT)
 
 
 def tensors_digest(tensors: Iterable["Tensor"]) -> str:

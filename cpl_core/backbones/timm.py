@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cpl_core.backbones.pretrained import LOCAL, PretrainedBackbone, placed, tensors_digest
+from cpl_core.backbones.pretrained import LOCAL, PretrainedBackbone, placed, require_hub, tensors_digest
 from cpl_core.errors import UserError, first_line, listed
 from cpl_core.settings import Settings
 
@@ -97,6 +97,8 @@ def _published_config(name: str) -> dict[str, Any]:
     import torch
 
     try:
+        if not name.startswith(LOCAL):
+            require_hub(name.partition(":")[2])
         with torch.device("meta"), torch.random.fork_rng(devices=[]):
             model: Any = timm.create_model(name)
     except Exception as error:
@@ -148,7 +150,14 @@ def timm_body(
     options = size_option(name, size)
     if weights and pretrained:
         options["pretrained_cfg_overlay"] = {"file": weights, "custom_load": False, "source": None}
+    source = (
+        timm_config(name).get("hf_hub_id")
+        if pretrained and not weights and not name.startswith(LOCAL)
+        else None
+    )
     try:
+        if source:
+            require_hub(source)
         body = timm.create_model(name, pretrained=pretrained, num_classes=0, drop_rate=dropout, **options)
     except Exception as error:
         # The hub's client raises its own kinds of error, which change between versions.

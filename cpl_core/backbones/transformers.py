@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from cpl_core.backbones.activations import thinned
-from cpl_core.backbones.pretrained import tensors_digest
+from cpl_core.backbones.pretrained import require_hub, tensors_digest
 from cpl_core.errors import UserError, first_line
 
 # Fills a batch's shorter texts, whatever token the encoder itself pads with.
@@ -29,6 +29,7 @@ def _library(name: str) -> Iterator[Any]:
         raise UserError('Text needs the text extra. In the clone, run: pip install ".[text]"') from None
     transformers.logging.disable_progress_bar()
     try:
+        require_hub(name)
         yield transformers
     except Exception as error:
         # The hub's client raises its own kinds of error, which change between versions.
