@@ -87,6 +87,11 @@ def test_being_chosen_does_not_flatter_the_stated_error():
     assert np.mean(own) < 0.47 and abs(np.mean(stated) - 0.5) < 0.01
 
 
+def test_two_folds_with_the_same_error_state_an_interval_that_can_be_stored():
+    choice = choose(scores_of(*np.full((2, 1, 2), 0.1)), dataset_of(np.zeros(160, int)), 2, lambda *_: None)
+    assert choice.interval == (0, 2)
+
+
 @pytest.mark.parametrize(("errors", "kept"), [("their own", 3), ("the same", 1)])
 def test_several_methods_vote_only_where_validation_says_so(errors, kept):
     labels = np.arange(300) % 3

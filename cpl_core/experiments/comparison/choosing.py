@@ -91,10 +91,14 @@ def choose(scores: pd.DataFrame, dataset: Dataset, folds: int, results: Results)
     methods = list(ranked.index[: VOTERS if np.mean(votes) > 0.5 else 1])
     table = pd.DataFrame(measured).reindex(columns=list(METRICS)).astype(float)
     spread = mean_gap(table["mae"].to_numpy(), folds, len(dataset.labels) / folds) if len(table) > 1 else None
+    # One fold, or two with the same error, says nothing of the noise.
+    most = len(dataset.classes) - 1.0
     first = [_answers(methods, 0, fold, results) for fold in range(folds)]
     return Choice(
         {method: _usual_trial(scores[scores["method"] == method]) for method in methods},
         {str(name): None if np.isnan(mean) else float(mean) for name, mean in table.mean().items()},
-        (max(0.0, spread.low), spread.high) if spread else (0.0, len(dataset.classes) - 1.0),
+        (max(0.0, spread.low), min(most, spread.high))
+        if spread and np.isfinite(spread.high)
+        else (0.0, most),
         joined([_tested(answers, dataset) for answers in first]) if all(first) else None,
     )
