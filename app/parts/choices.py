@@ -15,7 +15,6 @@ from urllib.parse import urlencode
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from cpl_core.errors import UserError
@@ -199,9 +198,13 @@ def kept(name: str, among: Collection[Any] | None = None) -> dict[str, Any]:
     return {"key": key, "on_change": lambda: remember({stored: state[key]})}
 
 
-def folded(label: str) -> DeltaGenerator:
-    """A part of a form that stays open once it is opened, so that what was chosen in it is in sight."""
-    return st.expander(label, memory().get(field_key(label), False), **kept(label))
+@contextmanager
+def folded(label: str) -> Iterator[None]:
+    """A part of a form. It starts open if something in it was chosen, so that no choice is out of sight."""
+    with about(label):
+        holds_choice = any(key.startswith(field_key("")) for key in memory())
+        with st.expander(label, st.session_state.setdefault(widget_key("is open"), holds_choice)):
+            yield
 
 
 def forget(*keys: str) -> None:

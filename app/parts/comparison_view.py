@@ -25,7 +25,7 @@ from parts import choices
 from parts.export_work import results_bytes
 from parts.installing import can_train
 from parts.library import read_library
-from parts.messages import as_text, show_notes
+from parts.messages import as_text, mistakes_shown, show_notes
 from parts.picker import button_link, link_to_player
 
 _ALL = "*"
@@ -84,8 +84,9 @@ def _show_one(
         data if condition == PLAIN else f"{data} with {verdicts.condition_title(info.conditions[condition])}"
     )
     show_verdict(verdicts.verdict(where, table, control, metric))
-    if condition == PLAIN and (best := comparison.best(data)):
-        _show_winner(best)
+    with mistakes_shown():
+        if condition == PLAIN and (best := comparison.best(data)):
+            _show_winner(best)
     show_chart(differences_chart(table.sort_values("difference", kind="stable"), metric))
     with st.container(horizontal=True, vertical_alignment="center"):
         runs = _runs_to_play(comparison.runs(data, condition), table, control)

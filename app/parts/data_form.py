@@ -18,7 +18,8 @@ from cpl_core.settings import DataSpec
 from parts.choices import about, folded, kept
 from parts.fields import field_grid
 from parts.labels import LABELS
-from parts.uploads import DATA_SUFFIXES, typed_path, upload
+from parts.path_field import typed_path
+from parts.uploads import DATA_SUFFIXES, upload
 
 _WAYS = ("Upload a table", "Upload a folder", "Local path", "Built-in set")
 _BY_NAME = "the names of the sub-folders or files"
@@ -84,8 +85,8 @@ def _choose_inputs(columns: list[str], images: Path | None, has_test: bool) -> d
 
 
 def _table_spec(path: Path, images: Path | None, way: str, with_test: bool) -> DataSpec | None:
-    main, more = st.container(), folded("More about the columns and the file")
-    with more:
+    main, more = st.container(), "More about the columns and the file"
+    with folded(more):
         roles = st.container()
         options = field_grid(DataSpec, ["missing", "bins", "header", "decimal", "encoding", "sheet"])
         options |= _test_data(way, with_test)
@@ -102,7 +103,7 @@ def _table_spec(path: Path, images: Path | None, way: str, with_test: bool) -> D
         options |= _choose_inputs(columns, images, "test" in options)
         if not label:
             st.dataframe(table.cells, hide_index=True)
-    with roles:
+    with roles, about(more):
         options |= field_grid(DataSpec, ["group", "split_column", "id_column", "weight_column"], columns)
         dropped = st.multiselect(LABELS["drop"], columns, **kept("drop", columns))
     if not label:

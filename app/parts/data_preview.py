@@ -10,6 +10,7 @@ import streamlit as st
 from cpl_core.data.classes import OrderNeeded
 from cpl_core.data.kinds import Kind
 from cpl_core.data.sources import load_dataset
+from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.errors import UserError
 from cpl_core.settings import DataSpec
 from figures.classes import class_counts_figure
@@ -87,7 +88,7 @@ def confirm_classes(spec: DataSpec) -> tuple[DataSpec, Preview] | None:
         f"{preview.counts.sum():,} samples in {len(order)} classes. To change the order, clear it and pick again."
     )
     st.plotly_chart(class_counts_figure(preview.classes, preview.counts), config={"displayModeBar": False})
-    show_notes(preview.notes)
+    show_notes(note for note in preview.notes if FLATTER not in note)
     if isinstance(preview.examples, dict):
         st.image(list(preview.examples.values()), [as_text(name) for name in preview.examples], width=104)
     else:

@@ -12,7 +12,8 @@ from cpl_core.settings import DataSpec
 from parts.choices import about, field_key, folded, kept, widget_key
 from parts.fields import field_grid
 from parts.memory import memory, remember
-from parts.uploads import DATA_SUFFIXES, FOLDER_SUFFIXES, store_files, typed_path, upload
+from parts.path_field import typed_path
+from parts.uploads import DATA_SUFFIXES, FOLDER_SUFFIXES, store_files, upload
 
 TYPED = "typed.parquet"
 _READING = ["decimal", "encoding", "sheet", "header", "missing", "id_column"]

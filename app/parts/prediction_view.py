@@ -157,6 +157,8 @@ def show_prediction(run: Run, left: DeltaGenerator, right: DeltaGenerator) -> No
         is_pressed = st.button("Predict", type="primary")
         if request and (is_pressed or (not job and _was_asked_with_other_ranges(request))):
             job = queue.submit(request)
+            # Whoever predicts with the run that was proposed has chosen it.
+            choices.go()
         elif is_pressed:
             raise UserError("First choose or type some samples above.")
     if not (job and request):

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import streamlit as st
 
-from cpl_core.data.builtin import BUILTIN
-from cpl_core.locations import read_only
+from cpl_core.locations import DEMOS, read_only
 from cpl_core.methods.own import installed_methods
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
 from parts.choices import about, field_key
+from parts.installing import can_train
 from parts.labels import LABELS
 from parts.memory import memory
 from parts.messages import as_text
-from parts.uploads import path_of, typed_path
+from parts.path_field import path_of, typed_path
 
 
 def choose_plugins(run: Run) -> tuple[str, ...]:
@@ -30,9 +30,16 @@ def choose_plugins(run: Run) -> tuple[str, ...]:
     return tuple(str(file) for file in files if file)
 
 
+def _is_built_in(source: object) -> bool:
+    # The readers need training's packages, which a host that only shows runs lacks.
+    from cpl_core.data.builtin import BUILTIN
+
+    return source in BUILTIN
+
+
 def trained_on(run: Run) -> DataSpec:
     spec = DataSpec.model_validate(run.info.data.spec)
-    return spec.placed_in(Path(run.info.data.base or "."), spec.source in BUILTIN)
+    return spec.placed_in(Path(run.info.data.base or "."), _is_built_in(spec.source))
 
 
 def moved_data(run: Run) -> str | None:
@@ -46,10 +53,13 @@ def choose_moved_data(run: Run, always: bool = False) -> str | None:
     """Unless `always`, the field is there only where the data is not."""
     if (
         read_only()
+        or not can_train()
         or not run.info.kind
         or run.info.data.in_memory
-        or (source := trained_on(run).source) in BUILTIN
+        or run.path.is_relative_to(DEMOS)
     ):
+        return None
+    if _is_built_in(source := trained_on(run).source):
         return None
     if always or moved_data(run) or not Path(str(source)).exists():
         with about(run.info.data.fingerprint):

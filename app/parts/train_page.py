@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.jobs.queue import require_writable
 from parts import choices
 from parts.comparison_form import choose_comparison, with_added
@@ -9,7 +10,7 @@ from parts.data_form import choose_data
 from parts.data_preview import confirm_classes
 from parts.folder_field import Writing, forget_folder
 from parts.job_board import is_busy, show_command, show_job_board, submit
-from parts.messages import mistakes_shown
+from parts.messages import mistakes_shown, show_notes
 from parts.run_manager import show_run_manager
 from parts.training_form import choose_training
 
@@ -35,6 +36,9 @@ def _show_new(usual_goal: str) -> None:
         spec = choose_data(with_test=goal == "watch")
         confirmed = confirm_classes(spec) if spec else None
     with right:
+        # The preview's notes may lie below the screen's edge, and these should be read before starting.
+        with st.container():
+            show_notes(note for note in (confirmed[1].notes if confirmed else ()) if FLATTER in note)
         start = st.container(horizontal=True, vertical_alignment="center")
         mistakes = st.container()
         with choices.about(goal), mistakes_shown(mistakes):

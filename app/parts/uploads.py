@@ -17,9 +17,10 @@ from cpl_core.jobs.queue import require_writable
 from cpl_core.jobs.tidying import UPLOADS, remove_unused_uploads
 from cpl_core.locations import runs_folder
 from cpl_core.runs.files import write_bytes
-from parts.choices import field_key, kept, widget_key
+from parts.choices import field_key, widget_key
 from parts.memory import memory, remember
 from parts.messages import as_text
+from parts.path_field import path_of
 
 DATA_SUFFIXES = [*TABLE_SUFFIXES, ".npz"]
 FOLDER_SUFFIXES = [*IMAGE_SUFFIXES, *TABLE_SUFFIXES]
@@ -87,13 +88,3 @@ def upload(
 def upload_name(path: Path) -> str:
     """Several files lie in a folder that is named by their content."""
     return "the uploaded files" if path.parent.name == UPLOADS else path.name
-
-
-def path_of(typed: str) -> Path | None:
-    # "Copy as path" on Windows adds quotes.
-    text = typed.strip().strip("\"'")
-    return Path(text).expanduser().resolve() if text else None
-
-
-def typed_path(label: str, help: str) -> Path | None:
-    return path_of(st.text_input(label, help=help, **kept(label)))

@@ -6,7 +6,7 @@ from cpl_core.locations import read_only
 from parts import choices
 from parts.explaining import show_explaining_player
 from parts.export_menu import show_export_menu
-from parts.library import FIRST_SCENE, current, folder_of, folder_title, read_library
+from parts.library import FIRST_SCENE, current, folder_of, read_library
 from parts.live import keep_fresh, started_views
 from parts.messages import as_text, show_notes
 from parts.picker import asked_names, show_picker
@@ -50,9 +50,8 @@ with st.container(key="controls", horizontal=True, vertical_alignment="center"):
                     query_params={"section": "new", "goal": "verdict"},
                 )
         st.markdown(WHAT_IS_SHOWN)
-    shown = f"Runs: {folder_title(folder_of(names[0]))}" if names else "Runs"
     with (
-        st.popover(as_text(shown.replace(": Demo: ", ": ")), key="runs-menu", on_change="rerun"),
+        st.popover("Runs", key="runs-menu", on_change="rerun"),
         st.container(width=420),
     ):
         show_picker(library, names)
