@@ -17,7 +17,8 @@ endif
 run: .venv/pyvenv.cfg
 	$(BIN)/python scripts/start.py
 
-test: .venv/installed-dev
+# Node.js brings axe-core. Without it, the tests of accessibility are skipped.
+test: .venv/installed-dev $(if $(shell command -v npm),node_modules/.package-lock.json)
 	$(BIN)/python $(PYTEST)
 
 quick: .venv/installed-dev

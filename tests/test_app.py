@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import time
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -10,6 +11,7 @@ from cpl_core import DataSpec, UserError, train
 from cpl_core.jobs.queue import Job, JobState, PredictionRequest, Queue
 from cpl_core.jobs.worker import work_on
 from cpl_core.locations import APP
+from parts.labels import with_field_names
 from parts.uploads import store_files
 from tests.test_nothing_lost import FORMAT_1
 
@@ -30,8 +32,8 @@ def opened(page="explore", **query):
 
 
 @pytest.mark.slow
-def test_it_opens_on_the_five_layouts_or_on_the_users_own_runs(runs):
-    assert len(opened().multiselect("picked").value) == 5
+def test_it_opens_on_three_layouts_or_on_the_users_own_runs(runs):
+    assert len(opened().multiselect("picked").value) == 3
     shutil.copytree(FORMAT_1, runs / "mine")
     assert opened().multiselect("picked").value == ["runs/mine/table", "runs/mine/images"]
 
@@ -82,9 +84,10 @@ def test_the_results_page_compares_with_the_chosen_control(runs, table):
 @pytest.mark.slow
 def test_read_only_mode_has_no_working_page_and_stores_nothing(runs, monkeypatch):
     monkeypatch.setenv("CPL_READ_ONLY", "1")
-    for page in ("train", "predict"):
+    for page in ("train", "compare", "predict"):
         app = AppTest.from_file(str(APP / "views" / f"{page}.py")).run()
         assert "read-only" in app.exception[0].message
+    opened("results").selectbox[0].set_value("demo/spiral").run()
     with pytest.raises(UserError, match="read-only"):
         store_files({"a.csv": b"x"})
     assert not runs.exists()
@@ -100,14 +103,14 @@ def test_an_uploads_name_cannot_leave_its_folder(name, runs):
 def test_predict_shows_its_answer_whenever_the_job_ends(runs, table, monkeypatch):
     (run,) = train(table, runs / "mine", methods=["sord"], epochs=1, umap=False)
     request = PredictionRequest(run=str(run.path), data=DataSpec(source=str(table)))
-    work_on(done := Job(runs / ".jobs" / "quick" / "1", JobState(request=request)))
+    work_on(done := Job(runs / ".jobs" / "quick" / str(time.time_ns()), JobState(request=request)))
     running = Job(done.path, JobState(request=request, status="running"))
     monkeypatch.setattr(Queue, "wake", lambda queue: None)
     monkeypatch.setattr(Queue, "revive", lambda queue: None)
     # The job ends just after the page has first read it.
     reads = itertools.chain([running], itertools.repeat(done))
-    monkeypatch.setattr(Queue, "find", lambda queue, name: next(reads))
-    app = opened("predict", job="1")
+    monkeypatch.setattr(Queue, "latest", lambda queue, request: next(reads))
+    app = opened("predict", job=done.path.name)
     assert len(app.dataframe[0].value) == 160 and "that have a grade" in app.warning[0].value
 
 
@@ -115,4 +118,21 @@ def test_a_click_on_new_outlasts_a_refresh_that_carries_the_old_address(runs):
     app = opened("train", section="jobs")
     app.get("button_group")[0].set_value("new").run()
     app.query_params["section"] = "jobs"
-    assert app.run().subheader[0].value == "1. Data"
+    assert app.run().subheader[0].value == "1. Your data"
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("Choose another --out.", "Choose another “Folder for the results”."),
+        ("If it means nothing, add --missing -99", "If it means nothing, set “Missing” to -99"),
+        ("Add --freeze, or add --drop 'a b'.", "Set “Freeze”, or set “Columns to leave out” to 'a b'."),
+        ("add --images and --image-column.", "set “Folder of the images” and “Column of image names”."),
+        ("Leave out --no-pretrained.", "Reset “Pretrained”."),
+        ("Setting settings.dim = 0: Too small.", "“Dimensions” is 0: Too small."),
+        ("The run's column '--out' is empty.", "The run's column '--out' is empty."),
+        ("Give them to cpl export --data FILE.", "Give them to cpl export --data FILE."),
+    ],
+)
+def test_a_message_names_fields_but_leaves_commands_and_the_users_text(message, shown):
+    assert with_field_names(message) == shown

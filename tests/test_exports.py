@@ -10,6 +10,7 @@ from PIL import Image, ImageSequence
 from safetensors.numpy import load
 from scipy.interpolate import interp1d
 from scipy.spatial.distance import pdist
+from skimage.color import deltaE_ciede2000, rgb2lab
 
 from cpl_core import Recorder, open_run
 from cpl_core.exports import figure
@@ -178,3 +179,16 @@ def test_a_figure_at_a_depth_has_the_players_coordinates(depth, name, monkeypatc
     drawn = np.sort(axes.collections[0].get_offsets(), axis=0)
     np.testing.assert_allclose(drawn, np.sort(wanted, axis=0), atol=1e-4)
     assert axes.texts[-1].get_text() == f"{name}\nepoch {run.epochs[run.progress.best]:g}"
+
+
+@pytest.mark.parametrize("count", [3, 5, 8, 12, 20])
+def test_neighbouring_classes_differ_also_with_colour_blindness(count):
+    # Full protanopia, deuteranopia and tritanopia on linear light, after Machado, Oliveira and Fernandes (2009).
+    blindnesses = [
+        [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+        [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+        [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+    ]
+    for matrix in (np.eye(3), *map(np.array, blindnesses)):
+        seen = rgb2lab(((class_colours(count) / 255) ** 2.2 @ matrix.T).clip(0, 1) ** (1 / 2.2))
+        assert deltaE_ciede2000(seen[1:], seen[:-1]).min() > 10

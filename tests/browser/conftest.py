@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -11,8 +12,9 @@ from cpl_core.runs.reader import open_run
 from tests.browser.driving import MARKUP, panels
 from tests.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving, serving_files
 
-expect.set_options(timeout=40_000)
-# Playwright matches a pattern itself. A function would make every request wait for Python.
+expect.set_options(timeout=int(os.environ.get("PT", 40_000)))
+# Such a request goes nowhere. Routing it through Playwright would turn the browser's cache off.
+NO_OTHER_HOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 ELSEWHERE = re.compile(r"^https?://(?!127\.0\.0\.1:)")
 
 
@@ -27,15 +29,18 @@ def browser():
     if browser_path() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium or Chrome is not installed.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=browser_path(), args=QUIET_BROWSER)
+        yield playwright.chromium.launch(executable_path=browser_path(), args=[*QUIET_BROWSER, NO_OTHER_HOST])
 
 
 @pytest.fixture
 def page(browser):
-    """Any script error, or any request that would leave this machine, fails the test."""
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 720}), []
-    context.set_default_timeout(60_000)
-    context.route(ELSEWHERE, lambda route: faults.append(route.request.url) or route.abort())
+    """Any script error, or any request that would leave this machine, fails the test. Nothing plays unasked."""
+    context, faults = (
+        browser.new_context(viewport={"width": 1280, "height": 720}, reduced_motion="reduce"),
+        [],
+    )
+    context.set_default_timeout(int(os.environ.get("PT", 60_000)))
+    context.on("request", lambda request: ELSEWHERE.match(request.url) and faults.append(request.url))
     page = context.new_page()
     page.on("pageerror", lambda error: faults.append(error))
     yield page
@@ -43,15 +48,31 @@ def page(browser):
     assert not faults
 
 
-@pytest.fixture(scope="module")
-def runs(tmp_path_factory):
-    return tmp_path_factory.mktemp("мои runs")
-
-
-@pytest.fixture(scope="module")
-def app(browser, runs):
+@pytest.fixture(scope="session")
+def served(tmp_path_factory):
+    """One app for all modules, since it and its workers take long to start."""
+    runs = tmp_path_factory.mktemp("мои runs")
     with serving([STREAMLIT, "run", "app/main.py"], runs) as (address, _):
-        yield address
+        yield address, runs
+
+
+@pytest.fixture(scope="module")
+def runs(served):
+    """Empty at each module's start."""
+    _, runs = served
+    for folder in [
+        *runs.glob("[!.]*"),
+        *runs.glob(".uploads"),
+        *runs.glob(".forms"),
+        *runs.glob(".jobs/*/[0-9]*"),
+    ]:
+        shutil.rmtree(folder) if folder.is_dir() else folder.unlink()
+    return runs
+
+
+@pytest.fixture(scope="module")
+def app(browser, served, runs):
+    return served[0]
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """What a viewer does with the pages and the player."""
 
 import re
+from contextlib import contextmanager, nullcontext
 
 from playwright.sync_api import expect
 
@@ -11,8 +12,42 @@ def click(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
 
 
+def at_rest(page):
+    settle(page)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.locator("[data-stale=true]")).to_have_count(0)
+
+
+def visit(page, name):
+    page.get_by_test_id("stTopNavLink").filter(has_text=name).click()
+    expect(page.locator("[data-testid=stTopNavLink][aria-current=page]")).to_have_text(name)
+
+
+def open_runs_menu(page):
+    page.get_by_test_id("stPopoverButton").filter(has_text="Runs").click()
+
+
+def choose_folder_of_runs(page, title):
+    open_runs_menu(page)
+    choose(page, "Folder of runs", title)
+    at_rest(page)
+    open_runs_menu(page)
+    expect(page.get_by_test_id("stPopoverBody")).to_be_hidden()
+
+
+def upload(page, files, field=0, name=None):
+    at_rest(page)
+    page.locator("input[type=file]").nth(field).set_input_files(files)
+    expect(page.get_by_text(f"Using {name or files.name}")).to_be_visible()
+    at_rest(page)
+
+
+def list_box(page, label):
+    return page.get_by_role("combobox", name=re.compile(rf"(^|\. ){label}"))
+
+
 def open_list(page, label):
-    box = page.get_by_role("combobox", name=label)
+    box = list_box(page, label)
     expect(box).to_be_visible()
     # Any scroll closes an open list, and the end of a rerun can bring one.
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
@@ -36,20 +71,37 @@ def fill(page, label, text):
     page.keyboard.press("Enter")
 
 
-def tick_row(page, row):
+def tick_row(page, row, height=35):
     table = page.get_by_test_id("stDataFrame").first
     expect(table.locator("canvas").first).to_be_visible()
     expect(table.locator("[role=gridcell]").first).to_be_attached()
     settle(page)
-    table.click(position={"x": 16, "y": 48 + 35 * row})
+    table.click(position={"x": 16, "y": 48 + height * row})
 
 
 def player(page):
     return page.locator("[data-testid=cpl-player][data-epoch]")
 
 
+@contextmanager
+def options(page):
+    menu = player(page).locator(".cpl-menu")
+    player(page).get_by_role("button", name="Options").click()
+    yield menu
+    menu.evaluate("menu => menu.hidePopover()")
+
+
+def set_option(page, label, value):
+    with options(page) as menu:
+        menu.get_by_label(label).select_option(value)
+
+
 def press(page, name):
-    player(page).get_by_role("button", name=name, exact=True).click()
+    """A button of the player, in its menu or not."""
+    expect(panels(page).first).to_be_visible()
+    is_in_menu = player(page).locator(".cpl-menu").get_by_text(name, exact=True).count()
+    with options(page) if is_in_menu else nullcontext():
+        player(page).get_by_role("button", name=name, exact=True).click()
 
 
 def epoch(page):

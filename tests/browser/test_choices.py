@@ -13,7 +13,7 @@ from cpl_core import DataSpec, Settings, open_run, train
 from cpl_core.jobs.queue import Queue
 from cpl_core.runs.manage import rename_run
 from cpl_core.settings import TrainingRequest
-from tests.browser.driving import choose, click, fill, open_list, panels, settle, tick_row
+from tests.browser.driving import choose, click, fill, open_list, panels, settle, tick_row, upload
 from tests.conftest import graded_table, save_images
 from tests.processes import wait_until
 
@@ -50,7 +50,7 @@ def test_results_stay_on_their_folder_and_name_what_is_left_out(page, app, runs,
     shown.to_be_visible()
     page.reload()
     shown.to_be_visible()
-    tick_row(page, 0)
+    click(page, "Play a run of each row", "link")
     expect(panels(page)).to_have_count(1)
     page.go_back()
     shown.to_be_visible()
@@ -94,13 +94,14 @@ def test_answers_belong_to_their_files_and_their_run(page, app, runs, tmp_path):
         shutil.copy(tmp_path / "sord" / name / f"{name}-0.png", tmp_path / "sord" / name / "leaf.png")
         for name in "12"
     ]
-    page.locator("input[type=file]").set_input_files(files)
-    expect(page.get_by_text("leaf.png")).to_have_count(2)
-    expect(page.get_by_role("button", name="Remove leaf.png")).to_have_count(2)
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    upload(page, files, name="the uploaded files")
     click(page, "Predict")
     answers = downloaded(page)
-    assert sorted(answers["id"]) == ["leaf (2).png", "leaf.png"] and list(answers)[2:] == ["p_7", "p_8"]
+    assert sorted(answers["id"]) == ["leaf (2).png", "leaf.png"] and list(answers)[2:] == [
+        "p_7",
+        "p_8",
+        "unfamiliar",
+    ]
 
     page.get_by_text("Local path").click()
     fill(page, "A table, an .npz, an image or a folder", str(tmp_path / "coral" / "7"))
@@ -112,6 +113,9 @@ def test_answers_belong_to_their_files_and_their_run(page, app, runs, tmp_path):
     shutil.rmtree(run.path)
     train(save_images(tmp_path / "other", ("3", "4", "5")), runs / "twins", methods=["coral"], **timm)
     page.reload()
+    expect(page.get_by_text("Choose a run and some new samples")).to_be_visible()
+    page.get_by_text("Local path").click()
+    fill(page, "A table, an .npz, an image or a folder", str(tmp_path / "coral" / "7"))
     expect(page.get_by_text("trained again since")).to_be_visible()
 
 
@@ -130,13 +134,12 @@ def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, 
     choose(page, "Job", re.compile("^long"))
     expect(panels(page)).to_have_count(1)
     click(page, "New", "radio")
-    page.get_by_text("Upload a table").click()
     graded_table().assign(grade=lambda frame: frame["grade"].mask(frame.index < 5, -99)).to_csv(
         table.with_name("graded.tsv"), sep="\t", index=False
     )
-    page.locator("input[type=file]").first.set_input_files(table.with_name("graded.tsv"))
-    expect(page.get_by_text("add --missing -99")).to_be_visible()
-    expect(page.get_by_label("Folder for the runs")).to_have_value("graded-2")
+    upload(page, table.with_name("graded.tsv"))
+    expect(page.get_by_text("set “Missing” to -99")).to_be_visible()
+    expect(page.get_by_label("Folder for the results")).to_have_value("graded-2")
     fill(page, "Epochs", "3")
     fill(page, "Dimensions", "1")
     choose(page, "Methods", "Hard-Semicircular")
@@ -164,8 +167,10 @@ def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, 
     for job in (waiting, busy):
         job.cancel()
     click(page, "Start training")
-    expect(page.get_by_text("needs a plane")).to_be_visible()
-    expect(page.get_by_role("button", name="Resume")).to_be_hidden()
+    expect(page.get_by_text("needs a plane: set “Dimensions” to 2 or more")).to_be_visible()
+    address = page.url
+    page.context.clear_cookies()
+    page.goto(address)
     click(page, "Change the settings")
     command.to_contain_text(re.compile("graded.tsv.*--missing -99.*--epochs 3 --dim 1 --no-umap"))
     fill(page, "Dimensions", "2")

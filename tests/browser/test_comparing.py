@@ -1,16 +1,28 @@
 """From a table to a verdict, and on to the player."""
 
+import re
+
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.browser.driving import assert_plays, choose, click, fill, open_list, panels
+from tests.browser.driving import (
+    assert_plays,
+    choose,
+    click,
+    fill,
+    list_box,
+    open_list,
+    panels,
+    upload,
+)
 from tests.test_verdicts import CONTROL, LINE, WOBBLE, store_comparison, store_runs
 
 
-def test_a_comparison_runs_gives_its_verdict_and_plays(page, app, table):
-    page.goto(f"{app}/compare")
-    page.get_by_text("Local path").click()
-    fill(page, "A table, an .npz or a folder of images", str(table))
+def test_from_the_first_screen_to_a_verdict_its_runs_and_its_winner(page, app, table):
+    page.goto(app)
+    click(page, "Try your own data", "link")
+    expect(page.get_by_text("Each method is tuned")).to_be_visible()
+    upload(page, table)
     expect(page.get_by_text("160 samples in 4 classes")).to_be_visible()
     open_list(page, "Methods")
     for _ in range(7):
@@ -20,15 +32,22 @@ def test_a_comparison_runs_gives_its_verdict_and_plays(page, app, table):
     for label, value in {"Folds": 2, "Repeats": 1, "Trials": 1, "Inner folds": 1, "Epochs": 4}.items():
         fill(page, label, str(value))
         expect(page.locator("pre")).to_contain_text(f"--{label.lower().replace(' ', '-')} {value}")
-    click(page, "Compare")
+    click(page, "Start the comparison")
     expect(page.get_by_role("progressbar")).to_be_visible()
     verdict = expect(page.get_by_text("On graded, no layout beats UPL (Euclidean)"))
     verdict.to_be_visible(timeout=120_000)
-    click(page, "Play the chosen runs")
+    click(page, "Play the chosen runs", "link")
     expect(panels(page)).to_have_count(3)
     assert_plays(page)
     page.go_back()
     verdict.to_be_visible()
+
+    page.goto(page.url.replace("/train", "/compare"))
+    click(page, "Predict with it", "link")
+    expect(list_box(page, "Run")).to_have_value(re.compile("^Best: "))
+    upload(page, table)
+    click(page, "Predict")
+    expect(page.get_by_test_id("stMetric")).to_contain_text(["Grade", "90% range", "Sure"])
 
     page.goto(f"{app}/results")
     verdict.to_be_visible()

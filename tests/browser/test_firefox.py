@@ -50,9 +50,11 @@ def test_back_and_downloads(firefox, tmp_path):
         firefox.get(f"{address}/?run=demo/spiral/hard-linear-seed0#epoch=60&tab=selection&lasso=_w")
         shows("8 selected")
         before = firefox.current_url
+        click("Runs", "p")
         firefox.find_element("css selector", "[aria-label*='Folder of runs']").click()
         click("Demo: photos", "option")
         shows("photos")
+        firefox.find_element("css selector", "h1").click()
         ActionChains(firefox).send_keys(Keys.HOME, Keys.SPACE).perform()
         shows("epoch 24 of 24")
         firefox.back()

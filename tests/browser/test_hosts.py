@@ -144,15 +144,16 @@ def test_presenting_enlarges_the_type_and_hides_the_controls(page, app):
     usual = player(page).evaluate(size)
     press(page, "Present")
     expect(page.get_by_role("button", name="Export")).to_be_hidden()
-    expect(page.get_by_label("Colour")).to_be_hidden()
+    expect(page.get_by_label("Colour", exact=True)).to_be_hidden()
     assert player(page).evaluate(size) > 1.4 * usual
     assert_plays(page)
     press(page, "Exit")
-    expect(page.get_by_label("Colour")).to_be_visible()
+    expect(page.get_by_label("Colour", exact=True)).to_be_visible()
 
 
 def test_the_exported_page_plays_from_disk_with_no_network(page, app, tmp_path):
     page.goto(f"{app}/?run=demo/photos/hard-linear-seed0&run=demo/photos/upl-euclidean-seed0")
+    press(page, "Details")
     page.get_by_role("button", name="Export").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download", exact=True).click()

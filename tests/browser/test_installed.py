@@ -143,7 +143,7 @@ def test_the_procfile_serves_a_read_only_app_without_torch(clone, page, tmp_path
         for path, text in (
             ("learn?step=8", "paired comparisons"),
             ("sandbox", "Drag the sample"),
-            ("results", "Published figures, not measured here"),
+            ("results", "On winequality-red"),
             ("train", "Page not found"),
         ):
             page.goto(f"{address}/{path}")

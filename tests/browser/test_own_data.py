@@ -11,20 +11,21 @@ from tests.browser.driving import (
     downloaded,
     fill,
     open_list,
+    open_runs_menu,
     panels,
     player,
     press,
     tick_row,
+    upload,
 )
-from tests.conftest import GRADES, graded_table, reviews, save_images
+from tests.conftest import GRADES, graded_table, reviews
 
 
 def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(page, app, runs, tmp_path):
     frame = graded_table().assign(grade=lambda frame: np.array(GRADES)[frame["grade"] - 3])
     frame.to_csv(tmp_path / "tasting.csv", index=False, sep=";", decimal=",", encoding="cp1252")
     page.goto(f"{app}/train")
-    page.get_by_text("Upload a table").click()
-    page.locator("input[type=file]").first.set_input_files(tmp_path / "tasting.csv")
+    upload(page, tmp_path / "tasting.csv")
     expect(page.get_by_text("do not tell their order")).to_be_visible()
     open_list(page, "Class order")
     for grade in GRADES:
@@ -38,26 +39,32 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     page.reload()
     expect(panels(page)).to_have_count(3)
     expect(page.get_by_role("button", name="Cancel")).to_be_hidden()
-    click(page, "Open in Explore")
+    click(page, "Open in Explore", "link")
     expect(page.get_by_role("button", name="Export")).to_be_visible()
-    expect(player(page)).to_have_attribute("data-epoch", "0")
     assert_plays(page)
     assert [run.info.classes for run in find_runs(runs / "tasting")[0]] == [GRADES] * 3
 
     press(page, "UMAP")
     expect(page.get_by_text("No UMAP yet.").first).to_be_visible()
-    page.get_by_test_id("stPopoverButton").filter(has_text="UMAP").click()
-    click(page, "Compute")
+    press(page, "Details")
+    page.get_by_role("button", name="Compute it").first.click()
     expect(panels(page).last).to_contain_text("trustworthiness", timeout=90_000)
 
     page.goto(f"{app}/predict")
     frame.drop(columns="grade").head(8).to_csv(tmp_path / "new.csv", index=False)
-    page.locator("input[type=file]").first.set_input_files(tmp_path / "new.csv")
+    upload(page, tmp_path / "new.csv")
     click(page, "Predict")
     expect(page.get_by_test_id("cpl-sample")).to_contain_text("predicted poor")
+    expect(page.get_by_test_id("stMetricValue").first).to_have_text("poor")
+    expect(page.get_by_test_id("cpl-readout")).to_have_text(re.compile(r"^predicts 0 · \d\speak"))
+    expect(page.get_by_text("Q, proxy to proxies")).to_be_hidden()
     with page.expect_download() as download:
         click(page, "Download all predictions")
     assert (pd.read_csv(download.value.path())["prediction"] == frame["grade"].head(8)).mean() >= 0.75
+    frame.assign(weight=100 * frame["weight"]).head(1).to_csv(tmp_path / "heavy.csv", index=False)
+    upload(page, tmp_path / "heavy.csv")
+    click(page, "Predict")
+    expect(page.locator(".st-key-answer")).to_contain_text(re.compile("Unfamiliar: .*weight"))
 
     page.goto(f"{app}/train?section=runs")
     tick_row(page, 0)
@@ -72,24 +79,17 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     assert path.exists()
     click(page, "Delete for good")
     expect(page.get_by_text("cannot be undone")).to_be_hidden()
-    assert not path.exists() and len(list(runs.glob(".uploads/*"))) == 1
-
-
-def test_an_uploaded_folder_is_previewed_by_its_sub_folders(page, app, tmp_path):
-    page.goto(f"{app}/train?section=new")
-    page.get_by_text("Upload a folder").click()
-    page.locator("input[type=file]").first.set_input_files(save_images(tmp_path / "leaves", count=4))
-    expect(page.get_by_text("12 samples in 3 classes")).to_be_visible()
-    expect(page.get_by_test_id("stImageCaption")).to_have_text(["1", "2", "10"])
+    assert not path.exists() and any(runs.glob(".uploads/*/tasting.csv"))
 
 
 def test_a_row_of_the_results_opens_its_runs(page, app):
-    page.goto(f"{app}/results")
+    page.goto(f"{app}/results?folder=demo/spiral")
     tick_row(page, 0)
+    click(page, "Play the selected runs", "link")
     expect(panels(page)).to_have_count(1)
 
 
-def test_text_is_searched_graded_with_a_range_and_audited(page, app, runs, encoder):
+def test_text_is_searched_audited_corrected_and_graded_at_the_first_click(page, app, runs, encoder):
     frame = reviews()
     frame.loc[0, ["review", "stars"]] = "<b>so</b> GRÉAT, great", 1
     frame.to_csv(runs / "reviews.csv", index=False)
@@ -108,18 +108,28 @@ def test_text_is_searched_graded_with_a_range_and_audited(page, app, runs, encod
     player(page).get_by_role("cell", name="<b>so</b>").click()
     expect(page.get_by_test_id("cpl-sample")).to_contain_text("<b>so</b> GRÉAT")
 
+    open_runs_menu(page)
     click(page, "Trust")
-    expect(page.get_by_text("share handed to a person")).to_be_visible()
-    click(page, "Find doubtful labels")
+    expect(page.get_by_text("How wide are the ranges?")).to_be_visible()
+    click(page, "Find doubtful labels", "link")
     click(page, "Check the labels")
     expect(page.get_by_test_id("cpl-sample")).to_contain_text("class 1 · in doubt", timeout=120_000)
     tick_row(page, 0)
     ticked = pd.read_csv(downloaded(page, "Download the 1 ticked"))
     assert ticked[["id", "label", "suggested"]].to_numpy().tolist() == [[2, 1, 3]]
+    page.reload()
+    expect(page.get_by_role("button", name="Download the 1 ticked")).to_be_visible()
+    frame.loc[0, "stars"] = 3
+    frame.to_csv(runs / "reviews.csv", index=False)
+    page.reload()
+    expect(page.get_by_text("reviews.csv has changed since")).to_be_visible()
+    click(page, "Check again")
+    assert pd.read_csv(downloaded(page, "Download all samples")).set_index("id")["label"][2] == 3
+    expect(page.get_by_role("button", name="Download the 0 ticked")).to_be_visible()
 
     page.get_by_text("New samples").first.click()
     page.get_by_label("One text a line").fill("the plot is dull\nthe cast, great")
-    page.keyboard.press("Control+Enter")
+    # One click both ends the typing and predicts.
     click(page, "Predict")
     expect(page.get_by_text("How often does the range hold")).to_be_visible()
     graded = pd.read_csv(downloaded(page, "Download all predictions"))

@@ -9,15 +9,17 @@ from cpl_core.locations import DEMOS
 from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
 from cpl_core.viewer.views import run_view
 from tests.browser.driving import (
-    assert_plays,
+    choose,
     drag,
     epoch,
     lasso,
+    open_runs_menu,
     panels,
     pictures,
     place_in,
     player,
     press,
+    set_option,
     settle,
 )
 
@@ -26,7 +28,11 @@ SPIRAL = [open_run(DEMOS / "spiral" / f"{method}-seed0") for method in FIGURE_ME
 
 @pytest.fixture
 def demo(page, app):
-    page.goto(f"{app}/?" + "&".join(f"run=demo/spiral/{method}-seed0" for method in FIGURE_METHODS))
+    page.goto(
+        f"{app}/?"
+        + "&".join(f"run=demo/spiral/{method}-seed0" for method in FIGURE_METHODS)
+        + "#tab=distributions"
+    )
     expect(player(page).locator(".main-svg").first).to_be_attached()
     return page
 
@@ -37,16 +43,10 @@ def carded_index(page):
     )
 
 
-def test_the_app_opens_on_a_demo_that_plays(page, app):
-    page.goto(app)
-    assert_plays(page)
-    assert panels(page).count() == 5
-
-
 def test_scrubbing_stepping_and_hovering_stay_in_the_browser(page, app):
     sent = []
     page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
-    page.goto(f"{app}/?run=demo/spiral/hard-linear-seed0")
+    page.goto(f"{app}/?run=demo/spiral/hard-linear-seed0#tab=distributions")
     expect(player(page).locator(".main-svg").first).to_be_attached()
     sent.clear()
     box = page.get_by_label("Epoch", exact=True).bounding_box()
@@ -110,7 +110,7 @@ def test_the_finders_find_what_they_name(demo):
 
 def test_a_lasso_downloads_with_the_users_ids(demo):
     demo.keyboard.press("End")
-    demo.get_by_label("Split").select_option("test")
+    set_option(demo, "Split", "test")
     settle(demo)
     lasso(demo, 0, right=0.5)
     with demo.expect_download() as download:
@@ -126,7 +126,7 @@ def test_the_scene_survives_a_link_a_rerun_and_a_change_of_theme(demo):
     demo.keyboard.press("ArrowLeft")
     press(demo, "Worst error")
     lasso(demo, 2, right=0.6)
-    demo.get_by_label("Colour").select_option("prediction")
+    demo.get_by_label("Colour", exact=True).select_option("prediction")
     demo.mouse.move(*place_in(demo, 0, 0.5, 0.5))
     demo.mouse.wheel(0, -346.5736)
     demo.mouse.move(0, 0)
@@ -139,8 +139,8 @@ def test_the_scene_survives_a_link_a_rerun_and_a_change_of_theme(demo):
         "old => document.querySelector('.cpl-panel canvas').toDataURL() !== old", arg=before[0]
     )
     demo.emulate_media(color_scheme="light")
-    demo.get_by_role("combobox", name="Runs", exact=False).last.click()
-    demo.get_by_role("option", name="UPL, cosine").first.click()
+    open_runs_menu(demo)
+    choose(demo, "Runs", "UPL, cosine")
     demo.keyboard.press("Escape")
     expect(panels(demo)).to_have_count(6)
     demo.wait_for_url(lambda url: "upl-cosine" in url and url.partition("#")[2] == link.partition("#")[2])
@@ -156,7 +156,7 @@ def test_eight_runs_fit_the_window_in_every_view_and_tab(page, app):
     page.goto(
         f"{app}/?"
         + "&".join(f"run=demo/spiral/{method}-seed0" for method in PROXY_METHODS)
-        + "#epoch=9&view=nonsense&zoom=7&hidden={"
+        + "#epoch=9&tab=order&view=nonsense&zoom=7&hidden={"
     )
     expect(panels(page)).to_have_count(8)
     seen = {pictures(page)[0]}

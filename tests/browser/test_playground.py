@@ -193,7 +193,7 @@ def test_take_to_python_trains_the_drawn_layout(methods, page, visit, cpl, tmp_p
     cpl(*shlex.split(page.get_by_test_id("cpl-command").inner_text())[1:], "--no-umap", "--epochs", 20)
     runs, _ = find_runs(tmp_path / "runs")
     (drawn,) = (run for run in runs if "drawn" in run.info.method.lower())
-    first, last = (drawn.snapshot(place).proxies for place in (0, -1))
+    first, last = (drawn.arrays(place)["proxies"] for place in (0, -1))
     assert np.allclose(last[[0, 2, 3]], [(-2, 1), (1, 2), (2, -1)]) and not np.allclose(first[1], last[1])
     assert len(runs) == 2 and drawn.progress.measures["test"]["accuracy"] > 0.5
 

@@ -15,7 +15,7 @@ from cpl_core.locations import DEMOS
 from cpl_core.viewer.selection import selection_table
 from cpl_core.viewer.state import read_scene
 from cpl_core.viewer.views import run_view
-from tests.browser.driving import click, downloaded, expect_state, panels, pictures, player, press
+from tests.browser.driving import click, downloaded, expect_state, panels, pictures, player, press, set_option
 from tests.conftest import graded_table
 
 
@@ -42,7 +42,7 @@ def test_the_samples_unroll_from_the_input_to_the_features(page, opened):
         expect(panels(page)).to_contain_text(f"{name} · best epoch")
         expect(panels(page)).to_contain_text(f"order {order:.2f}")
     assert pictures(page) != at_features
-    page.get_by_label("Speed").select_option("4")
+    set_option(page, "Speed", "4")
     press(page, "Unroll")
     expect(player(page)).to_have_attribute("data-depth", "1")
     assert pictures(page) == at_features
@@ -52,7 +52,7 @@ def test_a_column_colours_filters_and_groups_as_in_python(page, opened):
     (run,) = demos("diamonds", "hard-linear")
     opened([run], "best=true&tab=errors")
     before, held = pictures(page), run.tracked.parts != 0
-    page.get_by_label("Colour").select_option(label="Colour: cut")
+    page.get_by_label("Colour", exact=True).select_option(label="cut")
     assert pictures(page) != before
     cuts = run.tracked.texts.table()["cut"]
     for cut, errors in pd.Series(best_errors(run)[held]).groupby(cuts[held].to_numpy()):

@@ -1,7 +1,6 @@
 """One state for the scene, which the screen, the address and every export read."""
 
 import shutil
-import time
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,9 @@ from cpl_core.viewer.selection import selection_table
 from cpl_core.viewer.state import read_state, scene_keys
 from cpl_core.viewer.views import run_view
 from tests.browser.driving import (
+    at_rest,
     choose,
+    choose_folder_of_runs,
     click,
     downloaded,
     epoch,
@@ -29,6 +30,7 @@ from tests.browser.driving import (
     place_in,
     player,
     press,
+    set_option,
     settle,
 )
 from tests.conftest import graded_table
@@ -39,8 +41,8 @@ LINE = "run=demo/spiral/hard-linear-seed0"
 def test_every_export_shows_the_scene(page, app, tmp_path):
     page.goto(f"{app}/?{LINE}#epoch=11")
     press(page, "UMAP")
-    page.get_by_label("Colour").select_option("error")
-    page.get_by_label("Split").select_option("test")
+    page.get_by_label("Colour", exact=True).select_option("error")
+    set_option(page, "Split", "test")
     settle(page)
     lasso(page, 0, right=0.5)
     expect(page.get_by_test_id("cpl-selected")).not_to_have_text("0 selected")
@@ -65,7 +67,7 @@ def test_every_export_shows_the_scene(page, app, tmp_path):
     page.goto((tmp_path / "scene.html").as_uri())
     expect(page.get_by_test_id("cpl-selected")).to_have_text(selected)
     expect(panels(page)).to_contain_text("trustworthiness")
-    assert (epoch(page), page.get_by_label("Colour").input_value()) == (11, "error")
+    assert (epoch(page), page.get_by_label("Colour", exact=True).input_value()) == (11, "error")
 
 
 def test_back_brings_the_old_runs_with_their_own_state(page, app):
@@ -76,7 +78,7 @@ def test_back_brings_the_old_runs_with_their_own_state(page, app):
     lasso(page, 1, right=0.5)
     page.wait_for_url(lambda url: "lasso=" in url)
     before, selected = page.url, page.get_by_test_id("cpl-selected").inner_text()
-    choose(page, "Folder of runs", "Demo: photos")
+    choose_folder_of_runs(page, "Demo: photos")
     expect(player(page)).to_contain_text("photos")
     page.keyboard.press("Home")
     page.keyboard.press("ArrowRight")
@@ -93,7 +95,7 @@ def test_back_brings_the_old_runs_with_their_own_state(page, app):
 
 def test_after_a_link_to_a_missing_run_the_demo_can_be_chosen(page, app):
     page.goto(f"{app}/?run=runs/gone")
-    choose(page, "Folder of runs", "Demo: spiral")
+    choose_folder_of_runs(page, "Demo: spiral")
     expect(panels(page)).to_have_count(5)
 
 
@@ -147,7 +149,7 @@ def test_the_selection_follows_the_filters_and_each_seeds_split_as_in_python(pag
     expect_state(page, zoom="[^&]+")
     page.mouse.dblclick(*place_in(page, 0, 0.03, 0.03))
     page.get_by_label("Split").focus()
-    page.get_by_label("Split").select_option("test")
+    set_option(page, "Split", "test")
     page.keyboard.press("ArrowLeft")
     page.get_by_label("Show 3").click()
     page.keyboard.press("ArrowLeft")
@@ -173,9 +175,8 @@ def test_the_keys_reach_the_player_and_the_export_around_an_open_menu(page, app)
     page.get_by_role("button", name="Export").focus()
     page.keyboard.press("End")
     expect_state(page, epoch=60)
-    deadline = time.monotonic() + 30
-    while set(pd.read_csv(downloaded(page, "Download"))["epoch"]) != {60}:
-        assert time.monotonic() < deadline
+    at_rest(page)
+    assert set(pd.read_csv(downloaded(page, "Download"))["epoch"]) == {60}
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name="Download", exact=True)).to_be_hidden()
     page.keyboard.press("Space")
@@ -187,7 +188,7 @@ def test_the_keys_reach_the_player_and_the_export_around_an_open_menu(page, app)
 def test_other_data_starts_without_the_zoom_and_the_filters_of_the_last(page, app):
     page.goto(f'{app}/?{LINE}#epoch=11&hidden=[2]&zoom={{"hard-linear.0":[3,0,0]}}')
     expect_state(page, hidden="%5B2%5D")
-    choose(page, "Folder of runs", "Demo: photos")
+    choose_folder_of_runs(page, "Demo: photos")
     expect(player(page)).to_contain_text("photos")
     expect(player(page)).to_have_attribute("data-state", "epoch=11")
 

@@ -1,0 +1,145 @@
+"""Results, Trust and Predict answer for the choices on screen, and for no others."""
+
+import re
+import shutil
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from cpl_core import train
+from cpl_core.analysis.calibration import errors_after_handing_over
+from cpl_core.runs.calibration import require_calibration
+from tests.browser.driving import at_rest, choose, click, downloaded, fill, list_box, upload, visit
+from tests.conftest import graded_table
+from tests.test_verdicts import CONTROL, LINE, WOBBLE, store_runs
+
+BRIEF = {"epochs": 4, "snapshots": 2, "umap": False}
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    graded_table(600).to_csv(file := tmp_path_factory.mktemp("data") / "cups.csv", index=False)
+    return file
+
+
+@pytest.fixture(scope="module")
+def seeds(runs, data):
+    return train(data, runs / "seeds", methods=["sord"], seeds=[0, 1], **BRIEF)
+
+
+def headings(page):
+    return expect(page.locator("[data-testid=stDataFrame] [role=columnheader]"))
+
+
+def test_results_open_on_a_real_comparison_and_one_seed_gets_no_verdict(page, app):
+    page.goto(f"{app}/results")
+    expect(page.locator(".st-key-verdict")).to_contain_text("On winequality-red")
+    choose(page, "Folder", "Demo: spiral")
+    expect(page.get_by_text("A verdict needs at least two seeds")).to_be_visible()
+    at_rest(page)
+    headings(page).to_contain_text(["Method", "MAE"])
+    for absent in ("Verdict", "RPS"):
+        headings(page).not_to_contain_text([absent])
+    expect(page.locator(".st-key-verdict")).to_have_count(0)
+
+
+def test_blue_is_better_in_every_chart_and_the_maps_headings_are_whole(page, app, runs):
+    page.goto(f"{app}/results?folder=measured/map")
+    expect(page.locator(".heatmaplayer .hm")).to_have_count(2)
+    chart = page.locator(".js-plotly-plot").first
+    red, _, blue = bytes.fromhex(chart.evaluate("chart => chart.data[0].colorscale.at(-1)[1]")[1:])
+    assert blue > red
+    room, texts = (
+        chart.bounding_box(),
+        [text.bounding_box() for text in chart.locator(".xtick text").all()],
+    )
+    assert all(box["y"] + box["height"] <= room["y"] + room["height"] for box in texts)
+    assert all(one["x"] + one["width"] <= other["x"] for one, other in pairwise(texts))
+    store_runs(runs / "gain", CONTROL, [0.5] * 5)
+    store_runs(runs / "gain", LINE, 0.3 + WOBBLE)
+    page.goto(f"{app}/results?folder=runs/gain")
+    expect(page.locator(".scatterlayer .point").first).to_be_attached()
+    traces = page.locator(".js-plotly-plot").first.evaluate(
+        "chart => chart._fullData.map(one => [one.marker?.color, [...one.x]])"
+    )
+    assert max(dict(traces)["#0a84c8"]) < 0
+
+
+def test_a_control_stays_with_its_folder(page, app, runs):
+    store_runs(runs / "without", LINE, 0.7 + WOBBLE)
+    store_runs(runs / "without", "sord", 0.6 - WOBBLE)
+    for method in (CONTROL, LINE, "sord"):
+        store_runs(runs / "with", method, 0.5 + WOBBLE)
+    page.goto(f"{app}/results?folder=runs/without")
+    expect(list_box(page, "Control")).to_have_value("Hard-Linear")
+    choose(page, "Compare on", "Accuracy %")
+    choose(page, "Folder", "with")
+    expect(list_box(page, "Control")).to_have_value("UPL, Euclidean")
+    expect(list_box(page, "Compare on")).to_have_value("Accuracy %")
+
+
+def test_trust_says_how_many_to_hand_over_and_keeps_its_coverage(page, app, seeds):
+    shares = np.arange(60) / 100
+    errors = np.mean(
+        [
+            errors_after_handing_over(own.test, own.sharpness, shares)
+            for own in map(require_calibration, seeds)
+        ],
+        axis=0,
+    )
+    wanted = round(errors[30] + 0.001, 3)
+    page.goto(f"{app}/results?folder=runs/seeds")
+    fill(page, "The MAE that you can accept", str(wanted))
+    answer = expect(page.get_by_text(f"Hand over {shares[errors <= wanted][0]:.0%}. The MAE of the other"))
+    answer.to_be_visible()
+    last = page.locator(".js-plotly-plot").last.evaluate("chart => chart._fullData[0].x.at(-1)")
+    assert (1 - last) * len(require_calibration(seeds[0]).test) > 29.9
+    page.get_by_text("Before → after calibration").scroll_into_view_if_needed()
+    headings(page).to_contain_text(["Calibrated on, each run", "Covered, all 2 test sets"])
+    fill(page, "Coverage %", "99")
+    refusal = expect(page.get_by_text(re.compile(r"A coverage of 99% .* at most 98\.\d%")))
+    refusal.to_be_visible()
+    page.reload()
+    refusal.to_be_visible()
+    answer.to_be_visible()
+
+
+def test_ranges_follow_their_coverage_through_a_reload(page, app, data, seeds):
+    def width():
+        table = pd.read_csv(downloaded(page, "Download all predictions"))
+        return (table["high"] - table["low"]).mean()
+
+    page.goto(f"{app}/predict?run=runs/seeds/sord-seed0")
+    upload(page, data)
+    fill(page, "Coverage %", "80")
+    page.wait_for_url(re.compile("coverage=80"))
+    click(page, "Predict")
+    expect(page.get_by_text("80% range")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("80% range")).to_be_visible()
+    expect(page.get_by_label("Coverage %", exact=True)).to_have_value("80")
+    narrow = width()
+    fill(page, "Coverage %", "98")
+    expect(page.get_by_text("98% range")).to_be_visible()
+    assert width() > narrow
+
+
+def test_no_other_run_answers_for_one_that_is_gone_or_diverged(page, app, runs, data, seeds):
+    train(data, runs / "blast", methods=["regression"], optimizer="sgd", lr=1e6, **BRIEF)
+    page.goto(f"{app}/predict?run=runs/blast/regression-seed0")
+    expect(page.get_by_role("alert")).to_contain_text(
+        "'runs/blast/regression-seed0' cannot predict, since it is diverged"
+    )
+    shutil.copytree(seeds[0].path, runs / "newest" / "copy", copy_function=shutil.copy)
+    page.goto(f"{app}/predict")
+    upload(page, data)
+    click(page, "Predict")
+    expect(page.get_by_text("90% range")).to_be_visible()
+    shutil.rmtree(runs / "newest")
+    visit(page, "Playground")
+    visit(page, "Predict")
+    expect(page.get_by_role("alert")).to_contain_text("The run 'runs/newest/copy' is not here")
+    expect(page.get_by_role("button", name="Predict")).to_be_hidden()

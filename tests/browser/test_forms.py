@@ -1,0 +1,128 @@
+"""The Train page's form and jobs keep what was chosen, for what it was chosen, and nothing else."""
+
+import re
+import shutil
+
+from playwright.sync_api import expect
+
+from cpl_core import DataSpec, Settings, train
+from cpl_core.jobs.queue import Job, JobState, Queue
+from cpl_core.settings import TrainingRequest
+from tests.browser.driving import at_rest, click, fill, list_box, panels, tick_row, upload, visit
+from tests.conftest import graded_table, save_images
+from tests.processes import wait_until
+
+BRIEF = {"epochs": 2, "snapshots": 2, "umap": False}
+
+
+def command(page):
+    return expect(page.locator("code", has_text=re.compile("cpl (train|compare)")))
+
+
+def delete_first_run(page):
+    click(page, "Your runs", "radio")
+    tick_row(page, 0)
+    expect(page.get_by_text("Ticked: ")).to_be_visible()
+    click(page, "Delete")
+    click(page, "Delete for good")
+    expect(page.get_by_text("cannot be undone")).to_be_hidden()
+
+
+def test_a_form_survives_and_a_test_file_stays_with_its_data_and_out_of_a_comparison(page, app, table):
+    for seed, name in enumerate(("apart.csv", "data.csv"), start=1):
+        graded_table(seed=seed).to_csv(table.with_name(name), index=False)
+    page.goto(f"{app}/train")
+    upload(page, table)
+    page.get_by_text("More about the columns").click()
+    expect(page.get_by_text("It becomes the test set")).to_be_visible()
+    upload(page, table.with_name("apart.csv"), field=1)
+    fill(page, "Epochs", "7")
+    whole = re.compile("graded.csv.*--test .*apart.csv.*--epochs 7")
+    command(page).to_contain_text(whole)
+    for come_back in (page.go_back, lambda: visit(page, "Train")):
+        visit(page, "Playground")
+        come_back()
+        command(page).to_contain_text(whole)
+    page.reload()
+    expect(page.get_by_text("Using apart.csv")).to_be_visible()
+    expect(page.get_by_label("Epochs", exact=True)).to_have_value("7")
+
+    click(page, "Get a verdict", "radio")
+    expect(page.get_by_text("it takes no test file")).to_be_visible()
+    at_rest(page)
+    command(page).to_have_text(re.compile(r"^cpl compare (?!.*--(test|epochs))"))
+    click(page, "Watch a few runs", "radio")
+    expect(page.get_by_text("Using apart.csv")).to_be_visible()
+
+    upload(page, table.with_name("data.csv"))
+    command(page).to_have_text(re.compile(r"data.csv(?!.*--test).*--epochs 7"))
+    expect(page.get_by_label("Folder for the results")).to_have_value("data")
+    click(page, "Clear the form")
+    expect(page.get_by_text("First choose the data")).to_be_visible()
+    at_rest(page)
+    expect(page.get_by_label("Epochs", exact=True)).to_have_value("")
+
+
+def test_a_second_folder_replaces_the_first_and_its_readme_is_not_its_grades(page, app, tmp_path):
+    page.goto(f"{app}/train")
+    page.get_by_text("Upload a folder").click()
+    expect(page.get_by_text("A folder with one sub-folder")).to_be_visible()
+    upload(page, save_images(tmp_path / "leaves", count=4))
+    expect(page.get_by_test_id("stImageCaption")).to_have_text(["1", "2", "10"])
+    (save_images(tmp_path / "stems", ("3", "4"), count=4) / "README.txt").write_text("Stems, by age\n3, 4\n")
+    upload(page, tmp_path / "stems")
+    expect(page.get_by_text("8 samples in 2 classes")).to_be_visible()
+    expect(list_box(page, "The grades are in")).to_have_value("the names of the sub-folders or files")
+
+
+def test_an_error_names_its_field_and_deleting_its_runs_spares_the_forms_upload(page, app, runs, table):
+    page.goto(f"{app}/train")
+    upload(page, table)
+    uploaded = next(runs.glob(".uploads/*/graded.csv"))
+    train(uploaded, runs / "taken", methods=["upl-euclidean"], **BRIEF)
+    fill(page, "Folder for the results", "taken")
+    at_rest(page)
+    click(page, "Start training")
+    expect(page.get_by_role("alert")).to_contain_text("Choose another “Folder for the results”")
+    expect(page.get_by_role("alert")).not_to_contain_text("--")
+    page.reload()
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()
+    delete_first_run(page)
+    click(page, "New", "radio")
+    expect(page.get_by_text("160 samples in 4 classes")).to_be_visible()
+    assert uploaded.exists() and not (runs / "taken" / "upl-euclidean-seed0").exists()
+
+
+def test_a_deleted_run_stays_deleted_on_resume_and_comes_back_unticked(page, app, runs, table):
+    for folder in runs.glob("[!.]*"):
+        shutil.rmtree(folder)
+    (deleted, _) = train(table, runs / "cut", methods=["upl-euclidean", "sord"], **BRIEF)
+    methods, settings = ("upl-euclidean", "sord", "coral"), Settings(epochs=2, snapshots=2)
+    request = TrainingRequest(
+        data=DataSpec(source=str(table)),
+        out=str(runs / "cut"),
+        methods=methods,
+        settings=settings,
+        umap=False,
+    )
+    Job(
+        runs / ".jobs" / "train" / str(10**18), JobState(request=request, status="cancelled", began=True)
+    ).save()
+    page.goto(f"{app}/train")
+    delete_first_run(page)
+    page.goto(f"{app}/train?section=jobs&job={10**18}")
+    click(page, "Resume")
+    wait_until(lambda: Queue(runs, "train").jobs()[-1].status == "done")
+    expect(page.get_by_text("You deleted upl-euclidean-seed0")).to_be_visible()
+    expect(panels(page)).to_have_count(2)
+    assert not deleted.path.exists()
+
+    click(page, "Open in Explore", "link")
+    expect(page.get_by_role("button", name="Export")).to_be_visible()
+    page.go_back()
+    expect(list_box(page, "Job")).to_have_value(re.compile("^cut"))
+
+    train(table, runs / "cut", methods=["upl-euclidean"], **BRIEF)
+    click(page, "Your runs", "radio")
+    expect(page.locator("tbody [role=row]")).to_have_count(3)
+    expect(page.get_by_role("button", name="Delete", exact=True)).to_be_disabled()
