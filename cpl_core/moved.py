@@ -100,7 +100,7 @@ MOVED: dict[str, list[str]] = {
     "training.onnx_export": ["grading.onnx_export"],
     "training.plans": ["training.fit"],
     "training.plugins": ["grading.plugins"],
-    "training.prediction": ["grading.prediction"],
+    "training.prediction": ["grading.prediction", "grading.loading"],
     "training.runner": ["training.runner"],
     "training.stack.networks": ["training.stack.networks"],
     "training.stack.step": ["training.stack.optimizer"],

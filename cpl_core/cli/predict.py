@@ -56,14 +56,15 @@ def predict(
     require_new_csv(output, data)
     trained, ranged = open_run(run), range_options(coverage, by_grade, allow_empty)
     from cpl_core.grading.prediction import apply_run
-    from cpl_core.training.devices import device_notes
 
     with progress_bars() as watcher:
-        for note in device_notes(device):
-            watcher.note(note)
         predictions = apply_run(
             trained, data_spec(data, options), device, watcher, plugin or (), ranged, familiarity
         )
+        from cpl_core.training.devices import device_notes
+
+        for note in device_notes(device):
+            watcher.note(note)
     write_csv(output, table := predictions.table(familiarity))
     if measures := predictions.measures():
         print_table(f"Measured on the {measures['graded']:,} graded samples", measures_table(measures))

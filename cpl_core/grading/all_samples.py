@@ -31,7 +31,7 @@ def graded_samples(
     if len((tracked := run.tracked).rows) == sum(run.info.samples.values()):
         best = run.arrays(run.progress.best, ("p", "predicted"))
         return tracked.texts.ids, tracked.parts, Graded(best["p"], best["predicted"], tracked.labels)
-    from cpl_core.grading.prediction import model_outputs
+    from cpl_core.grading.loading import model_outputs
 
     plan = plan_again(run, data, plugins, work)
     outputs = model_outputs(run, plan.dataset.samples.all_inputs, "auto", watcher, plugins, as_trained=True)

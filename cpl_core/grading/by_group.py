@@ -36,7 +36,7 @@ def _cells_and_errors(
         predicted = run.arrays(run.progress.best or 0, ["predicted"])["predicted"].astype(int)
         return _column(stored, name, run)[inside], np.abs(predicted - tracked.labels)[inside]
     from cpl_core.grading.all_samples import plan_again
-    from cpl_core.grading.prediction import model_outputs
+    from cpl_core.grading.loading import model_outputs
 
     plan = plan_again(run, data, plugins, "Grouping every sample")
     samples, rows = plan.dataset.samples, np.flatnonzero(plan.parts == PARTS.index(part))

@@ -13,8 +13,8 @@ from cpl_core.analysis.calibration import kept_rows
 from cpl_core.data.splits import VAL
 from cpl_core.errors import UserError
 from cpl_core.grading.all_samples import plan_again
+from cpl_core.grading.loading import load_model
 from cpl_core.grading.plugins import Plugins
-from cpl_core.grading.prediction import load_model
 from cpl_core.limits import MAX_SHUFFLED_COLUMNS
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes

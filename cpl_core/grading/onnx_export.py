@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from cpl_core.errors import UserError, first_line
+from cpl_core.grading.loading import load_grading
 from cpl_core.grading.plugins import Plugins, settings_of
-from cpl_core.grading.prediction import load_grading, require_model
+from cpl_core.grading.prediction import require_model
 from cpl_core.runs.calibration import read_calibration
 from cpl_core.runs.files import replacing
 from cpl_core.runs.reader import Run, open_run

@@ -1,15 +1,13 @@
 """A trained run applied to new rows or images."""
 
-import copy
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file
+import pyarrow
 
 from cpl_core.analysis.calibration import sharpened
 from cpl_core.analysis.metrics import score
@@ -18,28 +16,23 @@ from cpl_core.analysis.snapshots import Outputs
 from cpl_core.analysis.trust import coverage_text, range_warnings
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.classes import known_classes
-from cpl_core.data.dataset import Inputs, Samples
+from cpl_core.data.dataset import Samples
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.errors import UserError, counted, listed
-from cpl_core.grading.plugins import Plugins, method_of, settings_of
-from cpl_core.grading.voting import Vote
+from cpl_core.grading.plugins import Plugins
 from cpl_core.keywords import ReadingKeywords
-from cpl_core.runs import schema
 from cpl_core.runs.calibration import Calibration, Graded, require_calibration
-from cpl_core.runs.reader import Run, open_run, read_arrays, reading
-from cpl_core.runs.schema import Member
+from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
-from cpl_core.training.devices import choose_device, exact_float32, isolated
-from cpl_core.training.familiar import Familiar, Marks
-from cpl_core.training.inputs import make_feed
-from cpl_core.training.inputs.feeds import Feed
-from cpl_core.training.model import Grading, Model
 from cpl_core.watching import SILENT, WARNING, Watcher
 
-# Of more samples only the grades are kept, since their features would take most of the memory.
+if TYPE_CHECKING:
+    from cpl_core.training.familiar import Familiar, Marks
+
+# Of more samples only the grades are kept, since their features and cells would take most of the memory.
 _MOST_FEATURES = 50_000
 
 
@@ -52,7 +45,7 @@ class Predictions:
     labels: np.ndarray | None = None
     calibration: Calibration | None = None
     ranges: Ranges | None = None
-    marks: Marks | None = None
+    marks: "Marks | None" = None
 
     def graded(self) -> Graded:
         """The samples whose grade is one of the run's classes."""
@@ -96,11 +89,9 @@ def apply_run(
     watcher: Watcher = SILENT,
     plugins: Plugins = (),
     ranged: RangeOptions | None = None,
-    familiarity: bool | Familiar = False,
+    familiarity: "bool | Familiar" = False,
 ) -> Predictions:
     """With the weights of the run's best epoch. With `familiarity`, a run that lacks its summary gets it first."""
-    from cpl_core.grading.familiarity import familiar_of, stored_familiar, unfamiliar_note
-
     require_model(run)
     calibration = require_calibration(run) if ranged else None
     ranges = fit_ranges(calibration.fitted, ranged) if calibration and ranged else None
@@ -108,13 +99,20 @@ def apply_run(
     labels = _true_classes(samples, run)
     for note in samples.notes:
         watcher.note(note)
-    feed, rows = _feed(run, samples.all_inputs, device, watcher, plugins), np.arange(len(samples.ids))
+    if samples.cells is not None and len(samples.cells) > _MOST_FEATURES:
+        samples.cells = samples.cells.iloc[np.arange(_MOST_FEATURES)]
+        pyarrow.default_memory_pool().release_unused()
+    # Only now, so that PyTorch's half gigabyte is not added to a large file's text.
+    from cpl_core.grading.familiarity import familiar_of, stored_familiar, unfamiliar_note
+    from cpl_core.grading.loading import feed_for, outputs_of
+
+    feed, rows = feed_for(run, samples.all_inputs, device, watcher, plugins), np.arange(len(samples.ids))
     familiar = (
         familiar_of(run, None, plugins, watcher)
         if familiarity is True
         else familiarity or stored_familiar(run)
     )
-    outputs = _outputs(run, feed, rows, watcher, plugins, with_features=rows < _MOST_FEATURES)
+    outputs = outputs_of(run, feed, rows, watcher, plugins, with_features=rows < _MOST_FEATURES)
     marks = familiar.mark(samples, run.info.codes, feed) if familiar else None
     if marks and marks.unfamiliar.any():
         watcher.note(unfamiliar_note(marks, samples.ids))
@@ -152,83 +150,6 @@ def trained_spec(run: Run) -> DataSpec:
     """How the run's data was read, with paths that hold from any folder."""
     spec = DataSpec.model_validate(run.info.data.spec)
     return spec.placed_in(Path(run.info.data.base or "."), spec.source in BUILTIN)
-
-
-def _member(run: Run, member: Member) -> Run:
-    """One network of a vote, as if it were a run of its own."""
-    alone = copy.copy(run)
-    alone.info = run.info.model_copy(update=dict(member) | {"vote": None})
-    return alone
-
-
-def _loaded(
-    run: Run, feed: Feed, weights: dict[str, np.ndarray], plugins: Plugins, watcher: Watcher
-) -> Model:
-    method, settings = method_of(run, plugins, watcher), settings_of(run, plugins, watcher)
-    model = Model(
-        method, len(run.info.classes), run.info.samples["train"], settings, feed, fetch_weights=False
-    )
-    try:
-        model.load_weights(weights)
-    except RuntimeError as error:
-        raise UserError(
-            f"The weights of {run.path} do not fit this code. Use the version that trained it. {error}"
-        ) from error
-    return model.eval()
-
-
-def load_model(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher = SILENT) -> Model:
-    """With the weights of the run's best epoch."""
-    return _loaded(run, feed, read_arrays(run.path / schema.WEIGHTS), plugins, watcher)
-
-
-def load_grading(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher = SILENT) -> Grading:
-    """That, or the vote that a comparison kept."""
-    if not run.info.vote:
-        return load_model(run, feed, plugins, watcher)
-
-    def load_network(member: Member, own: Feed, weights: dict[str, np.ndarray]) -> Model:
-        return _loaded(_member(run, member), own, weights, plugins, watcher)
-
-    with reading(file := run.path / schema.WEIGHTS, "delete its folder and run the same cpl compare again"):
-        weights = load_file(file)
-    return Vote.load(run.info, feed, weights, load_network)
-
-
-def _feed(run: Run, inputs: Inputs, device: str, watcher: Watcher, plugins: Plugins) -> Feed:
-    # What is lacking is named before the inputs are prepared, which can take long.
-    networks = [_member(run, member) for member in run.info.vote.networks] if run.info.vote else [run]
-    for network in networks:
-        method_of(network, plugins), settings_of(network, plugins)
-    return make_feed(inputs, run.info, choose_device(device), watcher)
-
-
-def _outputs(
-    run: Run,
-    feed: Feed,
-    rows: np.ndarray,
-    watcher: Watcher,
-    plugins: Plugins,
-    as_trained: bool = False,
-    with_features: np.ndarray | None = None,
-) -> Outputs:
-    feed.takes_half &= as_trained
-    with isolated(feed.device, feed.is_heavy), nullcontext() if as_trained else exact_float32():
-        return load_grading(run, feed, plugins, watcher).outputs(feed, rows, with_features)
-
-
-def model_outputs(
-    run: Run,
-    inputs: Inputs,
-    device: str,
-    watcher: Watcher,
-    plugins: Plugins = (),
-    as_trained: bool = False,
-    rows: np.ndarray | None = None,
-) -> Outputs:
-    """In float32, so that every device answers alike; or `as_trained`, which repeats the run's own figures."""
-    feed = _feed(run, inputs, device, watcher, plugins)
-    return _outputs(run, feed, np.arange(len(inputs)) if rows is None else rows, watcher, plugins, as_trained)
 
 
 def _true_classes(samples: Samples, run: Run) -> np.ndarray | None:

@@ -18,8 +18,9 @@ from cpl_core.exports.explanations import Explained
 from cpl_core.grading.all_samples import plan_again
 from cpl_core.grading.explaining import columns, heat, words
 from cpl_core.grading.explaining.grader import Explainer, Grader
+from cpl_core.grading.loading import load_model
 from cpl_core.grading.plugins import Plugins
-from cpl_core.grading.prediction import load_model, new_samples_for, new_spec, require_model
+from cpl_core.grading.prediction import new_samples_for, new_spec, require_model
 from cpl_core.keywords import ReadingKeywords
 from cpl_core.runs import schema
 from cpl_core.runs.explanations import Explanation, add_explanations, explanation_files, read_explanations

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from cpl_core.data.dataset import Inputs
+from cpl_core.grading.loading import load_grading
 from cpl_core.grading.plugins import Plugins, settings_of
-from cpl_core.grading.prediction import load_grading, require_model
+from cpl_core.grading.prediction import require_model
 from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.reader import Run
 from cpl_core.training.devices import choose_device, exact_float32

@@ -8,7 +8,7 @@ import numpy as np
 from cpl_core.exports.explanations import Explained
 from cpl_core.exports.page import html_bytes
 from cpl_core.grading.explaining.command import Explaining
-from cpl_core.grading.prediction import model_outputs
+from cpl_core.grading.loading import model_outputs
 from cpl_core.runs.previews import describe_samples
 from cpl_core.viewer.new_samples import MAX_NEW_SAMPLES, view_with_new_samples
 from cpl_core.viewer.views import run_view
