@@ -22,7 +22,7 @@ def test_frozen_text_trains_is_cached_and_predicts_in_any_form(encoder, tmp_path
     words += ["--text-column", "Review", "--backbone", own, "--epochs", 40, "--snapshots", 2, "--lr", 0.01]
     notes = cpl(*words, "--out", tmp_path).err
     assert (
-        "have no 'review': row 3" in notes and "'shop' is left out" in notes and "limit of 16 tokens" in notes
+        "have no 'review': row 3" in notes and "leaves out 'shop'" in notes and "limit of 16 tokens" in notes
     )
     run = open_run(tmp_path / "hard-linear-seed0")
     assert run.progress.measures["test"]["accuracy"] > 0.85

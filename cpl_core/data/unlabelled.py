@@ -188,7 +188,9 @@ def _read_new_table(
     samples.cells, samples.beside = (rows, None) if main is None else (None, typed)
     if label:
         grades = cells.table[label].mask(is_marked(cells.table[label], no_grade))
-        samples.grades = _read_grades(cells.of(cells.table.assign(**{label: grades})), label, classes, table)
+        # The other columns are needed only as evidence for a decimal mark.
+        graded = cells.table[[label]] if cells.holds_numbers(label) else cells.table
+        samples.grades = _read_grades(cells.of(graded.assign(**{label: grades})), label, classes, table)
     return samples
 
 

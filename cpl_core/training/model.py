@@ -35,13 +35,20 @@ class Grading(nn.Module):
             self.eval()
         precision = half_precision(feed.device, feed.takes_half)
         kept = np.ones(len(rows), bool) if with_features is None else with_features
-        blocks, start = [], 0
+        whole, filled, start = list[np.ndarray](), [0, 0, 0], 0
         for inputs in feed.in_order(rows):
-            p, predicted, features = self.grade(inputs, precision)
-            wanted = kept[start : start + len(p)]
-            blocks.append((p.cpu().numpy(), predicted.cpu().numpy(), features.cpu().numpy()[wanted]))
+            p, predicted, features = (own.cpu().numpy() for own in self.grade(inputs, precision))
+            block = (p, predicted, features[kept[start : start + len(p)]])
+            # Made once. A small array kept from each batch would pin that batch's memory in the heap.
+            whole = whole or [
+                np.empty((count, *array.shape[1:]), array.dtype)
+                for count, array in zip((len(rows), len(rows), kept.sum()), block, strict=True)
+            ]
+            for place, array in enumerate(block):
+                whole[place][filled[place] : filled[place] + len(array)] = array
+                filled[place] += len(array)
             start += len(p)
-        return Outputs(*(np.concatenate(arrays) for arrays in zip(*blocks, strict=True)))
+        return Outputs(*whole)
 
 
 class Model(Grading):

@@ -23,6 +23,7 @@ _THIN_GROUPING = "(\\d)[ '’\u00a0\u202f](\\d{3})"
 _BRACKETED = r"^\([$€£¥]?([\d.,]+)[$€£¥%]?\)$"
 _MINUS_BEHIND = r"^([\d.,]+)-$"
 
+_BLOCK_CELLS = 2**20
 _PLAIN = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
 # A plain number that could also have a point between its thousands.
 _PLAIN_BUT_OPEN = r"-?[1-9][0-9]{0,2}\.[0-9]{3}(?:[eE].*)?"
@@ -65,6 +66,34 @@ def _bare(text: pd.Series, accounting: bool) -> pd.Series:
     return text
 
 
+def _plain_numbers(columns: list[pd.Series]) -> dict[str, tuple[np.ndarray, bool]]:
+    cells = pd.concat(columns, ignore_index=True)
+    is_plain, has_point, is_open, is_empty = (
+        found.to_numpy(bool).reshape(len(columns), -1)
+        for found in (
+            cells.str.fullmatch(_PLAIN),
+            cells.str.contains(".", regex=False),
+            cells.str.fullmatch(_PLAIN_BUT_OPEN),
+            cells.isna(),
+        )
+    )
+    needs_point = (has_point & ~is_open).any(axis=1)
+    is_clear = (
+        (is_plain | is_empty).all(axis=1) & is_plain.any(axis=1) & (needs_point | ~has_point.any(axis=1))
+    )
+    numbers = (
+        cells[is_clear.repeat(is_plain.shape[1])]
+        .astype("double[pyarrow]")
+        .to_numpy(np.float64, na_value=np.nan)
+    )
+    return {
+        str(columns[place].name): (values, bool(needs_point[place]))
+        for place, values in zip(
+            np.flatnonzero(is_clear), numbers.reshape(-1, is_plain.shape[1]), strict=True
+        )
+    }
+
+
 class CellReader:
     """Reads one table's columns. The whole table is evidence for its decimal mark.
 
@@ -95,29 +124,17 @@ class CellReader:
         )
 
     @cached_property
-    def _plain(self) -> dict[str, set[str]]:
-        """The columns of text that hold only numbers as programs write them, each with the mark that it needs.
+    def _plain(self) -> dict[str, tuple[np.ndarray, bool]]:
+        """The columns of text that hold only numbers as programs write them: their values, and whether a point tells.
 
-        They are found in one pass, since a dozen for each column are slow on thousands.
+        Many are read in one pass, since a dozen for each column are slow on thousands.
         """
-        names = [name for name, kind in self.table.dtypes.items() if kind == "str"]
-        if not names or self.decimal == ",":
+        columns = [column for _, column in self.table.items() if column.dtype == "str"]
+        if self.decimal == "," or self.table.empty:
             return {}
-        cells = pd.concat([self.table[name] for name in names], ignore_index=True)
-        is_plain, has_point, is_open, is_empty = (
-            found.to_numpy(bool).reshape(len(names), -1)
-            for found in (
-                cells.str.fullmatch(_PLAIN),
-                cells.str.contains(".", regex=False),
-                cells.str.fullmatch(_PLAIN_BUT_OPEN),
-                cells.isna(),
-            )
-        )
-        needs_point = (has_point & ~is_open).any(axis=1)
-        is_clear = (
-            (is_plain | is_empty).all(axis=1) & is_plain.any(axis=1) & (needs_point | ~has_point.any(axis=1))
-        )
-        return {names[place]: {"."} if needs_point[place] else set() for place in np.flatnonzero(is_clear)}
+        size = max(1, _BLOCK_CELLS // len(self.table))
+        blocks = (_plain_numbers(columns[start : start + size]) for start in range(0, len(columns), size))
+        return {name: found for block in blocks for name, found in block.items()}
 
     def holds_numbers(self, name: str) -> bool:
         """Whether the file stores them as such, or writes them plainly."""
@@ -140,7 +157,7 @@ class CellReader:
     def _marks_in(self, name: str) -> set[str]:
         """The decimal marks without which some cell of this column is no number."""
         if self.holds_numbers(name):
-            return self._plain.get(name, set())
+            return {"."} if name in self._plain and self._plain[name][1] else set()
         _, fits = self._fit(name)
         return {mark for mark, other in (".,", ",.") if (fits[mark] & ~fits[other]).any()}
 
@@ -191,10 +208,17 @@ class CellReader:
 
     def numbers(self, name: str, usual_mark: str | None = None) -> pd.Series:
         """Floats, with NaN for missing cells. Any other cell is an error. `usual_mark` holds where no cell tells."""
+        values = self._plain[name][0] if name in self._plain else self._written_numbers(name, usual_mark)
+        if (too_large := np.abs(values) > np.finfo(np.float32).max).any():
+            raise UserError(
+                f"Column {name!r} is infinite or too large in row {self.table.index[too_large.argmax()]}. Correct "
+                "or empty that cell."
+            )
+        return pd.Series(values, self.table.index, copy=name not in self._plain)
+
+    def _written_numbers(self, name: str, usual_mark: str | None) -> np.ndarray:
         column, shares = self.table[name], None
-        if name in self._plain:
-            column = column.astype("double[pyarrow]")
-        elif not pd.api.types.is_numeric_dtype(column):
+        if not pd.api.types.is_numeric_dtype(column):
             mark = self._mark_for(name, usual_mark)
             text, fits = self._fit(name)
             if not fits[mark].all():
@@ -209,14 +233,7 @@ class CellReader:
             text = text.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
             column = text.astype("double[pyarrow]").reindex(column.index)
         values = column.to_numpy(np.float64, na_value=np.nan)
-        if shares is not None:
-            values = np.where(shares, values / (100 / self.percent), values)
-        if (too_large := np.abs(values) > np.finfo(np.float32).max).any():
-            raise UserError(
-                f"Column {name!r} is infinite or too large in row {column.index[too_large.argmax()]}. Correct "
-                "or empty that cell."
-            )
-        return pd.Series(values, column.index)
+        return values if shares is None else np.where(shares, values / (100 / self.percent), values)
 
     def words(self, name: str) -> pd.Series:
         """Text in the user's own letter case, with NaN for missing cells."""

@@ -188,19 +188,15 @@ def _names_images(column: pd.Series) -> bool:
 
 
 def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
-    # As one column, which is far quicker where there are thousands.
-    cells, rows = (
-        _trimmed(
-            pd.concat([pd.Series(dtype="str"), *(column for _, column in grid.items())], ignore_index=True)
-        ),
-        len(grid),
-    )
-    columns = {
-        name: cells.array[place * rows : (place + 1) * rows] for place, name in enumerate(grid.columns)
-    }
-    grid = pd.DataFrame(columns, grid.index, copy=False)[
-        cells.notna().to_numpy().reshape(-1, max(1, rows)).any(axis=0)[:rows]
-    ]
+    if grid.shape[1] > len(grid):
+        # As one block, since pandas takes its time over each of thousands of columns.
+        cells = _trimmed(pd.Series(grid.to_numpy(object).ravel())).to_numpy(object).reshape(grid.shape)
+        grid = pd.DataFrame(cells, grid.index, grid.columns, object)
+    else:
+        for name in grid:
+            grid[name] = _trimmed(grid[name])
+    if (is_empty := grid.isna().all(axis=1)).any():
+        grid = grid[~is_empty]
     if grid.empty:
         raise UserError("The table is empty. Check that it is the right file.")
     # No header is a file's name, so such a list needs no option.
@@ -208,7 +204,7 @@ def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
     table.found = len(grid) - table.has_header
     table.cells = under_header(
         grid, header if table.has_header else False, table.notes, bool(table.separator)
-    )
+    ).astype("str")
 
 
 def _take_columns(table: Table, stored: pd.DataFrame, rows: pd.Index | None = None) -> None:

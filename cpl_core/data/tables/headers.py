@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 
 from cpl_core.data.ledger import without_rows
@@ -86,13 +87,17 @@ def under_header(
 
 def _first_full_row(grid: pd.DataFrame, titles_only: bool) -> int:
     """The first that is about as full as the data."""
-    head = {number: _cells(row) for number, row in grid.head(HEAD_ROWS).iterrows()}
-    filled = {number: sum(map(bool, row)) for number, row in head.items()}
+    filled = grid.head(HEAD_ROWS).notna().sum(axis=1).to_dict()
     usual = Counter(reversed(filled.values())).most_common(1)[0][0]
     # One cell short is a header too: pandas and R leave the index column unnamed. A row of data can lack more.
     enough = min(usual, 2 if titles_only else max(2, usual - 1))
     first, *later = (number for number, count in filled.items() if count >= enough)
-    is_title = later and filled[first] < filled[later[0]] and head[first][0] and _all_words(head[later[0]])
+    is_title = (
+        later
+        and filled[first] < filled[later[0]]
+        and _cells(grid.loc[first])[0]
+        and _all_words(_cells(grid.loc[later[0]]))
+    )
     return later[0] if is_title and not titles_only else first
 
 
@@ -110,7 +115,11 @@ def _looks_like_data(names: list[str], body: pd.DataFrame) -> bool:
         return True
     head = body.head(20 * HEAD_ROWS)
     # Files that were joined repeat their header.
-    head = head[(head.fillna("") != names).any(axis=1)]
+    head = head[
+        (head.to_numpy(object) != np.array(names, object)).any(
+            axis=1, where=head.notna().to_numpy() | (np.array(names) != "")
+        )
+    ]
     for name, (_, column) in zip(names, head.items(), strict=True):
         if not name or name.lower() in MISSING_MARKS or (is_number(name) and _is_numeric(column)):
             continue

@@ -88,7 +88,7 @@ def likely_markers(numbers: pd.Series, is_grade: bool = False) -> dict[float, in
     if len(values) < 3:
         return {}
     coded, suspects = _coded_ends(values, is_grade), {}
-    for places in (coded, [0], [len(values) - 1]):
+    for places in (coded, [0], [len(values) - 1]) if coded or max(counts[0], counts[-1]) > 2 else ():
         rest = np.delete(values, places)
         for place in places if len(rest) > 1 else ():
             distance = max(rest[0] - values[place], values[place] - rest[-1]) / (rest[-1] - rest[0])
@@ -109,7 +109,7 @@ def _coded_ends(values: np.ndarray, is_grade: bool) -> list[int]:
         for place in {*range(len(values))[:4], *range(len(values))[-4:]}
         if _is_code(values[place], is_grade)
     ]
-    while len(rest := np.delete(values, coded)) > 1:
+    while coded and len(rest := np.delete(values, coded)) > 1:
         step = max(1, np.diff(rest).min())
         near = [place for place in coded if rest[0] - step <= values[place] <= rest[-1] + step]
         if not near:

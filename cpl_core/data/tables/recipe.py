@@ -80,4 +80,4 @@ def read_like(
         typed[code.name] = as_known(cells.categories(name), code.categories, own_labels)
         if new := set(typed[code.name].dropna().unique()) - set(code.categories):
             notes.append(f"Training never saw {listed(sorted(new))} in {name!r}. These count as missing.")
-    return pd.DataFrame(typed)
+    return pd.DataFrame(typed, copy=False)

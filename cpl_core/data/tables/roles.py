@@ -254,8 +254,8 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         cells = cells.of(cells.table.loc[inputs.index])
         if names and not has_columns:
             notes.append(
-                f"The text in {listed(texts)} is the only input, so {listed(names)} is left out. "
-                "--with-columns adds that."
+                f"The text in {listed(texts)} is the only input, which leaves out {listed(names)}. "
+                "To use the other columns too, add --with-columns."
             )
     if spec.with_columns and not names:
         raise UserError("The table has no other column for --with-columns to add. Leave that option out.")

@@ -35,8 +35,11 @@ def read_text_grid(raw: bytes, encoding: str | None, usual: str | None = None) -
     rows = _split(head, separator)
     width = max(1, *map(len, rows), 1)
     check_width(width)
+    has_quotes, content = '"' in text, text.encode(errors="surrogatepass")
+    # A large file's copies would fill the memory, and StringIO takes four bytes a letter.
+    del raw, text
     grid = pd.read_csv(
-        io.StringIO(text, newline=None),
+        io.TextIOWrapper(io.BytesIO(content), "utf-8", "surrogatepass"),
         sep=r"\s+" if separator == " " else separator,
         header=None,
         names=range(width),
@@ -46,7 +49,8 @@ def read_text_grid(raw: bytes, encoding: str | None, usual: str | None = None) -
         skipinitialspace=True,
     )
     grid.index += 1
-    if '"' in text:
+    del content
+    if has_quotes:
         _check_quotes(grid, separator)
     _make_room_for_row_names(grid, rows)
     return grid, separator

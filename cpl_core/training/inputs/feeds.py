@@ -42,7 +42,8 @@ class Feed:
         """As large a batch as is quick."""
         # On a CPU, what no longer fits the cache is slower.
         values = 2**24 if self.device.type == "cuda" else 2**21
-        return max(8, values // math.prod(self.sample_shape)) if self.on_images else 2048
+        size = max(8, values // max(1, math.prod(self.sample_shape)))
+        return size if self.on_images else min(2048, size)
 
     def in_order(self, rows: np.ndarray) -> Iterator[Tensor]:
         """Batches for evaluation."""
