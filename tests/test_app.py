@@ -11,6 +11,7 @@ from cpl_core import DataSpec, UserError, train
 from cpl_core.jobs.queue import Job, JobState, PredictionRequest, Queue
 from cpl_core.jobs.worker import work_on
 from cpl_core.locations import APP
+from cpl_core.settings import TrainingRequest
 from parts.labels import with_field_names
 from parts.uploads import store_files
 from tests.test_nothing_lost import FORMAT_1
@@ -136,3 +137,26 @@ def test_a_click_on_new_outlasts_a_refresh_that_carries_the_old_address(runs):
 )
 def test_a_message_names_fields_but_leaves_commands_and_the_users_text(message, shown):
     assert with_field_names(message) == shown
+
+
+def test_an_old_job_does_not_show_what_a_later_one_wrote_into_its_folder(runs):
+    for name, source in ((1, "spiral"), (2, "diamonds")):
+        request = TrainingRequest(data=DataSpec(source=source), out=str(runs / "same"))
+        Job(runs / ".jobs" / "train" / str(name * 10**18), JobState(request=request, status="done")).save()
+    assert (
+        "has since been written by the job of"
+        in opened("train", section="jobs", job=str(10**18)).info[0].value
+    )
+    assert not opened("train", section="jobs", job=str(2 * 10**18)).info
+
+
+def test_two_tabs_never_mix_their_forms(runs):
+    def tab():
+        app = AppTest.from_file(str(APP / "main.py"), default_timeout=60)
+        app.session_state["visitor"] = "a" * 32
+        return app.run().switch_page("views/train.py").run()
+
+    first, second = tab(), tab()
+    second.number_input[0].set_value(7).run()
+    first.number_input[1].set_value(8).run()
+    assert [field.value for field in tab().number_input[:2]] == [None, 8]

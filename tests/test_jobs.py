@@ -64,7 +64,7 @@ def test_a_job_outlives_its_worker_and_can_be_cancelled_and_resumed(table, tmp_p
         wait_until(lambda: state(job).status == "cancelled")
         assert find_runs(tmp_path, check=True)[0][0].status == "interrupted"
         wrong, resumed = queue.submit(request_for(tmp_path / "absent.csv", tmp_path)), queue.resume(job)
-        wait_until(lambda: state(resumed).status == "done")
+        wait_until(lambda: state(resumed).status == "done" and state(wrong).error)
         assert find_runs(tmp_path)[0][0].epochs[-1] == 150 and "no file or folder" in state(wrong).error
     finally:
         stop_workers(tmp_path)

@@ -71,7 +71,7 @@ def _axis(axis: Axis, letters: int, has_grid: bool) -> dict[str, Any]:
         "ticktext": [_plain(text, letters) for text in axis.ticks.values()],
     }
     return (ticks if axis.ticks else {}) | {
-        "title": _plain(axis.title),
+        "title": _plain(axis.title, 42),
         "type": "log" if axis.is_log else "linear",
         "range": axis.ends,
         "hoverformat": ".3~f",

@@ -15,7 +15,7 @@ from cpl_core.analysis.reports import Report, condition_titles
 from cpl_core.analysis.scores import comparison_scores
 from cpl_core.errors import counted
 from cpl_core.limits import MAX_RUNS_IN_SCENE
-from cpl_core.locations import read_only
+from cpl_core.locations import MEASURED, read_only
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.comparison import PLAIN, PREDICTIONS, SCORES, TRIALS, Comparison
 from cpl_core.runs.reader import Run
@@ -87,6 +87,10 @@ def _show_one(
     with mistakes_shown():
         if condition == PLAIN and (best := comparison.best(data)):
             _show_winner(best)
+        elif condition == PLAIN and not comparison.path.is_relative_to(MEASURED):
+            st.caption(
+                "This folder holds no winner to predict with. The same comparison, started again, adds it."
+            )
     show_chart(differences_chart(table.sort_values("difference", kind="stable"), metric))
     with st.container(horizontal=True, vertical_alignment="center"):
         runs = _runs_to_play(comparison.runs(data, condition), table, control)

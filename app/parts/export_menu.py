@@ -67,6 +67,7 @@ def show_export_menu(runs: Sequence[Run], umap: UmapSettings) -> None:
                 placeholder="The one that is shown",
                 select_all=False,
                 width=320,
+                **kept(f"epochs of {[str(run.path) for run in runs]}"),
             )
         if is_figure:
             options["width"] = st.radio(
@@ -89,7 +90,11 @@ def _one_of(runs: Sequence[Run]) -> Run:
     titles = distinct(
         {str(run.path): f"{run.title} {note}".strip() for run, note in zip(runs, notes, strict=True)}
     )
-    return by_path[st.selectbox("Of", list(by_path), format_func=titles.__getitem__, width=320)]
+    return by_path[
+        st.selectbox(
+            "Of", list(by_path), format_func=titles.__getitem__, width=320, **kept(f"one of {list(by_path)}")
+        )
+    ]
 
 
 def _clip(runs: Sequence[Run], kind: str, options: ExportOptions) -> bytes | None:

@@ -38,6 +38,10 @@ def show_importance(run: Run) -> None:
     st.markdown("**Which columns matter?**")
     if found := read_importance(run.path):
         _draw(found, run)
+    elif run.info.vote:
+        st.caption(
+            "A winner has no validation set to shuffle. The player's Why tab shows what pushes each grade."
+        )
     elif run.info.data.in_memory:
         st.caption("No file holds this run's data. In Python, call `cpl_core.importance(run, data=frame)`.")
     elif read_only() or run.path.is_relative_to(DEMOS) or not can_train():

@@ -71,7 +71,7 @@ def _show_buttons(job: Job) -> None:
     elif job.status != "done":
         # Even what was refused may pass later, such as a download.
         if st.button("Resume", type="secondary" if job.state.refused else "primary"):
-            choices.go(job=_queue(_request(job)).resume(job).path.name)
+            _queue(_request(job)).resume(job)
             st.rerun()
         if (job.path / _FORM).exists() and st.button(
             "Change the settings", type="primary" if job.state.refused else "secondary"
@@ -115,6 +115,20 @@ def _gone(name: str) -> str:
     return f"The job of {_started(name) if name.isdecimal() and len(name) < 20 else repr(name)} is not here."
 
 
+def _successor(job: Job, jobs: dict[str, Job]) -> str:
+    """The name of a later job that has filled this one's folder from other data, or ""."""
+    own = _request(job)
+    later = (
+        name
+        for name, other in jobs.items()
+        if name > job.path.name and (other.state.began or other.status == "done")
+    )
+    return next(
+        (name for name in later if (other := _request(jobs[name])).out == own.out and other.data != own.data),
+        "",
+    )
+
+
 def _draw() -> None:
     jobs = {job.path.name: job for job in reversed(writing_jobs())}
     if not (jobs or choices.asked("job")):
@@ -137,7 +151,13 @@ def _draw() -> None:
         _show_buttons(job)
     if job.status == "failed":
         show_progress(job, notes=False)
-    if isinstance(request, TrainingRequest):
+    if successor := _successor(job, jobs):
+        st.info(
+            as_text(
+                f"This job's folder has since been written by the job of {_started(successor)}, on other data."
+            )
+        )
+    elif isinstance(request, TrainingRequest):
         _show_layouts(job, request, top)
     elif job.pending:
         st.info(

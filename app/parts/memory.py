@@ -48,15 +48,16 @@ def memory() -> dict[str, Any]:
 
 def remember(changes: dict[str, Any], without: tuple[str, ...] = ()) -> None:
     """Keys that begin with one of `without` are forgotten first."""
-
-    def changed(held: dict[str, Any]) -> dict[str, Any]:
-        others = {
-            key: value for key, value in held.items() if key not in changes and not key.startswith(without)
-        }
-        return dict([*others.items(), *changes.items()][-_MOST_KEPT:])
-
-    st.session_state["memory"] = changed(memory())
-    if not read_only():
-        # Another tab may have written meanwhile. Runs on a disk that cannot be written can still be viewed.
-        with suppress(OSError):
-            write_bytes(_file(), json.dumps(changed(_stored())).encode())
+    others = {
+        key: value for key, value in memory().items() if key not in changes and not key.startswith(without)
+    }
+    held = st.session_state["memory"] = dict([*others.items(), *changes.items()][-_MOST_KEPT:])
+    if read_only():
+        return
+    # Another tab may have written meanwhile. A form is stored whole, so that two are never mixed.
+    forms = tuple(key.partition(" | ")[0] for key in (*changes, *without))
+    stored = {key: value for key, value in _stored().items() if not key.startswith(forms)}
+    stored |= {key: value for key, value in held.items() if key.startswith(forms)}
+    # Runs on a disk that cannot be written can still be viewed.
+    with suppress(OSError):
+        write_bytes(_file(), json.dumps(stored).encode())

@@ -25,7 +25,7 @@ def _confirm_deletion(paths: list[Path]) -> None:
     )
     st.write(
         "Their snapshots, weights and predictions are removed from the disk, and so is uploaded data "
-        "that no other run or form uses. This cannot be undone."
+        "that no other run or form uses. A comparison's scores and predictions stay. This cannot be undone."
     )
     if st.button("Delete for good", type="primary"):
         with mistakes_shown():

@@ -151,6 +151,15 @@ def _show_calibrated(calibrated: Calibrated, chosen: str, classes: list[str], op
     right.dataframe(trust.calibration_text(calibrated), hide_index=True, row_height=28)
 
 
+def _show_winner(expectation: str, classes: Sequence[str], ranges: Ranges) -> None:
+    st.info(
+        "This winner was fitted on all the data. Its figures and its ranges come from the comparison's test folds. "
+        + as_text(expectation)
+    )
+    st.dataframe(trust.coverage_text(classes, [ranges], {}), hide_index=True, row_height=28)
+    show_range_notes(classes, ranges)
+
+
 def show_trust(groups: Mapping[str, Sequence[Run]]) -> None:
     """`groups` holds the runs of each method, by its title. Their seeds and folds are pooled."""
     ended = {name: [run for run in runs if run.progress.status != "running"] for name, runs in groups.items()}
@@ -163,12 +172,16 @@ def show_trust(groups: Mapping[str, Sequence[Run]]) -> None:
 
 def _show_trust(ended: Mapping[str, Sequence[Run]]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = choices.select("method", "Method", {name: name for name in ended}, width=320)
+        library = read_library()
+        # A run's title can be changed, and its folder's name cannot.
+        titles = {
+            name if len(runs) > 1 else "".join(library.names_of(runs)) or name: name
+            for name, runs in ended.items()
+        }
+        chosen = titles[choices.select("method", "Method", titles, width=320)]
         options, first = choose_ranges(), ended[chosen][0]
         if first.info.kind and not first.info.data.in_memory and not read_only() and can_train():
-            button_link(
-                "predict", "Find doubtful labels", run=read_library().names_of([first]), section="labels"
-            )
+            button_link("predict", "Find doubtful labels", run=library.names_of([first]), section="labels")
     with mistakes_shown():
         found = {run.path: calibration_of(run) for runs in ended.values() for run in runs}
         tested = {
@@ -182,6 +195,8 @@ def _show_trust(ended: Mapping[str, Sequence[Run]]) -> None:
             _show_calibrated(
                 {name: own for name, own in tested.items() if own}, chosen, first.info.classes, options
             )
+        elif (vote := first.info.vote) and (calibration := found[first.path]):
+            _show_winner(vote.expectation, first.info.classes, fit_ranges(calibration.fitted, options))
         elif not lacking:
             st.info("This run has no test set to measure on.")
     with mistakes_shown():

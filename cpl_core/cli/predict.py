@@ -65,7 +65,7 @@ def predict(
 
         for note in device_notes(device):
             watcher.note(note)
-    write_csv(output, table := predictions.table(familiarity))
+    write_csv(output, predictions.table(familiarity))
     if measures := predictions.measures():
         print_table(f"Measured on the {measures['graded']:,} graded samples", measures_table(measures))
     if predictions.calibration and predictions.ranges:
@@ -76,4 +76,4 @@ def predict(
             say(f"Note: {note}", "yellow")
     if trained.info.vote:
         say(trained.info.vote.expectation)
-    say(f"Wrote {len(table):,} predictions to {output}")
+    say(f"Wrote {len(predictions.outputs.p):,} predictions to {output}")

@@ -159,8 +159,8 @@ class Queue:
     def latest(self, request: Request) -> Job | None:
         return next((job for job in reversed(self.jobs()) if job.state.request == request), None)
 
-    def submit(self, request: Request, earlier: Job | None = None) -> Job:
-        """A request that is already waiting is not queued twice. It takes over what lies beside an `earlier` job."""
+    def submit(self, request: Request) -> Job:
+        """A request that is already waiting is not queued twice."""
         require_writable()
         jobs = self.jobs()
         job = next(
@@ -168,8 +168,6 @@ class Queue:
         )
         if job is None:
             job = Job(self.folder / str(time.time_ns()), JobState(request=request))
-            if earlier:
-                shutil.copytree(earlier.path, job.path, ignore=shutil.ignore_patterns("job.json", "cancel"))
             job.save()
         for old in [old for old in jobs if not old.pending and type(old.state.request) is type(request)][
             :-_MOST_KEPT
@@ -180,8 +178,10 @@ class Queue:
 
     def resume(self, job: Job) -> Job:
         """The same request again, which goes on from what its runs have committed."""
-        renewed = self.submit(job.state.request, job)
-        self.forget(job)
+        require_writable()
+        (job.path / "cancel").unlink(missing_ok=True)
+        (renewed := Job(job.path, JobState(request=job.state.request))).save()
+        self.wake()
         return renewed
 
     def forget(self, job: Job) -> None:

@@ -48,6 +48,8 @@ def test_from_the_first_screen_to_a_verdict_its_runs_and_its_winner(page, app, t
     upload(page, table)
     click(page, "Predict")
     expect(page.get_by_test_id("stMetric")).to_contain_text(["Grade", "90% range", "Sure"])
+    page.goto(f"{app}/?run=runs/compare-graded/best&trust=yes")
+    expect(page.get_by_text("This winner was fitted on all the data")).to_be_visible()
 
     page.goto(f"{app}/results")
     verdict.to_be_visible()

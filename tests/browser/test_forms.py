@@ -113,6 +113,7 @@ def test_a_deleted_run_stays_deleted_on_resume_and_comes_back_unticked(page, app
     page.goto(f"{app}/train?section=jobs&job={10**18}")
     click(page, "Resume")
     wait_until(lambda: Queue(runs, "train").jobs()[-1].status == "done")
+    assert page.url.endswith(f"job={10**18}")
     expect(page.get_by_text("You deleted upl-euclidean-seed0")).to_be_visible()
     expect(panels(page)).to_have_count(2)
     assert not deleted.path.exists()
