@@ -12,7 +12,7 @@ from cpl_core.runs.reader import open_run
 from tests.browser.driving import MARKUP, panels
 from tests.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving, serving_files
 
-expect.set_options(timeout=int(os.environ.get("PT", 40_000)))
+expect.set_options(timeout=40_000)
 # Such a request goes nowhere. Routing it through Playwright would turn the browser's cache off.
 NO_OTHER_HOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 ELSEWHERE = re.compile(r"^https?://(?!127\.0\.0\.1:)")
@@ -39,7 +39,7 @@ def page(browser):
         browser.new_context(viewport={"width": 1280, "height": 720}, reduced_motion="reduce"),
         [],
     )
-    context.set_default_timeout(int(os.environ.get("PT", 60_000)))
+    context.set_default_timeout(60_000)
     context.on("request", lambda request: ELSEWHERE.match(request.url) and faults.append(request.url))
     page = context.new_page()
     page.on("pageerror", lambda error: faults.append(error))
