@@ -49,18 +49,14 @@ def opening(browser: Browser, folder: Path) -> None:
     ]
     with serving(APP, folder) as (own, _), serving(bare, folder) as (peer, _):
         rounds = [
-            seconds_until(browser, own, PLAYABLE, ".xtick") + seconds_until(browser, peer, ".point")
-            for _ in range(6)
+            seconds_until(browser, own, PLAYABLE) + seconds_until(browser, peer, ".point") for _ in range(6)
         ]
     # The first round pays for each server's imports.
-    for name, (playable, whole, plain) in (
+    for name, (playable, plain) in (
         ("First visit", rounds[0]),
         ("Later visits", map(statistics.median, zip(*rounds[1:], strict=True))),
     ):
-        print(
-            f"{name}: playable in {playable:.2f} s, with axes in {whole:.2f} s; "
-            f"bare page {plain:.2f} s; {playable / plain:.2f}×"
-        )
+        print(f"{name}: playable in {playable:.2f} s; bare page {plain:.2f} s; {playable / plain:.2f}×")
 
 
 def viewers(browser: Browser, folder: Path) -> None:
