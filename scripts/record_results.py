@@ -5,7 +5,7 @@ DIR holds the folders that the commands in docs/results.md write. The figures of
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -13,7 +13,6 @@ import pandas as pd
 
 from cpl_core import find_runs
 from cpl_core.analysis import comparisons, tables
-from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS
 from cpl_core.analysis.reports import Report, condition_titles
 from cpl_core.analysis.scores import comparison_scores
 from cpl_core.locations import APP, MEASURED
@@ -25,8 +24,6 @@ DOCS = APP.parent / "docs" / "results.md"
 # The lowest test MAE of any method in ayrna/tocuco, over 30 splits of its own.
 RECORDS = {"era": 1.238, "esl": 0.302, "swd": 0.455, "eucalyptus": 0.380, "newthyroid": 0.027, "tae": 0.517}
 RECORDS |= {"balance-scale": 0.026}
-FURTHER = [METRICS[name].title for name in FURTHER_METRICS]
-LEFT_OUT = ["Holm's p", "Kappa", "MAE by the median", *FURTHER]
 HEADLINE_METHODS = (
     "hard-linear",
     *OWN_LINES,
@@ -49,7 +46,12 @@ def study_table(folder: Path) -> pd.DataFrame:
         sys.exit(
             f"{folder} has finished runs on {len(data_sets)} data sets, and its table needs exactly one."
         )
-    return data_sets[0].table.drop(columns=["n", "Class MAE", "RPS", "Holm's p", *FURTHER], errors="ignore")
+    table = data_sets[0].table
+    text = table[["Method", "Accuracy %", "MAE", "Unimodal %"]].replace(" ± .*", "", regex=True)
+    if table["n"].max() > 1:
+        text.insert(3, "SD of the MAE", table["MAE"].str.partition(" ± ")[2])
+        text["Verdict"] = table.get("Verdict", "")
+    return text
 
 
 def _by_data_set(comparison: Comparison) -> pd.DataFrame:
@@ -67,26 +69,8 @@ def _verdict_counts(judged: Iterable[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
     return pd.DataFrame({word: words.eq(word).sum(axis=1) for word in ("better", "worse")})
 
 
-def _ranks(comparison: Comparison) -> pd.DataFrame:
-    scores = comparison_scores(comparison)
-    ranked = comparisons.ranked_methods(scores)
-    order, means = (
-        ranked.mean().sort_values(kind="stable").index,
-        comparisons.with_chosen(scores).groupby("method"),
-    )
-    counts = _verdict_counts(Report(compared=[comparison]).judged(comparison)).drop(comparison.info.control)
-    text = tables.ranks_text(ranked)
-    for name in ("mae", "unimodal"):
-        text[f"Mean {METRICS[name].title}"] = [
-            tables.figure_text(mean, name) for mean in means[name].mean()[order]
-        ]
-    for word, count in counts.astype("str").reindex(order, fill_value="").items():
-        text[f"Tables where it is {word}"] = list(count)
-    return text
-
-
-def headline_table() -> pd.DataFrame:
-    """The README's, from the scores that the app shows."""
+def methods_table(methods: Sequence[str] = ()) -> pd.DataFrame:
+    """From the scores that the app shows: the control and these methods, or all of them by their mean rank."""
     classic, wine, leaves = (Comparison(MEASURED / name) for name in ("classic", "wine", "bracol-frozen"))
     judged = [list(Report(compared=[own]).judged(own)) for own in (classic, wine, leaves)]
     ranks, counts = comparisons.ranked_methods(classic.scores), _verdict_counts(chain(*judged))
@@ -99,7 +83,8 @@ def headline_table() -> pd.DataFrame:
         f"Wins, of {sets}": counts["better"].drop(classic.info.control).astype("str"),
         f"Losses, of {sets}": counts["worse"].drop(classic.info.control).astype("str"),
     }
-    text = pd.DataFrame(columns).loc[[classic.info.control, *HEADLINE_METHODS]].fillna("")
+    order = [classic.info.control, *methods] if methods else ranks.mean().sort_values(kind="stable").index
+    text = pd.DataFrame(columns).loc[order].fillna("")
     return text.rename(index=method_title).reset_index(names="Method")
 
 
@@ -112,13 +97,7 @@ def comparison_tables(name: str, comparison: Comparison) -> dict[str, pd.DataFra
             f"{name} {against}": tables.gains_text(comparisons.gains(scores, info.folds, against), titles)
             for against in comparisons.AGAINST
         }
-    if len(info.data) > 1:
-        return {
-            name: _by_data_set(comparison),
-            f"{name} ranks": _ranks(comparison),
-        }
-    ((_, table),) = Report(compared=[comparison]).judged(comparison)
-    return {name: tables.differences_text(table).drop(columns=LEFT_OUT, errors="ignore")}
+    return {name: _by_data_set(comparison)} if len(info.data) > 1 else {}
 
 
 def ship(name: str, comparison: Comparison) -> None:
@@ -141,16 +120,17 @@ def rewrite(page: Path, blocks: dict[str, pd.DataFrame]) -> None:
 
 
 def main(folder: Path) -> None:
-    blocks, comparing = dict[str, pd.DataFrame](), False
+    blocks = dict[str, pd.DataFrame]()
     for path in filter(Path.is_dir, folder.iterdir()):
         if is_comparison(path):
             ship(path.name, Comparison(path))
-            blocks, comparing = blocks | comparison_tables(path.name, Comparison(MEASURED / path.name)), True
+            blocks |= comparison_tables(path.name, Comparison(MEASURED / path.name))
         else:
             blocks[path.name] = study_table(path)
     rewrite(DOCS, blocks)
-    if comparing:
-        rewrite(README, {"headline": headline_table()})
+    if any(map(is_comparison, folder.iterdir())):
+        rewrite(DOCS, {"methods": methods_table()})
+        rewrite(README, {"headline": methods_table(HEADLINE_METHODS)})
 
 
 if __name__ == "__main__":

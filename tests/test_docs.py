@@ -102,13 +102,13 @@ def test_the_study_file(tmp_path, cpl):
 def test_recorded_results_leave_out_a_run_that_is_still_training(tmp_path, table, monkeypatch):
     monkeypatch.setattr(record_results, "DOCS", shutil.copy(record_results.DOCS, tmp_path / "results.md"))
     done, unfinished = train(
-        table, "measured/wine", label="grade", methods=["upl-euclidean"], seeds=[0, 1], epochs=2, umap=False
+        table, "measured/spiral", label="grade", methods=["upl-euclidean"], seeds=[0, 1], epochs=2, umap=False
     )
     progress = unfinished.path / "progress.json"
     progress.write_text(json.dumps(json.loads(progress.read_text()) | {"status": "running"}))
 
     record_results.main(tmp_path / "measured")
-    control = re.search(r"<!-- wine -->\n.*\n.*\n(.*)", record_results.DOCS.read_text("utf-8"))[1]
+    control = re.search(r"<!-- spiral -->\n.*\n.*\n(.*)", record_results.DOCS.read_text("utf-8"))[1]
     assert control.split(" | ")[2] == f"{done.progress.measures['test']['mae']:.3f}"
 
 
@@ -118,7 +118,9 @@ def test_recording_results_names_a_folder_with_no_finished_run(tmp_path):
         record_results.main(tmp_path)
 
 
-@pytest.mark.parametrize("folder", sorted(MEASURED.iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.parametrize(
+    "folder", [MEASURED / name for name in ("classic", "map", "grades")], ids=lambda folder: folder.name
+)
 def test_the_manual_and_the_app_show_the_same_figures(folder):
     for marker, table in record_results.comparison_tables(folder.name, Comparison(folder)).items():
         assert f"<!-- {marker} -->\n{record_results.markdown(table)}" in record_results.DOCS.read_text(
@@ -126,9 +128,13 @@ def test_the_manual_and_the_app_show_the_same_figures(folder):
         )
 
 
-def test_the_readmes_figures_are_the_measured_ones():
-    table = record_results.markdown(record_results.headline_table())
-    assert f"<!-- headline -->\n{table}" in README.read_text("utf-8")
+def test_the_figures_of_every_method_are_the_measured_ones():
+    for page, marker, methods in (
+        (README, "headline", record_results.HEADLINE_METHODS),
+        (record_results.DOCS, "methods", ()),
+    ):
+        table = record_results.markdown(record_results.methods_table(methods))
+        assert f"<!-- {marker} -->\n{table}" in page.read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
