@@ -46,3 +46,10 @@ def test_diagnostics_of_a_line_a_semicircle_and_a_tangle():
 
 def test_a_class_with_no_sample_has_its_mean_between_its_neighbours():
     assert class_means(np.array([[0.0], [2.0], [7.0]]), np.array([0, 0, 2]), 3).ravel().tolist() == [1, 4, 7]
+
+
+def test_many_samples_are_scored_like_the_few_that_they_repeat():
+    rng = np.random.default_rng(0)
+    labels, p = rng.integers(0, 5, 70), rng.dirichlet(np.ones(5), 70)
+    many = score(labels.repeat(1000), p.argmax(axis=1).repeat(1000), p.repeat(1000, axis=0))
+    assert many == pytest.approx(score(labels, p.argmax(axis=1), p))

@@ -348,3 +348,15 @@ def test_a_reader_that_loses_a_row_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(ledger, "_account", lambda *_: None)
     with pytest.raises(RuntimeError, match="Of 49 rows or files, 48 are used and 0"):
         load(tmp_path, TEXT + "1,2,tea,\n")
+
+
+def test_a_table_wider_than_long_is_read_like_its_first_columns_alone(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(12, 40)).round(2)).add_prefix("x").astype("str")
+    table.iloc[:, 1], table.iloc[3, 2], table.iloc[5, 3] = [" red", "blue "] * 6, "", " n/a"
+    table.to_csv(tmp_path / "wide.csv", index=False)
+    table.iloc[:, :5].to_csv(tmp_path / "narrow.csv", index=False)
+    pd.testing.assert_frame_equal(
+        table_files.read_table(tmp_path / "wide.csv").iloc[:, :5],
+        table_files.read_table(tmp_path / "narrow.csv"),
+    )

@@ -25,6 +25,7 @@ METRICS = {
 }
 # These end a table, after its verdict. What release 1.0 or 1.1 stored does not have them.
 FURTHER_METRICS = tuple(METRICS)[6:]
+_BLOCK = 2**16
 
 
 def count_peaks(p: np.ndarray) -> np.ndarray:
@@ -83,6 +84,10 @@ def score(labels: np.ndarray, predicted: np.ndarray, p: np.ndarray) -> dict[str,
     distance = np.abs(np.subtract.outer(np.arange(n_classes), np.arange(n_classes)))
     counts, errors = confusion.sum(axis=1), (confusion * distance).sum(axis=1)
     by_chance = (np.outer(counts, confusion.sum(axis=0) / len(labels)) * distance**2).sum()
+    # A block at a time, since these two make several copies of `p`.
+    blocks = [slice(start, start + _BLOCK) for start in range(0, len(p), _BLOCK)]
+    rps = sum(ranked_probability_score(labels[rows], p[rows]) * (len(p[rows]) / len(p)) for rows in blocks)
+    unimodal = np.sum([(count_peaks(p[rows]) == 1).sum() for rows in blocks])
     return {
         "accuracy": float(confusion.trace() / len(labels)),
         "mae": float(errors.sum() / len(labels)),
@@ -90,9 +95,9 @@ def score(labels: np.ndarray, predicted: np.ndarray, p: np.ndarray) -> dict[str,
         "within_one": float(confusion[distance <= 1].sum() / len(labels)),
         "worst_class_mae": float((errors[counts > 0] / counts[counts > 0]).max()),
         "least_sensitivity": float((confusion.diagonal()[counts > 0] / counts[counts > 0]).min()),
-        "rps": ranked_probability_score(labels, p),
+        "rps": rps,
         "kappa": float(1 - (confusion * distance**2).sum() / by_chance) if by_chance else None,
-        "unimodal": float((count_peaks(p) == 1).mean()),
+        "unimodal": float(unimodal / len(p)),
     }
 
 

@@ -1,5 +1,6 @@
 """The `cpl` command. Each command imports its heavy parts only when it runs, so that --help is quick."""
 
+import gc
 import io
 import sys
 
@@ -52,6 +53,8 @@ for command in (
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # At Python's own threshold, searching for garbage takes a third of the time that a wide table needs.
+    gc.set_threshold(50_000)
     # Redirected output may have a narrow encoding, as on Windows, and tables hold Δ and users' own names.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -153,12 +153,10 @@ def known_classes(grades: pd.Series, classes: Sequence[str], bins: object) -> np
     """Each grade's index among a run's classes, or -1. `bins` is the option that the run was trained with."""
     if bins is None:
         places = {name_key(name): place for place, name in enumerate(classes)}
-        names = (
-            grades.map(number_name, na_action="ignore") if pd.api.types.is_numeric_dtype(grades) else grades
-        )
-        return names.map(lambda name: -1 if pd.isna(name) else places.get(name_key(name), -1)).to_numpy(
-            np.int64
-        )
+        codes, kinds = pd.factorize(grades)
+        names = map(number_name, kinds) if pd.api.types.is_numeric_dtype(grades) else kinds
+        # A missing grade has the code -1.
+        return np.array([*(places.get(name_key(name), -1) for name in names), -1], np.int64)[codes]
     # Edges that came from the data are known by the names that they gave the classes.
     named = [re.match(r"(?:\[|≥ )([^,]+)", name) for name in classes[1:]]
     if not isinstance(bins, list) and not all(named):

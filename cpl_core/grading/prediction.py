@@ -1,5 +1,6 @@
 """A trained run applied to new rows or images."""
 
+import gc
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +51,8 @@ class Predictions:
     def graded(self) -> Graded:
         """The samples whose grade is one of the run's classes."""
         labels = np.full(len(self.outputs.p), -1) if self.labels is None else self.labels
-        return Graded(self.outputs.p, self.outputs.predicted, labels).rows(labels >= 0)
+        every = Graded(self.outputs.p, self.outputs.predicted, labels)
+        return every if (labels >= 0).all() else every.rows(labels >= 0)
 
     def measures(self) -> dict[str, float | None]:
         """On those samples; `graded` counts them."""
@@ -101,6 +103,7 @@ def apply_run(
         watcher.note(note)
     if samples.cells is not None and len(samples.cells) > _MOST_FEATURES:
         samples.cells = samples.cells.iloc[np.arange(_MOST_FEATURES)]
+        gc.collect()
         pyarrow.default_memory_pool().release_unused()
     # Only now, so that PyTorch's half gigabyte is not added to a large file's text.
     from cpl_core.grading.familiarity import familiar_of, stored_familiar, unfamiliar_note

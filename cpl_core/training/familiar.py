@@ -23,7 +23,7 @@ from cpl_core.training.plans import SeedPlan
 _MOST_HELD_OUT, _ENOUGH_HELD_OUT = 2000, 200
 # With more, a rare category alone would lie far from everything.
 _FEW_CATEGORIES = 12
-_BLOCK, _BLOCK_VALUES = 8192, 2**22
+_BLOCK, _BLOCK_VALUES = 2048, 2**22
 _MOST_REASONS = 500
 _FARTHEST = 1e4
 _PARTS: dict[str, Any] = {"main": Region, "columns": Region, "bounds": Bounds, "seen": Seen}

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from cpl_core.data.tables.names import number_name as number_name
 from cpl_core.data.tables.names import plain
@@ -67,7 +68,8 @@ def _bare(text: pd.Series, accounting: bool) -> pd.Series:
 
 
 def _plain_numbers(columns: list[pd.Series]) -> dict[str, tuple[np.ndarray, bool]]:
-    cells = pd.concat(columns, ignore_index=True)
+    chunks = [chunk for column in columns for chunk in column.array.__arrow_array__().chunks]  # type: ignore[attr-defined]
+    cells = pd.Series(pa.chunked_array(chunks, pa.large_string()).combine_chunks(), dtype="str")
     is_plain, has_point, is_open, is_empty = (
         found.to_numpy(bool).reshape(len(columns), -1)
         for found in (

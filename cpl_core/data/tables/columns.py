@@ -47,7 +47,12 @@ def read_inputs(
         raise UserError(
             f"With their categories the columns make {width:,} inputs; the limit is {MAX_COLUMNS:,}. --drop some."
         )
-    return pd.DataFrame(columns)
+    single = {name for name, kind in cells.table.dtypes.items() if kind == "float32"} - set(categorical)
+    values = {
+        name: column.to_numpy(np.float32) if name in single else column.values
+        for name, column in columns.items()
+    }
+    return pd.DataFrame(values, cells.table.index)
 
 
 def has_other_words(cells: CellReader, name: str, labels: Mapping[str, ValueLabels]) -> bool:
@@ -77,7 +82,7 @@ def _read_column(cells: CellReader, name: str, notes: list[str], is_categorical:
         if unit := cells.unit(name):
             notes.append(f"Column {name!r} is read as numbers, without their unit {unit!r}.")
         note_markers(column, name, notes)
-        return column.astype("float32") if cells.table[name].dtype == "float32" else column
+        return column
     kinds = pd.Series(column.dropna().unique())
     if kinds.str.fullmatch(_DATE).mean() > 0.8:
         notes.append(

@@ -95,7 +95,11 @@ def fit_columns(
 
 def encode_columns(table: pd.DataFrame, codes: list[ColumnCode]) -> np.ndarray:
     """(rows, inputs), float32."""
-    return np.concatenate([code.encode(table[code.name]) for code in codes], axis=1)
+    edges = np.cumsum([0, *(code.width for code in codes)])
+    inputs = np.empty((len(table), edges[-1]), np.float32)
+    for code, (start, end) in zip(codes, pairwise(edges), strict=True):
+        inputs[:, start:end] = code.encode(table[code.name])
+    return inputs
 
 
 def vector_frame(vectors: np.ndarray) -> pd.DataFrame:

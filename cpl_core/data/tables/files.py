@@ -188,7 +188,7 @@ def _names_images(column: pd.Series) -> bool:
 
 
 def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
-    if grid.shape[1] > len(grid):
+    if is_wide := grid.shape[1] > len(grid):
         # As one block, since pandas takes its time over each of thousands of columns.
         cells = _trimmed(pd.Series(grid.to_numpy(object).ravel())).to_numpy(object).reshape(grid.shape)
         grid = pd.DataFrame(cells, grid.index, grid.columns, object)
@@ -202,9 +202,15 @@ def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
     # No header is a file's name, so such a list needs no option.
     table.has_header = not _names_images(grid.iloc[:, 0]) if header is None else header
     table.found = len(grid) - table.has_header
-    table.cells = under_header(
-        grid, header if table.has_header else False, table.notes, bool(table.separator)
-    ).astype("str")
+    body = under_header(grid, header if table.has_header else False, table.notes, bool(table.separator))
+    table.cells = _as_text_columns(body) if is_wide else body.astype("str")
+
+
+def _as_text_columns(block: pd.DataFrame) -> pd.DataFrame:
+    """Converted once, and then cut into columns."""
+    cells, rows = pd.array(block.to_numpy(object).ravel("F"), "str"), len(block)
+    columns = {name: cells[place * rows : (place + 1) * rows] for place, name in enumerate(block.columns)}
+    return pd.DataFrame(columns, block.index, copy=False)
 
 
 def _take_columns(table: Table, stored: pd.DataFrame, rows: pd.Index | None = None) -> None:

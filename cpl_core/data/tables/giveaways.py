@@ -37,11 +37,14 @@ def giveaway_notes(inputs: pd.DataFrame, labels: np.ndarray) -> list[str]:
     labels, named, measured = labels[rows], {}, {}
     least = 1 - _MISTAKES_LEFT * (1 - np.bincount(labels).max() / len(labels))
     for name, column in inputs.items() if len(labels) >= _FEWEST_ROWS else ():
-        codes, kinds = pd.factorize(column.array[rows], use_na_sentinel=False)
-        if column.dtype.kind != "f" or len(kinds) <= 3 * (labels.max() + 1):
+        values = column.values[rows]
+        if column.dtype.kind != "f" or len(np.unique(values)) <= 3 * (labels.max() + 1):
+            codes, _ = pd.factorize(values, use_na_sentinel=False)
             if (share := _share_told_by_value(codes, labels)) >= least:
                 named[name] = share, "If it is the grade under another name"
-        elif (share := _share_told(np.nan_to_num(column.to_numpy()[rows], nan=-1e300), labels)) >= least:
+        elif (
+            share := _share_told(np.where(np.isnan(values), -1e300, values.astype(float)), labels)
+        ) >= least:
             if column.is_monotonic_increasing or column.is_monotonic_decreasing:
                 named[name] = share, "The file is sorted by it. If it is a running number"
             else:

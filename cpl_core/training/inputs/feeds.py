@@ -76,7 +76,7 @@ class VectorFeed(Feed):
 
     def __init__(self, vectors: np.ndarray, device: torch.device, dtype: type = np.float32) -> None:
         self.device, self.sample_shape = device, vectors.shape[1:]
-        self.vectors = torch.from_numpy(np.array(vectors, dtype)).to(device)
+        self.vectors = torch.from_numpy(np.require(vectors, dtype, ["WRITEABLE", "OWNDATA"])).to(device)
 
     def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
         for batch in to_device(torch.from_numpy(rows), self.device).split(list(sizes)):
