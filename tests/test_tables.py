@@ -46,7 +46,7 @@ def test_the_clean_table(tmp_path):
     dataset = load(tmp_path, TEXT)
     assert dataset.classes == ["3", "4", "5", "6"]
     assert [note.partition(" of the")[0] for note in dataset.samples.notes] == [
-        "Column 'size' alone gives the grade"
+        "Column 'size' alone gives the grade of 100%"
     ]
     assert dataset.labels.tolist() == (CLEAN["grade"] - 3).tolist()
     assert dataset.samples.inputs.to_numpy().tolist() == CLEAN.drop(columns="grade").to_numpy().tolist()
