@@ -34,7 +34,7 @@ import { makePanel } from "./views/panel.js";
 // A frame trains for no longer, so that a slow device takes fewer steps and still moves smoothly.
 const TRAINING_MILLISECONDS = 9;
 // Once so many frames in a row have taken so long, the moving pictures are drawn coarsely. At rest they are always fine.
-const [SLOW_FRAME_MILLISECONDS, SLOW_FRAMES] = [36, 5];
+const [SLOW_FRAME_MILLISECONDS, SLOW_FRAMES] = [30, 5];
 // Words, bars and curves are then renewed only so often, since each new word lays the page out again.
 const WRITING_MILLISECONDS = 250;
 const CHECKING_SPEED = 1000;
@@ -73,6 +73,7 @@ export class Playground {
     this.lastTime = 0;
     this.writes = true;
     this.written = 0;
+    this.frames = 0;
     this.slowFrames = 0;
     this.frameRequest = 0;
     this.reportTimer = 0;
@@ -253,6 +254,7 @@ export class Playground {
   /** @param {number} time In milliseconds. */
   drawFrame(time) {
     this.frameRequest = 0;
+    this.frames++;
     if (!this.root.isConnected) return void (this.lastTime = 0);
     if (this.running) {
       const isSlow = this.lastTime && time - this.lastTime > SLOW_FRAME_MILLISECONDS;

@@ -18,11 +18,32 @@ export class Linear {
     const { output } = this;
     const weights = this.weight.values;
     const biases = this.bias.values;
-    for (let row = 0, at = 0; row < output.length; row++) {
-      let sum = biases[row];
-      for (let column = 0; column < input.length; column++) sum += weights[at++] * input[column];
-      output[row] = rectifies ? (sum + Math.abs(sum)) / 2 : sum;
+    const inputs = input.length;
+    let row = 0;
+    // Four sums at once, since a processor waits for each addition to a single one.
+    for (; row + 3 < output.length; row += 4) {
+      let a = biases[row],
+        b = biases[row + 1],
+        c = biases[row + 2],
+        d = biases[row + 3];
+      for (let column = 0, at = row * inputs; column < inputs; column++, at++) {
+        const value = input[column];
+        a += weights[at] * value;
+        b += weights[at + inputs] * value;
+        c += weights[at + 2 * inputs] * value;
+        d += weights[at + 3 * inputs] * value;
+      }
+      output[row] = a;
+      output[row + 1] = b;
+      output[row + 2] = c;
+      output[row + 3] = d;
     }
+    for (; row < output.length; row++) {
+      let sum = biases[row];
+      for (let column = 0; column < inputs; column++) sum += weights[row * inputs + column] * input[column];
+      output[row] = sum;
+    }
+    if (rectifies) for (row = 0; row < output.length; row++) output[row] = (output[row] + Math.abs(output[row])) / 2;
     return output;
   }
 

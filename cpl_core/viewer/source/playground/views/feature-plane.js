@@ -191,7 +191,7 @@ export class FeaturePlane {
 
   drawSamples() {
     const { ground, surface, mesh } = this;
-    const [{ theme, palette, setup }, { context }, { training }] = [ground, surface, ground.session.data];
+    const [{ theme, palette, setup }, { context }, { training }] = [ground, surface, mesh];
     const pixelsOf = (/** @type {Float32Array} */ values, /** @type {number} */ at) =>
       this.toPixels([values[2 * at], values[2 * at + 1]]);
     context.beginPath();
@@ -200,14 +200,14 @@ export class FeaturePlane {
         [line * MESH, 1],
         [line, MESH],
       ]) {
-        for (let along = 0; along < MESH; along++) {
+        for (let along = 0; along < MESH; along += ground.isHurried ? 2 : 1) {
           const [x, y] = pixelsOf(mesh.grid, start + along * step);
           context[along ? "lineTo" : "moveTo"](x, y);
         }
       }
     }
     stroke(context, css(theme.ink, 0.22), 0.5);
-    const radius = dotRadius(Math.min(surface.width, surface.height), training.length);
+    const radius = dotRadius(Math.min(surface.width, surface.height), ground.session.data.training.length);
     drawDots(
       context,
       training,

@@ -165,6 +165,8 @@ export class InputPlane {
   draw() {
     const { ground, surface, side } = this;
     const [{ session, theme, palette }, { context }] = [ground, surface];
+    // Only its regions move, and slowly, so on a slow device the methods' input planes take turns.
+    if (ground.isHurried && ground.frames % 2 !== this.place) return;
     if (!surface.begin(ground.isHurried)) return;
     if (this.samplesChanged(session.data, theme, surface.width, surface.height, surface.density)) this.paintSamples();
     asMark(ground, context, "", () => {
