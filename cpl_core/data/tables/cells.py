@@ -68,7 +68,8 @@ def _bare(text: pd.Series, accounting: bool) -> pd.Series:
 
 
 def _plain_numbers(columns: list[pd.Series]) -> dict[str, tuple[np.ndarray, bool]]:
-    chunks = [chunk for column in columns for chunk in column.array.__arrow_array__().chunks]  # type: ignore[attr-defined]
+    # Through Arrow, since pd.concat is slow on thousands of columns.
+    chunks = [chunk for column in columns for chunk in column.array.__arrow_array__().chunks]
     cells = pd.Series(pa.chunked_array(chunks, pa.large_string()).combine_chunks(), dtype="str")
     is_plain, has_point, is_open, is_empty = (
         found.to_numpy(bool).reshape(len(columns), -1)
