@@ -160,3 +160,17 @@ def test_two_tabs_never_mix_their_forms(runs):
     second.number_input[0].set_value(7).run()
     first.number_input[1].set_value(8).run()
     assert [field.value for field in tab().number_input[:2]] == [None, 8]
+
+
+def test_a_proposed_folder_that_a_slow_browser_still_sends_is_no_choice(runs):
+    def folder_field():
+        return next(field for field in app.text_input if field.label == "Folder for the results")
+
+    app = opened("train")
+    stale = folder_field().value
+    (runs / stale).mkdir(parents=True)
+    sent = app._tree.get_widget_states()
+    app.run()
+    assert folder_field().value == f"{stale}-2"
+    app._run(sent)
+    assert folder_field().value == f"{stale}-2"

@@ -184,9 +184,12 @@ def widget_key(name: str) -> str:
     return f"{st.session_state['fields']} {field_key(name)}"
 
 
-def kept(name: str, among: Collection[Any] | None = None) -> dict[str, Any]:
-    """The arguments by which a form's field keeps what the user puts in. `among` are the options of a list."""
-    state, stored, key = st.session_state, field_key(name), widget_key(name)
+def kept(name: str, among: Collection[Any] | None = None, proposal: str = "") -> dict[str, Any]:
+    """The arguments by which a form's field keeps what the user puts in. `among` are the options of a list.
+
+    Each `proposal` gets a field of its own, so that a slow browser that still sends the last has not chosen it.
+    """
+    state, stored, key = st.session_state, field_key(name), widget_key(name) + proposal
     if stored in memory():
         value = memory()[stored]
         values = value if isinstance(value, list) else [value]
@@ -195,7 +198,12 @@ def kept(name: str, among: Collection[Any] | None = None) -> dict[str, Any]:
             raise UserError(f"You chose {gone[0]!r}, which is no longer there.")
         if key not in state or state[key] != value:
             state[key] = value
-    return {"key": key, "on_change": lambda: remember({stored: state[key]})}
+
+    def keep() -> None:
+        if not proposal or state[key] != proposal:
+            remember({stored: state[key]})
+
+    return {"key": key, "on_change": keep}
 
 
 @contextmanager

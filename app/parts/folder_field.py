@@ -31,14 +31,12 @@ def _claimed_folders() -> dict[Path, Writing]:
 
 def choose_folder(wish: str) -> str:
     """A free name is proposed, and kept up to date until the user types another."""
-    stem, state = re.sub(r"[^\w-]+", "-", wish).strip("-")[:60] or "runs", st.session_state
+    stem = re.sub(r"[^\w-]+", "-", wish).strip("-")[:60] or "runs"
     claimed = {DEMOS, *_claimed_folders()}
     folders = (runs_folder() / (stem if count == 1 else f"{stem}-{count}") for count in range(1, 10_000))
     free = next(folder.name for folder in folders if not folder.exists() and folder not in claimed)
-    held = kept("folder")
-    if not memory().get(field_key("folder")) and state.get(held["key"]) != free:
-        state[held["key"]] = free
-    return st.text_input(LABELS["out"], **held).strip() or free
+    held = kept("folder", proposal="" if memory().get(field_key("folder")) else free)
+    return st.text_input(LABELS["out"], free, placeholder=free, **held).strip() or free
 
 
 def forget_folder() -> None:
