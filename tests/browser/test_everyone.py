@@ -20,9 +20,7 @@ PAGES = {
     "results": "[data-testid=stDataFrame]",
     "predict": "text=Choose a run and some new samples",
 }
-OUR_PARTS = (
-    ".cpl, .st-key-welcome, .st-key-verdict, [data-testid=stCaptionContainer], [data-testid=stPageLink]"
-)
+OUR_PARTS = ".cpl, .st-key-welcome, .st-key-verdict, [data-testid=stCaptionContainer], [data-testid=stPageLink], .stButton"
 
 
 def test_the_first_screen_names_itself_moves_and_has_few_controls(page, app):
@@ -77,6 +75,8 @@ def test_every_page_fits_and_axe_finds_nothing_serious(scheme, width, page, app)
 def test_on_a_phone_the_menu_closes_when_a_page_is_chosen(page, app):
     page.set_viewport_size({"width": 390, "height": 760})
     page.goto(f"{app}/playground")
+    page.locator(PAGES["playground"]).wait_for()
+    at_rest(page)
     page.get_by_test_id("stExpandSidebarButton").click()
     page.get_by_test_id("stSidebarNavLink").filter(has_text="Train").click()
     expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
