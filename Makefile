@@ -3,6 +3,8 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 NEEDS := pyproject.toml requirements-viewer.txt requirements-training.txt
 # In the files' own order, which starts with the browser's: left to the end, they keep one core waiting.
 PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+# The tests start hundreds of interpreters. Where Python may not keep bytecode, each would compile anew.
+COMPILE := $(BIN)/python -m compileall -q app cpl_core
 NEW_ENOUGH := -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
   "CPL Explorer needs Python 3.11 or later, and %s is %d.%d. Name another, as in: make run PYTHON=python3.13" \
   % (sys.executable, sys.version_info[0], sys.version_info[1]))'
@@ -19,9 +21,11 @@ run: .venv/pyvenv.cfg
 
 # Node.js brings axe-core. Without it, the tests of accessibility are skipped.
 test: .venv/installed-dev $(if $(shell command -v npm),node_modules/.package-lock.json)
+	$(COMPILE)
 	$(BIN)/python $(PYTEST)
 
 quick: .venv/installed-dev
+	$(COMPILE)
 	$(BIN)/python $(PYTEST) --ignore tests/browser -m "not (browser or cluster or install or slow)"
 
 # These two need Node.js.

@@ -26,6 +26,7 @@ def pytest_collection_finish():
     if "PYTEST_XDIST_WORKER" in os.environ:
         # Each worker has one core, and idle threads spin.
         threadpool_limits(1)
+        os.environ["OMP_NUM_THREADS"] = "1"
 
 
 def pytest_collection_modifyitems(items):

@@ -25,6 +25,10 @@ esac
 def clone(tmp_path):
     for file in (ROOT / "Makefile", ROOT / "pyproject.toml", *ROOT.glob("requirements-*.txt")):
         shutil.copy(file, tmp_path)
+    # In this order, so that npm has nothing to do.
+    (tmp_path / "node_modules").mkdir()
+    for name in ("package-lock.json", "node_modules/.package-lock.json"):
+        (tmp_path / name).touch()
     return tmp_path
 
 

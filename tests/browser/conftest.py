@@ -52,7 +52,8 @@ def page(browser):
 def served(tmp_path_factory):
     """One app for all modules, since it and its workers take long to start."""
     runs = tmp_path_factory.mktemp("мои runs")
-    with serving([STREAMLIT, "run", "app/main.py"], runs) as (address, _):
+    # A search for garbage after each rerun would take much of the server's time.
+    with serving([STREAMLIT, "run", "app/main.py", "--runner.postScriptGC=false"], runs) as (address, _):
         yield address, runs
 
 
