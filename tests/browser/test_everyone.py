@@ -20,7 +20,7 @@ PAGES = {
     "results": "[data-testid=stDataFrame]",
     "predict": "text=Choose a run and some new samples",
 }
-OUR_PARTS = ".cpl, .st-key-welcome, .st-key-verdict, [data-testid=stCaptionContainer], [data-testid=stPageLink], .stButton"
+OUR_PARTS = ".cpl, .st-key-welcome, .st-key-verdict, .stButton, .stPageLink, [data-testid=stCaptionContainer]"
 
 
 def test_the_first_screen_names_itself_moves_and_has_few_controls(page, app):
