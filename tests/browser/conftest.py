@@ -15,6 +15,25 @@ from tests.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving, ser
 expect.set_options(timeout=40_000)
 # Such a request goes nowhere. Routing it through Playwright would turn the browser's cache off.
 NO_OTHER_HOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+# Each new window would else load its address bar as two web pages, which takes over a second.
+_UNUSED = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "PreloadTopChromeWebUI"]
+_UNUSED += ["InitialWebUI", "WebUIReloadButton", "SpareRendererForSitePerProcess"]
+# This flag replaces Playwright's own, so it repeats those that matter here.
+_UNUSED += [
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose",
+    "PaintHolding",
+    "AimEnabled",
+]
+_UNUSED += [
+    "HttpsUpgrades",
+    "LensOverlay",
+    "MediaRouter",
+    "OptimizationHints",
+    "ThirdPartyStoragePartitioning",
+]
+_UNUSED += ["NetworkTimeServiceQuerying", "PreconnectToSearch", "Translate"]
+FLAGS = [*QUIET_BROWSER, NO_OTHER_HOST, f"--disable-features={','.join(_UNUSED)}"]
 ELSEWHERE = re.compile(r"^https?://(?!127\.0\.0\.1:)")
 
 
@@ -29,7 +48,7 @@ def browser():
     if browser_path() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium or Chrome is not installed.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=browser_path(), args=[*QUIET_BROWSER, NO_OTHER_HOST])
+        yield playwright.chromium.launch(executable_path=browser_path(), args=FLAGS)
 
 
 @pytest.fixture

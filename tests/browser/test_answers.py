@@ -42,7 +42,9 @@ def test_results_open_on_a_real_comparison_and_one_seed_gets_no_verdict(page, ap
     at_rest(page)
     headings(page).to_contain_text(["Method", "MAE"])
     for absent in ("Verdict", "RPS"):
-        headings(page).not_to_contain_text([absent])
+        expect(page.get_by_test_id("stDataFrame").first.locator("[role=columnheader]")).not_to_contain_text(
+            [absent]
+        )
     expect(page.locator(".st-key-verdict")).to_have_count(0)
 
 
