@@ -101,6 +101,7 @@ def test_an_uploads_name_cannot_leave_its_folder(name, runs):
     assert not runs.exists()
 
 
+@pytest.mark.slow
 def test_predict_shows_its_answer_whenever_the_job_ends(runs, table, monkeypatch):
     (run,) = train(table, runs / "mine", methods=["sord"], epochs=1, umap=False)
     request = PredictionRequest(run=str(run.path), data=DataSpec(source=str(table)))
@@ -139,6 +140,7 @@ def test_a_message_names_fields_but_leaves_commands_and_the_users_text(message, 
     assert with_field_names(message) == shown
 
 
+@pytest.mark.slow
 def test_an_old_job_does_not_show_what_a_later_one_wrote_into_its_folder(runs):
     for name, source in ((1, "spiral"), (2, "diamonds")):
         request = TrainingRequest(data=DataSpec(source=source), out=str(runs / "same"))
@@ -150,6 +152,7 @@ def test_an_old_job_does_not_show_what_a_later_one_wrote_into_its_folder(runs):
     assert not opened("train", section="jobs", job=str(2 * 10**18)).info
 
 
+@pytest.mark.slow
 def test_two_tabs_never_mix_their_forms(runs):
     def tab():
         app = AppTest.from_file(str(APP / "main.py"), default_timeout=60)

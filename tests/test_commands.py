@@ -19,6 +19,7 @@ from cpl_core.training import command
 from tests.conftest import GRADES, graded_table
 
 
+@pytest.mark.slow
 def test_train_report_export_and_predict(tmp_path, cpl):
     data, out = tmp_path / "наши данные.csv", tmp_path / "my runs"
     frame = graded_table().assign(grade=lambda frame: np.array(GRADES)[frame["grade"] - 3])

@@ -34,6 +34,7 @@ def test_vector_figures(kind, sign, cpl, tmp_path):
     assert sign in (tmp_path / f"f.{kind}").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_figure_is_as_wide_as_asked_and_holds_every_class_colour(cpl, tmp_path):
     cpl("export", SPIRAL, "-o", tmp_path / "f.png", "--width", 3.3, "--theme", "dark")
     picture = Image.open(tmp_path / "f.png").convert("RGB")
@@ -119,6 +120,7 @@ def drawn_axes(monkeypatch, runs, **options):
 
 
 @pytest.mark.parametrize("name", ["photos/hard-linear", "diamonds/upl-euclidean", "spiral/hard-semicircular"])
+@pytest.mark.slow
 def test_a_figure_has_the_players_coordinates_at_every_snapshot(name, monkeypatch):
     run = open_run(DEMOS / f"{name}-seed0")
     scene, count = load(pack_scene([run_view(run)], {})), len(run.tracked.rows)

@@ -37,6 +37,7 @@ def test_a_run_on_text_keeps_its_texts():
 @pytest.mark.skipif(
     sys.version_info[:2] != (3, 11), reason="another Python counts as a change to a user's code"
 )
+@pytest.mark.slow
 def test_a_comparison_of_ones_own_layout_resumes_with_nothing_trained_again(table, tmp_path, monkeypatch):
     out = shutil.copytree(FORMAT_2 / "comparison", tmp_path / "out")
     before, zigzag = pd.read_csv(out / "scores.csv"), f"{ROOT / 'examples' / 'zigzag.py'}:Zigzag"

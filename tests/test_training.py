@@ -30,6 +30,7 @@ def run_of_each(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", METHODS)
+@pytest.mark.slow
 def test_every_method_learns_plays_and_predicts_with_its_best_epoch(name, run_of_each):
     table, runs = run_of_each
     run = runs[name]
