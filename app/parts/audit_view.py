@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from cpl_core.exports.spreadsheets import csv_bytes
+from cpl_core.grading.trained_data import trained_spec
 from cpl_core.jobs.answers import DOUBTS, TABLE, read_answer
 from cpl_core.jobs.queue import AuditRequest, Job, Queue
 from cpl_core.locations import runs_folder
@@ -16,7 +17,7 @@ from parts import choices
 from parts.answer_parts import outdated, sample_column, show_in_layout
 from parts.live import follow
 from parts.messages import as_text
-from parts.run_needs import choose_moved_data, choose_plugins, trained_on
+from parts.run_needs import choose_moved_data, choose_plugins
 
 _EXPLAINED = (
     "This reads the run's data again and trains on five folds of it, so that every sample is graded by models "
@@ -57,7 +58,7 @@ def show_audit(run: Run, left: DeltaGenerator, right: DeltaGenerator) -> None:
         request = AuditRequest(
             run=str(run.path), plugins=choose_plugins(run), moved=choose_moved_data(run, True)
         )
-        job, data = queue.latest(request), trained_on(run)
+        job, data = queue.latest(request), trained_spec(run)
         if job and job.pending:
             st.button("Cancel", on_click=job.cancel, disabled=job.cancelling)
         elif st.button("Check again" if job else "Check the labels", type="primary"):

@@ -7,7 +7,6 @@ import streamlit as st
 from cpl_core.locations import DEMOS, read_only
 from cpl_core.methods.own import installed_methods
 from cpl_core.runs.reader import Run
-from cpl_core.settings import DataSpec
 from parts.choices import about, field_key
 from parts.installing import can_train
 from parts.labels import LABELS
@@ -30,18 +29,6 @@ def choose_plugins(run: Run) -> tuple[str, ...]:
     return tuple(str(file) for file in files if file)
 
 
-def _is_built_in(source: object) -> bool:
-    # The readers need training's packages, which a host that only shows runs lacks.
-    from cpl_core.data.builtin import BUILTIN
-
-    return source in BUILTIN
-
-
-def trained_on(run: Run) -> DataSpec:
-    spec = DataSpec.model_validate(run.info.data.spec)
-    return spec.placed_in(Path(run.info.data.base or "."), _is_built_in(spec.source))
-
-
 def moved_data(run: Run) -> str | None:
     """What was typed into the field of `choose_moved_data`."""
     with about(run.info.data.fingerprint):
@@ -59,7 +46,11 @@ def choose_moved_data(run: Run, always: bool = False) -> str | None:
         or run.path.is_relative_to(DEMOS)
     ):
         return None
-    if _is_built_in(source := trained_on(run).source):
+    # The readers need training's packages, which a host that only shows runs lacks.
+    from cpl_core.data.builtin import BUILTIN
+    from cpl_core.grading.trained_data import trained_spec
+
+    if (source := trained_spec(run).source) in BUILTIN:
         return None
     if always or moved_data(run) or not Path(str(source)).exists():
         with about(run.info.data.fingerprint):

@@ -15,7 +15,6 @@ from cpl_core.analysis.metrics import score
 from cpl_core.analysis.ranges import RangeOptions, Ranges, fit_ranges, range_names, range_options
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.analysis.trust import coverage_text, range_warnings
-from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.classes import known_classes
 from cpl_core.data.dataset import Samples
 from cpl_core.data.in_memory import spec_fields
@@ -24,6 +23,7 @@ from cpl_core.data.tables.files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.errors import UserError, counted, listed
 from cpl_core.grading.plugins import Plugins
+from cpl_core.grading.trained_data import trained_spec as trained_spec
 from cpl_core.keywords import ReadingKeywords
 from cpl_core.runs.calibration import Calibration, Graded, require_calibration
 from cpl_core.runs.reader import Run, open_run
@@ -147,12 +147,6 @@ def require_model(run: Run) -> None:
         raise UserError(
             f"{run.path} has not finished training. Run its cpl train command again to finish it."
         )
-
-
-def trained_spec(run: Run) -> DataSpec:
-    """How the run's data was read, with paths that hold from any folder."""
-    spec = DataSpec.model_validate(run.info.data.spec)
-    return spec.placed_in(Path(run.info.data.base or "."), spec.source in BUILTIN)
 
 
 def _true_classes(samples: Samples, run: Run) -> np.ndarray | None:

@@ -1,0 +1,13 @@
+"""Where a run's own data is. Apart from predicting, which takes the app a second to import."""
+
+from pathlib import Path
+
+from cpl_core.data.builtin import BUILTIN
+from cpl_core.runs.reader import Run
+from cpl_core.settings import DataSpec
+
+
+def trained_spec(run: Run) -> DataSpec:
+    """How the run's data was read, with paths that hold from any folder."""
+    spec = DataSpec.model_validate(run.info.data.spec)
+    return spec.placed_in(Path(run.info.data.base or "."), spec.source in BUILTIN)
