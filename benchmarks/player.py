@@ -8,10 +8,11 @@ import tempfile
 from itertools import product
 from pathlib import Path
 
+from plotly.offline import get_plotlyjs
+
 from benchmarks.chromium import chromium, new_viewer
 from benchmarks.synthetic import record_run
 from cpl_core import find_runs, train
-from cpl_core.exports.bundle import plotly_script
 from cpl_core.exports.page import html_bytes
 from cpl_core.methods.catalog import FIGURE_METHODS
 from cpl_core.viewer.views import run_view
@@ -79,7 +80,7 @@ def measure(folder: Path, runs: int, samples: int, pace: str) -> None:
         own, peers = page.evaluate(PLAYER), []
         for kind in ("scatter", "scattergl"):
             page.goto("about:blank")
-            page.add_script_tag(content=plotly_script() + RATE)
+            page.add_script_tag(content=f"{get_plotlyjs()};{RATE}")
             peers.append(page.evaluate(PLOTLY, [kind, ends]))
     print(
         f"{runs} × {samples:,}, {pace}: {own:.1f} frames a second; "

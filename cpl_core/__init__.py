@@ -3,11 +3,8 @@
 The names below load on first use, so that viewing runs never imports torch.
 """
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from cpl_core.moved import MovedModules
 
 if TYPE_CHECKING:
     from cpl_core.errors import UserError as UserError
@@ -37,8 +34,6 @@ if TYPE_CHECKING:
     from cpl_core.training.command import train as train
 
 __version__ = "1.2.0"
-
-sys.meta_path.insert(0, MovedModules)
 
 _HOMES = {
     "CPLClassifier": "estimator",

@@ -32,3 +32,19 @@ def test_neither_torch_nor_umap_is_imported(program):
         text=True,
     )
     assert ran.stdout.endswith("set()\n"), ran.stderr
+
+
+@pytest.mark.slow
+def test_no_module_depends_on_what_was_imported_before_it():
+    program = """
+import importlib, sys
+for name in sys.argv[1:]:
+    for loaded in [key for key in sys.modules if key.startswith("cpl_core")]:
+        del sys.modules[loaded]
+    importlib.import_module(name)
+"""
+    files = (
+        file for folder in ("backbones", "runs", "training") for file in ROOT.glob(f"cpl_core/{folder}/*.py")
+    )
+    modules = [".".join(file.relative_to(ROOT).with_suffix("").parts) for file in files]
+    subprocess.run([sys.executable, "-c", program, *modules], cwd=ROOT, check=True)

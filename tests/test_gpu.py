@@ -12,7 +12,8 @@ from cpl_core.runs.schema import ImageRecipe
 from cpl_core.settings import Settings
 from cpl_core.training.devices import choose_device, exact_float32, isolated
 from cpl_core.training.inputs.feeds import ImageFeed, VectorFeed
-from cpl_core.training.loop import Trainer
+from cpl_core.training.learner import Learner
+from cpl_core.training.loop import Stack
 from tests.test_nothing_lost import Shares
 from tests.test_without_gpu import table_stack
 
@@ -51,11 +52,11 @@ def test_an_epochs_steps_never_wait_for_the_gpu(name, on_images):
     else:
         feed = VectorFeed(rng.normal(size=(96, 5)), CUDA)
     settings = Settings(backbone="cnn" if on_images else "mlp", batch_size=16, lr=1e-3, epochs=3)
-    trainer = Trainer(name, 4, feed, np.arange(96) % 4, np.arange(96), settings, seed=0)
+    trainer = Stack([Learner(name, 4, feed, np.arange(96) % 4, np.arange(96), settings, seed=0)])
     trainer.advance(trainer.steps_per_epoch)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        terms = trainer.advance(trainer.total_steps)
+        (terms,) = trainer.advance(trainer.total_steps)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert all(term.is_cuda and term.isfinite() for term in terms.values())

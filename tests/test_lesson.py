@@ -2,8 +2,6 @@
 
 import re
 
-from cpl_core.viewer.lesson.steps import STEPS
-
 from cpl_core import find_runs
 from cpl_core.analysis import comparisons, published
 from cpl_core.locations import DEMOS
@@ -81,7 +79,3 @@ def test_the_teachers_notes_time_every_step_and_add_up_to_fifty_minutes():
     assert [name for _, names in rows for name in re.findall(r"`(.+?)`", names)] == [
         step.name for step in course()
     ]
-
-
-def test_the_released_steps_still_give_their_scenes():
-    assert all(make().scene("old") for make in STEPS.values() if make().views)
