@@ -21,7 +21,6 @@ from cpl_core import (
     UserError,
     check_method,
     compare,
-    create_method,
     find_runs,
     open_run,
     predict,
@@ -223,26 +222,6 @@ def head(**hooks):
 def test_the_checker_names_the_fault(method, cause):
     with pytest.raises(UserError, match=cause):
         check_method(method)
-
-
-def test_the_hooks_of_release_1_still_work():
-    class Old(Classification):
-        def _loss_terms(self, features, labels):
-            return {"twice": 2 * super()._loss_terms(features, labels)["cross_entropy"].mean()}
-
-    class OldLayout(nn.Module):
-        def __init__(self, k, d):
-            super().__init__()
-            self.vectors = nn.Parameter(torch.randn(k, d))
-
-        def forward(self):
-            return self.vectors
-
-    assert list(create_method(Old, 3, 4).loss_terms(torch.zeros(2, 3), torch.arange(2))) == ["twice"]
-    assert create_method(type("Laid", (ProxyMethod,), {"layout_class": OldLayout}), 3, 4).proxies().shape == (
-        4,
-        3,
-    )
 
 
 class Tiring(Classification):

@@ -74,16 +74,16 @@ class Method(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         """P: (B, D) features to (B, K) probabilities."""
         with torch.autocast(features.device.type, enabled=False):
-            return self._probabilities(features.to(self.ranks.dtype))
+            return self.probabilities(features.to(self.ranks.dtype))
 
     def decode(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """(B, D) features to P and the predicted classes, in one pass."""
         with torch.autocast(features.device.type, enabled=False):
             features = features.to(self.ranks.dtype)
-            p = self._probabilities(features)
+            p = self.probabilities(features)
             if self.blueprint.options.decision == "median":
                 return p, (p.cumsum(dim=1)[:, :-1] < 0.5).sum(dim=1)
-            return p, self._predict(features, p)
+            return p, self.decide(features, p)
 
     def predict(self, features: Tensor) -> Tensor:
         """(B, D) features to (B,) class indices, by the method's own rule unless `decision` is "median"."""
@@ -146,16 +146,5 @@ class Method(nn.Module):
         return p.argmax(dim=1)
 
     def named_losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        terms = self._loss_terms(features, labels)
+        terms = self.losses(features, labels)
         return terms if isinstance(terms, dict) else {"loss": terms}
-
-    # Release 1.0's names for the three hooks, which a subclass may still write.
-
-    def _probabilities(self, features: Tensor) -> Tensor:
-        return self.probabilities(features)
-
-    def _loss_terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        return self.losses(features, labels)
-
-    def _predict(self, features: Tensor, p: Tensor) -> Tensor:
-        return self.decide(features, p)

@@ -1,8 +1,6 @@
 """The ways to hold K proxies. Calling a layout gives them, as (K, D)."""
 
-import inspect
 import math
-from collections.abc import Mapping
 from typing import ClassVar
 
 import torch
@@ -11,7 +9,6 @@ from torch.nn.functional import normalize
 
 from cpl_core.errors import UserError
 from cpl_core.methods.catalog import Similarity
-from cpl_core.methods.options import build
 
 
 class Layout(nn.Module):
@@ -27,19 +24,12 @@ class Layout(nn.Module):
         raise UserError(f"{type(self).__name__} needs forward(self), which gives the (K, D) proxies.")
 
 
-def make_layout(kind: type[nn.Module], dim: int, n_classes: int, options: Mapping[str, object]) -> nn.Module:
-    """The sizes go by name where they can, since release 1.0's layouts take them the other way round."""
-    if {"dim", "n_classes"} <= inspect.signature(kind.__init__).parameters.keys():
-        return build(kind, options, dim=dim, n_classes=n_classes)
-    return build(kind, options, *((dim, n_classes) if issubclass(kind, Layout) else (n_classes, dim)))
-
-
 def _xavier(rows: int, dim: int) -> nn.Parameter:
     return nn.Parameter(nn.init.xavier_normal_(torch.empty(rows, dim)))
 
 
 class FreeLayout(Layout):
-    def __init__(self, n_classes: int, dim: int) -> None:
+    def __init__(self, dim: int, n_classes: int) -> None:
         super().__init__()
         self.vectors = _xavier(n_classes, dim)
 
@@ -52,7 +42,7 @@ class LineLayout(Layout):
 
     steps: Tensor
 
-    def __init__(self, n_classes: int, dim: int) -> None:
+    def __init__(self, dim: int, n_classes: int) -> None:
         super().__init__()
         self.direction = _xavier(1, dim)
         self.register_buffer("steps", torch.arange(n_classes).float()[:, None], persistent=False)
@@ -67,7 +57,7 @@ class SemicircleLayout(Layout):
     similarity = "cosine"
     unit_arc: Tensor
 
-    def __init__(self, n_classes: int, dim: int) -> None:
+    def __init__(self, dim: int, n_classes: int) -> None:
         super().__init__()
         if dim < 2:
             raise UserError("hard-semicircular needs a plane: use --dim 2 or more, or another method.")

@@ -16,16 +16,16 @@ _GAP_DAMPING = 10.0
 class CentredLineLayout(LineLayout):
     """p_k = (k - (K - 1) / 2) · v. An untrained network's features lie near 0, and so beside the middle class."""
 
-    def __init__(self, n_classes: int, dim: int) -> None:
-        super().__init__(n_classes, dim)
+    def __init__(self, dim: int, n_classes: int) -> None:
+        super().__init__(dim, n_classes)
         self.steps -= (n_classes - 1) / 2
 
 
 class SpacedLineLayout(LineLayout):
     """A centred line on which each gap is learned."""
 
-    def __init__(self, n_classes: int, dim: int) -> None:
-        super().__init__(n_classes, dim)
+    def __init__(self, dim: int, n_classes: int) -> None:
+        super().__init__(dim, n_classes)
         self.log_gaps = nn.Parameter(torch.zeros(n_classes - 1))
 
     def forward(self) -> Tensor:

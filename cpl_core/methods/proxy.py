@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from cpl_core.errors import UserError
 from cpl_core.methods.base import Blueprint, Method
 from cpl_core.methods.catalog import Similarity
-from cpl_core.methods.layouts import FreeLayout, Layout, LineLayout, SemicircleLayout, make_layout
+from cpl_core.methods.layouts import FreeLayout, Layout, LineLayout, SemicircleLayout
 from cpl_core.methods.losses import divergence, surprise
-from cpl_core.methods.options import Option, declared_options
+from cpl_core.methods.options import Option, build, declared_options
 from cpl_core.methods.similarities import cosine_similarity, euclidean_similarity
 from cpl_core.methods.targets import log_binomial_target, log_poisson_target
 
@@ -22,7 +22,7 @@ class ProxyMethod(Method):
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
-        self.layout = make_layout(self.layout_class, blueprint.dim, blueprint.n_classes, dict(blueprint.own))
+        self.layout = build(self.layout_class, dict(blueprint.own), blueprint.dim, blueprint.n_classes)
 
     def __init_subclass__(cls) -> None:
         if "layout_class" in vars(cls) and "similarity" not in vars(cls):
@@ -30,7 +30,7 @@ class ProxyMethod(Method):
 
     @classmethod
     def nearest_proxy_wins(cls) -> bool:
-        hooks = ("probabilities", "_probabilities", "decide", "_predict", "log_shares")
+        hooks = ("probabilities", "decide", "log_shares")
         return all(getattr(cls, hook) is getattr(ProxyMethod, hook) for hook in hooks)
 
     def proxies(self) -> Tensor:
