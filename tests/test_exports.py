@@ -15,7 +15,7 @@ from skimage.color import deltaE_ciede2000, rgb2lab
 from cpl_core import Recorder, open_run
 from cpl_core.exports import figure
 from cpl_core.exports.formats import ExportOptions, export_bytes
-from cpl_core.exports.latex import latex_table
+from cpl_core.exports.latex import escaped
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.locations import DEMOS
 from cpl_core.runs.reader import Run
@@ -75,9 +75,7 @@ def test_text_stays_text_in_spreadsheets_and_latex():
         "'=name": ["'=1+1", "'@x", "-1.3e-06", "'-e1", "é"],
         "n": [-1, 2, 3, 4, 5],
     }
-    assert r"\textbackslash{}input\{a\_b\} 5\% $\pm$" in latex_table(
-        pd.DataFrame({"x": [r"\input{a_b} 5% ±"]}), ""
-    )
+    assert r"\textbackslash{}input\{a\_b\} 5\% $\pm$" in escaped(r"\input{a_b} 5% ±")
 
 
 def test_the_palette_gets_lighter_with_every_class():

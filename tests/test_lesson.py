@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from cpl_core import find_runs
 from cpl_core.analysis import comparisons, published
 from cpl_core.locations import DEMOS
@@ -11,6 +13,13 @@ from cpl_core.viewer.lesson import evidence
 from cpl_core.viewer.lesson.course import course
 from cpl_core.viewer.lesson.evidence import demo_view, end_of
 from tests.processes import ROOT
+
+
+def count_clumps(moment):
+    """How many groups of proxies there are, where those of a group are too near for the similarity to tell."""
+    proxies = moment.view.arrays["proxies"][moment.position]
+    near = np.linalg.norm(proxies[:, None] - proxies, axis=2) < 0.3
+    return len(set(near.argmax(axis=1)))
 
 
 def test_the_demos_are_whole_and_small():
@@ -36,8 +45,8 @@ def test_both_faults_collapse_the_proxies():
         )
         for folder in ("spiral", broken)
     )
-    assert [evidence.count_clumps(end) for end in (soft, line, through_q)] == [8, 8, 1]
-    assert evidence.count_clumps(no_alpha) <= 3
+    assert [count_clumps(end) for end in (soft, line, through_q)] == [8, 8, 1]
+    assert count_clumps(no_alpha) <= 3
     assert min(soft.measure("accuracy"), line.measure("accuracy")) > 0.85
     assert max(no_alpha.measure("accuracy"), through_q.measure("accuracy")) < 0.4
 

@@ -17,7 +17,7 @@ from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.locations import DEMOS
 from cpl_core.projections import umap_descent, umap_fit
 from cpl_core.projections.alignment import lay_over
-from cpl_core.projections.linear import align_planes, fit_plane, linear_view
+from cpl_core.projections.linear import aligned, fit_plane, linear_view
 from cpl_core.projections.neighbours import Neighbourhoods
 from cpl_core.projections.umap_cache import UmapSettings, read_umap, umap_path
 from cpl_core.projections.umap_fit import MovingUmap
@@ -56,9 +56,7 @@ def test_turning_the_space_does_not_turn_the_picture(seed, on_a_line):
     features = rng.normal(size=(60, 6)) * [6, 5, 3, 2, 1, 0.5]
     proxies = np.outer(np.arange(5), rng.normal(size=6)) if on_a_line else rng.normal(size=(5, 6))
     turn = np.linalg.qr(rng.normal(size=(6, 6)))[0]
-    first, second = align_planes(
-        [fit_plane(features @ way, proxies @ way, False) for way in (turn, np.eye(6))]
-    )
+    first, second = aligned([fit_plane(features @ way, proxies @ way, False) for way in (turn, np.eye(6))])
     np.testing.assert_allclose(first.points, second.points, atol=5e-3)
     assert (pdist(first.points) <= pdist(features) + 1e-3).all()
     held = first.points[:, :2].var(axis=0).sum() / features.var(axis=0).sum()
@@ -68,7 +66,7 @@ def test_turning_the_space_does_not_turn_the_picture(seed, on_a_line):
 @pytest.mark.parametrize("cosine", [False, True])
 def test_in_two_dimensions_the_picture_is_the_space_as_the_similarity_sees_it(cosine):
     features = np.random.default_rng(0).normal(size=(9, 2)).astype(np.float32)
-    (plane,) = align_planes([fit_plane(features, features[:3], cosine)])
+    (plane,) = aligned([fit_plane(features, features[:3], cosine)])
     np.testing.assert_allclose(
         pdist(plane.points), pdist(unit_rows(features) if cosine else features), atol=1e-5
     )
@@ -83,11 +81,11 @@ def test_grades_rise_to_the_right_and_later_snapshots_change_no_earlier_one(seed
         else rng.normal(size=(4, 5, dim))
     )
     planes = [fit_plane(rng.normal(size=(30, dim)), proxies, cosine) for proxies in layouts]
-    whole = align_planes(planes)
+    whole = list(aligned(planes))
     for count, plane in enumerate(whole, start=1):
         x = plane.proxies[:, 0]
         assert x[-1] > x[0] and np.corrcoef(x, np.arange(5))[0, 1] > 0
-        np.testing.assert_array_equal(align_planes(planes[:count])[-1].points, plane.points)
+        np.testing.assert_array_equal(list(aligned(planes[:count]))[-1].points, plane.points)
 
 
 def test_trustworthiness_matches_scikit_learn():

@@ -45,11 +45,6 @@ def _floated(blocks: Sequence[pd.DataFrame], caption: str) -> str:
     return "\n".join([r"\begin{table*}", style, rf"\caption{{{caption}}}", body, r"\end{table*}", ""])
 
 
-def latex_table(table: pd.DataFrame, caption: str) -> str:
-    """It needs the booktabs package."""
-    return _floated([table.map(escaped)], escaped(caption))
-
-
 def _blocks(text: pd.DataFrame) -> list[list[int]]:
     """The places of the columns, in blocks that fit a page. Each block repeats those that name a row."""
     widths = [2 + max(len(str(cell)) for cell in (title, *column)) for title, column in text.items()]

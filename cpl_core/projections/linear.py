@@ -115,20 +115,15 @@ def _turned_after(before: Plane | None, plane: Plane) -> Plane:
     return plane.turned(np.diag([1, *np.where(agreement[1:] < 0, -1, 1)]))
 
 
-def _aligned(planes: Iterable[Plane]) -> Iterator[Plane]:
+def aligned(planes: Iterable[Plane]) -> Iterator[Plane]:
     before = None
     for plane in planes:
         yield (before := _turned_after(before, plane))
 
 
-def align_planes(planes: Sequence[Plane]) -> list[Plane]:
-    """From the first onwards, so that a snapshot keeps its picture while later ones arrive."""
-    return list(_aligned(planes))
-
-
 def linear_view(run: Run, indices: Sequence[int]) -> list[Plane]:
     """The planes of these snapshots. Each is the same whichever others are asked for."""
     wanted = [range(len(run.epochs))[index] for index in indices]
-    every = _aligned(_plane_of(run, index) for index in range(max(wanted) + 1))
+    every = aligned(_plane_of(run, index) for index in range(max(wanted) + 1))
     planes = {index: plane for index, plane in enumerate(every) if index in wanted}
     return [planes[index] for index in wanted]

@@ -5,16 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 
 from cpl_core.projections.writer import ProjectingWriter
-from cpl_core.runs.reader import Run
 from cpl_core.training.devices import isolated
 from cpl_core.training.fit import PlannedRun
 from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.learner import learner_of
 from cpl_core.training.loop import Stack
-from cpl_core.training.plans import SeedPlan
 from cpl_core.training.recorded_run import RecordedRun
 from cpl_core.training.schedule import recording_steps
 
@@ -22,14 +19,6 @@ from cpl_core.training.schedule import recording_steps
 _COMMIT_PATIENCE = 20
 # Files are mostly a wait for the disk, which several runs can share.
 _DISK_THREADS = 4
-
-
-def train_run(
-    path: Path, plan: SeedPlan, method: str, feed: Feed, on_progress: Callable[[float], None]
-) -> Run:
-    """Train, resume or skip the run at `path`. `on_progress` hears the share that is done."""
-    train_stack([PlannedRun(path, plan, method)], [feed], on_progress)
-    return Run(path)
 
 
 def train_stack(

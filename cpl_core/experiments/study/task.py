@@ -95,10 +95,6 @@ def run_tasks(requests: Sequence[TrainingRequest], study_id: str, device: str | 
     return run_tasks(requests[:half], study_id, device) + run_tasks(requests[half:], study_id, device)
 
 
-def run_task(request: TrainingRequest, study_id: str, device: str | None = None) -> Outcome:
-    return run_tasks([request], study_id, device)[0]
-
-
 def study_work(requests: Sequence[TrainingRequest], study_id: str) -> Work[TrainingRequest, Outcome]:
     return Work(
         len(requests),

@@ -11,7 +11,7 @@ from cpl_core.analysis import metrics
 from cpl_core.locations import DEMOS, MEASURED
 from cpl_core.runs.comparison import Comparison
 from cpl_core.runs.reader import Run
-from cpl_core.viewer.views import CLEAR_PEAK, LOG_STEPS, RunView, run_view
+from cpl_core.viewer.views import LOG_STEPS, RunView, run_view
 
 
 @cache
@@ -55,19 +55,6 @@ def second_peaks(moment: Moment) -> np.ndarray:
     """(N,): the height of each sample's second highest peak, or 0 if its P has only one."""
     p = np.exp(moment.view.arrays["p"][moment.position] / -LOG_STEPS)
     return metrics.second_peaks(p)
-
-
-def latest_with_two_peaks(view: RunView) -> Moment:
-    """The last snapshot in which some sample's second peak is high enough to see."""
-    moments = [Moment(view, position) for position in range(len(view.epochs))]
-    return next(moment for moment in reversed(moments) if second_peaks(moment).max() > CLEAR_PEAK)
-
-
-def count_clumps(moment: Moment) -> int:
-    """How many groups of proxies there are, where those of a group are too near for the similarity to tell."""
-    proxies = moment.view.arrays["proxies"][moment.position]
-    near = np.linalg.norm(proxies[:, None] - proxies, axis=2) < 0.3
-    return len(set(near.argmax(axis=1)))
 
 
 def straightness(chain: np.ndarray) -> float:
