@@ -30,6 +30,7 @@ from cpl_core.data.in_memory import spec_fields
 from cpl_core.digests.contents import contents_of
 from cpl_core.methods.spec import resolve_method
 from cpl_core.runs.identity import Identity, code_versions
+from cpl_core.runs.migrations import upgraded_run
 from cpl_core.runs.reader import differing_choices
 from cpl_core.settings import MethodOptions
 from tests.conftest import graded_table, reviews, save_images
@@ -217,7 +218,7 @@ def test_a_run_is_known_by_the_settings_that_it_used(table, tmp_path):
     ]
     assert not {"augment", "max_tokens", "freeze"} & line.used_settings.keys() and not differing_choices(runs)
     for run in runs:
-        assert Identity.of(run.info.model_copy(update={"unused": None})) == run.identity
+        assert Identity.of(upgraded_run(run.info.model_copy(update={"unused": None}))) == run.identity
     assert train(table, tmp_path, **asked | {"methods": ["hard-linear"], "alpha": 1})[0].info == line.info
     with pytest.raises(UserError, match=r"alpha was 6\.0, now 1\.0"):
         train(table, tmp_path, **asked | {"alpha": 1})

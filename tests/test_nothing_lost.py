@@ -164,7 +164,7 @@ def test_a_run_left_unfinished_in_format_1_resumes(name, table, tmp_path, monkey
     kept, epochs = len(before.epochs), chosen["epochs"]
     assert (run.status, run.info.format, run.epochs[:kept], run.epochs[-1]) == (
         "finished",
-        2,
+        3,
         before.epochs,
         epochs,
     )

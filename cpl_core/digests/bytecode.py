@@ -1,14 +1,15 @@
-"""The digest that release 1.1 stored. It misses some changes, and is kept to know that release's runs again."""
+"""The digest that release 1.1 stored. It misses some changes, and only tells that release's runs again."""
 
-import dis
 import hashlib
 from collections.abc import Iterator
 from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from cpl_core.digests.contents import global_names
 
-def code_digest(code: Any) -> str:
+
+def bytecode_digest(code: Any) -> str:
     """Changes with a class or function, and with what it uses of its own file. Comments and layout do not count."""
     home = getattr(getattr(code, "func", code), "__module__", "")
     return hashlib.sha256("\0".join(_words(code, home, set())).encode()).hexdigest()[:16]
@@ -55,8 +56,3 @@ def _function_parts(function: FunctionType) -> list[Any]:
     closed = [cell.cell_contents for cell in function.__closure__ or ()]
     constants = [value for value in code.co_consts if doc is None or value != doc]
     return [code.co_code, code.co_names, constants, function.__defaults__, used, closed]
-
-
-def global_names(code: CodeType) -> set[str]:
-    own = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
-    return own.union(*(global_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))

@@ -18,7 +18,6 @@ from typing import Any
 
 import numpy as np
 
-from cpl_core.digests.bytecode import code_digest, global_names
 from cpl_core.locations import PACKAGE
 
 # How the name of a module begins that was run from FILE.py.
@@ -30,7 +29,6 @@ _BOOKKEEPING = ("_abc_impl",)
 @dataclass(frozen=True)
 class Contents:
     digest: str
-    bytecode_digest: str
     # The attributes and texts that the code spells out.
     names: frozenset[str]
     # The digest of each file that a worker would import to run it.
@@ -63,7 +61,7 @@ def contents_of(code: Any) -> Contents:
     for word in walk.words(code):
         digest.update(word + b"\0")
     files = {file: file_digest(file) for file in walk.files}
-    return Contents(digest.hexdigest()[:16], code_digest(code), frozenset(walk.names), files)
+    return Contents(digest.hexdigest()[:16], frozenset(walk.names), files)
 
 
 class _Walk:
@@ -176,3 +174,8 @@ def _state(thing: Any) -> list[Any]:
         reduced = thing.__reduce_ex__(4)
         return [list(part) if isinstance(part, Iterator) else part for part in reduced]
     return [type(thing), dict(getattr(thing, "__dict__", {}))]
+
+
+def global_names(code: CodeType) -> set[str]:
+    own = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    return own.union(*(global_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))

@@ -23,9 +23,9 @@ from cpl_core.runs.calibration import (
     Graded,
     calibration_bytes,
     read_calibration,
-    split_by_groups,
 )
 from cpl_core.runs.files import write_bytes
+from cpl_core.runs.migrations import split_by_groups
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
 from cpl_core.watching import SILENT, WARNING, Watcher

@@ -8,6 +8,7 @@ from cpl_core.errors import UserError, unknown
 from cpl_core.methods.catalog import METHODS
 from cpl_core.methods.own import OwnMethod, installed_methods
 from cpl_core.own_code import CodeReference, code_name, is_reference, load_file, load_reference
+from cpl_core.runs.migrations import is_same_code
 from cpl_core.runs.reader import Run
 from cpl_core.runs.schema import OwnCode
 from cpl_core.settings import Settings
@@ -28,7 +29,7 @@ def _offered(plugins: Plugins) -> Iterator[tuple[str, Any]]:
 
 
 def _note_any_change(found: CodeReference, stored: OwnCode, watcher: Watcher) -> None:
-    if not OwnCode.of(found).is_same_as(stored):
+    if not is_same_code(OwnCode.of(found), stored):
         watcher.note(f"{found} is not the very code that trained this run, so its results may differ.")
 
 

@@ -18,7 +18,6 @@ from cpl_core.analysis.trust import coverage_text, range_warnings
 from cpl_core.data.classes import known_classes
 from cpl_core.data.dataset import Samples
 from cpl_core.data.in_memory import spec_fields
-from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.errors import UserError, counted, listed
@@ -26,6 +25,7 @@ from cpl_core.grading.plugins import Plugins
 from cpl_core.grading.trained_data import trained_spec as trained_spec
 from cpl_core.keywords import ReadingKeywords
 from cpl_core.runs.calibration import Calibration, Graded, require_calibration
+from cpl_core.runs.migrations import mark_constant_columns
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
 from cpl_core.watching import SILENT, WARNING, Watcher
@@ -126,16 +126,8 @@ def apply_run(
 
 def new_samples_for(run: Run, spec: DataSpec) -> Samples:
     trained = trained_spec(run).model_dump(mode="json", exclude_defaults=True)
-    _find_constant_columns(run)
+    mark_constant_columns(run)
     return read_new_samples(spec, run.info.codes or None, trained, run.info.kind, run.info.classes)
-
-
-def _find_constant_columns(run: Run) -> None:
-    """Releases 1.0 and 1.1 gave such a column a scale of 1, and no other mark. The tracked cells tell the rest."""
-    for code in run.info.columns or ():
-        if code.categories is None and code.scale == 1 and "is_constant" not in code.model_fields_set:
-            cells = run.tracked.texts.table()[run.tracked.parts == TRAIN]
-            code.is_constant = code.name in cells and len(set(cells[code.name]) - {""}) == 1
 
 
 def require_model(run: Run) -> None:

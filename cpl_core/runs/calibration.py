@@ -1,9 +1,7 @@
 """What a run keeps of the samples that did not train it, from which its confidence and its ranges follow."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -11,6 +9,7 @@ from safetensors.numpy import load_file
 from cpl_core.errors import UserError, quoted
 from cpl_core.runs import schema
 from cpl_core.runs.files import array_bytes
+from cpl_core.runs.migrations import split_by_groups
 from cpl_core.runs.reader import Run, reading
 
 # Of samples that come in groups which nobody recorded. The readers of data number no group below -1.
@@ -71,18 +70,6 @@ def read_calibration(folder: Path) -> Calibration | None:
             for part in ("fitted", "test")
         )
         return Calibration(fitted, test, float(arrays["sharpness"][0]))
-
-
-def split_by_groups(run: Run) -> bool:
-    """Whether its data had groups, as far as can be told without loading it. Only an .npz knows that of itself."""
-    spec = run.info.data.spec
-    if (source := Path(spec.get("source", ""))).suffix.lower() == ".npz":
-        with (
-            suppress(OSError, BadZipFile),
-            ZipFile(Path(run.info.data.base or ".", source.expanduser())) as archive,
-        ):
-            return "groups.npy" in map(str.lower, archive.namelist())
-    return bool(spec.get("group")) or spec.get("source") == "adience"
 
 
 def calibration_of(run: Run) -> Calibration | None:

@@ -1,5 +1,6 @@
 """The folder that `cpl compare` writes, and reading it. docs/compare.md describes its files."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 
 from cpl_core.errors import UserError
 from cpl_core.runs import schema
+from cpl_core.runs.migrations import upgraded_comparison
 from cpl_core.runs.reader import Run, UnreadableRun, find_runs, is_run, is_winner, reading
 
 FORMAT = 1
@@ -48,8 +50,8 @@ class ComparisonInfo(BaseModel):
     seed: int
     # Those that were given, and so were not tuned.
     settings: dict[str, Any] = {}
-    # The defaults that it began with, where a later release has others. Release 1.1 stored none, and had these.
-    defaults: dict[str, Any] = {"stages": "last"}
+    # The defaults that it began with, where a later release has others.
+    defaults: dict[str, Any] = {}
     # Of every data set whose results the folder has held, so that another of that name never gets them.
     fingerprints: dict[str, str] = {}
     # The same for the code of the user's own methods.
@@ -68,7 +70,7 @@ class Comparison:
     def __init__(self, path: Path) -> None:
         self.path = path
         with reading(path / INFO, "compare again in another folder") as file:
-            self.info = ComparisonInfo.model_validate_json(file.read_bytes())
+            self.info = ComparisonInfo.model_validate(upgraded_comparison(json.loads(file.read_bytes())))
         if self.info.format > FORMAT:
             raise UnreadableRun(f"{path} was written by a later release. Upgrade cpl-explorer to open it.")
 

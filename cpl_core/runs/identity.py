@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from cpl_core.methods.catalog import METHODS
+from cpl_core.runs.migrations import is_same_code
 from cpl_core.runs.schema import OwnCode, RunInfo
-from cpl_core.settings import MethodOptions, Settings
+from cpl_core.settings import Settings
 
 if TYPE_CHECKING:
     from cpl_core.runs.reader import Run
@@ -37,10 +37,7 @@ class Identity:
         settings = info.settings | {
             name: value for name, value in _DEFAULTS.items() if name not in info.settings and info.kind
         }
-        unused = {
-            "least_steps",
-            *(_unused_before_they_were_stored(info) if info.unused is None else info.unused),
-        }
+        unused = {"least_steps", *(info.unused or ())}
         folds = info.data.spec.get("folds")
         return cls(
             info.method,
@@ -67,7 +64,7 @@ class Identity:
             if (was := before.get(name, _DEFAULTS.get(name))) != value
         ]
         for old, new in zip(earlier.code, self.code, strict=True):
-            if old and new and not old.is_same_as(new):
+            if old and new and not is_same_code(old, new):
                 changes.append(f"the code of {new.origin} has changed")
         if earlier.local_weights != self.local_weights or earlier.hub_weights not in (None, self.hub_weights):
             changes.append("the backbone's weights have changed")
@@ -77,7 +74,7 @@ class Identity:
         """And the same pretrained weights, as far as both know."""
         pairs = zip(self.code, other.code, strict=True)
         return (
-            all(ours.is_same_as(theirs) for ours, theirs in pairs if ours and theirs)
+            all(is_same_code(ours, theirs) for ours, theirs in pairs if ours and theirs)
             and self.local_weights == other.local_weights
             and len({self.hub_weights, other.hub_weights} - {None}) < 2
         )
@@ -100,34 +97,3 @@ def code_versions(runs: Sequence["Run"]) -> list[str]:
             label = f"as in {folder}" if len(set(folders)) == len(folders) else f"version {number}"
             labels |= {id(run): label if len(known) > 1 else "" for run in kin}
     return [labels[id(run)] for run in runs]
-
-
-def _unused_before_they_were_stored(info: RunInfo) -> set[str]:
-    """By what the methods and backbones of releases 1.0 and 1.1 read."""
-    method, backbone, frozen = info.method, info.settings.get("backbone"), info.settings.get("freeze")
-    is_published = not info.own_backbone and backbone not in ("mlp", "cnn")
-    reads = {
-        "scale": info.similarity == "cosine",
-        "alpha soft_loss": method.startswith("soft-"),
-        "tau_poisson": method.startswith("soft-poisson"),
-        "tau_binomial": method.startswith("soft-binomial"),
-        "q_gradient": method.startswith(("hard-", "soft-")),
-        "sord_sharpness": method == "sord",
-        "pair_weight": method == "cnnpor",
-        "gp_prior_weight": method == "gp-dnnor",
-        "poes_prior_weight poes_triplet_weight": method == "poes",
-        "proxy_lr_factor": info.has_proxies or method in ("coral", "gp-dnnor") or bool(info.own_method),
-        "width": backbone == "mlp" or frozen,
-        "dropout": not info.own_backbone,
-        "freeze": is_published,
-        "pretrained weights": is_published and info.images,
-        "stages": frozen and info.images,
-        "image_size augment": info.images,
-        "fine_tune max_tokens text_prefix": info.text,
-        "pieces": info.columns,
-    }
-    unused = {name for names, is_read in reads.items() if not is_read for name in names.split()}
-    if method not in METHODS:
-        # A user's method may have read any that was given.
-        unused -= {name for name in MethodOptions.model_fields if info.settings.get(name) != _DEFAULTS[name]}
-    return unused

@@ -17,6 +17,7 @@ from cpl_core.errors import UserError
 from cpl_core.methods.catalog import method_rank, method_title
 from cpl_core.runs import schema
 from cpl_core.runs.identity import Identity
+from cpl_core.runs.migrations import upgraded_run
 from cpl_core.runs.schema import Bookmark, Measures, Progress, RunInfo, SampleTexts, Tracked
 
 # The fields of a data spec that make another problem, and not just another way to read the same one.
@@ -72,7 +73,7 @@ class Run:
                     f"{path} is in format {described['format']}, which is newer than this release reads "
                     f"({schema.FORMAT}). Upgrade cpl-explorer to open it."
                 )
-            self.info = RunInfo.model_validate(described)
+            self.info = upgraded_run(RunInfo.model_validate(described))
         self.progress = read_progress(path)
 
     @property

@@ -1,10 +1,10 @@
-"""Format 2 of the run folder. A change that old readers would misread needs a new number and a migration."""
+"""Format 3 of the run folder. A change that old readers would misread needs a new number and a migration."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
 from cpl_core.data.images.levels import Levels, ModalityLevels
 from cpl_core.data.previews import SampleTexts
@@ -12,7 +12,7 @@ from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.methods.catalog import RIVALS, Similarity, method_title
 from cpl_core.own_code import CodeReference
 
-FORMAT = 2
+FORMAT = 3
 INFO = "run.json"
 PROGRESS = "progress.json"
 SAMPLE_ARRAYS = "samples.safetensors"
@@ -96,16 +96,21 @@ class OwnCode(BaseModel):
     """Of a user's own method or backbone. `origin` is for messages: nothing is ever loaded from it."""
 
     origin: str
-    # Of its bytecode; and of all that it reaches, which runs of release 1.1 lack.
-    digest: str
+    # Of all that the code reaches. Earlier runs have `digest`, of its bytecode, too or instead.
     full_digest: str | None = None
-
-    def is_same_as(self, other: "OwnCode") -> bool:
-        return self.digest == other.digest and len({self.full_digest, other.full_digest} - {None}) < 2
+    digest: str | None = None
+    _code: CodeReference | None = None
 
     @classmethod
     def of(cls, code: CodeReference) -> Self:
-        return cls(origin=code.origin, digest=code.contents.bytecode_digest, full_digest=code.digest)
+        described = cls(origin=code.origin, full_digest=code.digest)
+        described._code = code
+        return described
+
+    @property
+    def loaded(self) -> Any:
+        """The class or function itself. None where this was read from a file."""
+        return self._code and self._code.load()
 
 
 class Member(BaseModel):
@@ -156,7 +161,7 @@ class RunInfo(BaseModel):
     samples: dict[str, int]
     data: DataInfo
     settings: dict[str, Any] = {}
-    # The settings that neither its method nor its backbone reads. None in runs of release 1.1 and before.
+    # The settings that neither its method nor its backbone reads.
     unused: list[str] | None = None
     # The test metrics of always guessing the training set's median class.
     median_guess: dict[str, float | None] = {}
@@ -178,13 +183,6 @@ class RunInfo(BaseModel):
     # For such a method: whether it predicts the class of the most similar proxy.
     nearest_proxy_wins: bool | None = None
     vote: VoteInfo | None = None
-
-    @model_validator(mode="after")
-    def _with_stages(self) -> Self:
-        """Before they could be chosen, a frozen model gave its last."""
-        if self.images and self.settings.get("freeze") and not self.settings.get("stages"):
-            self.settings = self.settings | {"stages": "last"}
-        return self
 
     @property
     def own_code(self) -> tuple[OwnCode | None, ...]:

@@ -11,6 +11,7 @@ import numpy as np
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.runs.calibration import Calibration
 from cpl_core.runs.layers import Layers
+from cpl_core.runs.migrations import bookmark_of_format_1
 from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Bookmark
 from cpl_core.runs.writer import RunWriter
@@ -20,7 +21,6 @@ from cpl_core.training.fit import PlannedRun, earlier_run
 from cpl_core.training.layers import record_layers
 from cpl_core.training.learner import Learner
 from cpl_core.training.observing import Observer
-from cpl_core.training.schedule import snapshot_steps
 from cpl_core.training.selection import BestEpoch
 
 Arrays = dict[str, np.ndarray]
@@ -70,26 +70,13 @@ class RecordedRun:
             state, bookmark = run.resume_state()
         except UnreadableRun:
             return False
-        bookmark = bookmark or self._bookmark_of_format_1(run)
+        bookmark = bookmark or bookmark_of_format_1(run, self.learner.steps_per_epoch)
         self._stored = state
         self.step, self.optimizer_state = bookmark.step, _section(state, "optimizer")
         mae = math.inf if bookmark.best_mae is None else bookmark.best_mae
         self._best = BestEpoch(bookmark.best_epoch, mae, bookmark.best_losses, _section(state, "best"))
         self._writer.resume(run.info, run.progress.model_copy(update={"validation": bookmark.validation}))
         return True
-
-    def _bookmark_of_format_1(self, run: Run) -> Bookmark:
-        """That format validated, and stored its state, only at snapshots."""
-        settings, steps = self.learner.settings, self.learner.steps_per_epoch
-        step = snapshot_steps(settings.epochs, steps, settings.snapshots)[len(run.epochs) - 1]
-        maes = {epoch: run.measures(index)["val"]["mae"] for index, epoch in enumerate(run.epochs)}
-        best = run.epochs[run.progress.best or 0]
-        return Bookmark(
-            step=step,
-            validation=[maes.get(epoch) for epoch in range(1, step // steps + 1)],
-            best_epoch=best,
-            best_mae=maes[best] if best >= 1 else None,
-        )
 
     def observe(self, step: int, losses: dict[str, float], record: bool) -> None:
         """At the end of each epoch, and at each snapshot's step. A run that has diverged stops being live."""

@@ -34,7 +34,8 @@ from cpl_core.keywords import ComparisonKeywords
 from cpl_core.methods.catalog import CONSTANT, CONTROLS, RIVALS, method_title, own_method
 from cpl_core.methods.spec import require_declared
 from cpl_core.reference import Reference
-from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo
+from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo, is_comparison
+from cpl_core.runs.migrations import earlier_digest
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import setting_fields
 from cpl_core.training.fit import PlannedRun
@@ -199,22 +200,22 @@ def _check_own_methods(comparison: ComparisonPlan, plan: SeedPlan, watcher: Watc
 
 
 def _code_digests(comparison: ComparisonPlan) -> dict[str, str]:
-    """The parts of its fits' identities that no setting names. Release 1.1 stored only those with no suffix."""
+    """The parts of its fits' identities that no setting names."""
     found: dict[str, str | None] = {name: rival.digest for name, rival in comparison.estimators.items()}
+    held = Comparison(comparison.out).info.code if is_comparison(comparison.out) else {}
     for name, method in comparison.networks.items():
         if method.own:
             space = {option: values for option, values in own_space(method).items() if option != "scale"}
-            found |= {
-                name: f"{method.own.contents.bytecode_digest} {space}",
-                f"{name}#full": method.own.digest,
-            }
+            found |= {f"{name}#tries": str(space), f"{name}#full": method.own.digest}
+            found |= earlier_digest(held, name, method.own.load(), f" {space}")
     for data, condition in product(comparison.specs, comparison.settings):
         info = comparison.plan(Entry(data, condition, "", 0, 0)).shared_info
         name, code = (
             "the backbone" if condition == PLAIN else f"the backbone with {condition}",
             info.own_backbone,
         )
-        found[name] = (code.digest if code else info.weights_digest) or found.get(name)
+        found[name] = info.weights_digest or found.get(name)
+        found |= earlier_digest(held, name, code.loaded) if code else {}
         found[f"{name}#full"] = (code.full_digest if code else info.hub_digest) or found.get(f"{name}#full")
     return {name: digest for name, digest in found.items() if digest}
 

@@ -1,0 +1,114 @@
+"""All that knows what earlier releases stored. A stored file is brought up to date as it is read, and never rewritten.
+
+Release 1.0 wrote format 1, and releases 1.1 and 1.2 wrote format 2.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile, ZipFile
+
+from cpl_core.data.splits import TRAIN
+from cpl_core.digests.bytecode import bytecode_digest
+from cpl_core.methods.catalog import METHODS
+from cpl_core.runs.schema import Bookmark, OwnCode, RunInfo
+from cpl_core.settings import MethodOptions
+
+if TYPE_CHECKING:
+    from cpl_core.runs.reader import Run
+
+
+def upgraded_run(info: RunInfo) -> RunInfo:
+    if info.images and info.settings.get("freeze") and not info.settings.get("stages"):
+        # Before they could be chosen, a frozen model gave its last.
+        info.settings |= {"stages": "last"}
+    if info.unused is None:
+        info.unused = sorted(_unused_settings(info))
+    return info
+
+
+def upgraded_comparison(described: dict[str, Any]) -> dict[str, Any]:
+    """`described` is its comparison.json."""
+    return {"defaults": {"stages": "last"}} | described
+
+
+def earlier_defaults(info: RunInfo) -> dict[str, Any]:
+    """Those of the release that began this run, where its stored settings do not show them."""
+    return {"least_steps": 0} if info.versions.get("cpl-explorer", "").startswith("1.0.") else {}
+
+
+def bookmark_of_format_1(run: "Run", steps_per_epoch: int) -> Bookmark:
+    """That format validated, and stored its state, only at snapshots."""
+    step = round(run.epochs[-1] * steps_per_epoch)
+    maes = {epoch: run.measures(index)["val"]["mae"] for index, epoch in enumerate(run.epochs)}
+    best = run.epochs[run.progress.best or 0]
+    return Bookmark(
+        step=step,
+        validation=[maes.get(epoch) for epoch in range(1, step // steps_per_epoch + 1)],
+        best_epoch=best,
+        best_mae=maes[best] if best >= 1 else None,
+    )
+
+
+def is_same_code(one: OwnCode, other: OwnCode) -> bool:
+    """Release 1.1 stored only a digest of the bytecode, so that decides wherever one of the two is from there."""
+    if one.full_digest and other.full_digest:
+        return one.full_digest == other.full_digest
+    first, second = (code.digest or (code.loaded and bytecode_digest(code.loaded)) for code in (one, other))
+    return first == second
+
+
+def earlier_digest(held: dict[str, str], name: str, code: Any, suffix: str = "") -> dict[str, str]:
+    """That digest under its bare name, for a comparison's folder that `held` one."""
+    return {name: bytecode_digest(code) + suffix} if name in held else {}
+
+
+def mark_constant_columns(run: "Run") -> None:
+    """Releases 1.0 and 1.1 gave such a column a scale of 1, and no other mark. The tracked cells tell the rest."""
+    for code in run.info.columns or ():
+        if code.categories is None and code.scale == 1 and "is_constant" not in code.model_fields_set:
+            cells = run.tracked.texts.table()[run.tracked.parts == TRAIN]
+            code.is_constant = code.name in cells and len(set(cells[code.name]) - {""}) == 1
+
+
+def split_by_groups(run: "Run") -> bool:
+    """For a calibration stored without its groups: whether the data had any. Only an .npz knows that itself."""
+    spec = run.info.data.spec
+    if (source := Path(spec.get("source", ""))).suffix.lower() == ".npz":
+        with (
+            suppress(OSError, BadZipFile),
+            ZipFile(Path(run.info.data.base or ".", source.expanduser())) as archive,
+        ):
+            return "groups.npy" in map(str.lower, archive.namelist())
+    return bool(spec.get("group")) or spec.get("source") == "adience"
+
+
+def _unused_settings(info: RunInfo) -> set[str]:
+    """By what the methods and backbones of releases 1.0 and 1.1 read."""
+    method, backbone, frozen = info.method, info.settings.get("backbone"), info.settings.get("freeze")
+    is_published = not info.own_backbone and backbone not in ("mlp", "cnn")
+    reads = {
+        "scale": info.similarity == "cosine",
+        "alpha soft_loss": method.startswith("soft-"),
+        "tau_poisson": method.startswith("soft-poisson"),
+        "tau_binomial": method.startswith("soft-binomial"),
+        "q_gradient": method.startswith(("hard-", "soft-")),
+        "sord_sharpness": method == "sord",
+        "pair_weight": method == "cnnpor",
+        "gp_prior_weight": method == "gp-dnnor",
+        "poes_prior_weight poes_triplet_weight": method == "poes",
+        "proxy_lr_factor": info.has_proxies or method in ("coral", "gp-dnnor") or bool(info.own_method),
+        "width": backbone == "mlp" or frozen,
+        "dropout": not info.own_backbone,
+        "freeze": is_published,
+        "pretrained weights": is_published and info.images,
+        "stages": frozen and info.images,
+        "image_size augment": info.images,
+        "fine_tune max_tokens text_prefix": info.text,
+        "pieces": info.columns,
+    }
+    unused = {name for names, is_read in reads.items() if not is_read for name in names.split()}
+    if method not in METHODS:
+        # A user's method may have read any that was given.
+        unused -= {name for name, default in MethodOptions() if info.settings.get(name) != default}
+    return unused
