@@ -125,12 +125,9 @@ def test_aesthetics_rounds_the_median_down_and_skips_lost_photos(tmp_path):
     assert "Dropped 10 rows" in plan.dataset.samples.notes[0]
 
 
-def test_adience_with_levi_and_hassners_lists_lies_outside_the_cache_or_in_the_studys_data(
-    tmp_path, monkeypatch
-):
-    for variable in ("CPL_CACHE_DIR", "CPL_DATA_DIR"):
-        monkeypatch.setenv(variable, str(tmp_path / variable))
-    root = tmp_path / "CPL_CACHE_DIR" / "datasets" / "adience"
+def test_adience_with_levi_and_hassners_lists_lies_in_the_data_folder_or_the_studys(tmp_path, monkeypatch):
+    monkeypatch.setenv("CPL_DATA_DIR", str(tmp_path / "CPL_DATA_DIR"))
+    root = tmp_path / "CPL_DATA_DIR" / "adience"
     (root / "test_fold_is_0").mkdir(parents=True)
     for place, part in enumerate(("train", "val", "test")):
         (root / "test_fold_is_0" / f"age_{part}.txt").write_text(
@@ -139,11 +136,7 @@ def test_adience_with_levi_and_hassners_lists_lies_outside_the_cache_or_in_the_s
         for age in range(8):
             save_picture(root / "aligned" / "u" / f"{part}{age}.jpg", 80 * place + 9 * age)
     plan = planned(source="adience")
-    assert np.bincount(plan.parts).tolist() == [8, 8, 8] and "lies in the cache" in " ".join(
-        plan.dataset.samples.notes
-    )
-    root.parent.rename(tmp_path / "CPL_DATA_DIR")
-    assert "cache" not in " ".join(planned(source="adience").dataset.samples.notes)
+    assert np.bincount(plan.parts).tolist() == [8, 8, 8]
     for folder in (tmp_path / "CPL_DATA_DIR", tmp_path / "CPL_DATA_DIR" / "adience"):
         study = read_study(ROOT / "studies" / "paper" / "adience.toml", folder)
         assert study.data.root == str(tmp_path / "CPL_DATA_DIR" / "adience")

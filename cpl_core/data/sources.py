@@ -86,12 +86,7 @@ def _read(spec: DataSpec) -> Samples:
         return _read_in_memory(spec)
     if (source := str(spec.source)) in BUILTIN:
         _check_options(spec, f"the built-in set {source!r}", set(BUILTIN[source].options))
-        samples = import_module(f"cpl_core.data.builtin.{source.replace('-', '_')}").read(spec)
-        if "root" in BUILTIN[source].options:
-            from cpl_core.data.builtin.downloads import cache_warning
-
-            samples.notes += cache_warning(spec)
-        return samples
+        return import_module(f"cpl_core.data.builtin.{source.replace('-', '_')}").read(spec)
     path, test = existing_path(source), existing_path(str(spec.test)) if spec.test else None
     if test and (_kind(test) != _kind(path) or test.samefile(path) or spec.split_column):
         raise UserError(f"--test must be another {_kind(path)}, and takes the place of --split-column.")

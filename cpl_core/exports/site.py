@@ -59,10 +59,8 @@ class _Files:
         return name
 
     def remove_others(self) -> None:
-        # Release 1.1 also wrote charts.
-        for kind in ("scene", "png"):
-            for path in set((self._out / _DATA).glob(f"{'[0-9a-f]' * 16}.{kind}")) - self._written:
-                path.unlink()
+        for path in set((self._out / _DATA).glob(f"{'[0-9a-f]' * 16}.scene")) - self._written:
+            path.unlink()
 
 
 def write_site(scenes: dict[str, list[Run]], out: Path, watcher: Watcher = SILENT) -> None:
