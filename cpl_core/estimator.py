@@ -38,6 +38,7 @@ from cpl_core.data.in_memory import as_pandas
 from cpl_core.data.splits import PARTS, TRAIN, split_samples
 from cpl_core.data.tables.encoding import encode_columns, vector_frame
 from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table
+from cpl_core.devices import choose_device, isolated
 from cpl_core.errors import UserError, listed
 from cpl_core.methods.catalog import method_names
 from cpl_core.methods.spec import require_declared
@@ -46,7 +47,6 @@ from cpl_core.runs.calibration import Calibration, Graded
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import resolve_settings
-from cpl_core.training.devices import choose_device, isolated
 from cpl_core.training.fit import Fit
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import VectorFeed

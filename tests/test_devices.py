@@ -8,9 +8,7 @@ import pytest
 import torch
 
 from cpl_core import UserError
-from cpl_core.experiments import check
-from cpl_core.experiments.gradients import gradient_error
-from cpl_core.training.devices import (
+from cpl_core.devices import (
     choose_device,
     device_notes,
     devices_named,
@@ -18,6 +16,8 @@ from cpl_core.training.devices import (
     half_precision,
     image_memory_format,
 )
+from cpl_core.experiments import check
+from cpl_core.experiments.gradients import gradient_error
 
 CPU = torch.device("cpu")
 BUILT_FOR = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]

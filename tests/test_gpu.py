@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from cpl_core import METHODS, create_method, find_runs, predict, train
+from cpl_core.devices import choose_device, exact_float32, isolated
 from cpl_core.experiments.gradients import gradient_error
 from cpl_core.runs.schema import ImageRecipe
 from cpl_core.settings import Settings
-from cpl_core.training.devices import choose_device, exact_float32, isolated
 from cpl_core.training.inputs.feeds import ImageFeed, VectorFeed
 from cpl_core.training.learner import Learner
 from cpl_core.training.loop import Stack

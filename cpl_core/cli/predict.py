@@ -61,7 +61,7 @@ def predict(
         predictions = apply_run(
             trained, data_spec(data, options), device, watcher, plugin or (), ranged, familiarity
         )
-        from cpl_core.training.devices import device_notes
+        from cpl_core.devices import device_notes
 
         for note in device_notes(device):
             watcher.note(note)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from cpl_core.devices import choose_device, device_name, device_notes, half_precision
 from cpl_core.errors import explain
 from cpl_core.experiments.gradients import gradient_error
 from cpl_core.experiments.study.task import Outcome, run_tasks
@@ -17,7 +18,6 @@ from cpl_core.methods.catalog import METHODS
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Settings, TrainingRequest
 from cpl_core.training.command import carry_out
-from cpl_core.training.devices import choose_device, device_name, device_notes, half_precision
 from cpl_core.watching import SILENT, Watcher
 
 _SAMPLES, _CLASSES, _SEEDS = 480, 4, (0, 1)

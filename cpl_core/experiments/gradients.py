@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cpl_core.devices import exact_float32, isolated, reseed
 from cpl_core.runs.schema import ImageRecipe
 from cpl_core.settings import Settings
-from cpl_core.training.devices import exact_float32, isolated, reseed
 from cpl_core.training.inputs.feeds import Feed, ImageFeed, VectorFeed
 from cpl_core.training.model import Model
 

@@ -11,6 +11,7 @@ from sklearn.inspection import permutation_importance
 
 from cpl_core.analysis.calibration import kept_rows
 from cpl_core.data.splits import VAL
+from cpl_core.devices import isolated
 from cpl_core.errors import UserError
 from cpl_core.grading.all_samples import plan_again
 from cpl_core.grading.loading import load_model
@@ -20,7 +21,6 @@ from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.importance import Importance
 from cpl_core.runs.reader import Run, open_run
-from cpl_core.training.devices import isolated
 from cpl_core.training.inputs import make_feed
 from cpl_core.watching import SILENT, WARNING, Watcher
 

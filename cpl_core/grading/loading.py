@@ -8,13 +8,13 @@ from safetensors.numpy import load_file
 
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.data.dataset import Inputs
+from cpl_core.devices import choose_device, exact_float32, isolated
 from cpl_core.errors import UserError
 from cpl_core.grading.plugins import Plugins, method_of, settings_of
 from cpl_core.grading.voting import Vote
 from cpl_core.runs import schema
 from cpl_core.runs.reader import Run, read_arrays, reading
 from cpl_core.runs.schema import Member
-from cpl_core.training.devices import choose_device, exact_float32, isolated
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.model import Grading, Model

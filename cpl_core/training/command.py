@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from cpl_core.backbones.custom import custom_reference, is_custom
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
+from cpl_core.devices import choose_device, device_notes
 from cpl_core.keywords import TrainingKeywords
 from cpl_core.methods.catalog import method_names
 from cpl_core.methods.checking import check_methods
@@ -17,7 +18,6 @@ from cpl_core.reference import Reference
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
 from cpl_core.training.defaults import setting_fields
-from cpl_core.training.devices import choose_device, device_notes
 from cpl_core.training.fit import PlannedRun
 from cpl_core.training.footprint import require_disk_for
 from cpl_core.training.plans import SeedPlan, report_data

@@ -8,11 +8,11 @@ from cpl_core.backbones import backbone_of
 from cpl_core.backbones.activations import coarse
 from cpl_core.backbones.network import Paired
 from cpl_core.data.tables.encoding import ColumnCode, encode_columns
+from cpl_core.devices import half_precision
 from cpl_core.projections.depth import project_layers, with_regions
 from cpl_core.runs.layers import Layers
 from cpl_core.runs.schema import Tracked
 from cpl_core.settings import Settings
-from cpl_core.training.devices import half_precision
 from cpl_core.training.inputs.feeds import Feed, VectorFeed
 from cpl_core.training.model import Model
 

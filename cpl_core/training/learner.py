@@ -9,10 +9,10 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.network import Standardise
 from cpl_core.data.splits import TRAIN
+from cpl_core.devices import reseed
 from cpl_core.errors import UserError
 from cpl_core.methods.spec import AskedMethod
 from cpl_core.settings import Settings
-from cpl_core.training.devices import reseed
 from cpl_core.training.fit import Fit
 from cpl_core.training.inputs.feeds import Feed, VectorFeed
 from cpl_core.training.model import Model

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cpl_core.training.devices import half_precision, to_device
+from cpl_core.devices import half_precision, to_device
 from cpl_core.training.learner import Learner
 from cpl_core.training.schedule import rate_factor
 from cpl_core.training.stack.heads import Heads, head_kind

@@ -9,13 +9,13 @@ from typing import Literal
 import numpy as np
 
 from cpl_core.analysis.snapshots import Outputs
+from cpl_core.devices import device_name
 from cpl_core.runs.calibration import Calibration
 from cpl_core.runs.layers import Layers
 from cpl_core.runs.migrations import bookmark_of_format_1
 from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Bookmark
 from cpl_core.runs.writer import RunWriter
-from cpl_core.training.devices import device_name
 from cpl_core.training.familiar import familiar_bytes
 from cpl_core.training.fit import PlannedRun, earlier_run
 from cpl_core.training.layers import record_layers

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 
+from cpl_core.devices import isolated
 from cpl_core.projections.writer import ProjectingWriter
-from cpl_core.training.devices import isolated
 from cpl_core.training.fit import PlannedRun
 from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.learner import learner_of

@@ -8,11 +8,11 @@ from traceback import walk_tb
 
 import torch
 
+from cpl_core.devices import free_memory
 from cpl_core.errors import UserError
 from cpl_core.methods.base import Method
 from cpl_core.own_code import failure_in
 from cpl_core.runs.reader import Run
-from cpl_core.training.devices import free_memory
 from cpl_core.training.fit import AnyFit, PlannedRun
 from cpl_core.training.footprint import require_memory_for
 from cpl_core.training.inputs import make_feed

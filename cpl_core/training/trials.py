@@ -8,7 +8,7 @@ import torch
 
 from cpl_core.analysis.snapshots import Answers
 from cpl_core.data.splits import TEST, VAL
-from cpl_core.training.devices import isolated
+from cpl_core.devices import isolated
 from cpl_core.training.fit import Fit
 from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.learner import Learner, learner_of

@@ -18,11 +18,11 @@ from cpl_core.analysis.metrics import median_class
 from cpl_core.analysis.snapshots import Answers
 from cpl_core.backbones.network import Standardise
 from cpl_core.data.splits import TEST, TRAIN, VAL
+from cpl_core.devices import choose_device
 from cpl_core.experiments.comparison.estimators import Estimator
 from cpl_core.experiments.comparison.spaces import Trial
 from cpl_core.grading.classic import bell, cumulative_odds
 from cpl_core.resources import require_memory
-from cpl_core.training.devices import choose_device
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import VectorFeed
 from cpl_core.training.learner import loss_weights

@@ -133,7 +133,7 @@ def take_task(comparison: ComparisonPlan, entries: list[Entry], device: str) -> 
 
 
 def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) -> list[Outcome]:
-    from cpl_core.training.devices import choose_device
+    from cpl_core.devices import choose_device
     from cpl_core.training.runner import train_runs
     from cpl_core.training.trials import try_runs
 

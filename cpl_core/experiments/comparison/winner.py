@@ -13,6 +13,7 @@ from cpl_core.analysis.snapshots import make_snapshot
 from cpl_core.data.folds import deal_folds
 from cpl_core.data.hardships import with_hardships
 from cpl_core.data.splits import TRAIN, VAL
+from cpl_core.devices import choose_device, exact_float32, isolated
 from cpl_core.errors import UserError
 from cpl_core.experiments.comparison.choosing import Choice, joined
 from cpl_core.experiments.comparison.entries import Entry, work_folder
@@ -29,7 +30,6 @@ from cpl_core.runs.comparison import PLAIN
 from cpl_core.runs.files import patiently, write_bytes
 from cpl_core.runs.schema import Member, RunInfo, VoteInfo
 from cpl_core.settings import Settings
-from cpl_core.training.devices import choose_device, exact_float32, isolated
 from cpl_core.training.familiar import Familiar
 from cpl_core.training.fit import Fit
 from cpl_core.training.inputs import make_feed

@@ -24,7 +24,7 @@ def _take_task(
     """Only the node knows whether its PyTorch can run on its card, so it resolves `auto` and gives the notes."""
     import torch
 
-    from cpl_core.training.devices import choose_device, device_notes
+    from cpl_core.devices import choose_device, device_notes
 
     if threads:
         torch.set_num_threads(threads)

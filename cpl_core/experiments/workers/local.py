@@ -28,7 +28,7 @@ Answer = TypeVar("Answer")
 
 
 def _find_devices(name: str) -> tuple[list[str], list[str]]:
-    from cpl_core.training.devices import device_notes, devices_named
+    from cpl_core.devices import device_notes, devices_named
 
     return devices_named(name), device_notes(name)
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from cpl_core.data.dataset import Samples
 from cpl_core.data.splits import TRAIN
+from cpl_core.devices import isolated
 from cpl_core.errors import UserError
 from cpl_core.errors import explain as explain_error
 from cpl_core.exports.explanations import Explained
@@ -29,7 +30,6 @@ from cpl_core.runs.layers import layers_bytes
 from cpl_core.runs.previews import add_other_columns
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
-from cpl_core.training.devices import isolated
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.layers import record_layers
 from cpl_core.training.plans import SeedPlan

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample
 
-from cpl_core.training.devices import to_device
+from cpl_core.devices import to_device
 
 _TRIES = 10
 _JITTER = 0.4

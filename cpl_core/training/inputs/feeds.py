@@ -16,10 +16,10 @@ from cpl_core.backbones.activations import coarse
 from cpl_core.backbones.network import Network, network_of
 from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.data.tensors import Tensors, same_draws
+from cpl_core.devices import free_memory, image_memory_format
+from cpl_core.devices import to_device as to_device
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe
 from cpl_core.settings import CROPPING, Settings
-from cpl_core.training.devices import free_memory, image_memory_format
-from cpl_core.training.devices import to_device as to_device
 from cpl_core.training.inputs import augment as changes
 
 _UPLOAD_BLOCK = 256

@@ -179,7 +179,7 @@ def _frozen_features(
     import torch
 
     from cpl_core.backbones.activations import coarse
-    from cpl_core.training.devices import exact_float32
+    from cpl_core.devices import exact_float32
     from cpl_core.training.inputs.feeds import ImageFeed
 
     model = TimmModel(str(settings.backbone))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from cpl_core.backbones.transformers import PADDING, frozen_encoder
-from cpl_core.training.devices import exact_float32, to_device
+from cpl_core.devices import exact_float32, to_device
 from cpl_core.training.inputs.array_cache import as_records
 from cpl_core.training.inputs.feeds import Feed
 from cpl_core.watching import Watcher

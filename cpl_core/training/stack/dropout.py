@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cpl_core.training.devices import to_device
+from cpl_core.devices import to_device
 from cpl_core.training.learner import Learner
 from cpl_core.training.order import DROPOUT_PLACES, DROPOUT_POOL
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
 
+from cpl_core.devices import reseed
 from cpl_core.methods.base import Method
-from cpl_core.training.devices import reseed
 from cpl_core.training.learner import Learner
 from cpl_core.training.order import step_seed
 from cpl_core.training.stack.packs import Pack, ParameterPack

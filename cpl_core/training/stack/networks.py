@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cpl_core.training.devices import half_precision, reseed, to_device
+from cpl_core.devices import half_precision, reseed, to_device
 from cpl_core.training.inputs.feeds import CodedFeed, VectorFeed
 from cpl_core.training.learner import Learner
 from cpl_core.training.order import step_seed

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from cpl_core import resources
+from cpl_core.devices.cards import missing_kernels, unused_cards, usable_cards
 from cpl_core.errors import UserError, unknown
-from cpl_core.training.cards import missing_kernels, unused_cards, usable_cards
 
 _KINDS = ("cuda", "mps", "cpu")
 _ELSEWHERE = "Use --device cpu or --device auto."
