@@ -1,9 +1,15 @@
 """How long work reports on itself."""
 
 import sys
+import time
 import warnings
 from itertools import takewhile
 from traceback import walk_stack
+
+from cpl_core.errors import counted
+
+# In seconds: when a task's pace is known well enough to tell, and how long must be left for that to be worth a line.
+_SETTLED, _LONG = 10, 60
 
 
 class Watcher:
@@ -24,11 +30,60 @@ class Watcher:
         self.progress(run, share, 1)
 
 
+class Pace:
+    """How fast the present task goes, since it was first heard of."""
+
+    def __init__(self) -> None:
+        self.task, self._start, self._first, self._share = "", 0.0, 0.0, 0.0
+        self.seconds_left: float | None = None
+
+    def hear(self, task: str, share: float) -> float:
+        """Returns the seconds since then."""
+        now = time.monotonic()
+        if task != self.task or self._share - share > 0.5:
+            self.task, self._start, self._first = task, now, share
+        spent, gained, self._share = now - self._start, share - self._first, share
+        self.seconds_left = spent * (1 - share) / gained if gained > 0 and spent > 1 else None
+        return spent
+
+
+class Forecaster(Watcher):
+    """Says soon how long a long task will take. If it `repeats`, it says again every minute how far that has come."""
+
+    def __init__(self, repeats: bool = False) -> None:
+        self._pace, self._repeats, self._said = Pace(), repeats, 0.0
+
+    def forecast(self, text: str) -> None:
+        print(text, file=sys.stderr)
+
+    def progress(self, task: str, done: float, total: float) -> None:
+        spent, left = self._pace.hear(task, share := done / total), self._pace.seconds_left
+        self._said *= spent >= self._said
+        is_first = not self._said and spent > _SETTLED and (left or 0) > _LONG
+        if is_first or (self._repeats and spent > self._said + _LONG):
+            self._said = spent
+            self.forecast(
+                f"{task}: {share:.0%} done{f', and about {_duration(left)} to go' if left else ''}."
+            )
+
+    def training(self, run: str, share: float, done: float, total: float) -> None:
+        """One task for all: a stack's runs advance together, and there can be more than a screen has lines."""
+        self.progress(f"Training {counted(int(total), 'run')}", done, total)
+
+
+def _duration(seconds: float) -> str:
+    return (
+        counted(max(1, round(seconds / 60)), "minute")
+        if seconds < 2 * 3600
+        else f"{seconds / 3600:.0f} hours"
+    )
+
+
 class Note(UserWarning):
     """What a command would print as a note."""
 
 
-class _Warner(Watcher):
+class _Warner(Forecaster):
     def note(self, text: str) -> None:
         # It is said to come from the caller's own line.
         frames = takewhile(

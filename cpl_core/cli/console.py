@@ -10,8 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Column, Table
 
-from cpl_core.errors import counted
-from cpl_core.watching import Watcher
+from cpl_core.watching import Forecaster, Watcher
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,22 +58,24 @@ def print_table(title: str, frame: "pd.DataFrame") -> None:
         console.print(table)
 
 
-class _Bars(Watcher):
+class _Bars(Forecaster):
     def __init__(self, bars: Progress) -> None:
+        # A pipe or a log shows no bars.
+        super().__init__(repeats=not bars.console.is_terminal)
         self._bars = bars
         self._tasks: dict[str, TaskID] = {}
 
     def note(self, text: str) -> None:
         self._bars.console.print(f"Note: {printable(text)}", style="yellow", soft_wrap=True)
 
+    def forecast(self, text: str) -> None:
+        self._bars.console.print(printable(text), soft_wrap=True)
+
     def progress(self, task: str, done: float, total: float) -> None:
+        super().progress(task, done, total)
         if task not in self._tasks:
             self._tasks[task] = self._bars.add_task(printable(task), total=total)
         self._bars.update(self._tasks[task], completed=done, total=total)
-
-    def training(self, run: str, share: float, done: float, total: float) -> None:
-        """One bar for all: a stack's runs advance together, and there can be more than the screen has lines."""
-        self.progress(f"Training {counted(int(total), 'run')}", done, total)
 
 
 @contextmanager

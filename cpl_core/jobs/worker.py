@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from cpl_core.errors import UserError, explain
 from cpl_core.jobs.queue import Job, Lane, Queue
 from cpl_core.jobs.tasks import perform, warm_up
-from cpl_core.watching import Watcher
+from cpl_core.watching import Pace, Watcher
 
 # The quick lane stays, since its worth is that torch is already loaded.
 _IDLE_SECONDS = {"train": 60, "umap": 120, "quick": 900, "compare": 10, "audit": 10}
@@ -29,9 +29,7 @@ class Cancelled(BaseException):
 
 class JobWatcher(Watcher):
     def __init__(self, job: Job) -> None:
-        self._job, self._reported = job, 0.0
-        # The time and the share at which the present stage was first heard of.
-        self._since: tuple[float, float] | None = None
+        self._job, self._reported, self._pace = job, 0.0, Pace()
 
     def note(self, text: str) -> None:
         self._job.state.notes.append(text)
@@ -45,16 +43,15 @@ class JobWatcher(Watcher):
 
     def _report(self, task: str, share: float) -> None:
         state, now = self._job.state, time.monotonic()
-        if task != state.task or self._since is None:
+        if not self._pace.hear(task, share):
             # A stage's first word can be its last for a long time, so it is never held back.
-            self._since, self._reported = (now, share), -math.inf
+            self._reported = -math.inf
         state.task, state.share = task, share
         if now - self._reported < _REPORT_SECONDS:
             return
         if self._job.cancelling:
             raise Cancelled
-        spent, gained = now - self._since[0], share - self._since[1]
-        state.seconds_left = spent * (1 - share) / gained if gained > 0 and spent > 1 else None
+        state.seconds_left = self._pace.seconds_left
         self._job.save()
         self._reported = now
 
