@@ -24,7 +24,8 @@ from cpl_core.exports.explanations import Explained
 from cpl_core.grading.explaining.command import Explaining
 from cpl_core.runs.reader import Run
 from cpl_core.runs.schema import LAYERS
-from cpl_core.training import layers, recorded_run
+from cpl_core.training import layers
+from cpl_core.training.observers import checkpoints
 
 COVERS = {
     "its mean colour": lambda images: images.mean(axis=(1, 2), keepdims=True),
@@ -91,7 +92,7 @@ def measure_layers(data: str) -> None:
         spent += time.perf_counter() - began
         return recorded
 
-    with tempfile.TemporaryDirectory() as folder, mock.patch.object(recorded_run, "record_layers", timed):
+    with tempfile.TemporaryDirectory() as folder, mock.patch.object(checkpoints, "record_layers", timed):
         start = time.perf_counter()
         (run,) = train(data, folder, methods=["hard-linear"], umap=False)
         rest, size = time.perf_counter() - start - spent, (run.path / LAYERS).stat().st_size

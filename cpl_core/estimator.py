@@ -38,7 +38,7 @@ from cpl_core.data.in_memory import as_pandas
 from cpl_core.data.splits import PARTS, TRAIN, split_samples
 from cpl_core.data.tables.encoding import encode_columns, vector_frame
 from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table
-from cpl_core.devices import choose_device, isolated
+from cpl_core.devices import choose_device
 from cpl_core.errors import UserError, listed
 from cpl_core.methods.catalog import method_names
 from cpl_core.methods.spec import require_declared
@@ -50,12 +50,14 @@ from cpl_core.training.defaults import resolve_settings
 from cpl_core.training.fit import Fit
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import VectorFeed
-from cpl_core.training.learner import learner_of
-from cpl_core.training.loop import Stack
+from cpl_core.training.learner import Learner
+from cpl_core.training.loop import train
 from cpl_core.training.model import layout_arrays
+from cpl_core.training.observers import RunObserver
 from cpl_core.training.plans import SeedPlan
+from cpl_core.training.runner import learning
 from cpl_core.training.schedule import snapshot_steps
-from cpl_core.watching import SILENT
+from cpl_core.watching import SILENT, WARNING
 
 
 class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -159,14 +161,12 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         )
         fit = Fit(SeedPlan(dataset, DataSpec(source="X"), settings, seed, given_parts=parts), method)
         self._columns = fit.info.columns or []
-        with isolated(device, on_images=False):
-            stack = Stack([learner := learner_of(fit, make_feed(table, fit.info, device, SILENT))])
+        with learning([fit], [make_feed(table, fit.info, device, SILENT)]) as (learner,):
             if chosen["out"] is None:
-                _require_finite(stack.advance(stack.total_steps)[0], settings)
+                _train(learner)
             else:
-                self.run_ = self._record(
-                    stack, pd.DataFrame(as_pandas(X)), parts, _free_folder(chosen["out"], fit.method.name)
-                )
+                cells, path = pd.DataFrame(as_pandas(X)), _free_folder(chosen["out"], fit.method.name)
+                self.run_ = self._record(learner, cells, parts, path)
         # On the CPU it unpickles anywhere, and in float64 a row's result does not depend on its batch.
         self._model = learner.judged.cpu().double()
         self._n_features_out = settings.dim
@@ -243,19 +243,12 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
             raise UserError(f"y holds {listed(set(grades[labels < 0]))}, which fit did not know.")
         return labels
 
-    def _record(self, stack: Stack, cells: pd.DataFrame, parts: np.ndarray, path: Path) -> Run:
-        (learner,), settings = stack.learners, stack.settings
-        model, everything = learner.judged, np.arange(len(cells))
+    def _record(self, learner: Learner, cells: pd.DataFrame, parts: np.ndarray, path: Path) -> Run:
         shown = {"classes": self.class_order_, "ids": cells.index, "cells": cells, "seed": learner.seed}
         with Recorder(
-            path, learner.labels, method=model.method, parts=np.array(PARTS)[parts].tolist(), **shown
+            path, learner.labels, method=learner.judged.method, parts=np.array(PARTS)[parts].tolist(), **shown
         ) as recorder:
-            for stop in snapshot_steps(settings.epochs, stack.steps_per_epoch, settings.snapshots):
-                _require_finite(losses := stack.advance(stop)[0], settings)
-                features = model.outputs(learner.feed, everything).features
-                recorder.record(
-                    stack.epoch, features, loss={name: float(term) for name, term in losses.items()}
-                )
+            _train(learner, _Recording(learner, recorder))
         return Run(path)
 
     def _outputs(self, X: ArrayLike) -> Outputs:
@@ -297,9 +290,23 @@ def _checked_weights(given: ArrayLike | None, count: int) -> np.ndarray | None:
     return weights
 
 
-def _require_finite(losses: Mapping[str, Any], settings: Settings) -> None:
-    if not all(term.isfinite() for term in losses.values()):
-        raise UserError(f"The loss stopped being finite. Try an lr below {settings.lr:g}.")
+class _Recording(RunObserver):
+    def __init__(self, learner: Learner, recorder: Recorder) -> None:
+        self.learner, self._recorder = learner, recorder
+        self.halts = snapshot_steps(
+            learner.settings.epochs, learner.steps_per_epoch, learner.settings.snapshots
+        )
+
+    def look(self, epoch: float, losses: dict[str, float]) -> None:
+        self._recorder.record(
+            epoch, self.learner.outputs(np.arange(len(self.learner.labels))).features, loss=losses
+        )
+
+
+def _train(learner: Learner, *observers: RunObserver) -> None:
+    train([learner], observers, WARNING.note)
+    if learner.divergence:
+        raise UserError(f"{learner.divergence} Try an lr below {learner.settings.lr:g}.")
 
 
 def _free_folder(out: str | Path, method: str) -> Path:

@@ -28,7 +28,7 @@ def test_random_crops_are_drawn_as_torchvisions(width, height):
 
 def test_erased_patches_are_drawn_as_torchvisions():
     torch.manual_seed(0)
-    ours = augment.erased_patches(3000, 60, 60, torch.device("cpu")).float().mean(dim=(1, 2, 3))
+    ours = augment.inside(augment.random_patches(3000, 1), 60, 60).float().mean(dim=(1, 2, 3))
     theirs = torch.stack([1 - RandomErasing(1)(torch.ones(1, 60, 60)).mean() for _ in range(750)])
     assert (ours > 0).float().mean() == pytest.approx(0.25, abs=0.03)
     assert ks_2samp(ours[ours > 0], theirs).pvalue > 1e-3
@@ -37,10 +37,10 @@ def test_erased_patches_are_drawn_as_torchvisions():
 def test_colours_change_as_torchvisions():
     images = torch.rand(3, 3, 6, 6, generator=torch.manual_seed(1))
     torch.manual_seed(0)
-    factors = 0.6 + 0.8 * torch.rand(3, 3)
-    torch.manual_seed(0)
+    factors = augment.drawn("strong", torch.ones(500), (3, 6, 6))["colours"]
+    assert (float(factors.min()), float(factors.max())) == pytest.approx((0.6, 1.4), abs=0.01)
     for image, ours, (bright, contrast, colour) in zip(
-        images, augment.jitter_colours(images), factors.T, strict=True
+        images, augment.jitter_colours(images, factors[:, :3]), factors[:, :3].flatten(1).T, strict=True
     ):
         theirs = peer.adjust_saturation(
             peer.adjust_contrast(peer.adjust_brightness(image, bright), contrast), colour
@@ -48,16 +48,14 @@ def test_colours_change_as_torchvisions():
         torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize("freeze", [False, True])
-def test_a_crop_leaves_a_circle_round_whatever_the_images_proportions(freeze, tmp_path, monkeypatch):
+def test_a_crop_leaves_a_circle_round_whatever_the_images_proportions(tmp_path):
     for index, (width, height) in enumerate([(240, 120)] * 5 + [(120, 240), (120, 120), (120, 160)]):
         down, across = np.ogrid[:height, :width]
         disc = np.hypot(across - (width - 1) / 2, down - (height - 1) / 2) < 30
         (tmp_path / str(index % 2)).mkdir(exist_ok=True)
         Image.fromarray(disc.astype(np.uint8) * 255).save(tmp_path / str(index % 2) / f"{index}.png")
-    monkeypatch.setattr("cpl_core.backbones.timm.timm_body", lambda *_: (torch.nn.Flatten(), 0))
     dataset = load_dataset(spec := DataSpec(source=str(tmp_path)))
-    settings = Settings(backbone="test_resnet", freeze=freeze, augment="crop", image_size=56)
+    settings = Settings(augment="crop", image_size=56)
     feed = make_feed(
         dataset.samples.inputs, SeedPlan(dataset, spec, settings, 0).info("sord"), torch.device("cpu"), SILENT
     )

@@ -9,13 +9,14 @@ import torch
 from cpl_core import METHODS, create_method, find_runs, predict, train
 from cpl_core.devices import choose_device, exact_float32, isolated
 from cpl_core.experiments.gradients import gradient_error
-from cpl_core.runs.schema import ImageRecipe
-from cpl_core.settings import Settings
-from cpl_core.training.inputs.feeds import ImageFeed, VectorFeed
-from cpl_core.training.learner import Learner
-from cpl_core.training.loop import Stack
+from cpl_core.methods.baselines.sord import Sord
+from cpl_core.training import loop
+from cpl_core.training.batches import Batches
+from cpl_core.training.replay import Replay
+from cpl_core.training.step import Step
+from tests.conftest import save_images
+from tests.learners import on_images, on_maps, on_table, trained
 from tests.test_nothing_lost import Shares
-from tests.test_without_gpu import table_stack
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
 CUDA = torch.device("cuda")
@@ -42,33 +43,90 @@ def test_cuda_gives_the_cpus_loss_gradients_and_probabilities_under_autocast(nam
     torch.testing.assert_close(found[1], found[0], rtol=2e-3, atol=2e-5)
 
 
-@pytest.mark.parametrize("on_images", [False, True])
-@pytest.mark.parametrize("name", METHODS)
-def test_an_epochs_steps_never_wait_for_the_gpu(name, on_images):
-    rng = np.random.default_rng(0)
-    recipe = ImageRecipe(stored_size=(20, 20), input_size=(16, 16), mean=(0.5,) * 3, std=(0.25,) * 3)
-    if on_images:
-        feed = ImageFeed(rng.integers(0, 255, (96, 20, 20, 3), np.uint8), recipe, "crop", CUDA)
-    else:
-        feed = VectorFeed(rng.normal(size=(96, 5)), CUDA)
-    settings = Settings(backbone="cnn" if on_images else "mlp", batch_size=16, lr=1e-3, epochs=3)
-    trainer = Stack([Learner(name, 4, feed, np.arange(96) % 4, np.arange(96), settings, seed=0)])
-    trainer.advance(trainer.steps_per_epoch)
+STACKS = {
+    "every method, two runs each": lambda: on_table(CUDA),
+    "every method, one run each": lambda: on_table(CUDA, optimizer="sgd")[1::2],
+    "augmented images and dropout": lambda: on_images(CUDA, "poes", dropout=0.3, optimizer="sgd"),
+    "a timm model": lambda: on_images(CUDA, backbone="test_resnet", pretrained=False, optimizer="sgd"),
+    "a transformer": lambda: on_images(CUDA, backbone="test_vit", pretrained=False, side=32, optimizer="sgd"),
+    "maps": lambda: on_maps(CUDA, optimizer="sgd"),
+}
+
+
+def assert_alike(learners, twins, before):
+    for learner, twin, start in zip(learners, twins, before, strict=True):
+        ours, theirs, first = (
+            torch.cat([weight.detach().flatten() for weight in run.judged.parameters()])
+            for run in (learner, twin, start)
+        )
+        assert (ours - theirs).norm() < 0.02 * (theirs - first).norm()
+
+
+@pytest.mark.parametrize("name", STACKS)
+def test_a_replayed_step_never_waits_and_gives_the_plain_steps_weights(name, monkeypatch):
+    step, notes = Step(learners := STACKS[name]()), []
+    replay, batches = Replay(step, notes.append), Batches(step)
+    for given in batches.between(0, 2):
+        replay(*given)
+    assert not notes
+    step.optimizer.descend = None
     torch.cuda.set_sync_debug_mode("error")
     try:
-        (terms,) = trainer.advance(trainer.total_steps)
+        losses = [replay(*given).clone() for given in batches.between(2, 6)]
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert all(term.is_cuda and term.isfinite() for term in terms.values())
-    assert trainer.precision in ((torch.bfloat16, torch.float16) if on_images else (None,))
+    assert torch.stack(losses).isfinite().all()
+    monkeypatch.setattr(loop, "Replay", lambda step, note: step)
+    trained(twins := STACKS[name](), until=6)
+    assert_alike(learners, twins, STACKS[name]())
 
 
-def test_image_batches_are_channels_last():
-    recipe = ImageRecipe(stored_size=(8, 8), input_size=(8, 8), mean=(0.5,) * 3, std=(0.25,) * 3)
-    batch = next(
-        ImageFeed(np.zeros((4, 8, 8, 3), np.uint8), recipe, "flip", CUDA).batches(np.arange(4), [4], True)
-    )
+def test_float16_is_replayed_with_its_loss_scale(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
+    (learner,), notes = on_images(CUDA, "regression"), []
+    learner.optimizer_state = {"scale.factor": torch.tensor(2.0**24)}
+    (losses,) = trained([learner], note=notes.append)
+    assert not notes and learner.optimizer_state["scale.factor"] < 2**22 and np.isfinite(sum(losses.values()))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (lambda features: features.sum().item(), "waits"),
+        (lambda features: torch.cuda.synchronize(), "captur"),
+    ],
+)
+def test_a_step_that_cannot_be_recorded_goes_on_plainly(fault, cause, monkeypatch):
+    real, notes = Sord.losses, []
+    trained(twins := on_images(CUDA, "sord", dropout=0.3, optimizer="sgd"))
+    monkeypatch.setattr(Sord, "losses", lambda self, *given: (fault(given[0]), real(self, *given))[1])
+    trained(learners := on_images(CUDA, "sord", dropout=0.3, optimizer="sgd"), note=notes.append)
+    assert len(notes) == 1 and cause in notes[0]
+    assert_alike(learners, twins, on_images(CUDA, "sord", dropout=0.3))
+
+
+def test_image_batches_are_channels_last_and_in_half_precision():
+    (learner,) = on_images(CUDA)
+    batch = next(learner.feed.in_order(np.arange(4)))
     assert batch.is_cuda and batch.is_contiguous(memory_format=torch.channels_last)
+    assert learner.feed.precision in (torch.bfloat16, torch.float16)
+
+
+def test_runs_on_a_frozen_map_share_the_card_and_predict_as_on_the_cpu(tmp_path):
+    images = save_images(tmp_path / "images", count=30)
+    frozen = {
+        "backbone": "test_resnet",
+        "pretrained": False,
+        "freeze": True,
+        "image_size": 32,
+        "batch_size": 8,
+    }
+    runs = train(
+        images, tmp_path / "runs", methods=["sord", "hard-linear"], seeds=[0, 1], umap=False, **frozen
+    )
+    assert all(run.progress.measures["test"]["mae"] < 0.2 for run in runs)
+    here, there = (predict(runs[0], images, device=kind).filter(like="p_") for kind in ("cpu", "cuda"))
+    np.testing.assert_allclose(here, there, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -102,17 +160,6 @@ def test_a_run_on_images_resumes_on_cuda(tmp_path):
     (run,) = train(tmp_path / "data.npz", tmp_path, watcher=(watcher := Shares()), **options)
     assert watcher.shares[0] > len(broken.progress.validation) / 20 > 0
     assert run.epochs[-1] == 20 and run.progress.measures["test"]["mae"] < 0.1
-
-
-def test_a_stacks_steps_never_wait_for_the_gpu():
-    stack = table_stack(CUDA)
-    stack.advance(1)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        losses = stack.advance(2)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert all(term.isfinite() for terms in losses for term in terms.values())
 
 
 def test_the_check_command_passes(cpl):

@@ -20,7 +20,7 @@ from cpl_core.runs.files import write_arrays
 from cpl_core.runs.manage import delete_run, rename_run
 from cpl_core.runs.reader import read_arrays
 from cpl_core.runs.writer import RunWriter
-from cpl_core.training import recording
+from cpl_core.training.observers import checkpoints
 from cpl_core.viewer.views import run_view
 from cpl_core.watching import Watcher
 from tests.conftest import graded_table, save_images
@@ -89,7 +89,7 @@ def test_a_process_killed_at_several_points_resumes_to_the_same_numbers(table, t
 def test_a_disk_that_fills_at_any_write_loses_nothing(on_images, table, tmp_path, monkeypatch):
     data = save_images(tmp_path / "images") if on_images else table
     options = OPTIONS | {"epochs": 2, "snapshots": 4, "batch_size": 8}
-    monkeypatch.setattr(recording, "_COMMIT_PATIENCE", 0)
+    monkeypatch.setattr(checkpoints, "_COMMIT_PATIENCE", 0)
     (whole,), real_write = train(data, tmp_path / "whole", **options), Path.write_bytes
     for room in range(0, 15, 3 if on_images else 1):
         writes = iter(range(room))
@@ -154,7 +154,7 @@ def test_runs_of_format_1_open_whole(tmp_path):
 @pytest.mark.parametrize("name", ["table", "images"])
 def test_a_run_left_unfinished_in_format_1_resumes(name, table, tmp_path, monkeypatch):
     # Predicting is float32, so a snapshot equals it only if it is too, also on a CPU with bfloat16.
-    monkeypatch.setattr("cpl_core.training.model.half_precision", lambda *_: None)
+    monkeypatch.setattr("cpl_core.training.inputs.feeds.half_precision", lambda *_: None)
     before = open_run(FORMAT_1.with_name("format-1-unfinished") / name)
     data = table if before.info.columns else save_images(tmp_path / "images")
     path = shutil.copytree(before.path, tmp_path / "out" / f"{before.info.method}-seed0")
@@ -191,7 +191,7 @@ def test_runs_of_format_2_open_whole_and_resume(table, tmp_path):
 
 @pytest.mark.slow
 def test_a_stack_broken_off_anywhere_resumes_each_run_from_its_own_step(table, tmp_path, monkeypatch):
-    monkeypatch.setattr(recording, "_COMMIT_PATIENCE", 0)
+    monkeypatch.setattr(checkpoints, "_COMMIT_PATIENCE", 0)
     options = OPTIONS | {
         "methods": ["regression", "poes"],
         "epochs": 9,

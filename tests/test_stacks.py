@@ -13,15 +13,13 @@ from hypothesis import strategies as st
 from cpl_core import METHODS, DataSpec, Settings, predict, train
 from cpl_core.data.sources import load_dataset
 from cpl_core.runs.reader import read_arrays
-from cpl_core.training import runner
+from cpl_core.training import loop, recording
 from cpl_core.training.fit import PlannedRun
 from cpl_core.training.inputs.feeds import VectorFeed
 from cpl_core.training.learner import Learner
-from cpl_core.training.loop import Stack
 from cpl_core.training.model import Model
-from cpl_core.training.order import batch_shape, epoch_batches
 from cpl_core.training.plans import SeedPlan
-from cpl_core.training.schedule import rate_factor, recording_steps
+from cpl_core.training.schedule import batch_shape, epoch_batches, rate_factor, recording_steps
 from cpl_core.training.stack.dropout import Dropout
 from cpl_core.training.stack.grouping import MOST_RUNS, group_runs
 from cpl_core.watching import Watcher
@@ -38,8 +36,7 @@ def learner(method, seed=0, rows=96, **options):
 
 
 def trained(*learners):
-    stack = Stack(learners)
-    stack.advance(stack.total_steps)
+    loop.train(learners)
     return learners
 
 
@@ -112,9 +109,9 @@ def test_dropout_drops_each_unit_at_its_rate_and_apart_from_the_others():
 
 def test_averaged_weights_follow_the_models_and_leave_its_steps_alone():
     plain, averaged = learner("sord", epochs=8), learner("sord", epochs=8, average=0.5)
-    stack, expected = Stack([plain, averaged]), averaged.model.weights()
+    expected = averaged.model.weights()
     for step in range(1, 49):
-        stack.advance(step)
+        loop.train([plain, averaged], until=step)
         share = max(1 / 3, 9 / (step + 9))
         expected = {
             name: weight + share * (plain.model.weights()[name] - weight) for name, weight in expected.items()
@@ -164,9 +161,9 @@ def test_the_best_of_all_epochs_is_kept_and_is_a_snapshot(table, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(("cap", "sizes"), [((), [6]), (("--stack", 4), [3, 3]), (("--stack", 1), [1] * 6)])
 def test_runs_are_stacked_unasked_and_the_flag_caps_it(cap, sizes, table, tmp_path, cpl, monkeypatch):
-    stacks, real = [], runner.train_stack
+    stacks, real = [], recording.train_stack
     monkeypatch.setattr(
-        runner, "train_stack", lambda runs, *rest: stacks.append(len(runs)) or real(runs, *rest)
+        recording, "train_stack", lambda runs, *rest: stacks.append(len(runs)) or real(runs, *rest)
     )
     runs = ("--method", "sord", "--method", "poes", "--method", "hard-linear", "--seed", 0, "--seed", 1)
     cpl("train", table, "--out", tmp_path / "out", "--epochs", 1, "--no-umap", *runs, *cap)
@@ -201,9 +198,11 @@ def test_no_epoch_lies_between_the_last_two_snapshots(epochs, steps, most):
 
 def test_the_device_is_touched_only_by_the_thread_that_trains(table, tmp_path, monkeypatch):
     threads = set()
-    for owner, name in ((Model, "weights"), (Model, "load_weights"), (Stack, "optimizer_state")):
+    for owner, name in ((torch.Tensor, "cpu"), (Model, "state_dict"), (Model, "load_state_dict")):
         real = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *given, real=real: threads.add(get_ident()) or real(*given))
+        monkeypatch.setattr(
+            owner, name, lambda *given, real=real, **named: threads.add(get_ident()) or real(*given, **named)
+        )
 
     class Breaking(Watcher):
         def training(self, run, share, done, total):

@@ -47,7 +47,7 @@ def test_a_comparison_of_ones_own_layout_resumes_with_nothing_trained_again(tabl
     out = shutil.copytree(FORMAT_2 / "comparison", tmp_path / "out")
     before, zigzag = pd.read_csv(out / "scores.csv"), f"{ROOT / 'examples' / 'zigzag.py'}:Zigzag"
     monkeypatch.setattr("cpl_core.experiments.comparison.command.work_locally", None)
-    monkeypatch.setattr("cpl_core.training.runner.train_stack", None)
+    monkeypatch.setattr("cpl_core.training.recording.train_stack", None)
     asked = {"methods": [zigzag], "epochs": 2, "snapshots": 2, "tracked": 10, "width": 4, "dim": 2}
     result = compare(table, out, folds=2, repeats=1, trials=2, inner_folds=1, **asked)
     after = pd.read_csv(out / "scores.csv").query("method != 'constant'")

@@ -10,46 +10,22 @@ import yaml
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from cpl_core import METHODS, Settings
+from cpl_core import METHODS
 from cpl_core.experiments import check
 from cpl_core.methods.baselines.sord import Sord
-from cpl_core.runs.schema import ImageRecipe
-from cpl_core.training import loop
-from cpl_core.training.inputs import feeds
-from cpl_core.training.inputs.feeds import ImageFeed, VectorFeed
-from cpl_core.training.learner import Learner
-from cpl_core.training.loop import Stack
-from cpl_core.training.stack import networks
+from cpl_core.training.batches import Batches
+from cpl_core.training.inputs import feeds, image_feeds
 from cpl_core.training.stack.optimizer import LossScale
+from cpl_core.training.step import Step
+from tests.learners import CPU, on_images, on_maps, on_table, trained
 
-CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
-LABELS = np.arange(32) % 5 % 4
-RECIPE = ImageRecipe(
-    stored_size=(12, 10), input_size=(8, 8), mean=(0.5,) * 3, std=(0.25,) * 3, keeps_proportions=True
-)
+CUDA = torch.device("cuda", 0)
 
 
-def table_stack(device, methods=METHODS):
-    feed = VectorFeed(np.random.default_rng(0).normal(size=(32, 5)), device)
-    shared = {"freeze": True, "batch_size": 16, "epochs": 1, "dim": 4, "width": 8, "dropout": 0.2}
-    own = [
-        Settings(lr=1e-3, **shared),
-        Settings(lr=2e-3, alpha=1, scale=2, average=1, class_weights="balanced", **shared),
-    ]
-    return Stack(
-        [
-            Learner(name, 4, feed, LABELS, np.arange(32), own[seed], seed)
-            for name in methods
-            for seed in (0, 1)
-        ]
-    )
-
-
-def image_stack(device, optimizer="adamw", method="hard-linear"):
-    pixels = np.random.default_rng(0).integers(0, 60, (32, 10, 12, 3)) + 60 * LABELS[:, None, None, None]
-    feed = ImageFeed(pixels.astype(np.uint8), RECIPE, "strong", device, np.linspace(0.5, 2, 32))
-    settings = Settings(backbone="cnn", batch_size=16, lr=1e-3, epochs=8, dim=4, optimizer=optimizer)
-    return Stack([Learner(method, 4, feed, LABELS, np.arange(32), settings, 0)])
+def first_losses(learners):
+    """Of two steps, as the device holds them."""
+    step = Step(learners)
+    return torch.stack([step(*given) for given in Batches(step).between(0, 2)])
 
 
 def replace_tensors(model, convert):
@@ -62,9 +38,10 @@ def replace_tensors(model, convert):
     return model
 
 
-def all_on_cuda(*lists, grad_scale, found_inf, **_):
+def all_on_cuda(*lists, **named):
     """Stands in for a kernel that has no fake form."""
-    assert all(tensor.is_cuda for tensors in (*lists, [grad_scale, found_inf]) for tensor in tensors)
+    tensors = [*(tensor for own in lists for tensor in own), *filter(torch.is_tensor, named.values())]
+    assert all(tensor.is_cuda for tensor in tensors)
 
 
 @pytest.fixture
@@ -77,7 +54,9 @@ def fake_cuda(monkeypatch):
     monkeypatch.setattr(torch.amp.autocast_mode.autocast, "__exit__", lambda *_: None)
     monkeypatch.setattr(torch.nn.Module, "_apply", replace_tensors)
     monkeypatch.setattr(torch.distributions.Distribution, "_validate_args", False)
-    monkeypatch.setattr(torch, "_fused_sgd_", all_on_cuda)
+    for kernel in ("_fused_sgd_", "_fused_adamw_"):
+        monkeypatch.setattr(torch, kernel, all_on_cuda)
+    monkeypatch.setattr(torch.cuda, "manual_seed", lambda seed: None)
     # torch's own deep copy of a fake tensor corrupts memory.
     monkeypatch.setattr(FakeTensor, "__deepcopy__", lambda tensor, memo: tensor.clone())
     # The backward pass alone needs a driver.
@@ -88,16 +67,16 @@ def fake_cuda(monkeypatch):
 
 @pytest.mark.slow
 def test_a_stack_of_every_method_keeps_to_the_device_and_never_waits_for_it(fake_cuda):
-    losses = table_stack(CUDA).advance(2)
-    assert len(losses) == 2 * len(METHODS) and all(term.is_cuda for run in losses for term in run.values())
+    losses = first_losses(on_table(CUDA))
+    assert losses.is_cuda and losses.shape[1] > 2 * len(METHODS)
 
 
 @pytest.mark.parametrize(("optimizer", "free"), [("adamw", 2**30), ("sgd", 0)])
 def test_so_do_images_in_float16_whether_or_not_they_fit(optimizer, free, fake_cuda, monkeypatch):
-    monkeypatch.setattr(feeds, "free_memory", lambda device: free)
-    stack = image_stack(CUDA, optimizer)
-    assert stack.precision == torch.float16 and stack.advance(2)[0]["basic"].is_cuda
-    assert (stack.learners[0].feed._resident is not None) == bool(free)
+    monkeypatch.setattr(image_feeds, "free_memory", lambda device: free)
+    (learner,) = on_images(CUDA, optimizer=optimizer)
+    assert learner.feed.precision == torch.float16 and first_losses([learner]).is_cuda
+    assert (learner.feed._stored.resident is not None) == bool(free)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +86,7 @@ def test_fake_tensors_do_catch_a_wait_and_a_stray_tensor(fault, fake_cuda, monke
     monkeypatch.setattr(Sord, "stackable", False)
     monkeypatch.setattr(Sord, "losses", lambda self, features, labels: fault(features))
     with pytest.raises(RuntimeError, match=r"_local_scalar_dense|device"):
-        table_stack(CUDA, ["sord"]).advance(1)
+        first_losses(on_table(CUDA, ["sord"]))
 
 
 class Operators(TorchDispatchMode):
@@ -141,47 +120,43 @@ def lacking_on_mps(operators):
 
 @pytest.mark.slow
 def test_apples_mps_has_every_operator_of_a_step_and_its_backward_pass():
-    stacks = table_stack(CPU), image_stack(CPU, "sgd")
+    stacks = on_table(), on_images(optimizer="sgd"), on_maps()
     with Operators() as operators:
         for stack in stacks:
-            stack.advance(1)
-            for learner in stack.learners:
+            first_losses(stack)
+            for learner in stack:
                 learner.model.outputs(learner.feed, np.arange(4))
     assert not lacking_on_mps(operators.used) and not {"_local_scalar_dense", "nonzero"} & operators.used
 
 
 @pytest.fixture
 def float16(monkeypatch):
-    for module in (loop, networks):
-        monkeypatch.setattr(module, "half_precision", lambda *_, **__: torch.float16)
+    monkeypatch.setattr(feeds, "half_precision", lambda *_, **__: torch.float16)
 
 
 @pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
 def test_a_first_step_that_overflows_float16_is_skipped_and_training_goes_on(optimizer, float16):
-    stack = image_stack(CPU, optimizer, "regression")
-    (learner,) = stack.learners
+    (learner,) = on_images(method="regression", optimizer=optimizer)
     before = [parameter.detach().clone() for parameter in learner.parameters()]
-    stack.restore_optimizer(learner, {"scale.factor": np.float32(2**22)})
-    stack.advance(1)
+    learner.optimizer_state = {"scale.factor": torch.tensor(2.0**22)}
+    trained([learner], until=1)
     torch.testing.assert_close(learner.parameters(), before, rtol=0, atol=0)
-    assert stack.optimizer_state(learner)["scale.factor"] == 2**21
-    stack.advance(stack.total_steps)
+    assert learner.optimizer_state["scale.factor"] == 2**21
+    trained([learner])
     for now, then in zip(learner.parameters(), before, strict=True):
         assert now.isfinite().all() and not torch.equal(now, then)
 
 
 def test_the_loss_scale_is_resumed(float16):
-    whole, broken, resumed = (image_stack(CPU, "sgd", "regression") for _ in range(3))
-    for stack in (whole, broken):
-        stack.restore_optimizer(stack.learners[0], {"scale.factor": np.float32(2**26)})
-    whole.advance(16)
-    broken.advance(6)
-    resumed.step = 6
-    resumed.learners[0].model.load_weights(broken.learners[0].model.weights())
-    resumed.restore_optimizer(resumed.learners[0], state := broken.optimizer_state(broken.learners[0]))
-    resumed.advance(16)
-    assert state["scale.factor"] == 2**20
-    np.testing.assert_equal(resumed.learners[0].model.weights(), whole.learners[0].model.weights())
+    (whole,), (broken,), (resumed,) = (on_images(method="regression", optimizer="sgd") for _ in range(3))
+    for learner, until in ((whole, 16), (broken, 6)):
+        learner.optimizer_state = {"scale.factor": torch.tensor(2.0**26)}
+        trained([learner], until)
+    assert broken.optimizer_state["scale.factor"] == 2**20
+    resumed.steps_done, resumed.optimizer_state = 6, broken.optimizer_state
+    resumed.model.load_weights(broken.model.weights())
+    trained([resumed])
+    np.testing.assert_equal(resumed.model.weights(), whole.model.weights())
 
 
 def test_the_loss_scale_follows_torchs_own():
@@ -220,7 +195,7 @@ def test_check_fails_and_names_what_does_not_agree(brief_check, cpl, monkeypatch
         )
 
     monkeypatch.setattr(Sord, "losses", wrong_in_a_stack)
-    monkeypatch.setattr("cpl_core.training.recorded_run.RecordedRun._resume", lambda *_: False)
+    monkeypatch.setattr("cpl_core.training.observers.checkpoints.RunFolder._resume", lambda *_: False)
     printed = cpl("check", "--device", "cpu", status=1)
     assert [line.split()[0] for line in printed.out.splitlines() if " NO" in line] == ["sord", "Resuming"]
     assert "started again" in printed.err

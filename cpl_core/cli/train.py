@@ -48,7 +48,7 @@ def train(
     )
     from cpl_core.projections.umap_fit import compiling_meanwhile, project_runs
     from cpl_core.training.command import carry_out
-    from cpl_core.training.runner import MethodsFailed
+    from cpl_core.training.recording import MethodsFailed
 
     failure = None
     try:

@@ -9,7 +9,7 @@ from cpl_core.data.tables.markers import name_key
 from cpl_core.errors import UserError, unknown
 from cpl_core.settings import Settings
 
-# Each use of a seed has its own stream; training/order.py lists the others.
+# Each use of a seed has its own stream; training/schedule.py lists the others.
 _KEEPING, _NOISE = 8, 9
 _LEAST_VALIDATION = 10
 

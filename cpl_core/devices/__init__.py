@@ -1,7 +1,7 @@
 """Which processor trains, and at what precision."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -132,8 +132,10 @@ def exact_float32() -> Iterator[None]:
 
 
 def reseed(device: torch.device, seed: int) -> None:
-    """A run on the CPU leaves the accelerators' generators alone, which is also much quicker."""
-    (torch.default_generator.manual_seed if device.type == "cpu" else torch.manual_seed)(seed)
+    """The CPU's generator and this device's. `torch.manual_seed` seeds every kind of device, and is far slower."""
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        torch.get_device_module(device).manual_seed(seed)
 
 
 @contextmanager
@@ -149,3 +151,25 @@ def isolated(device: torch.device, on_images: bool) -> Iterator[None]:
             yield
         finally:
             torch.set_num_threads(threads)
+
+
+class SideBySide:
+    """Does `count` pieces of work. On CUDA each has a stream, so that their small kernels fill the card together."""
+
+    def __init__(self, device: torch.device, count: int) -> None:
+        self._count = count
+        self._streams = [
+            torch.cuda.Stream(device) for _ in range(count) if device.type == "cuda" and count > 1
+        ]
+
+    def __call__(self, work: Callable[[int], Tensor]) -> list[Tensor]:
+        if not self._streams:
+            return [work(place) for place in range(self._count)]
+        main, found = torch.cuda.current_stream(), []
+        for place, stream in enumerate(self._streams):
+            stream.wait_stream(main)
+            with torch.cuda.stream(stream):
+                found.append(work(place))
+        for stream in self._streams:
+            main.wait_stream(stream)
+        return found

@@ -9,7 +9,8 @@ from torch import Tensor
 from cpl_core.devices import exact_float32, isolated, reseed
 from cpl_core.runs.schema import ImageRecipe
 from cpl_core.settings import Settings
-from cpl_core.training.inputs.feeds import Feed, ImageFeed, VectorFeed
+from cpl_core.training.inputs.feeds import Feed, VectorFeed
+from cpl_core.training.inputs.image_feeds import ImageFeed
 from cpl_core.training.model import Model
 
 _BATCH, _CLASSES, _METHOD = 16, 4, "hard-linear"

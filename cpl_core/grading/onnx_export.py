@@ -42,7 +42,7 @@ class _Whole(nn.Module):
         columns = self.prepare_columns(inputs[-1]) if self.prepare_columns else None
         prepared = self.prepare(*(inputs if columns is None else inputs[:-1]))
         p, predicted, _ = self.model.grade(
-            paired(self.frozen(prepared) if self.frozen else prepared, columns, bool(self.frozen))
+            paired(self.frozen(prepared) if self.frozen else prepared, columns)
         )
         if self.sharpness is None:
             return p, predicted

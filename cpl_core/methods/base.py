@@ -61,6 +61,8 @@ class Method(nn.Module):
     stackable: bool = True
     # Whether it is a user's. Its constants then stay plain numbers in a stack.
     is_custom: bool = False
+    # What the training loop has drawn for this step, in the shape that `noise_shape` names.
+    given_noise: Tensor | None = None
     # None without proxies.
     similarity: ClassVar[Similarity | None] = None
 
@@ -129,6 +131,10 @@ class Method(nn.Module):
     def fast_parameters(self) -> list[nn.Parameter]:
         """Those that learn at the proxies' higher rate, with no weight decay."""
         return []
+
+    def noise_shape(self, batch_size: int) -> tuple[int, ...] | None:
+        """Of the standard normal numbers that its loss needs, if any."""
+        return None
 
     def prepare_for_export(self) -> None:
         """Work out beforehand whatever ONNX has no operator for. It will train no more."""

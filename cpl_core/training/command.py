@@ -21,7 +21,7 @@ from cpl_core.training.defaults import setting_fields
 from cpl_core.training.fit import PlannedRun
 from cpl_core.training.footprint import require_disk_for
 from cpl_core.training.plans import SeedPlan, report_data
-from cpl_core.training.runner import MethodsFailed, train_runs
+from cpl_core.training.recording import MethodsFailed, train_runs
 from cpl_core.watching import SILENT, WARNING, Watcher
 
 

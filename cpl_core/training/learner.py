@@ -3,11 +3,15 @@
 import copy
 
 import numpy as np
+import torch
 from torch import Tensor, nn
-from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from cpl_core.analysis.calibration import kept_rows
+from cpl_core.analysis.snapshots import Outputs
 from cpl_core.backbones import backbone_of
-from cpl_core.backbones.network import Standardise
+from cpl_core.backbones.custom import is_custom
+from cpl_core.backbones.dense import DenseBackbone
+from cpl_core.backbones.network import ScaledConvolution, Standardise
 from cpl_core.data.splits import TRAIN
 from cpl_core.devices import reseed
 from cpl_core.errors import UserError
@@ -16,10 +20,11 @@ from cpl_core.settings import Settings
 from cpl_core.training.fit import Fit
 from cpl_core.training.inputs.feeds import Feed, VectorFeed
 from cpl_core.training.model import Model
-from cpl_core.training.order import batch_shape, epoch_batches
+from cpl_core.training.schedule import batch_shape, epoch_batches
 
 # A learning rate at its peak, and a weight decay.
 RateAndDecay = tuple[float, float]
+_SCALING_MAPS = 64
 
 
 def loss_weights(
@@ -55,21 +60,29 @@ class Learner:
         self.weights = loss_weights(labels, rows, weights, settings.class_weights == "balanced")
         self._batch_size = settings.batch_size
         self.steps_per_epoch, _ = batch_shape(len(rows), settings.batch_size)
+        self.total_steps, self.steps_done = settings.epochs * self.steps_per_epoch, 0
+        self.optimizer_state: dict[str, Tensor] = {}
+        # A sentence, once something has stopped being finite.
+        self.divergence = ""
         self.network_rate: RateAndDecay = settings.lr, settings.weight_decay
         self.proxy_rate: RateAndDecay = settings.lr * settings.proxy_lr_factor, 0.0
         reseed(feed.device, seed)
         self.model = Model(method, n_classes, len(rows), settings, feed)
-        # None for a network that trains alone.
-        self.stacked = backbone_of(settings).stacked(settings) if isinstance(feed, VectorFeed) else None
-        if self.stacked and isinstance(feed, VectorFeed):
-            for layer in self.model.network.modules():
-                if isinstance(layer, Standardise):
-                    layer.fit(feed.vectors[rows], feed.beside_width)
-                elif isinstance(layer, nn.Linear):
-                    # Stored by columns, a weight lies as a stack multiplies it and as its gradient arrives.
-                    layer.weight = nn.Parameter(layer.weight.detach().T.contiguous().T)
+        learning = backbone_of(settings, feed.kind).cut(settings).learning
+        # None for a network that is computed by itself.
+        self.dense = (
+            learning if isinstance(learning, DenseBackbone) and isinstance(feed, VectorFeed) else None
+        )
+        for layer in self.model.network.modules():
+            if isinstance(layer, Standardise) and isinstance(feed, VectorFeed):
+                layer.fit(feed.vectors[rows], feed.beside_width)
+            elif isinstance(layer, ScaledConvolution):
+                layer.fit(feed.main.read(kept_rows(rows, _SCALING_MAPS), training=False))
+            elif isinstance(layer, nn.Linear) and self.dense:
+                # Stored by columns, a weight lies as a stack multiplies it and as its gradient arrives.
+                layer.weight = nn.Parameter(layer.weight.detach().T.contiguous().T)
         self.judged = copy.deepcopy(self.model) if settings.average else self.model
-        self._averages, self._latest = _learned(self.judged), _learned(self.model)
+        self.averages, self._latest = _learned(self.judged), _learned(self.model)
 
     def batches(self, epoch: int) -> np.ndarray:
         """(steps, B) rows of the feed."""
@@ -83,10 +96,33 @@ class Learner:
             weight for weight in self.model.parameters() if not any(weight is other for other in fast)
         ] + fast
 
-    def update_average(self, step: int) -> None:
-        # Early on the average spans about a tenth of the steps so far, so that it forgets the untrained model.
-        weight = max(1 / (self.settings.average * self.steps_per_epoch), 9 / (step + 9))
-        get_ema_multi_avg_fn(1 - min(1.0, weight))(self._averages, self._latest, None)
+    @property
+    def why_plain(self) -> str:
+        """Why its step cannot be replayed, or "". A replay would skip whatever a user's code does in Python."""
+        if self.model.method.is_custom or is_custom(self.settings.backbone):
+            return "it runs code of your own."
+        return "batches of text differ in length." if self.feed.kind == "text" else ""
+
+    def take_optimizer(self, live: dict[str, Tensor]) -> None:
+        """It goes on from the state that it had. What that lacks is left: it may resume with another precision."""
+        for name in live.keys() & self.optimizer_state.keys():
+            live[name].copy_(self.optimizer_state[name])
+        self.optimizer_state = live
+
+    @torch.no_grad()
+    def update_average(self, share: Tensor) -> None:
+        for average, latest in zip(self.averages, self._latest, strict=True):
+            average.lerp_(latest, share)
+
+    def diverge(self, epoch: float, cause: str) -> None:
+        self.divergence = self.divergence or f"By epoch {epoch:g} {cause} had stopped being finite."
+
+    def outputs(self, rows: np.ndarray, with_features: np.ndarray | None = None) -> Outputs:
+        """Of the judged model. They are finite, or it raises."""
+        outputs = self.judged.outputs(self.feed, rows, with_features)
+        if not np.isfinite(outputs.p).all():
+            raise FloatingPointError("the model's outputs")
+        return outputs
 
 
 def _learned(model: Model) -> list[Tensor]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.backbones import backbone_of
-from cpl_core.devices import half_precision, image_memory_format
+from cpl_core.devices import image_memory_format
 from cpl_core.methods import create_method, options_for
 from cpl_core.methods.base import Method
 from cpl_core.methods.spec import AskedMethod
@@ -33,11 +33,10 @@ class Grading(nn.Module):
         """Of these rows. `with_features` masks those whose features are kept; by default all are."""
         if self.training or any(part.training for part in self.children()):
             self.eval()
-        precision = half_precision(feed.device, feed.takes_half)
         kept = np.ones(len(rows), bool) if with_features is None else with_features
         whole, filled, start = list[np.ndarray](), [0, 0, 0], 0
         for inputs in feed.in_order(rows):
-            p, predicted, features = (own.cpu().numpy() for own in self.grade(inputs, precision))
+            p, predicted, features = (own.cpu().numpy() for own in self.grade(inputs, feed.precision))
             block = (p, predicted, features[kept[start : start + len(p)]])
             # Made once. A small array kept from each batch would pin that batch's memory in the heap.
             whole = whole or [
@@ -78,10 +77,18 @@ class Model(Grading):
         self.method.prepare_for_export()
 
     def weights(self) -> dict[str, np.ndarray]:
-        return {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
+        return as_arrays(self.state_dict())
+
+    def copied_state(self) -> dict[str, Tensor]:
+        """The same on the device, with no wait for it."""
+        return {name: tensor.clone() for name, tensor in self.state_dict().items()}
 
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+
+def as_arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
 
 
 @torch.no_grad()

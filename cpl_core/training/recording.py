@@ -1,84 +1,95 @@
-"""A stack of runs from start to end: train to the next halt, look at each run, and commit them together."""
+"""Fits that are recorded, each in its folder."""
 
-import time
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
+from traceback import walk_tb
 
-from cpl_core.devices import isolated
+import torch
+
+from cpl_core.errors import UserError
+from cpl_core.methods.base import Method
+from cpl_core.own_code import failure_in
 from cpl_core.projections.writer import ProjectingWriter
+from cpl_core.runs.reader import Run
 from cpl_core.training.fit import PlannedRun
 from cpl_core.training.inputs.feeds import Feed
-from cpl_core.training.learner import learner_of
-from cpl_core.training.loop import Stack
-from cpl_core.training.recorded_run import RecordedRun
-from cpl_core.training.schedule import recording_steps
+from cpl_core.training.loop import train
+from cpl_core.training.observers import Progress
+from cpl_core.training.observers.checkpoints import Checkpoints, RunFolder, in_threads
+from cpl_core.training.runner import fed_stacks, learning
+from cpl_core.watching import SILENT, Watcher
 
-# A commit stores the whole training state. Waiting this many times its cost keeps it a small share of the run.
-_COMMIT_PATIENCE = 20
-# Files are mostly a wait for the disk, which several runs can share.
-_DISK_THREADS = 4
+
+class MethodsFailed(UserError):
+    """Their runs stay unfinished. Every other run has ended."""
+
+    # All that the command asked for, once it has passed through there.
+    runs: Sequence[Run] = ()
 
 
 def train_stack(
-    planned: Sequence[PlannedRun], feeds: Sequence[Feed], on_progress: Callable[[float], None]
+    runs: Sequence[PlannedRun], feeds: Sequence[Feed], report: Callable[[float], None], watcher: Watcher
 ) -> None:
-    """The same for runs that agree in `grouping.stack_key`, each with its feed."""
-    with isolated(feeds[0].device, feeds[0].is_heavy), ExitStack() as held:
-        # Before any folder is touched, so that a model that cannot be built leaves nothing behind.
-        learners = [learner_of(run, feed) for run, feed in zip(planned, feeds, strict=True)]
-        runs = [
-            RecordedRun(run, learner, held.enter_context(ProjectingWriter(run.path)))
-            for run, learner in zip(planned, learners, strict=True)
+    """Trains, resumes or skips each run of one stack. `report` hears the share that is done."""
+    # The models come first, so that one that cannot be built leaves no folder behind.
+    with learning(runs, feeds) as learners, ExitStack() as held:
+        folders = [
+            RunFolder(run, learner, held.enter_context(ProjectingWriter(run.path)))
+            for run, learner in zip(runs, learners, strict=True)
         ]
-        _in_threads(run.begin for run in runs)
-        for run in runs:
-            run.restore()
-        # A break within a commit leaves runs at different steps, and only those at the same one can share a stack.
-        live, done = [run for run in runs if run.is_live], 0
-        for step in sorted({run.step for run in live}):
-            level = [run for run in live if run.step == step]
-            _train(level, lambda share: on_progress((done + share * len(level)) / len(live)))  # noqa: B023
+        in_threads(folder.beginning() for folder in folders)
+        # A break within a commit leaves runs at different steps, and only those at the same one can go on together.
+        standing, done = {folder: folder.learner.steps_done for folder in folders if folder.is_open}, 0
+        for step in sorted(set(standing.values())):
+            level = [folder for folder in standing if standing[folder] == step]
+            progress = Progress(lambda share: report((done + share * len(level)) / len(standing)))  # noqa: B023
+            each = [observer for folder in level for observer in (folder.best, folder.snapshots)]
+            train([folder.learner for folder in level], [*each, Checkpoints(level), progress], watcher.note)
             done += len(level)
 
 
-def _in_threads(writes: Iterable[Callable[[], None]]) -> None:
-    """Each is prepared on this thread, and must not touch the device: on Apple's MPS that can abort the process."""
-    with ThreadPoolExecutor(_DISK_THREADS) as pool:
-        waiting = deque[Future[None]]()
-        for write in writes:
-            waiting.append(pool.submit(write))
-            # So that only a few runs' states are held at once.
-            if len(waiting) > _DISK_THREADS:
-                waiting.popleft().result()
-        for future in waiting:
-            future.result()
+def train_runs(
+    runs: Sequence[PlannedRun],
+    device: torch.device,
+    most: int | None = None,
+    watcher: Watcher = SILENT,
+    on_progress: Callable[[list[PlannedRun], float], None] = lambda stack, share: None,
+) -> Iterator[list[PlannedRun]]:
+    """Yields each stack of at most `most` runs as it ends. `on_progress` hears a stack and its share that is done.
+
+    A user's code that raises stops only its own runs. `MethodsFailed` names it once the others have finished.
+    """
+    failures: dict[str, str] = {}
+    for stack, feeds in fed_stacks(runs, device, most, watcher):
+        feed_of, waiting = dict(zip(stack, feeds, strict=True)), [stack]
+        while waiting:
+            # Each goes on from what it has committed.
+            if not (rest := [run for run in waiting.pop() if run.method.name not in failures]):
+                continue
+            try:
+                train_stack(rest, [feed_of[run] for run in rest], partial(on_progress, rest), watcher)
+                yield rest
+            except Exception as error:
+                suspects = _suspects(error, rest)
+                if not suspects:
+                    raise
+                if len(suspects) == 1:
+                    failures[suspects[0]] = failure_in(suspects[0], error)
+                    waiting.append(rest)
+                else:
+                    waiting += [[run for run in rest if run.method.name == name] for name in suspects]
+                    waiting.append([run for run in rest if run.method.name not in suspects])
+    if failures:
+        raise MethodsFailed("\n".join(failures.values()))
 
 
-def _train(runs: list[RecordedRun], on_progress: Callable[[float], None]) -> None:
-    stack = Stack([run.learner for run in runs])
-    stack.step = runs[0].step
-    for run in runs:
-        stack.restore_optimizer(run.learner, run.optimizer_state)
-        run.optimizer_state = {}
-    stops = set(recording_steps(stack.settings.epochs, stack.steps_per_epoch, stack.settings.snapshots))
-    halts = stops.union(range(0, stack.total_steps, stack.steps_per_epoch))
-    next_commit, resumed_at = 0.0, stack.step or -1
-    for halt in sorted(halt for halt in halts if halt > resumed_at):
-        losses = stack.advance(halt, lambda: on_progress(stack.step / stack.total_steps))
-        for run, terms in zip(runs, losses, strict=True):
-            if run.is_live:
-                run.observe(halt, {name: float(term) for name, term in terms.items()}, record=halt in stops)
-            if not run.is_live:
-                run.conclude()
-                run.finish()
-        if halt == stack.total_steps or not (live := [run for run in runs if run.is_live]):
-            break
-        # The first epoch is shown at once, however slow the disk.
-        if (started := time.monotonic()) >= next_commit or halt == stack.steps_per_epoch:
-            _in_threads(run.committing(stack.step, stack.optimizer_state(run.learner)) for run in live)
-            next_commit = started + (time.monotonic() - started) * _COMMIT_PATIENCE
-    for run in runs:
-        run.conclude()
-    _in_threads(run.finish for run in runs)
+def _suspects(error: Exception, runs: Sequence[PlannedRun]) -> list[str]:
+    """The users' methods that may have raised it. In a backward pass that is any, since no frame there is theirs."""
+    own = list(dict.fromkeys(run.method.name for run in runs if run.method.own))
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
+    for frame in frames:
+        if isinstance(method := frame.f_locals.get("self"), Method):
+            name = getattr(vars(method).get("blueprint"), "name", "")
+            return [name] if name in own else []
+    return own if any(frame.f_code is torch.autograd.grad.__code__ for frame in frames) else []

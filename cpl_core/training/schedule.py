@@ -1,4 +1,7 @@
-"""When things happen: the learning rate at each step, and the steps at which snapshots are taken."""
+"""What happens at each step: its samples, its random numbers, its rates, and whether a snapshot follows it.
+
+All follow from the seed and the step's number alone.
+"""
 
 import math
 
@@ -7,6 +10,31 @@ import numpy as np
 _WARM_UP = 0.1
 # Most of the motion is here, in epochs.
 _EARLY_SNAPSHOTS = (0.25, 0.5, 0.75, 1.5)
+# Each use of a run's seed has its own stream. 1 chooses the tracked samples, and 6 to 10 folds and hardships.
+_ORDER, _STEP, DROPOUT_POOL, DROPOUT_PLACES = range(2, 6)
+
+
+def batch_shape(n_samples: int, batch_size: int) -> tuple[int, int]:
+    """An epoch's steps, and the samples in each.
+
+    Batches are equal, since a short last one would break batch norm and stacks. So they can be larger than asked.
+    """
+    steps = max(1, n_samples // batch_size)
+    return steps, math.ceil(n_samples / steps)
+
+
+def epoch_batches(labels: np.ndarray, batch_size: int, balance: bool, seed: int, epoch: int) -> np.ndarray:
+    """(steps, B) places among the (n,) training labels. The epoch's first samples also fill up its last batch."""
+    rng, shape = np.random.default_rng([seed, _ORDER, epoch]), batch_shape(len(labels), batch_size)
+    if not balance:
+        return np.resize(rng.permutation(len(labels)), shape)
+    rarity = 1 / np.bincount(labels)[labels]
+    return rng.choice(len(labels), shape, p=rarity / rarity.sum())
+
+
+def step_seed(seed: int, step: int) -> int:
+    """Seeds torch for what a step draws by itself: augmentation, an image network's dropout, a method's noise."""
+    return int(np.random.SeedSequence([seed, _STEP, step]).generate_state(1)[0])
 
 
 def rate_factor(schedule: str, step: int, total: int) -> float:
@@ -17,6 +45,14 @@ def rate_factor(schedule: str, step: int, total: int) -> float:
     if done < _WARM_UP:
         return 0.1 + 0.9 * done / _WARM_UP
     return (1 + math.cos(math.pi * (done - _WARM_UP) / (1 - _WARM_UP))) / 2
+
+
+def average_share(span: float, steps_done: int) -> float:
+    """The latest weights' share in an average over about `span` steps.
+
+    Early on it spans about a tenth of the steps so far, so that it forgets the untrained model.
+    """
+    return min(1.0, max(1 / span, 9 / (steps_done + 9)))
 
 
 def snapshot_steps(epochs: int, steps_per_epoch: int, most: int) -> list[int]:

@@ -134,7 +134,7 @@ def take_task(comparison: ComparisonPlan, entries: list[Entry], device: str) -> 
 
 def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) -> list[Outcome]:
     from cpl_core.devices import choose_device
-    from cpl_core.training.runner import train_runs
+    from cpl_core.training.recording import train_runs
     from cpl_core.training.trials import try_runs
 
     request, method, device = comparison.request, entries[0].method, choose_device(device_name)

@@ -39,7 +39,7 @@ from cpl_core.training.plans import SeedPlan
 from cpl_core.training.trials import best_weights
 from cpl_core.watching import SILENT
 
-# Each use of a seed has its own stream; training/order.py lists the others.
+# Each use of a seed has its own stream; training/schedule.py lists the others.
 _DEALING = 10
 Weights = dict[str, np.ndarray]
 

@@ -78,7 +78,7 @@ def share_out(
 def run_tasks(requests: Sequence[TrainingRequest], study_id: str, device: str | None = None) -> list[Outcome]:
     """Never raises: a run that fails must not stop the others, so a stack that fails is tried again in halves."""
     from cpl_core.devices import choose_device
-    from cpl_core.training.runner import train_runs
+    from cpl_core.training.recording import train_runs
 
     try:
         runs = [planned(request, study_id) for request in requests]

@@ -74,7 +74,7 @@ def explain_beside(
     explain_main: Explainer, grader: Grader, inputs: WithColumns, rows: np.ndarray
 ) -> Iterator[Explanation]:
     """The words or the heat with a sample's columns as they are; and what each column adds over its average."""
-    info, is_frozen = grader.run.info, grader.settings.freeze
+    info = grader.run.info
     feed, average = (
         make_feed(inputs.main, info, grader.device, SILENT),
         _average_row(grader.run).to(grader.device),
@@ -91,9 +91,7 @@ def explain_beside(
             torch.where((owners == place).to(grader.device), average, grader.columns)
             for place in range(len(info.codes))
         )
-        whole, *others = (
-            grader.of_batch(paired(main, columns, is_frozen)) for columns in (grader.columns, *without)
-        )
+        whole, *others = (grader.of_batch(paired(main, columns)) for columns in (grader.columns, *without))
         found.columns = dict(
             zip((code.name for code in info.codes), rounded(whole - torch.cat(others)), strict=True)
         )

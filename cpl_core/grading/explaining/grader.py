@@ -37,9 +37,7 @@ class Grader:
         with exact_float32():
             inputs = inputs.to(self.device)
             columns = None if self.columns is None else self.columns.expand(len(inputs), -1)
-            return self.of_batch(
-                paired(self._frozen(inputs) if self._frozen else inputs, columns, bool(self._frozen))
-            )
+            return self.of_batch(paired(self._frozen(inputs) if self._frozen else inputs, columns))
 
     @torch.no_grad()
     def of_batch(self, batch: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from cpl_core.errors import UserError
 from cpl_core.grading.explaining.columns import shared_out
 from cpl_core.grading.explaining.grader import Grader, rounded
 from cpl_core.runs.explanations import Explanation
-from cpl_core.training.inputs.feeds import ImageFeed
+from cpl_core.training.inputs.image_feeds import ImageFeed
 
 # The grid is as fine as about this many pixels through the model allow, within these numbers of cells.
 _PIXELS, _FEWEST_CELLS, _MOST_CELLS = 3.7e6, 49, 144
@@ -67,7 +67,7 @@ def explain_images(grader: Grader, images: Images, rows: np.ndarray) -> Iterator
         feed = ImageFeed(pixels, recipe, "none", torch.device("cpu"), images.proportions[[row]])
 
         def grades(batch: Tensor, feed: ImageFeed = feed) -> Tensor:
-            return grader(feed.prepared(batch, np.zeros(len(batch), int)))
+            return grader(feed.changed(batch, feed.noise(np.zeros(len(batch), int), training=False)))
 
         found = _heat(grades, torch.tensor(pixels).permute(0, 3, 1, 2) / 255)
         yield found.model_copy(update={"picture": _picture(images, row)})

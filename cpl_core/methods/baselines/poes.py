@@ -36,7 +36,6 @@ def triplet_loss(mean: Tensor, log_variance: Tensor, labels: Tensor) -> Tensor:
 class Poes(Method):
     """Predicts the expected class, rounded. P comes from the Gaussian's mean, so that a prediction repeats."""
 
-    stackable = False
     poes_prior_weight = Option(1e-4, tries=(1e-5, 1e-4, 1e-2))
     poes_triplet_weight = Option(1e-4, tries=(1e-5, 1e-4, 1e-2))
 
@@ -52,9 +51,13 @@ class Poes(Method):
     def decide(self, features: Tensor, p: Tensor) -> Tensor:
         return (p @ self.ranks).round().long()
 
+    def noise_shape(self, batch_size: int) -> tuple[int, ...]:
+        return DRAWS, batch_size, self.blueprint.dim
+
     def losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         mean, log_variance = self.mean(features), self.log_variance(features).clamp(-10, 10)
-        draws = mean + (log_variance / 2).exp() * torch.randn_like(mean.expand(DRAWS, -1, -1))
+        noise = torch.randn_like(mean.expand(DRAWS, -1, -1)) if self.given_noise is None else self.given_noise
+        draws = mean + (log_variance / 2).exp() * noise
         prior = (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=1) / 2
         return {
             "cross_entropy": surprise(self.logits(draws).log_softmax(dim=2).mean(dim=0), labels),

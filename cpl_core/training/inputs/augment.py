@@ -1,7 +1,8 @@
 """Random changes to a batch of (B, 3, height, width) images with values from 0 to 1, each image with its own.
 
 torchvision's transforms draw once for a whole batch, so its random resized crop, colour jitter and erasing
-are written for batches here, with its defaults. Numbers are drawn on the CPU, and so agree on every device.
+are written for batches here, with its defaults. Numbers are drawn before the step, on the CPU, and so agree on every
+device. Applying them is part of the step.
 """
 
 import math
@@ -10,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample
 
-from cpl_core.devices import to_device
+from cpl_core.settings import CROPPING
 
 _TRIES = 10
 _JITTER = 0.4
@@ -18,13 +19,20 @@ _ERASED_SHARE = 0.25
 _LUMA = (0.299, 0.587, 0.114)
 
 
+def drawn(augment: str | None, proportions: Tensor, shape: tuple[int, ...]) -> dict[str, Tensor]:
+    """The changes to B images of these proportions, which come out shaped (3, height, width)."""
+    count, (_, height, width) = len(proportions), shape
+    noise = {"boxes": random_boxes(proportions)} if augment in CROPPING else {}
+    for axis in {"none": (), "flips": ("down", "across")}.get(augment or "flip", ("across",)):
+        noise[axis] = torch.rand(count, 1, 1, 1) < 0.5
+    if augment == "strong":
+        noise["colours"] = _uniform(1 - _JITTER, 1 + _JITTER, 3, count, 1, 1, 1)
+        noise["patches"] = random_patches(count, width / height)
+    return noise
+
+
 def _uniform(low: float, high: float, *shape: int) -> Tensor:
     return low + (high - low) * torch.rand(shape)
-
-
-def mirror(images: Tensor, axis: int) -> Tensor:
-    mirrored = to_device(torch.rand(len(images), 1, 1, 1) < 0.5, images.device)
-    return torch.where(mirrored, images.flip(axis), images)
 
 
 def _random_sizes(
@@ -63,16 +71,14 @@ def centre_boxes(proportions: Tensor, share: float) -> Tensor:
 
 def cut_out(images: Tensor, boxes: Tensor, shape: tuple[int, ...]) -> Tensor:
     """Each image's box, resized to (3, height, width)."""
-    maps = to_device(torch.cat([boxes[:, :2].diag_embed(), boxes[:, 2:, None]], dim=2), images.device)
+    maps = torch.cat([boxes[:, :2].diag_embed(), boxes[:, 2:, None]], dim=2)
     grid = affine_grid(maps, [len(images), *shape], align_corners=False)
     return grid_sample(images, grid, padding_mode="reflection", align_corners=False)
 
 
-def jitter_colours(images: Tensor) -> Tensor:
-    """Brightness, contrast and saturation, each by up to 40%."""
-    brightness, contrast, saturation = to_device(
-        _uniform(1 - _JITTER, 1 + _JITTER, 3, len(images), 1, 1, 1), images.device
-    )
+def jitter_colours(images: Tensor, factors: Tensor) -> Tensor:
+    """`factors` are (3, B, 1, 1, 1)."""
+    brightness, contrast, saturation = factors
     images = (images * brightness).clamp(0, 1)
     images = torch.lerp(_grey(images).mean(dim=(2, 3), keepdim=True), images, contrast).clamp(0, 1)
     return torch.lerp(_grey(images), images, saturation).clamp(0, 1)
@@ -83,13 +89,17 @@ def _grey(images: Tensor) -> Tensor:
     return _LUMA[0] * red + _LUMA[1] * green + _LUMA[2] * blue
 
 
-def erased_patches(count: int, height: int, width: int, device: torch.device) -> Tensor:
-    """(count, 1, height, width): true in one patch, of 2% to 33% of the area, in a quarter of the images."""
-    sizes = _random_sizes(torch.full((count,), width / height), (0.02, 0.33), 3.3, torch.zeros(count, 2))
+def random_patches(count: int, proportions: float) -> Tensor:
+    """(count, 4) corners and sizes, as shares: 2% to 33% of the area in a quarter of the images, and else none."""
+    sizes = _random_sizes(torch.full((count,), proportions), (0.02, 0.33), 3.3, torch.zeros(count, 2))
     sizes = sizes * (torch.rand(count, 1) < _ERASED_SHARE)
-    starts = (1 - sizes) * torch.rand(count, 2)
-    inside = []
+    return torch.cat([(1 - sizes) * torch.rand(count, 2), sizes], dim=1)
+
+
+def inside(patches: Tensor, height: int, width: int) -> Tensor:
+    """(B, 1, height, width): true within each image's patch."""
+    found = []
     for axis, length in enumerate((width, height)):
-        offsets = (torch.arange(length) + 0.5) / length - starts[:, axis, None]
-        inside.append(to_device((offsets >= 0) & (offsets < sizes[:, axis, None]), device))
-    return inside[0][:, None, None, :] & inside[1][:, None, :, None]
+        offsets = (torch.arange(length, device=patches.device) + 0.5) / length - patches[:, axis, None]
+        found.append((offsets >= 0) & (offsets < patches[:, 2 + axis, None]))
+    return found[0][:, None, None, :] & found[1][:, None, :, None]

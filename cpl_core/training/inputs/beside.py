@@ -1,7 +1,6 @@
 """A table's columns beside text or images."""
 
 import copy
-from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -16,12 +15,22 @@ class PairedFeed(Feed):
     """For a backbone that trains. Its batches are `Paired`."""
 
     def __init__(self, main: Feed, columns: VectorFeed) -> None:
-        self._main, self._columns = main, columns
+        self._main, self._columns, self.layers = main, columns, main.layers
         self.kind, self.device, self.sample_shape = main.kind, main.device, main.sample_shape
         self.on_images, self.is_heavy, self.takes_half = main.on_images, main.is_heavy, main.takes_half
 
-    def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
-        return map(Paired, self._main.batches(rows, sizes, augment), self._columns.batches(rows, sizes))  # type: ignore[arg-type]
+    @property
+    def main(self) -> Feed:
+        return self._main
+
+    def read(self, rows: np.ndarray, training: bool) -> list[Tensor]:
+        return [self._main.read(rows, training), self._columns.read(rows, training)]
+
+    def noise(self, rows: np.ndarray, training: bool) -> dict[str, Tensor]:
+        return self._main.noise(rows, training)
+
+    def prepared(self, stored: list[Tensor], noise: dict[str, Tensor]) -> Tensor:
+        return paired(self._main.prepared(stored[0], noise), stored[1])
 
     def evaluation_size(self) -> int:
         return self._main.evaluation_size()
@@ -44,8 +53,9 @@ def with_columns(feed: Feed, columns: np.ndarray) -> Feed:
     return longer
 
 
-def paired(main: Tensor, columns: Tensor | None, is_frozen: bool) -> Tensor:
+def paired(main: Tensor, columns: Tensor | None) -> Tensor:
     """A batch as such a feed gives it."""
     if columns is None:
         return main
-    return torch.cat([main, columns], dim=1) if is_frozen else Paired(main, columns)  # type: ignore[return-value]
+    is_vectors = main.ndim == 2 and main.is_floating_point()
+    return torch.cat([main, columns], dim=1) if is_vectors else Paired(main, columns)  # type: ignore[return-value]

@@ -1,14 +1,14 @@
 """Batches of token ids, and a frozen encoder's embeddings of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cpl_core.backbones.transformers import PADDING, frozen_encoder
+from cpl_core.backbones.activations import in_half
+from cpl_core.backbones.transformers import PADDING, Encoder
 from cpl_core.devices import exact_float32, to_device
-from cpl_core.training.inputs.array_cache import as_records
 from cpl_core.training.inputs.feeds import Feed
 from cpl_core.watching import Watcher
 
@@ -26,10 +26,9 @@ class TokenFeed(Feed):
     def __init__(self, tokens: list[np.ndarray], device: torch.device) -> None:
         self.tokens, self.device = tokens, device
 
-    def batches(self, rows: np.ndarray, sizes: Sequence[int], augment: bool = False) -> Iterator[Tensor]:
-        for batch in np.split(rows, np.cumsum(sizes)[:-1]):
-            texts = [torch.from_numpy(self.tokens[row]).long() for row in batch]
-            yield to_device(nn.utils.rnn.pad_sequence(texts, True, PADDING), self.device)
+    def read(self, rows: np.ndarray, training: bool) -> Tensor:
+        texts = [torch.from_numpy(self.tokens[row]).long() for row in rows]
+        return to_device(nn.utils.rnn.pad_sequence(texts, True, PADDING), self.device)
 
     def descriptors(self, rows: np.ndarray) -> np.ndarray:
         """How rare a text's tokens are, since a vocabulary lists the common ones first; and how often one repeats."""
@@ -45,21 +44,19 @@ class TokenFeed(Feed):
         return _BATCH
 
 
-def _in_half(units: Tensor) -> Tensor:
-    """Some encoders, such as T5, have units beyond float16's range."""
-    return units.clamp(-(largest := torch.finfo(torch.half).max), largest).half()
-
-
-def embeddings(name: str, feed: TokenFeed, watcher: Watcher) -> Iterator[np.ndarray]:
-    """Blocks of records: the `embedding` in float32, and the layers, which are only drawn, in float16."""
-    encoder, count = frozen_encoder(name).to(feed.device), len(feed.tokens)
+def embeddings(
+    name: str, encoder: Encoder, feed: TokenFeed, watcher: Watcher
+) -> Iterator[dict[str, np.ndarray]]:
+    """In blocks: the "output" in float32, and the layers, which are only drawn, in float16."""
+    encoder, count = encoder.to(feed.device), len(feed.tokens)
     for start in range(0, count, _BLOCK):
         order = np.argsort([len(ids) for ids in feed.tokens[start : start + _BLOCK]], kind="stable")
-        found: list[np.ndarray] = []
+        found: list[dict[str, Tensor]] = []
         for batch in feed.in_order(start + order):
             with torch.inference_mode(), exact_float32():
-                embedding, layers = encoder.activations(batch)
-                fields = {"embedding": embedding} | {name: _in_half(layer) for name, layer in layers.items()}
-            found.append(as_records({name: field.cpu().numpy() for name, field in fields.items()}))
-            watcher.progress(f"Embeddings of {name}", start + sum(map(len, found)), count)
-        yield np.concatenate(found)[np.argsort(order)]
+                output, layers = encoder.activations(batch)
+                found.append({"output": output} | {name: in_half(layer) for name, layer in layers.items()})
+            watcher.progress(f"Embeddings of {name}", start + min(len(order), _BATCH * len(found)), count)
+        yield {
+            key: torch.cat([own[key] for own in found]).cpu().numpy()[np.argsort(order)] for key in found[0]
+        }

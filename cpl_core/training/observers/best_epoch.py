@@ -1,25 +1,45 @@
 """Which epoch a run keeps: the one with the lowest validation MAE, and the last of them on a tie."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 
 import numpy as np
+from torch import Tensor
 
-from cpl_core.training.model import Model
+from cpl_core.analysis.snapshots import Outputs
+from cpl_core.training.learner import Learner
+from cpl_core.training.observers import RunObserver
 
 
-@dataclass
-class BestEpoch:
-    epoch: float = 0.0
-    mae: float = math.inf
-    losses: dict[str, float] = field(default_factory=dict)
-    weights: dict[str, np.ndarray] = field(default_factory=dict)
+class BestEpoch(RunObserver):
+    """The validation set always passes through the model alone, so that its result never depends on recording."""
 
-    def consider(self, epoch: float, mae: float, losses: dict[str, float], model: Model) -> None:
-        """For a whole epoch."""
+    def __init__(
+        self, learner: Learner, rows: np.ndarray, epochs: Iterable[int], is_tracked: np.ndarray
+    ) -> None:
+        """It validates on `rows` after these epochs. `is_tracked` masks those whose features `latest` holds."""
+        self.learner, self.rows, self._is_tracked = learner, rows, is_tracked
+        self.halts = {epoch * learner.steps_per_epoch for epoch in epochs}
+        self.maes: list[float | None] = []
+        self.latest: dict[float, Outputs] = {}
+        self.epoch, self.mae, self.losses = 0.0, math.inf, dict[str, float]()
+        self.weights: dict[str, Tensor] = {}
+
+    def validate(self) -> Outputs:
+        return self.learner.outputs(self.rows, self._is_tracked)
+
+    def look(self, epoch: float, losses: dict[str, float]) -> None:
+        self.latest = {epoch: self.validate()}
+        self.maes.append(
+            mae := float(np.abs(self.latest[epoch].predicted - self.learner.labels[self.rows]).mean())
+        )
         if mae <= self.mae:
-            self.epoch, self.mae, self.losses, self.weights = epoch, mae, losses, model.weights()
+            self.mae = mae
+            self.keep(epoch, losses)
 
-    def stand_in(self, epoch: float, losses: dict[str, float], model: Model) -> None:
-        """For a moment within the first epoch, which is kept only if the run diverges before its end."""
-        self.epoch, self.losses, self.weights = epoch, losses, model.weights()
+    def keep(self, epoch: float, losses: dict[str, float]) -> None:
+        """The model as it is now."""
+        self.epoch, self.losses, self.weights = epoch, losses, self.learner.judged.copied_state()
+
+    def restore(self) -> None:
+        self.learner.judged.load_state_dict(self.weights)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from cpl_core.devices import to_device
 from cpl_core.training.learner import Learner
-from cpl_core.training.order import DROPOUT_PLACES, DROPOUT_POOL
+from cpl_core.training.schedule import DROPOUT_PLACES, DROPOUT_POOL
 
 _WINDOWS = 2**14
 

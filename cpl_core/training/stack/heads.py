@@ -11,7 +11,7 @@ from torch.func import functional_call, vmap
 from cpl_core.devices import reseed
 from cpl_core.methods.base import Method
 from cpl_core.training.learner import Learner
-from cpl_core.training.order import step_seed
+from cpl_core.training.schedule import step_seed
 from cpl_core.training.stack.packs import Pack, ParameterPack
 
 
@@ -36,7 +36,12 @@ class _Loss(nn.Module):
         self.method, self._blueprint, self.names = method, method.blueprint, list[str]()
 
     def forward(
-        self, features: Tensor, labels: Tensor, weights: Tensor | None, numbers: dict[str, Tensor]
+        self,
+        features: Tensor,
+        labels: Tensor,
+        weights: Tensor | None,
+        noise: Tensor | None,
+        numbers: dict[str, Tensor],
     ) -> Tensor:
         """(terms,). `numbers` stand in for the method's constants of those names."""
         if numbers:
@@ -49,8 +54,14 @@ class _Loss(nn.Module):
             )
             for module in self.method.modules():
                 vars(module).update({name: options[name] for name in options.keys() & vars(module).keys()})
-        terms = self.method.unchecked_loss_terms(features, labels, weights)
-        self.names = list(terms)
+        return self.terms(self.method, features, labels, weights, noise)
+
+    def terms(
+        self, method: Method, features: Tensor, labels: Tensor, weights: Tensor | None, noise: Tensor | None
+    ) -> Tensor:
+        vars(method)["given_noise"] = noise
+        terms = method.unchecked_loss_terms(features, labels, weights)
+        vars(method)["given_noise"], self.names = None, list(terms)
         return torch.stack(list(terms.values()))
 
 
@@ -88,21 +99,31 @@ class Heads:
         """Of the loss's terms, once it has been computed."""
         return self._loss.names
 
-    def losses(self, features: Tensor, labels: Tensor, weights: Tensor | None, step: int) -> Tensor:
+    def noise(self, step: int, batch_size: int) -> Tensor | None:
+        """(R, …): what each run's loss is to draw at this step."""
+        method, self._step, drawn = self._loss.method, step, []
+        if (shape := method.noise_shape(batch_size)) is None:
+            return None
+        for learner in self.learners:
+            reseed(method.ranks.device, step_seed(learner.seed, step) + 1)
+            drawn.append(torch.randn(shape, device=method.ranks.device))
+        return torch.stack(drawn)
+
+    def losses(
+        self, features: Tensor, labels: Tensor, weights: Tensor | None, noise: Tensor | None
+    ) -> Tensor:
         """(R, terms), for (R, B, D) features, and (R, B) class indices and weights."""
         if self._together:
-            stacked = vmap(self._one_loss, in_dims=(0, 0, 0, None if weights is None else 0, 0))
-            return stacked(self._tensors, features, labels, weights, self._numbers)
+            axes = (0, 0, 0, *(None if given is None else 0 for given in (weights, noise)), 0)
+            return vmap(self._one_loss, axes)(self._tensors, features, labels, weights, noise, self._numbers)
         losses = []
         for place, (learner, own_features) in enumerate(zip(self.learners, features, strict=True)):
             method = learner.model.method if learner.model.method.training else learner.model.method.train()
             if not method.stackable:
-                reseed(features.device, step_seed(learner.seed, step) + 1)
-            terms = method.unchecked_loss_terms(
-                own_features, labels[place], None if weights is None else weights[place]
-            )
-            self._loss.names = list(terms)
-            losses.append(torch.stack(list(terms.values())))
+                # Only a user's loss draws for itself, and such a step is never replayed.
+                reseed(features.device, step_seed(learner.seed, self._step) + 1)
+            own = (None if given is None else given[place] for given in (weights, noise))
+            losses.append(self._loss.terms(method, own_features, labels[place], *own))
         return torch.stack(losses)
 
     def _one_loss(self, tensors: dict[str, Tensor], *arguments: object) -> Tensor:

@@ -1,16 +1,20 @@
-"""From the rows that a stack's runs see to their (R, B, D) features."""
+"""From the rows that a stack's runs see to their (R, B, D) features.
+
+Each kind has two halves: `inputs`, which the host runs before a step, and the call, which is part of the step.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from cpl_core.devices import half_precision, reseed, to_device
+from cpl_core.devices import SideBySide, reseed, to_device
 from cpl_core.training.inputs.feeds import CodedFeed, VectorFeed
 from cpl_core.training.learner import Learner
-from cpl_core.training.order import step_seed
+from cpl_core.training.schedule import step_seed
 from cpl_core.training.stack.dropout import Dropout
 from cpl_core.training.stack.packs import Pack, ParameterPack
 
@@ -41,20 +45,18 @@ class _StackedLayers:
         return (units.mul_(self._kept[name]) if self._kept else units).relu_()
 
 
-class StackedNetworks:
-    """The dense backbones of R runs on vectors."""
+class DenseNetworks:
+    """The dense backbones of R runs on vectors, as one batched model."""
 
     def __init__(self, learners: Sequence[Learner]) -> None:
         first = learners[0]
-        assert first.stacked is not None
+        assert first.dense is not None
         self.pack, self._steps, self._backbone = (
             _pack(learners, together=True),
             first.steps_per_epoch,
-            first.stacked,
+            first.dense,
         )
-        scalings = [
-            dict(learner.model.network.get_submodule("body.0").named_buffers()) for learner in learners
-        ]
+        scalings = [dict(run.model.network.get_submodule("body.0").named_buffers()) for run in learners]
         self._scaling = Pack(scalings).stacked if scalings[0] else None
         any_dropout = any(learner.settings.dropout for learner in learners)
         self._dropout = Dropout(learners, len(self._backbone.layers)) if any_dropout else None
@@ -65,42 +67,60 @@ class StackedNetworks:
             tables = {feed: feed.vectors for feed in self._feeds}
             starts = dict(zip(tables, np.cumsum([0, *map(len, tables.values())]), strict=False))
             self._starts = np.array([starts[feed] for feed in self._feeds])
-            self._vectors = (
-                torch.cat(list(tables.values())) if len(tables) > 1 else next(iter(tables.values()))
-            )
+            self._vectors = torch.cat(list(tables.values())) if len(tables) > 1 else self._feeds[0].vectors
 
-    def _inputs(self, places: Tensor) -> Tensor:
-        """(R, B, width)"""
-        if self._vectors is None:
-            return torch.stack([feed.take(own) for feed, own in zip(self._feeds, places, strict=True)])
-        return self._vectors.index_select(0, places.flatten()).unflatten(0, places.shape)
-
-    def features(self, rows: np.ndarray, first_step: int) -> Iterator[Tensor]:
-        """For (steps, R, B) rows, which lie within one epoch."""
+    def inputs(self, rows: np.ndarray, first_step: int) -> Iterator[tuple[Tensor, list[Tensor]]]:
+        """For (steps, R, B) rows within one epoch: each step's (R, B, width) vectors, and its dropout masks."""
         epoch, batch = divmod(first_step, self._steps)
-        batches = slice(batch, batch + len(rows))
-        masks = self._dropout.masks(epoch, batches, rows.shape[2]) if self._dropout else repeat([])
+        masks = self._dropout and self._dropout.masks(epoch, slice(batch, batch + len(rows)), rows.shape[2])
         places = to_device(torch.from_numpy(rows + self._starts[:, None]), self._feeds[0].device)
-        for seen, kept in zip(places, masks, strict=False):
-            units = self._inputs(seen)
-            if self._scaling:
-                units.sub_(self._scaling["mean"][:, None]).div_(self._scaling["scale"][:, None])
-            layers = _StackedLayers(self.pack.stacked, dict(zip(self._backbone.layers, kept, strict=False)))
-            yield layers.product("to_features", self._backbone.forward(layers, units))
+        for seen, kept in zip(places, masks or repeat([]), strict=False):
+            if self._vectors is None:
+                yield torch.stack([feed.take(own) for feed, own in zip(self._feeds, seen, strict=True)]), kept
+            else:
+                yield self._vectors.index_select(0, seen.flatten()).unflatten(0, seen.shape), kept
+
+    def __call__(self, units: Tensor, kept: list[Tensor]) -> Tensor:
+        if self._scaling:
+            units = (units - self._scaling["mean"][:, None]).div_(self._scaling["scale"][:, None])
+        layers = _StackedLayers(self.pack.stacked, dict(zip(self._backbone.layers, kept, strict=False)))
+        return layers.product("to_features", self._backbone.forward(layers, units))
 
 
-class SingleNetwork:
-    """One run's network on images or text, whose step keeps a processor busy alone; or a user's own."""
+class SeparateNetworks:
+    """R networks of any other kind, each computed by itself. Runs that see the same samples share one batch."""
 
     def __init__(self, learners: Sequence[Learner]) -> None:
-        (self._learner,) = learners
-        self.pack = _pack(learners, together=False)
+        self.pack, self._learners = _pack(learners, together=False), learners
+        orders = [
+            (run.feed, run.seed, run.settings.balance, run.rows.tobytes(), run.labels.tobytes())
+            for run in learners
+        ]
+        # For each run, the place of the first that sees what it sees.
+        self._leaders = [orders.index(order) for order in orders]
+        self._side_by_side = SideBySide(learners[0].feed.device, len(learners))
 
-    def features(self, rows: np.ndarray, first_step: int) -> Iterator[Tensor]:
-        """For (steps, 1, B) rows."""
-        feed, network = self._learner.feed, self._learner.model.train().network
-        precision = half_precision(feed.device, feed.takes_half)
-        batches = feed.batches(rows.ravel(), [rows.shape[2]] * len(rows), augment=True)
-        for step in range(first_step, first_step + len(rows)):
-            reseed(feed.device, step_seed(self._learner.seed, step))
-            yield network(next(batches), precision)[None]
+    def inputs(self, rows: np.ndarray, first_step: int) -> Iterator[tuple[dict[int, Any], dict[int, Any]]]:
+        """For (steps, R, B) rows: by leader, each step's samples as they are stored, and their noise."""
+        for step, seen in enumerate(rows, start=first_step):
+            stored, noise = {}, {}
+            for place in dict.fromkeys(self._leaders):
+                feed = self._learners[place].feed
+                # A network that draws for itself is alone in its stack, and goes on from this seed.
+                reseed(feed.device, step_seed(self._learners[place].seed, step))
+                stored[place], noise[place] = feed.read(seen[place], True), feed.noise(seen[place], True)
+            yield stored, noise
+
+    def __call__(self, stored: dict[int, Any], noise: dict[int, Any]) -> Tensor:
+        # Held beyond the backward pass, since other streams read them.
+        self._batches = {
+            place: self._learners[place].feed.prepared(stored[place], noise[place]) for place in stored
+        }
+
+        def features(place: int) -> Tensor:
+            network, feed = self._learners[place].model.network, self._learners[place].feed
+            return (network if network.training else network.train())(
+                self._batches[self._leaders[place]], feed.precision
+            )
+
+        return torch.stack(self._side_by_side(features))

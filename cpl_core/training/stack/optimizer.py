@@ -41,12 +41,16 @@ class StackedOptimizer:
         self._scale = LossScale(packs[0].values.device) if float16 else None
         self._pieces: dict[RateAndDecay, dict[str, list[Tensor]]] = defaultdict(lambda: defaultdict(list))
         self._state: dict[Tensor, dict[str, Tensor]] = defaultdict(dict)
+        # All that a step changes.
+        self.tensors = [self._scale.factor, self._scale.calm_steps] if self._scale else []
         for pack in packs:
             self._take_in(pack)
+        self.peak_rates = [rate for rate, _ in self._pieces]
 
     def _take_in(self, pack: ParameterPack) -> None:
         # Zeros from the start: fused SGD would leave its own buffers uninitialised if the first step overflowed.
         moments = {name: torch.zeros_like(pack.values) for name in _MOMENTS[self._optimizer]}
+        self.tensors += [pack.values, *moments.values()]
         for moment, block in moments.items():
             for name, view in pack.views(block).items():
                 for member, row in zip(pack.members, view, strict=True):
@@ -57,6 +61,7 @@ class StackedOptimizer:
                 pieces[name].append(block[rows[0] : rows[-1] + 1])
             if self._optimizer == "adamw":
                 pieces["step"].append(pack.values.new_zeros(()))
+                self.tensors.append(pieces["step"][-1])
                 for parameter in (weight for row in rows for weight in pack.members[row].values()):
                     self._state[parameter]["step"] = pieces["step"][-1]
 
@@ -71,7 +76,8 @@ class StackedOptimizer:
             state |= {"scale.factor": self._scale.factor, "scale.calm_steps": self._scale.calm_steps}
         return state
 
-    def take_step(self, loss: Tensor, rate_factor: float) -> None:
+    def descend(self, loss: Tensor, rates: Tensor) -> None:
+        """`rates` holds the present one for each of `peak_rates`."""
         scale, overflowed = self._scale, None
         found = torch.autograd.grad(loss * scale.factor if scale else loss, self._leaves, allow_unused=True)
         for slot, gradient in zip(self._slots, found, strict=True):
@@ -80,13 +86,13 @@ class StackedOptimizer:
             pack.take_back()
         if scale:
             overflowed = ~torch.stack([pack.gradients.isfinite().all() for pack in self._packs]).all()
-        for (rate, decay), pieces in self._pieces.items():
-            self._update(pieces, rate * rate_factor, decay, overflowed)
+        for ((_, decay), pieces), rate in zip(self._pieces.items(), rates, strict=True):
+            self._update(pieces, rate, decay, overflowed)
         if scale and overflowed is not None:
             scale.update(overflowed)
 
     def _update(
-        self, pieces: dict[str, list[Tensor]], rate: float, decay: float, skip: Tensor | None
+        self, pieces: dict[str, list[Tensor]], rate: Tensor, decay: float, skip: Tensor | None
     ) -> None:
         values, gradients = pieces["values"], pieces["gradients"]
         shared: dict[str, Any] = {"lr": rate, "weight_decay": decay, "maximize": False, "fused": True}
