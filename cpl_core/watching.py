@@ -83,7 +83,7 @@ class Note(UserWarning):
     """What a command would print as a note."""
 
 
-class _Warner(Forecaster):
+class _Warner(Watcher):
     def note(self, text: str) -> None:
         # It is said to come from the caller's own line.
         frames = takewhile(
@@ -96,6 +96,12 @@ class _Warner(Forecaster):
         pass
 
 
+class _Default(_Warner, Forecaster):
+    pass
+
+
 SILENT = Watcher()
+# That of a worker, whose command shows the progress.
+NOTES = _Warner()
 # That of Python's functions, unless they are given another.
-WARNING = _Warner()
+WARNING = _Default()

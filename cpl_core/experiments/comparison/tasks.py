@@ -31,6 +31,7 @@ from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import setting_fields
 from cpl_core.training.fit import Fit, PlannedRun
 from cpl_core.training.plans import SeedPlan
+from cpl_core.watching import NOTES
 
 # An entry with its result, or with why it has none.
 Outcome = tuple[Entry, Result | str]
@@ -151,7 +152,7 @@ def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) ->
     def fit(fits: list[tuple[int, Trial, int]]) -> Sequence[Answers | None]:
         if network:
             return try_runs(
-                [Fit(trial_plan(*asked), network) for asked in fits], device, request.stack, advance
+                [Fit(trial_plan(*asked), network) for asked in fits], device, request.stack, advance, NOTES
             )
         return list(
             _try_rivals(

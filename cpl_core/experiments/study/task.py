@@ -18,6 +18,7 @@ from cpl_core.settings import DataSpec, Settings, TrainingRequest
 from cpl_core.training.fit import PlannedRun
 from cpl_core.training.plans import SeedPlan
 from cpl_core.training.stack.grouping import MOST_RUNS, stack_key
+from cpl_core.watching import NOTES
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def run_tasks(requests: Sequence[TrainingRequest], study_id: str, device: str | 
     try:
         runs = [planned(request, study_id) for request in requests]
         pending = [run for run in runs if run.is_pending()]
-        list(train_runs(pending, choose_device(device or requests[0].device), requests[0].stack))
+        list(train_runs(pending, choose_device(device or requests[0].device), requests[0].stack, NOTES))
         return [Outcome(run.path, Run(run.path).progress.message) for run in runs]
     except RunRemoved as error:
         others = [request for request in requests if path_of(request) != error.path]

@@ -12,7 +12,7 @@ from typing import Any
 from cpl_core.errors import UserError
 from cpl_core.experiments.study.task import Outcome, study_work
 from cpl_core.experiments.workers.threads import torch_threads, users_limits
-from cpl_core.experiments.workers.work import POLL_SECONDS, Backlog, Item, Result, Task, Work
+from cpl_core.experiments.workers.work import POLL_SECONDS, Backlog, Item, Result, Task, Work, with_notes
 from cpl_core.settings import TrainingRequest
 
 RETRIES = 3
@@ -28,9 +28,8 @@ def _take_task(
 
     if threads:
         torch.set_num_threads(threads)
-    if device == "auto":
-        return take(task, str(choose_device(device))), device_notes(device)
-    return take(task, device), []
+    results, notes = with_notes(take, task, str(choose_device(device)) if device == "auto" else device)
+    return results, (device_notes(device) if device == "auto" else []) + notes
 
 
 def run_on_cluster(

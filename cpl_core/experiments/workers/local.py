@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import cycle, islice
 from typing import TypeVar
 
@@ -18,7 +19,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from cpl_core.errors import UserError
 from cpl_core.experiments.study.task import Outcome, study_work
 from cpl_core.experiments.workers.threads import thread_limits, torch_threads
-from cpl_core.experiments.workers.work import POLL_SECONDS, Backlog, Item, Result, Task, Work
+from cpl_core.experiments.workers.work import POLL_SECONDS, Backlog, Item, Result, Task, Work, with_notes
 from cpl_core.settings import TrainingRequest
 
 TRIES = 3
@@ -35,11 +36,11 @@ def _find_devices(name: str) -> tuple[list[str], list[str]]:
 
 def _take_task(
     take: Callable[[list[Item], str], list[Result]], task: list[Item], device: str, threads: int
-) -> list[Result]:
+) -> tuple[list[Result], list[str]]:
     import torch
 
     torch.set_num_threads(threads)
-    return take(task, device)
+    return with_notes(take, task, device)
 
 
 def _end_with(parent: int) -> None:
@@ -144,7 +145,8 @@ def _keep_busy(
     while_waiting: Callable[[], None],
 ) -> Iterator[Result]:
     idle = set(range(len(crew)))
-    running: dict[Future[list[Result]], tuple[int, Task[Item]]] = {}
+    running: dict[Future[tuple[list[Result], list[str]]], tuple[int, Task[Item]]] = {}
+    note = cache(work.note)  # Each once.
     while backlog or running:
         for slot in sorted(idle):
             if not (
@@ -167,7 +169,10 @@ def _keep_busy(
                 yield from _try_again(work, task, backlog)
             else:
                 backlog.end(task)
-                yield from future.result()
+                results, notes = future.result()
+                for text in notes:
+                    note(text)
+                yield from results
         while_waiting()
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from cpl_core.watching import Note
+
 # How often a command looks at its work while the workers do it.
 POLL_SECONDS = 2.0
 Item = TypeVar("Item")
@@ -28,7 +30,7 @@ class Work(Generic[Item, Result]):
     needs_device: Callable[[Item], bool] = lambda item: True
     # Equal for items that share cached frozen features, which whichever task comes first computes.
     cache_key: Callable[[Item], Hashable] = lambda item: None
-    # It hears of a card that goes unused.
+    # It hears of a card that goes unused, and the tasks' notes.
     note: Callable[[str], None] = warnings.warn
 
 
@@ -75,3 +77,15 @@ class Backlog(Generic[Item, Result]):
     def end(self, task: Task[Item]) -> None:
         """Whether it was done or given up."""
         self.for_cores += self._held.pop(self._work.cache_key(task.items[0]), [])
+
+
+def with_notes(
+    take: Callable[[list[Item], str], list[Result]], task: list[Item], device: str
+) -> tuple[list[Result], list[str]]:
+    """In a worker: a task's results, and the notes that it gave meanwhile, for the command to pass on."""
+    with warnings.catch_warnings(record=True, action="always", category=Note) as heard:
+        results = take(task, device)
+    notes = [warning for warning in heard or () if warning.category is Note]
+    for other in (warning for warning in heard or () if warning not in notes):
+        warnings.showwarning(other.message, other.category, other.filename, other.lineno)
+    return results, [str(note.message) for note in notes]
