@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from cpl_core.settings import Settings as Settings
     from cpl_core.training.command import train as train
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 
 _HOMES = {
     "CPLClassifier": "estimator",

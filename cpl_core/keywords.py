@@ -59,7 +59,8 @@ class TrainingKeywords(ReadingKeywords, MethodKeywords, total=False):
 
     backbone: str | Path | Callable[[int], Any] | None
     freeze: bool
-    stages: Literal["last", "all"] | None
+    readout: Literal["mean", "map"] | None
+    stages: Literal["last", "all"] | int | None
     fine_tune: bool
     weights: str | Path | None
     max_tokens: int
@@ -81,7 +82,7 @@ class TrainingKeywords(ReadingKeywords, MethodKeywords, total=False):
     balance: bool
     class_weights: Literal["none", "balanced"]
     image_size: int | None
-    augment: Literal["none", "flip", "flips", "crop", "strong"]
+    augment: Literal["none", "flip", "flips", "crop", "strong"] | None
     val_share: float
     test_share: float
     train_size: int | None

@@ -194,8 +194,13 @@ class Settings(MethodOptions):
     freeze: bool = Field(
         False, description="Keep a timm model fixed and train a small network on its features."
     )
-    stages: Literal["last", "all"] | None = Field(
-        None, description="Which stages of a frozen timm model give the features: all, unless you say last."
+    readout: Literal["mean", "map"] | None = Field(
+        None,
+        description="Learn from one stage's map of a frozen timm model, or far more quickly from each stage's mean "
+        "over the image. Training takes map, and a comparison mean.",
+    )
+    stages: Literal["last", "all"] | int | None = Field(
+        None, description="Which stages are read: all or last for their means, or one's number for its map."
     )
     fine_tune: bool = Field(False, description="Train a text encoder too. By default it is kept fixed.")
     weights: str | None = Field(
@@ -240,9 +245,9 @@ class Settings(MethodOptions):
     image_size: int | None = Field(
         None, ge=8, le=1024, description="Images are resized to about this many pixels squared."
     )
-    augment: Literal["none", "flip", "flips", "crop", "strong"] = Field(
-        "flip",
-        description="Mirror images left to right (flip) or both ways (flips). "
+    augment: Literal["none", "flip", "flips", "crop", "strong"] | None = Field(
+        None,
+        description="Mirror images left to right (flip, the usual choice) or both ways (flips). "
         "crop mirrors and crops at random, and strong also changes colours and erases patches.",
     )
     val_share: float = Field(0.15, gt=0, lt=0.5, description="Share of the data that chooses the epoch.")

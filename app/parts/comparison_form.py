@@ -83,6 +83,7 @@ def choose_comparison(data: list[Chosen]) -> ComparisonRequest | None:
                 "image_size",
                 "class_weights",
                 "fine_tune",
+                "readout",
                 "stages",
                 "text_prefix",
                 "set",

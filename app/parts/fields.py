@@ -20,7 +20,8 @@ def field_widget(model: type[BaseModel], name: str, columns: list[str] | None = 
     value: Any
     if choices:
         index = None if field.default is None else choices.index(field.default)
-        value = st.selectbox(label, choices, index, placeholder="none" if columns else "automatic", **held)
+        hint = "none" if columns else "automatic"
+        value = st.selectbox(label, choices, index, placeholder=hint, accept_new_options=int in kinds, **held)
     elif bool in kinds and field.default is None:
         value = st.selectbox(
             label,

@@ -43,8 +43,11 @@ def checked_backbone(settings: Settings, kind: str) -> Settings:
             else f"The backbone {backbone.name!r} needs images or text. For a table use mlp, or add --text-column, "
             "or --images and --image-column."
         )
-    if settings.stages == "all" and "stages" not in backbone.reads(settings):
-        raise UserError("--stages all is for a frozen model on images. Add a timm --backbone, and --freeze.")
+    is_averaged = settings.readout is None or (settings.readout == "mean" and settings.freeze)
+    if "stages" not in backbone.reads(settings) and not (is_averaged and settings.stages in (None, "last")):
+        raise UserError(
+            "--readout and --stages are for a frozen model on images. Add a timm --backbone, and --freeze."
+        )
     return backbone.checked(settings.model_copy(update={"backbone": backbone.code or backbone.name}))
 
 

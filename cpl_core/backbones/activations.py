@@ -36,6 +36,11 @@ def pooled(units: Tensor, axis: int) -> Tensor:
     return units.reshape(*units.shape[:2], -1).mean(dim=2)
 
 
+def in_half(units: Tensor) -> Tensor:
+    """Some models, such as T5, have units beyond float16's range."""
+    return units.clamp(-(largest := torch.finfo(torch.half).max), largest).half()
+
+
 def coarse(inputs: Tensor) -> Tensor:
     """(B, width): a batch of inputs, with images and long sequences at a low resolution."""
     inputs = inputs.float()
@@ -95,17 +100,25 @@ def block_taps(network: nn.Module) -> dict[str, Tap]:
     return thinned(taps)
 
 
-def stage_taps(model: nn.Module) -> dict[str, Tap]:
-    """The stages that a timm model lists. Its first may be the stem."""
-    described = getattr(model, "feature_info", [])
-    modules, taps = dict(model.named_modules()), dict[str, Tap]()
-    for stage in getattr(described, "info", described):
-        if stage.get("module") in modules:
-            pool = partial(_pooled_channels, channels=stage["num_chs"])
-            taps[f"stage {len(taps) + 1}"] = modules[stage["module"]], pool
-    return thinned(taps)
+def stage_activations(
+    model: nn.Module, images: Tensor, channels_by_size: bool = False
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """A timm model's output, and the stages that it lists, averaged. Its output stands for the last of them."""
+    described, modules = getattr(model, "feature_info", []), dict(model.named_modules())
+    is_last = getattr(model, "output_fmt", "NCHW") == "NHWC" and not channels_by_size
+    listed = [stage for stage in getattr(described, "info", described) if stage.get("module") in modules]
+    taps: dict[str, Tap] = {
+        f"stage {number}": (modules[stage["module"]], partial(_pooled_stage, stage["num_chs"], is_last))
+        for number, stage in enumerate(listed, start=1)
+    }
+    taps = thinned(taps)
+    last = taps.popitem()[0] if taps else "stage 1"
+    with tapped(taps, images.shape[0]) as stages:
+        output = model(images)
+    return output, stages | {last: output.float()}
 
 
-def _pooled_channels(units: Tensor, channels: int) -> Tensor:
-    """Convolutions put their channels first, and transformers last."""
-    return pooled(units, 1 if units.ndim == 4 and units.shape[1] == channels else -1)
+def _pooled_stage(channels: int, says_last: bool, units: Tensor) -> Tensor:
+    """Convolutions put their channels first, and transformers last. Where both would fit, the model says which."""
+    fits_first = units.ndim == 4 and units.shape[1] == channels
+    return pooled(units, 1 if fits_first and not (says_last and units.shape[-1] == channels) else -1)

@@ -1,8 +1,8 @@
 """What every backbone offers. torch loads only once a network is built, so a study is planned without it."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cpl_core.errors import UserError
 from cpl_core.settings import DEFAULT_EPOCHS, LEAST_STEPS, Settings
@@ -10,13 +10,21 @@ from cpl_core.settings import DEFAULT_EPOCHS, LEAST_STEPS, Settings
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-    from cpl_core.backbones.dense import DenseBackbone
     from cpl_core.own_code import CodeReference
+    from cpl_core.runs.schema import RunInfo
 
 # By setting, the values that a comparison tries.
 Space = Mapping[str, Sequence[Any]]
 # The settings that belong to backbones.
-BACKBONE_SETTINGS = ("freeze", "stages", "fine_tune", "pretrained", "weights", "width", "dropout")
+BACKBONE_SETTINGS = ("freeze", "readout", "stages", "fine_tune", "pretrained", "weights", "width", "dropout")
+
+
+class Cut(NamedTuple):
+    """A network in two parts. The frozen part's output is cached, and only the learning part trains."""
+
+    # Builds it, for a run's recipe. None where all of the network learns.
+    frozen: Callable[["RunInfo"], "nn.Module"] | None
+    learning: "Backbone"
 
 
 class Backbone:
@@ -27,6 +35,10 @@ class Backbone:
     takes: tuple[str, ...] = ("images",)
     # Whether it can lie channels-last in memory, which is faster but breaks a `view`.
     takes_channels_last = True
+    # Its layers, if all are fully connected. Many runs of such a one on vectors are one batched model.
+    layers: tuple[str, ...] = ()
+    # About what a step keeps for its backward pass. If this is known, several runs can share each step.
+    bytes_a_pixel = 0
     # A user's function, if it is one.
     code: "CodeReference | None" = None
 
@@ -41,9 +53,12 @@ class Backbone:
         with tapped(block_taps(body), len(inputs)) as layers:
             return body(inputs), layers
 
-    def stacked(self, settings: Settings) -> "DenseBackbone | None":
-        """What trains, if many runs of it on vectors can be one batched model."""
-        return None
+    def with_cut(self, settings: Settings) -> Settings:
+        """With the settings filled in that say where it is cut."""
+        return settings
+
+    def cut(self, settings: Settings) -> Cut:
+        return Cut(None, self)
 
     def reads(self, settings: Settings) -> tuple[str, ...]:
         """Those of `BACKBONE_SETTINGS` that can change it."""
@@ -71,7 +86,7 @@ class Backbone:
     def tries(self, defaults: Settings) -> Space:
         """Around these resolved settings."""
         rates = [float(f"{factor * (defaults.lr or 0):.1g}") for factor in (1 / 3, 1, 3)]
-        if self.stacked(defaults):
+        if self.cut(defaults).learning.layers:
             return {"lr": rates, "dropout": (0.0, 0.1, 0.3), "weight_decay": (0.01, 0.3)}
         return {"lr": rates, "weight_decay": (0.01, 0.1, 1.0)}
 

@@ -13,7 +13,7 @@ _STAGES = ((3, 16, 1), (16, 24, 2), (24, 32, 2), (32, 48, 2))
 
 
 class Cnn(Backbone):
-    name = "cnn"
+    name, bytes_a_pixel = "cnn", 500
 
     def body(self, settings: Settings, example: "Tensor", fetch_weights: bool) -> tuple["nn.Module", int]:
         from torch import nn

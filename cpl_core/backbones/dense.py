@@ -1,6 +1,6 @@
 """Backbones of fully connected layers. Each is written once, and runs alone or as a stack of many."""
 
-from typing import TYPE_CHECKING, Protocol, Self, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from cpl_core.backbones.base import Backbone, Space, small_network_defaults
 from cpl_core.settings import Settings
@@ -21,11 +21,9 @@ class Layers(Protocol):
 
 
 class DenseBackbone(Backbone):
-    """A subclass names its layers and writes `forward`. Each layer gives `--width` units."""
+    """A subclass names its layers in order, and writes `forward`. Each layer gives `--width` units."""
 
     takes = ("vectors", "images")
-    # In order. The first takes the inputs.
-    layers: tuple[str, ...]
 
     def forward(self, layers: Layers, units: "Tensor") -> "Tensor":
         """It calls each layer once."""
@@ -38,9 +36,6 @@ class DenseBackbone(Backbone):
 
     def activations(self, body: "nn.Module", inputs: "Tensor") -> tuple["Tensor", dict[str, "Tensor"]]:
         return cast("DenseBody", body).activations(inputs)
-
-    def stacked(self, settings: Settings) -> Self:
-        return self
 
     def reads(self, settings: Settings) -> tuple[str, ...]:
         return ("width", "dropout")

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, cast
 
+from cpl_core.backbones.base import Cut
+from cpl_core.backbones.mlp import Mlp
 from cpl_core.backbones.pretrained import PretrainedBackbone, placed
 from cpl_core.errors import UserError
 from cpl_core.settings import DEFAULT_EPOCHS, Settings
@@ -29,6 +31,14 @@ class TextEncoder(PretrainedBackbone):
 
     def activations(self, body: "nn.Module", inputs: "Tensor") -> tuple["Tensor", dict[str, "Tensor"]]:
         return cast("Encoder", body.get_submodule("0")).activations(inputs)
+
+    def cut(self, settings: Settings) -> Cut:
+        return Cut(lambda info: self._frozen(), Mlp()) if settings.freeze else Cut(None, self)
+
+    def _frozen(self) -> "nn.Module":
+        from cpl_core.backbones.transformers import frozen_encoder
+
+        return frozen_encoder(self.name)
 
     def reads(self, settings: Settings) -> tuple[str, ...]:
         return (*super().reads(settings), "fine_tune")

@@ -1,6 +1,8 @@
 """The torch modules that backbones are made of, and the network from inputs to (B, D) features."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import NamedTuple, Self
 
@@ -65,6 +67,12 @@ class Contiguous(nn.Module):
         return inputs.contiguous()
 
 
+def _safe_deviation(values: Tensor) -> Tensor:
+    """(channels,) of (n, channels). One that is nearly dead in training must not be blown up."""
+    deviation = values.std(dim=0, correction=0)
+    return deviation.clamp_min(0.1 * deviation.mean() + 1e-8)
+
+
 class Standardise(nn.Module):
     """Scales a frozen model's features by their mean and deviation in the training set."""
 
@@ -79,25 +87,12 @@ class Standardise(nn.Module):
     def fit(self, vectors: Tensor, columns: int = 0) -> None:
         """The last `columns` are a table's, which are standardised already."""
         width = vectors.shape[1] - columns
-        deviation = vectors[:, :width].std(dim=0, correction=0)
         self.mean[:width] = vectors[:, :width].mean(dim=0)
-        # A channel that is nearly dead in training must not be blown up.
-        self.scale[:width] = deviation.clamp_min(0.1 * deviation.mean() + 1e-8)
+        self.scale[:width] = _safe_deviation(vectors[:, :width])
         self.scale[width:] = 1 / column_gain(width, max(1, columns))
 
     def forward(self, vectors: Tensor) -> Tensor:
         return (vectors - self.mean) / self.scale
-
-
-class AllStages(nn.Module):
-    """A frozen model whose features are all its stages, side by side."""
-
-    def __init__(self, backbone: Backbone, body: nn.Module) -> None:
-        super().__init__()
-        self.backbone, self.body = backbone, body
-
-    def forward(self, images: Tensor) -> Tensor:
-        return torch.cat(list(self.backbone.activations(self.body, images)[1].values()), dim=1)
 
 
 class DenseBody(nn.Module):
@@ -132,11 +127,47 @@ class DenseBody(nn.Module):
         return last, {f"layer {place}": units for place, units in enumerate(layers, start=1)}
 
 
+class ScaledConvolution(nn.Conv2d):
+    """It takes each channel in units of its deviation, since a transformer has a few huge ones.
+
+    The scale goes into the weights, which are far fewer than the map's values. A batch norm must follow.
+    """
+
+    scale: Tensor
+
+    def __init__(self, before: int, after: int, kernel: int, stride: int) -> None:
+        super().__init__(before, after, kernel, stride, kernel // 2, bias=False)
+        self.register_buffer("scale", torch.ones(before))
+
+    def fit(self, maps: Tensor) -> None:
+        """(…, channels)"""
+        self.scale.copy_(_safe_deviation(maps.flatten(0, -2).float()))
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self._conv_forward(input, self.weight / self.scale[:, None, None], None)
+
+
+class MapBody(nn.Module):
+    """(B, V, height, width, channels) to (B, width): convolutions, averaged over the map and over the views."""
+
+    def __init__(self, channels: int, convolutions: Sequence[tuple[int, int, int]], dropout: float) -> None:
+        super().__init__()
+        self.layers, self.dropout = nn.Sequential(), nn.Dropout(dropout)
+        for after, kernel, stride in convolutions:
+            plain = partial(nn.Conv2d, padding=kernel // 2, bias=False)
+            convolution = (plain if self.layers else ScaledConvolution)(channels, after, kernel, stride)
+            self.layers.extend([convolution, nn.BatchNorm2d(channels := after), nn.ReLU(inplace=True)])
+
+    def forward(self, maps: Tensor) -> Tensor:
+        units = self.layers(maps.flatten(0, 1).permute(0, 3, 1, 2)).mean(dim=(2, 3))
+        return self.dropout(units.unflatten(0, maps.shape[:2]).mean(dim=1))
+
+
 def network_of(
     backbone: Backbone, settings: Settings, example: Tensor, fetch_weights: bool = True
 ) -> Network:
-    """What trains, for resolved settings and batches like `example`. Of a frozen model, that is the MLP after it."""
-    body, width = (backbone.stacked(settings) or backbone).body(settings, example, fetch_weights)
+    """The learning part, for resolved settings and batches like `example`."""
+    body, width = backbone.cut(settings).learning.body(settings, example, fetch_weights)
     return Network(body, width, settings.dim)
 
 

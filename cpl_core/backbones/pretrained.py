@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cpl_core.backbones.base import Backbone
-from cpl_core.backbones.mlp import Mlp
 from cpl_core.settings import Settings
 
 if TYPE_CHECKING:
@@ -22,11 +21,12 @@ class PretrainedBackbone(Backbone):
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def stacked(self, settings: Settings) -> Mlp | None:
-        return Mlp() if settings.freeze else None
-
     def reads(self, settings: Settings) -> tuple[str, ...]:
-        return ("freeze", "dropout", *["width"] * settings.freeze)
+        return ("freeze", "dropout", *["width"] * bool(self.cut(settings).learning.layers))
+
+    def defaults(self, settings: Settings, samples: float, on_vectors: bool) -> dict[str, object]:
+        frozen, learning = self.cut(settings)
+        return (learning.defaults if frozen else super().defaults)(settings, samples, on_vectors)
 
     def local_digest(self, settings: Settings) -> str | None:
         return local_digest(settings.weights or self.name)

@@ -1,19 +1,27 @@
 """Any of timm's image models, fine-tuned or frozen."""
 
+import math
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cpl_core.backbones.base import Cut
+from cpl_core.backbones.mlp import Mlp
 from cpl_core.backbones.pretrained import LOCAL, PretrainedBackbone, placed, require_hub, tensors_digest
-from cpl_core.errors import UserError, first_line, listed
-from cpl_core.settings import Settings
+from cpl_core.backbones.readout import MapReadout
+from cpl_core.errors import UserError, counted, first_line, listed
+from cpl_core.settings import CROPPING, Settings
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from cpl_core.runs.schema import RunInfo
+
 # Models cut an image into patches, or halve it several times.
 _MULTIPLES = (1, 4, 8, 14, 16, 32, 64, 96, 224)
+# Where the map is read: in the last stage that is this fine, or after this share of a plain transformer.
+_USUAL_REDUCTION, _USUAL_DEPTH = 8, 1 / 3
 
 
 class TimmModel(PretrainedBackbone):
@@ -22,37 +30,77 @@ class TimmModel(PretrainedBackbone):
         return timm_body(self.name, pretrained, settings.dropout or 0.0, size, settings.weights)
 
     def activations(self, body: "nn.Module", inputs: "Tensor") -> tuple["Tensor", dict[str, "Tensor"]]:
-        """The model's own output stands for its last stage."""
-        from cpl_core.backbones.activations import stage_taps, tapped
+        from cpl_core.backbones.activations import stage_activations
 
-        taps = stage_taps(body)
-        last = taps.popitem()[0] if taps else "stage 1"
-        with tapped(taps, inputs.shape[0]) as stages:
-            output = body(inputs)
-        return output, stages | {last: output.float()}
+        return stage_activations(body, inputs)
 
-    def frozen_body(self, settings: Settings, size: tuple[int, int] | None) -> tuple["nn.Module", int]:
+    def with_cut(self, settings: Settings) -> Settings:
+        if not settings.freeze:
+            return settings
+        stages = settings.stages or (settings.readout != "mean" and _usual_stage(self.name)) or "all"
+        readout = "map" if isinstance(stages, int) else "mean"
+        if "map" in (readout, settings.readout) and stages not in range(1, len(_reductions(self.name)) + 1):
+            count = len(_reductions(self.name))
+            advice = f"Give --stages a number from 1 to {count}" if count else "Use --readout mean"
+            raise UserError(f"timm lists {counted(count, 'stage')} with a map for {self.name}. {advice}.")
+        return settings.model_copy(update={"stages": stages, "readout": readout})
+
+    def cut(self, settings: Settings) -> Cut:
+        if not settings.freeze:
+            return Cut(None, self)
+        return Cut(partial(self._frozen, settings), MapReadout() if settings.readout == "map" else Mlp())
+
+    def _frozen(self, settings: Settings, info: "RunInfo") -> "nn.Module":
+        from cpl_core.backbones.activations import thinned
+        from cpl_core.backbones.frozen import AveragedStages, StageMap
+
+        recipe = info.images
+        assert recipe is not None
+        if not isinstance(settings.stages, int):
+            whole = self._fixed(settings, recipe.input_size)
+            return AveragedStages(
+                whole, settings.augment, settings.stages == "last", recipe.channels_by_size
+            ).eval()
+        read = thinned({f"stage {place + 1}": place for place in range(settings.stages)})
+        extractor = self._fixed(
+            settings, recipe.input_size, features_only=True, out_indices=tuple(read.values())
+        )
+        return StageMap(extractor, settings.augment, list(read)).eval()
+
+    def _fixed(self, settings: Settings, size: tuple[int, int] | None, **options: Any) -> "nn.Module":
         import torch
 
         with torch.random.fork_rng(devices=[]):
             # A model that is not pretrained must be the same one again at prediction.
             torch.default_generator.manual_seed(0)
-            return timm_body(self.name, settings.pretrained, 0.0, size, settings.weights)
+            return timm_body(self.name, settings.pretrained, 0.0, size, settings.weights, **options)[0]
 
     def reads(self, settings: Settings) -> tuple[str, ...]:
-        return (*super().reads(settings), "pretrained", "weights", *["stages"] * settings.freeze)
+        return (*super().reads(settings), "pretrained", "weights", *["readout", "stages"] * settings.freeze)
 
     def checked(self, settings: Settings) -> Settings:
         if settings.weights and not settings.pretrained:
             raise UserError("--weights are for a pretrained timm model. Leave out --no-pretrained.")
+        if (
+            settings.readout
+            and settings.stages
+            and isinstance(settings.stages, int) != (settings.readout == "map")
+        ):
+            raise UserError(
+                "--stages takes one stage's number with --readout map, and all or last with mean."
+            )
+        if settings.freeze and settings.augment in CROPPING:
+            raise UserError(
+                f"A frozen model sees each image only once, so --augment {settings.augment} cannot crop it anew. "
+                "Use flip or flips, or leave out --augment or --freeze."
+            )
         name = placed(self.name) if self.name.startswith(LOCAL) else self.name
         return settings.model_copy(
             update={"backbone": name, "weights": settings.weights and placed(settings.weights)}
         )
 
     def defaults(self, settings: Settings, samples: float, on_vectors: bool) -> dict[str, object]:
-        is_delicate = not on_vectors and "resnet" not in self.name
-        own: dict[str, object] = {"stages": "all"} if settings.freeze else {"lr": 1e-4} if is_delicate else {}
+        own: dict[str, object] = {} if settings.freeze or "resnet" in self.name else {"lr": 1e-4}
         return super().defaults(settings, samples, on_vectors) | own
 
     def image_size(self, native: int) -> int:
@@ -68,7 +116,7 @@ class TimmModel(PretrainedBackbone):
         if not (settings.freeze and settings.pretrained) or settings.weights or self.name.startswith(LOCAL):
             return None
         # At its own size, where no weight is interpolated.
-        weights = self.frozen_body(settings, None)[0].state_dict().values()
+        weights = self._fixed(settings, None).state_dict().values()
         return tensors_digest(tensor for tensor in weights if tensor.is_floating_point())
 
 
@@ -109,6 +157,27 @@ def _published_config(name: str) -> dict[str, Any]:
     return timm.models.PretrainedCfg().to_dict() | model.pretrained_cfg
 
 
+@cache
+def _reductions(name: str) -> list[int]:
+    """How many pixels lie between two places of each stage's map. Empty if timm cannot cut this model."""
+    import timm
+    import torch
+
+    timm_config(name)
+    # A model refuses with any kind of error.
+    with suppress(Exception), torch.device("meta"), torch.random.fork_rng(devices=[]):
+        extractor: Any = timm.create_model(name, features_only=True)
+        return [stage["reduction"] for stage in extractor.feature_info.info]
+    return []
+
+
+def _usual_stage(name: str) -> int:
+    """Its number, or 0 for none. A plain transformer's stages are its blocks, which all have one resolution."""
+    if len(set(reductions := _reductions(name))) <= 1:
+        return math.ceil(len(reductions) * _USUAL_DEPTH)
+    return max(1, sum(reduction <= _USUAL_REDUCTION for reduction in reductions))
+
+
 def size_option(name: str, size: tuple[int, int]) -> dict[str, Any]:
     """What timm must be told to build a model of a fixed size for images of another (width, height)."""
     config = timm_config(name)
@@ -140,6 +209,7 @@ def timm_body(
     dropout: float = 0.0,
     size: tuple[int, int] | None = None,
     weights: str | None = None,
+    **options: Any,
 ) -> tuple["nn.Module", int]:
     """The model without its classifier, and the width of its output, for images of (width, height)."""
     import timm
@@ -147,7 +217,7 @@ def timm_body(
 
     size = size or timm_config(name)["input_size"][:0:-1]
     assert size is not None
-    options = size_option(name, size)
+    options |= size_option(name, size)
     if weights and pretrained:
         options["pretrained_cfg_overlay"] = {"file": weights, "custom_load": False, "source": None}
     source = (
@@ -170,7 +240,8 @@ def timm_body(
         _require_loaded(body, name, weights, options)
     try:
         with torch.no_grad():
-            _, width = body.eval()(torch.zeros(1, 3, *reversed(size))).shape
+            output = body.eval()(torch.zeros(1, 3, *reversed(size)))
+            _, width = (0, 0) if "features_only" in options else output.shape
     except (RuntimeError, AssertionError, ValueError, AttributeError) as error:
         raise UserError(
             f"{name} cannot take colour images of {size[0]} × {size[1]} pixels: {first_line(error)} "

@@ -14,7 +14,6 @@ from cpl_core.data.images.sets import Images
 from cpl_core.data.previews import SHOWN_COLUMNS, SHOWN_PROSE, SampleTexts, thumbnail_sheet
 from cpl_core.data.tensors import Tensors, same_draws
 from cpl_core.errors import counted
-from cpl_core.settings import Settings
 
 # A tensor's thumbnail is cut from about this many values across, so that large samples are never all held at once.
 _THUMBNAIL_VALUES = 128
@@ -58,10 +57,6 @@ class Kind:
         """A few to look at before training. `firsts` holds a row of each class, by its name."""
         raise NotImplementedError
 
-    def gives_vectors(self, settings: Settings) -> bool:
-        """Whether a network gets one vector a sample. An MLP then trains on it, and so can a tree."""
-        return settings.freeze
-
 
 class VectorKind(Kind):
     """A frame's columns are floats, or text categories in lower case."""
@@ -93,9 +88,6 @@ class VectorKind(Kind):
 
     def examples(self, inputs: pd.DataFrame, firsts: dict[str, int]) -> pd.DataFrame:
         return inputs.head(4).copy()
-
-    def gives_vectors(self, settings: Settings) -> bool:
-        return True
 
 
 class ImageKind(Kind):

@@ -20,6 +20,7 @@ from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
 from cpl_core.settings import DEFAULT_FOLDS, DataSpec, Device, Settings
 from cpl_core.training.command import read_keywords
+from cpl_core.training.defaults import quick_readout
 from cpl_core.training.fit import Fit
 from cpl_core.training.plans import SeedPlan, report_data
 from cpl_core.training.trials import try_runs
@@ -69,6 +70,7 @@ def audit_dataset(
 ) -> Audit:
     """`dataset` was read by `spec`, which has folds."""
     sizes = {name: value for name, value in _SMALL_NETWORK.items() if name not in settings.model_fields_set}
+    sizes |= quick_readout(settings)
     sizes["backbone"] = custom_reference(settings.backbone)
     plans = [
         SeedPlan(dataset, fold, settings.model_copy(update=sizes), seed) for fold in spec.each_fold().values()

@@ -16,7 +16,7 @@ from cpl_core.runs import schema
 from cpl_core.runs.migrations import upgraded_comparison
 from cpl_core.runs.reader import Run, UnreadableRun, find_runs, is_run, is_winner, reading
 
-FORMAT = 1
+FORMAT = 2
 INFO = schema.COMPARISON
 SCORES = "scores.csv"
 PREDICTIONS = "predictions.csv"

@@ -12,29 +12,47 @@ from cpl_core.data.splits import TRAIN
 from cpl_core.digests.bytecode import bytecode_digest
 from cpl_core.methods.catalog import METHODS
 from cpl_core.runs.schema import Bookmark, OwnCode, RunInfo
-from cpl_core.settings import MethodOptions
+from cpl_core.settings import MethodOptions, Settings
 
 if TYPE_CHECKING:
     from cpl_core.runs.reader import Run
 
 
 def upgraded_run(info: RunInfo) -> RunInfo:
-    if info.images and info.settings.get("freeze") and not info.settings.get("stages"):
-        # Before they could be chosen, a frozen model gave its last.
-        info.settings |= {"stages": "last"}
     if info.unused is None:
         info.unused = sorted(_unused_settings(info))
+    if info.format >= 3:
+        return info
+    if info.images and info.settings.get("freeze"):
+        info.images.channels_by_size = True
+        for owner in (info, *(info.vote.members if info.vote else ())):
+            # A frozen model was averaged and never augmented. Until stages could be chosen, it gave its last.
+            owner.settings |= {
+                "readout": "mean",
+                "augment": "none",
+                "stages": owner.settings.get("stages") or "last",
+            }
+    else:
+        info.unused = sorted({*info.unused, "readout"})
     return info
 
 
 def upgraded_comparison(described: dict[str, Any]) -> dict[str, Any]:
     """`described` is its comparison.json."""
+    settings = described.get("settings", {})
+    if described.get("format", 1) < 2 and settings.get("freeze") and "augment" in settings:
+        settings["augment"] = "none"
     return {"defaults": {"stages": "last"}} | described
 
 
-def earlier_defaults(info: RunInfo) -> dict[str, Any]:
-    """Those of the release that began this run, where its stored settings do not show them."""
-    return {"least_steps": 0} if info.versions.get("cpl-explorer", "").startswith("1.0.") else {}
+def earlier_choices(info: RunInfo, asked: Settings) -> dict[str, Any]:
+    """Where the release that began this run made something else of the same command."""
+    release, choices = info.versions.get("cpl-explorer", "")[:4], dict[str, Any]()
+    if release == "1.0." and asked.least_steps is None:
+        choices["least_steps"] = 0
+    if release in ("1.0.", "1.1.", "1.2.") and info.images and info.settings.get("freeze"):
+        choices["augment"] = "none"
+    return choices
 
 
 def bookmark_of_format_1(run: "Run", steps_per_epoch: int) -> Bookmark:

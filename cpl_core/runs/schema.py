@@ -74,6 +74,8 @@ class ImageRecipe(BaseModel):
     levels: tuple[float, float] | None = None
     # Whether a DICOM file goes through its window first. In runs of release 1.1 none does.
     windows_dicom: bool = False
+    # Whether a frozen stage's channels are taken to be its first axis of that size, whatever the model says.
+    channels_by_size: bool = False
 
     @property
     def scale(self) -> Levels | None:

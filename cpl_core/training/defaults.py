@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from cpl_core.backbones import backbone_of, checked_backbone
+from cpl_core.backbones.base import Cut
 from cpl_core.backbones.custom import custom_reference
 from cpl_core.data.dataset import Inputs
 from cpl_core.data.kinds import Kind
-from cpl_core.settings import Settings
+from cpl_core.settings import DEFAULT_EPOCHS, Settings
 from cpl_core.training.inputs import input_kind
-from cpl_core.training.order import batch_shape
+from cpl_core.training.schedule import batch_shape
 
 _USUAL_TRAINING_SHARE = 0.7
 
@@ -20,13 +21,26 @@ def with_backbone(settings: Settings, kind: Kind) -> Settings:
     return checked_backbone(settings, kind.name)
 
 
+def quick_readout(settings: Settings) -> dict[str, Any]:
+    """The default for work of many fits. Each takes about a hundred times as long on a frozen model's map."""
+    return {"readout": "mean"} if settings.freeze and not (settings.readout or settings.stages) else {}
+
+
+def gives_vectors(kind: Kind, cut: Cut) -> bool:
+    """Whether the learning part takes one vector a sample."""
+    return kind.name == "vectors" or bool(cut.frozen and cut.learning.layers)
+
+
 def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
     """The same settings with every open one filled in, and `least_steps` turned into epochs."""
     settings = with_backbone(settings, kind := input_kind(inputs))
+    settings = (backbone := backbone_of(settings, kind.name)).with_cut(settings)
     # From the size alone, so that every seed and fold gets the same settings.
     samples = (settings.train_size or 0) / _USUAL_TRAINING_SHARE or len(inputs)
-    chosen = backbone_of(settings, kind.name).defaults(settings, samples, kind.gives_vectors(settings))
+    chosen = backbone.defaults(settings, samples, gives_vectors(kind, backbone.cut(settings)))
     chosen |= kind.defaults(settings, inputs)
+    if settings.epochs == DEFAULT_EPOCHS and settings.least_steps is None:
+        settings = settings.model_copy(update={"epochs": chosen.get("epochs", DEFAULT_EPOCHS)})
     filled = settings.model_copy(
         update={name: value for name, value in chosen.items() if getattr(settings, name) is None}
     )

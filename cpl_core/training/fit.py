@@ -9,7 +9,7 @@ from typing import TypeVar
 from cpl_core.errors import UserError
 from cpl_core.methods.spec import AskedMethod, resolve_method
 from cpl_core.runs.identity import Identity
-from cpl_core.runs.migrations import earlier_defaults
+from cpl_core.runs.migrations import earlier_choices
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.runs.schema import RunInfo
 from cpl_core.training.plans import SeedPlan
@@ -70,12 +70,11 @@ class PlannedRun(Fit):
 
 
 def _as_begun(plan: SeedPlan, stored: RunInfo) -> SeedPlan:
-    kept = {"tracked": plan.asked.tracked or stored.settings.get("tracked")}
-    if plan.settings.stages and not plan.asked.stages:
+    asked = plan.asked
+    kept = {"tracked": asked.tracked or stored.settings.get("tracked")} | earlier_choices(stored, asked)
+    if plan.settings.stages and not asked.stages and asked.readout in (None, stored.settings.get("readout")):
         kept["stages"] = stored.settings.get("stages")
-    if plan.asked.least_steps is None:
-        kept |= earlier_defaults(stored)
-    then = replace(plan, asked=plan.asked.model_copy(update=kept), recipe=stored.images)
+    then = replace(plan, asked=asked.model_copy(update=kept), recipe=stored.images)
     return plan if (then.settings, stored.images) == (plan.settings, plan.shared_info.images) else then
 
 

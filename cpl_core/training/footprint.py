@@ -9,9 +9,8 @@ from cpl_core.resources import require_disk, require_memory
 from cpl_core.runs.schema import RunInfo
 from cpl_core.training.fit import Fit, PlannedRun
 from cpl_core.training.inputs import INPUT_KINDS
-from cpl_core.training.order import batch_shape
 from cpl_core.training.plans import SeedPlan
-from cpl_core.training.schedule import snapshot_steps
+from cpl_core.training.schedule import batch_shape, snapshot_steps
 
 # Pretrained models' features lie between these widths. The true one is known only once the model is built.
 _FROZEN_WIDTHS = (64, 4096)
@@ -24,15 +23,9 @@ def input_width(info: RunInfo, generous: bool = True) -> int:
     return INPUT_KINDS[str(info.kind)].width(info) or _FROZEN_WIDTHS[generous]
 
 
-def _depth(plan: SeedPlan) -> int:
-    """The layers of a dense backbone, or 0 for another."""
-    dense = plan.backbone.stacked(plan.settings)
-    return len(dense.layers) if dense else 0
-
-
 def _weights(plan: SeedPlan, generous: bool = False) -> int:
     """How many a dense backbone and its head have. Any other backbone's go uncounted."""
-    width, dim, depth = plan.settings.width, plan.settings.dim, _depth(plan)
+    width, dim, depth = plan.settings.width, plan.settings.dim, len(plan.cut.learning.layers)
     head = (2 * dim if generous else 0) * dim + len(plan.dataset.classes) * dim
     return head + (
         (input_width(plan.shared_info, generous) + (depth - 1) * width + dim) * width if depth else 0
@@ -46,7 +39,13 @@ def _snapshot_values(info: RunInfo) -> int:
 
 def data_bytes(run: Fit) -> int:
     """A split's vectors, and their copy in a stack."""
-    return 2 * 4 * sum(run.plan.shared_info.samples.values()) * input_width(run.plan.shared_info)
+    return (
+        run.plan.stacks
+        * 2
+        * 4
+        * sum(run.plan.shared_info.samples.values())
+        * input_width(run.plan.shared_info)
+    )
 
 
 def stacked_bytes(run: Fit) -> int:
@@ -55,19 +54,22 @@ def stacked_bytes(run: Fit) -> int:
     _, batch = batch_shape(info.samples["train"], info.settings["batch_size"])
     per_sample = (
         2 * input_width(info)
-        + 5 * _depth(run.plan) * width
+        + 5 * len(run.plan.cut.learning.layers) * width
         + 4 * dim * max(len(info.classes), 50)
         + 4 * batch
     )
     values = 8 * _weights(run.plan, generous=True) + batch * per_sample + 2 * _snapshot_values(info)
-    return 4 * values + 100 * sum(info.samples.values())
+    pixels = batch * math.prod(info.images.input_size) if info.images else 0
+    return 4 * values + pixels * run.plan.cut.learning.bytes_a_pixel + 100 * sum(info.samples.values())
 
 
 def require_memory_for(run: Fit, free_on_device: int | None) -> None:
     """By a low estimate, so that nothing which fits is refused. None stands for the CPU."""
-    info, settings = run.plan.shared_info, run.plan.settings
+    info, settings, cut = run.plan.shared_info, run.plan.settings, run.plan.cut
     _, batch = batch_shape(info.samples["train"], info.settings["batch_size"])
-    pixels = math.prod(info.images.input_size) if info.images and not _depth(run.plan) else 0
+    pixels = (
+        math.prod(info.images.input_size) if info.images and not (cut.frozen or cut.learning.layers) else 0
+    )
     step = 4 * 5 * _weights(run.plan) + batch * (
         4 * 4 * (settings.width + settings.dim) + _LEAST_BYTES_A_PIXEL * pixels
     )

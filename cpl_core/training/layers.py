@@ -8,7 +8,6 @@ from cpl_core.backbones import backbone_of
 from cpl_core.backbones.activations import coarse
 from cpl_core.backbones.network import Paired
 from cpl_core.data.tables.encoding import ColumnCode, encode_columns
-from cpl_core.devices import half_precision
 from cpl_core.projections.depth import project_layers, with_regions
 from cpl_core.runs.layers import Layers
 from cpl_core.runs.schema import Tracked
@@ -24,8 +23,8 @@ _MARGIN = 0.15
 @torch.no_grad()
 def _activations(model: Model, feed: Feed, settings: Settings, rows: np.ndarray) -> dict[str, np.ndarray]:
     """By layer, (n, width), from the input to the last before the features."""
-    backbone, precision = backbone_of(settings, feed.kind), half_precision(feed.device, feed.takes_half)
-    trained, body, blocks = backbone.stacked(settings) or backbone, model.eval().network.body, []
+    trained, precision = backbone_of(settings, feed.kind).cut(settings).learning, feed.precision
+    body, blocks = model.eval().network.body, []
     for batch in feed.in_order(rows):
         inputs = batch.main if isinstance(batch, Paired) else batch
         seen = {"input": coarse(inputs).clone()}

@@ -12,7 +12,7 @@ import numpy as np
 from cpl_core import __version__
 from cpl_core.analysis.metrics import score_median_guess
 from cpl_core.backbones import backbone_of
-from cpl_core.backbones.base import BACKBONE_SETTINGS, Backbone
+from cpl_core.backbones.base import BACKBONE_SETTINGS, Backbone, Cut
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.folds import fold_parts
@@ -34,7 +34,7 @@ from cpl_core.methods.spec import AskedMethod, resolve_method
 from cpl_core.runs.previews import add_other_columns, describe_samples
 from cpl_core.runs.schema import DataInfo, ImageRecipe, OwnCode, RunInfo, Tracked
 from cpl_core.settings import DataSpec, Settings
-from cpl_core.training.defaults import resolve_settings
+from cpl_core.training.defaults import gives_vectors, resolve_settings
 from cpl_core.training.inputs import INPUT_KINDS, input_kind
 from cpl_core.training.inputs.base import InputKind
 from cpl_core.watching import Watcher
@@ -85,14 +85,18 @@ class SeedPlan:
     def backbone(self) -> Backbone:
         return backbone_of(self.settings, self.kind.name)
 
+    @cached_property
+    def cut(self) -> Cut:
+        return self.backbone.cut(self.settings)
+
     @property
     def on_vectors(self) -> bool:
-        return self.kind.gives_vectors(self.settings)
+        return gives_vectors(self.kind, self.cut)
 
     @property
     def stacks(self) -> bool:
         """Whether many of its fits can train as one batched model."""
-        return self.on_vectors and self.backbone.stacked(self.settings) is not None
+        return self.on_vectors and bool(self.cut.learning.layers)
 
     @cached_property
     def _unused_settings(self) -> set[str]:
@@ -146,6 +150,11 @@ class SeedPlan:
         )
         add_other_columns(tracked, samples)
         return tracked
+
+    @cached_property
+    def is_tracked(self) -> np.ndarray:
+        """(n,)"""
+        return np.isin(np.arange(len(self.parts)), self.tracked.rows)
 
     @property
     def notes(self) -> list[str]:

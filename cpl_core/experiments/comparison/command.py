@@ -47,6 +47,7 @@ from cpl_core.watching import SILENT, WARNING, Watcher
 MAX_FITS = 2_000_000
 # A task is lost whole if it is interrupted, so its trials hold no more than about this many samples together.
 _MOST_SAMPLES = 1_000_000
+_FOR_VECTORS = "which images give only with --freeze, and then not with --readout map"
 
 
 def _named_sources(data: Any) -> dict[str, Any]:
@@ -241,15 +242,17 @@ def _checked(comparison: ComparisonPlan, watcher: Watcher) -> ComparisonInfo:
                 if (path := comparison.run_path(entry))
             ]
         if not _on_vectors(comparison, data, PLAIN):
-            notes.note(
-                "Trees and logistic regression need vectors, so they are left out. --freeze gives them some."
+            notes.note(f"Trees and logistic regression are left out. They need vectors, {_FOR_VECTORS}.")
+            if comparison.estimators or str(request.control) in RIVALS:
+                needing = "An estimator" if comparison.estimators else f"The control {request.control}"
+                raise UserError(f"{needing} needs vectors, {_FOR_VECTORS}.")
+        elif comparison.plan(Entry(data, PLAIN, "", 0, 0)).settings.stages and not request.given().get(
+            "readout"
+        ):
+            notes.remark(
+                "The frozen model's stages are averaged over each image. --readout map, as in cpl train, is usually "
+                "more accurate, but each of the many fits then takes about a hundred times as long."
             )
-            if comparison.estimators:
-                raise UserError(f"An estimator needs vectors, which {data} gives only with freeze=True.")
-            if str(request.control) in RIVALS:
-                raise UserError(
-                    f"{request.control} cannot be the control on images, unless you add --freeze."
-                )
         for note, is_remark in notes.heard.items():
             (watcher.remark if is_remark else watcher.note)(
                 f"{data}: {note}" if len(comparison.specs) > 1 else note

@@ -15,6 +15,7 @@ from cpl_core.own_code import placed_reference
 from cpl_core.reference import Name, Reference
 from cpl_core.runs.comparison import PLAIN
 from cpl_core.settings import DEFAULT_FOLDS, STACK_HELP, DataSpec, Device, Settings, Strict, named_values
+from cpl_core.training.defaults import quick_readout
 
 DEFAULT_METHODS = (*PROXY_METHODS, "classification", "regression")
 _OWN_DEFAULTS = {
@@ -133,7 +134,7 @@ class ComparisonRequest(Strict):
     def settings_in(self, condition: str) -> dict[str, Any]:
         chosen = _OWN_DEFAULTS | self.given() | self.conditions()[condition]
         chosen.pop(BINS, None)
-        Settings.with_own(chosen)
+        chosen |= quick_readout(Settings.with_own(chosen))
         return chosen
 
 

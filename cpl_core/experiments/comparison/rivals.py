@@ -165,7 +165,7 @@ def scaled_vectors(plan: SeedPlan, device: str) -> tuple[np.ndarray, Standardise
         "Use a sample of the rows, or --drop columns with many categories.",
     )
     vectors = feed.take(torch.arange(count, device=feed.device)).cpu()
-    if plan.settings.freeze:
+    if plan.cut.frozen:
         scaling.fit(vectors[plan.parts == TRAIN], feed.beside_width)
     return scaling(vectors).numpy(), scaling
 

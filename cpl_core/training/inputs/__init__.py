@@ -41,8 +41,12 @@ def make_feed(inputs: Inputs, info: RunInfo, device: "torch.device", watcher: Wa
 def preprocessing_of(info: RunInfo, settings: Settings) -> Preprocessing:
     """Its feed has room for any columns beside the text or the images."""
     from cpl_core.training.inputs.beside import with_columns
+    from cpl_core.training.inputs.frozen_feeds import frozen_feed
 
     front = INPUT_KINDS[str(info.kind)].preprocessing(info, settings)
+    if front.frozen:
+        output = front.frozen(front.prepare(*front.examples.values()))
+        front.feed = frozen_feed({"output": output.detach().numpy()}, output.device)
     if info.beside:
         front.feed = with_columns(front.feed, np.zeros((1, sum(code.width for code in info.beside))))
     return front

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cpl_core.backbones import backbone_of
 from cpl_core.data.dataset import Samples
 from cpl_core.data.kinds import Kind
 from cpl_core.errors import UserError
@@ -27,7 +28,7 @@ class Preprocessing:
     examples: dict[str, "torch.Tensor"]
     prepare: Callable[..., "torch.Tensor"]
     frozen: "torch.nn.Module | None"
-    # One that the run's network can be built for.
+    # One that the run's network can be built for. After a frozen part, `preprocessing_of` finds it.
     feed: "Feed"
     # What a user must know to prepare the input.
     about: dict[str, object]
@@ -60,6 +61,15 @@ class InputKind(Kind):
 
     def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
         raise NotImplementedError
+
+
+def frozen_part(info: RunInfo, settings: Settings) -> Any:
+    """The very one that the run was trained on, or None. It has `activations`, as a backbone does."""
+    backbone = backbone_of(settings, str(info.kind))
+    if frozen := backbone.cut(settings).frozen:
+        require_same_weights(info, backbone, settings)
+    require_same_download(info, backbone, settings)
+    return frozen and frozen(info)
 
 
 def require_same_weights(info: RunInfo, backbone: "Backbone", settings: Settings) -> None:

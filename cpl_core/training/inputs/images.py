@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, cast
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cpl_core.backbones import backbone_of
-from cpl_core.backbones.timm import TimmModel
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Samples
 from cpl_core.data.images.files import DECODING_THREADS, Images, Size
@@ -16,11 +16,11 @@ from cpl_core.data.images.levels import fit_levels
 from cpl_core.data.kinds import ImageKind
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe, RunInfo
 from cpl_core.settings import CROPPING, Settings
-from cpl_core.training.inputs.array_cache import as_records, cached_rows
+from cpl_core.training.inputs.array_cache import cached_rows
 from cpl_core.training.inputs.base import (
     InputKind,
     Preprocessing,
-    require_same_download,
+    frozen_part,
     require_same_weights,
 )
 from cpl_core.watching import Watcher
@@ -38,7 +38,8 @@ class Inputs(ImageKind, InputKind):
 
     def defaults(self, settings: Settings, inputs: Images) -> dict[str, object]:
         native = max(8, round(math.sqrt(math.prod(inputs.size))))
-        return {"image_size": backbone_of(settings, self.name).image_size(native)}
+        chosen: dict[str, object] = {"image_size": backbone_of(settings, self.name).image_size(native)}
+        return chosen | {"augment": "none" if settings.readout == "mean" else "flip"}
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:
         return {"images": image_recipe(settings, samples.inputs, training)}
@@ -63,77 +64,64 @@ class Inputs(ImageKind, InputKind):
         return notes
 
     def width(self, info: RunInfo) -> int | None:
-        return 3 * math.prod(info.images.input_size) if info.images and not info.settings["freeze"] else None
+        return (
+            3 * math.prod(info.images.input_size)
+            if info.images and not info.settings.get("readout")
+            else None
+        )
 
     def feed(
         self, inputs: Images, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
     ) -> "Feed":
-        from cpl_core.training.inputs.feeds import FrozenFeed, ImageFeed
+        from cpl_core.training.inputs.frozen_feeds import frozen_feed
+        from cpl_core.training.inputs.image_feeds import ImageFeed
 
-        recipe = info.images
+        recipe, backbone = info.images, backbone_of(settings, self.name)
         assert recipe is not None
         inputs = inputs.with_levels(recipe.scale)
-        if settings.freeze:
-            require_same_weights(info, TimmModel(str(settings.backbone)), settings)
-            records = cached_rows(
-                (
-                    "stages-1",
-                    inputs.digest,
-                    recipe,
-                    settings.backbone,
-                    settings.pretrained,
-                    info.weights_digest or info.hub_digest,
-                ),
-                len(inputs),
-                lambda: _frozen_features(inputs, info, settings, device, watcher),
-            )
-            layers = {name: records[name] for name in records.dtype.names or ()}
-            _, *stages = layers.values()
-            return FrozenFeed(np.hstack(stages) if settings.stages == "all" else stages[-1], layers, device)
-        size = recipe.stored_size
-        pixels = cached_rows(
-            ("pixels-1", inputs.digest, size, recipe.scale, recipe.levels and recipe.windows_dicom),
+        if backbone.cut(settings).frozen:
+            require_same_weights(info, backbone, settings)
+            model = backbone.name, settings.pretrained, info.weights_digest or info.hub_digest
+            key = "frozen-1", inputs.digest, recipe, model, settings.stages, settings.augment
+            made = partial(_frozen_output, inputs, info, settings, device, watcher)
+            return frozen_feed(cached_rows(key, len(inputs), made), device)
+        cached = cached_rows(
+            (
+                "pixels-2",
+                inputs.digest,
+                recipe.stored_size,
+                recipe.scale,
+                recipe.levels and recipe.windows_dicom,
+            ),
             len(inputs),
-            lambda: _resized(inputs, size, "Resizing images", watcher),
+            lambda: (
+                {"pixels": block}
+                for block in _resized(inputs, recipe.stored_size, "Resizing images", watcher)
+            ),
         )
-        return ImageFeed(pixels, recipe, settings.augment, device, inputs.proportions)
+        return ImageFeed(cached["pixels"], recipe, settings.augment, device, inputs.proportions)
 
     def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
         """(B, 3, height, width), from 0 to 1."""
         import torch
 
-        from cpl_core.backbones.network import AllStages
-        from cpl_core.training.inputs.feeds import ImageFeed, VectorFeed
+        from cpl_core.training.inputs.image_feeds import ImageFeed
 
-        recipe, cpu = info.images, torch.device("cpu")
+        recipe = info.images
         assert recipe is not None
-        pixels = ImageFeed(np.zeros((1, *recipe.stored_size[::-1], 3), np.uint8), recipe, "none", cpu)
-        frozen, feed = None, cast("Feed", pixels)
-        if settings.freeze:
-            frozen, width = _frozen_body(info, settings)
-            if settings.stages == "all":
-                frozen = AllStages(TimmModel(str(settings.backbone)), frozen)
-                with torch.no_grad():
-                    width = frozen.eval()(torch.zeros(1, *pixels.sample_shape)).shape[1]
-            feed = VectorFeed(np.zeros((1, width)), cpu)
+        feed = ImageFeed(
+            np.zeros((1, *recipe.stored_size[::-1], 3), np.uint8), recipe, "none", torch.device("cpu")
+        )
         about: dict[str, object] = {
             "size": recipe.input_size,
             "levels": recipe.levels,
             "windows_dicom": recipe.windows_dicom,
+            "centre_share": None if recipe.stored_size == recipe.input_size else CENTRE_SHARE,
         }
-        about["centre_share"] = CENTRE_SHARE if settings.augment in CROPPING else None
-        examples = {"images": torch.zeros(3, *pixels.sample_shape)}
+        examples = {"images": torch.zeros(3, *feed.sample_shape)}
         return Preprocessing(
-            examples, lambda images: (images - pixels.mean) / pixels.std, frozen, feed, about
+            examples, lambda images: (images - feed.mean) / feed.std, frozen_part(info, settings), feed, about
         )
-
-
-def _frozen_body(info: RunInfo, settings: Settings) -> tuple["torch.nn.Module", int]:
-    assert info.images is not None
-    model = TimmModel(str(settings.backbone))
-    require_same_weights(info, model, settings)
-    require_same_download(info, model, settings)
-    return model.frozen_body(settings, info.images.input_size)
 
 
 def image_recipe(settings: Settings, images: Images, rows: np.ndarray | slice = slice(None)) -> ImageRecipe:
@@ -172,23 +160,26 @@ def _resized(images: Images, size: Size, task: str, watcher: Watcher) -> Iterato
             watcher.progress(task, block.stop, len(images))
 
 
-def _frozen_features(
+def _frozen_output(
     images: Images, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
-) -> Iterator[np.ndarray]:
-    """Records of the input and each stage. In float32 on every device, so that a model answers alike anywhere."""
+) -> Iterator[dict[str, np.ndarray]]:
+    """With the input and each stage. In float32 on every device, so that a model answers alike anywhere."""
     import torch
 
-    from cpl_core.backbones.activations import coarse
-    from cpl_core.devices import exact_float32
-    from cpl_core.training.inputs.feeds import ImageFeed
+    from cpl_core.backbones.activations import coarse, in_half
+    from cpl_core.devices import exact_float32, image_memory_format
+    from cpl_core.training.inputs.image_feeds import ImageFeed
 
-    model = TimmModel(str(settings.backbone))
-    body, recipe = _frozen_body(info, settings)[0].to(device).eval(), info.images
+    frozen, recipe = (
+        frozen_part(info, settings).to(device, memory_format=image_memory_format(device)),
+        info.images,
+    )
     assert recipe is not None
     blocks = _resized(images, recipe.stored_size, f"Features of {settings.backbone}", watcher)
     proportions = np.split(images.proportions, range(_BLOCK, len(images), _BLOCK))
     for pixels, own in zip(blocks, proportions, strict=True):
         for batch in ImageFeed(pixels, recipe, "none", device, own).in_order(np.arange(len(pixels))):
             with torch.inference_mode(), exact_float32():
-                layers = {"input": coarse(batch).half()} | model.activations(body, batch)[1]
-            yield as_records({name: layer.cpu().numpy() for name, layer in layers.items()})
+                output, stages = frozen.activations(batch)
+                layers = {name: in_half(layer) for name, layer in ({"input": coarse(batch)} | stages).items()}
+            yield {name: own.cpu().numpy() for name, own in ({"output": output} | layers).items()}

@@ -1,7 +1,6 @@
 """Sentences, through a Hugging Face encoder: its cached embeddings, or the whole of it fine-tuned."""
 
 import re
-from collections.abc import Iterator
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
@@ -18,6 +17,7 @@ from cpl_core.training.inputs.array_cache import cached_rows
 from cpl_core.training.inputs.base import (
     InputKind,
     Preprocessing,
+    frozen_part,
     require_same_download,
     require_same_weights,
 )
@@ -47,14 +47,12 @@ class Inputs(TextKind, InputKind):
         self, inputs: pd.Series, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
     ) -> "Feed":
         from cpl_core.backbones.transformers import tokenise, unknown_share
-        from cpl_core.training.inputs.feeds import FrozenFeed
+        from cpl_core.training.inputs.frozen_feeds import frozen_feed
         from cpl_core.training.inputs.tokens import TokenFeed, embeddings
 
         encoder = TextEncoder(name := str(settings.backbone))
-        if settings.freeze:
-            require_same_weights(info, encoder, settings)
-        else:
-            require_same_download(info, encoder, settings)
+        is_frozen = bool(encoder.cut(settings).frozen)
+        (require_same_weights if is_frozen else require_same_download)(info, encoder, settings)
         inputs = settings.text_prefix + inputs
         tokens, limit = tokenise(name, inputs.tolist(), settings.max_tokens)
         if (unknown := unknown_share(name, tokens)) > _MOST_UNKNOWN:
@@ -68,38 +66,27 @@ class Inputs(TextKind, InputKind):
                 "--max-tokens raises it, as far as the encoder allows."
             )
         feed = TokenFeed(tokens, device)
-        if not settings.freeze:
+        if not is_frozen:
             return feed
-        key = (
-            "embeddings-2",
-            sha256(b"".join(self.digest(inputs))).hexdigest(),
-            name,
-            info.weights_digest or info.hub_digest,
-            limit,
+        texts = sha256(b"".join(self.digest(inputs))).hexdigest()
+        key = "embeddings-3", texts, name, info.weights_digest or info.hub_digest, limit
+        cached = cached_rows(
+            key, len(inputs), lambda: embeddings(name, frozen_part(info, settings), feed, watcher)
         )
-
-        def embed() -> Iterator[np.ndarray]:
-            require_same_download(info, encoder, settings)
-            return embeddings(name, feed, watcher)
-
-        records = cached_rows(key, len(inputs), embed)
-        layers = {name: records[name] for name in records.dtype.names or ()}
-        return FrozenFeed(layers.pop("embedding"), layers, device)
+        return frozen_feed(cached, device)
 
     def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
         """What the encoder's tokenizer gives, each (B, L)."""
         import torch
 
-        from cpl_core.backbones.transformers import PADDING, frozen_encoder, tokenise
-        from cpl_core.training.inputs.feeds import VectorFeed
+        from cpl_core.backbones.transformers import PADDING, tokenise
         from cpl_core.training.inputs.tokens import TokenFeed
 
-        name, cpu = str(settings.backbone), torch.device("cpu")
-        if settings.freeze:
-            require_same_weights(info, TextEncoder(name), settings)
-        require_same_download(info, TextEncoder(name), settings)
-        frozen = frozen_encoder(name) if settings.freeze else None
-        feed = VectorFeed(np.zeros((1, frozen.width)), cpu) if frozen else TokenFeed([], cpu)
+        name, frozen, feed = (
+            str(settings.backbone),
+            frozen_part(info, settings),
+            TokenFeed([], torch.device("cpu")),
+        )
         # With some padding, or the encoder would be traced without its mask.
         examples = {
             "input_ids": torch.ones(3, 4, dtype=torch.long),

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from cpl_core.methods.catalog import method_rank
 from cpl_core.training.fit import AnyFit, Fit
 from cpl_core.training.footprint import data_bytes, input_width, stacked_bytes
-from cpl_core.training.order import batch_shape
+from cpl_core.training.schedule import batch_shape
 
 # Each run holds a file open, and macOS allows a process 256. A larger stack is no faster on a CPU.
 MOST_RUNS = 128
@@ -26,9 +26,11 @@ _SHARED_SETTINGS = (
 
 def stack_key(run: Fit) -> Hashable:
     """Equal for runs that have the same shapes and halt at the same steps."""
-    if not run.plan.stacks:
+    plan = run.plan
+    # A network that draws its own dropout would draw other numbers beside others.
+    if not plan.stacks and (plan.settings.dropout or not plan.cut.learning.bytes_a_pixel):
         return run
-    info = run.plan.shared_info
+    info = plan.shared_info
     shape = batch_shape(info.samples["train"], info.settings["batch_size"])
     inputs = (
         info.images.input_size if info.images else input_width(info),
