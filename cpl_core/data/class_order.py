@@ -1,6 +1,7 @@
-"""The order of names that carry numbers, where the numbers leave no doubt."""
+"""The order of names, where their numbers or their container leave no doubt."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -16,6 +17,26 @@ _MAGNITUDE = re.compile(r"(?<=\d)\s?(k|m|mn|mio|b|bn|thousand|million|billion)\b
 _UNIT = re.compile(
     r"\d+\s?(sec|second|min|minute|h|hour|day|week|month|year|[mck]?m|[mk]?g)s?\b", re.IGNORECASE
 )
+_END = r"\s*([+\-−]?(?:inf|∞|\d*\.?\d+(?:e[+-]?\d+)?))\s*"
+# As R and pandas write one. Its comma is never one between thousands.
+_INTERVAL = re.compile(rf"(\D*[(\[\]]){_END}[,;]{_END}([)\[\]]\D*)", re.IGNORECASE)
+
+
+def is_alphabetical(names: Sequence[str]) -> bool:
+    """As Python sorts them, or a locale that heeds neither letter case nor signs."""
+    folded = [name.casefold() for name in names]
+    letters = ["".join(filter(str.isalnum, unicodedata.normalize("NFKD", name))) for name in folded]
+    return any(keys == sorted(keys) for keys in (list(names), folded, letters))
+
+
+def stored_order(names: Sequence[str], is_declared: bool = False) -> tuple[str, ...]:
+    """Of names in the order of a container's codes. Empty where only the alphabet speaks for that order.
+
+    An order that `is_declared` as one may agree with the alphabet, and two classes are neighbours either way.
+    """
+    if not is_alphabetical(names):
+        return tuple(names)
+    return tuple(order_by_numbers(names) or (names if is_declared or len(names) == 2 else ()))
 
 
 def order_by_numbers(names: Sequence[str]) -> list[str] | None:
@@ -26,12 +47,22 @@ def order_by_numbers(names: Sequence[str]) -> list[str] | None:
     readings = [decimals, [_DOTTED_THOUSANDS.sub("", text) for text in decimals]]
     if decimals != texts:
         readings.append([re.sub(r"(?<=\d),(?=\d)", ".", text) for text in decimals])
-    first, *others = (_places(reading) for reading in readings)
+    first, *others = (_places(names, reading) for reading in readings)
     return [names[place] for place in first] if first and all(first == other for other in others) else None
 
 
-def _places(texts: list[str]) -> list[int] | None:
-    keys = [_numbers(text) for text in texts]
+def _interval(name: str) -> tuple[str, tuple[float, ...]] | None:
+    """Its wording around two plain numbers, and its ends."""
+    if not (found := _INTERVAL.fullmatch(name)):
+        return None
+    low, high = (float(end.replace("−", "-").replace("∞", "inf")) for end in found.group(2, 3))
+    return (f"{found[1]}0, 1{found[4]}", (low, high)) if low <= high else None
+
+
+def _places(names: Sequence[str], texts: list[str]) -> list[int] | None:
+    """`texts` are one reading of the `names`."""
+    read = [_interval(name) or (text, _numbers(text)) for name, text in zip(names, texts, strict=True)]
+    texts, keys = [text for text, _ in read], [key for _, key in read]
     if not all(keys) or len(set(keys)) < len(keys):
         return None
     places = sorted(range(len(texts)), key=keys.__getitem__)
