@@ -126,6 +126,26 @@ def note_gaps(order: Sequence[str], notes: list[str]) -> None:
         )
 
 
+def _even_edges(values: np.ndarray, bins: int) -> np.ndarray:
+    """The lowest value of each class but the first. A value that fills a whole bin is a class of its own."""
+    starts, counts = np.unique(
+        np.quantile(values, np.arange(bins) / bins, method="higher"), return_counts=True
+    )
+    if len(starts) == bins:
+        return starts[1:]
+    distinct = np.unique(values)
+    is_tied = np.isin(distinct, starts[counts > 1])
+    around_ties = distinct[1:][is_tied[1:] | is_tied[:-1]]
+    ordered = np.sort(values)
+    stretches = np.split(ordered, np.searchsorted(ordered, around_ties))
+    sizes, most = np.array([(len(stretch), len(np.unique(stretch))) for stretch in stretches]).T
+    # Each spare bin goes to the stretch whose bins are fullest.
+    shares = np.ones(len(stretches), int)
+    for _ in range(min(bins, len(distinct)) - len(stretches)):
+        shares[np.argmax(sizes / shares * (shares < most))] += 1
+    return np.sort(np.concatenate([around_ties, *map(_even_edges, stretches, shares)]))
+
+
 def _cut(grades: pd.Series, bins: int | Sequence[float], notes: list[str]) -> tuple[list[str], np.ndarray]:
     numbers = pd.to_numeric(grades, errors="coerce")
     if numbers.isna().any():
@@ -134,10 +154,9 @@ def _cut(grades: pd.Series, bins: int | Sequence[float], notes: list[str]) -> tu
         )
     values = numbers.to_numpy(np.float64)
     if isinstance(bins, int):
-        edges = np.unique(np.quantile(values, np.arange(1, bins) / bins, method="higher"))
-        edges = edges[edges > values.min()] if (edges > values.min()).any() else np.unique(values)[1:2]
+        edges = _even_edges(values, bins)
         if len(edges) + 1 < bins:
-            notes.append(f"The target has so many ties that {bins} bins became {len(edges) + 1}.")
+            notes.append(f"The target has so few values that {bins} bins became {len(edges) + 1}.")
     else:
         edges = np.array(bins)
         if (np.diff(edges) <= 0).any():
