@@ -14,8 +14,9 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from cpl_core.data.images.arrays import ImageArray as ImageArray
+from cpl_core.data.images.deep_colour import deep_colours, is_deep_colour
 from cpl_core.data.images.dicom import is_dicom, open_dicom
-from cpl_core.data.images.levels import Levels, ModalityLevels, value_range
+from cpl_core.data.images.levels import Levels, ModalityLevels, to_bytes, value_range
 from cpl_core.data.images.sets import Images as Images
 from cpl_core.data.images.sets import Size as Size
 from cpl_core.data.images.sets import as_rgb as as_rgb
@@ -70,8 +71,6 @@ class _Facts(NamedTuple):
     digest: bytes
     size: Size
     range: Levels
-    # A colour file of 16 bits, of which Pillow reads the upper 8, and which uses hardly any of those.
-    is_dimmed: bool
 
 
 @dataclass
@@ -102,13 +101,6 @@ class ImageFiles(Images):
         if repeats := len(images) - len({image.digest for image in images.facts}):
             notes.append(
                 f"Found {counted(repeats, 'duplicate image')}. Copies across the split flatter the result."
-            )
-        if dimmed := [
-            path.name for path, image in zip(images.paths, images.facts, strict=True) if image.is_dimmed
-        ]:
-            notes.append(
-                f"Found {counted(len(dimmed), 'colour image')} of 16 bits that will be nearly black: {listed(dimmed)}. "
-                "Save them in grey, or with 8 bits."
             )
         return images, readable
 
@@ -152,6 +144,10 @@ class ImageFiles(Images):
             self.paths[index].open("rb") as file,
             _decode(file, isinstance(self.levels, ModalityLevels)) as image,
         ):
+            if is_deep_colour(image):
+                values, opacity = deep_colours(file)
+                scaled = Image.fromarray(to_bytes(values, self.levels or (0, 65535)))
+                return as_rgb(Image.merge("RGBA", (*scaled.split(), opacity)) if opacity else scaled)
             # A JPEG decodes several times faster at a fraction of its size.
             image.draft(None, (2 * max(size), 2 * max(size)))
             return as_rgb(ImageOps.exif_transpose(image), self.levels)
@@ -176,15 +172,18 @@ def _inspect(path: Path | Blob) -> _Facts | None:
             width, height = image.size
             if width * height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            is_cut = not is_deep(image) and ";16" in str(getattr(image, "tile", ""))
-            image.draft(None, (1, 1))
-            image.load()
-            values = value_range(np.asarray(image)) if is_deep(image) else (np.nan, np.nan)
-            is_dimmed = is_cut and np.asarray(image.convert("RGB")).max() < 64
+            has_deep_colour = is_deep_colour(image)
+            # Pillow gives a TIFF's size upright already.
+            turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            if has_deep_colour:
+                values = value_range(deep_colours(file)[0])
+            else:
+                image.draft(None, (1, 1))
+                image.load()
+                values = value_range(np.asarray(image)) if is_deep(image) else (np.nan, np.nan)
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
-        return _Facts(digest, (height, width) if turned else (width, height), values, is_dimmed)
+        return _Facts(digest, (height, width) if turned else (width, height), values)
     except Image.DecompressionBombError:
         raise UserError(
             f"{path} has over {MAX_PIXELS // 10**6} million pixels, which is the limit. Shrink it."
