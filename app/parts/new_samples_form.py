@@ -13,7 +13,7 @@ from parts.choices import about, field_key, folded, kept, widget_key
 from parts.fields import field_grid
 from parts.memory import memory, remember
 from parts.path_field import typed_path
-from parts.uploads import DATA_SUFFIXES, FOLDER_SUFFIXES, store_files, upload
+from parts.uploads import DATA_SUFFIXES, store_files, upload
 
 TYPED = "typed.parquet"
 _READING = ["decimal", "encoding", "sheet", "header", "missing", "id_column"]
@@ -73,7 +73,8 @@ def choose_samples(run: Run) -> DataSpec | None:
         path = upload("A table with the run's columns", DATA_SUFFIXES)
     else:
         label = "Images, with a table of their columns" if run.info.beside else "Images"
-        path = upload(label, [*FOLDER_SUFFIXES, ".npz"], several=True)
+        # Of any type, since a DICOM file may have no ending.
+        path = upload(label, None, several=True)
     if path is None:
         return None
     with about(path), folded("How to read a table"):

@@ -10,7 +10,6 @@ from typing import Literal
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from cpl_core.data.images.files import IMAGE_SUFFIXES
 from cpl_core.data.tables.files import TABLE_SUFFIXES
 from cpl_core.errors import UserError
 from cpl_core.jobs.queue import require_writable
@@ -23,7 +22,6 @@ from parts.messages import as_text
 from parts.path_field import path_of
 
 DATA_SUFFIXES = [*TABLE_SUFFIXES, ".npz"]
-FOLDER_SUFFIXES = [*IMAGE_SUFFIXES, *TABLE_SUFFIXES]
 
 
 def _relative_path(name: str) -> Path:
