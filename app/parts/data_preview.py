@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from cpl_core.data.class_order import order_by_numbers
 from cpl_core.data.classes import OrderNeeded
+from cpl_core.data.images.nesting import WhichFolders
 from cpl_core.data.kinds import Kind
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.giveaways import FLATTER
-from cpl_core.errors import UserError
+from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 from figures.classes import class_counts_figure
 from parts.choices import kept
@@ -59,9 +61,27 @@ def previewed(spec: DataSpec) -> Preview:
     return preview
 
 
+def _choose_folders(spec: DataSpec, levels: list[list[str]]) -> list[str] | None:
+    by_title = {listed(names, 6): names for names in levels}
+    chosen = st.radio(
+        "Which folders are the grades?",
+        list(by_title),
+        None,
+        as_text,
+        **kept(f"{spec.source} | folders", list(by_title)),
+    )
+    return by_title.get(chosen or "")
+
+
 def confirm_classes(spec: DataSpec) -> tuple[DataSpec, Preview] | None:
     """The spec with its class order, and what it holds. None while the order is open."""
-    preview = _read(spec)
+    try:
+        preview = _read(spec)
+    except WhichFolders as asked:
+        if not (names := _choose_folders(spec, asked.levels)):
+            return None
+        spec = spec.model_copy(update={"classes": tuple(order_by_numbers(names) or names)})
+        preview = _read(spec) if order_by_numbers(names) else names
     found, known = (preview, []) if isinstance(preview, list) else (preview.classes, preview.classes)
     if not known:
         st.info(

@@ -98,14 +98,12 @@ def _read(spec: DataSpec) -> Samples:
     if path.is_dir():
         kind = "a folder of images (a table that names the images can take it)"
         _check_options(spec, kind, {"label_pattern", *_FILE_OPTIONS})
-        both = [
-            read_class_folders(folder, spec.label_pattern, spec.missing)
-            for folder in filter(None, (path, test))
-        ]
+        both = [read_class_folders(folder, spec) for folder in filter(None, (path, test))]
     else:
         _check_options(spec, "an .npz", {"label", "weight_column", *_FILE_OPTIONS})
-        both = [read_arrays(path, spec.label, missing=spec.missing, weights=spec.weight_column)]
-        both += [read_arrays(test, spec.label, missing=spec.missing)] if test else []
+        read = partial(read_arrays, label=spec.label, missing=spec.missing, classes=spec.classes)
+        both = [read(path, weights=spec.weight_column)]
+        both += [read(test, codes=both[0].codes)] if test else []
     return _joined(both[0], both[1], test.name) if test else both[0]
 
 

@@ -18,7 +18,7 @@ def read(spec: DataSpec) -> Samples:
     # With the archive at hand, pooch also completes an unpacking that was cut short.
     if archive.exists() or not (root / DECADES).is_dir():
         download(URL, MD5, archive, pooch.Untar(extract_dir="."))
-    samples = read_class_folders(root / DECADES)
+    samples = read_class_folders(root / DECADES, spec)
     samples.name = "historical-color"
     samples.shares = (5 / 265, 50 / 265)
     samples.credit = "Historical Color: Palermo, Hays and Efros 2012."

@@ -1,7 +1,6 @@
 """Images on disk whose grade is in their path: a sub-folder a class or a part of the name, perhaps under train/."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,11 @@ import pandas as pd
 from cpl_core.data.dataset import Samples
 from cpl_core.data.images.files import IMAGE_SUFFIXES, ImageFiles
 from cpl_core.data.images.finding import DICOM_ADVICE, is_image, lacks_reader, leave_out_files, list_files
-from cpl_core.data.images.finding import find_named_images as find_named_images
-from cpl_core.data.images.finding import list_images as list_images
+from cpl_core.data.images.nesting import check_one_data_set, grade_depth
 from cpl_core.data.splits import PART_NAMES, TRAIN
 from cpl_core.data.tables.markers import is_marked, markers_by_column
 from cpl_core.errors import UserError, listed
+from cpl_core.settings import DataSpec
 
 
 def _images_among(files: list[Path], folder: Path, notes: list[str], advice: str) -> list[Path]:
@@ -75,11 +74,9 @@ def _grade_pattern(text: str) -> re.Pattern[str]:
     return pattern
 
 
-def read_class_folders(
-    folder: Path, label_pattern: str | None = None, missing: Sequence[str] = ()
-) -> Samples:
-    """With `label_pattern`, the grade is its first group in each file's name."""
-    pattern, files = _grade_pattern(label_pattern) if label_pattern else None, list_files(folder)
+def read_class_folders(folder: Path, spec: DataSpec) -> Samples:
+    """With a `label_pattern` in the spec, the grade is its first group in each file's name."""
+    pattern, files = _grade_pattern(spec.label_pattern) if spec.label_pattern else None, list_files(folder)
     left_out: list[str] = []
     paths = _images_among(
         files, folder, left_out, "Give a folder with one sub-folder of images for each class."
@@ -91,11 +88,18 @@ def read_class_folders(
         raise UserError(
             f"Beside the val or test folder lies {listed(strays)}, but no train folder. Move them into one."
         )
+    if not has_split:
+        check_one_data_set(steps.values(), has_class_folders=not pattern)
+    no_grade = markers_by_column(spec.missing, ()).get(None, [])
+    routes = [
+        route[has_split:] for route in steps.values() if not has_split or route[0].casefold() in PART_NAMES
+    ]
+    depth = has_split + (0 if pattern else grade_depth(routes, spec, no_grade))
 
     def grade_of(path: Path) -> str | None:
         if pattern:
             return (found[1] or None) if (found := pattern.search(path.name)) else None
-        return steps[path][has_split] if len(steps[path]) > 1 + has_split else None
+        return steps[path][depth] if len(steps[path]) > 1 + depth else None
 
     grades = pd.Series({path: grade_of(path) for path in paths}, dtype="str")
     if grades.isna().all():
@@ -110,7 +114,7 @@ def read_class_folders(
             has_split and steps[path][0].casefold() not in PART_NAMES for path in paths
         ],
         "whose name does not fit --label-pattern" if pattern else "outside the class folders": grades.isna(),
-        "whose grade is --missing": is_marked(grades, markers_by_column(missing, ()).get(None, [])),
+        "whose grade is --missing": is_marked(grades, no_grade),
     }
     kept = np.ones(len(paths), bool)
     for reason, mask in unusable.items():
@@ -121,6 +125,11 @@ def read_class_folders(
     notes: list[str] = []
     images, readable = ImageFiles.scan(list(grades.index[kept]), notes)
     places = [steps[path] for path in images.paths]
+    if depth > has_split:
+        notes.append(
+            f"The folders {listed(sorted({route[has_split] for route in places}), 6)} play no part in the split. "
+            "To keep each in one set, give a table of the images with --group."
+        )
     return Samples(
         name=folder.resolve().name,
         inputs=images,
