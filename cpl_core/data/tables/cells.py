@@ -1,6 +1,7 @@
 """What a column's cells mean: numbers as people write them, categories, and missing values."""
 
 import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -8,8 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cpl_core.data.tables.names import number_name as number_name
-from cpl_core.data.tables.names import plain
+from cpl_core.data.tables.names import number_name, plain
 from cpl_core.errors import UserError
 
 # In a column of words these may be real values, such as the grade "none".
@@ -72,8 +72,8 @@ def _plain_numbers(columns: list[pd.Series]) -> dict[str, tuple[np.ndarray, bool
     chunks = [chunk for column in columns for chunk in column.array.__arrow_array__().chunks]
     cells = pd.Series(pa.chunked_array(chunks, pa.large_string()).combine_chunks(), dtype="str")
     is_plain, has_point, is_open, is_empty = (
-        found.to_numpy(bool).reshape(len(columns), -1)
-        for found in (
+        mask.to_numpy(bool).reshape(len(columns), -1)
+        for mask in (
             cells.str.fullmatch(_PLAIN),
             cells.str.contains(".", regex=False),
             cells.str.fullmatch(_PLAIN_BUT_OPEN),
@@ -81,22 +81,15 @@ def _plain_numbers(columns: list[pd.Series]) -> dict[str, tuple[np.ndarray, bool
         )
     )
     needs_point = (has_point & ~is_open).any(axis=1)
-    is_clear = (
-        (is_plain | is_empty).all(axis=1) & is_plain.any(axis=1) & (needs_point | ~has_point.any(axis=1))
-    )
-    numbers = (
-        cells[is_clear.repeat(is_plain.shape[1])]
-        .astype("double[pyarrow]")
-        .to_numpy(np.float64, na_value=np.nan)
-    )
-    return {
-        str(columns[place].name): (values, bool(needs_point[place]))
-        for place, values in zip(
-            np.flatnonzero(is_clear), numbers.reshape(-1, is_plain.shape[1]), strict=True
-        )
-    }
+    is_clear = (is_plain | is_empty).all(axis=1) & is_plain.any(axis=1)
+    is_clear &= needs_point | ~has_point.any(axis=1)
+    clear = cells[is_clear.repeat(is_plain.shape[1])].astype("double[pyarrow]")
+    numbers = clear.to_numpy(np.float64, na_value=np.nan).reshape(-1, is_plain.shape[1])
+    found = zip(np.flatnonzero(is_clear), numbers, strict=True)
+    return {str(columns[place].name): (values, bool(needs_point[place])) for place, values in found}
 
 
+@dataclass(eq=False)
 class CellReader:
     """Reads one table's columns. The whole table is evidence for its decimal mark.
 
@@ -104,27 +97,20 @@ class CellReader:
     `percent` is the number that "100%" stands for.
     """
 
-    def __init__(
-        self,
-        table: pd.DataFrame,
-        decimal: str | None = None,
-        label: str | None = None,
-        separator: str = "",
-        percent: float = 100,
-    ) -> None:
-        self.table, self.decimal, self.label, self.separator = table, decimal, label, separator
-        self.percent = percent
+    table: pd.DataFrame
+    decimal: str | None = None
+    label: str | None = None
+    separator: str = ""
+    percent: float = 100
+
+    def __post_init__(self) -> None:
         self._marks: dict[str, str] = {}
         self._fits: dict[str, tuple[pd.Series, dict[str, pd.Series]]] = {}
         self._units: dict[str, str] = {}
 
     def of(self, table: pd.DataFrame) -> Self:
         """The same way of reading, for some of the rows."""
-        return (
-            self
-            if table is self.table
-            else type(self)(table, self.decimal, self.label, self.separator, self.percent)
-        )
+        return self if table is self.table else replace(self, table=table)
 
     @cached_property
     def _plain(self) -> dict[str, tuple[np.ndarray, bool]]:

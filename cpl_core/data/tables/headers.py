@@ -68,11 +68,8 @@ def under_header(
     body = body.set_axis(column_names(names, notes), axis=1)
     unnamed = [place for place, name in enumerate(names) if not name]
     empty = [body.columns[place] for place in unnamed if body.iloc[:, place].isna().all()]
-    beyond = [
-        body.columns[place]
-        for place in unnamed
-        if not any(names[place:]) and body.columns[place] not in empty
-    ]
+    trailing = (body.columns[place] for place in unnamed if not any(names[place:]))
+    beyond = [name for name in trailing if name not in empty]
     if beyond:
         rows = body[beyond].dropna(how="all").index
         if stray_is_error:
@@ -92,12 +89,8 @@ def _first_full_row(grid: pd.DataFrame, titles_only: bool) -> int:
     # One cell short is a header too: pandas and R leave the index column unnamed. A row of data can lack more.
     enough = min(usual, 2 if titles_only else max(2, usual - 1))
     first, *later = (number for number, count in filled.items() if count >= enough)
-    is_title = (
-        later
-        and filled[first] < filled[later[0]]
-        and _cells(grid.loc[first])[0]
-        and _all_words(_cells(grid.loc[later[0]]))
-    )
+    is_sparser = later and filled[first] < filled[later[0]]
+    is_title = is_sparser and _cells(grid.loc[first])[0] and _all_words(_cells(grid.loc[later[0]]))
     return later[0] if is_title and not titles_only else first
 
 
@@ -115,11 +108,8 @@ def _looks_like_data(names: list[str], body: pd.DataFrame) -> bool:
         return True
     head = body.head(20 * HEAD_ROWS)
     # Files that were joined repeat their header.
-    head = head[
-        (head.to_numpy(object) != np.array(names, object)).any(
-            axis=1, where=head.notna().to_numpy() | (np.array(names) != "")
-        )
-    ]
+    is_filled = head.notna().to_numpy() | (np.array(names) != "")
+    head = head[((head.to_numpy(object) != np.array(names, object)) & is_filled).any(axis=1)]
     for name, (_, column) in zip(names, head.items(), strict=True):
         if not name or name.lower() in MISSING_MARKS or (is_number(name) and _is_numeric(column)):
             continue

@@ -21,9 +21,8 @@ def name_key(name: str) -> str:
     """Equal for the spellings of one value: any letter case, and 3 or 3.0."""
     text = plain(name).casefold()
     signed = text.replace("−", "-")
-    return (
-        number_name(float(signed.replace(",", "."))) if re.fullmatch(r"[+-]?\d+([.,]\d+)?", signed) else text
-    )
+    is_number = re.fullmatch(r"[+-]?\d+([.,]\d+)?", signed)
+    return number_name(float(signed.replace(",", "."))) if is_number else text
 
 
 def markers_by_column(missing: Iterable[str], columns: Iterable[str]) -> dict[str | None, list[str]]:
@@ -104,11 +103,8 @@ def likely_markers(numbers: pd.Series, is_grade: bool = False) -> dict[float, in
 
 def _coded_ends(values: np.ndarray, is_grade: bool) -> list[int]:
     """The places of the lowest and highest sorted values that look like codes, and do not continue the scale."""
-    coded = [
-        place
-        for place in {*range(len(values))[:4], *range(len(values))[-4:]}
-        if _is_code(values[place], is_grade)
-    ]
+    ends = {*range(len(values))[:4], *range(len(values))[-4:]}
+    coded = [place for place in ends if _is_code(values[place], is_grade)]
     while coded and len(rest := np.delete(values, coded)) > 1:
         step = max(1, np.diff(rest).min())
         near = [place for place in coded if rest[0] - step <= values[place] <= rest[-1] + step]
@@ -119,13 +115,8 @@ def _coded_ends(values: np.ndarray, is_grade: bool) -> list[int]:
 
 
 def _is_code(value: float, is_grade: bool) -> bool:
-    is_digit_code = is_grade and value in (8, 9)
-    return (
-        is_digit_code
-        or value in _TYPE_ENDS
-        or abs(value) >= 1e20
-        or bool(_CODE.fullmatch(number_name(value)))
-    )
+    is_extreme = value in _TYPE_ENDS or abs(value) >= 1e20
+    return is_extreme or (is_grade and value in (8, 9)) or bool(_CODE.fullmatch(number_name(value)))
 
 
 def note_markers(numbers: pd.Series, column: str | None, notes: list[str]) -> None:
