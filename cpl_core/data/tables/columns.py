@@ -47,6 +47,8 @@ def read_inputs(
         raise UserError(
             f"With their categories the columns make {width:,} inputs; the limit is {MAX_COLUMNS:,}. --drop some."
         )
+    if constant := [name for name, column in columns.items() if (column.values == column.values[0]).all()]:
+        notes.append(f"Every row has the same {listed(constant)}, which therefore plays no part.")
     single = {name for name, kind in cells.table.dtypes.items() if kind == "float32"} - set(categorical)
     values = {
         name: column.to_numpy(np.float32) if name in single else column.values
