@@ -34,7 +34,7 @@ from cpl_core.analysis.snapshots import Outputs
 from cpl_core.analysis.trust import coverage_by_grade, range_notes
 from cpl_core.data.classes import order_by_numbers
 from cpl_core.data.dataset import Dataset, Samples
-from cpl_core.data.in_memory import as_pandas
+from cpl_core.data.frames import as_pandas
 from cpl_core.data.splits import PARTS, TRAIN, split_samples
 from cpl_core.data.tables.encoding import encode_columns, vector_frame
 from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table

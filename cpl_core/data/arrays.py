@@ -8,18 +8,21 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pandas as pd
 
+from cpl_core.data.codes import Codes
 from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.images.files import ImageArray
 from cpl_core.data.ledger import leave_out
 from cpl_core.data.splits import PART_NAMES
 from cpl_core.data.tables.encoding import vector_frame
 from cpl_core.data.tables.markers import blank_markers, is_marked, markers_by_column, note_markers
+from cpl_core.data.tables.spellings import both_ways
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_COLUMNS
 from cpl_core.resources import require_memory, vector_bytes
 
 _INPUT_KEYS = ("x", "features", "images", "inputs", "data")
 _LABEL_KEYS = ("y", "labels", "label", "targets", "target")
+_NAME_KEYS = ("classes", "class_names", "label_names", "target_names")
 
 
 def _declared_bytes(archive: ZipFile) -> int:
@@ -42,8 +45,13 @@ def read_arrays(
     labelled: bool = True,
     missing: Sequence[str] = (),
     weights: str | None = None,
+    classes: Sequence[str] | None = None,
+    codes: Codes | None = None,
 ) -> Samples:
-    """`label` and `weights` name arrays. The columns that `missing` can name are x0, x1, …"""
+    """`label` and `weights` name arrays. The columns that `missing` can name are x0, x1, …
+
+    `classes` are the user's, and `codes` hold where the file does not name its own.
+    """
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             require_memory(_declared_bytes(ZipFile(file)), f"Reading {path.name}", "Use a sample of it.")
@@ -54,7 +62,7 @@ def read_arrays(
         raise UserError(
             f"{path.name} is no .npz of plain arrays ({error}). Save it with numpy.savez."
         ) from error
-    return samples_of_arrays(path.name, arrays, label, labelled, missing, weights)
+    return samples_of_arrays(path.name, arrays, label, labelled, missing, weights, classes, codes)
 
 
 def samples_of_arrays(
@@ -64,6 +72,8 @@ def samples_of_arrays(
     labelled: bool = True,
     missing: Sequence[str] = (),
     weights: str | None = None,
+    classes: Sequence[str] | None = None,
+    codes: Codes | None = None,
 ) -> Samples:
     """The arrays' names are in lower case."""
     used = {"ids", "groups", (weights or "").lower()}
@@ -95,15 +105,19 @@ def samples_of_arrays(
     for key in filter(None, ("ids", "groups", weights and weights.lower())):
         if (key in arrays or key not in ("ids", "groups")) and np.shape(arrays.get(key, 0)) != (len(ids),):
             raise UserError(f"{key!r} needs one entry for each of the {len(ids):,} samples.")
+    all_grades = as_grades(np.concatenate(grades)) if labelled else None
+    if all_grades is not None and (own := Codes.fitting(pick(_NAME_KEYS, ""), all_grades)):
+        codes = own
+    codes = (codes or Codes()).unless_among(classes)
     notes = [f"Left out the arrays {listed(unused)}."] if (unused := sorted(arrays.keys() - used)) else []
     names = pd.Series(arrays["ids"].astype(str) if "ids" in arrays else ids)
-    values, all_grades = np.concatenate(inputs), as_grades(np.concatenate(grades)) if labelled else None
+    values, all_grades = np.concatenate(inputs), None if all_grades is None else codes.named(all_grades)
     found: Inputs = _as_inputs(values)
     markers = markers_by_column(missing, found.columns if values.ndim <= 2 else ())
     kept = (
         np.ones(len(ids), bool)
         if all_grades is None
-        else ~is_marked(all_grades, markers.get(None, [])).to_numpy()
+        else ~is_marked(all_grades, both_ways(markers.get(None, []), codes.labels)).to_numpy()
     )
     if not kept.any():
         raise UserError("Every sample's grade is --missing.")
@@ -124,6 +138,8 @@ def samples_of_arrays(
         inputs=found,
         ids=names[kept],
         grades=None if all_grades is None else all_grades[kept],
+        classes=codes.order or None,
+        codes=codes,
         groups=pd.factorize(arrays["groups"][kept])[0] if "groups" in arrays else None,
         parts=parts,
         notes=notes,

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from cpl_core.data.codes import Codes
 from cpl_core.data.images.levels import Levels
 from cpl_core.data.kinds import Kind, kind_of
 
@@ -37,6 +38,8 @@ class Samples:
     grades: pd.Series | None
     # The source's own order, where it has one.
     classes: tuple[str, ...] | None = None
+    # Where the source holds its grades as codes.
+    codes: Codes = field(default_factory=Codes)
     groups: np.ndarray | None = None
     # Indices into PARTS, where the source brings its own split.
     parts: np.ndarray | None = None
@@ -108,7 +111,10 @@ class Dataset:
     def fingerprint(self) -> str:
         """Changes with anything that training sees, and not with how the file was saved."""
         digest = hashlib.sha256(self.labels.astype("<i8").tobytes())
-        digest.update("\0".join(self.classes).casefold().encode())
+        # Codes are the same data whether they go by their names or not.
+        codes = {name.casefold(): code for code, name in self.samples.codes.items()}
+        classes = [codes.get(name.casefold(), name) for name in self.classes]
+        digest.update("\0".join(classes).casefold().encode())
         for inputs in (self.samples.inputs, self.samples.beside):
             for block in () if inputs is None else kind_of(inputs).digest(inputs):
                 digest.update(block)

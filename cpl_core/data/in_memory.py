@@ -1,16 +1,18 @@
 """Data that Python hands over: a DataFrame, arrays, sentences or a torch Dataset."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
 
-import narwhals
 import numpy as np
 import pandas as pd
 
 from cpl_core.data.arrays import as_grades, samples_of_arrays
+from cpl_core.data.codes import Codes, dataset_codes
 from cpl_core.data.dataset import Samples
+from cpl_core.data.frames import CODES, as_pandas
 from cpl_core.data.tables.markers import is_marked
 from cpl_core.data.tables.typed_formats import own_order
 from cpl_core.data.tensors import Tensors, as_array, same_draws
@@ -26,18 +28,26 @@ _KINDS = "a path, a DataFrame, (X, y) or a torch Dataset"
 class HeldArrays:
     inputs: np.ndarray | Tensors
     grades: pd.Series | None
+    codes: Codes = field(default_factory=Codes)
 
-    def samples(self, name: str, missing: tuple[str, ...] = ()) -> Samples:
+    def samples(
+        self, name: str, missing: tuple[str, ...] = (), classes: Sequence[str] | None = None
+    ) -> Samples:
+        """`classes` are the user's, or a run's."""
         arrays = {} if self.grades is None else {"y": _label_array(self.grades)}
+        codes = self.codes.unless_among(classes)
         if isinstance(self.inputs, np.ndarray):
-            samples = samples_of_arrays(name, arrays | {"x": self.inputs}, None, bool(arrays), missing)
+            samples = samples_of_arrays(
+                name, arrays | {"x": self.inputs}, None, bool(arrays), missing, codes=codes
+            )
         else:
-            grades = as_grades(arrays["y"]) if arrays else None
+            grades = codes.named(as_grades(arrays["y"])) if arrays else None
             if grades is not None and is_marked(grades, missing).any():
                 raise UserError("Leave the samples with no grade out of the Dataset itself, with a Subset.")
-            samples = Samples(name, self.inputs, pd.Series(range(len(self.inputs))).astype("str"), grades)
-        order = None if self.grades is None else own_order(self.grades)
-        return replace(samples, classes=order and tuple(grade for grade in order if grade not in missing))
+            ids = pd.Series(range(len(self.inputs))).astype("str")
+            samples = Samples(name, self.inputs, ids, grades, codes=codes)
+        order = codes.order or (() if self.grades is None else own_order(self.grades))
+        return replace(samples, classes=tuple(grade for grade in order if grade not in missing) or None)
 
 
 class DataReference(Reference):
@@ -48,7 +58,7 @@ class DataReference(Reference):
         import joblib
 
         if isinstance(self.value, HeldArrays) and isinstance(self.value.inputs, Tensors):
-            return joblib.hash((self.value.inputs.digest, self.value.grades))
+            return joblib.hash((self.value.inputs.digest, self.value.grades, self.value.codes))
         return joblib.hash(self.value)
 
 
@@ -103,7 +113,7 @@ def _is_sentences(inputs: Any) -> bool:
     return is_flat and any(isinstance(value, str) for value in inputs)
 
 
-def _with_label(frame: pd.DataFrame, labels: pd.Series | None, name: object) -> dict[str, Any]:
+def _with_label(frame: pd.DataFrame, labels: pd.Series | None, name: object, codes: Codes) -> dict[str, Any]:
     if labels is None:
         return {"source": frame}
     label = str(name) if name is not None else "label"
@@ -111,23 +121,18 @@ def _with_label(frame: pd.DataFrame, labels: pd.Series | None, name: object) -> 
         raise UserError(
             f"X has a column {label!r}, as y is called. Drop it, or pass the whole frame with label=."
         )
-    return {"source": frame.assign(**{label: labels.array}), "label": label}
-
-
-def as_pandas(data: Any) -> Any:
-    """A frame or a column of polars, pyarrow or their kin as pandas'. Anything else stays as it is."""
-    if isinstance(data, pd.DataFrame | pd.Series):
-        return data
-    found = narwhals.from_native(data, pass_through=True, allow_series=True)
-    found = found.collect() if isinstance(found, narwhals.LazyFrame) else found
-    return found.to_pandas() if isinstance(found, narwhals.DataFrame | narwhals.Series) else data
+    frame = frame.assign(**{label: labels.array})
+    frame.attrs[CODES] = {label: codes}
+    return {"source": frame, "label": label}
 
 
 def _held(data: Any, as_tensors: bool) -> dict[str, Any]:
     inputs, labels = map(as_pandas, data if isinstance(data, tuple) and len(data) == 2 else (data, None))
+    dataset = None
     is_dataset = not hasattr(inputs, "shape") and not isinstance(inputs, list | tuple | dict | str)
     if is_dataset and hasattr(inputs, "__len__") and hasattr(inputs, "__getitem__"):
         read, own_labels = _split_dataset(inputs)
+        dataset = inputs if labels is None else None
         inputs = Tensors(read, len(inputs)) if as_tensors else _gathered(read, len(inputs))
         labels = own_labels if labels is None else labels
     elif is_dataset or isinstance(inputs, tuple | dict | str):
@@ -139,14 +144,19 @@ def _held(data: Any, as_tensors: bool) -> dict[str, Any]:
         None if labels is None else _as_labels(labels, len(inputs)),
         getattr(labels, "name", None) or None,
     )
+    codes = Codes()
+    if dataset is not None and grades is not None and grades.dtype.kind in "iuf":
+        codes = dataset_codes(dataset, grades.to_numpy(), np.arange(len(grades)))
     if _is_sentences(inputs):
-        return _with_label(pd.Series(inputs).to_frame("text"), grades, None) | {"text_column": "text"}
+        return _with_label(pd.Series(inputs).to_frame("text"), grades, None, codes) | {"text_column": "text"}
     if isinstance(inputs, pd.DataFrame | pd.Series):
-        return _with_label(pd.DataFrame(inputs), grades, name)
+        return _with_label(
+            inputs.to_frame() if isinstance(inputs, pd.Series) else inputs, grades, name, codes
+        )
     if not isinstance(inputs, Tensors):
         inputs = as_array(inputs)
         inputs = Tensors(inputs.__getitem__, len(inputs)) if as_tensors and inputs.ndim > 2 else inputs
-    return {"source": HeldArrays(inputs, grades)}
+    return {"source": HeldArrays(inputs, grades, codes)}
 
 
 def spec_fields(

@@ -1,6 +1,7 @@
 """DATA, as the commands take it, to a data set."""
 
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from cpl_core.data.arrays import read_arrays
 from cpl_core.data.builtin import BUILTIN
+from cpl_core.data.class_order import stored_order
 from cpl_core.data.classes import assign_classes
 from cpl_core.data.dataset import Dataset, Samples
 from cpl_core.data.images.folders import read_class_folders
@@ -77,8 +79,11 @@ def _read_in_memory(spec: DataSpec) -> Samples:
     _check_options(spec, "arrays or a Dataset", _FILE_OPTIONS)
     if any(source.grades is None for source in filter(None, (held, test))):
         raise UserError("Training needs labels. Pass (X, y), or a Dataset whose items are pairs.")
-    samples = held.samples(str(spec.source), spec.missing)
-    return _joined(samples, test.samples("test", spec.missing), "test") if test else samples
+    samples = held.samples(str(spec.source), spec.missing, spec.classes)
+    if not test:
+        return samples
+    tests = replace(test, codes=test.codes or held.codes).samples("test", spec.missing, spec.classes)
+    return _joined(samples, tests, "test")
 
 
 def _read(spec: DataSpec) -> Samples:
@@ -141,13 +146,27 @@ def _joined(samples: Samples, tests: Samples, name: str) -> Samples:
     )
 
 
+def _own_order(samples: Samples) -> tuple[str, ...] | None:
+    """The order that the source gives its grades. Codes that no sample has are no classes."""
+    assert samples.grades is not None
+    order = samples.classes or ()
+    if samples.codes:
+        present = set(samples.grades.unique())
+        return tuple(name for name in order if name in present) or None
+    if len(order) > 2 and not stored_order(order):
+        samples.notes.append(
+            f"The data declares the order {listed(order)}, which is also the alphabet's. "
+            "If it was only sorted, give the right one with --classes."
+        )
+    return order or None
+
+
 def load_dataset(spec: DataSpec) -> Dataset:
     """Its `samples.notes` say what was dropped and what looks wrong."""
     samples = read_samples(spec)
     assert samples.grades is not None
-    classes, labels = assign_classes(
-        samples.grades, spec.classes or samples.classes, spec.bins, samples.notes
-    )
+    order = spec.classes or (_own_order(samples) if spec.bins is None else None)
+    classes, labels = assign_classes(samples.grades, order, spec.bins, samples.notes)
     samples.notes += samples.kind.notes(samples.inputs)
     if samples.columns is not None:
         samples.notes += giveaway_notes(samples.columns, labels)

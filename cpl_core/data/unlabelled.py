@@ -47,7 +47,7 @@ def read_new_samples(
     """
     kind = kind or ("vectors" if columns else "images")
     if isinstance(spec.held, HeldArrays):
-        samples = spec.held.samples(str(spec.source))
+        samples = spec.held.samples(str(spec.source), classes=classes)
     elif spec.in_memory:
         return accounted(_read_new_table(Path(str(spec.source)), spec, columns, trained, kind, classes))
     elif spec.source in BUILTIN:
@@ -144,6 +144,8 @@ def _read_new_table(
         if spec.label
         else _present(table.cells, trained.get("label")) or own_label
     )
+    if label:
+        table.name_grades(label, classes)
     for code in columns or ():
         if code.labels and (name := _present(table.cells, code.name)):
             table.value_labels.setdefault(name, code.labels)
@@ -163,11 +165,8 @@ def _read_new_table(
             if image in table.pictures or table.is_image_list
             else _image_folder(path, spec, trained)
         )
-        main, found = read_table_images(table, cells, image, Path(spec.images or folder))
-        cells, id_column = (
-            cells.of(cells.table[found]),
-            id_column or (None if image in table.pictures else image),
-        )
+        main, cells = read_table_images(table, cells, image, Path(spec.images or folder))
+        id_column = id_column or (None if image in table.pictures else image)
     else:
         id_column = id_column or find_id_column(rows, {*texts, *(code.name for code in columns or ())})
     if texts:
@@ -197,7 +196,7 @@ def _read_new_table(
 def _read_grades(cells: CellReader, label: str, classes: Sequence[str], table: Table) -> pd.Series:
     # Grades are a bonus here, so one that is ambiguous stops nothing.
     with suppress(UserError):
-        if label not in table.value_labels and cells.number_share(label) == 1:
+        if not table.value_labels.get(label) and cells.number_share(label) == 1:
             return cells.numbers(label)
     return as_known(cells.words(label), classes, table.value_labels.get(label, {}))
 

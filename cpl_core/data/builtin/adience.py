@@ -9,7 +9,7 @@ from cpl_core.data.builtin.downloads import root_of
 from cpl_core.data.dataset import Samples
 from cpl_core.data.splits import PARTS, TEST, TRAIN
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.roles import read_named_images
+from cpl_core.data.tables.image_column import read_named_images
 from cpl_core.errors import UserError
 from cpl_core.settings import DataSpec
 

@@ -8,7 +8,7 @@ import pandas as pd
 from cpl_core.data.builtin.downloads import root_of
 from cpl_core.data.dataset import Samples
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.roles import read_named_images
+from cpl_core.data.tables.image_column import read_named_images
 from cpl_core.errors import UserError, listed, unknown
 from cpl_core.settings import DataSpec
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import parse_qs, unquote
 
 from cpl_core.data.images.dicom import is_dicom
 from cpl_core.data.images.files import DICOM_SUFFIXES, IMAGE_SUFFIXES
@@ -14,6 +15,8 @@ from cpl_core.data.tables.names import plain
 from cpl_core.errors import UserError, listed
 
 DICOM_ADVICE = "DICOM needs the dicom extra: pip install pydicom python-gdcm"
+# Label Studio puts eight random digits before the name of an uploaded file.
+_UPLOADED = re.compile(r"(?:^|/)upload/\d+/[0-9a-f]{8}-([^/]+)$")
 _CLUTTER = (".ds_store", "thumbs.db", "desktop.ini", "__macosx")
 
 
@@ -73,21 +76,33 @@ def leave_out_files(
     leave_out(notes, [path.relative_to(folder).as_posix() for path in paths], noun, reason, advice)
 
 
-def find_named_images(folder: Path, names: list[str], images: list[Path] | None = None) -> list[Path | None]:
-    """The file that each name means. A name may leave out the extension and folders, or add folders above.
+def _as_uploaded(name: str) -> str:
+    """As a web server stores it, without spaces or signs."""
+    return "upload:" + re.sub(r"[^-\w.]", "", plain(name).casefold().replace(" ", "_"))
 
-    `images` are those below `folder`, where the caller has listed them.
-    """
+
+def _keys(name: str) -> list[str]:
+    """What a file that `name` means could be listed under, from the most telling. It may be a path or an address."""
+    address, _, query = name.partition("?")
+    # Label Studio serves a local file at ?d=PATH.
+    served = parse_qs(query.replace("+", "%2B")).get("d", [unquote(address)])[0]
+    routes = [plain(path).replace("\\", "/").casefold().split("/") for path in (name, served)]
+    tails = [steps[start:] for steps in routes for start in range(len(steps))]
+    keys = ["/".join(tail) for tail in sorted(tails, key=len, reverse=True)]
+    return [*keys, _as_uploaded(upload[1])] if (upload := _UPLOADED.search(served)) else keys
+
+
+def find_named_images(folder: Path, names: list[str]) -> list[Path | None]:
+    """The file that each name means. A name may leave out the extension and folders, or add folders above."""
     by_name: dict[str, list[Path]] = defaultdict(list)
-    for path in list_images(folder) if images is None else images:
+    for path in list_images(folder):
         relative = path.relative_to(folder)
         for key in {relative.as_posix(), relative.with_suffix("").as_posix(), path.name, path.stem}:
             by_name[plain(key).casefold()].append(path)
+        by_name[_as_uploaded(path.name)].append(path)
     paths: list[Path | None] = []
     for name in names:
-        steps = name.replace("\\", "/").casefold().split("/")
-        tails = ("/".join(steps[start:]) for start in range(len(steps)))
-        matches = next((by_name[tail] for tail in tails if tail in by_name), [])
+        matches = next((by_name[key] for key in _keys(name) if key in by_name), [])
         if len(matches) > 1:
             choices = listed(path.relative_to(folder).as_posix() for path in matches)
             raise UserError(

@@ -6,44 +6,37 @@ import gzip
 import io
 import lzma
 import zlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
+from cpl_core.data.codes import Codes
+from cpl_core.data.frames import CODES, LONG_INTEGER, VALUE_LABELS
 from cpl_core.data.images.files import IMAGE_SUFFIXES, holds_images
 from cpl_core.data.images.finding import is_clutter
 from cpl_core.data.ledger import without_rows
 from cpl_core.data.tables import typed_formats
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.headers import under_header
-from cpl_core.data.tables.names import check_width, column_names
-from cpl_core.data.tables.names import find_column as find_column
-from cpl_core.data.tables.names import plain as plain
+from cpl_core.data.tables.names import check_width, column_names, plain
 from cpl_core.data.tables.sheets import read_sheet_grid
-from cpl_core.data.tables.text_grids import read_text_grid
+from cpl_core.data.tables.text_grids import decoded, read_text_grid
 from cpl_core.errors import UserError, listed
 from cpl_core.limits import MAX_TABLE_BYTES
 from cpl_core.reference import Reference
 from cpl_core.settings import DataSpec
 
-_UNPACKED = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".xlsx", *typed_formats.READERS)
+_DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
+_UNPACKED = (*_DELIMITED, ".xlsx", *typed_formats.READERS, *typed_formats.TEXT_READERS)
 _STREAMS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 TABLE_SUFFIXES = (*_UNPACKED, *_STREAMS, ".zip")
-_DAMAGE = (
-    ValueError,
-    LookupError,
-    EOFError,
-    csv.Error,
-    BadZipFile,
-    gzip.BadGzipFile,
-    lzma.LZMAError,
-    zlib.error,
-)
+_BAD_PACKING = (EOFError, BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error)
 
 
 @dataclass
@@ -65,11 +58,20 @@ class Table:
     categorical: set[str] = field(default_factory=set)
     # By column, the labels of its codes.
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    # By column, the names that Hugging Face gives its codes.
+    codes: dict[str, Codes] = field(default_factory=dict)
     # The number that "100%" stands for: a workbook stores 1.
     percent: float = 100
 
     def reader(self, rows: pd.DataFrame, decimal: str | None, label: str | None) -> CellReader:
         return CellReader(rows, decimal, label, self.separator, self.percent)
+
+    def name_grades(self, label: str, classes: Sequence[str] | None) -> Codes:
+        """Puts names in the place of that column's codes, unless the `classes` are codes too."""
+        if codes := self.codes.get(label, Codes()).unless_among(classes):
+            self.cells[label] = codes.named(self.cells[label])
+            self.orders[label], self.value_labels[label] = codes.order, codes.labels
+        return codes
 
     @property
     def is_image_list(self) -> bool:
@@ -77,9 +79,18 @@ class Table:
         return not self.has_header and self.cells.shape[1] == 2 and _names_images(self.cells["1"])
 
 
-def read_table(path: Path, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
-    """The cells alone."""
-    return open_table(path, encoding, sheet).cells
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except (ValueError, LookupError, csv.Error, *_BAD_PACKING) as error:
+        line = error.object.count(b"\n", 0, error.start) + 1 if isinstance(error, UnicodeDecodeError) else 0
+        raise UserError(
+            f"{path.name} cannot be read{f' at line {line}' if line else ''}: {str(error).strip()}. "
+            "Correct that place, name the --encoding, or save the file again as CSV in UTF-8."
+        ) from error
 
 
 def open_table(
@@ -94,9 +105,10 @@ def open_table(
     The `usual` encoding and sheet, a run's own, hold where the file leaves them open.
     """
     usual = usual or {}
-    try:
+    with reading(path):
         name, file = _unpacked(path)
         table, suffix = Table(name.stem), name.suffix.lower()
+        decode = partial(decoded, notes=table.notes, encoding=encoding, usual=usual.get("encoding"))
         with file:
             if suffix in typed_formats.READERS:
                 _take_columns(table, typed_formats.READERS[suffix](file))
@@ -104,16 +116,11 @@ def open_table(
                 _check_size(path, sum(member.file_size for member in ZipFile(file).infolist()))
                 _take_grid(table, read_sheet_grid(file, path.name, sheet, usual.get("sheet")), header)
                 table.percent = 1
+            elif read := typed_formats.TEXT_READERS.get(suffix):
+                _take_columns(table, read(decode(file.read())))
             else:
-                grid, table.separator = read_text_grid(file.read(), encoding, usual.get("encoding"))
+                grid, table.separator = read_text_grid(decode(file.read()))
                 _take_grid(table, grid, header)
-    except UserError:
-        raise
-    except _DAMAGE as error:
-        raise UserError(
-            f"{path.name} cannot be read as a table: {str(error).strip()}. "
-            "Correct that place, name the --encoding, or save the file again as CSV in UTF-8."
-        ) from error
     if table.cells.empty:
         raise UserError(f"{path.name} has no rows under its header. Check that it is the right file.")
     return table
@@ -161,9 +168,7 @@ def _unpacked(path: Path) -> tuple[PurePosixPath, IO[bytes]]:
     if suffix != ".zip":
         return PurePosixPath(path.name), path.open("rb")
     with ZipFile(path) as archive:
-        files = {
-            PurePosixPath(member.filename): member for member in archive.infolist() if not member.is_dir()
-        }
+        files = {PurePosixPath(file.filename): file for file in archive.infolist() if not file.is_dir()}
         names = [name for name in files if not any(map(is_clutter, name.parts))]
         if len(names) != 1 or names[0].suffix.lower() not in _UNPACKED or files[names[0]].flag_bits & 1:
             raise UserError(
@@ -175,7 +180,8 @@ def _unpacked(path: Path) -> tuple[PurePosixPath, IO[bytes]]:
 
 
 def _trimmed(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+    is_long = column.dtype.kind in "iu" and (column.dropna().abs() >= LONG_INTEGER).any()
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column) and not is_long:
         return column
     if column.dtype.kind == "m":
         return column.dt.total_seconds()
@@ -216,12 +222,11 @@ def _as_text_columns(block: pd.DataFrame) -> pd.DataFrame:
 def _take_columns(table: Table, stored: pd.DataFrame, rows: pd.Index | None = None) -> None:
     check_width(stored.shape[1])
     # Taken out, since pandas would copy them at every step.
-    table.value_labels = {
-        plain(name): labels for name, labels in stored.attrs.pop(typed_formats.VALUE_LABELS, {}).items()
-    }
-    stored = stored.set_axis(column_names(list(stored.columns), table.notes), axis=1).set_axis(
-        stored.index + 1 if rows is None else rows
+    table.value_labels, table.codes = (
+        {plain(name): own for name, own in stored.attrs.pop(key, {}).items()} for key in (VALUE_LABELS, CODES)
     )
+    stored = stored.set_axis(column_names(list(stored.columns), table.notes), axis=1)
+    stored.index = stored.index + 1 if rows is None else rows
     blocks = [block for _, column in stored.items() if (block := _plain_cells(table, column)) is not None]
     cells = pd.concat([stored[[]], *blocks], axis=1)
     check_width(cells.shape[1])

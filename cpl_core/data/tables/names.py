@@ -17,7 +17,7 @@ def plain(text: object) -> str:
 
 def number_name(value: float) -> str:
     """3.0 is "3", so that a grade has one name however it was stored."""
-    return f"{value + 0.0:.15g}"
+    return f"{value + 0.0:.{16 if 1e15 <= abs(value) < 1e16 else 15}g}"
 
 
 def find_column(table: pd.DataFrame, name: str) -> str:

@@ -17,8 +17,7 @@ from cpl_core.data.tables.columns import has_other_words, read_inputs
 from cpl_core.data.tables.encoding import fit_columns
 from cpl_core.data.tables.files import Table, open_source
 from cpl_core.data.tables.headers import NoHeader, is_number
-from cpl_core.data.tables.image_column import read_named_images as read_named_images
-from cpl_core.data.tables.image_column import read_table_images, with_test_images
+from cpl_core.data.tables.image_column import read_table_images
 from cpl_core.data.tables.markers import (
     blank_markers,
     is_marked,
@@ -46,10 +45,8 @@ def guess_label(table: pd.DataFrame) -> str | None:
 
 def find_id_column(table: pd.DataFrame, besides: set[str]) -> str | None:
     """The first column that is named like an id and hardly ever repeats."""
-    for name in table.columns:
-        if name not in besides and _ID_NAME.fullmatch(name) and table[name].nunique() > 0.9 * len(table):
-            return name
-    return None
+    named = (name for name in table.columns if name not in besides and _ID_NAME.fullmatch(name))
+    return next((name for name in named if table[name].nunique() > 0.9 * len(table)), None)
 
 
 def row_ids(cells: CellReader, id_column: str | None) -> pd.Series:
@@ -77,24 +74,29 @@ def _counts_up(table: Table) -> bool:
     return len(numbers) > 2 and (np.diff(numbers) == 1).all().item()
 
 
-def without_summaries(
-    table: pd.DataFrame, label: str | None, notes: list[str], text: str | None = None, *more_texts: str
-) -> pd.DataFrame:
+def without_summaries(table: pd.DataFrame, label: str | None, notes: list[str], *texts: str) -> pd.DataFrame:
     """Without the header's repeats, as joined files have, and totals at the foot."""
     names = [name for name in table.columns if not name.startswith("Unnamed: ")][:2]
     # The label's name alone tells such a row, unless it is a number, which a grade can be too.
     telling = [label] if label and not is_number(label) else table.columns if label else names
     repeats = np.all([table[name].astype("str").str.lower() == name.lower() for name in telling], axis=0)
     table = without_rows(table, table.index[repeats], "repeat the header", notes)
-    return without_rows(
-        table, table.index[_summary_rows(table, {label, text, *more_texts})], "sum up the others", notes
-    )
+    totals = []
+    # Such a row opens with a word like Total, which no row above has in that column.
+    for row in table.index[:0:-1]:
+        name, word = next(iter(table.loc[row].dropna().items()))
+        if not _SUMMARY.fullmatch(str(word)) or (table[name] == word).sum() > 1:
+            break
+        # "average" may be a rare grade or a whole review, but "total" is neither.
+        if name not in (label, *texts) or "total" in word.lower():
+            totals.append(row)
+    return without_rows(table, pd.Index(totals[::-1]), "sum up the others", notes)
 
 
-def _with_test_file(
+def _add_test_rows(
     table: Table, test: Table, name: str, needed: list[str], label: str, texts: list[str]
-) -> pd.Index:
-    """Puts the test file's rows below the table's, and returns their labels. `test` gets the table's names."""
+) -> None:
+    """Puts the test file's rows below the table's. `test` gets the table's names."""
     present = {column.casefold(): column for column in test.cells.columns}
     if lacking := [column for column in needed if column.casefold() not in present]:
         raise UserError(
@@ -103,26 +105,20 @@ def _with_test_file(
     own = {present[column.casefold()]: column for column in table.cells if column.casefold() in present}
     numbered = f"{{}} of {name}".format
     cells = without_summaries(test.cells[list(own)].rename(columns=own), label, test.notes, *texts)
-    test.cells, test.value_labels = (
-        cells.rename(index=numbered),
-        {own[column]: labels for column, labels in test.value_labels.items() if column in own},
-    )
-    ours, theirs = (CellReader(part.cells).words(label) for part in (table, test))
-    spelled = as_known(
-        theirs, ours.dropna().unique(), test.value_labels.get(label) or table.value_labels.get(label, {})
-    )
+    test.cells = cells.rename(index=numbered)
+    test.value_labels = {own[column]: labels for column, labels in test.value_labels.items() if column in own}
+    known, theirs = (CellReader(part.cells).words(label) for part in (table, test))
+    labels = test.value_labels.get(label) or table.value_labels.get(label, {})
+    spelled = as_known(theirs, known.dropna().unique(), labels)
     both = [table.cells, test.cells if spelled is theirs else test.cells.assign(**{label: spelled})]
     # One file may store numbers where the other has text.
     mixed = [column for column in cells if sum(part[column].dtype == "str" for part in both) == 1]
     table.cells = pd.concat([part.astype(dict.fromkeys(mixed, "str")) for part in both])
     for column, blobs in test.pictures.items():
-        if own.get(column) in table.pictures:
-            table.pictures[own[column]] = pd.concat(
-                [table.pictures[own[column]], blobs.rename(index=numbered)]
-            )
+        if (ours := own.get(column)) in table.pictures:
+            table.pictures[ours] = pd.concat([table.pictures[ours], blobs.rename(index=numbered)])
     table.found += test.found
     table.notes += from_file(name, test.notes)
-    return test.cells.index
 
 
 def table_markers(
@@ -131,14 +127,11 @@ def table_markers(
     """The values that mean "no answer": by column, and for the grade. A code and its label stand for each other."""
     markers = markers_by_column(missing, table.cells.columns)
     no_grade = markers.pop(None, []) + markers.pop(label, [])
-    return {
-        name: both_ways(values, table.value_labels.get(name or "", {})) for name, values in markers.items()
-    }, both_ways(no_grade, table.value_labels.get(label or "", {}))
+    spelled = {name: both_ways(own, table.value_labels.get(name or "", {})) for name, own in markers.items()}
+    return spelled, both_ways(no_grade, table.value_labels.get(label or "", {}))
 
 
-def _graded_rows(
-    table: Table, label: str, spec: DataSpec
-) -> tuple[CellReader, pd.Series, tuple[str, ...] | None]:
+def _graded_rows(table: Table, label: str, spec: DataSpec) -> tuple[CellReader, pd.Series, tuple[str, ...]]:
     """The rows that have a grade, their grades, and the order that the file gives those."""
     markers, no_grade = table_markers(table, spec.missing, label)
     rows = blank_markers(table.cells, markers, table.notes, spec.decimal)
@@ -157,7 +150,7 @@ def _graded_rows(
     order = tuple(name for name in table.orders.get(label, ()) if name_key(name) not in gone)
     if order and label in table.value_labels and not spec.classes:
         _note_codes(grades, order, table.value_labels[label], table.notes)
-    return cells, grades, None if spec.bins is not None else order or None
+    return cells, grades, order
 
 
 def _note_codes(grades: pd.Series, order: tuple[str, ...], labels: dict[str, str], notes: list[str]) -> None:
@@ -174,41 +167,27 @@ def _read_columns(
     is_test = cells.table.index.isin(test.cells.index if test else ())
     own, categorical = cells.of(cells.table[~is_test]) if test else cells, set(table.categorical)
     if test:
-        categorical |= {
-            name
-            for name in names
-            if own.number_share(name) == 1
-            and has_other_words(cells, name, table.value_labels | test.value_labels)
-        }
+        numeric = (name for name in names if own.number_share(name) == 1)
+        labels = table.value_labels | test.value_labels
+        categorical |= {name for name in numeric if has_other_words(cells, name, labels)}
     inputs = read_inputs(own, names, table.notes, categorical)
     units = {name: own.unit(name) for name in inputs if own.unit(name)}
     notations = {name: notation_of(own, name, table.value_labels) for name in inputs}
     if test and is_test.any():
         notes: list[str] = []
-        rows = blank_markers(
-            test.cells.loc[cells.table.index[is_test]],
-            _markers_in(test, spec.missing, cells.label),
-            [],
-            spec.decimal,
-        )
-        tested = read_like(
-            test.reader(rows, spec.decimal, cells.label),
-            fit_columns(inputs, units, 0, notations),
-            notes,
-            test.value_labels,
-        )
+        markers, _ = table_markers(test, present_markers(spec.missing, test.cells.columns), cells.label)
+        rows = blank_markers(test.cells.loc[cells.table.index[is_test]], markers, [], spec.decimal)
+        recipe = fit_columns(inputs, units, 0, notations)
+        tested = read_like(test.reader(rows, spec.decimal, cells.label), recipe, notes, test.value_labels)
         table.notes += from_file(Path(str(spec.test)).name, notes)
         inputs = pd.concat([inputs, tested.astype(inputs.dtypes)])
     return inputs, units, notations
 
 
-def _markers_in(table: Table, missing: Iterable[str], label: str | None) -> dict[str | None, list[str]]:
-    return table_markers(table, present_markers(missing, table.cells.columns), label)[0]
-
-
 def read_table_samples(path: Path, spec: DataSpec) -> Samples:
     table = open_source(spec.source if spec.in_memory else str(path), spec)
     label, notes = find_label(table, spec), table.notes
+    codes = table.name_grades(label, spec.classes)
     asked = (spec.group, spec.split_column, spec.image_column, spec.id_column, spec.weight_column)
     group, split, image, id_column, weight = (name and find_column(table.cells, name) for name in asked)
     dropped = {find_column(table.cells, name) for name in spec.drop}
@@ -233,22 +212,20 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
             )
     taken = {label, group, split, id_column, weight, *main} | dropped
     names, has_columns = [name for name in table.cells if name not in taken], spec.with_columns or not main
-    table.cells, test, test_rows = without_summaries(table.cells, label, notes, *texts), None, None
+    table.cells, test = without_summaries(table.cells, label, notes, *texts), None
     if spec.test:
         test_path, test = Path(str(spec.test)).expanduser(), open_source(spec.test, spec)
+        test.name_grades(label, spec.classes)
         needed = [label, *filter(None, [group]), *main, *(names if has_columns else ())]
-        test_rows = _with_test_file(table, test, test_path.name, needed, label, texts)
+        _add_test_rows(table, test, test_path.name, needed, label, texts)
     cells, grades, order = _graded_rows(table, label, spec)
 
     inputs: Inputs = None
     if image:
-        folder = Path(spec.images or path.parent)
-        if test_rows is None:
-            inputs, found = read_table_images(table, cells, image, folder)
-        else:
-            test_folder = Path(spec.test_images or spec.images or test_path.parent)
-            inputs, found = with_test_images(table, cells, image, (folder, test_folder), test_rows)
-        cells = cells.of(cells.table[found])
+        tests = (
+            (test.cells.index, Path(spec.test_images or spec.images or test_path.parent)) if test else None
+        )
+        inputs, cells = read_table_images(table, cells, image, Path(spec.images or path.parent), tests)
     elif texts:
         inputs = read_texts(cells, texts, notes)
         cells = cells.of(cells.table.loc[inputs.index])
@@ -263,8 +240,9 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         _read_columns(table, cells, names, test, spec) if has_columns else (None, {}, {})
     )
     parts = read_parts(cells.words(split)) if split else None
-    if test_rows is not None:
-        parts = np.where(cells.table.index.isin(test_rows), TEST, TRAIN)
+    is_test = cells.table.index.isin(test.cells.index if test else ())
+    if test:
+        parts = np.where(is_test, TEST, TRAIN)
         if TEST not in parts:
             raise UserError(f"No row of the test file {test_path.name} can be used. {' '.join(notes)}")
     return Samples(
@@ -277,14 +255,15 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         inputs=inputs if main else columns,
         ids=row_ids(cells, id_column or (None if image in table.pictures else image)),
         grades=grades[cells.table.index],
-        classes=order,
+        classes=order or None,
+        codes=codes,
         groups=_read_groups(cells, group) if group else None,
         parts=parts,
         cells=None if main else cells.table,
         other_cells=cells.table.drop(columns=main) if main else None,
         notes=notes,
         found=table.found,
-        weights=_read_weights(cells, weight, test_rows) if weight else None,
+        weights=_read_weights(cells, weight, is_test) if weight else None,
         units=units,
         notations=notations,
         beside=columns if main else None,
@@ -303,19 +282,6 @@ def _own_image_column(table: Table, dropped: set[str], with_columns: bool) -> st
     return pictures[0] if pictures else "1" if table.is_image_list else None
 
 
-def _summary_rows(table: pd.DataFrame, worded: set[str | None]) -> pd.Series:
-    """The rows at the foot that open with a word such as Total, which no row above has in that column."""
-    found = pd.Series(False, table.index)
-    for row in table.index[:0:-1]:
-        filled = table.loc[row].dropna()
-        name, word = filled.index[0], filled.iloc[0]
-        if not _SUMMARY.fullmatch(str(word)) or (table[name] == word).sum() > 1:
-            break
-        # "average" may be a rare grade or a whole review, but "total" is neither.
-        found[row] = name not in worded or "total" in word.lower()
-    return found
-
-
 def _read_groups(cells: CellReader, name: str) -> np.ndarray:
     groups = cells.categories(name)
     if groups.isna().any():
@@ -323,11 +289,9 @@ def _read_groups(cells: CellReader, name: str) -> np.ndarray:
     return pd.factorize(groups)[0]
 
 
-def _read_weights(cells: CellReader, name: str, test_rows: pd.Index | None) -> np.ndarray:
-    weights = cells.numbers(name)
-    if test_rows is not None:
-        # The test set is in no loss.
-        weights = weights.mask(weights.index.isin(test_rows), 1.0)
+def _read_weights(cells: CellReader, name: str, is_test: np.ndarray) -> np.ndarray:
+    # The test set is in no loss.
+    weights = cells.numbers(name).mask(is_test, 1.0)
     if not (usable := weights >= 0).all():
         raise UserError(
             f"Row {usable.idxmin()} has no weight of 0 or more in {name!r}. --weight-column needs one in every row."

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cpl_core.data.ledger import without_rows
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.files import Table
+from cpl_core.data.tables.files import Table, reading
 from cpl_core.data.tables.text_grids import decoded
 from cpl_core.errors import UserError
 
@@ -38,17 +38,12 @@ def _is_header(lines: pd.Series, column: str) -> bool:
 
 def lines_as_table(path: Path, column: str, encoding: str | None, usual: str | None = None) -> Table | None:
     """One text a line. None where the first line is a table's header, which names `column`."""
-    try:
-        lines = pd.Series(
-            re.split("\r\n?|\n", decoded(path.read_bytes(), encoding, usual)), dtype="str"
-        ).str.strip()
-    except (UnicodeError, LookupError) as error:
-        raise UserError(f"{path.name} cannot be read: {error}. Name its --encoding.") from error
+    notes: list[str] = []
+    with reading(path):
+        text = decoded(path.read_bytes(), notes, encoding, usual)
+    lines = pd.Series(re.split("\r\n?|\n", text), dtype="str").str.strip()
     lines = lines.set_axis(lines.index + 1)[(lines != "").to_numpy()]
     if lines.empty:
         raise UserError(f"{path.name} is empty. Check that it is the right file.")
-    return (
-        None
-        if _is_header(lines, column)
-        else Table(path.stem, lines.to_frame(column), len(lines), has_header=False)
-    )
+    table = Table(path.stem, lines.to_frame(column), len(lines), notes, has_header=False)
+    return None if _is_header(lines, column) else table

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from itertools import islice
+from typing import Any
 
 import chardet
 import clevercsv
@@ -12,24 +14,26 @@ from cpl_core.data.tables.headers import HEAD_ROWS, is_number
 from cpl_core.data.tables.names import check_width
 from cpl_core.errors import UserError
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
-_SEPARATORS = ",;\t|"
+_UTF_8, _UTF_16 = ["ascii", "utf-8", "utf-8-sig"], ["utf-16", "utf-16-le", "utf-16-be"]
+_SEPARATORS, _SNIFFED_LINES = ",;\t|", 20
 
 
-def decoded(raw: bytes, encoding: str | None, usual: str | None = None) -> str:
-    """The `usual` encoding stands in for Windows-1252, from which no bytes tell it apart."""
-    found = (
-        encoding
-        or chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
-        or "utf-8"
-    )
-    is_legacy = not encoding and not found.lower().startswith("utf")
-    return raw.decode(usual if usual and is_legacy and not usual.lower().startswith("utf") else found)
+def decoded(raw: bytes, notes: list[str], encoding: str | None, usual: str | None = None) -> str:
+    """A table's few words cannot tell code pages apart, so only one is on offer: the `usual` one, a run's own."""
+    choices: Any = {"include_encodings": [*_UTF_8, *_UTF_16, usual or "cp1252"], "no_match_encoding": "utf-8"}
+    name = encoding or chardet.detect(raw, max_bytes=len(raw) + 1, **choices)["encoding"]
+    if name is None:
+        raise ValueError(f"it is not text in UTF-8, UTF-16 or {usual or 'Windows-1252'}")
+    text = raw.decode(name)
+    if not (encoding or usual or name.lower() in _UTF_8):
+        word = re.search(r"\w{0,20}[^\0-\x7f][^\s,;|]{0,20}", text)
+        how = f"{name}, which gives words such as {word[0]!r}" if word else name
+        notes.append(f"The file is not UTF-8, so it is read as {how}. If that is wrong, name its --encoding.")
+    return text
 
 
-def read_text_grid(raw: bytes, encoding: str | None, usual: str | None = None) -> tuple[pd.DataFrame, str]:
+def read_text_grid(text: str) -> tuple[pd.DataFrame, str]:
     """The grid, and its separator."""
-    text = decoded(raw, encoding, usual)
     head = list(islice(io.StringIO(text[:4_000_000], newline=None), HEAD_ROWS))
     separator = _separator([line for line in head if line.strip()])
     rows = _split(head, separator)
@@ -37,7 +41,7 @@ def read_text_grid(raw: bytes, encoding: str | None, usual: str | None = None) -
     check_width(width)
     has_quotes, content = '"' in text, text.encode(errors="surrogatepass")
     # A large file's copies would fill the memory, and StringIO takes four bytes a letter.
-    del raw, text
+    del text
     grid = pd.read_csv(
         io.TextIOWrapper(io.BytesIO(content), "utf-8", "surrogatepass"),
         sep=r"\s+" if separator == " " else separator,
@@ -62,9 +66,12 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _separator(lines: list[str]) -> str:
-    # Title lines mislead the sniffer, so it gets the end of the head.
-    sample = "".join(line[:4000].rstrip("\n") + "\n" for line in lines[-20:])
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_SEPARATORS) if sample else None
+    # Title lines mislead the sniffer, so it gets the end of the head. But a separator reaches up to the header.
+    sample = "".join(line[:4000].rstrip("\n") + "\n" for line in lines[-_SNIFFED_LINES:])
+    upward = [line for line in reversed(lines) if not set(_SEPARATORS).isdisjoint(line)]
+    reach = {mark: [*(mark in line for line in upward), False].index(False) for mark in _SEPARATORS}
+    marks = [mark for mark in reach if reach[mark] == max(reach.values()) or reach[mark] < _SNIFFED_LINES]
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=marks) if sample else None
     found = dialect.delimiter if dialect else None
     return " " if lines and found in (None, "", ",") and _is_spaced(lines, found) else found or ","
 

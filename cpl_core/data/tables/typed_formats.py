@@ -1,4 +1,4 @@
-"""Formats that store their columns' names and types: Parquet, JSON lines, Stata, SPSS and ARFF."""
+"""Formats that store their columns' names and types: Parquet, JSON, Stata, SPSS and ARFF."""
 
 import json
 import re
@@ -9,11 +9,11 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
+from cpl_core.data.class_order import stored_order
+from cpl_core.data.frames import VALUE_LABELS, as_pandas
 from cpl_core.data.tables.names import check_width, number_name
-from cpl_core.data.tables.text_grids import decoded
 from cpl_core.resources import require_memory, vector_bytes
 
-VALUE_LABELS = "value labels"
 _ARFF_DATE = re.compile(
     r"""^(@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.IGNORECASE | re.MULTILINE
 )
@@ -27,18 +27,21 @@ def _read_parquet(file: IO[bytes]) -> pd.DataFrame:
     groups = map(stored.row_group, range(stored.num_row_groups))
     values = sum(group.column(place).num_values for group in groups for place in range(group.num_columns))
     require_memory(vector_bytes(values), f"Reading {values:,} values", "Use a sample of the rows.")
-    table = pd.read_parquet(file)
+    table = as_pandas(pyarrow.parquet.read_table(file))
     return table.reset_index(drop=table.index.names == [None])
 
 
-def _read_json_lines(file: IO[bytes]) -> pd.DataFrame:
-    rows = []
-    for number, line in enumerate(file.read().splitlines(), start=1):
-        if line.strip():
-            try:
-                rows.append(dict(json.loads(line).items()))
-            except (ValueError, AttributeError):
-                raise ValueError(f"line {number} is not one JSON object") from None
+def _read_json(text: str) -> pd.DataFrame:
+    """A list of objects, or one a line. Long integers stay text, since beside a null they would be rounded."""
+    parse = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 16 else digits).decode
+    rows = parse(text) if text.lstrip().startswith("[") else []
+    for number, line in enumerate(() if rows else re.split("\r\n?|\n", text), start=1):
+        try:
+            rows += [parse(line)] if line.strip() else []
+        except ValueError:
+            raise ValueError(f"line {number} is not one JSON object") from None
+    if not all(isinstance(row, dict) for row in rows):
+        raise ValueError("each row must be a JSON object")
     return pd.DataFrame(rows)
 
 
@@ -54,11 +57,15 @@ def _read_labelled(file: IO[bytes], reader: str) -> pd.DataFrame:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise ValueError(error) from error
     for name, labels in described.variable_value_labels.items():
-        codes = sorted(table[name].dropna().unique())
-        if set(codes) <= labels.keys() and len({labels[code] for code in codes}) == len(codes):
-            numbers = pd.to_numeric(pd.Series(codes), errors="coerce")
-            names = [labels[codes[place]] for place in np.argsort(numbers.to_numpy(), kind="stable")]
-            table[name] = pd.Categorical(table[name].map(labels), names, ordered=not numbers.hasnans)
+        codes = set(table[name].dropna().unique())
+        if codes <= labels.keys() and len({labels[code] for code in codes}) == len(codes):
+            numbers = pd.to_numeric(pd.Series(list(labels), list(labels)), errors="coerce").sort_values()
+            # Stata's encode and SPSS's AUTORECODE number words by the alphabet.
+            is_ordered = not numbers[list(codes)].hasnans and bool(
+                stored_order(list(numbers.index.map(labels)))
+            )
+            names = [labels[code] for code in numbers.index if code in codes]
+            table[name] = pd.Categorical(table[name].map(labels), names, is_ordered)
     table.attrs[VALUE_LABELS] = {
         name: {code if isinstance(code, str) else number_name(code): label for code, label in labels.items()}
         for name, labels in described.variable_value_labels.items()
@@ -66,36 +73,31 @@ def _read_labelled(file: IO[bytes], reader: str) -> pd.DataFrame:
     return table
 
 
-def _read_arff(file: IO[bytes]) -> pd.DataFrame:
+def _read_arff(text: str) -> pd.DataFrame:
     import arff
 
-    # The library knows no dates, and as text they are left out like any others.
-    text = _ARFF_DATE.sub(r"\1string", decoded(file.read(), None))
     try:
-        stored = arff.loads(text)
+        # The library knows no dates, and as text they are left out like any others.
+        stored = arff.loads(_ARFF_DATE.sub(r"\1string", text))
     except arff.ArffException as error:
         raise ValueError(error) from error
     return pd.DataFrame(stored["data"], columns=[name for name, _ in stored["attributes"]])
 
 
+TEXT_READERS = {".arff": _read_arff} | dict.fromkeys((".json", ".jsonl", ".ndjson"), _read_json)
 READERS: dict[str, Callable[[IO[bytes]], pd.DataFrame]] = {
     ".parquet": _read_parquet,
     ".pq": _read_parquet,
-    ".jsonl": _read_json_lines,
-    ".ndjson": _read_json_lines,
     ".dta": partial(_read_labelled, reader="read_dta"),
     ".sav": partial(_read_labelled, reader="read_sav"),
-    ".arff": _read_arff,
 }
 
 
-def own_order(column: pd.Series) -> tuple[str, ...] | None:
+def own_order(column: pd.Series) -> tuple[str, ...]:
     if not isinstance(column.dtype, pd.CategoricalDtype) or not column.cat.ordered:
-        return None
-    return tuple(
-        number_name(category) if isinstance(category, float) else str(category)
-        for category in column.cat.categories
-    )
+        return ()
+    names = [number_name(name) if isinstance(name, float) else str(name) for name in column.cat.categories]
+    return stored_order(names, is_declared=True)
 
 
 def as_vectors(column: pd.Series) -> pd.DataFrame | None:
