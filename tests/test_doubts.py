@@ -9,7 +9,7 @@ from cpl_core import DataSpec
 from cpl_core.data.classes import OrderNeeded
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
-from cpl_core.data.tables.files import read_table
+from cpl_core.data.tables.files import open_table
 from cpl_core.data.tables.text_column import lines_as_table
 
 RANK = np.arange(300) % 3
@@ -81,7 +81,7 @@ def test_texts_with_equally_many_words_are_one_column(tmp_path):
     pd.DataFrame({"review": [f"good film {row}" for row in range(30)], "grade": RANK[:30]}).to_csv(
         tmp_path / "a.csv", index=False
     )
-    assert read_table(tmp_path / "a.csv").iloc[0].to_dict() == {"review": "good film 0", "grade": "0"}
+    assert open_table(tmp_path / "a.csv").cells.iloc[0].to_dict() == {"review": "good film 0", "grade": "0"}
 
 
 def test_arff_with_later_quotes_dates_and_sparse_rows(tmp_path):
@@ -90,7 +90,7 @@ def test_arff_with_later_quotes_dates_and_sparse_rows(tmp_path):
     (tmp_path / "a.arff").write_text(
         f"{head}1.5,red,2020-01-02\n?,'dark red',?\n{{1 grün,2 2021-03-04}}\n", "utf-8"
     )
-    assert read_table(tmp_path / "a.arff").fillna(-1)[["size", "colour"]].to_numpy().tolist() == [
+    assert open_table(tmp_path / "a.arff").cells.fillna(-1)[["size", "colour"]].to_numpy().tolist() == [
         [1.5, "red"],
         [-1, "dark red"],
         [0, "grün"],

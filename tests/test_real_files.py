@@ -9,6 +9,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyreadstat
 import pytest
 from hypothesis import given
@@ -18,6 +19,7 @@ from PIL import Image
 from cpl_core import DataSpec, UserError, predict, resources, train
 from cpl_core.data import ledger
 from cpl_core.data.classes import OrderNeeded, assign_classes
+from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST
 from cpl_core.data.tables import files as table_files
@@ -62,6 +64,8 @@ SAME_AS_CLEAN = {
     "t.tsv.BZ2": bz2.compress(TEXT.replace(",", "\t").encode()),
     "t.zip": zipped({"data/t.csv": TEXT, "__MACOSX/data/._t.csv": "x"}),
     "t.jsonl": CLEAN.to_json(orient="records", lines=True),
+    "t.json": CLEAN.to_json(orient="records", indent=2).encode("utf-8-sig"),
+    "lines.json": CLEAN.to_json(orient="records", lines=True),
     "t.arff": f"{ARFF}@attribute grade {{3,4,5,6}}\n@data\n{BODY}",
     "blobs.parquet": CLEAN.assign(blob=[b"\xff\x00"] * 48, ragged=[[1], [1, 2]] * 24).to_parquet(),
 }
@@ -84,6 +88,46 @@ def test_stata_spss_and_parquet_keep_the_order_of_their_labels(tmp_path):
     for name in ("t.dta", "t.parquet", "t.sav"):
         assert load_dataset(DataSpec(source=str(tmp_path / name))).fingerprint == expected
     assert load_dataset(DataSpec(source=str(tmp_path / "t.sav"), missing="poor")).classes == GRADES[1:]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
+def test_text_that_is_not_utf_8_is_named_with_the_option(name, tmp_path):
+    table = CLEAN.replace("tea", "чай")
+    text = (
+        table.to_csv(index=False)
+        if name == "t.csv"
+        else table.to_json(orient="records", lines=True, force_ascii=False)
+    )
+    clean = load(tmp_path, text, name)
+    assert "--encoding" not in notes_of(clean)
+    assert re.search(
+        "not UTF-8.*Windows-1252.*÷àé.*--encoding", notes_of(load(tmp_path, text.encode("cp1251"), name))
+    )
+    assert re.search("not UTF-8.*UTF-16.*--encoding", notes_of(load(tmp_path, text.encode("utf-16"), name)))
+    named = load(tmp_path, text.encode("cp1251"), name, encoding="cp1251")
+    assert named.fingerprint == clean.fingerprint and "--encoding" not in notes_of(named)
+
+
+def test_one_stray_byte_in_utf_8_is_named_with_its_line(tmp_path):
+    lines = TEXT.replace("tea", "thé").encode().split(b"\n")
+    content = b"\n".join([*lines[:40], b"1,2,caf\xe9,3", *lines[40:]])
+    assert re.search("not UTF-8.*thÃ©.*--encoding", notes_of(load(tmp_path, content)))
+    with pytest.raises(UserError, match="at line 41"):
+        load(tmp_path, content, encoding="utf-8")
+    with pytest.raises(UserError, match=r"at line 41.*--encoding"):
+        load(tmp_path, content.replace(b"mate", "сок".encode()))
+
+
+@pytest.mark.parametrize("first", [2**53 + 1, 2**63 + 1, 10**15])
+def test_long_ids_stay_apart_beside_a_null(first, tmp_path):
+    ids = [None, *range(first, first + 47)]
+    frame = pl.from_pandas(CLEAN).with_columns(pl.Series("id", ids, pl.UInt64))
+    frame.write_parquet(tmp_path / "t.parquet")
+    frame.write_ndjson(tmp_path / "t.jsonl")
+    for data in (frame, frame.to_arrow(), tmp_path / "t.parquet", tmp_path / "t.jsonl"):
+        dataset = load_dataset(DataSpec(**spec_fields(data, {})))
+        assert dataset.samples.ids.tolist()[1:] == list(map(str, ids[1:]))
+        assert dataset.fingerprint == load(tmp_path, TEXT).fingerprint
 
 
 def test_a_column_of_vectors_or_of_image_bytes_is_the_input(tmp_path):
@@ -133,7 +177,7 @@ def with_remarks(first, second):
         (gzip.compress(TEXT.encode())[:-40], {"name": "t.csv.gz"}, "cannot be read"),
         *(
             (b"\0not that", {"name": f"t.{kind}"}, "cannot be read")
-            for kind in ("sav", "dta", "arff", "jsonl", "xlsx")
+            for kind in ("sav", "dta", "arff", "json", "jsonl", "xlsx")
         ),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
@@ -357,6 +401,6 @@ def test_a_table_wider_than_long_is_read_like_its_first_columns_alone(tmp_path):
     table.to_csv(tmp_path / "wide.csv", index=False)
     table.iloc[:, :5].to_csv(tmp_path / "narrow.csv", index=False)
     pd.testing.assert_frame_equal(
-        table_files.read_table(tmp_path / "wide.csv").iloc[:, :5],
-        table_files.read_table(tmp_path / "narrow.csv"),
+        table_files.open_table(tmp_path / "wide.csv").cells.iloc[:, :5],
+        table_files.open_table(tmp_path / "narrow.csv").cells,
     )

@@ -1,5 +1,10 @@
 """Folders and image files as people who grade things hold them."""
 
+import struct
+import zlib
+from functools import partial
+from urllib.parse import quote
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +16,7 @@ from pydicom import Dataset
 
 from cpl_core import DataSpec, UserError, predict, train
 from cpl_core.data.images import finding
+from cpl_core.data.images.files import ImageFiles
 from cpl_core.data.images.levels import fit_levels, value_range
 from cpl_core.data.sources import load_dataset
 from tests.conftest import save_images
@@ -81,11 +87,73 @@ def test_a_hot_pixel_does_not_darken_the_set_nor_an_offset_flatten_it():
     assert fit_levels(np.array([value_range(values + 30_000)])) == pytest.approx((30_000, 31_000), abs=5)
 
 
-def test_colour_images_that_use_few_of_their_16_bits_are_named(tmp_path):
-    save_images(tmp_path)
-    for name, value in (("ten.tif", 1000), ("sixteen.tif", 40_000)):
-        tifffile.imwrite(tmp_path / "1" / name, np.full((8, 8, 3), value, np.uint16), photometric="rgb")
-    assert "1 colour image of 16 bits that will be nearly black: 'ten.tif'" in load(tmp_path).samples.notes[0]
+def png_of_16_bits(path, values):
+    def chunk(content):
+        return (len(content) - 4).to_bytes(4) + content + zlib.crc32(content).to_bytes(4)
+
+    head = b"IHDR" + struct.pack(">IIBBBBB", values.shape[1], len(values), 16, 2, 0, 0, 0)
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
+    path.write_bytes(
+        b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, (head, b"IDAT" + zlib.compress(rows), b"IEND")))
+    )
+
+
+def tiff(path, values, **options):
+    tifffile.imwrite(path, values, photometric="rgb", **options)
+
+
+TURNED = {"extratags": [(274, "H", 1, 6)]}
+DEEP_COLOUR = {
+    "plain": tiff,
+    "big-endian": partial(tiff, byteorder=">"),
+    "compressed": partial(tiff, compression="zlib", predictor=True, byteorder=">"),
+    "tiled": partial(tiff, tile=(16, 16)),
+    "opaque": lambda path, values: tiff(path, np.dstack([values, values[..., 0] | 65535]), extrasamples=[2]),
+    "turned": lambda path, values: tiff(path, np.rot90(values), **TURNED),
+    "planes": lambda path, values: tiff(path, values.transpose(2, 0, 1), planarconfig="separate"),
+    "turned planes": lambda path, values: tiff(
+        path, np.rot90(values).transpose(2, 0, 1), planarconfig="separate", compression="zlib", **TURNED
+    ),
+    "PNG": png_of_16_bits,
+}
+
+
+@pytest.mark.parametrize("white", [255, 1023, 65535])
+@pytest.mark.parametrize("way", DEEP_COLOUR)
+def test_colour_images_of_16_bits_are_scaled_like_grey_ones(way, white, tmp_path):
+    values = np.random.default_rng(0).integers(0, white, (20, 24, 3), np.uint16)
+    DEEP_COLOUR[way](path := tmp_path / "image", values)
+    images = ImageFiles.scan([path], [])[0].fitted()
+    assert images.levels == (0, white) and images.size == (24, 20)
+    np.testing.assert_allclose(images.pixels(0, (24, 20)), values / white * 255, atol=0.51)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "/data/local-files/?d=photos/{folder}/{quoted}",
+        "/data/local-files/?d={folder}%5C{quoted}",
+        "https://example.com/{folder}/{quoted}?Expires=1&Signature=a/b",
+        "/data/upload/7/0f3a9bc2-{stored}",
+    ],
+)
+def test_images_are_found_by_the_addresses_that_a_labelling_tool_exports(written, tmp_path):
+    stored = {
+        "a.png": "a.png",
+        "leaf (2).png": "leaf_2.png",
+        "blé 5%+.png": "blé_5.png",
+        "b%20.png": "b20.png",
+    }
+    paths = [tmp_path / "photos" / "june" / name for name in stored]
+    for number, path in enumerate([*paths, *[tmp_path / "photos" / "may" / "a.png"] * ("folder" in written)]):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (4, 4), number).save(path)
+    names = [written.format(folder="june", quoted=quote(name), stored=stored[name]) for name in stored]
+    pd.DataFrame({"image": names, "grade": [0, 1] * 2}).to_json(
+        tmp_path / "t.json", orient="records", indent=2
+    )
+    dataset = load(tmp_path / "t.json", image_column="image", images=str(tmp_path / "photos"))
+    assert dataset.samples.inputs.paths == paths
 
 
 def test_dicom_without_the_extra_is_named_with_what_to_install(tmp_path, monkeypatch):

@@ -57,6 +57,18 @@ def test_a_table_gives_the_same_data_however_it_was_saved(way, tmp_path):
     assert load(tmp_path, SAVED_AS[way]).fingerprint == load(tmp_path, TEXT).fingerprint
 
 
+@pytest.mark.parametrize("separator", "\t;")
+@pytest.mark.parametrize("count", [6, 18, 30])
+def test_commas_in_every_text_do_not_hide_the_separator(separator, count, tmp_path):
+    texts = [f"The soup, on day {day}, was good" for day in range(count)]
+    table = pd.DataFrame({"review": texts, "grade": np.arange(count) % 3}).to_csv(index=False, sep=separator)
+    assert load(tmp_path, table, text_column="review").samples.inputs.tolist() == texts
+
+
+def test_a_column_that_never_varies_is_named(tmp_path):
+    assert "Every row has the same 'remark'" in load(tmp_path, CLEAN.assign(remark="seen")).samples.notes[0]
+
+
 def test_grades_and_categories_that_look_like_negatives_or_totals_are_kept(tmp_path):
     assert load(tmp_path, CLEAN.assign(grade=CLEAN["grade"].map("({})".format))).classes[0] == "(3)"
     kinds = CLEAN.assign(kind=["good", "average"] * 20)[["kind", "size", "grade"]]
