@@ -9,6 +9,9 @@ import numpy as np
 
 from cpl_core.errors import UserError
 
+# Enough to notice a random change that one reading in fifty gets.
+_SECOND_READINGS = 256
+
 
 def as_array(values: Any) -> np.ndarray:
     """Anything array-like, or a tensor on any device and in any precision."""
@@ -20,7 +23,7 @@ def as_array(values: Any) -> np.ndarray:
 
 @contextmanager
 def same_draws() -> Iterator[None]:
-    """A Dataset may change its samples at random. Outside a training step it must do so alike each time."""
+    """For reading a Dataset, which may draw random numbers, without moving the training's generator."""
     import torch
 
     with torch.random.fork_rng(devices=[]):
@@ -29,10 +32,12 @@ def same_draws() -> Iterator[None]:
 
 
 class Tensors:
-    """`read(i)` gives sample i. All have one `shape`, and floats become float32."""
+    """`read(i)` gives sample i. All have one `shape`, floats become float32, and none may change at random."""
 
     def __init__(self, read: Callable[[int], Any], count: int) -> None:
         self._read, self._count, digest = read, count, hashlib.sha256()
+        checked = np.linspace(0, count - 1, _SECOND_READINGS).astype(int).tolist()
+        first_readings = dict.fromkeys(checked, 0)
         with same_draws():
             self.shape, self.dtype = self[0].shape, self[0].dtype
             for index in range(count):
@@ -45,6 +50,15 @@ class Tensors:
                 if not np.isfinite(sample).all():
                     raise UserError(f"Sample {index} holds values that are not finite. Replace them.")
                 digest.update(sample.tobytes())
+                if index in first_readings:
+                    first_readings[index] = hash(sample.tobytes())
+            for index in checked:
+                if hash(self[index].tobytes()) != first_readings[index]:
+                    raise UserError(
+                        f"Sample {index} changes from one reading to the next, so the scores would be of altered "
+                        "samples. Take the random changes out of the Dataset. To train with them, use augment= "
+                        "for images, or make them in your own network while self.training is true."
+                    )
         self.digest = f"{digest.hexdigest()}{self.shape}"
 
     def __len__(self) -> int:
