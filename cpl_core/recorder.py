@@ -11,6 +11,7 @@ import pandas as pd
 from cpl_core import __version__
 from cpl_core.analysis.calibration import calibrate_parts
 from cpl_core.analysis.diagnostics import unit_rows
+from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.snapshots import Outputs, class_means, euclidean_shares, make_snapshot, measure_parts
 from cpl_core.data.images.files import ImageArray
 from cpl_core.data.splits import PARTS, TRAIN, choose_tracked, read_parts
@@ -19,7 +20,7 @@ from cpl_core.errors import UserError
 from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.catalog import Similarity
 from cpl_core.projections.writer import ProjectingWriter
-from cpl_core.runs.calibration import Graded
+from cpl_core.runs.calibration import Calibration, Graded
 from cpl_core.runs.manage import rename_run
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, is_run
@@ -46,6 +47,22 @@ def _numbers(named: Mapping[str, Any]) -> dict[str, float | None]:
     return {name: value if np.isfinite(value) else None for name, value in values.items()}
 
 
+def _stored_outputs(
+    features: np.ndarray, p: np.ndarray | None, predicted: np.ndarray | None, count: int, n_classes: int
+) -> tuple[Outputs, Sequence[str]]:
+    """With placeholders for what the model did not say, and the metrics that cannot be known without it."""
+    if predicted is None:
+        return Outputs(np.full((count, n_classes), 1 / n_classes), np.zeros(count, np.int64), features), [
+            *METRICS
+        ]
+    if p is None:
+        return Outputs(np.eye(n_classes, dtype=np.float32)[predicted], predicted, features), [
+            "rps",
+            "unimodal",
+        ]
+    return Outputs(p, predicted, features), []
+
+
 class Recorder:
     """Records the features of one fixed set of n samples, as often as you call `record`.
 
@@ -53,6 +70,7 @@ class Recorder:
     parts: "train", "val" or "test" for each sample.
     method: a head from `create_method`, which then supplies whichever of proxies, P, Q and U you do not give.
     ids, and images, (n, H, W[, C]), cells, a table of n rows, or n texts, are what the player shows of a sample.
+    tracked: how many samples the snapshots keep, or their sorted rows.
     resume: go on with the run that the folder holds. A recorded epoch that comes again replaces it and all after it.
     """
 
@@ -69,7 +87,7 @@ class Recorder:
         name: str | None = None,
         similarity: Similarity = "euclidean",
         seed: int = 0,
-        tracked: int = 1000,
+        tracked: int | np.ndarray = 1000,
         cells: pd.DataFrame | None = None,
         texts: Sequence[str] | None = None,
         resume: bool = False,
@@ -95,7 +113,11 @@ class Recorder:
             if values is not None and len(values) != count:
                 raise UserError(f"{argument} has {len(values):,} entries for {count:,} labels.")
         self._parts = np.full(count, TRAIN) if parts is None else read_parts(pd.Series(list(parts)))
-        rows = choose_tracked(self._labels, self._parts, tracked, seed)
+        rows = (
+            tracked
+            if isinstance(tracked, np.ndarray)
+            else choose_tracked(self._labels, self._parts, tracked, seed)
+        )
         shown = cells if texts is None else pd.Series([str(text) for text in texts], name="text")
         shown = shown if images is None else ImageArray(as_array(images))
         names = pd.Series(list(range(count) if ids is None else ids))
@@ -106,7 +128,7 @@ class Recorder:
             seed=seed,
             classes=[str(label) for label in (range(n_classes) if classes is None else classes)],
             similarity=(method.blueprint.similarity if method else None) or similarity,
-            has_proxies=False,
+            has_proxies=bool(method and method.blueprint.similarity),
             samples={part: int((self._parts == index).sum()) for index, part in enumerate(PARTS)},
             data=DataInfo(name="own data", fingerprint=fingerprint.hexdigest()[:16]),
             settings=method.blueprint.options.model_dump() if method else {},
@@ -114,7 +136,7 @@ class Recorder:
         )
         self._title = name if method else None
         self.path = Path(path).expanduser()
-        self._shape: tuple[int, ...] | None = None
+        self._dim: int | None = None
         self._writer = ProjectingWriter(self.path)
         self._best: Graded | None = None
         self._earlier: Run | None = None
@@ -123,10 +145,6 @@ class Recorder:
         except UserError:
             self._writer.close()
             raise
-
-    @property
-    def n_classes(self) -> int:
-        return len(self._info.classes)
 
     def _run_to_resume(self, resume: bool) -> Run:
         if not resume:
@@ -159,28 +177,42 @@ class Recorder:
     ) -> None:
         """features (n, D), proxies (K, D), p (n, K). `measures` are numbers of your own, which get curves.
 
-        With no proxies the class means stand in for them. With no p it comes from the similarity to them.
+        With no proxies the class means stand in for them. With no p it comes from the method or the proxies.
+        With none of the three the model's predictions are unknown, and the run has no score.
         """
         features = as_array(features).astype(np.float32)
-        self._check(epoch, features)
-        if self._shape is None and self._may_be_indices:
+        self._check(epoch, features, len(self._labels))
+        if self._dim is None and self._may_be_indices:
             self._take_as_indices_for(
                 len(proxies) if proxies is not None else 0 if p is None else as_array(p).shape[-1]
             )
-        layout, outputs = self._outputs(features, proxies, p)
-        if self._shape is None:
-            self._info.has_proxies = proxies is not None or bool(
-                self._method and self._method.blueprint.similarity
-            )
+        layout, p, predicted = self._outputs(features, proxies, p)
+        self._info.has_proxies |= proxies is not None
         terms = loss if isinstance(loss, Mapping) else {} if loss is None else {"loss": loss}
-        measured = measure_parts(outputs, self._labels, self._parts) | {"loss": _numbers(terms)}
-        measured |= {"own": _numbers(measures)} if measures else {}
+        self.add(epoch, features[self._tracked.rows], p, predicted, layout, terms, measures or {})
+
+    def add(
+        self,
+        epoch: float,
+        features: np.ndarray,
+        p: np.ndarray | None,
+        predicted: np.ndarray | None,
+        layout: dict[str, np.ndarray],
+        losses: Mapping[str, float],
+        measures: Mapping[str, float],
+    ) -> None:
+        """Answers as the model gave them: p (n, K) and predicted (n,). The features are the tracked samples' alone."""
         rows, cosine = self._tracked.rows, self._info.similarity == "cosine"
-        followed = Outputs(outputs.p[rows], outputs.predicted[rows], features[rows])
+        self._check(epoch, features, len(rows))
+        outputs, unknown = _stored_outputs(features, p, predicted, len(self._labels), len(self._info.classes))
+        scores = measure_parts(outputs, self._labels, self._parts)
+        measured = {part: own | dict.fromkeys(unknown) for part, own in scores.items()}
+        measured |= {"loss": _numbers(losses)} | ({"own": _numbers(measures)} if measures else {})
+        followed = Outputs(outputs.p[rows], outputs.predicted[rows], features)
         snapshot = make_snapshot(float(epoch), followed, self._tracked, layout, cosine, measured)
-        if self._shape is None:
+        if self._dim is None:
             self._begin(epoch, features.shape[1])
-            self._shape = features.shape
+            self._dim = features.shape[1]
             if self._title:
                 rename_run(self.path, self._title)
         if self._writer.add(snapshot, cosine):
@@ -204,7 +236,7 @@ class Recorder:
             self._labels, self._tracked.labels = grades[self._labels], grades[self._tracked.labels]
             self._info.classes = [str(index) for index in range(n_classes)]
 
-    def _check(self, epoch: float, features: np.ndarray) -> None:
+    def _check(self, epoch: float, features: np.ndarray, count: int) -> None:
         epochs = self._writer.progress.epochs
         if not self._writer.is_open:
             raise UserError("This recorder is closed. Record inside its with block.")
@@ -212,20 +244,17 @@ class Recorder:
             raise UserError(
                 f"Epochs must rise from 0, but {epoch} follows {epochs[-1] if epochs else 'the start'}."
             )
-        if (
-            features.ndim != 2
-            or len(features) != len(self._labels)
-            or self._shape not in (None, features.shape)
-        ):
-            raise UserError(
-                f"features must be {self._shape or (len(self._labels), 'D')}, not {features.shape}."
-            )
+        if features.ndim != 2 or len(features) != count or self._dim not in (None, features.shape[1]):
+            raise UserError(f"features must be ({count}, {self._dim or 'D'}), not {features.shape}.")
         if not np.isfinite(features).all():
             raise UserError(
                 f"The features at epoch {epoch} are not finite. The snapshots before it are kept."
             )
 
-    def _outputs(self, features: np.ndarray, proxies: Any, p: Any) -> tuple[dict[str, np.ndarray], Outputs]:
+    def _outputs(
+        self, features: np.ndarray, proxies: Any, p: Any
+    ) -> tuple[dict[str, np.ndarray], np.ndarray | None, np.ndarray | None]:
+        """The layout, P and the predicted classes."""
         n_classes = len(self._info.classes)
         layout, own = dict[str, np.ndarray](), None
         if self._method is not None:
@@ -240,7 +269,9 @@ class Recorder:
                 )
             layout |= {"proxies": points, "q": self._shares(points, points)}
         if p is None and own is not None:
-            return layout, own
+            return layout, own.p, own.predicted
+        if p is None and proxies is None:
+            return layout, None, None
         p = self._shares(features, layout["proxies"]) if p is None else as_array(p)
         if (
             p.shape != (len(features), n_classes)
@@ -248,7 +279,7 @@ class Recorder:
             or not np.allclose(p.sum(axis=1), 1, atol=0.02)
         ):
             raise UserError(f"p must be {(len(features), n_classes)} probabilities. Apply softmax to logits.")
-        return layout, Outputs(p, p.argmax(axis=1), features)
+        return layout, p, p.argmax(axis=1)
 
     def _shares(self, points: np.ndarray, proxies: np.ndarray) -> np.ndarray:
         if self._info.similarity == "euclidean":
@@ -257,23 +288,26 @@ class Recorder:
         weights = np.exp(scale * (unit_rows(points.astype(np.float64)) @ unit_rows(proxies).T - 1))
         return weights / weights.sum(axis=1, keepdims=True)
 
-    def close(self) -> None:
-        """Mark the run as finished."""
-        if self._writer.is_open and self._shape:
-            best, parts = self._best, self._parts
-            if best is None:
-                # It was recorded before a restart, so only its tracked samples are left.
-                stored = Run(self.path).arrays(self._writer.progress.best or 0, ("p", "predicted"))
-                best, parts = (
-                    Graded(stored["p"], stored["predicted"], self._tracked.labels),
-                    self._tracked.parts,
-                )
-            self._writer.finish(None, calibration=calibrate_parts(best, parts))
-        self._writer.close()
+    def close(self, finished: bool = True) -> None:
+        """Mark the run as finished, or else leave it as interrupted."""
+        with self._writer:
+            if finished and self._writer.is_open and self._dim:
+                self._writer.finish(None, calibration=self._calibration())
+
+    def _calibration(self) -> Calibration | None:
+        if self._writer.progress.measures.get("val", {}).get("rps") is None:
+            return None
+        if self._best is not None:
+            return calibrate_parts(self._best, self._parts)
+        # It was recorded before a restart, so only its tracked samples are left.
+        stored, tracked = (
+            Run(self.path).arrays(self._writer.progress.best or 0, ("p", "predicted")),
+            self._tracked,
+        )
+        return calibrate_parts(Graded(stored["p"], stored["predicted"], tracked.labels), tracked.parts)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        # After an error the run stays marked as interrupted.
-        (self._writer.close if error else self.close)()
+        self.close(finished=error is None)
