@@ -1,99 +1,456 @@
 """Runs recorded from the real Lightning and the real Hugging Face Trainer."""
 
+import os
+import random
+import socket
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
+import transformers
+from lightning.pytorch.callbacks import ModelCheckpoint
 from torch import nn
-from torch.utils.data import DataLoader, TensorDataset
+from torch.utils.data import DataLoader, IterableDataset
 
-from cpl_core import create_method, open_run
+from cpl_core import Recorder, UserError, create_method, open_run, train
+from cpl_core.callbacks.huggingface import TrainerRecorder
+from cpl_core.callbacks.lightning import LightningRecorder
+from cpl_core.runs.calibration import read_calibration
 from cpl_core.viewer.views import run_view
 from tests.conftest import reviews
+from tests.trainers import Net, batches, fit, graded, sentences, text_trainer
 
 pytestmark = pytest.mark.slow
-LABELS = torch.arange(90) % 3
-DATA = TensorDataset(
-    LABELS[:, None] + 0.2 * torch.randn(90, 4, generator=torch.Generator().manual_seed(0)), LABELS
+
+
+def recorded_mae(folder):
+    run = open_run(folder)
+    assert run.status == "finished"
+    return run.measures(len(run.epochs) - 1)["val"]["mae"]
+
+
+def assert_each_sample_is_its_own(folder, logits, labels):
+    """`logits` and `labels` are in the Dataset's order."""
+    run = open_run(folder)
+    ids = [int(name) for name in run.tracked.texts.ids]
+    np.testing.assert_allclose(run.arrays(-1)["p"], logits.detach().softmax(dim=1)[ids], atol=1e-5)
+    assert run.tracked.labels.tolist() == labels[ids].tolist() and run.info.samples["val"] == len(labels)
+    assert recorded_mae(folder) == pytest.approx((logits.argmax(dim=1) - labels).abs().double().mean().item())
+    return run, ids
+
+
+class Silent(Net):
+    def on_validation_epoch_end(self):
+        """It logs no MAE that could show a recorded one to be wrong."""
+
+
+class Regression(Silent):
+    def __init__(self):
+        super().__init__(1)
+
+    def loss(self, outputs, y):
+        return (outputs[:, 0] - y).square().mean()
+
+    def decide(self, outputs):
+        return outputs[:, 0].round().clamp(0, 3)
+
+
+class Thresholds(Silent):
+    def __init__(self, width=3):
+        super().__init__(width)
+
+    def loss(self, outputs, y):
+        passed = y[:, None] > torch.arange(outputs.shape[1])
+        return nn.functional.binary_cross_entropy_with_logits(outputs, passed.float())
+
+    def decide(self, outputs):
+        return (outputs[:, :3] > 0).sum(dim=1)
+
+
+class TwoViews(Silent):
+    def outputs(self, batch):
+        return self(batch[0]) + self(batch[0] * 0.2 + 1), batch[1]
+
+
+class Cautious(Net):
+    def decide(self, outputs):
+        return (outputs.softmax(dim=1).cumsum(dim=1) < 0.9).sum(dim=1)
+
+
+class TwoTasks(Silent):
+    def __init__(self):
+        super().__init__()
+        self.other = nn.Linear(8, 4)
+
+    def outputs(self, batch):
+        features = self.body(batch[0])
+        own, self.others = self.head(features), self.other(features)
+        return own, batch[1]
+
+    def loss(self, outputs, y):
+        return super().loss(outputs, y) + super().loss(self.others, 3 - y)
+
+
+def without_class(label):
+    return DataLoader([pair for pair in zip(*graded(48), strict=True) if pair[1] != label], 16)
+
+
+@pytest.mark.parametrize(
+    ("build", "lacking"),
+    [
+        (Regression, None),
+        (Thresholds, None),
+        (Thresholds, 3),
+        (partial(Thresholds, 4), None),
+        (TwoViews, None),
+        (Cautious, None),
+        (TwoTasks, None),
+    ],
 )
+def test_a_model_whose_predictions_are_unknown_gets_no_score(build, lacking, tmp_path, caplog):
+    fit(build, [LightningRecorder(tmp_path)], without_class(lacking))
+    run = open_run(tmp_path)
+    assert set(run.progress.measures["val"].values()) == {None} and read_calibration(tmp_path) is None
+    assert run.info.classes == list("0123") and run_view(run).arrays["points"].shape[0] == 2
+    assert "no score" in caplog.text and "predict=" in caplog.text
 
 
-def fit_lightning(folder, callbacks, epochs, with_method=False, checkpoint=None):
-    import lightning
+@pytest.mark.parametrize("build", [Regression, Thresholds, Cautious])
+def test_a_models_own_rule_gives_its_score(build, tmp_path):
+    class Returning(build):
+        def validation_step(self, batch, _):
+            super().validation_step(batch, _)
+            return {"preds": self.decide(self(batch[0]))}
 
-    class Net(lightning.LightningModule):
-        def __init__(self):
-            super().__init__()
-            self.body = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Dropout(0.1))
-            self.head = create_method("centred-linear", 8, 3) if with_method else nn.Linear(8, 3)
+    asked = LightningRecorder(tmp_path / "asked", predict=build().decide)
+    net = fit(Returning, [asked, LightningRecorder(tmp_path / "returned")])
+    assert recorded_mae(tmp_path / "asked") == recorded_mae(tmp_path / "returned") == pytest.approx(net.mae)
+    assert open_run(tmp_path / "asked").progress.measures["val"]["rps"] is None
 
-        def forward(self, inputs):
-            return self.body(inputs) if with_method else self.head(self.body(inputs))
 
-        def training_step(self, batch, _):
-            loss = (self.head.loss if with_method else nn.functional.cross_entropy)(self(batch[0]), batch[1])
-            self.log_dict({"train_loss": loss, "spread": batch[0].std()})
-            return loss
+@pytest.mark.parametrize(("lacking", "lowest"), [(0, 0), (3, 0), (3, 1)])
+def test_a_validation_set_may_lack_an_end_class(lacking, lowest, tmp_path):
+    class Counting(Net):
+        def outputs(self, batch):
+            return self(batch[0]), batch[1] - lowest
 
+    held = DataLoader([(x, y + lowest) for x, y in without_class(lacking).dataset], 16)
+    net = fit(Counting, [LightningRecorder(tmp_path)], held, batches(item=lambda x, y: (x, y + lowest)))
+    assert recorded_mae(tmp_path) == pytest.approx(net.mae)
+    assert open_run(tmp_path).info.classes == [str(lowest + rank) for rank in range(4)]
+
+
+def test_a_recorder_that_is_told_no_predictions_gives_no_score(tmp_path):
+    features, labels = graded(48)
+    with Recorder(tmp_path, labels, parts=["val"] * 48) as recorder:
+        recorder.record(1, features)
+    assert recorded_mae(tmp_path) is None and read_calibration(tmp_path) is None
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_large_sorted_set_is_sampled_all_over_and_scored_whole(shuffle, tmp_path):
+    inputs, labels = graded(12_000, is_sorted=True)
+    held = batches(12_000, is_sorted=True, batch_size=500, shuffle=shuffle)
+    net = fit(Net, [LightningRecorder(tmp_path)], held).eval()
+    run, ids = assert_each_sample_is_its_own(tmp_path, net(inputs), labels)
+    assert len(ids) == 1000 and np.bincount(run.tracked.labels).min() > 200
+    np.testing.assert_allclose(run.arrays(-1)["features"], net.body(inputs[ids]).detach(), atol=1e-5)
+
+
+class ScalesOnDevice(Net):
+    def on_after_batch_transfer(self, batch, _):
+        return (batch[0] - 100) / 30, batch[1]
+
+
+class NoForward(Net):
+    forward = nn.Module.forward
+
+    def outputs(self, batch):
+        return self.head(self.body(batch[0])), batch[1]
+
+
+class Keyed(Net):
+    def outputs(self, batch):
+        return self(batch["image"]), batch["label"]
+
+
+class Masked(Net):
+    def forward(self, x, mask):
+        return super().forward(x * mask)
+
+    def outputs(self, batch):
+        return self(*batch[:2]), batch[2]
+
+
+class WithFeatures(Net):
+    def forward(self, x):
+        return (features := self.body(x)), self.head(features)
+
+    def outputs(self, batch):
+        return self(batch[0])[1], batch[1]
+
+
+@pytest.mark.parametrize(
+    ("build", "item", "options"),
+    [
+        (ScalesOnDevice, lambda x, y: (30 * x + 100, y), {}),
+        (Net, lambda x, y: (x, y), {"precision": "bf16-true"}),
+        (Net, lambda x, y: (x, y), {"precision": "bf16-mixed"}),
+        (Net, lambda x, y: (x, y), {"precision": "64-true"}),
+        (Net, lambda x, y: (x, y, int(x[0] * 48 + 0.5), x[1]), {}),
+        (NoForward, lambda x, y: (x, y), {}),
+        (Keyed, lambda x, y: {"image": x, "site": y % 2, "label": y}, {}),
+        (Masked, lambda x, y: (x, torch.ones(3), y), {}),
+        (WithFeatures, lambda x, y: (x, y), {}),
+    ],
+)
+def test_the_score_is_of_what_the_trainer_saw(build, item, options, tmp_path):
+    net = fit(build, [LightningRecorder(tmp_path)], batches(item=item), batches(item=item), **options)
+    assert 0 < net.mae < 1 and recorded_mae(tmp_path) == pytest.approx(net.mae)
+    assert open_run(tmp_path).arrays(-1)["features"].shape == (48, 8)
+
+
+def test_shuffled_samples_keep_their_ids_and_texts_without_a_sanity_check(tmp_path):
+    (inputs, labels), texts = graded(48), [f"text {row}" for row in range(48)]
+    held = [batches(shuffle=True, num_workers=1, persistent_workers=True), batches(20)]
+    how = {"num_sanity_val_steps": 0, "check_val_every_n_epoch": 2, "max_epochs": 4}
+    net = fit(Net, [LightningRecorder(tmp_path, texts=texts, tracked=20)], held, **how).eval()
+    run, ids = assert_each_sample_is_its_own(tmp_path, net(inputs), labels)
+    assert run.epochs == [2, 4] and run.tracked.texts.cells == [[texts[row]] for row in ids]
+
+
+@pytest.mark.parametrize(
+    ("options", "epochs"),
+    [
+        ({"check_val_every_n_epoch": 2, "max_epochs": 4}, [2, 4]),
+        ({"val_check_interval": 0.5, "num_sanity_val_steps": -1}, [0, 0.5, 1, 1.5, 2]),
+    ],
+)
+def test_each_number_that_lightning_logs_stands_at_its_epoch(options, epochs, tmp_path):
+    class Logging(Net):
+        def on_validation_epoch_end(self):
+            self.log("steps", float(self.global_step))
+            if self.global_step == 4:
+                self.log("once", 1.0)
+
+        def on_train_epoch_end(self):
+            self.log("done", self.current_epoch + 1.0)
+
+    fit(Logging, [LightningRecorder(tmp_path)], training=batches(64), **options)
+    run = open_run(tmp_path)
+    assert run.epochs == epochs
+    for index, epoch in enumerate(epochs):
+        measures, is_end = run.measures(index), epoch in (1, 2, 4)
+        assert measures["own"] == {"steps": 4 * epoch} | ({"done": epoch} if is_end else {}) | (
+            {"once": 1} if epoch == 1 else {}
+        )
+        assert list(measures["loss"]) == ["train_loss"] * is_end and measures["val"]["mae"] is not None
+
+
+class Stream(IterableDataset):
+    def __init__(self, shuffles):
+        self.shuffles = shuffles
+
+    def __iter__(self):
+        pairs = batches().dataset
+        return iter(random.Random(torch.rand(1).item()).sample(pairs, len(pairs)) if self.shuffles else pairs)
+
+
+def test_a_stream_is_followed_by_its_order(tmp_path):
+    stream = DataLoader(Stream(shuffles=False), 16)
+    net = fit(Net, [LightningRecorder(tmp_path)], stream, stream).eval()
+    assert assert_each_sample_is_its_own(tmp_path, net(graded(48)[0]), graded(48)[1])[0].epochs == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "held", "cause"),
+    [
+        ({"layer": "bodi"}, batches(), "Did you mean 'body'"),
+        ({"texts": ["one"]}, batches(), "texts has 1 entries for 48"),
+        ({"predict": lambda outputs: 1 / 0}, batches(), "ZeroDivisionError"),
+        ({"predict": lambda outputs: outputs.argmax(dim=1) + 1}, batches(), "from 0 to 3"),
+        ({}, batches(item=lambda x, y: (x, y, y % 2)), "label="),
+        ({}, DataLoader(Stream(shuffles=True), 16), "change from pass to pass"),
+        ({"loader": [(torch.zeros(2, 9), torch.arange(2))]}, batches(), "cannot be multiplied"),
+    ],
+)
+def test_what_cannot_be_recorded_warns_once_and_trains_as_unwatched(arguments, held, cause, tmp_path, caplog):
+    watched = fit(Net, [LightningRecorder(tmp_path, **arguments)], held)
+    assert caplog.text.count("training goes on") == 1 and cause in caplog.text
+    torch.testing.assert_close(watched.state_dict(), fit(Net, [], held).state_dict(), rtol=0, atol=0)
+
+
+def test_a_folders_run_is_kept_and_an_error_of_the_users_own_passes_through(tmp_path, caplog):
+    class Failing(Net):
+        def validation_step(self, batch, _):
+            self(batch[0]) / {0: 1, 1: 1}[self.current_epoch]
+
+    held = batches(item=lambda x, y: (x, y, y % 2))
+    sampler, net = held.batch_sampler, Failing()
+    with pytest.raises(KeyError):
+        fit(lambda: net, [LightningRecorder(tmp_path, label=1)], held, max_epochs=3)
+    assert held.batch_sampler is sampler and not any(part._forward_hooks for part in net.modules())
+    fit(Net, [LightningRecorder(tmp_path)])
+    assert "already holds a run" in caplog.text
+    assert (open_run(tmp_path).status, open_run(tmp_path).epochs) == ("interrupted", [1, 2])
+
+
+class WithMethod(Net):
+    def __init__(self):
+        super().__init__()
+        self.head = create_method("centred-linear", 8, 4)
+
+    def forward(self, x):
+        return self.body(x)
+
+    def loss(self, outputs, y):
+        return self.head.loss(outputs, y)
+
+    def decide(self, outputs):
+        return self.head.predict(outputs)
+
+
+@pytest.mark.parametrize("build", [Net, WithMethod])
+def test_lightning_records_resumes_and_trains_as_it_would_unwatched(build, tmp_path):
+    def trained(*callbacks, **options):
+        saving = ModelCheckpoint(tmp_path / "saved", "last", enable_version_counter=False)
+        return fit(build, [*callbacks, saving], batches(shuffle=True), enable_checkpointing=True, **options)
+
+    unwatched, draw = trained().state_dict(), torch.rand(1)
+    watched = trained(
+        LightningRecorder(tmp_path / "run"), LightningRecorder(tmp_path / "other", batches(20, shuffle=True))
+    )
+    torch.testing.assert_close((watched.state_dict(), torch.rand(1)), (unwatched, draw), rtol=0, atol=0)
+    net = trained(LightningRecorder(tmp_path / "run"), checkpoint=tmp_path / "saved/last.ckpt", max_epochs=4)
+    run = open_run(tmp_path / "run")
+    assert (run.epochs, run.info.has_proxies) == ([1, 2, 3, 4], build is WithMethod)
+    assert recorded_mae(run.path) == pytest.approx(net.mae) and run_view(run).arrays["points"].shape == (
+        4,
+        48,
+        3,
+    )
+
+
+def test_other_samples_and_an_empty_step_go_through_the_trainers_hooks_and_precision(tmp_path):
+    class Idle(ScalesOnDevice):
         def validation_step(self, batch, _):
             pass
 
-        def configure_optimizers(self):
-            return torch.optim.Adam(self.parameters(), 0.05)
-
-    torch.manual_seed(0)
-    quiet = {
-        "logger": False,
-        "enable_progress_bar": False,
-        "enable_model_summary": False,
-        "accelerator": "cpu",
-    }
-    trainer = lightning.Trainer(default_root_dir=folder, max_epochs=epochs, callbacks=callbacks, **quiet)
-    loaders = (DataLoader(DATA, 10, shuffle=True) for _ in range(2))
-    trainer.fit(net := Net(), *loaders, ckpt_path=checkpoint)
-    return net, trainer.checkpoint_callback.best_model_path
+    scaled = partial(batches, item=lambda x, y: (30 * x + 100, y))
+    recorders = [
+        LightningRecorder(tmp_path / "20", scaled(20, shuffle=True)),
+        LightningRecorder(tmp_path / "48", layer="body.0"),
+    ]
+    net = fit(Idle, recorders, scaled(), scaled(), precision="64-true").eval()
+    for count, epochs in ((20, [0, 1, 2]), (48, [1, 2])):
+        inputs, labels = graded(count)
+        run, _ = assert_each_sample_is_its_own(tmp_path / str(count), net(inputs.double()), labels)
+        assert run.epochs == epochs
+    np.testing.assert_allclose(run.arrays(-1)["features"], net.body[0](inputs.double()).detach(), atol=1e-5)
 
 
-@pytest.mark.parametrize("with_method", [False, True])
-def test_lightning_records_resumes_and_trains_as_it_would_unwatched(with_method, tmp_path):
-    from cpl_core.callbacks.lightning import LightningRecorder
-
-    watched, checkpoint = fit_lightning(tmp_path / "a", [LightningRecorder(tmp_path / "run")], 3, with_method)
-    torch.testing.assert_close(
-        watched.state_dict(), fit_lightning(tmp_path / "b", [], 3, with_method)[0].state_dict()
-    )
-    fit_lightning(tmp_path / "a", [LightningRecorder(tmp_path / "run")], 5, with_method, checkpoint)
-    run = open_run(tmp_path / "run")
-    assert (run.status, run.epochs, run.info.has_proxies) == ("finished", [0, 1, 2, 3, 4, 5], with_method)
-    assert run.progress.measures["val"]["accuracy"] > 0.9 and run.arrays(-1)["features"].shape == (90, 8)
-    assert (list(run.measures(5)["loss"]), list(run.measures(5)["own"])) == (["train_loss"], ["spread"])
-    assert run_view(run).arrays["points"].shape == (6, 90, 3)
+def trained_with_recorder(trainer, folder, **arguments):
+    trainer.add_callback(TrainerRecorder(folder, trainer, **arguments))
+    trainer.train()
+    return open_run(folder)
 
 
-def test_the_trainer_records_its_own_probabilities_and_texts_and_resumes(encoder, tmp_path):
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
+class OwnLoss(transformers.Trainer):
+    def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
+        labels = inputs.pop("labels")
+        outputs = model(**inputs)
+        loss = nn.functional.cross_entropy(outputs.logits, labels, torch.tensor([1.0, 2, 3]))
+        return (loss, outputs) if return_outputs else loss
 
-    from cpl_core.callbacks.huggingface import TrainerRecorder
 
-    tokenizer, rows = AutoTokenizer.from_pretrained(encoder), reviews(60)
+@pytest.mark.parametrize(
+    ("options", "epochs"),
+    [
+        ({"kind": "gpt2"}, [0, 1, 2]),
+        ({"eval_strategy": "no", "trainer_class": OwnLoss}, [0, 1, 2]),
+        (
+            {
+                "eval_strategy": "steps",
+                "eval_steps": 3,
+                "eval_on_start": True,
+                "train_sampling_strategy": "group_by_length",
+            },
+            [0, 1, 2],
+        ),
+    ],
+)
+def test_the_trainer_is_recorded_and_trains_as_it_would_unwatched(options, epochs, tmp_path):
+    (unwatched := text_trainer(tmp_path, **options)).train()
+    run = trained_with_recorder(trainer := text_trainer(tmp_path, **options), tmp_path / "run")
+    torch.testing.assert_close(trainer.model.state_dict(), unwatched.model.state_dict(), rtol=0, atol=0)
+    assert len(trainer.state.log_history) == len(unwatched.state.log_history) and run.epochs == epochs
+    inputs = transformers.default_data_collator(sentences(21))
+    logits, model = trainer.model.eval()(**inputs).logits, trainer.model
+    assert_each_sample_is_its_own(run.path, logits, inputs["labels"])
+    head = model.score if hasattr(model, "score") else model.classifier
+    torch.testing.assert_close(head(torch.tensor(run.arrays(-1)["features"])), logits, atol=1e-5, rtol=0)
+
+
+def test_the_trainers_regression_gets_no_score(tmp_path):
+    trainer = text_trainer(tmp_path, width=1)
+    for sample in (*trainer.train_dataset, *trainer.eval_dataset):
+        sample["labels"] += 1.0
+    assert trained_with_recorder(trainer, tmp_path / "run").info.classes == list("123")
+    assert recorded_mae(tmp_path / "run") is None
+
+
+def test_each_evaluation_sets_numbers_stand_at_their_epoch(tmp_path):
+    trainer = text_trainer(tmp_path, held={"a": sentences(9), "b": sentences(14)})
+    run = trained_with_recorder(trainer, tmp_path / "run")
+    expected = {0: {}, 1: {}, 2: {}}
+    for entry in trainer.state.log_history:
+        expected[entry["epoch"]] |= {
+            name: entry[name] for name in entry.keys() & {"loss", "eval_a_loss", "eval_b_loss"}
+        }
+    assert {epoch: run.measures(index)["loss"] for index, epoch in enumerate(run.epochs)} == expected
+    assert len(expected[2]) == 3 and run.info.samples["val"] == 9
+
+
+def test_the_trainer_records_its_texts_and_resumes(encoder, tmp_path):
+    tokenizer, rows = transformers.AutoTokenizer.from_pretrained(encoder), reviews(30)
     samples = [{**tokenizer(text), "label": stars - 1} for text, stars in rows.to_numpy()]
-    for epochs in (2, 3):
-        each_epoch = dict.fromkeys(["eval_strategy", "save_strategy", "logging_strategy"], "epoch")
-        arguments = TrainingArguments(
-            tmp_path / "work",
-            num_train_epochs=epochs,
-            use_cpu=True,
-            report_to="none",
-            disable_tqdm=True,
-            **each_epoch,
-        )
-        model = AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3)
-        trainer = Trainer(
-            model, arguments, train_dataset=samples, eval_dataset=samples, processing_class=tokenizer
-        )
+    for epochs in (1, 2):
+        arguments = text_trainer(tmp_path, num_train_epochs=epochs, save_strategy="epoch").args
+        model = transformers.AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3)
+        trainer = transformers.Trainer(model, arguments, None, samples, samples, processing_class=tokenizer)
         trainer.add_callback(TrainerRecorder(tmp_path / "run", trainer))
-        trainer.train(resume_from_checkpoint=epochs == 3)
-    run = open_run(tmp_path / "run")
-    assert (run.status, run.epochs) == ("finished", [0, 1, 2, 3]) and "eval_loss" in run.measures(3)["loss"]
-    expected = torch.tensor(trainer.predict(samples).predictions).softmax(dim=1)
-    np.testing.assert_allclose(run.arrays(-1)["p"], expected, atol=1e-5)
-    assert run.tracked.texts.cells[0][0].endswith("dull") and run.arrays(-1)["features"].shape == (60, 32)
+        trainer.train(resume_from_checkpoint=epochs == 2)
+    answers = trainer.predict(samples)
+    run, _ = assert_each_sample_is_its_own(tmp_path / "run", *map(torch.tensor, answers[:2]))
+    texts = tokenizer.batch_decode([sample["input_ids"] for sample in samples], skip_special_tokens=True)
+    assert run.epochs == [0, 1, 2] and run.tracked.texts.cells == [[text] for text in texts]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It names Linux's loopback interface.")
+def test_two_ranks_record_every_sample_once_under_its_own_id(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+    command = [sys.executable, Path(__file__).with_name("trainers.py"), tmp_path]
+    subprocess.run(command, env=os.environ | meeting | {"GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=300)
+    logits = torch.load(tmp_path / "logits.pt")
+    run, _ = assert_each_sample_is_its_own(tmp_path / "lightning", logits["lightning"], graded(51)[1])
+    assert run.tracked.texts.cells == [[f"text {row}"] for row in range(51)]
+    assert_each_sample_is_its_own(tmp_path / "trainer", logits["trainer"], torch.arange(21) % 3)
+
+
+@pytest.mark.parametrize("backbone", ["mlp", lambda width: nn.Linear(width, 4)])
+@pytest.mark.parametrize("draw", [lambda: torch.rand(1).item(), np.random.default_rng(0).random])
+def test_a_dataset_that_changes_its_samples_at_random_is_refused(draw, backbone, tmp_path):
+    class Flipping:
+        def __len__(self):
+            return 48
+
+        def __getitem__(self, row):
+            return torch.tensor([row, 1.0]) * (-1 if draw() < 0.1 else 1), row % 4
+
+    with pytest.raises(UserError, match="changes from one reading to the next"):
+        train(Flipping(), tmp_path, backbone=backbone, epochs=1, umap=False)
