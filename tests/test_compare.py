@@ -227,7 +227,7 @@ def test_images_are_compared_and_frozen_ones_meet_the_rivals(tmp_path, here):
     raw = compare(images, tmp_path / "raw", **brief)
     assert (
         raw.info.methods == ["hard-linear", "constant"]
-        and "need vectors" in raw.info.data["pictures"].notes[-1]
+        and "They need vectors" in raw.info.data["pictures"].notes[-1]
     )
     model = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 32}
     assert set(compare(images, tmp_path / "frozen", **brief | model).scores["method"]) == {

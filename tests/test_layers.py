@@ -119,7 +119,7 @@ def test_the_layers_of_networks_on_a_table(backbone, count, tmp_path):
     [
         ({"backbone": "cnn"}, 0, 4),
         ({"backbone": "test_resnet", "pretrained": False}, 5, 0),
-        ({"backbone": "test_vit", "pretrained": False, "freeze": True}, 5, 2),
+        ({"backbone": "test_vit", "pretrained": False, "freeze": True, "readout": "mean"}, 5, 2),
     ],
 )
 def test_the_layers_of_networks_on_images(options, stages, layers, tmp_path):
@@ -145,10 +145,11 @@ def input_width(run):
 
 
 @pytest.mark.slow
-def test_all_stages_are_the_default_and_the_last_can_be_asked_for(tmp_path):
+def test_all_stages_are_averaged_by_default_and_the_last_can_be_asked_for(tmp_path):
     images = save_images(tmp_path / "images")
     (every,), (last,) = (
-        train(images, tmp_path / str(stages), stages=stages, **FROZEN, **QUICK) for stages in (None, "last")
+        train(images, tmp_path / str(stages), stages=stages, readout="mean", **FROZEN, **QUICK)
+        for stages in (None, "last")
     )
     widths = [stage["num_chs"] for stage in timm.create_model("test_resnet").feature_info]
     assert (input_width(every), input_width(last)) == (sum(widths), widths[-1])
@@ -169,6 +170,8 @@ def test_what_began_before_stages_could_be_chosen_goes_on_with_the_last(tmp_path
     for file in (run.path / "run.json", tmp_path / "out" / "comparison.json"):
         described = json.loads(file.read_bytes())
         del described["settings"]["stages"]
+        described["settings"].pop("readout", None)
+        described["format"] -= 1
         file.write_text(json.dumps({key: value for key, value in described.items() if key != "defaults"}))
     runs = compare(images, tmp_path / "out", **options | {"methods": ["upl-euclidean", "sord"]}).runs(
         "images"
@@ -178,7 +181,7 @@ def test_what_began_before_stages_could_be_chosen_goes_on_with_the_last(tmp_path
 
     (run,) = train(images, tmp_path / "runs", stages="last", **FROZEN, **QUICK)
     described = json.loads((run.path / "run.json").read_bytes())
-    del described["settings"]["stages"], described["unused"]
-    (run.path / "run.json").write_text(json.dumps(described))
+    del described["settings"]["stages"], described["settings"]["readout"], described["unused"]
+    (run.path / "run.json").write_text(json.dumps(described | {"format": 2}))
     assert train(images, tmp_path / "runs", **FROZEN, **QUICK)[0].progress == run.progress
     assert len(predict(run.path, images)) == 30

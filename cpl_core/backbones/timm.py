@@ -37,7 +37,9 @@ class TimmModel(PretrainedBackbone):
     def with_cut(self, settings: Settings) -> Settings:
         if not settings.freeze:
             return settings
-        stages = settings.stages or (settings.readout != "mean" and _usual_stage(self.name)) or "all"
+        stages = settings.stages
+        if stages is None:
+            stages = (settings.readout != "mean" and _usual_stage(self.name)) or "all"
         readout = "map" if isinstance(stages, int) else "mean"
         if "map" in (readout, settings.readout) and stages not in range(1, len(_reductions(self.name)) + 1):
             count = len(_reductions(self.name))
