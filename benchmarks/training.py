@@ -1,6 +1,7 @@
 """`cpl train` and `cpl study`, beside a plain loop that trains the same runs one after another.
 
-python -m benchmarks.training [--device cuda] [--rounds 3] [--resnet-size 128] [table] [study] [sweep] [resnet]
+python -m benchmarks.training [--device cuda] [--rounds 3] [--resnet-size 128] [--resnet-epochs 12]
+    [table] [study] [sweep] [resnet]
 
 Each side is a fresh process, so start-up counts. The product's time also holds reading the data, validating
 every epoch and writing every snapshot.
@@ -119,7 +120,9 @@ if __name__ == "__main__":
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--resnet-size", type=int, default=128, help="The side of the images, in pixels.")
+    parser.add_argument("--resnet-epochs", type=int, default=RESNET["epochs"])
     chosen = parser.parse_args()
+    RESNET["epochs"] = chosen.resnet_epochs
     print(f"{chosen.device}, {os.cpu_count()} cores")
     for name in chosen.cases:
         compare(CASES[name], chosen.device, chosen.rounds, chosen.resnet_size)

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,11 +11,14 @@ import pytest
 from joblib.externals.loky import BrokenProcessPool
 
 from cpl_core.errors import UserError
+from cpl_core.experiments.study.task import study_work
 from cpl_core.experiments.workers import local
 from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.local import TRIES, work_locally
 from cpl_core.experiments.workers.threads import thread_limits, torch_threads
 from cpl_core.experiments.workers.work import Backlog, Work
+from cpl_core.settings import DataSpec, TrainingRequest
+from cpl_core.watching import NOTES
 
 LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 PATIENCE = 30
@@ -128,6 +132,24 @@ def test_workers_is_a_cap_and_no_process_holds_a_card_for_trees(machine, monkeyp
     assert all(len(pool.devices) <= 1 for pool in machine.pools)
 
 
+def test_small_work_shares_a_card_and_its_notes_are_told_once(machine):
+    machine.devices, together, heard = ["cuda:0"], threading.Barrier(3, timeout=PATIENCE), []
+    work = work_of(
+        [f"net {place} a" for place in range(3)], lambda item, device: (together.wait(), device)[1]
+    )
+    assert set(done(replace(work, per_card=3)).values()) == {"cuda:0"}
+    work = work_of(["net a", "net b"], lambda item, device: NOTES.note("It runs plainly."))
+    done(replace(work, note=heard.append), 1)
+    assert heard == ["It runs plainly."]
+
+
+@pytest.mark.parametrize(("seeds", "workers"), [(2, 1), (200, 4)])
+def test_only_a_study_of_many_small_runs_shares_a_card(seeds, workers, table):
+    asked = {"data": DataSpec(source=str(table)), "out": "absent", "methods": ["sord"]}
+    requests = [TrainingRequest(seeds=[seed], **asked) for seed in range(seeds)]
+    assert study_work(requests, "sharing").per_card == workers
+
+
 def test_trees_wait_for_a_network_on_their_own_data():
     def items(queue):
         return [task.items[0] for task in queue]
@@ -190,7 +212,7 @@ def test_a_real_worker_is_killed_as_it_imports_and_keeps_the_limit(monkeypatch):
 
 
 @pytest.mark.cluster
-def test_on_ray_trees_hold_no_gpu_and_the_limit_is_kept(monkeypatch):
+def test_on_ray_trees_hold_no_gpu_networks_can_share_one_and_the_limit_is_kept(monkeypatch, tmp_path):
     cluster = pytest.importorskip("ray.cluster_utils").Cluster()
     # Ray takes the count of GPUs on trust.
     cluster.add_node(
@@ -208,11 +230,23 @@ def test_on_ray_trees_hold_no_gpu_and_the_limit_is_kept(monkeypatch):
 
         return device, len(ray.get_gpu_ids()), os.environ["OMP_NUM_THREADS"], torch.get_num_threads()
 
+    def meet(item, device):
+        import ray
+
+        (tmp_path / item).touch()
+        deadline = time.monotonic() + 120
+        while len(list(tmp_path.glob("net*"))) < 2 and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return len(list(tmp_path.glob("net*"))), ray.get_gpu_ids()
+
     try:
         work = work_of(["tree 1 a", "tree 2 a", "net a"], take, "cuda")
         results = list(work_on_cluster(work, cluster.address, lambda: None))
+        work = work_of(["net 1 a", "net 2 a"], meet, "cuda")
+        shared = list(work_on_cluster(replace(work, per_card=2), cluster.address, lambda: None))
     finally:
         cluster.shutdown()
+    assert [met for _, met in shared] == [(2, [0])] * 2
     assert results[0] == ("net a", ("cuda", 1, "3", 3))
     assert sorted(results[1:]) == [(f"tree {place} a", ("cpu", 0, "3", 3)) for place in (1, 2)]
 

@@ -37,15 +37,9 @@ def _snapshot_values(info: RunInfo) -> int:
     return (min(info.settings["tracked"], sum(info.samples.values())) + classes) * (dim + classes)
 
 
-def data_bytes(run: Fit) -> int:
+def data_bytes(plan: SeedPlan) -> int:
     """A split's vectors, and their copy in a stack."""
-    return (
-        run.plan.stacks
-        * 2
-        * 4
-        * sum(run.plan.shared_info.samples.values())
-        * input_width(run.plan.shared_info)
-    )
+    return plan.stacks * 2 * 4 * sum(plan.shared_info.samples.values()) * input_width(plan.shared_info)
 
 
 def stacked_bytes(run: Fit) -> int:

@@ -28,7 +28,7 @@ from cpl_core.experiments.comparison.tables import write_tables
 from cpl_core.experiments.comparison.tasks import ComparisonPlan, Outcome, constant_result, take_task
 from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.local import work_locally
-from cpl_core.experiments.workers.work import Work
+from cpl_core.experiments.workers.work import Work, workers_per_card
 from cpl_core.exports.comparisons import save_figures
 from cpl_core.keywords import ComparisonKeywords
 from cpl_core.methods.catalog import CONSTANT, CONTROLS, RIVALS, method_title, own_method
@@ -308,6 +308,7 @@ def _do(
     watcher: Watcher,
 ) -> list[str]:
     """Adds to `results`, and returns what failed."""
+    firsts = {(entry.data, entry.condition): entry for entry in pending}
     work = Work[Entry, Outcome](
         len(pending),
         comparison.request.device,
@@ -316,6 +317,9 @@ def _do(
         lambda entry, reason: (entry, reason),
         needs_device=lambda entry: entry.method in comparison.networks,
         cache_key=lambda entry: entry.data,
+        per_card=workers_per_card(
+            len(pending) * comparison.request.trials, map(comparison.plan, firsts.values())
+        ),
         note=watcher.note,
     )
     ended, shown, failures = len(results.keys() - pending), 0.0, []

@@ -10,7 +10,7 @@ from pathlib import Path
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.sources import load_dataset
 from cpl_core.errors import explain
-from cpl_core.experiments.workers.work import Work
+from cpl_core.experiments.workers.work import Work, workers_per_card
 from cpl_core.methods.catalog import method_rank
 from cpl_core.runs.reader import Run
 from cpl_core.runs.writer import RunRemoved
@@ -97,10 +97,12 @@ def run_tasks(requests: Sequence[TrainingRequest], study_id: str, device: str | 
 
 
 def study_work(requests: Sequence[TrainingRequest], study_id: str) -> Work[TrainingRequest, Outcome]:
+    kinds = {(request.data, request.settings): request for request in requests}
     return Work(
         len(requests),
         requests[0].device,
         lambda workers: share_out(requests, study_id, workers),
         lambda task, device: run_tasks(task, study_id, device),
         lambda request, reason: Outcome(path_of(request), reason),
+        per_card=workers_per_card(len(requests), [plan_of(request, study_id) for request in kinds.values()]),
     )

@@ -67,13 +67,15 @@ def work_on_cluster(
         gpus, cores = (math.ceil(ray.cluster_resources().get(kind, 0)) for kind in ("GPU", "CPU"))
         if work.device == "cuda" and not gpus:
             raise UserError("This cluster has no GPU. Use --device cpu or --device auto.")
+        per_card = max(1, min(work.per_card, cores // max(1, gpus)))
+        gpus *= per_card
         backlog = Backlog(work, gpus if work.device in ("auto", "cuda") else 0, max(1, cores))
         # Only here, and not in .options(), do GPUs make Ray end a worker after its task and so free their memory.
-        on_gpu: Any = ray.remote(num_cpus=1, num_gpus=1, max_retries=RETRIES)(_take_task)
+        on_gpu: Any = ray.remote(num_cpus=1, num_gpus=1 / per_card, max_retries=RETRIES)(_take_task)
         on_core: Any = ray.remote(num_cpus=1, max_retries=RETRIES)(_take_task)
         pending: dict[Any, Task[Item]] = {}
         note = cache(work.note)  # Each once.
-        # Tasks for the cores must leave one to each GPU, whose next task would else wait behind them.
+        # Tasks for the cores must leave one to each worker on a GPU, whose next task would else wait behind them.
         spare = max(1, cores - gpus)
         while backlog or pending:
             while backlog:

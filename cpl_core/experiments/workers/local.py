@@ -112,7 +112,7 @@ def work_locally(
     workers: int | None,
     while_waiting: Callable[[], None],
 ) -> Generator[Result, None, None]:
-    """By default one worker a GPU, and one a core for the tasks that need none. `workers` caps both together.
+    """By default `work.per_card` workers a GPU, and one a core for the tasks that need none. `workers` caps all.
 
     A worker that dies is replaced, and its task is taken up again.
     """
@@ -123,7 +123,8 @@ def work_locally(
         for text in notes:
             work.note(text)
         # The card of each of the first workers. The others have none.
-        count = 0 if devices == ["cpu"] else min(work.size, workers or len(devices))
+        usual = len(devices) * max(1, min(work.per_card, cores // len(devices)))
+        count = 0 if devices == ["cpu"] else min(work.size, workers or usual)
         cards = list(islice(cycle(devices), count))
         crew += [_Worker() for _ in range(len(cards) - len(crew))]
         backlog = Backlog(work, len(cards), len(crew))

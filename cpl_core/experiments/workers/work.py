@@ -2,16 +2,26 @@
 
 import warnings
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from cpl_core.training.footprint import data_bytes
+from cpl_core.training.plans import SeedPlan
 from cpl_core.watching import Note
 
 # How often a command looks at its work while the workers do it.
 POLL_SECONDS = 2.0
+# Each worker takes some 600 MB of its card, and a copy of the data.
+_MOST_PER_CARD, _FEWEST_FITS, _SMALL_DATA = 4, 20, 2**27
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def workers_per_card(fits: int, plans: Iterable[SeedPlan]) -> int:
+    """Several for many small fits on vectors, whose steps take a card less time than judging them takes a core."""
+    is_small = all(plan.stacks and data_bytes(plan) <= _SMALL_DATA for plan in plans)
+    return max(1, min(_MOST_PER_CARD, fits // _FEWEST_FITS)) if is_small else 1
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,8 @@ class Work(Generic[Item, Result]):
     needs_device: Callable[[Item], bool] = lambda item: True
     # Equal for items that share cached frozen features, which whichever task comes first computes.
     cache_key: Callable[[Item], Hashable] = lambda item: None
+    # How many workers share each card.
+    per_card: int = 1
     # It hears of a card that goes unused, and the tasks' notes.
     note: Callable[[str], None] = warnings.warn
 

@@ -49,7 +49,7 @@ def group_runs(runs: Sequence[AnyFit], most: int | None, room: float) -> list[li
 
 
 def _cut(runs: list[AnyFit], most: int, room: float) -> list[list[AnyFit]]:
-    run_bytes, split_bytes = stacked_bytes(runs[0]), data_bytes(runs[0])
+    run_bytes, split_bytes = stacked_bytes(runs[0]), data_bytes(runs[0].plan)
     most = min(most, 1 + int(room // run_bytes))
     if most > 1 and len({run.split for run in runs}) * split_bytes < room / 2:
         # Runs of one method share its computation. Large data is instead left in order, a few splits a stack.
