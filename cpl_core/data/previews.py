@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 from pydantic import BaseModel
 
 from cpl_core.data.images.files import DECODING_THREADS, Images
+from cpl_core.data.tables.names import plain
 
 THUMBNAIL_SIDE = 80
 SHOWN_COLUMNS = 40
@@ -23,10 +25,14 @@ class SampleTexts(BaseModel):
     """What the player shows of each tracked sample."""
 
     ids: list[str]
+    # The column that the ids are from, if any is known.
+    id_column: str = ""
     columns: list[str] = []
     cells: list[list[str]] = []
     # Whether the first column holds sentences.
     is_prose: bool = False
+    # Whether each stands for a group of samples, as in a kept winner.
+    are_centres: bool = False
     # A thumbnail's width and height, and how many make one row of the sheet.
     tile: tuple[int, int, int] | None = None
 
@@ -38,6 +44,12 @@ class SampleTexts(BaseModel):
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(self.cells or None, range(len(self.ids)), self.columns, "str")
+
+
+def are_named(columns: Iterable[object], names: Iterable[str | None]) -> list[bool]:
+    """For each column, whether it is among the names as a user typed them."""
+    keys = {plain(name).casefold() for name in names if name}
+    return [column is not None and plain(column).casefold() in keys for column in columns]
 
 
 def cell_text(cell: object) -> str:

@@ -26,6 +26,9 @@ EXPLANATIONS = "explanations.json.gz"
 IMPORTANCE = "importance.json"
 # Says in words what a kept winner is.
 WINNER_MARK = "winner.txt"
+SEAL = "digests.json"
+# A kept winner's copies of the local models that it needs.
+PRETRAINED = "pretrained"
 COMPARISON = "comparison.json"
 TITLE = "title.txt"
 LOCK = "writer.lock"
@@ -135,6 +138,10 @@ class VoteInfo(BaseModel):
     # The test MAE of choosing a winner on each fold's validation data, and its 95% interval.
     mae: float
     interval: tuple[float, float]
+    # Whether it has digests, and centres in place of samples. Those of earlier releases have neither.
+    is_sealed: bool = False
+    # By column, how common each category was. An explanation starts from the average row.
+    shares: dict[str, list[float]] = {}
 
     @property
     def networks(self) -> list[Member]:
