@@ -6,6 +6,7 @@ from typing import Any
 
 from cpl_core.methods.catalog import method_rank
 from cpl_core.runs.identity import code_versions
+from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.reader import Run, differing_choices
 
 DEFAULT_CONTROL = "upl-euclidean"
@@ -45,7 +46,7 @@ def _telling_apart(run: Run, namesakes: Sequence[Run]) -> str:
             differs = any(other.info.data.spec.get(option) != spec.get(option) for other in namesakes)
             if differs and option in spec and (paths or option != "source"):
                 value = ",".join(map(str, spec[option])) if isinstance(spec[option], list) else spec[option]
-                words.append(f"{option.replace('_', ' ')} {value}")
+                words.append(f"{option.replace('_', ' ')} {value if paths else file_name(value)}")
         return ", ".join(words) or "no options"
 
     ways: list[Callable[[Run], str]] = [

@@ -1,6 +1,5 @@
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -104,9 +103,12 @@ def print_report(report: "Report") -> None:
         say(f"Note: {note}", "yellow")
     for comparison in report.compared:
         for data in comparison.info.data:
-            with suppress(UnreadableRun):
+            try:
                 if (best := comparison.best(data)) and best.info.vote:
+                    best.check_seal()
                     say(f"Kept in {best.path}: {best.info.vote.title}. {best.info.vote.expectation}")
+            except UnreadableRun as error:
+                say(str(error), "red")
         for failure in comparison.info.failures:
             say(failure, "red")
 

@@ -11,7 +11,7 @@ import pandas as pd
 from cpl_core.analysis.calibration import MOST_KEPT, calibrate_parts, calibrated_on, kept_rows
 from cpl_core.data.dataset import Samples
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source
+from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source, open_table
 from cpl_core.data.tables.names import find_column
 from cpl_core.errors import UserError
 from cpl_core.grading.all_samples import graded_samples, plan_again
@@ -27,25 +27,27 @@ from cpl_core.runs.calibration import (
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.migrations import split_by_groups
 from cpl_core.runs.reader import Run, open_run
+from cpl_core.runs.seal import seal_own_calibration
 from cpl_core.settings import DataSpec
 from cpl_core.watching import SILENT, WARNING, Watcher
 
 
-def _all_cells(run: Run, spec: DataSpec, samples: Samples) -> pd.DataFrame | None:
-    """None where the source is no table. Samples of text or images keep no other cells, so those are read again."""
-    if samples.cells is None and (
-        run.info.text or spec.images or Path(str(spec.source)).suffix.lower() in TABLE_SUFFIXES
-    ):
-        header = run.info.data.spec.get("header") if spec.header is None else spec.header
+def _all_cells(run: Run, spec: DataSpec) -> pd.DataFrame | None:
+    """None where the source is no table. Samples keep only the cells that may be shown, so it is read again."""
+    if isinstance(spec.held, pd.DataFrame):
+        return open_source(spec.source, spec).cells
+    if (path := Path(str(spec.source)).expanduser()).suffix.lower() in TABLE_SUFFIXES:
+        trained = run.info.data.spec
+        header = trained.get("header") if spec.header is None else spec.header
         with suppress(UserError):
-            return open_source(spec.source, spec.model_copy(update={"header": header})).cells
-    return samples.cells
+            return open_table(path, spec.encoding, spec.sheet, header, trained).cells
+    return None
 
 
 def _other_groups(run: Run, spec: DataSpec, samples: Samples, rows: np.ndarray) -> np.ndarray | None:
     """Of these rows of new samples: by --group, by the column that training used, or a built-in set's own."""
     name = spec.group or run.info.data.spec.get("group")
-    cells = _all_cells(run, spec, samples) if name else None
+    cells = _all_cells(run, spec) if name else None
     if spec.group and cells is None:
         raise UserError(f"--group names a column, and {spec.source} is no table.")
     if name and cells is not None and (spec.group or name.casefold() in map(str.casefold, cells.columns)):
@@ -77,10 +79,8 @@ def _holds_copies(run: Run, spec: DataSpec, samples: Samples, plugins: Plugins) 
 def _on_other_samples(run: Run, spec: DataSpec, plugins: Plugins, watcher: Watcher) -> Calibration:
     from cpl_core.grading.prediction import apply_run, trained_spec
 
-    is_its_file = (
-        not spec.in_memory
-        and Path(str(spec.source)).resolve() == Path(str(trained_spec(run).source)).resolve()
-    )
+    own = str(trained_spec(run).source)
+    is_its_file = own and not spec.in_memory and Path(str(spec.source)).resolve() == Path(own).resolve()
     predictions = None if is_its_file else apply_run(run, spec, watcher=watcher, plugins=plugins)
     if predictions is None or _holds_copies(run, spec, predictions.samples, plugins):
         raise UserError(
@@ -114,6 +114,7 @@ def calibrate_run(
 ) -> Calibration:
     if run.progress.status == "running":
         raise UserError(f"{run.path} has not finished training. It is calibrated when it does.")
+    run.check_seal()
     if on:
         calibration: Calibration | None = _on_other_samples(run, on, plugins, watcher)
     elif (run.info.vote or not run.info.kind) and (recorded := read_calibration(run.path)):
@@ -134,6 +135,7 @@ def calibrate_run(
             f'{run.path} has no validation samples. Record it again, with some parts set to "val".'
         )
     write_bytes(run.path / schema.CALIBRATION, calibration_bytes(calibration))
+    seal_own_calibration(run.path)
     if calibration.fitted.groups is None and split_by_groups(run):
         watcher.note(
             f"{run.title} was trained on groups, but those of the samples that calibrate it are unknown, so its "

@@ -29,9 +29,7 @@ def familiar_of(run: Run, data: Any = None, plugins: Plugins = (), watcher: Watc
     if summary := stored_familiar(run):
         return summary
     if run.info.vote:
-        raise UserError(
-            f"{run.path / schema.FAMILIAR} is missing. Delete {run.path}, and run the same cpl compare again."
-        )
+        raise UserError(f"{run.path / schema.FAMILIAR} is missing. Run the same cpl compare again.")
     try:
         plan = plan_again(run, data, plugins, "Marking unfamiliar samples")
     except UserError as error:

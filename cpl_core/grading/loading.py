@@ -57,7 +57,7 @@ def load_grading(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher =
     def load_network(member: Member, own: Feed, weights: dict[str, np.ndarray]) -> Model:
         return _loaded(_member(run, member), own, weights, plugins, watcher)
 
-    with reading(file := run.path / schema.WEIGHTS, "delete its folder and run the same cpl compare again"):
+    with reading(file := run.path / schema.WEIGHTS, "run the same cpl compare again"):
         weights = load_file(file)
     return Vote.load(run.info, feed, weights, load_network)
 

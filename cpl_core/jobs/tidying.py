@@ -16,7 +16,7 @@ from cpl_core.jobs.queue import (
     Queue,
 )
 from cpl_core.runs.manage import delete_run
-from cpl_core.runs.reader import find_runs, is_winner, run_folders
+from cpl_core.runs.reader import find_runs, is_kept_vote, run_folders
 from cpl_core.settings import PATH_FIELDS, TrainingRequest
 
 UPLOADS = ".uploads"
@@ -48,7 +48,7 @@ def _needed_uploads(runs_folder: Path) -> set[Path]:
         if isinstance(request, ComparisonRequest)
         for spec in request.data
     ]
-    winners = filter(is_winner, run_folders(runs_folder, with_winners=True))
+    winners = filter(is_kept_vote, run_folders(runs_folder, with_winners=True))
     runs = [run for folder in (runs_folder, *winners) for run in find_runs(folder)[0]]
     forms = " ".join(file.read_text() for file in runs_folder.glob(f"{FORMS}/*.json"))
     in_forms = {upload for upload in runs_folder.glob(f"{UPLOADS}/*") if upload.name in forms}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from cpl_core.runs.migrations import is_same_code
+from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.schema import OwnCode, RunInfo
 from cpl_core.settings import Settings
 
@@ -84,7 +85,7 @@ def code_versions(runs: Sequence["Run"]) -> list[str]:
     """For each run, "" or, where one method on one backbone comes in several versions, what to call its own."""
     versions: dict[tuple[str, str], list[list[Run]]] = defaultdict(list)
     for run in runs:
-        known = versions[run.info.method, str(run.info.settings.get("backbone"))]
+        known = versions[run.info.method, file_name(str(run.info.settings.get("backbone")))]
         alike = (kin for kin in known if all(run.identity.has_same_code(other.identity) for other in kin))
         if kin := next(alike, None):
             kin.append(run)

@@ -3,19 +3,27 @@
 Release 1.0 wrote format 1, and releases 1.1 and 1.2 wrote format 2.
 """
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile, ZipFile
 
+import numpy as np
+
+from cpl_core.data.previews import are_named
 from cpl_core.data.splits import TRAIN
 from cpl_core.digests.bytecode import bytecode_digest
 from cpl_core.methods.catalog import METHODS
-from cpl_core.runs.schema import Bookmark, OwnCode, RunInfo
+from cpl_core.runs.schema import Bookmark, OwnCode, RunInfo, Tracked
 from cpl_core.settings import MethodOptions, Settings
 
 if TYPE_CHECKING:
     from cpl_core.runs.reader import Run
+
+# The names by which those releases took a column for the grade, or for the ids, unasked.
+_LABEL_NAMES = ("label", "class", "grade", "target", "y", "2")
+_ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid)|index|idx|row|no\.?|#|unnamed: 0)|.*[a-z]I[dD]")
 
 
 def upgraded_run(info: RunInfo) -> RunInfo:
@@ -35,6 +43,39 @@ def upgraded_run(info: RunInfo) -> RunInfo:
     else:
         info.unused = sorted({*info.unused, "readout"})
     return info
+
+
+def holds_every_column(tracked: Tracked) -> bool:
+    """Up to release 1.2, a run stored its table's columns whether or not the user had left them out."""
+    return "id_column" not in tracked.texts.model_fields_set
+
+
+def upgraded_tracked(tracked: Tracked, info: RunInfo) -> Tracked:
+    """Without those columns. A built-in set, which has a credit, and what a user's own loop recorded stay whole."""
+    if not holds_every_column(tracked) or info.data.credit or not info.kind:
+        return tracked
+    texts, spec = tracked.texts, info.data.spec
+    table, dropped = texts.table(), spec.get("drop", ())
+    has_names_as_ids = info.images and not info.beside
+    if not (spec.get("id_column") or has_names_as_ids) and _has_ids_from(dropped, tracked):
+        texts.ids = [f"#{row + 1}" for row in tracked.rows]
+    labels = [spec["label"]] if spec.get("label") else _LABEL_NAMES
+    is_kept = np.array(are_named(texts.columns, [*(code.name for code in info.codes), *labels]), bool)
+    is_kept &= ~np.array(are_named(texts.columns, dropped), bool)
+    is_kept[: texts.is_prose] = True
+    table = table.loc[:, is_kept]
+    texts.columns, texts.cells = list(table.columns), table.to_numpy().tolist() if is_kept.any() else []
+    return tracked
+
+
+def _has_ids_from(dropped: list[str], tracked: Tracked) -> bool:
+    """A column that is named like an id gave the ids even if it was dropped. Its cells tell, where they were stored."""
+    table = tracked.texts.table()
+    for name in dropped:
+        cells = table.loc[:, are_named(table.columns, [name])]
+        if _ID_NAME.fullmatch(name) if cells.empty else (cells.iloc[:, 0] == tracked.texts.ids).mean() > 0.5:
+            return True
+    return False
 
 
 def upgraded_comparison(described: dict[str, Any]) -> dict[str, Any]:

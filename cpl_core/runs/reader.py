@@ -17,11 +17,17 @@ from cpl_core.errors import UserError
 from cpl_core.methods.catalog import method_rank, method_title
 from cpl_core.runs import schema
 from cpl_core.runs.identity import Identity
-from cpl_core.runs.migrations import upgraded_run
+from cpl_core.runs.migrations import upgraded_run, upgraded_tracked
+from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.schema import Bookmark, Measures, Progress, RunInfo, SampleTexts, Tracked
+from cpl_core.runs.seal import damaged_file
 
 # The fields of a data spec that make another problem, and not just another way to read the same one.
 DATA_VARIANTS = ("folds", "fold", "category", "n_classes", "noise")
+# The settings that can name a local file or folder.
+_MODELS = ("backbone", "weights")
+_TRAIN_AGAIN = "delete the run and train it again"
+_COMPARE_AGAIN = "run the same cpl compare again"
 
 
 class UnreadableRun(UserError):
@@ -29,7 +35,7 @@ class UnreadableRun(UserError):
 
 
 @contextmanager
-def reading(path: Path, advice: str = "delete the run and train it again") -> Iterator[Path]:
+def reading(path: Path, advice: str = _TRAIN_AGAIN) -> Iterator[Path]:
     try:
         yield path
     except UnreadableRun:
@@ -54,9 +60,19 @@ def read_tracked(folder: Path) -> Tracked:
     return Tracked(arrays["rows"], arrays["labels"], arrays["parts"], texts, thumbnails)
 
 
-def read_progress(folder: Path) -> Progress:
-    with reading(folder / schema.PROGRESS) as file:
+def read_progress(folder: Path, advice: str = _TRAIN_AGAIN) -> Progress:
+    with reading(folder / schema.PROGRESS, advice) as file:
         return Progress.model_validate_json(file.read_bytes())
+
+
+def _place_models(info: RunInfo, folder: Path) -> None:
+    """A winner names its copies of local models from its own folder, wherever that is now."""
+    assert info.vote is not None
+    for settings in (info.settings, *(member.settings for member in info.vote.members)):
+        for name in _MODELS:
+            scheme, inside, model = str(settings.get(name)).partition(f"./{schema.PRETRAINED}/")
+            if inside:
+                settings[name] = f"{scheme}{folder.resolve() / schema.PRETRAINED / model}"
 
 
 class Run:
@@ -66,7 +82,8 @@ class Run:
         self.path = path
         # The user's own classes and functions, where this object came from `train`. No folder supplies them.
         self.plugins: tuple[Any, ...] = ()
-        with reading(path / schema.INFO) as file:
+        advice = _COMPARE_AGAIN if (path / schema.WINNER_MARK).exists() else _TRAIN_AGAIN
+        with reading(path / schema.INFO, advice) as file:
             described = json.loads(file.read_bytes())
             if described["format"] > schema.FORMAT:
                 raise UnreadableRun(
@@ -74,7 +91,9 @@ class Run:
                     f"({schema.FORMAT}). Upgrade cpl-explorer to open it."
                 )
             self.info = upgraded_run(RunInfo.model_validate(described))
-        self.progress = read_progress(path)
+        self.progress = read_progress(path, advice)
+        if self.info.vote:
+            _place_models(self.info, path)
 
     @property
     def epochs(self) -> list[float]:
@@ -119,11 +138,15 @@ class Run:
     def choices(self) -> dict[str, Any]:
         """Everything that was chosen for this run and that it used, by which runs can differ."""
         variants = {name: self.info.data.spec.get(name) for name in DATA_VARIANTS}
-        return {"data": self.info.data.name, **variants, "seed": self.info.seed, **self.used_settings}
+        # Pages, figures and tables show these. A digest tells two local models of one name apart.
+        settings = {
+            name: file_name(value) if name in _MODELS else value for name, value in self.used_settings.items()
+        }
+        return {"data": self.info.data.name, **variants, "seed": self.info.seed, **settings}
 
     @cached_property
     def tracked(self) -> Tracked:
-        return read_tracked(self.path)
+        return upgraded_tracked(read_tracked(self.path), self.info)
 
     def arrays(self, index: int, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
         """Those of one snapshot; `Snapshot` gives their shapes."""
@@ -148,9 +171,17 @@ class Run:
 
     def check(self) -> None:
         """Raise `UnreadableRun` if a committed file is missing or cut short."""
+        self.check_seal()
         read_tracked(self.path)
         for index in range(len(self.epochs)):
             self.measures(index)
+
+    def check_seal(self) -> None:
+        """The same if any file of a kept winner differs from what was kept."""
+        is_sealed = (self.info.vote and self.info.vote.is_sealed) or (self.path / schema.SEAL).exists()
+        if is_sealed and (file := damaged_file(self.path)):
+            reason = "damaged" if file.exists() else "missing"
+            raise UnreadableRun(f"{file} is {reason}. Restore it from a copy, or {_COMPARE_AGAIN}.")
 
     def check_weights(self) -> None:
         """The same for the model of a finished run, which viewing does not need."""
@@ -190,9 +221,20 @@ def open_run(path: str | Path) -> Run:
     return Run(path)
 
 
+def is_kept_vote(folder: Path) -> bool:
+    """Whether it is a vote that lies in the comparison that kept it, or what damage has left of one."""
+    is_marked = any((folder / name).exists() for name in (schema.WINNER_MARK, schema.SEAL))
+    return is_marked and (folder.parent / schema.COMPARISON).exists()
+
+
+def outdated_mark(folder: Path) -> Path:
+    """It exists from when a comparison finds that a winner's folder needs renewing, until that is done."""
+    return folder.with_name(f".{folder.name}.outdated")
+
+
 def is_winner(folder: Path) -> bool:
-    """Whether it is a vote that lies in the comparison that kept it."""
-    return (folder / schema.WINNER_MARK).exists() and (folder.parent / schema.COMPARISON).exists()
+    """Whether it is such a vote, and the one that the comparison's results call for."""
+    return is_kept_vote(folder) and not outdated_mark(folder).exists()
 
 
 def run_folders(root: Path, with_winners: bool = False) -> Iterator[Path]:
@@ -205,7 +247,7 @@ def run_folders(root: Path, with_winners: bool = False) -> Iterator[Path]:
         shown = (
             name
             for name in children
-            if not name.startswith(".") and (with_winners or not is_winner(Path(folder, name)))
+            if not name.startswith(".") and (with_winners or not is_kept_vote(Path(folder, name)))
         )
         children[:] = [] if found else sorted(shown)
         if found:
