@@ -15,6 +15,7 @@ class ReadingKeywords(TypedDict, total=False):
     split_column: str | None
     id_column: str | None
     drop: Sequence[str]
+    show_columns: Sequence[str]
     decimal: Literal[".", ","] | None
     encoding: str | None
     sheet: str | None

@@ -48,7 +48,10 @@ class DataSpec(Strict):
     )
     split_column: str | None = Field(None, description="A column that says train, val or test.")
     id_column: str | None = Field(None, description="A column that names each row. It is no input.")
-    drop: tuple[str, ...] = Field((), description="Columns to leave out: a,b.")
+    drop: tuple[str, ...] = Field((), description="Columns to leave out: a,b. They are stored nowhere.")
+    show_columns: tuple[str, ...] = Field(
+        (), description="Columns that are no inputs, but are kept with the run to colour and group by: a,b."
+    )
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark, if the table leaves it open."
     )

@@ -61,7 +61,7 @@ def test_the_report_by_a_column_covers_every_test_sample(tracked, cpl, tmp_path)
     assert "'site'" in cpl("report", tmp_path / "runs", "--by", "sight", status=2).err
 
 
-def test_images_keep_the_other_columns_of_their_table(cpl, tmp_path):
+def test_images_keep_the_columns_that_are_asked_for(cpl, tmp_path):
     names = [
         path.relative_to(tmp_path).as_posix() for path in save_images(tmp_path / "images").rglob("*.png")
     ]
@@ -70,7 +70,13 @@ def test_images_keep_the_other_columns_of_their_table(cpl, tmp_path):
     )
     table.to_csv(tmp_path / "t.csv", index=False)
     (run,) = train(
-        tmp_path / "t.csv", tmp_path / "runs", image_column="file", methods=["sord"], epochs=1, umap=False
+        tmp_path / "t.csv",
+        tmp_path / "runs",
+        image_column="file",
+        show_columns=["camera"],
+        methods=["sord"],
+        epochs=1,
+        umap=False,
     )
     assert list(run.tracked.texts.table()["camera"]) == list(table["camera"][run.tracked.rows])
     assert {row["group"] for row in json.loads(cpl("report", run.path, "--by", "camera", "--json").out)} <= {

@@ -26,7 +26,7 @@ def test_frozen_text_trains_is_cached_and_predicts_in_any_form(encoder, tmp_path
     )
     run = open_run(tmp_path / "hard-linear-seed0")
     assert run.progress.measures["test"]["accuracy"] > 0.85
-    assert run.tracked.texts.is_prose and run.tracked.texts.cells[0] == [frame["review"][0], "1", "7"]
+    assert run.tracked.texts.is_prose and run.tracked.texts.cells[0] == [frame["review"][0], "1"]
     with monkeypatch.context() as cached:
         cached.delattr(encoders, "Encoder")
         cpl(*words, "--out", tmp_path, "--seed", 1)

@@ -106,9 +106,17 @@ def _table_spec(path: Path, images: Path | None, way: str, with_test: bool) -> D
     with roles, about(more):
         options |= field_grid(DataSpec, ["group", "split_column", "id_column", "weight_column"], columns)
         dropped = st.multiselect(LABELS["drop"], columns, **kept("drop", columns))
+        shown = st.multiselect(
+            LABELS["show_columns"],
+            columns,
+            placeholder="none",
+            help="They are no inputs, but the runs and their exports hold them.",
+            **kept("show_columns", columns),
+        )
     if not label:
         return None
-    return data_spec(str(path), options | {"label": label}).model_copy(update={"drop": tuple(dropped)})
+    lists = {"drop": tuple(dropped), "show_columns": tuple(shown)}
+    return data_spec(str(path), options | {"label": label}).model_copy(update=lists)
 
 
 def _other_spec(path: Path, way: str, with_test: bool) -> DataSpec:

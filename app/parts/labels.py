@@ -25,6 +25,7 @@ LABELS = {
     "poes_prior_weight": "POEs prior weight",
     "poes_triplet_weight": "POEs triplet weight",
     "set": "Your own methods' options",
+    "show_columns": "Columns to colour and group by",
     "sord_sharpness": "SORD sharpness",
     "test": "Test data",
     "test_images": "Folder of the test images",

@@ -42,6 +42,7 @@ READING_NEW_DATA = (
 StackOption = Annotated[
     int | None, typer.Option(min=1, help=STACK_HELP, show_default="what fits", rich_help_panel=RUNNING)
 ]
+_COLUMN_LISTS = ("drop", "show_columns")
 # With --out, --method and --seed, the dozen that most people need. They lead the help.
 _ESSENTIAL = (
     "label",
@@ -90,7 +91,7 @@ def options_of(
                 bool | None
                 if field.annotation in (bool, bool | None)
                 else list[str] | None
-                if name in ("drop", "missing", "set", "label", "text_column", *repeatable)
+                if name in (*_COLUMN_LISTS, "missing", "set", "label", "text_column", *repeatable)
                 else str | None
             )
             shown = False if field.default in (None, (), "") else str(field.default)
@@ -129,8 +130,8 @@ def data_spec(source: str, options: Mapping[str, Any]) -> DataSpec:
             )
     if "classes" in fields:
         fields["classes"] = split_names(fields["classes"])
-    if "drop" in fields:
-        fields["drop"] = [name for names in fields["drop"] for name in split_names(names)]
+    for option in fields.keys() & _COLUMN_LISTS:
+        fields[option] = [name for names in fields[option] for name in split_names(names)]
     if "bins" in fields and not fields["bins"].strip().isdigit():
         fields["bins"] = split_names(fields["bins"])
     spec = DataSpec(source=source, **fields)

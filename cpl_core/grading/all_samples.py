@@ -55,15 +55,24 @@ def sample_table(
     )
 
 
-def data_again(run: Run, data: Any, work: str) -> tuple[DataSpec, Dataset]:
-    """The run's data as it is now. `data` is where that is, if it has moved or was in memory."""
+def data_again(run: Run, data: Any, work: str, shown: str | None = None) -> tuple[DataSpec, Dataset]:
+    """The run's data as it is now. `data` is where that is, if it has moved or was in memory.
+
+    `shown` is a column that is no input, and whose cells are wanted all the same.
+    """
     from cpl_core.grading.prediction import new_spec, require_model, trained_spec
 
     require_model(run)
     spec = trained_spec(run)
+    if shown:
+        spec = spec.model_copy(update={"show_columns": (*spec.show_columns, shown)})
     if data is None and run.info.data.in_memory:
         raise UserError(
             f"{work} needs the data that {run.path} was trained on, which no file held. In Python, pass it as data=."
+        )
+    if data is None and not spec.source:
+        raise UserError(
+            f"{work} needs the data, and a kept winner does not know where that is. Name it with --data."
         )
     if data is not None:
         spec = spec.model_copy(update={"source": new_spec(run, data, {}).source})
@@ -85,6 +94,11 @@ def plan_again(
     run: Run, data: Any = None, plugins: Plugins = (), work: str = "Listing every sample"
 ) -> SeedPlan:
     """The run's data and split, which must be as they were."""
+    if run.tracked.texts.are_centres:
+        raise UserError(
+            f"{work} is not possible, since a kept winner holds none of its samples. "
+            "Give cpl predict or cpl explain the samples to grade."
+        )
     spec, dataset = data_again(run, data, work)
     plan = SeedPlan(dataset, spec, settings_of(run, plugins), run.info.seed)
     if run.info.vote:

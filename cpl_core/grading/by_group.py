@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.analysis.groups import group_cells, group_errors
-from cpl_core.data.previews import cell_text
+from cpl_core.data.previews import are_named, cell_text
 from cpl_core.data.splits import PARTS, SET_TITLES
 from cpl_core.data.tables.names import find_column
 from cpl_core.errors import UserError
@@ -35,11 +35,14 @@ def _cells_and_errors(
     if inside.sum() == run.info.samples[part] and (has_column or not run.info.kind):
         predicted = run.arrays(run.progress.best or 0, ["predicted"])["predicted"].astype(int)
         return _column(stored, name, run)[inside], np.abs(predicted - tracked.labels)[inside]
-    from cpl_core.grading.all_samples import plan_again
+    from cpl_core.grading.all_samples import data_again, plan_again
     from cpl_core.grading.loading import model_outputs
 
-    plan = plan_again(run, data, plugins, "Grouping every sample")
+    plan = plan_again(run, data, plugins, work := "Grouping every sample")
     samples, rows = plan.dataset.samples, np.flatnonzero(plan.parts == PARTS.index(part))
+    is_of_users_table = not samples.credit and (samples.cells is not None or samples.other_cells is not None)
+    if is_of_users_table and not any(are_named(samples.table.columns, [name])):
+        samples = data_again(run, data, work, shown=name)[1].samples
     cells = _column(samples.table, name, run).iloc[rows].astype(object).map(cell_text)
     outputs = model_outputs(run, samples.all_inputs, "auto", watcher, plugins, as_trained=True, rows=rows)
     return cells, np.abs(outputs.predicted - plan.labels[rows])

@@ -18,6 +18,7 @@ from cpl_core.analysis.trust import coverage_text, range_warnings
 from cpl_core.data.classes import known_classes
 from cpl_core.data.dataset import Samples
 from cpl_core.data.in_memory import spec_fields
+from cpl_core.data.previews import are_named
 from cpl_core.data.tables.files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.errors import UserError, counted, listed
@@ -125,12 +126,22 @@ def apply_run(
 
 
 def new_samples_for(run: Run, spec: DataSpec) -> Samples:
-    trained = trained_spec(run).model_dump(mode="json", exclude_defaults=True)
+    """Of a table, only the columns that the run itself would store are kept to show."""
+    trained = trained_spec(run)
     mark_constant_columns(run)
-    return read_new_samples(spec, run.info.codes or None, trained, run.info.kind, run.info.classes)
+    options = trained.model_dump(mode="json", exclude_defaults=True)
+    samples = read_new_samples(spec, run.info.codes or None, options, run.info.kind, run.info.classes)
+    if samples.cells is not None:
+        kept = [*(code.name for code in run.info.codes), *trained.show_columns, spec.label or trained.label]
+        samples.cells = samples.cells.loc[:, are_named(samples.cells.columns, kept)]
+    is_dropped = are_named([samples.ids.name], trained.drop)[0]
+    if is_dropped and not are_named([samples.ids.name], [spec.id_column, trained.id_column])[0]:
+        samples.ids = samples.ids.index.astype("str").to_series(samples.ids.index)
+    return samples
 
 
 def require_model(run: Run) -> None:
+    run.check_seal()
     if not run.info.kind:
         raise UserError(
             f"{run.path} was recorded from your own loop, so it holds no model. Predict with yours."

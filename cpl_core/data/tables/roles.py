@@ -191,6 +191,7 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
     asked = (spec.group, spec.split_column, spec.image_column, spec.id_column, spec.weight_column)
     group, split, image, id_column, weight = (name and find_column(table.cells, name) for name in asked)
     dropped = {find_column(table.cells, name) for name in spec.drop}
+    shown = {find_column(table.cells, name) for name in spec.show_columns}
     texts = list(dict.fromkeys(find_column(table.cells, name) for name in spec.text_columns))
     if texts and (image or label in texts):
         raise UserError("--text-column must be another column than the grade, and excludes --image-column.")
@@ -206,11 +207,12 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         )
     if not id_column and (not image or spec.with_columns):
         id_column = find_id_column(table.cells, {label, *main})
-        if id_column and id_column not in {group, split, weight} | dropped:
+        id_column = None if id_column in dropped else id_column
+        if id_column and id_column not in {group, split, weight}:
             notes.append(
                 f"Column {id_column!r} looks like a row id, so it names the samples and is no input."
             )
-    taken = {label, group, split, id_column, weight, *main} | dropped
+    taken = {label, group, split, id_column, weight, *main} | dropped | shown
     names, has_columns = [name for name in table.cells if name not in taken], spec.with_columns or not main
     table.cells, test = without_summaries(table.cells, label, notes, *texts), None
     if spec.test:
@@ -239,6 +241,10 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
     columns, units, notations = (
         _read_columns(table, cells, names, test, spec) if has_columns else (None, {}, {})
     )
+    # Runs store and export these cells, so no other column may be among them.
+    kept = cells.table.loc[
+        :, cells.table.columns.isin([label, *shown, *(() if columns is None else columns)])
+    ]
     parts = read_parts(cells.words(split)) if split else None
     is_test = cells.table.index.isin(test.cells.index if test else ())
     if test:
@@ -251,6 +257,7 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         or table.name.lower() not in ("dataset", "data", "labels")
         # A folder inside a hidden one, such as an upload's, has no name that the user gave it.
         or path.resolve().parent.parent.name.startswith(".")
+        or path.resolve().parent == Path.home()
         else path.resolve().parent.name,
         inputs=inputs if main else columns,
         ids=row_ids(cells, id_column or (None if image in table.pictures else image)),
@@ -259,8 +266,8 @@ def read_table_samples(path: Path, spec: DataSpec) -> Samples:
         codes=codes,
         groups=_read_groups(cells, group) if group else None,
         parts=parts,
-        cells=None if main else cells.table,
-        other_cells=cells.table.drop(columns=main) if main else None,
+        cells=None if main else kept,
+        other_cells=kept.drop(columns=main, errors="ignore") if main else None,
         notes=notes,
         found=table.found,
         weights=_read_weights(cells, weight, is_test) if weight else None,

@@ -12,13 +12,13 @@ from cpl_core.settings import DataSpec
 
 
 def _own_options(specs: Sequence[DataSpec]) -> list[DataSpec]:
-    """Where tables share one command, --drop and --missing go to those that have the column. Some table must."""
+    """Where tables share one command, an option that names a column goes to those that have it. Some table must."""
     columns = {
         spec: {
             name.casefold() for name in open_table(path, spec.encoding, spec.sheet, spec.header).cells.columns
         }
         for spec in specs
-        if (spec.drop or spec.missing)
+        if (spec.drop or spec.show_columns or spec.missing)
         and (path := Path(str(spec.source))).suffix.lower() in TABLE_SUFFIXES
         and path.is_file()
     }
@@ -31,6 +31,7 @@ def _own_options(specs: Sequence[DataSpec]) -> list[DataSpec]:
         spec.model_copy(
             update={
                 "drop": tuple(name for name in spec.drop if applies(name, spec)),
+                "show_columns": tuple(name for name in spec.show_columns if applies(name, spec)),
                 "missing": tuple(entry for entry in spec.missing if applies(entry.rpartition("=")[0], spec)),
             }
         )
