@@ -75,9 +75,17 @@ def explain(
 
 
 def _file_bytes(kind: str, work: "Explaining", explained: "Explained") -> bytes:
+    from cpl_core.exports.contents import ids_text
     from cpl_core.exports.spreadsheets import csv_bytes
     from cpl_core.grading.explaining.page import page_bytes
 
+    def note(text: str) -> None:
+        say(f"Note: {text}", "yellow")
+
     if kind == ".html":
-        return page_bytes(work, explained, lambda note: say(f"Note: {note}", "yellow"))
+        return page_bytes(work, explained, note)
+    info, samples = work.run.info, explained.samples
+    ids = ids_text([samples.ids.name if samples else work.run.tracked.texts.id_column])
+    words = f", the words of {info.text.column!r}" if info.text else ""
+    note(f"It holds samples' {ids}{words} and pushes, and no other column's cells.")
     return csv_bytes(explained.table()) if kind == ".csv" else explained.npz_bytes()

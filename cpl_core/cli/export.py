@@ -142,6 +142,7 @@ def _write_samples(runs: list["Run"], output: Path, data: str | None, plugins: l
     """Several runs go one below another, each named in a column of its own."""
     import pandas as pd
 
+    from cpl_core.exports.contents import ids_note
     from cpl_core.exports.spreadsheets import csv_bytes
     from cpl_core.grading.all_samples import sample_table
     from cpl_core.runs.files import write_bytes
@@ -158,4 +159,5 @@ def _write_samples(runs: list["Run"], output: Path, data: str | None, plugins: l
             for table, run in zip(tables, runs, strict=True)
         ]
     write_bytes(output, csv_bytes(table := pd.concat(tables)))
+    say(f"Note: {ids_note([run.tracked.texts for run in runs])}", "yellow")
     say(f"Wrote {len(table):,} samples to {output}")

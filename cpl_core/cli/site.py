@@ -14,6 +14,7 @@ def site(
     folder: Annotated[Path | None, typer.Argument(help="The runs to show. By default the demos.")] = None,
 ) -> None:
     """Write the lesson, the playground and some runs as a web site that needs only static files."""
+    from cpl_core.exports.contents import columns_note
     from cpl_core.exports.site import group_scenes, write_site
 
     runs = runs_in(folder or DEMOS)
@@ -26,7 +27,6 @@ def site(
         write_site(scenes, out.expanduser(), watcher)
     say(f"Wrote the lesson, the playground and {counted(len(scenes), 'scene')} to {out}.")
     if folder:
-        say(
-            "It holds the tracked samples' rows or thumbnails, so publish it as you would the data.", "yellow"
-        )
+        held = columns_note([run.tracked.texts for runs in scenes.values() for run in runs])
+        say(f"Note: {held} Publish it only where you would publish those.", "yellow")
     say(f"Try it with: python -m http.server --bind 127.0.0.1 --directory {out}")

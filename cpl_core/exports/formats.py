@@ -10,6 +10,7 @@ from pydantic import Field
 from cpl_core.analysis.reports import Report
 from cpl_core.errors import UserError, unknown
 from cpl_core.exports import numbers
+from cpl_core.exports.contents import columns_note, ids_note
 from cpl_core.exports.latex import report_latex
 from cpl_core.exports.page import html_bytes
 from cpl_core.exports.spreadsheets import csv_bytes
@@ -70,7 +71,9 @@ def fitting_runs(runs: Sequence[Run], kind: str, options: ExportOptions) -> list
 
 
 def export_notes(runs: Sequence[Run], kind: str, options: ExportOptions) -> list[str]:
-    """What this file cannot carry of the scene."""
+    """What this file holds of the samples, or what it cannot carry of the scene."""
+    if kind in ("html", "npz") or (kind == "csv" and options.table == "points"):
+        return [(columns_note if kind == "html" else ids_note)([run.tracked.texts for run in runs])]
     if kind not in ("svg", "pdf", "png", "gif", "mp4") or options.table == "curves":
         return []
     from cpl_core.exports.captions import picture_notes
@@ -105,9 +108,9 @@ def export_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher
 
         return curves_bytes(runs, kind, options.part, options.metric, options.width, options.theme)
     if kind == "html":
-        return html_bytes(
-            [run_view(run, options.umap) for run in runs], options.view, options.scene.rpartition("#")[2]
-        )
+        # What an address has before its # names the user's machine and folders.
+        start = "" if "://" in (after := options.scene.rpartition("#")[2]) else after
+        return html_bytes([run_view(run, options.umap) for run in runs], options.view, start)
     # matplotlib loads only now, since it would slow the app's first page.
     from cpl_core.exports.figure import figure_views, grid_bytes, views_at
 

@@ -5,6 +5,7 @@ import gzip
 import html
 from collections.abc import Sequence
 
+from cpl_core.exports.contents import columns_note
 from cpl_core.viewer.assets import asset
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.views import RunView
@@ -17,6 +18,7 @@ def html_bytes(views: Sequence[RunView], view: str = "linear", state: str = "") 
     """It opens in `state`, the text after # in the app's address."""
     scene = pack_scene(views, {"key": "page", "initial": {"view": view}, "start": state})
     title = html.escape(", ".join(dict.fromkeys(view.run.info.data.name for view in views)))
+    held = columns_note([block.texts for view in views for block in view.samples if block.texts.ids])
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -25,7 +27,7 @@ def html_bytes(views: Sequence[RunView], view: str = "linear", state: str = "") 
 <link rel="icon" href="data:,">
 <title>{title} · CPL Explorer</title>
 <style>{asset("page.css")}</style>
-<header><h1>{title}</h1><span>CPL Explorer</span></header>
+<header><h1>{title}</h1><span title="{html.escape(held)}">CPL Explorer · {html.escape(held)}</span></header>
 <main></main>
 <script id="scene" type="text/plain">{base64.b64encode(gzip.compress(scene, 6, mtime=0)).decode()}</script>
 <script type="module">{asset("page.js")}</script>

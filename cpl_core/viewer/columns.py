@@ -49,7 +49,7 @@ def _few_groups(cells: tuple[str, ...]) -> Groups | None:
 def scene_columns(views: Sequence[RunView]) -> dict[str, Column]:
     by_column: dict[str, dict[str, str]] = {}
     for view in views:
-        texts, keys = view.run.tracked.texts, view.keys
+        texts, keys = view.samples[0].texts, view.keys
         for name, cells in list(zip(texts.columns, zip(*texts.cells, strict=True), strict=True))[
             texts.is_prose :
         ]:

@@ -8,12 +8,13 @@ from cpl_core.analysis.snapshots import Outputs
 from cpl_core.data.splits import PARTS
 from cpl_core.projections.linear import linear_view
 from cpl_core.runs.reader import Run
-from cpl_core.runs.schema import Tracked
+from cpl_core.runs.schema import SampleTexts, Tracked
 from cpl_core.viewer.views import RunView, nearest_graded, range_widths, run_view, sample_arrays
 
 MAX_NEW_SAMPLES = 500
 # The player knows a new sample by this part, which no split has.
 NEW_PART = len(PARTS)
+_BY_SAMPLE = ("points", "p", "predicted", "peaks", "peak_kind", "kl", "width")
 
 
 def view_with_new_samples(
@@ -34,3 +35,15 @@ def view_with_new_samples(
         new_samples, rows=-1 - np.arange(count), labels=labels, parts=np.full(count, NEW_PART)
     )
     return replace(view, arrays=arrays, samples=(run.tracked, new_samples), layers=None)
+
+
+def without_tracked(view: RunView) -> RunView:
+    """Only the new samples of such a view, among the run's proxies."""
+    tracked, new_samples = view.samples
+    nobody = Tracked(tracked.rows[:0], tracked.labels[:0], tracked.parts[:0], SampleTexts(ids=[]))
+    arrays = {
+        name: array[:, len(tracked.rows) :] if name in _BY_SAMPLE else array
+        for name, array in view.arrays.items()
+        if name != "nearest"
+    }
+    return replace(view, arrays=arrays, samples=(nobody, new_samples), explanations={})

@@ -12,6 +12,7 @@ import numpy as np
 from cpl_core.methods.catalog import METHODS
 from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.files import array_bytes
+from cpl_core.runs.private_paths import short_paths
 from cpl_core.runs.reader import differing_choices
 from cpl_core.runs.schema import Measures, Tracked
 from cpl_core.viewer.columns import scene_columns
@@ -73,7 +74,8 @@ def _describe_explanation(explanation: Explanation) -> dict[str, Any]:
 
 def _describe_block(block: Tracked) -> dict[str, Any]:
     sheet = block.thumbnails and "data:image/jpeg;base64," + base64.b64encode(block.thumbnails).decode()
-    return block.texts.model_dump() | {"sheet": sheet}
+    # A table may name its images by their whole paths.
+    return block.texts.model_dump() | {"ids": short_paths(block.texts.ids), "sheet": sheet}
 
 
 def _describe_samples(view: RunView) -> dict[str, Any]:
