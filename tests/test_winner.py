@@ -135,7 +135,6 @@ def test_it_is_kept_stays_out_of_the_results_and_works_after_a_move(compared, tm
     ].mean() <= 0.02
     assert abs((predicted - new["grade"]).abs().mean() - best.info.vote.mae) < 0.06
     assert explain(moved, new[:9]).groupby("input")["push"].std().idxmax() == "size"
-    cpl("explain", moved, "--most", 2, "-o", tmp_path / "why.html")
     with pytest.raises(UserError, match="trained this run"):
         calibrate(moved, graded_table()[:50])
     written = (best.path / "weights.safetensors").stat().st_mtime_ns

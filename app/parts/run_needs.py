@@ -54,5 +54,6 @@ def choose_moved_data(run: Run, always: bool = False) -> str | None:
         return None
     if always or moved_data(run) or not Path(str(source)).exists():
         with about(run.info.data.fingerprint):
-            typed_path(LABELS["data"], as_text(f"It was at {source}."))
+            where = f"It was at {source}." if source else "A kept winner does not know where it was."
+            typed_path(LABELS["data"], as_text(where))
     return moved_data(run)

@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from cpl_core.analysis.centres import group_means, neighbour_groups
+
 # Of held-out samples, the share that each check may mark.
 _MARKED = 0.005
 MOST_KNOWN = 500
@@ -23,7 +25,7 @@ def _limit(held_out: np.ndarray) -> float:
 
 @dataclass
 class Region:
-    """Where samples of d values lie: up to 500 known ones, along their r main axes. All is in arrays, to be stored."""
+    """Where samples of d values lie: known ones or centres of such, along their r main axes. All is in arrays."""
 
     # (d,), (d, r), and (r + 1,): what each axis counts for, and last all other directions.
     centre: np.ndarray
@@ -34,18 +36,18 @@ class Region:
     limit: np.ndarray
 
     @classmethod
-    def fit(cls, known: np.ndarray, held_out: np.ndarray, evens_out: bool) -> Self:
-        """`evens_out` makes a direction count the more the less the samples vary in it, as suits a table's columns."""
+    def fit(cls, known: np.ndarray, held_out: np.ndarray, evens_out: bool, as_centres: bool = False) -> Self:
+        """`evens_out` makes a direction count the more the less the samples vary in it, as suits a table's columns.
+
+        With `as_centres`, it holds only the means of small groups of the known samples.
+        """
         centred = known - (centre := known.mean(axis=0))
         _, spreads, axes = np.linalg.svd(centred, full_matrices=False)
         axes, variances = axes[:_MOST_AXES].T, np.append(spreads**2 / len(known), 0)[: _MOST_AXES + 1]
         weights = (variances + _LEAST_VARIANCE) ** -0.5 if evens_out else np.ones(len(variances))
-        region = cls(
-            *(
-                array.astype(np.float32)
-                for array in (centre, axes, weights, centred @ axes * weights[:-1], np.zeros(1))
-            )
-        )
+        points = centred @ axes * weights[:-1]
+        points = group_means(points, neighbour_groups(points)) if as_centres else points
+        region = cls(*(array.astype(np.float32) for array in (centre, axes, weights, points, np.zeros(1))))
         region.limit[0] = max(_limit(region.nearest(held_out)[0]), _LEAST_GAP * evens_out, 1e-3)
         return region
 
@@ -83,6 +85,11 @@ class Bounds:
         gaps = np.nan_to_num(np.fmax(least - held_out, held_out - most) / deviations)
         room = max(_LEAST_GAP, _limit(gaps.max(axis=1, initial=0))) * deviations
         return cls(least, most, least - room, most + room)
+
+    def around(self, numbers: np.ndarray) -> "Bounds":
+        """With the same room, around the range of these (n, columns)."""
+        least, most = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+        return Bounds(least, most, least - (self.least - self.low), most + (self.high - self.most))
 
 
 @dataclass

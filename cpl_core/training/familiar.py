@@ -21,6 +21,7 @@ from cpl_core.training.inputs.feeds import Feed
 from cpl_core.training.plans import SeedPlan
 
 _MOST_HELD_OUT, _ENOUGH_HELD_OUT = 2000, 200
+_MOST_SUMMARISED = 2000
 # With more, a rare category alone would lie far from everything.
 _FEW_CATEGORIES = 12
 _BLOCK, _BLOCK_VALUES = 2048, 2**22
@@ -84,32 +85,41 @@ class Familiar:
     seen: Seen | None = None
 
     @classmethod
-    def fit(cls, plan: SeedPlan, feed: Feed, all_trained: bool = False) -> Self:
-        """`all_trained` is for a vote, in which other models trained on this one's validation set."""
+    def fit(cls, plan: SeedPlan, feed: Feed, of_vote: bool = False) -> Self:
+        """In a vote, other models trained on this one's validation set. Its summary holds no single sample."""
         samples, codes, summary = plan.dataset.samples, plan.shared_info.codes, cls()
         training, validation = (np.flatnonzero(plan.parts == part) for part in (TRAIN, VAL))
-        known, held_out = kept_rows(training, MOST_KNOWN), kept_rows(validation, _MOST_HELD_OUT)
+        known = kept_rows(training, _MOST_SUMMARISED if of_vote else MOST_KNOWN)
+        held_out = kept_rows(validation, _MOST_HELD_OUT)
         # The other training samples are as new to the region, unless they share groups with the known ones.
         lacking = max(0, _ENOUGH_HELD_OUT - len(held_out)) * (samples.groups is None)
         unknown = np.append(held_out, kept_rows(np.setdiff1d(training, known), lacking))
         if not plan.shared_info.columns:
-            summary.main = Region.fit(feed.descriptors(known), feed.descriptors(unknown), evens_out=False)
+            summary.main = Region.fit(feed.descriptors(known), feed.descriptors(unknown), False, of_vote)
         if (table := samples.columns) is not None:
             numbers, apart = _numbers(table, codes)[training], table.iloc[held_out]
             scales = np.array([code.scale for code in codes if code.categories is None])
             summary.bounds = Bounds.fit(
                 np.fmin.reduce(numbers), np.fmax.reduce(numbers), scales, _numbers(apart, codes)
             )
+            if of_vote:
+                summary.bounds = summary.bounds.around(
+                    _numbers(table, codes)[np.append(training, validation)]
+                )
             summary.is_closed = np.array(
-                [code.categories is not None and not _is_new(apart[code.name], code).any() for code in codes]
+                [
+                    code.categories is not None
+                    and apart[code.name].dropna().isin(table[code.name].iloc[training]).all()
+                    for code in codes
+                ]
             )
             if (described := _described(table.iloc[known], codes)[0]).size:
                 summary.columns = Region.fit(
-                    described, _described(table.iloc[unknown], codes)[0], evens_out=True
+                    described, _described(table.iloc[unknown], codes)[0], True, of_vote
                 )
         if (digests := plan.dataset.row_digests) is not None:
             summary.seen = Seen.fit(
-                digests, (plan.parts == TRAIN) | all_trained, plan.parts == VAL, plan.parts == TRAIN
+                digests, (plan.parts == TRAIN) | of_vote, plan.parts == VAL, plan.parts == TRAIN
             )
         return summary
 

@@ -3,7 +3,7 @@
 import math
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby, product, starmap
 from pathlib import Path
@@ -36,6 +36,8 @@ from cpl_core.methods.spec import require_declared
 from cpl_core.reference import Reference
 from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo, is_comparison
 from cpl_core.runs.migrations import earlier_digest
+from cpl_core.runs.previews import renew_columns
+from cpl_core.runs.reader import UnreadableRun
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import setting_fields
 from cpl_core.training.fit import PlannedRun
@@ -115,7 +117,7 @@ def carry_out(
     address: str | None = None,
     watcher: Watcher = SILENT,
 ) -> Comparison:
-    """A method that fails is named in the result's `info.failures`, and the others go on."""
+    """A method or a winner that fails is named in the result's `info.failures`, and the others go on."""
     out, study_id = Path(request.out).expanduser().resolve(), uuid.uuid4().hex
     request = request.placed_in(Path.cwd()).with_controls()
     comparison = ComparisonPlan(
@@ -131,6 +133,7 @@ def carry_out(
         results = {entry: result for entry in entries if (result := stored_result(out, entry))}
         if pending := [entry for entry in entries if entry not in results or comparison.lacks_run(entry)]:
             info.failures = _do(comparison, pending, results, workers, address, watcher)
+        _renew_columns(comparison, entries)
         if not results:
             raise UserError(f"No method could be trained. {info.failures[0]}")
         results = {entry: results[entry] for entry in entries if entry in results} | _constant_results(
@@ -144,9 +147,20 @@ def carry_out(
         write_tables(comparison, results, info)
         info.finished = True
         write_info(out, info)
-        save_figures(stored := Comparison(out))
-        keep_winners(comparison, address, watcher)
-    return stored
+        save_figures(Comparison(out))
+        if failures := keep_winners(comparison, address, watcher):
+            info.failures = [*info.failures, *failures]
+            write_info(out, info)
+        return Comparison(out)
+
+
+def _renew_columns(comparison: ComparisonPlan, entries: list[Entry]) -> None:
+    for entry in entries:
+        if (path := comparison.run_path(entry)) and not comparison.lacks_run(entry):
+            plan = comparison.plan(entry)
+            # The scores stand without a run that is damaged.
+            with suppress(UnreadableRun):
+                renew_columns(path, plan.spec.show_columns, partial(getattr, plan, "tracked"))
 
 
 def _on_vectors(comparison: ComparisonPlan, data: str, condition: str) -> bool:

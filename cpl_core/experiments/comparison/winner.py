@@ -1,10 +1,9 @@
 """Fitting the chosen method on all the data, and keeping it as a run with one snapshot."""
 
-import shutil
-import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -17,18 +16,20 @@ from cpl_core.devices import choose_device, exact_float32, isolated
 from cpl_core.errors import UserError
 from cpl_core.experiments.comparison.choosing import Choice, joined
 from cpl_core.experiments.comparison.entries import Entry, work_folder
+from cpl_core.experiments.comparison.handing_over import category_shares, centres, portable, unordered
+from cpl_core.experiments.comparison.renewing import put_in_place
 from cpl_core.experiments.comparison.rival_arrays import rival_arrays
 from cpl_core.experiments.comparison.rivals import fit_rival, scaled_vectors
 from cpl_core.experiments.comparison.tasks import ComparisonPlan
 from cpl_core.grading.voting import Vote
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.methods.spec import resolve_method
-from cpl_core.projections.writer import ProjectingWriter
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import Graded
 from cpl_core.runs.comparison import PLAIN
-from cpl_core.runs.files import patiently, write_bytes
+from cpl_core.runs.files import write_bytes
 from cpl_core.runs.schema import Member, RunInfo, VoteInfo
+from cpl_core.runs.writer import RunWriter
 from cpl_core.settings import Settings
 from cpl_core.training.familiar import Familiar
 from cpl_core.training.fit import Fit
@@ -41,6 +42,7 @@ from cpl_core.watching import SILENT
 
 # Each use of a seed has its own stream; training/schedule.py lists the others.
 _DEALING = 10
+_MOST_SUMMARISED = 2000
 Weights = dict[str, np.ndarray]
 
 
@@ -117,6 +119,8 @@ def _described(whole: SeedPlan, members: list[Member], choice: Choice) -> RunInf
         by_median=by_median,
         mae=choice.measures["mae"] or 0,
         interval=choice.interval,
+        is_sealed=True,
+        shares=category_shares(whole.dataset.samples.columns, whole.shared_info.codes),
     )
     return whole.shared_info.model_copy(
         update={"method": members[0].method if len(choice.trials) == 1 else "vote", "vote": vote}
@@ -130,8 +134,11 @@ def keep_winner(
     folder: Path,
     device: str,
     advance: Callable[[float], None],
-) -> None:
-    """An earlier winner stays in `folder` until this one is whole. `advance` hears of more models fitted."""
+) -> list[str]:
+    """An earlier winner stays in `folder` until this one is whole. Returns notes on what became of that one.
+
+    `advance` hears of more models fitted.
+    """
     if not (fitted := list(_fitted(comparison, data, choice, device, advance))):
         raise UserError("Its training diverged on all the data. Lower --lr.")
     members, plans = [member for member, _, _ in fitted], [plan for _, plan, _ in fitted]
@@ -152,26 +159,24 @@ def keep_winner(
     feed.takes_half = False
     with isolated(feed.device, feed.is_heavy), exact_float32():
         vote = Vote.load(info, feed, weights, load_network)
-        outputs = vote.outputs(feed, whole.tracked.rows)
+        rows = kept_rows(np.arange(len(whole.labels)), _MOST_SUMMARISED)
+        tracked, outputs = centres(vote.outputs(feed, rows), whole.labels[rows])
         unseen = choice.tested or _validated(
             vote, feed, [plan for member, plan, _ in fitted if member.method == members[0].method]
         )
-        familiar = Familiar.fit(plans[0], feed, all_trained=True)
-    calibration = calibrated_on(unseen.rows(kept_rows(np.arange(len(unseen)))), unseen.rows(np.arange(0)))
-    new, old = (work_folder(comparison.out) / f".winner-{uuid.uuid4().hex[:8]}" for _ in range(2))
-    with ProjectingWriter(new) as writer:
-        writer.start(info, whole.tracked)
-        writer.add(
-            make_snapshot(
-                plans[0].settings.epochs, outputs, whole.tracked, {}, False, {"test": choice.measures}
-            ),
-            False,
-        )
-        writer.finish(weights, calibration=calibration, familiar=familiar.stored())
+        familiar = Familiar.fit(plans[0], feed, of_vote=True)
+    fitted_on = unordered(unseen.rows(kept_rows(np.arange(len(unseen)))))
+    snapshot = make_snapshot(plans[0].settings.epochs, outputs, tracked, {}, False, {"test": choice.measures})
     assert info.vote is not None
-    said = f"{info.vote.title}: a vote of {len(members)} models, fitted on all of {data}.\n{info.vote.expectation}\n"
-    write_bytes(new / schema.WINNER_MARK, said.encode())
-    if folder.exists():
-        patiently(lambda: folder.rename(old))
-    patiently(lambda: new.rename(folder))
-    shutil.rmtree(old, ignore_errors=True)
+    said = f"{info.vote.title}: a vote of {len(members)} models, fitted on all of {info.data.name}.\n"
+    said += f"{info.vote.expectation}\n"
+    work_folder(comparison.out).mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".winner-", dir=work_folder(comparison.out)) as scratch:
+        with RunWriter(new := Path(scratch, folder.name)) as writer:
+            writer.start(portable(info, new), tracked)
+            writer.add(snapshot, False)
+            calibration = calibrated_on(fitted_on, unseen.rows(np.arange(0)))
+            writer.finish(weights, calibration=calibration, familiar=familiar.stored())
+        (new / schema.LOCK).unlink(missing_ok=True)
+        write_bytes(new / schema.WINNER_MARK, said.encode())
+        return put_in_place(new, folder)
