@@ -32,6 +32,7 @@ _TABLE_OPTIONS |= {
     "weight_column",
     "text_column",
     "with_columns",
+    "show_columns",
 }
 _FILE_OPTIONS = {"missing", "test"}
 

@@ -16,6 +16,7 @@ from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.prediction import require_model
 from cpl_core.runs.calibration import read_calibration
 from cpl_core.runs.files import replacing
+from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.training.inputs import INPUT_KINDS, preprocessing_of
 from cpl_core.training.inputs.base import Preprocessing
@@ -97,7 +98,7 @@ def export_onnx(
             raise UserError(f"PyTorch cannot write this model as ONNX: {first_line(cause)}") from error
     assert program is not None
     about = {
-        name: json.dumps(value)
+        name: json.dumps(file_name(value) if name == "tokenizer" else value)
         for name, value in (
             {"classes": run.info.classes} | front.about | (beside.about if beside else {})
         ).items()

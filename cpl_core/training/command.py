@@ -1,6 +1,7 @@
 """What `cpl train` does: each method with each seed, skipping what is finished and resuming the rest."""
 
 from collections.abc import Collection, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -15,6 +16,7 @@ from cpl_core.methods.spec import own_options, require_declared, resolve_methods
 from cpl_core.own_code import CodeReference
 from cpl_core.projections.umap_fit import compiling_meanwhile, project_runs
 from cpl_core.reference import Reference
+from cpl_core.runs.previews import renew_columns
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
 from cpl_core.training.defaults import setting_fields
@@ -113,6 +115,8 @@ def carry_out(
         if fold.run_path(method.name, plan.seed) not in without
     ]
     pending = [run for run in planned if run.is_pending()]
+    for ended in (run for run in planned if run not in pending):
+        renew_columns(ended.path, request.data.show_columns, partial(getattr, ended.plan, "tracked"))
     require_disk_for(pending, Path(request.out).expanduser())
     done = len(planned) - len(pending)
 

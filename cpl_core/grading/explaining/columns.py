@@ -37,7 +37,8 @@ def _average_cell(code: ColumnCode, tracked: pd.DataFrame) -> np.ndarray:
 
 def _average_row(run: Run) -> Tensor:
     tracked = run.tracked.texts.table()[run.tracked.parts == TRAIN]
-    cells = [_average_cell(code, tracked) for code in run.info.codes]
+    shares = run.info.vote.shares if run.info.vote else {}
+    cells = [shares.get(code.name) or _average_cell(code, tracked) for code in run.info.codes]
     return torch.from_numpy(np.concatenate(cells, dtype=np.float32))[None]
 
 
