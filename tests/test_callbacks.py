@@ -16,9 +16,10 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from torch import nn
 from torch.utils.data import DataLoader, IterableDataset
 
-from cpl_core import Recorder, UserError, create_method, open_run, train
+from cpl_core import Recorder, UserError, calibrate, create_method, open_run, train
 from cpl_core.callbacks.huggingface import TrainerRecorder
 from cpl_core.callbacks.lightning import LightningRecorder
+from cpl_core.exports.numbers import points_table
 from cpl_core.runs.calibration import read_calibration
 from cpl_core.viewer.views import run_view
 from tests.conftest import reviews
@@ -149,6 +150,9 @@ def test_a_recorder_that_is_told_no_predictions_gives_no_score(tmp_path):
     with Recorder(tmp_path, labels, parts=["val"] * 48) as recorder:
         recorder.record(1, features)
     assert recorded_mae(tmp_path) is None and read_calibration(tmp_path) is None
+    assert not any(points_table([run_view(open_run(tmp_path))], "linear")["prediction"].dropna())
+    with pytest.raises(UserError, match="without the model's predictions"):
+        calibrate(tmp_path)
 
 
 @pytest.mark.parametrize("shuffle", [False, True])

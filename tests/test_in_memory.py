@@ -90,13 +90,14 @@ def test_data_that_cannot_train_is_named(data, cause, tmp_path):
 
 
 class Shaken(Dataset):
-    """Series of two channels, with fresh noise at each reading."""
+    """Series of two channels, each with its own noise."""
 
     def __len__(self):
         return 60
 
     def __getitem__(self, row):
-        return row % 3 + 0.1 * torch.randn(2, 5, dtype=torch.float64), row % 3
+        noise = torch.randn(2, 5, dtype=torch.float64, generator=torch.Generator().manual_seed(row))
+        return row % 3 + 0.1 * noise, row % 3
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ def best_snapshot(run: Run) -> int:
 
 def graded_in(run: Run, part: str) -> Graded:
     """The test samples that the run keeps for calibration, which are up to 5,000; else the tracked ones."""
+    run.require_predictions()
     if part == "test" and (calibration := read_calibration(run.path)) and len(calibration.test):
         return calibration.test
     stored, tracked = run.arrays(best_snapshot(run), ("p", "predicted")), run.tracked

@@ -30,6 +30,8 @@ _GIF_FILTER = "split[a][b];[a]palettegen=max_colors=96[p];[b][p]paletteuse=dithe
 
 def _caption(measures: Measures, wanted: str) -> str:
     part = next(part for part in (wanted, *reversed(PARTS)) if part in PARTS and part in measures)
+    if measures[part]["accuracy"] is None:
+        return "no score"
     return f"{part}: {measures[part]['accuracy']:.0%} right, MAE {measures[part]['mae']:.2f}"
 
 

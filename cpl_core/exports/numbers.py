@@ -30,7 +30,8 @@ def npz_bytes(run: Run, umap: UmapSettings) -> bytes:
         "layout": np.stack([plane.points[:, :2] for plane in planes]),
         "layout_proxies": np.stack([plane.proxies[:, :2] for plane in planes]),
     }
-    for name in run.shapes(0).keys() & {"features", "proxies", "p", "q", "u", "predicted"}:
+    answers = ("p", "predicted") if run.has_predictions else ()
+    for name in run.shapes(0).keys() & {"features", "proxies", "q", "u", *answers}:
         arrays[name] = np.stack([run.arrays(index, [name])[name] for index in indices])
     orders = [snapshot_measures(run, index)["order"] for index in indices]
     arrays |= {name: np.array([order[name] for order in orders], float) for name in orders[0]}
@@ -71,7 +72,8 @@ def points_table(views: Sequence[RunView], picture: str, state: SceneState = STA
             view.epochs, *view.picture(picture), view.arrays["predicted"], strict=True
         ):
             naming = _naming(view.run) | {"epoch": epoch} | ({"layer": view.layer} if view.layer else {})
-            rows = naming | samples | {"prediction": classes[predicted], "x": points[:, 0], "y": points[:, 1]}
+            said = classes[predicted] if view.run.has_predictions else ""
+            rows = naming | samples | {"prediction": said, "x": points[:, 0], "y": points[:, 1]}
             blocks.append(pd.DataFrame(rows | lassoed)[levels > 0])
             blocks.append(pd.DataFrame(naming | heads | {"x": proxies[:, 0], "y": proxies[:, 1]}))
     return pd.concat(blocks, ignore_index=True).assign(view=picture)

@@ -28,6 +28,7 @@ def graded_samples(
     """
     if run.progress.best is None:
         raise UserError(f"{run.path} has no snapshot yet. Wait for its training, or start it again.")
+    run.require_predictions()
     if len((tracked := run.tracked).rows) == sum(run.info.samples.values()):
         best = run.arrays(run.progress.best, ("p", "predicted"))
         return tracked.texts.ids, tracked.parts, Graded(best["p"], best["predicted"], tracked.labels)

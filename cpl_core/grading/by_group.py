@@ -27,6 +27,7 @@ def _cells_and_errors(
     run: Run, name: str, part: str, data: Any, plugins: Plugins, watcher: Watcher
 ) -> tuple[pd.Series, np.ndarray]:
     """The data is read again only where the tracked samples do not hold all that is needed."""
+    run.require_predictions()
     tracked, stored = run.tracked, run.tracked.texts.table()
     inside = tracked.parts == PARTS.index(part)
     if not run.info.samples.get(part):

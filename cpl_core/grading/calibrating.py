@@ -121,6 +121,7 @@ def calibrate_run(
         # A vote has no validation set, and of a user's own loop only the tracked samples are left.
         return recorded
     elif not run.info.kind:
+        run.require_predictions()
         best = run.arrays(run.progress.best or 0, ("p", "predicted"))
         calibration = calibrate_parts(
             Graded(best["p"], best["predicted"], run.tracked.labels), run.tracked.parts

@@ -13,6 +13,7 @@ import filelock
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from cpl_core.data.splits import PARTS
 from cpl_core.errors import UserError
 from cpl_core.methods.catalog import method_rank, method_title
 from cpl_core.runs import schema
@@ -112,6 +113,18 @@ class Run:
             return "running"
         except (OSError, UnreadableRun):
             return "interrupted"
+
+    @property
+    def has_predictions(self) -> bool:
+        """A recorded model may have told none. Its snapshots' p and predicted are then placeholders."""
+        return all(self.progress.measures.get(part, {}).get("mae", 0) is not None for part in PARTS)
+
+    def require_predictions(self) -> None:
+        if not self.has_predictions:
+            raise UserError(
+                f"{self.path} was recorded without the model's predictions. "
+                "Record it again, with predict= for a callback or p= for a Recorder."
+            )
 
     @property
     def own_title(self) -> str:

@@ -52,6 +52,7 @@ def _describe_run(view: RunView) -> dict[str, Any]:
         and info.settings.get("decision") != "median",
         "isHardLayout": info.has_proxies and not info.method.startswith(("upl-", "soft-")),
         "hasModel": bool(info.kind) and run.progress.status != "running",
+        "hasPredictions": run.has_predictions,
         "hiddenClass": view.hidden_class,
         "curves": _curves(view.measures),
     }

@@ -49,6 +49,8 @@ def selection_table(views: Sequence[RunView], state: SceneState) -> pd.DataFrame
     for column, own in of_first_run(cells).items():
         add(str(column), own)
     for view, name, own in zip(views, names, classes, strict=True):
+        if not view.run.has_predictions:
+            continue
         position = state.of(view.run).position(view.epochs)
         predictions = pd.Series(own[view.arrays["predicted"][position]], view.keys)
         add(f"prediction: {name}, epoch {view.epochs[position]:.10g}", predictions)

@@ -84,7 +84,9 @@ export const FINDERS = {
 
 /** @param {Store} store @param {string} finder @returns {string} A sample's key, or "". */
 export function findSample(store, finder) {
-  const moments = store.scene.runs.map((run) => ({ run, start: store.frame(run).low * run.N }));
+  const moments = store.scene.runs
+    .filter((run) => run.hasPredictions)
+    .map((run) => ({ run, start: store.frame(run).low * run.N }));
   return highest(store, (key) =>
     FINDERS[finder](
       moments.flatMap(({ run: { samples, arrays }, start }) => {

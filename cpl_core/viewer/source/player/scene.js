@@ -52,6 +52,7 @@
  * @property {boolean} nearestProxyWins
  * @property {boolean} isHardLayout
  * @property {boolean} hasModel
+ * @property {boolean} hasPredictions
  * @property {{names: string[], columns: string[]}} [layers] Their arrays are those of `depth_view`, as layer_points and so on.
  * @property {Record<string, Explanation>} explanations By a sample's key.
  * @property {number | null} hiddenClass The class that training never saw.

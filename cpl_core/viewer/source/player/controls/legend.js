@@ -10,7 +10,8 @@ const COLUMN = "column:";
 
 /** @param {Store} store @returns {Part} */
 function makeColourList(store) {
-  const element = dropdown("Colour", COLOURINGS, (value) => {
+  const offered = store.scene.runs.every((run) => run.hasPredictions) ? COLOURINGS : { class: COLOURINGS.class };
+  const element = dropdown("Colour", offered, (value) => {
     if (value.startsWith(COLUMN)) store.groupBy(value.slice(COLUMN.length));
     store.change({ colour: value.startsWith(COLUMN) ? "column" : value });
   });

@@ -13,6 +13,7 @@ const heldPercent = (share) => `${Math.floor(100 * share + 0.001)}%`;
 
 /** @param {Store} store @param {Run} run @param {number} snapshot @param {number} [layer] */
 export function scoreCaption(store, run, snapshot, layer) {
+  if (!run.hasPredictions) return "no score: its predictions were not recorded";
   const part = store.measuredPart(run);
   const [accuracy, mae] = ["accuracy", "mae"].map((name) => run.curves[part][name][snapshot] ?? NaN);
   if (!store.hasDetails) return `${fixed(100 * accuracy, 0)}% right on the ${SET_TITLES[part]} set`;

@@ -31,11 +31,15 @@ const TABS = {
 };
 // In the whole player, these wait in a list.
 const LISTED = ["metrics", "loss", "layout", "classes", "settings"];
+const OF_PREDICTIONS = ["distributions", "errors", "confusion", "pair", "why", "classes"];
 
 /** @param {import("../scene.js").Scene} scene */
 function tabsOf({ runs, sampleSets }) {
   const canBeRead = sampleSets.some(({ blocks: [block] }) => block.tile || block.is_prose);
-  return Object.keys(TABS).filter((name) => ({ ruler: canBeRead, pair: runs.length > 1 })[name] ?? true);
+  const lacking = runs.every((run) => run.hasPredictions) ? [] : OF_PREDICTIONS;
+  return Object.keys(TABS).filter(
+    (name) => !lacking.includes(name) && ({ ruler: canBeRead, pair: runs.length > 1 }[name] ?? true),
+  );
 }
 
 /** @param {Store} store @returns {Part} */
@@ -45,8 +49,10 @@ export function makeDeck(store) {
   const handles = names
     .filter((tab) => !listed.includes(tab))
     .map((tab) => ({ tab, element: button(TABS[tab][0], () => store.change({ tab }), { role: "tab" }) }));
-  const more = dropdown("More", Object.fromEntries(listed.map((tab) => [tab, TABS[tab][0]])), (tab) =>
-    store.change({ tab }),
+  const more = dropdown(
+    "More",
+    Object.fromEntries(listed.filter((tab) => names.includes(tab)).map((tab) => [tab, TABS[tab][0]])),
+    (tab) => store.change({ tab }),
   );
   more.prepend(el("option", { value: "", hidden: "", disabled: "" }, "More"));
   more.classList.add("cpl-more", "cpl-control");

@@ -51,7 +51,7 @@ function selectionTable(store, samples) {
       column,
       samples.map(({ block, place }) => block.cells[place]?.[block.columns.indexOf(column)] ?? ""),
     );
-  for (const run of runs) {
+  for (const run of runs.filter((own) => own.hasPredictions)) {
     const { low } = store.frame(run);
     const predictions = ofRun(run, (index) => run.samples.classes[run.arrays.predicted[low * run.N + index]]);
     add(`prediction: ${runName(run)}, epoch ${run.epochs[low]}`, predictions);
