@@ -1,7 +1,9 @@
 """How far a text's grade moves when each word is left out."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -20,37 +22,63 @@ _LETTER = rf"(?:[^\W{_SIGNS}]|[{_MARKS}])"
 _WORD = re.compile(rf"[{_SIGNS}]|{_LETTER}+(?:['’]{_LETTER}+)*|[^\w\s]+")
 # In a long text, neighbouring words are left out together, so that about this many tokens pass through the model.
 _TOKENS, _FEWEST_PHRASES = 6000, 12
+# In characters. No usual token is longer.
+_LONGEST_TOKEN = 32
+
+
+def _shortest(is_enough: Callable[[int], bool], most: int) -> int:
+    """The least length that is enough. One just above it may not be, since half a word has other tokens."""
+    found = bisect_left(range(most), True, key=is_enough)
+    return next(filter(is_enough, range(max(0, found - _LONGEST_TOKEN), found)), found)
+
+
+def _read_part(text: str, tokens_of: Callable[[list[str]], list[np.ndarray]]) -> tuple[int, int]:
+    """The start and the end of what gives all of a text's tokens. A tokenizer may cut off either side."""
+    (whole,) = tokens_of([text])
+
+    def is_whole(part: str) -> bool:
+        return np.array_equal(tokens_of([part])[0], whole)
+
+    end = _shortest(lambda length: is_whole(text[:length]), len(text))
+    return end - _shortest(lambda length: is_whole(text[end - length : end]), end), end
 
 
 def _explain_text(grader: Grader, text: str) -> Explanation:
+    name, prefix, most = (
+        str(grader.settings.backbone),
+        grader.settings.text_prefix,
+        grader.settings.max_tokens,
+    )
+
     def tokens_of(texts: list[str]) -> list[np.ndarray]:
-        return tokenise(
-            str(grader.settings.backbone),
-            [grader.settings.text_prefix + own for own in texts],
-            grader.settings.max_tokens,
-        )[0]
+        return tokenise(name, [prefix + own for own in texts], most)[0]
 
-    (whole,), words = tokens_of([text]), list(_WORD.finditer(text))
-    # A word is at least one token, so what follows these is never read.
-    read = min(len(words), grader.settings.max_tokens)
-    gaps = _WORD.split(text)[: read + 1]
-    phrases = np.arange(read) * min(read, max(_FEWEST_PHRASES, _TOKENS // len(whole))) // max(1, read)
+    def grades_of(tokens: list[np.ndarray]) -> Tensor:
+        batches = TokenFeed(tokens, torch.device("cpu")).in_order(np.arange(len(tokens)))
+        return torch.cat([grader(batch) for batch in batches])
 
-    def grades(kept: Tensor) -> Tensor:
-        texts = [
-            "".join(gap + word[0] * int(keeps) for gap, word, keeps in zip(gaps, words, own, strict=False))
-            for own in kept.tolist()
-        ]
-        feed = TokenFeed(tokens_of(texts), torch.device("cpu"))
-        return torch.cat([grader(batch) for batch in feed.in_order(np.arange(len(texts)))])
+    (whole,), limit = tokenise(name, [prefix + text], most)
+    # The rest goes first, or it would move up into the room that a word leaves.
+    start, end = _read_part(text, tokens_of) if len(whole) == limit else (0, len(text))
+    words = list(_WORD.finditer(text))
+    read = [place for place, word in enumerate(words) if word.start() < end and word.end() > start]
+    count = len(read)
+    phrases = np.arange(count) * min(count, max(_FEWEST_PHRASES, _TOKENS // len(whole))) // max(1, count)
+    edges = np.clip([start, *(edge for place in read for edge in words[place].span()), end], start, end)
+    # A gap, a word, a gap, and so on.
+    pieces = [text[first:last] for first, last in pairwise(edges)]
 
-    every, pushes = torch.ones(1, read), torch.zeros(len(words))
+    def with_words(kept: list[float]) -> str:
+        return "".join(piece for place, piece in enumerate(pieces) if place % 2 == 0 or kept[place // 2])
+
+    pushes = torch.zeros(len(words))
     if read:
+        ablation = FeatureAblation(lambda kept: grades_of(tokens_of(list(map(with_words, kept.tolist())))))
         mask = torch.from_numpy(phrases)[None]
-        found = FeatureAblation(grades).attribute(every, feature_mask=mask, perturbations_per_eval=32)
-        pushes[:read] = found[0] / torch.from_numpy(np.bincount(phrases)[phrases])
+        found = ablation.attribute(torch.ones(1, count), feature_mask=mask, perturbations_per_eval=32)
+        pushes[read] = found[0] / torch.from_numpy(np.bincount(phrases)[phrases])
     return Explanation(
-        grade=rounded(grades(every))[0], inputs=[word[0] for word in words], pushes=rounded(pushes)
+        grade=rounded(grades_of([whole]))[0], inputs=[word[0] for word in words], pushes=rounded(pushes)
     )
 
 
