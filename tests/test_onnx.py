@@ -9,7 +9,8 @@ import pytest
 import torch
 from torch import nn
 
-from cpl_core import UserError, export_onnx, predict, train
+from cpl_core import Settings, UserError, export_onnx, predict, train
+from cpl_core.training.inputs import preprocessing_of
 from tests.conftest import graded_table, reviews, save_images
 from tests.processes import ROOT
 from tests.test_docs import blocks
@@ -120,6 +121,19 @@ def test_codes_that_pandas_holds_as_floats_and_columns_that_never_varied(manual,
     (run,) = train(frame, tmp_path, methods=["sord"], **QUICK)
     new = frame.assign(site=frame["site"].astype(float).mask(frame.index == 0), dose=50.0, lab="b")
     assert_same(run, new, file, manual["table_input"](new, json_of(export_onnx(run, file))))
+
+
+def test_numbers_keep_the_digits_that_tell_them_apart(manual, tmp_path):
+    frame, file = graded_table(), tmp_path / "model.onnx"
+    size = frame["size"]
+    # Most doses are equal, so one of their pieces has no width.
+    fine = {"time": 1.7e9 + 20 * size, "latitude": 48.8566 + 1e-5 * size, "dose": 0.1 * size.clip(2.3) + 0.5}
+    frame = frame.assign(**fine)
+    (run,) = train(frame, tmp_path, label="grade", methods=["sord"], pieces=4, **QUICK)
+    assert_same(run, frame, file, manual["table_input"](frame, json_of(export_onnx(run, file))))
+    for code in run.info.codes:
+        about = preprocessing_of(run.info.model_copy(update={"columns": [code]}), Settings()).about
+        assert about["dtype"] == ("float64" if code.name in fine else "float32")
 
 
 def json_of(about):

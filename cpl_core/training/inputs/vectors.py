@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _NUMBER, _PIECE, _CATEGORY, _MISSING = range(4)
 # A table of more values than this keeps its categories as codes.
 _MOST_EXPANDED = 2**24
+# How far rounding a cell to float32 may move one of the network's inputs.
+_MOST_ROUNDING = 1e-4
 
 
 class Inputs(VectorKind, InputKind):
@@ -60,7 +62,7 @@ class Inputs(VectorKind, InputKind):
         codes = info.codes
         # For each of the network's inputs: its column, its kind, and two numbers.
         plan = [(place, *step) for place, code in enumerate(codes) for step in _input_plan(code)]
-        sources, kinds, starts, spans = (torch.tensor(column) for column in zip(*plan, strict=True))
+        sources, kinds, starts, spans = (torch.tensor(np.array(own)) for own in zip(*plan, strict=True))
         means, scales = (
             torch.tensor([getattr(code, name) for code in codes], dtype=torch.float64)
             for name in ("mean", "scale")
@@ -72,24 +74,33 @@ class Inputs(VectorKind, InputKind):
         )
 
         def prepare(cells: torch.Tensor) -> torch.Tensor:
-            cells = cells.masked_fill(has_one_category, 0)
-            standard = (
-                ((cells.double() - means) / scales).float().clamp(-CLIP, CLIP).masked_fill(is_constant, 0)
-            )
+            cells = cells.double().masked_fill(has_one_category, 0)
+            standard = ((cells - means) / scales).clamp(-CLIP, CLIP).masked_fill(is_constant, 0)
             raw, values = (
                 cells.index_select(1, sources),
                 standard.masked_fill(cells.isnan(), 0).index_select(1, sources),
             )
-            flags = torch.where(kinds == _CATEGORY, (raw == starts).float(), raw.isnan().float())
+            flags = torch.where(kinds == _CATEGORY, (raw == starts).double(), raw.isnan().double())
             numbers = torch.where(kinds == _PIECE, ((values - starts) / spans).clamp(0, 1), values)
-            return torch.where(kinds >= _CATEGORY, flags, numbers)
+            return torch.where(kinds >= _CATEGORY, flags, numbers).float()
 
         categories = {code.name: code.categories for code in codes if code.categories is not None}
         about: dict[str, object] = {"columns": [code.name for code in codes], "categories": categories}
         about["labels"] = {code.name: code.labels for code in codes if code.labels}
         about["percent"] = {code.name: code.percent for code in codes if code.percent}
         feed = VectorFeed(np.zeros((1, len(plan))), torch.device("cpu"))
-        return Preprocessing({"inputs": torch.zeros(3, len(codes))}, prepare, None, feed, about)
+        about["dtype"] = dtype = "float32" if all(map(_fits_float32, codes)) else "float64"
+        examples = {"inputs": torch.from_numpy(np.zeros((3, len(codes)), dtype))}
+        return Preprocessing(examples, prepare, None, feed, about)
+
+
+def _fits_float32(code: ColumnCode) -> bool:
+    """Whether its usual values differ within float32's seven digits. Timestamps and coordinates may not."""
+    if code.categories is not None:
+        return True
+    deviations = np.append(np.linspace(-3, 3, 100), [(low + high) / 2 for low, high in pairwise(code.knots)])
+    cells = pd.Series(code.mean + code.scale * deviations)
+    return bool(np.abs(code.encode(cells) - code.encode(cells.astype(np.float32))).max() < _MOST_ROUNDING)
 
 
 def _input_plan(code: ColumnCode) -> list[tuple[int, float, float]]:
