@@ -3,14 +3,17 @@
 Every model scales its inputs by `mean` and `scale`. Then:
 
     slope, offsets    ordinal logistic regression
-    nodes             (nodes, 3): the input that each tests, and its two children. In a leaf, -1 and its row of `leaves`
+    nodes             (nodes, 3): the input that each tests, and its two children. In a leaf, -1 and its row of
+                      `leaves`. A child is a node's place, or if it is negative, that many places further on
     thresholds        (nodes,)
     trees             (trees, 2): each one's root, and the first output that its leaves add to
     start             (outputs,): what the trees add to
     classes           those that the outputs stand for. With `are_logits`, a softmax makes them probabilities
     variance          in place of `classes`: the one output is a grade, and P a bell around it
+    packed            an .npz file's bytes, which hold some of these arrays compressed
 """
 
+import io
 from collections.abc import Callable, Mapping
 from functools import cache
 
@@ -32,7 +35,8 @@ def _add_leaves(
         for row in range(len(vectors)):
             node = root
             while nodes[node, 0] >= 0:
-                node = nodes[node, 1 if vectors[row, nodes[node, 0]] <= thresholds[node] else 2]
+                child = nodes[node, 1 if vectors[row, nodes[node, 0]] <= thresholds[node] else 2]
+                node = child if child >= 0 else node - child
             for output in range(leaves.shape[1]):
                 sums[row, first + output] += leaves[nodes[node, 1], output]
 
@@ -43,6 +47,18 @@ def _compiled() -> Callable[..., None]:
 
     # A damaged file then gives an error, and reads nothing outside its arrays.
     return numba.njit(_add_leaves, boundscheck=True)
+
+
+def packed(**arrays: np.ndarray) -> dict[str, np.ndarray]:
+    np.savez_compressed(file := io.BytesIO(), allow_pickle=False, **arrays)
+    return {"packed": np.frombuffer(file.getvalue(), np.uint8)}
+
+
+def unpacked(model: Arrays) -> Arrays:
+    arrays = dict(model)
+    if "packed" in arrays:
+        arrays |= np.load(io.BytesIO(arrays.pop("packed").tobytes()))
+    return arrays
 
 
 def bell(grades: np.ndarray, variance: float, n_classes: int) -> np.ndarray:
@@ -57,6 +73,7 @@ def cumulative_odds(vectors: np.ndarray, slope: np.ndarray, offsets: np.ndarray)
 
 def classic_p(model: Arrays, vectors: np.ndarray, n_classes: int) -> np.ndarray:
     """(n, K), for (n, inputs) in float32."""
+    model = unpacked(model)
     vectors = np.ascontiguousarray((vectors - model["mean"]) / model["scale"])
     if "slope" in model:
         return cumulative_odds(vectors, model["slope"], model["offsets"])

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.errors import UserError
-from cpl_core.grading.classic import Arrays, classic_p
+from cpl_core.grading.classic import Arrays, classic_p, unpacked
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.runs.schema import Member, RunInfo
 from cpl_core.training.inputs.feeds import Feed, VectorFeed
@@ -23,7 +23,7 @@ class Classic(Grading):
 
     def __init__(self, arrays: Arrays, n_classes: int, by_median: bool) -> None:
         super().__init__()
-        self._arrays, self._n_classes, self._by_median = arrays, n_classes, by_median
+        self._arrays, self._n_classes, self._by_median = unpacked(arrays), n_classes, by_median
 
     def grade(self, inputs: Tensor, precision: torch.dtype | None = None) -> tuple[Tensor, Tensor, Tensor]:
         vectors = inputs.cpu().numpy()
