@@ -2,8 +2,7 @@
 
 import json
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from cpl_core.errors import UserError
 from cpl_core.runs import schema
 from cpl_core.runs.migrations import upgraded_comparison
 from cpl_core.runs.reader import Run, UnreadableRun, find_runs, is_run, is_winner, reading
+from cpl_core.runs.swept_folders import Point, folder_name, swept_folders
 
 FORMAT = 2
 INFO = schema.COMPARISON
@@ -60,10 +60,6 @@ class ComparisonInfo(BaseModel):
     failures: list[str] = []
 
 
-def folder_name(text: str) -> str:
-    return re.sub(r"[^\w.=+-]|^\.", "_", text)
-
-
 class Comparison:
     """`scores` has a row for each data set, condition, method, repeat and fold."""
 
@@ -99,7 +95,7 @@ class Comparison:
         return self._table(PREDICTIONS, ["id", "label", "prediction"])
 
     def runs_folder(self, data: str, condition: str = PLAIN) -> Path:
-        return runs_folder(self.path, data, condition)
+        return runs_folder(self.path, data, condition, self.info.conditions)
 
     def runs(self, data: str, condition: str = PLAIN) -> list[Run]:
         """Each network's run with the settings that the first fold chose."""
@@ -127,8 +123,12 @@ class Comparison:
         )
 
 
-def runs_folder(comparison: Path, data: str, condition: str) -> Path:
-    return comparison / "runs" / folder_name(data if condition == PLAIN else f"{data}+{condition}")
+def runs_folder(comparison: Path, data: str, condition: str, conditions: Mapping[str, Point]) -> Path:
+    named = {
+        name: (folder_name(data if name == PLAIN else f"{data}+{name}"), conditions.get(name, {}))
+        for name in (condition, *conditions)
+    }
+    return swept_folders(comparison / "runs", list(named.values()))[0]
 
 
 def is_comparison(folder: Path) -> bool:

@@ -13,6 +13,7 @@ from cpl_core.experiments.comparison.request import PROTOCOL
 from cpl_core.runs import comparison as folder
 from cpl_core.runs.comparison import Comparison, ComparisonInfo
 from cpl_core.runs.files import write_bytes
+from cpl_core.runs.swept_folders import folder_key
 
 
 @contextmanager
@@ -79,6 +80,12 @@ def _changes(before: ComparisonInfo, info: ComparisonInfo) -> list[str]:
         f"the code of {name.partition('#')[0]} has changed"
         for name, digest in info.code.items()
         if before.code.get(name, digest) != digest
+    ]
+    changes += [
+        f"{name} would share its folders with {other}"
+        for name in info.data.keys() - before.data.keys()
+        for other in before.data
+        if folder_key(name) == folder_key(other)
     ]
     return list(dict.fromkeys(changes))
 

@@ -7,7 +7,7 @@ from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.tables.files import TABLE_SUFFIXES, open_table
 from cpl_core.errors import UserError, listed
 from cpl_core.experiments.study.task import dataset_of
-from cpl_core.runs.comparison import folder_name
+from cpl_core.runs.swept_folders import folder_key
 from cpl_core.settings import DataSpec
 
 
@@ -61,6 +61,6 @@ def named_specs(asked: Sequence[DataSpec], study_id: str, folds: int) -> dict[st
         f"{Path(str(spec.source)).parent.name}/{stem}" if stems.count(stem) > 1 else stem
         for spec, stem in zip(specs, stems, strict=True)
     ]
-    if len({folder_name(name).casefold() for name in names}) < len(names):
+    if len(set(map(folder_key, names))) < len(names):
         raise UserError(f"The data sets need different names, but they are {listed(names)}. Rename a file.")
     return dict(zip(names, specs, strict=True))

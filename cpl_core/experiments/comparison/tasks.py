@@ -90,7 +90,8 @@ class ComparisonPlan:
         """Where its chosen run is recorded, if it is: only a network's on the very first fold."""
         if entry.repeat or entry.fold or entry.method not in self.networks or not self.request.record:
             return None
-        return runs_folder(self.out, entry.data, entry.condition) / f"{entry.method}-seed{self.request.seed}"
+        folder = runs_folder(self.out, entry.data, entry.condition, self.request.conditions())
+        return folder / f"{entry.method}-seed{self.request.seed}"
 
     def lacks_run(self, entry: Entry) -> bool:
         path = self.run_path(entry)

@@ -1,7 +1,7 @@
 """A study file, and the runs that it expands to. docs/studies.md describes the file."""
 
 import itertools
-import re
+import math
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +14,7 @@ from cpl_core.errors import UserError, unknown
 from cpl_core.methods.catalog import method_names
 from cpl_core.methods.spec import own_options, require_declared
 from cpl_core.own_code import placed_reference
+from cpl_core.runs.swept_folders import folder_name, swept_folders
 from cpl_core.settings import DataSpec, Device, Seed, Settings, Strict, TrainingRequest
 from cpl_core.training.defaults import setting_fields
 
@@ -55,6 +56,10 @@ def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[Trainin
     own = {} if is_flagged else own_options(methods)
     for name in study.sweep.keys() - (known := [*own, *Settings.model_fields, *DataSpec.model_fields]):
         raise unknown("setting to sweep", name, known)
+    too_many = UserError(f"This study has over {MAX_RUNS:,} runs, which is the limit. Split it.")
+    if math.prod(map(len, study.sweep.values())) > MAX_RUNS:
+        raise too_many
+    asked, named = [], []
     for values in itertools.product(*study.sweep.values()):
         point = dict(zip(study.sweep, values, strict=True))
         of_data = {name: value for name, value in point.items() if name in DataSpec.model_fields}
@@ -63,9 +68,12 @@ def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[Trainin
             setting_fields(study.settings | {name: point[name] for name in point.keys() - of_data}), own
         )
         require_declared(dict(settings.set), methods)
-        folder = out.resolve() / ",".join(
-            re.sub(r"[^\w.=+-]", "_", f"{name}={value}") for name, value in point.items()
+        asked.append((data, settings))
+        title = ",".join(folder_name(f"{name}={value}") for name, value in point.items())
+        named.append(
+            (title, point | data.model_dump(include=set(point)) | settings.model_dump(include=set(point)))
         )
+    for (data, settings), folder in zip(asked, swept_folders(out.resolve(), named), strict=True):
         for (below, fold), seed, method in itertools.product(data.each_fold().items(), study.seeds, methods):
             requests[folder / below, seed, str(method)] = TrainingRequest(
                 data=fold,
@@ -78,5 +86,5 @@ def expand(study: StudyFile, out: Path, device: Device = "auto") -> list[Trainin
                 stack=study.stack,
             )
         if len(requests) > MAX_RUNS:
-            raise UserError(f"This study has over {MAX_RUNS:,} runs, which is the limit. Split it.")
+            raise too_many
     return list(requests.values())
