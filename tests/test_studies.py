@@ -11,9 +11,12 @@ from scipy import stats
 
 from cpl_core import find_runs, train
 from cpl_core.analysis import summaries
+from cpl_core.experiments.study import command
 from cpl_core.experiments.study.command import run_study
-from cpl_core.experiments.study.plan import expand, read_study
-from cpl_core.experiments.study.task import share_out
+from cpl_core.experiments.study.plan import StudyFile, expand, read_study
+from cpl_core.experiments.study.task import run_tasks, share_out
+from cpl_core.runs.swept_folders import swept_folders
+from cpl_core.watching import Watcher
 from tests.test_nothing_lost import assert_same_run
 
 STUDIES = Path(__file__).parents[1] / "studies"
@@ -34,12 +37,12 @@ settings = { epochs = 60, batch_size = 8 }
 @pytest.mark.slow
 def test_a_study_carries_on_past_failures_skips_what_is_finished_and_reports(table, tmp_path, cpl):
     (tmp_path / "s.toml").write_text(SWEEP)
-    command = ("study", tmp_path / "s.toml", "--out", tmp_path / "out", "--device", "cpu", "--workers", 1)
-    assert cpl(*command, status=1).err.count("needs a plane") == 3
+    arguments = ("study", tmp_path / "s.toml", "--out", tmp_path / "out", "--device", "cpu", "--workers", 1)
+    assert cpl(*arguments, status=1).err.count("needs a plane") == 3
     runs, _ = find_runs(tmp_path / "out")
     stamps = [(run.path / "progress.json").stat().st_mtime_ns for run in runs]
     (tmp_path / "s.toml").write_text(SWEEP.replace("[1, 2, 8]", "[2, 8]"))
-    assert "dim 8" in cpl(*command).out
+    assert "dim 8" in cpl(*arguments).out
     assert len(runs) == 15 and stamps == [(run.path / "progress.json").stat().st_mtime_ns for run in runs]
 
     cpl("report", tmp_path / "out", "--plot", tmp_path / "sweeps.png")
@@ -104,6 +107,67 @@ def test_the_committed_studies_expand(tmp_path):
             "sweep-alpha": 280,
         }.items()
     )
+
+
+LOOKALIKES = ["query: ", "query? ", "Query: ", "query__", "é" * 200, "é" * 201, "end", "end."]
+
+
+def sweep_of(table, values, **settings):
+    return StudyFile(
+        methods=["sord"],
+        data={"source": str(table)},
+        settings={"snapshots": 2, "width": 8} | settings,
+        sweep={"text_prefix": values},
+    )
+
+
+def test_swept_values_that_look_alike_get_a_folder_each_on_any_file_system(table, tmp_path):
+    requests = expand(sweep_of(table, LOOKALIKES * 2), tmp_path)
+    assert [request.settings.text_prefix for request in requests] == LOOKALIKES
+    names = {Path(request.out).name.casefold().rstrip(".") for request in requests}
+    assert len(names) == len(LOOKALIKES) and max(len(name.encode()) for name in names) < 256
+
+
+def test_a_folder_stays_with_the_value_that_began_it(table, tmp_path):
+    def folders(*values):
+        requests = expand(sweep_of(table, values), tmp_path)
+        return {request.settings.text_prefix: Path(request.out) for request in requests}
+
+    begun = tmp_path / "text_prefix=query__"
+    assert folders("query? ") == {"query? ": begun}
+    train(table, begun, methods=["sord"], text_prefix="query? ", epochs=1, snapshots=2, umap=False)
+    both = folders("query: ", "query? ")
+    assert both["query? "] == begun != both["query: "]
+    assert folders("query? ", "query: ") == both == folders("query: ") | folders("query? ")
+
+
+def test_a_value_that_a_run_stores_in_another_form_keeps_its_folder(table, tmp_path):
+    folder, asked = tmp_path / "bins", {"label": "size", "bins": (1.0, 2.0), "balance": True}
+    train(table, folder, methods=["sord"], epochs=1, snapshots=2, umap=False, **asked)
+    assert swept_folders(tmp_path, [("bins", asked | {"header": "none"})]) == [folder]
+    study = sweep_of(table, [""]).model_copy(update={"sweep": {"balance": ["true"]}})
+    folder = folder.rename(tmp_path / "balance=true")
+    assert Path(expand(study, tmp_path)[0].out) == folder
+
+
+@pytest.mark.slow
+def test_progress_counts_the_epochs_that_a_small_table_really_gets(table, tmp_path, monkeypatch):
+    heard = []
+
+    class Listener(Watcher):
+        def progress(self, task, done, total):
+            heard.append((done, total))
+
+    def run_here(requests, study_id, workers, report, note):
+        outcomes = run_tasks(requests, study_id, "cpu")
+        report()
+        return outcomes
+
+    monkeypatch.setattr(command, "run_locally", run_here)
+    run_study(
+        sweep_of(table, [""], epochs=2, least_steps=12, batch_size=64), tmp_path / "out", watcher=Listener()
+    )
+    assert heard == [(0, 1), (1, 1)]
 
 
 def kill_a_writer(folder, killed):

@@ -62,7 +62,8 @@ def run_study(
             outcomes.append(Outcome(path_of(request), str(error)))
     report_data(list(plans.values()), watcher)
     require_disk_for((planned(request, study_id) for request in to_train), out)
-    unfinished = {path_of(request): request.settings.epochs for request in to_train}
+    # A small table gets more epochs than were asked for.
+    unfinished = {path_of(request): planned(request, study_id).plan.settings.epochs for request in to_train}
 
     def report() -> None:
         # Workers take tasks in order, so a large study's runs that have begun are near the front.
