@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from inspect import Parameter, signature
 from typing import Any
 
 from cpl_core.digests.contents import contents_of
@@ -24,12 +25,31 @@ def is_estimator(thing: object) -> bool:
     return hasattr(thing, "fit") and hasattr(thing, "get_params")
 
 
+def _is_search(estimator: Any) -> bool:
+    return hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
+
+
 def _name(estimator: Any) -> str:
     """Its class's, in lower case. A pipeline goes by its last step, and a search by what it searches."""
     if hasattr(estimator, "steps"):
         return _name(estimator.steps[-1][1])
-    is_search = hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
-    return _name(estimator.estimator) if is_search else type(estimator).__name__.lower()
+    return _name(estimator.estimator) if _is_search(estimator) else type(estimator).__name__.lower()
+
+
+def weight_keyword(estimator: Any) -> str:
+    """The keyword of its `fit` by which the samples' weights reach the model within any pipelines and searches."""
+    if hasattr(estimator, "steps"):
+        name, last = estimator.steps[-1]
+        return f"{name}__{weight_keyword(last)}"
+    if _is_search(estimator):
+        return weight_keyword(estimator.estimator)
+    taken = signature(estimator.fit).parameters.values()
+    if not any(own.name == "sample_weight" or own.kind == Parameter.VAR_KEYWORD for own in taken):
+        raise UserError(
+            f"{type(estimator).__name__} cannot weigh its samples, as class_weights, balance and weight_column "
+            "ask of every method. Compare without those, or with another estimator."
+        )
+    return "sample_weight"
 
 
 def referenced(methods: Iterable[Any]) -> list[str | Reference | None]:

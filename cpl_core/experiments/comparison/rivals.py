@@ -12,14 +12,13 @@ from scipy import sparse
 from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline
 
 from cpl_core.analysis.metrics import median_class
 from cpl_core.analysis.snapshots import Answers
 from cpl_core.backbones.network import Standardise
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.devices import choose_device
-from cpl_core.experiments.comparison.estimators import Estimator
+from cpl_core.experiments.comparison.estimators import Estimator, weight_keyword
 from cpl_core.experiments.comparison.spaces import Trial
 from cpl_core.grading.classic import bell, cumulative_odds
 from cpl_core.resources import require_memory
@@ -34,6 +33,8 @@ Predictor = Callable[[np.ndarray], np.ndarray]
 _MOST_ROUNDS = 300
 # The thresholds' inputs are this large, so that the penalty all but spares them.
 _THRESHOLD_SCALE = 10.0
+# Log odds that leave no doubt in float64.
+_CERTAIN = 40.0
 
 
 class Part(NamedTuple):
@@ -89,9 +90,9 @@ def gradient_boosting(
     train: Part, val: Part, n_classes: int, seed: int, target: str, **settings: Any
 ) -> Predictor:
     """It stops by the validation set, as a network chooses its epoch."""
-    # A classifier needs two classes, and cannot be scored on one that it never saw.
+    # A classifier cannot be scored on a class that it never saw.
     known = np.isin(val.labels, train.labels)
-    if target == "classes" and known.any() and np.ptp(train.labels):
+    if target == "classes" and known.any():
         kind, stop = ensemble.HistGradientBoostingClassifier, val.rows(known)
     else:
         kind, stop = ensemble.HistGradientBoostingRegressor, val
@@ -141,10 +142,13 @@ def _users_estimator(estimator: Estimator, train: Part, val: Part, n_classes: in
             if name.endswith("random_state") and value is None
         }
     )
-    if train.weights is None:
-        return _as_predictor(model.fit(train.vectors, train.labels), val, n_classes)
-    keyword = f"{model.steps[-1][0]}__sample_weight" if isinstance(model, Pipeline) else "sample_weight"
-    return _as_predictor(model.fit(train.vectors, train.labels, **{keyword: train.weights}), val, n_classes)
+    weights = {} if train.weights is None else {weight_keyword(model): train.weights}
+    return _as_predictor(model.fit(train.vectors, train.labels, **weights), val, n_classes)
+
+
+def _always(label: int, inputs: int, n_classes: int) -> Predictor:
+    """All that can be learned from one class. As odds, so that a winner can keep it."""
+    return Odds(np.zeros(inputs), np.where(np.arange(n_classes - 1) < label, _CERTAIN, -_CERTAIN))
 
 
 _FITTERS: dict[str, Callable[..., Predictor]] = {
@@ -182,6 +186,8 @@ def fit_rival(method: str | Estimator, trial: Trial, plan: SeedPlan, vectors: np
     )
     weights = loss_weights(labels, train, given, balanced) if balanced or given is not None else None
     parts = [Part(vectors, labels, weights).rows(rows) for rows in (train, val)]
+    if len(learned := np.unique(labels[train if weights is None else train[weights[train] > 0]])) == 1:
+        return _always(learned[0], vectors.shape[1], len(plan.dataset.classes))
     with warnings.catch_warnings():
         # A fit that is not quite converged is judged by its validation MAE like any other.
         warnings.simplefilter("ignore")
