@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 import torch
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -30,11 +32,12 @@ from cpl_core.data.splits import TEST
 from cpl_core.experiments.comparison import command, tasks
 from cpl_core.experiments.comparison.entries import Entry, work_folder
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.experiments.comparison.rivals import Part, gradient_boosting, ordinal_logistic
+from cpl_core.experiments.comparison.rivals import Part, fit_rival, gradient_boosting, ordinal_logistic
 from cpl_core.experiments.comparison.sources import named_specs
 from cpl_core.experiments.comparison.spaces import trials_for
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.runs.comparison import Comparison
+from cpl_core.runs.writer import RunWriter
 from cpl_core.training import plans
 from cpl_core.training.defaults import resolve_settings
 from cpl_core.watching import Watcher
@@ -124,6 +127,7 @@ def test_changing_the_test_labels_changes_no_choice(method, table, tmp_path, mon
     plan = brief.plan(entry)
     true, is_test = plan.dataset.labels, plan.parts == TEST
     ((_, before),) = tasks.take_task(brief, [entry], "cpu")
+    shutil.rmtree(work_folder(tmp_path))
     # The folds are stratified, so they are held to those of the true labels.
     monkeypatch.setattr(plans, "fold_parts", lambda _, *rest: fold_parts(true, *rest))
     monkeypatch.setattr(
@@ -359,3 +363,90 @@ def test_the_number_of_grades_can_be_swept(tmp_path, here):
     assert result.predictions.groupby("condition")["label"].nunique().to_dict() == {"plain": 3, "bins=6": 6}
     assert list(condition_titles(result, result.scores).values()) == ["3 grades", "6 grades"]
     assert len(result.info.data["data"].classes) == 3
+
+
+LEAST = BRIEF | {"trials": 1, "inner_folds": 1, "methods": ["sord"]}
+
+
+@pytest.fixture
+def scores_alone(monkeypatch, here):
+    """Saves the time of what follows from the scores."""
+    monkeypatch.setattr(command, "save_figures", lambda *_: None)
+    monkeypatch.setattr(command, "keep_winners", lambda *_: None)
+    monkeypatch.setattr(command, "RIVALS", ["ordinal-logistic"])
+    return here
+
+
+@pytest.mark.slow
+def test_conditions_that_look_alike_each_have_their_run_to_play(table, tmp_path, scores_alone):
+    values = ["query? ", "query: ", "Query: "]
+    for swept in (values[:1], values[::-1]):
+        result = compare(table, tmp_path / "out", sweep={"text_prefix": swept}, **LEAST)
+    runs = [run for value in values for run in result.runs("graded", f"text_prefix={value}")]
+    assert [run.info.settings["text_prefix"] for run in runs] == values and not result.info.failures
+    assert len({str(run.path).casefold() for run in runs}) == 3
+    assert runs[0].path.parent.name == "graded+text_prefix=query__"
+    with pytest.raises(UserError, match="Graded would share its folders with graded"):
+        compare({"Graded": graded_table(seed=1)}, tmp_path / "out", **LEAST)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "stop", [OSError(28, "No space left on device"), SystemExit()], ids=["full", "killed"]
+)
+def test_folds_are_kept_when_their_run_to_play_cannot_be_recorded(
+    stop, table, tmp_path, scores_alone, monkeypatch
+):
+    def fail(*_, **__):
+        raise stop
+
+    with monkeypatch.context() as broken, suppress(SystemExit):
+        broken.setattr(RunWriter, "start", fail)
+        result = compare(table, tmp_path / "out", **LEAST)
+        assert list(result.scores.query("method == 'sord'")["fold"]) == [0, 1]
+        (failure,) = result.info.failures
+        assert "scores are kept" in failure and "No space" in failure
+    monkeypatch.setattr(tasks, "tune", fail)
+    monkeypatch.setattr(command, "RIVALS", [])
+    result = compare(table, tmp_path / "out", **LEAST)
+    assert len(result.scores.query("method == 'sord'")) == 2
+    assert len(result.runs("graded")) == 1 and not result.info.failures
+
+
+@pytest.mark.slow
+def test_a_training_fold_with_one_class_has_a_result(tmp_path, here):
+    # The one group with the higher grade is in the first fold's test set, or in the second's.
+    frame = graded_table(60).assign(grade=np.arange(60) // 50, site=np.arange(60) // 10)
+    asked = LEAST | {"methods": ["sord", LinearSVC()], "record": False}
+    result = compare(frame, tmp_path, label="grade", group="site", **asked)
+    assert not result.info.failures and (result.scores.groupby("method").size() == 2).all()
+    fold = result.predictions.query("label == '1'")["fold"].iloc[0]
+    guesses = result.predictions.query(f"fold == {fold} and method != 'sord'")
+    assert set(guesses["prediction"]) == {"0"} and set(guesses["method"]) >= {*RIVALS, "linearsvc"}
+
+
+@pytest.mark.slow
+def test_weights_reach_an_estimator_within_others_or_their_lack_is_named(tmp_path, scores_alone):
+    frame = graded_table(200).assign(grade=(np.arange(200) % 20 < 2).astype(int))[["weight", "grade"]]
+    guess = make_pipeline(StandardScaler(), DummyClassifier())
+    search = make_pipeline(GridSearchCV(guess, {"standardscaler__with_std": [True]}, cv=2))
+    methods = ["sord", search, KNeighborsClassifier(), GridSearchCV(KNeighborsClassifier(), {"p": [1]})]
+    asked = LEAST | {"methods": methods, "record": False, "class_weights": "balanced"}
+    result = compare(frame, tmp_path, label="grade", **asked)
+    # Each class then has a probability of a half. With no weights it would be 0.09.
+    assert result.scores.query("method == 'dummyclassifier'")["rps"].tolist() == pytest.approx([0.25] * 2)
+    assert len(result.info.failures) == 2
+    assert all("KNeighborsClassifier cannot weigh" in failure for failure in result.info.failures)
+
+
+@pytest.mark.slow
+def test_an_estimator_that_fails_on_one_fold_keeps_the_others(table, tmp_path, scores_alone, monkeypatch):
+    def fail_on_the_second(method, trial, plan, vectors):
+        if plan.spec.fold == 1:
+            raise ValueError("too few neighbours")
+        return fit_rival(method, trial, plan, vectors)
+
+    monkeypatch.setattr("cpl_core.experiments.comparison.rivals.fit_rival", fail_on_the_second)
+    result = compare(table, tmp_path / "out", **LEAST | {"record": False})
+    assert list(result.scores.query("method == 'ordinal-logistic'")["fold"]) == [0]
+    assert "too few neighbours" in result.info.failures[0]

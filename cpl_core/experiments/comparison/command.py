@@ -16,7 +16,6 @@ from cpl_core.experiments.comparison.claim import claimed, earlier_defaults, wri
 from cpl_core.experiments.comparison.entries import (
     Entry,
     Result,
-    store_result,
     stored_result,
 )
 from cpl_core.experiments.comparison.estimators import is_estimator, referenced
@@ -349,10 +348,10 @@ def _do(
     with closing(coming):
         for entry, result in coming:
             ended += 1
-            if isinstance(result, Result):
-                store_result(comparison.out, entry, result)
-                results[entry] = result
-            else:
+            if scored := result if isinstance(result, Result) else stored_result(comparison.out, entry):
+                results[entry] = scored
+            if isinstance(result, str) and (not scored or comparison.run_path(entry)):
                 where = entry.data if entry.condition == PLAIN else f"{entry.data} with {entry.condition}"
-                failures.append(f"{method_title(entry.method)} failed on {where}: {result}")
+                kept = "Its scores are kept, but its run to play was not recorded. " if scored else ""
+                failures.append(f"{method_title(entry.method)} failed on {where}: {kept}{result}")
     return list(dict.fromkeys(failures))

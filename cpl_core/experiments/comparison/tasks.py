@@ -18,7 +18,15 @@ from cpl_core.analysis.snapshots import Answers
 from cpl_core.data.hardships import hidden_label
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.errors import explain
-from cpl_core.experiments.comparison.entries import Entry, OutOfFold, Result, Tried, work_folder
+from cpl_core.experiments.comparison.entries import (
+    Entry,
+    OutOfFold,
+    Result,
+    Tried,
+    store_result,
+    stored_result,
+    work_folder,
+)
 from cpl_core.experiments.comparison.estimators import Estimator
 from cpl_core.experiments.comparison.request import BINS, ComparisonRequest
 from cpl_core.experiments.comparison.spaces import Trial, trials_for
@@ -127,20 +135,48 @@ def _reporting(comparison: ComparisonPlan, fits_an_entry: int) -> Iterator[Calla
 
 
 def take_task(comparison: ComparisonPlan, entries: list[Entry], device: str) -> list[Outcome]:
-    """Never raises, so that one method's failure does not stop the others."""
+    """Never raises, so that one method's failure does not stop the others.
+
+    Each result is stored here, before any run is recorded, so it outlasts that failing or this worker dying.
+    """
+    outcomes: dict[Entry, Result | str] = {
+        entry: stored for entry in entries if (stored := stored_result(comparison.out, entry))
+    }
     try:
-        return _take(comparison, entries, device)
+        unscored = [entry for entry in entries if entry not in outcomes]
+        for entry, result in _scored(comparison, unscored, device) if unscored else ():
+            if isinstance(result, Result):
+                store_result(comparison.out, entry, result)
+            outcomes[entry] = result
     except Exception as error:
-        return [(entry, explain(error)) for entry in entries]
+        outcomes = dict.fromkeys(entries, explain(error)) | outcomes
+    for entry, result in outcomes.items():
+        if isinstance(result, Result):
+            try:
+                _record(comparison, entry, result, device)
+            except Exception as error:
+                outcomes[entry] = explain(error)
+    return [(entry, outcomes[entry]) for entry in entries]
 
 
-def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) -> list[Outcome]:
+def _record(comparison: ComparisonPlan, entry: Entry, result: Result, device: str) -> None:
     from cpl_core.devices import choose_device
     from cpl_core.training.recording import train_runs
+
+    if path := comparison.run_path(entry):
+        plan = comparison.plan(entry, **result.tried[0].settings)
+        if (run := PlannedRun(path, plan, comparison.networks[entry.method])).is_pending():
+            list(train_runs([run], choose_device(device)))
+
+
+def _scored(comparison: ComparisonPlan, entries: list[Entry], device_name: str) -> list[Outcome]:
+    from cpl_core.devices import choose_device
     from cpl_core.training.trials import try_runs
 
     request, method, device = comparison.request, entries[0].method, choose_device(device_name)
     given, network = comparison.settings[entries[0].condition], comparison.networks.get(method)
+    # By an entry's place. What a rival cannot learn from may lie in one fold alone.
+    failures: dict[int, str] = {}
 
     @cache
     def plan(place: int, inner: int, pieces: int | None) -> SeedPlan:
@@ -155,14 +191,12 @@ def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) ->
             return try_runs(
                 [Fit(trial_plan(*asked), network) for asked in fits], device, request.stack, advance, NOTES
             )
-        return list(
-            _try_rivals(
-                estimator or method,
-                [(trial, plan(place, inner, None)) for place, trial, inner in fits],
-                device_name,
-                advance,
-            )
-        )
+        plans = [(trial, plan(place, inner, None)) for place, trial, inner in fits]
+        found = list(_try_rivals(estimator or method, plans, device_name, advance))
+        for (place, *_), own in zip(fits, found, strict=True):
+            if isinstance(own, str):
+                failures.setdefault(place, own)
+        return [None if isinstance(own, str) else own for own in found]
 
     # A user's estimator is taken as it is. A search inside it does its own tuning.
     estimator = comparison.estimators.get(method)
@@ -173,26 +207,26 @@ def _take(comparison: ComparisonPlan, entries: list[Entry], device_name: str) ->
     plans = [[plan(place, inner, None) for inner in inner_folds] for place in range(len(entries))]
     with _reporting(comparison, count_fits(len(trials), len(inner_folds))) as advance:
         searches = tune(trials, [[inner.labels[inner.parts == VAL] for inner in own] for own in plans], fit)
-        outcomes = [
-            (entry, _result(search, own)) for entry, search, own in zip(entries, searches, plans, strict=True)
-        ]
-        for entry, result in outcomes:
-            if network and (path := comparison.run_path(entry)) and isinstance(result, Result):
-                run = PlannedRun(path, comparison.plan(entry, **result.tried[0].settings), network)
-                list(train_runs([run] if run.is_pending() else [], device))
-    return outcomes
+    return [
+        (entry, failures.get(place) or _result(searches[place], plans[place]))
+        for place, entry in enumerate(entries)
+    ]
 
 
 def _try_rivals(
     method: str | Estimator, fits: list[tuple[Trial, SeedPlan]], device: str, advance: Callable[[float], None]
-) -> Iterator[Answers]:
+) -> Iterator[Answers | str]:
+    """Each fit's answers, or why it has none."""
     from cpl_core.experiments.comparison.rivals import try_rival, vectors_of
 
     vectors, last = np.empty(0), None
     for trial, plan in fits:
         if plan is not last:
             vectors, last = vectors_of(plan, device), plan
-        yield try_rival(method, trial, plan, vectors)
+        try:
+            yield try_rival(method, trial, plan, vectors)
+        except Exception as error:
+            yield explain(error)
         advance(1)
 
 
