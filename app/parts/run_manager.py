@@ -11,25 +11,31 @@ from cpl_core.jobs.tidying import delete_runs
 from cpl_core.locations import runs_folder
 from cpl_core.runs import schema
 from cpl_core.runs.manage import MAX_TITLE, rename_run
-from parts.choices import ticked_rows
+from parts.choices import distinct, field_key, forget, ticked_rows
 from parts.library import folder_of, folder_title, read_library
+from parts.memory import memory, remember
 from parts.messages import as_text, mistakes_shown
 from parts.picker import link_to_player
 
+_TICKS = "ticked runs"
+# So many of the table's rows share a laptop's screen with the buttons above it.
+_ROWS_IN_SIGHT = 8
+# The dialog lists more runs than this in a box that scrolls.
+_MOST_UNSCROLLED = 12
+
 
 @st.dialog("Delete these runs?")
-def _confirm_deletion(paths: list[Path]) -> None:
-    st.text(
-        "\n".join(str(path) for path in paths[:12])
-        + (f"\nand {len(paths) - 12} more" if len(paths) > 12 else "")
-    )
+def _confirm_deletion(labels: dict[str, str]) -> None:
+    """`labels` are by the runs' names."""
+    with st.container(height=300 if len(labels) > _MOST_UNSCROLLED else "content"):
+        st.text("\n".join(distinct(labels).values()))
     st.write(
         "Their snapshots, weights and predictions are removed from the disk, and so is uploaded data "
         "that no other run or form uses. A comparison's scores and predictions stay. This cannot be undone."
     )
     if st.button("Delete for good", type="primary"):
         with mistakes_shown():
-            delete_runs(paths, runs_folder())
+            delete_runs(list(map(_path, labels)), runs_folder())
             st.rerun()
 
 
@@ -41,6 +47,14 @@ def _mark(name: str) -> str:
     """Another for a run that has taken this one's folder."""
     file = _path(name) / schema.INFO
     return f"{name} {file.exists() and file.stat().st_mtime_ns}"
+
+
+def _untick_out_of_sight(marks: list[str]) -> None:
+    """For when the user is back at the top of the table, where a tick further down would be forgotten."""
+    ticked = memory().get(key := field_key(_TICKS), [])
+    if (in_sight := [mark for mark in ticked if mark in marks[:_ROWS_IN_SIGHT]]) != ticked:
+        forget(key)
+        remember({key: in_sight})
 
 
 def show_run_manager() -> None:
@@ -69,7 +83,11 @@ def show_run_manager() -> None:
     actions = st.container(horizontal=True, vertical_alignment="bottom")
     table = pd.DataFrame(rows, columns=["Folder", "Run", "Seed", "Status", "Validation MAE"])
     by_mark = {_mark(name): name for name in labels}
-    names = [by_mark[mark] for mark in ticked_rows(table, list(by_mark), "ticked runs")[0]]
+    # Streamlit drops a button's state once a page is drawn without it, so the user has just come here.
+    if "delete runs" not in st.session_state:
+        _untick_out_of_sight(list(by_mark))
+    # A table that scrolls by itself would jump back to its first rows with every change.
+    names = [by_mark[mark] for mark in ticked_rows(table, list(by_mark), _TICKS, height="content")[0]]
     single = own.get(names[0]) if len(names) == 1 else None
     with actions:
         title = st.text_input(
@@ -82,10 +100,11 @@ def show_run_manager() -> None:
         )
         if st.button("Rename", disabled=not single) and single:
             rename_run(single.path, title)
+            _untick_out_of_sight(list(by_mark))
             st.rerun()
         link_to_player("Open in Explore", names)
-        if st.button("Delete", disabled=not names):
-            _confirm_deletion([_path(name) for name in names])
+        if st.button("Delete", "delete runs", disabled=not names):
+            _confirm_deletion({name: labels[name] for name in names})
         if names:
             st.caption(
                 as_text(f"Ticked: {labels[names[0]] if len(names) == 1 else counted(len(names), 'run')}")

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from cpl_core import DataSpec, Settings, train
 from cpl_core.jobs.queue import Job, JobState, Queue
 from cpl_core.settings import TrainingRequest
-from tests.browser.driving import at_rest, click, fill, list_box, panels, tick_row, upload, visit
+from tests.browser.driving import MARKUP, at_rest, click, fill, list_box, panels, tick_row, upload, visit
 from tests.conftest import graded_table, save_images
 from tests.processes import wait_until
 
@@ -127,3 +127,39 @@ def test_a_deleted_run_stays_deleted_on_resume_and_comes_back_unticked(page, app
     click(page, "Your runs", "radio")
     expect(page.locator("tbody [role=row]")).to_have_count(3)
     expect(page.get_by_role("button", name="Delete", exact=True)).to_be_disabled()
+
+
+def test_no_run_stays_ticked_out_of_sight_and_deleting_names_each(page, app, runs, table):
+    for folder in runs.glob("[!.]*"):
+        shutil.rmtree(folder)
+    (first,) = train(table, runs / "many-00", methods=["sord"], **BRIEF)
+    for place in range(1, 14):
+        shutil.copytree(first.path.parent, runs / f"many-{place:02d}")
+    page.set_viewport_size({"width": 1280, "height": 1000})
+    page.goto(f"{app}/train?section=runs")
+    delete = page.get_by_role("button", name="Delete", exact=True)
+    expect(page.locator("tbody [role=row]")).to_have_count(14)
+    height = page.get_by_test_id("stDataFrame").bounding_box()["height"] / 15
+    tick_row(page, 10, height)
+    expect(page.get_by_text("Ticked: SORD · many-10")).to_be_visible()
+    fill(page, "New name", MARKUP)
+    at_rest(page)
+    click(page, "Rename")
+    expect(delete).to_be_disabled()
+    at_rest(page)
+    tick_row(page, 13, height)
+    expect(delete).to_be_enabled()
+    page.reload()
+    expect(delete).to_be_disabled()
+    tick_row(page, 10, height)
+    expect(delete).to_be_enabled()
+    at_rest(page)
+    tick_row(page, 0)
+    expect(page.get_by_text("Ticked: 2 runs")).to_be_visible()
+    click(page, "Delete")
+    expect(page.get_by_role("dialog")).to_contain_text("SORD · many-00")
+    expect(page.get_by_role("dialog")).to_contain_text(f"{MARKUP} · many-10")
+    click(page, "Delete for good")
+    expect(page.get_by_text("cannot be undone")).to_be_hidden()
+    left = {path.parent.name for path in runs.glob("many-*/*")}
+    assert left == {f"many-{place:02d}" for place in range(14)} - {"many-00", "many-10"}
