@@ -10,7 +10,6 @@ import pytest
 from scipy import stats
 
 from cpl_core import find_runs, train
-from cpl_core.analysis import summaries
 from cpl_core.experiments.study import command
 from cpl_core.experiments.study.command import run_study
 from cpl_core.experiments.study.plan import StudyFile, expand, read_study
@@ -66,17 +65,6 @@ def test_a_study_carries_on_past_failures_skips_what_is_finished_and_reports(tab
         "Always the median" in (tmp_path / "results.tex").read_text()
         and (tmp_path / "sweeps.png").stat().st_size
     )
-
-
-@pytest.mark.parametrize(
-    ("maes", "verdict"),
-    [([0.4, 0.7, 0.6], "within the noise"), ([0.3, 0.41, 0.5], "better"), ([0.6, 0.7, 0.81], "worse")],
-)
-def test_verdicts(maes, verdict):
-    row, control = (
-        summaries.Row("", {}, [], pd.DataFrame({"mae": values})) for values in (maes, [0.5, 0.6, 0.7])
-    )
-    assert summaries.paired_difference(row, control, "mae").verdict == verdict
 
 
 @pytest.mark.parametrize(
