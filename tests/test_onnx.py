@@ -87,7 +87,8 @@ def test_images_through_a_frozen_backbone(manual, tmp_path):
     assert_same(run, folder, file, manual["image_input"](paths, manual["open_model"](file)[1]))
 
 
-def test_text_through_a_frozen_encoder(manual, encoder, tmp_path):
+def test_text_through_a_frozen_encoder(manual, encoder, tmp_path, monkeypatch):
+    monkeypatch.chdir(encoder.parent)
     frame, file = reviews(), tmp_path / "model.onnx"
     (run,) = train(
         frame,
@@ -141,7 +142,8 @@ def json_of(about):
 
 
 @pytest.mark.parametrize("fine_tune", [False, True])
-def test_text_with_a_prefix_and_columns(fine_tune, manual, encoder, tmp_path):
+def test_text_with_a_prefix_and_columns(fine_tune, manual, encoder, tmp_path, monkeypatch):
+    monkeypatch.chdir(encoder.parent)
     frame, file = reviews(60).assign(price=np.arange(60) % 7 / 2), tmp_path / "model.onnx"
     options = {"backbone": encoder, "fine_tune": fine_tune, "text_prefix": "so ", "with_columns": True}
     (run,) = train(frame, tmp_path, label="stars", text_column="review", methods=["sord"], **options, **QUICK)
