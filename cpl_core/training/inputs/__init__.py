@@ -46,7 +46,7 @@ def preprocessing_of(info: RunInfo, settings: Settings) -> Preprocessing:
     front = INPUT_KINDS[str(info.kind)].preprocessing(info, settings)
     if front.frozen:
         output = front.frozen(front.prepare(*front.examples.values()))
-        front.feed = frozen_feed({"output": output.detach().numpy()}, output.device)
+        front.feed = frozen_feed({"output": output[:1].detach().numpy()}, output.device)
     if info.beside:
         front.feed = with_columns(front.feed, np.zeros((1, sum(code.width for code in info.beside))))
     return front
