@@ -26,6 +26,7 @@ from threadpoolctl import threadpool_limits
 from cpl_core import METHODS, DataSpec, Settings, UserError, compare, create_method, train
 from cpl_core.analysis.metrics import median_class
 from cpl_core.analysis.reports import condition_titles
+from cpl_core.cli.compare import _swept
 from cpl_core.cli.options import comparison_line
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.splits import TEST
@@ -450,3 +451,8 @@ def test_an_estimator_that_fails_on_one_fold_keeps_the_others(table, tmp_path, s
     result = compare(table, tmp_path / "out", **LEAST | {"record": False})
     assert list(result.scores.query("method == 'ordinal-logistic'")["fold"]) == [0]
     assert "too few neighbours" in result.info.failures[0]
+
+
+def test_the_command_sweeps_prefixes_with_their_spaces():
+    swept = _swept(['text-prefix=query: ,"query, then: "', "dim=2, 4"], {})
+    assert swept == {"text_prefix": ["query: ", "query, then: "], "dim": ["2", "4"]}

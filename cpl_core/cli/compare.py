@@ -1,3 +1,4 @@
+import csv
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +30,11 @@ def _swept(entries: list[str], settings: dict[str, Any]) -> dict[str, list[str]]
         name, _, text = entry.partition("=")
         if not text.strip():
             raise UserError(f"Write --sweep as SETTING=A,B, such as train-size=40,160, and not as {entry!r}.")
-        sweep.setdefault(name.strip().lstrip("-").replace("-", "_"), []).extend(split_names(text))
+        name = name.strip().lstrip("-").replace("-", "_")
+        # A prefix's spaces are part of it.
+        sweep.setdefault(name, []).extend(
+            next(csv.reader([text])) if name == "text_prefix" else split_names(text)
+        )
     return sweep
 
 
