@@ -159,6 +159,8 @@ def grouped(tmp_path):
 
 def forget_groups(run):
     """As an earlier release stored it."""
+    run.info.format = 2
+    (run.path / "run.json").write_text(run.info.model_dump_json())
     arrays = load_file(run.path / "calibration.safetensors")
     groups = arrays.pop("fitted.groups")
     save_file(arrays, run.path / "calibration.safetensors")

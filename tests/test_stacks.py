@@ -10,8 +10,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cpl_core import METHODS, DataSpec, Settings, predict, train
+from cpl_core import METHODS, DataSpec, Settings, calibrate, predict, train
 from cpl_core.data.sources import load_dataset
+from cpl_core.data.splits import VAL
+from cpl_core.runs.calibration import require_calibration
 from cpl_core.runs.reader import read_arrays
 from cpl_core.training import loop, recording
 from cpl_core.training.fit import PlannedRun
@@ -23,7 +25,8 @@ from cpl_core.training.schedule import batch_shape, epoch_batches, rate_factor, 
 from cpl_core.training.stack.dropout import Dropout
 from cpl_core.training.stack.grouping import MOST_RUNS, group_runs
 from cpl_core.watching import Watcher
-from tests.conftest import save_images
+from tests.conftest import graded_table, save_images
+from tests.test_nothing_lost import Shares
 
 QUICK = {"umap": False, "device": "cpu"}
 LABELS = np.arange(96) % 4
@@ -234,3 +237,25 @@ def test_a_dense_backbone_stacks_learns_and_predicts(backbone, table, tmp_path):
     np.testing.assert_allclose(
         predict(alone, table).iloc[:, 2:], alone.arrays(alone.progress.best)["p"], atol=1e-4
     )
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_each_sample_calibrates_at_the_epoch_that_the_others_choose(grouped, tmp_path):
+    frame = graded_table(80).assign(size=np.random.default_rng(0).normal(size=80), patient=np.arange(80) // 2)
+    asked = QUICK | {"methods": ["upl-euclidean"], "epochs": 12, "lr": 0.03, "label": "grade"}
+    asked |= {"group": "patient"} if grouped else {"drop": ["patient"]}
+    with pytest.raises(KeyboardInterrupt):
+        train(frame, tmp_path, watcher=Shares(0.7), **asked)
+    (run,) = train(frame, tmp_path, **asked)
+    is_val, epochs = run.tracked.parts == VAL, [run.epochs.index(epoch) for epoch in range(1, 13)]
+    p, predicted = (
+        np.stack([run.arrays(index)[name][is_val] for index in epochs]) for name in ("p", "predicted")
+    )
+    errors, units = np.abs(predicted - run.tracked.labels[is_val]), run.tracked.rows[is_val] // (1 + grouped)
+    chosen = [11 - errors[::-1, units != unit].sum(axis=1).argmin() for unit in units]
+    assert len(set(chosen)) > 1
+    expected = p[chosen, np.arange(len(units))]
+    np.testing.assert_allclose(require_calibration(run).fitted.p, expected, atol=1e-6)
+    calibrate(run, graded_table(40, seed=1).assign(patient=np.arange(40)))
+    assert len(require_calibration(run).fitted) == 40
+    np.testing.assert_allclose(calibrate(run).fitted.p, expected, atol=1e-6)

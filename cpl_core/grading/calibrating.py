@@ -23,9 +23,10 @@ from cpl_core.runs.calibration import (
     Graded,
     calibration_bytes,
     read_calibration,
+    require_calibration,
 )
 from cpl_core.runs.files import write_bytes
-from cpl_core.runs.migrations import split_by_groups
+from cpl_core.runs.migrations import calibrated_in_training, split_by_groups
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.runs.seal import seal_own_calibration
 from cpl_core.settings import DataSpec
@@ -115,8 +116,18 @@ def calibrate_run(
     if run.progress.status == "running":
         raise UserError(f"{run.path} has not finished training. It is calibrated when it does.")
     run.check_seal()
+    present, own = run.path / schema.CALIBRATION, run.path / schema.OWN_CALIBRATION
+    # Only training knows the epochs that each validation sample would have had, so that calibration is never lost.
+    has_own = calibrated_in_training(run.info) and present.exists()
     if on:
         calibration: Calibration | None = _on_other_samples(run, on, plugins, watcher)
+        if has_own and not own.exists():
+            write_bytes(own, present.read_bytes())
+    elif has_own:
+        if own.exists():
+            own.replace(present)
+        _add_summary(run, data, plugins, watcher)
+        return require_calibration(run)
     elif (run.info.vote or not run.info.kind) and (recorded := read_calibration(run.path)):
         # A vote has no validation set, and of a user's own loop only the tracked samples are left.
         return recorded
@@ -135,7 +146,7 @@ def calibrate_run(
         raise UserError(
             f'{run.path} has no validation samples. Record it again, with some parts set to "val".'
         )
-    write_bytes(run.path / schema.CALIBRATION, calibration_bytes(calibration))
+    write_bytes(present, calibration_bytes(calibration))
     seal_own_calibration(run.path)
     if calibration.fitted.groups is None and split_by_groups(run):
         watcher.note(

@@ -130,6 +130,11 @@ def mark_constant_columns(run: "Run") -> None:
             code.is_constant = code.name in cells and len(set(cells[code.name]) - {""}) == 1
 
 
+def calibrated_in_training(info: RunInfo) -> bool:
+    """In a way that its weights cannot repeat. Until format 3, the kept epoch graded every validation sample."""
+    return info.format >= 3 and bool(info.kind) and not info.vote
+
+
 def split_by_groups(run: "Run") -> bool:
     """For a calibration stored without its groups: whether the data had any. Only an .npz knows that itself."""
     spec = run.info.data.spec

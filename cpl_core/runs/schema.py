@@ -20,6 +20,8 @@ SAMPLE_TEXTS = "samples.json"
 THUMBNAILS = "thumbnails.jpg"
 WEIGHTS = "weights.safetensors"
 CALIBRATION = "calibration.safetensors"
+# The one from training, while one on other samples takes its place.
+OWN_CALIBRATION = "own-calibration.safetensors"
 FAMILIAR = "familiar.safetensors"
 LAYERS = "layers.safetensors"
 EXPLANATIONS = "explanations.json.gz"

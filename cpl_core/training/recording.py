@@ -44,7 +44,7 @@ def train_stack(
         for step in sorted(set(standing.values())):
             level = [folder for folder in standing if standing[folder] == step]
             progress = Progress(lambda share: report((done + share * len(level)) / len(standing)))  # noqa: B023
-            each = [observer for folder in level for observer in (folder.best, folder.snapshots)]
+            each = [observer for folder in level for observer in folder.observers]
             train([folder.learner for folder in level], [*each, Checkpoints(level), progress], watcher.note)
             done += len(level)
 

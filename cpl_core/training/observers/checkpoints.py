@@ -28,6 +28,7 @@ from cpl_core.training.learner import Learner
 from cpl_core.training.model import as_arrays
 from cpl_core.training.observers import Halt, Observer
 from cpl_core.training.observers.best_epoch import BestEpoch
+from cpl_core.training.observers.calibration import ChosenByOthers
 from cpl_core.training.observers.snapshots import Snapshots
 
 # A commit stores the whole training state. Waiting this many times its cost keeps it a small share of the run.
@@ -55,8 +56,10 @@ class RunFolder:
     def __init__(self, planned: PlannedRun, learner: Learner, writer: RunWriter) -> None:
         self.learner, self._planned, self._writer, plan = learner, planned, writer, planned.plan
         rows, epochs = np.flatnonzero(plan.parts == VAL), range(1, plan.settings.epochs + 1)
-        self.best = BestEpoch(learner, rows, epochs, plan.is_tracked[rows])
-        self.snapshots = Snapshots(planned, self.best, writer)
+        self._best = BestEpoch(learner, rows, epochs, plan.is_tracked[rows])
+        self._snapshots = Snapshots(planned, self._best, writer)
+        self._chosen = ChosenByOthers(self._best, plan.dataset.samples.groups, len(plan.dataset.classes))
+        self.observers = self._best, self._chosen, self._snapshots
 
     @property
     def is_open(self) -> bool:
@@ -71,7 +74,7 @@ class RunFolder:
         is_resumed = earlier is not None and self._resume(earlier)
         writer.progress.device, writer.progress.validation = (
             device_name(self.learner.feed.device),
-            self.best.maes,
+            self._best.maes,
         )
         return (
             (lambda: None)
@@ -86,7 +89,7 @@ class RunFolder:
             state, mark = run.resume_state()
         except UnreadableRun:
             return False
-        learner, best = self.learner, self.best
+        learner, best = self.learner, self._best
         mark = mark or bookmark_of_format_1(run, learner.steps_per_epoch)
         learner.steps_done, learner.optimizer_state = mark.step, _section(state, "optimizer")
         learner.model.load_state_dict(_section(state, "model"))
@@ -94,11 +97,12 @@ class RunFolder:
             learner.judged.load_state_dict(_section(state, "average"))
         best.epoch, best.losses, best.weights = mark.best_epoch, mark.best_losses, _section(state, "best")
         best.mae, best.maes = math.inf if mark.best_mae is None else mark.best_mae, mark.validation
+        self._chosen.state |= as_arrays(_section(state, "chosen"))
         self._writer.resume(run.info, run.progress)
         return True
 
     def committing(self) -> Write:
-        best, learner = self.best, self.learner
+        best, learner = self._best, self.learner
         if not learner.steps_done:
             return self._writer.commit
         sections = {
@@ -111,6 +115,7 @@ class RunFolder:
         state = {
             f"{section}/{name}": own for section, named in sections.items() for name, own in named.items()
         }
+        arrays = as_arrays(state) | {f"chosen/{name}": own for name, own in self._chosen.state.items()}
         mark = Bookmark(
             step=learner.steps_done,
             validation=best.maes,
@@ -118,23 +123,25 @@ class RunFolder:
             best_mae=None if best.mae == math.inf else best.mae,
             best_losses=best.losses,
         )
-        return partial(self._writer.commit, as_arrays(state), mark)
+        return partial(self._writer.commit, arrays, mark)
 
     def finishing(self) -> Write:
         """The last work with the model, which ends at its best epoch."""
         learner, plan, found = self.learner, self._planned.plan, dict[str, Any]()
         # Finite validation outputs do not promise finite ones for every sample.
         with suppress(FloatingPointError):
-            if self.best.weights:
-                self.snapshots.add_best()
-                self.best.restore()
-                found["calibration"] = calibrated_on(self._graded(VAL), self._graded(TEST))
+            if self._best.weights:
+                self._snapshots.add_best()
+                self._best.restore()
+                found["calibration"] = calibrated_on(
+                    self._chosen.graded() or self._graded(VAL), self._graded(TEST)
+                )
                 found["familiar"] = familiar_bytes(plan, learner.feed)
                 codes = plan.shared_info.columns
                 found["layers"] = record_layers(
                     learner.judged, learner.feed, plan.settings, plan.tracked, codes
                 )
-        weights, rate = as_arrays(self.best.weights), plan.settings.lr
+        weights, rate = as_arrays(self._best.weights), plan.settings.lr
         if learner.divergence:
             message = f"{learner.divergence} The snapshots before that are kept. Try an --lr below {rate:g}."
             return partial(self._writer.finish, weights, "diverged", message, **found)

@@ -1,0 +1,43 @@
+"""What calibrates a run. The kept epoch flatters the samples that chose it, so their ranges would be too narrow.
+
+Each validation sample is therefore graded at the epoch that the others choose: those outside its group, if it has one.
+"""
+
+import numpy as np
+
+from cpl_core.analysis.calibration import kept_rows
+from cpl_core.runs.calibration import Graded
+from cpl_core.training.observers import RunObserver
+from cpl_core.training.observers.best_epoch import BestEpoch
+
+
+class ChosenByOthers(RunObserver):
+    """For each sample that calibrates, `state` holds the others' least error so far, and its own answer then."""
+
+    def __init__(self, best: BestEpoch, groups: np.ndarray | None, n_classes: int) -> None:
+        """`groups` cover the whole feed."""
+        self.learner, self.halts, self._best, self._groups = best.learner, best.halts, best, groups
+        self._units = np.unique(best.rows if groups is None else groups[best.rows], return_inverse=True)[1]
+        self._kept = np.searchsorted(best.rows, kept_rows(best.rows))
+        count = len(self._kept)
+        self.state = {
+            "error": np.full(count, np.inf),
+            "p": np.zeros((count, n_classes), np.float32),
+            "predicted": np.zeros(count, np.int64),
+        }
+
+    def look(self, epoch: float, losses: dict[str, float]) -> None:
+        seen = self._best.latest[epoch]
+        errors = np.abs(seen.predicted - self.learner.labels[self._best.rows])
+        others = errors.sum() - np.bincount(self._units, errors)[self._units]
+        is_chosen = others[self._kept] <= self.state["error"]
+        for held, now in zip(self.state.values(), (others, seen.p, seen.predicted), strict=True):
+            held[is_chosen] = now[self._kept[is_chosen]]
+
+    def graded(self) -> Graded | None:
+        """None unless it has seen the kept epoch, as where the run diverged within its first."""
+        if self.state["error"].max() > self._best.mae * len(self._units) + 0.5 or np.isinf(self._best.mae):
+            return None
+        rows = self._best.rows[self._kept]
+        groups = None if self._groups is None else self._groups[rows]
+        return Graded(self.state["p"], self.state["predicted"], self.learner.labels[rows], groups)
