@@ -14,12 +14,11 @@ from cpl_core.errors import UserError, first_line
 from cpl_core.grading.loading import load_grading
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.prediction import require_model
+from cpl_core.grading.preprocessing import Preprocessing, of_columns, preprocessing_of
 from cpl_core.runs.calibration import read_calibration
 from cpl_core.runs.files import replacing
 from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.reader import Run, open_run
-from cpl_core.training.inputs import INPUT_KINDS, preprocessing_of
-from cpl_core.training.inputs.base import Preprocessing
 from cpl_core.training.inputs.beside import paired
 from cpl_core.training.model import Grading
 from cpl_core.watching import WARNING, Watcher
@@ -76,7 +75,7 @@ def export_onnx(
     calibration, batch = read_calibration(run.path), torch.export.Dim("batch")
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
         front = preprocessing_of(run.info, settings := settings_of(run, plugin))
-        beside = INPUT_KINDS["vectors"].preprocessing(run.info, settings) if run.info.beside else None
+        beside = of_columns(run.info, settings) if run.info.beside else None
         model = load_grading(run, front.feed, plugin, watcher).to(memory_format=torch.contiguous_format)
         model.prepare_for_export()
         whole = _Whole(front, beside, model, calibration.sharpness if calibration else None).eval()

@@ -11,9 +11,9 @@ from cpl_core.devices import choose_device, exact_float32
 from cpl_core.grading.loading import load_grading
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.prediction import require_model
+from cpl_core.grading.preprocessing import preprocessing_of
 from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.reader import Run
-from cpl_core.training.inputs import preprocessing_of
 from cpl_core.training.inputs.beside import paired
 from cpl_core.watching import SILENT, Watcher
 

@@ -10,7 +10,7 @@ from cpl_core.data.tables.encoding import encode_columns
 from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Settings
 from cpl_core.training.inputs import images, tensors, text, vectors
-from cpl_core.training.inputs.base import InputKind, Preprocessing
+from cpl_core.training.inputs.base import InputKind
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -36,17 +36,3 @@ def make_feed(inputs: Inputs, info: RunInfo, device: "torch.device", watcher: Wa
     return with_columns(
         make_feed(inputs.main, info, device, watcher), encode_columns(inputs.columns, info.codes)
     )
-
-
-def preprocessing_of(info: RunInfo, settings: Settings) -> Preprocessing:
-    """Its feed has room for any columns beside the text or the images."""
-    from cpl_core.training.inputs.beside import with_columns
-    from cpl_core.training.inputs.frozen_feeds import frozen_feed
-
-    front = INPUT_KINDS[str(info.kind)].preprocessing(info, settings)
-    if front.frozen:
-        output = front.frozen(front.prepare(*front.examples.values()))
-        front.feed = frozen_feed({"output": output[:1].detach().numpy()}, output.device)
-    if info.beside:
-        front.feed = with_columns(front.feed, np.zeros((1, sum(code.width for code in info.beside))))
-    return front

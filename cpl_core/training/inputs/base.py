@@ -1,7 +1,5 @@
 """The one interface behind which each kind of input becomes what a network takes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,20 +17,6 @@ if TYPE_CHECKING:
 
     from cpl_core.backbones.base import Backbone
     from cpl_core.training.inputs.feeds import Feed
-
-
-@dataclass
-class Preprocessing:
-    """The front of an exported model. `prepare` takes batches like `examples`, and `frozen` what it gives."""
-
-    examples: dict[str, "torch.Tensor"]
-    prepare: Callable[..., "torch.Tensor"]
-    frozen: "torch.nn.Module | None"
-    # One that the run's network can be built for. After a frozen part, `preprocessing_of` finds it.
-    feed: "Feed"
-    # What a user must know to prepare the input.
-    about: dict[str, object]
-    has_any_length: bool = False
 
 
 class InputKind(Kind):
@@ -57,9 +41,6 @@ class InputKind(Kind):
     def feed(
         self, inputs: Any, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
     ) -> "Feed":
-        raise NotImplementedError
-
-    def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
         raise NotImplementedError
 
 

@@ -19,7 +19,6 @@ from cpl_core.settings import CROPPING, Settings
 from cpl_core.training.inputs.array_cache import cached_rows
 from cpl_core.training.inputs.base import (
     InputKind,
-    Preprocessing,
     frozen_part,
     require_same_weights,
 )
@@ -100,28 +99,6 @@ class Inputs(ImageKind, InputKind):
             ),
         )
         return ImageFeed(cached["pixels"], recipe, settings.augment, device, inputs.proportions)
-
-    def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
-        """(B, 3, height, width), from 0 to 1."""
-        import torch
-
-        from cpl_core.training.inputs.image_feeds import ImageFeed
-
-        recipe = info.images
-        assert recipe is not None
-        feed = ImageFeed(
-            np.zeros((1, *recipe.stored_size[::-1], 3), np.uint8), recipe, "none", torch.device("cpu")
-        )
-        about: dict[str, object] = {
-            "size": recipe.input_size,
-            "levels": recipe.levels,
-            "windows_dicom": recipe.windows_dicom,
-            "centre_share": None if recipe.stored_size == recipe.input_size else CENTRE_SHARE,
-        }
-        examples = {"images": torch.zeros(3, *feed.sample_shape)}
-        return Preprocessing(
-            examples, lambda images: (images - feed.mean) / feed.std, frozen_part(info, settings), feed, about
-        )
 
 
 def image_recipe(settings: Settings, images: Images, rows: np.ndarray | slice = slice(None)) -> ImageRecipe:

@@ -11,10 +11,7 @@ from cpl_core.data.tensors import Tensors
 from cpl_core.errors import UserError
 from cpl_core.runs.schema import RunInfo, TensorRecipe
 from cpl_core.settings import Settings
-from cpl_core.training.inputs.base import (
-    InputKind,
-    Preprocessing,
-)
+from cpl_core.training.inputs.base import InputKind
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -40,13 +37,3 @@ class Inputs(TensorKind, InputKind):
                 f"This run takes samples shaped {info.tensors.shape}, but these are {inputs.shape}."
             )
         return TensorFeed(inputs, device)
-
-    def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
-        import torch
-
-        from cpl_core.training.inputs.feeds import TensorFeed
-
-        assert info.tensors is not None
-        zeros = np.zeros((3, *info.tensors.shape), info.tensors.dtype)
-        feed = TensorFeed(Tensors(zeros.__getitem__, 1), torch.device("cpu"))
-        return Preprocessing({"inputs": torch.from_numpy(zeros)}, lambda inputs: inputs, None, feed, {})

@@ -16,7 +16,6 @@ from cpl_core.settings import Settings
 from cpl_core.training.inputs.array_cache import cached_rows
 from cpl_core.training.inputs.base import (
     InputKind,
-    Preprocessing,
     frozen_part,
     require_same_download,
     require_same_weights,
@@ -74,29 +73,3 @@ class Inputs(TextKind, InputKind):
             key, len(inputs), lambda: embeddings(name, frozen_part(info, settings), feed, watcher)
         )
         return frozen_feed(cached, device)
-
-    def preprocessing(self, info: RunInfo, settings: Settings) -> Preprocessing:
-        """What the encoder's tokenizer gives, each (B, L)."""
-        import torch
-
-        from cpl_core.backbones.transformers import PADDING, tokenise
-        from cpl_core.training.inputs.tokens import TokenFeed
-
-        name, frozen, feed = (
-            str(settings.backbone),
-            frozen_part(info, settings),
-            TokenFeed([], torch.device("cpu")),
-        )
-        # With some padding, or the encoder would be traced without its mask.
-        examples = {
-            "input_ids": torch.ones(3, 4, dtype=torch.long),
-            "attention_mask": torch.ones(3, 4).tril(1).long(),
-        }
-        about: dict[str, object] = {
-            "tokenizer": name,
-            "text_prefix": settings.text_prefix,
-            "max_tokens": tokenise(name, [], settings.max_tokens)[1],
-        }
-        return Preprocessing(
-            examples, lambda ids, mask: ids.masked_fill(mask == 0, PADDING), frozen, feed, about, True
-        )
