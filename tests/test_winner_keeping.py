@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from cpl_core import UserError, calibrate, compare, explain, open_run, predict
 from cpl_core.analysis.centres import neighbour_groups
+from cpl_core.analysis.familiar import _described
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.experiments.comparison import keeping
 from cpl_core.experiments.comparison.handing_over import centres
@@ -18,7 +19,6 @@ from cpl_core.grading.familiarity import stored_familiar
 from cpl_core.grading.loading import model_outputs
 from cpl_core.grading.prediction import new_samples_for, new_spec
 from cpl_core.runs.comparison import Comparison
-from cpl_core.training.familiar import _described
 from cpl_core.watching import SILENT, Note
 from tests.conftest import graded_table, reviews
 from tests.processes import ROOT

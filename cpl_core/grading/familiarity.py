@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from cpl_core.analysis.familiar import Familiar, Marks
 from cpl_core.devices import choose_device
 from cpl_core.errors import UserError, counted
 from cpl_core.grading.all_samples import plan_again
@@ -13,7 +14,6 @@ from cpl_core.locations import DEMOS
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import Run
-from cpl_core.training.familiar import Familiar, Marks
 from cpl_core.training.inputs import make_feed
 from cpl_core.watching import SILENT, Watcher
 

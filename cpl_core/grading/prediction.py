@@ -32,7 +32,7 @@ from cpl_core.settings import DataSpec
 from cpl_core.watching import SILENT, WARNING, Watcher
 
 if TYPE_CHECKING:
-    from cpl_core.training.familiar import Familiar, Marks
+    from cpl_core.analysis.familiar import Familiar, Marks
 
 # Of more samples only the grades are kept, since their features and cells would take most of the memory.
 _MOST_FEATURES = 50_000

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from cpl_core.analysis.calibration import calibrated_on, kept_rows
+from cpl_core.analysis.familiar import Familiar
 from cpl_core.analysis.snapshots import make_snapshot
 from cpl_core.data.folds import deal_folds
 from cpl_core.data.hardships import with_hardships
@@ -31,7 +32,6 @@ from cpl_core.runs.files import write_bytes
 from cpl_core.runs.schema import Member, RunInfo, VoteInfo
 from cpl_core.runs.writer import RunWriter
 from cpl_core.settings import Settings
-from cpl_core.training.familiar import Familiar
 from cpl_core.training.fit import Fit
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import Feed

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from cpl_core.analysis.calibration import calibrated_on, kept_rows
+from cpl_core.analysis.familiar import familiar_bytes
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.devices import device_name
 from cpl_core.runs.calibration import Graded
@@ -21,7 +22,6 @@ from cpl_core.runs.migrations import bookmark_of_format_1
 from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Bookmark
 from cpl_core.runs.writer import RunWriter
-from cpl_core.training.familiar import familiar_bytes
 from cpl_core.training.fit import PlannedRun, earlier_run
 from cpl_core.training.layers import record_layers
 from cpl_core.training.learner import Learner

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,8 +17,10 @@ from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.errors import listed
 from cpl_core.runs.files import array_bytes
 from cpl_core.runs.reader import reading
-from cpl_core.training.inputs.feeds import Feed
-from cpl_core.training.plans import SeedPlan
+
+if TYPE_CHECKING:
+    from cpl_core.training.inputs.feeds import Feed
+    from cpl_core.training.plans import SeedPlan
 
 _MOST_HELD_OUT, _ENOUGH_HELD_OUT = 2000, 200
 _MOST_SUMMARISED = 2000
@@ -29,7 +31,7 @@ _MOST_REASONS = 500
 _FARTHEST = 1e4
 _PARTS: dict[str, Any] = {"main": Region, "columns": Region, "bounds": Bounds, "seen": Seen}
 # The runs of one feed share their summary, unless their splits differ.
-_made: WeakKeyDictionary[Feed, dict[bytes, bytes]] = WeakKeyDictionary()
+_made: WeakKeyDictionary["Feed", dict[bytes, bytes]] = WeakKeyDictionary()
 
 
 def _numbers(table: pd.DataFrame, codes: list[ColumnCode]) -> np.ndarray:
@@ -85,7 +87,7 @@ class Familiar:
     seen: Seen | None = None
 
     @classmethod
-    def fit(cls, plan: SeedPlan, feed: Feed, of_vote: bool = False) -> Self:
+    def fit(cls, plan: "SeedPlan", feed: "Feed", of_vote: bool = False) -> Self:
         """In a vote, other models trained on this one's validation set. Its summary holds no single sample."""
         samples, codes, summary = plan.dataset.samples, plan.shared_info.codes, cls()
         training, validation = (np.flatnonzero(plan.parts == part) for part in (TRAIN, VAL))
@@ -147,7 +149,7 @@ class Familiar:
                 **{name: _PARTS[name](**own) for name, own in parts.items() if own},
             )
 
-    def mark(self, samples: Samples, codes: list[ColumnCode], feed: Feed) -> Marks:
+    def mark(self, samples: Samples, codes: list[ColumnCode], feed: "Feed") -> Marks:
         marks, size = (
             Marks(np.zeros(count := len(samples.ids), bool)),
             min(_BLOCK, _BLOCK_VALUES // max(1, len(codes))),
@@ -187,7 +189,7 @@ class Familiar:
                 )
 
 
-def familiar_bytes(plan: SeedPlan, feed: Feed) -> bytes:
+def familiar_bytes(plan: "SeedPlan", feed: "Feed") -> bytes:
     made = _made.setdefault(feed, {})
     if (split := plan.parts.astype(np.int8).tobytes()) not in made:
         made[split] = Familiar.fit(plan, feed).stored()
