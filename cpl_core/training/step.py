@@ -73,6 +73,7 @@ class Step:
         )
         return [
             *self.optimizer.tensors,
+            *(buffer for heads in self.heads for buffer in heads.buffers),
             *(buffer for network in figures for buffer in network.buffers()),
             *(average for learner in self.averaging for average in learner.averages),
         ]

@@ -82,6 +82,8 @@ class Heads:
             Pack([{name: tensor for name, tensor in own.items() if tensor.dtype == kind} for own in fixed])
             for kind in {tensor.dtype for tensor in fixed[0].values()}
         ]
+        # A loss may keep running figures in them.
+        self.buffers = [pack.values for pack in buffers]
         self._tensors = {
             f"method.{name}": tensor
             for pack in (*self.packs, *buffers)
