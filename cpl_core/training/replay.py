@@ -20,12 +20,18 @@ Recorder = Callable[[Step, Batch, Tensor], Callable[[], Tensor]]
 
 def cuda_graph(step: Step, batch: Batch, rates: Tensor) -> Callable[[], Tensor]:
     graph = torch.cuda.CUDAGraph()
-    # The outer block restores the stream, which the inner one fails to do after an error.
-    with (
-        torch.cuda.stream(torch.cuda.current_stream()),
-        torch.cuda.graph(graph, capture_error_mode="thread_local"),
-    ):
-        losses = step(batch, rates)
+    generator = torch.cuda.default_generators[torch.cuda.current_device()]
+    spare = generator.clone_state()
+    try:
+        # After an error, torch leaves its own stream current, and the generator unable to draw.
+        with (
+            torch.cuda.stream(torch.cuda.current_stream()),
+            torch.cuda.graph(graph, capture_error_mode="thread_local"),
+        ):
+            losses = step(batch, rates)
+    except RuntimeError:
+        generator.graphsafe_set_state(spare)
+        raise
 
     def replay() -> Tensor:
         graph.replay()
@@ -39,7 +45,9 @@ class Replay:
 
     def __init__(self, step: Step, note: Callable[[str], None], record: Recorder = cuda_graph) -> None:
         self._step, self._note, self._record = step, note, record
-        self._take: Callable[[Batch, Tensor], Tensor] = self._rehearse
+        # No bound method is held, since a cycle would keep the graph and its memory until the next collection.
+        self._is_plain = self._is_checked = False
+        self._replay: Callable[[], Tensor] | None = None
         # For each plain step: its batch and rates, the generator's state before it, and its losses.
         self._rehearsed: list[tuple[Any, Tensor, Tensor]] = []
         self._before: list[Tensor] = []
@@ -47,10 +55,11 @@ class Replay:
             self._give_up(reasons[0])
 
     def __call__(self, batch: Batch, rates: Tensor) -> Tensor:
-        return self._take(batch, rates)
+        take = self._step if self._is_plain else self._replayed if self._is_checked else self._rehearse
+        return take(batch, rates)
 
     def _give_up(self, reason: str) -> None:
-        self._take = self._step
+        self._is_plain, self._replay = True, None
         self._note(f"The training step is not replayed as a CUDA graph, so it is slower: {reason}")
 
     def _rehearse(self, batch: Batch, rates: Tensor) -> Tensor:
@@ -73,7 +82,7 @@ class Replay:
         )
 
     def _watched(self, batch: Batch, rates: Tensor) -> tuple[Tensor, bool]:
-        """The plain step, and whether it waited. Recording one that does would fail, and spoil the generator."""
+        """The plain step, and whether it waited. One that does cannot be recorded."""
         if self._step.device.type != "cuda":
             return self._step(batch, rates), False
         mode = torch.cuda.get_sync_debug_mode()
@@ -107,7 +116,7 @@ class Replay:
             _assign(state, plain)
         if (worst := float(torch.stack(errors).max())) > _TOLERANCE:
             return f"its first replays were {worst:.0%} off the plain step."
-        self._take = self._replayed
+        self._is_checked = True
         return ""
 
     def _replayed(self, batch: Batch, rates: Tensor) -> Tensor:
@@ -115,6 +124,7 @@ class Replay:
             [leaf for leaf in tree_leaves(nest) if leaf is not None] for nest in (self._given, (batch, rates))
         )
         _assign(held, given)
+        assert self._replay is not None
         return self._replay()
 
 
