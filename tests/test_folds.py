@@ -7,11 +7,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from cpl_core import Settings, UserError, find_runs, train
-from cpl_core.analysis import summaries
+from cpl_core.analysis import sweeps
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.hardships import with_hardships
 from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
 from tests.conftest import graded_table
+from tests.test_verdicts import judged
 
 QUICK = {"label": "grade", "methods": ["hard-linear"], "epochs": 1, "snapshots": 2, "umap": False}
 CLASSES = list("abcd")
@@ -87,9 +88,9 @@ def test_a_study_sweeps_folds_and_hardships(table, tmp_path, cpl):
     cpl("study", tmp_path / "study.toml", "--out", tmp_path / "runs", "--workers", 1)
     found = {(run.choices["fold"], run.info.samples["train"]) for run in find_runs(tmp_path / "runs")[0]}
     assert found == {(0, 20), (1, 20), (0, 40), (1, 40)}
-    rows = summaries.summarise(find_runs(tmp_path / "runs")[0])
-    assert summaries.swept_settings(rows) == ["train_size"]
-    assert list(summaries.sweep_curves(rows, "train_size", "mae")["Hard-Linear"][:, 0]) == [20, 40]
+    table = judged(tmp_path / "runs")
+    assert sweeps.swept(table) == ["train_size"]
+    assert list(sweeps.curves(table, "train_size", "mae")["Hard-Linear"][:, 0]) == [20, 40]
 
 
 def test_exported_samples_show_what_was_left_out_and_moved(table, tmp_path, cpl):

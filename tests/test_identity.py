@@ -218,7 +218,10 @@ def test_a_run_is_known_by_the_settings_that_it_used(table, tmp_path):
     ]
     assert not {"augment", "max_tokens", "freeze"} & line.used_settings.keys() and not differing_choices(runs)
     for run in runs:
-        assert Identity.of(upgraded_run(run.info.model_copy(update={"unused": None}))) == run.identity
+        assert (
+            Identity.of(upgraded_run(run.info.model_copy(update={"unused": None, "format": 2})))
+            == run.identity
+        )
     assert train(table, tmp_path, **asked | {"methods": ["hard-linear"], "alpha": 1})[0].info == line.info
     with pytest.raises(UserError, match=r"alpha was 6\.0, now 1\.0"):
         train(table, tmp_path, **asked | {"alpha": 1})

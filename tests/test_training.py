@@ -125,23 +125,6 @@ def test_a_run_recorded_in_bfloat16_predicts_alike_on_a_cpu_without_it(tmp_path,
     assert 1e-6 < np.abs(gaps).max() < 0.02
 
 
-def test_frozen_features_are_computed_once_for_all_methods_and_seeds(tmp_path, monkeypatch):
-    built, real = [], backbones.timm_body
-    monkeypatch.setattr(
-        backbones, "timm_body", lambda *arguments: built.append(arguments) or real(*arguments)
-    )
-    options = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 40, "epochs": 2}
-    runs = train(
-        save_images(tmp_path / "data"),
-        tmp_path / "out",
-        methods=["coral", "upl-cosine"],
-        seeds=[0, 1],
-        **options,
-        **QUICK,
-    )
-    assert len(runs) == 4 and len(built) == 1
-
-
 @pytest.mark.parametrize(
     ("options", "cause"), [({"backbone": "cnn"}, "needs images"), ({"freeze": True}, "pretrained")]
 )

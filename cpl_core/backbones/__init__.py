@@ -51,6 +51,11 @@ def checked_backbone(settings: Settings, kind: str) -> Settings:
     return backbone.checked(settings.model_copy(update={"backbone": backbone.code or backbone.name}))
 
 
+def quick_readout(settings: Settings) -> dict[str, Any]:
+    """The default for work of many fits. Each takes about a hundred times as long on a frozen model's map."""
+    return {"readout": "mean"} if settings.freeze and not (settings.readout or settings.stages) else {}
+
+
 def placed_settings(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """With the backbone's and the weights' paths counted from `folder`."""
     return settings | {

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cpl_core.analysis.calibration import fit_sharpness, sharpened
 from cpl_core.analysis.doubts import doubt
+from cpl_core.backbones import quick_readout
 from cpl_core.backbones.custom import custom_reference
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.sources import load_dataset
@@ -20,7 +21,6 @@ from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
 from cpl_core.settings import DEFAULT_FOLDS, DataSpec, Device, Settings
 from cpl_core.training.command import read_keywords
-from cpl_core.training.defaults import quick_readout
 from cpl_core.training.fit import Fit
 from cpl_core.training.plans import SeedPlan, report_data
 from cpl_core.training.trials import try_runs

@@ -21,11 +21,6 @@ def with_backbone(settings: Settings, kind: Kind) -> Settings:
     return checked_backbone(settings, kind.name)
 
 
-def quick_readout(settings: Settings) -> dict[str, Any]:
-    """The default for work of many fits. Each takes about a hundred times as long on a frozen model's map."""
-    return {"readout": "mean"} if settings.freeze and not (settings.readout or settings.stages) else {}
-
-
 def gives_vectors(kind: Kind, cut: Cut) -> bool:
     """Whether the learning part takes one vector a sample."""
     return kind.name == "vectors" or bool(cut.frozen and cut.learning.layers)

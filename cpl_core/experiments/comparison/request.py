@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from cpl_core.backbones import placed_settings
+from cpl_core.backbones import placed_settings, quick_readout
 from cpl_core.errors import unknown
 from cpl_core.experiments.comparison.estimators import Estimator
 from cpl_core.limits import MAX_FOLDS
@@ -15,7 +15,6 @@ from cpl_core.own_code import placed_reference
 from cpl_core.reference import Name, Reference
 from cpl_core.runs.comparison import PLAIN
 from cpl_core.settings import DEFAULT_FOLDS, STACK_HELP, DataSpec, Device, Settings, Strict, named_values
-from cpl_core.training.defaults import quick_readout
 
 DEFAULT_METHODS = (*PROXY_METHODS, "classification", "regression")
 _OWN_DEFAULTS = {

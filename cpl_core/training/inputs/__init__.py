@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from cpl_core.data.dataset import Inputs, WithColumns
 from cpl_core.data.kinds import kind_of
 from cpl_core.data.tables.encoding import encode_columns
