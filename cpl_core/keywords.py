@@ -76,7 +76,7 @@ class TrainingKeywords(ReadingKeywords, MethodKeywords, total=False):
     batch_size: int | None
     lr: float | None
     proxy_lr_factor: float
-    weight_decay: float
+    weight_decay: float | None
     optimizer: Literal["adamw", "sgd"]
     schedule: Literal["cosine", "constant"]
     average: float

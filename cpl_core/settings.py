@@ -233,7 +233,9 @@ class Settings(MethodOptions):
     batch_size: int | None = Field(None, ge=2, description="Samples in one step.")
     lr: float | None = Field(None, gt=0, description="The network's peak learning rate.")
     proxy_lr_factor: float = Field(10.0, gt=0, description="How many times faster the proxies learn.")
-    weight_decay: float = Field(0.01, ge=0, description="Shrinks the network's weights at each step.")
+    weight_decay: float | None = Field(
+        None, ge=0, description="Shrinks the weights at each step: 0.01, or 0.1 on a frozen map."
+    )
     optimizer: Literal["adamw", "sgd"] = Field("adamw", description="AdamW, or SGD with momentum 0.9.")
     schedule: Literal["cosine", "constant"] = Field(
         "cosine", description="Warm up and then decay the learning rate, or hold it."

@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 # Each convolution's channels, kernel and stride.
-_CONVOLUTIONS = ((48, 1, 1), (64, 3, 2), (64, 3, 1), (64, 3, 2))
+_CONVOLUTIONS = ((48, 1, 1), (64, 3, 2), (64, 3, 1), (64, 3, 2), (96, 3, 1))
 # By default it trains for as many epochs as show it about this many images.
-_IMAGES_SEEN, _FEWEST_EPOCHS = 120_000, 5
+_IMAGES_SEEN, _FEWEST_EPOCHS = 100_000, 5
 
 
 class MapReadout(Backbone):
@@ -28,5 +28,5 @@ class MapReadout(Backbone):
 
     def defaults(self, settings: Settings, samples: float, on_vectors: bool) -> dict[str, object]:
         epochs = min(DEFAULT_EPOCHS, max(_FEWEST_EPOCHS, round(_IMAGES_SEEN / samples)))
-        own = {"batch_size": 32, "lr": 3e-3, "tracked": 1000, "epochs": epochs}
+        own = {"lr": 6e-3, "weight_decay": 0.1, "tracked": 1000, "epochs": epochs}
         return super().defaults(settings, samples, on_vectors) | own

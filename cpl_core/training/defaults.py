@@ -14,6 +14,7 @@ from cpl_core.training.inputs import input_kind
 from cpl_core.training.schedule import batch_shape
 
 _USUAL_TRAINING_SHARE = 0.7
+_USUAL_DECAY = 0.01
 
 
 def with_backbone(settings: Settings, kind: Kind) -> Settings:
@@ -32,7 +33,8 @@ def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
     settings = (backbone := backbone_of(settings, kind.name)).with_cut(settings)
     # From the size alone, so that every seed and fold gets the same settings.
     samples = (settings.train_size or 0) / _USUAL_TRAINING_SHARE or len(inputs)
-    chosen = backbone.defaults(settings, samples, gives_vectors(kind, backbone.cut(settings)))
+    chosen: dict[str, object] = {"weight_decay": _USUAL_DECAY}
+    chosen |= backbone.defaults(settings, samples, gives_vectors(kind, backbone.cut(settings)))
     chosen |= kind.defaults(settings, inputs)
     if settings.epochs == DEFAULT_EPOCHS and settings.least_steps is None:
         settings = settings.model_copy(update={"epochs": chosen.get("epochs", DEFAULT_EPOCHS)})

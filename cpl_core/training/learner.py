@@ -64,7 +64,7 @@ class Learner:
         self.optimizer_state: dict[str, Tensor] = {}
         # A sentence, once something has stopped being finite.
         self.divergence = ""
-        self.network_rate: RateAndDecay = settings.lr, settings.weight_decay
+        self.network_rate: RateAndDecay = settings.lr, settings.weight_decay or 0.0
         self.proxy_rate: RateAndDecay = settings.lr * settings.proxy_lr_factor, 0.0
         reseed(feed.device, seed)
         self.model = Model(method, n_classes, len(rows), settings, feed)

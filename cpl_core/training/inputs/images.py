@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from cpl_core.training.inputs.feeds import Feed
 
 _BLOCK = 64
+_LEAST_MAPPED_SIDE = 128
 
 
 class Inputs(ImageKind, InputKind):
@@ -37,8 +38,11 @@ class Inputs(ImageKind, InputKind):
 
     def defaults(self, settings: Settings, inputs: Images) -> dict[str, object]:
         native = max(8, round(math.sqrt(math.prod(inputs.size))))
-        chosen: dict[str, object] = {"image_size": backbone_of(settings, self.name).image_size(native)}
-        return chosen | {"augment": "none" if settings.readout == "mean" else "flip"}
+        side = backbone_of(settings, self.name).image_size(native)
+        if settings.readout == "map":
+            # Every step costs in proportion to the map, so only tiny images are enlarged.
+            side = min(side, max(native, _LEAST_MAPPED_SIDE))
+        return {"image_size": side, "augment": "none" if settings.readout == "mean" else "flip"}
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:
         return {"images": image_recipe(settings, samples.inputs, training)}
@@ -63,11 +67,8 @@ class Inputs(ImageKind, InputKind):
         return notes
 
     def width(self, info: RunInfo) -> int | None:
-        return (
-            3 * math.prod(info.images.input_size)
-            if info.images and not info.settings.get("readout")
-            else None
-        )
+        is_raw = not info.settings.get("readout")
+        return 3 * math.prod(info.images.input_size) if info.images and is_raw else None
 
     def feed(
         self, inputs: Images, info: RunInfo, settings: Settings, device: "torch.device", watcher: Watcher
@@ -84,20 +85,9 @@ class Inputs(ImageKind, InputKind):
             key = "frozen-1", inputs.digest, recipe, model, settings.stages, settings.augment
             made = partial(_frozen_output, inputs, info, settings, device, watcher)
             return frozen_feed(cached_rows(key, len(inputs), made), device)
-        cached = cached_rows(
-            (
-                "pixels-2",
-                inputs.digest,
-                recipe.stored_size,
-                recipe.scale,
-                recipe.levels and recipe.windows_dicom,
-            ),
-            len(inputs),
-            lambda: (
-                {"pixels": block}
-                for block in _resized(inputs, recipe.stored_size, "Resizing images", watcher)
-            ),
-        )
+        size, scaling = recipe.stored_size, (recipe.scale, recipe.levels and recipe.windows_dicom)
+        blocks = ({"pixels": block} for block in _resized(inputs, size, "Resizing images", watcher))
+        cached = cached_rows(("pixels-2", inputs.digest, size, scaling), len(inputs), lambda: blocks)
         return ImageFeed(cached["pixels"], recipe, settings.augment, device, inputs.proportions)
 
 
@@ -147,10 +137,8 @@ def _frozen_output(
     from cpl_core.devices import exact_float32, image_memory_format
     from cpl_core.training.inputs.image_feeds import ImageFeed
 
-    frozen, recipe = (
-        frozen_part(info, settings).to(device, memory_format=image_memory_format(device)),
-        info.images,
-    )
+    frozen = frozen_part(info, settings).to(device, memory_format=image_memory_format(device))
+    recipe = info.images
     assert recipe is not None
     blocks = _resized(images, recipe.stored_size, f"Features of {settings.backbone}", watcher)
     proportions = np.split(images.proportions, range(_BLOCK, len(images), _BLOCK))
