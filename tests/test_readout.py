@@ -104,7 +104,7 @@ def test_the_frozen_part_sees_each_image_once_for_all_methods_seeds_and_folds(tm
 
 
 @pytest.mark.parametrize(
-    ("augment", "axes"), [("none", [[]]), (None, [[], [3]]), ("flips", [[], [3], [2], [2, 3]])]
+    ("augment", "axes"), [("none", [[]]), ("flip", [[], [3]]), (None, [[], [3], [2], [2, 3]])]
 )
 def test_the_views_are_the_models_maps_of_the_mirrored_images(augment, axes, images):
     plan, rows = plan_of(images, augment=augment), np.arange(30)

@@ -60,7 +60,8 @@ class Feed:
 
     def in_order(self, rows: np.ndarray) -> Iterator[Tensor]:
         """Batches for evaluation."""
-        for batch in np.split(rows, range(size := self.evaluation_size(), len(rows), size)):
+        for start in range(0, len(rows), size := self.evaluation_size()):
+            batch = rows[start : start + size]
             yield self.prepared(self.read(batch, False), self.noise(batch, False))
 
     def frozen_layers(self, rows: np.ndarray) -> dict[str, np.ndarray]:

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 _BLOCK = 64
 _LEAST_MAPPED_SIDE = 128
+# So few gain from four views of each, even upright ones, and are quick to cache.
+_FEW_IMAGES = 4000
 
 
 class Inputs(ImageKind, InputKind):
@@ -39,10 +41,11 @@ class Inputs(ImageKind, InputKind):
     def defaults(self, settings: Settings, inputs: Images) -> dict[str, object]:
         native = max(8, round(math.sqrt(math.prod(inputs.size))))
         side = backbone_of(settings, self.name).image_size(native)
-        if settings.readout == "map":
-            # Every step costs in proportion to the map, so only tiny images are enlarged.
-            side = min(side, max(native, _LEAST_MAPPED_SIDE))
-        return {"image_size": side, "augment": "none" if settings.readout == "mean" else "flip"}
+        if settings.readout != "map":
+            return {"image_size": side, "augment": "none" if settings.readout else "flip"}
+        # Every step costs in proportion to the map, so only tiny images are enlarged.
+        side = min(side, max(native, _LEAST_MAPPED_SIDE))
+        return {"image_size": side, "augment": "flips" if len(inputs) <= _FEW_IMAGES else "flip"}
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:
         return {"images": image_recipe(settings, samples.inputs, training)}
