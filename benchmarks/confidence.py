@@ -36,7 +36,8 @@ def data_sets(folder: Path) -> dict[str, dict[str, Any]]:
         "esl": {"data": folder / "classic/esl.csv"},
         "balance-scale": {"data": folder / "classic/balance-scale.csv"},
         "red wine": {"data": folder / "wine/winequality-red.csv", "label": "quality"},
-        "BRACOL": {"data": folder / "bracol/dataset.csv", "backbone": "resnet18.a1_in1k", "freeze": True}
+        "BRACOL": {"data": folder / "bracol/dataset.csv", "backbone": "resnet18.a1_in1k"}
+        | {"freeze": True, "readout": "mean"}
         | leaves,
     }
 

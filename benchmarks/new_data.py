@@ -98,6 +98,7 @@ def unfamiliar(data: Path, folder: Path) -> None:
         image_column="id",
         backbone="resnet18.a1_in1k",
         freeze=True,
+        readout="mean",
         methods=["spaced-linear"],
         seeds=range(3),
         umap=False,
