@@ -15,7 +15,7 @@ CHECKED_STEPS = 2
 # Of the change that those steps made. Some kernels add in another order each time, and Adam magnifies that.
 _TOLERANCE = 0.05
 # Records a step for these very tensors, without taking it. Gives what takes it again, and returns its losses.
-Recorder = Callable[[Step, Batch, Tensor], Callable[[], Tensor]]
+Capture = Callable[[Step, Batch, Tensor], Callable[[], Tensor]]
 
 
 def cuda_graph(step: Step, batch: Batch, rates: Tensor) -> Callable[[], Tensor]:
@@ -43,7 +43,7 @@ def cuda_graph(step: Step, batch: Batch, rates: Tensor) -> Callable[[], Tensor]:
 class Replay:
     """Takes the first steps plainly, then records the step and takes those again. It goes on only if both agree."""
 
-    def __init__(self, step: Step, note: Callable[[str], None], record: Recorder = cuda_graph) -> None:
+    def __init__(self, step: Step, note: Callable[[str], None], record: Capture = cuda_graph) -> None:
         self._step, self._note, self._record = step, note, record
         # No bound method is held, since a cycle would keep the graph and its memory until the next collection.
         self._is_plain = self._is_checked = False
