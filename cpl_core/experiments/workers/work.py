@@ -12,14 +12,14 @@ from cpl_core.watching import Note
 
 # How often a command looks at its work while the workers do it.
 POLL_SECONDS = 2.0
-# Each worker takes some 600 MB of its card, and a copy of the data.
+# Each worker holds a CUDA context and a copy of the data. These limits are estimates, not measured on a card.
 _MOST_PER_CARD, _FEWEST_FITS, _SMALL_DATA = 4, 20, 2**27
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def workers_per_card(fits: int, plans: Iterable[SeedPlan]) -> int:
-    """Several for many small fits on vectors, whose steps take a card less time than judging them takes a core."""
+    """Several for many small fits on vectors, where validating and recording on one core would leave the card idle."""
     is_small = all(plan.stacks and data_bytes(plan) <= _SMALL_DATA for plan in plans)
     return max(1, min(_MOST_PER_CARD, fits // _FEWEST_FITS)) if is_small else 1
 
