@@ -11,7 +11,7 @@ HERE = Path(__file__).resolve().parent
 if (HERE.parent / "cpl_core").is_dir() and str(HERE.parent) not in sys.path:
     sys.path.append(str(HERE.parent))
 
-from cpl_core.locations import read_only  # noqa: E402
+from cpl_core.common.locations import read_only  # noqa: E402
 from parts.choices import arrive  # noqa: E402
 from parts.installing import can_train, show_installing  # noqa: E402
 from parts.messages import mistakes_shown  # noqa: E402

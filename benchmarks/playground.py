@@ -13,8 +13,8 @@ from urllib.parse import urlparse
 from playwright.sync_api import Browser, Page, Response
 
 from benchmarks.chromium import chromium, new_viewer
+from cpl_core.common.locations import DEMOS
 from cpl_core.exports.site import write_site
-from cpl_core.locations import DEMOS
 from cpl_core.runs.reader import open_run
 from tests.processes import serving_files
 

@@ -7,8 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cpl_core.errors import UserError as UserError
-    from cpl_core.estimator import CPLClassifier as CPLClassifier
+    from cpl_core.common.errors import UserError as UserError
     from cpl_core.experiments.audit import audit as audit
     from cpl_core.experiments.comparison.command import compare as compare
     from cpl_core.grading.calibrating import calibrate as calibrate
@@ -16,6 +15,10 @@ if TYPE_CHECKING:
     from cpl_core.grading.importance import importance as importance
     from cpl_core.grading.onnx_export import export_onnx as export_onnx
     from cpl_core.grading.prediction import predict as predict
+    from cpl_core.integrations.estimator import CPLClassifier as CPLClassifier
+    from cpl_core.integrations.notebook import playground as playground
+    from cpl_core.integrations.notebook import show as show
+    from cpl_core.integrations.recorder import Recorder as Recorder
     from cpl_core.methods import create_method as create_method
     from cpl_core.methods.base import Method as Method
     from cpl_core.methods.catalog import METHODS as METHODS
@@ -24,9 +27,6 @@ if TYPE_CHECKING:
     from cpl_core.methods.options import Option as Option
     from cpl_core.methods.proxy import ProxyMethod as ProxyMethod
     from cpl_core.methods.proxy import SoftMethod as SoftMethod
-    from cpl_core.notebook import playground as playground
-    from cpl_core.notebook import show as show
-    from cpl_core.recorder import Recorder as Recorder
     from cpl_core.runs.reader import find_runs as find_runs
     from cpl_core.runs.reader import open_run as open_run
     from cpl_core.settings import DataSpec as DataSpec
@@ -36,17 +36,17 @@ if TYPE_CHECKING:
 __version__ = "1.3.0"
 
 _HOMES = {
-    "CPLClassifier": "estimator",
+    "CPLClassifier": "integrations.estimator",
     "DataSpec": "settings",
     "Layout": "methods.layouts",
     "METHODS": "methods.catalog",
     "Method": "methods.base",
     "Option": "methods.options",
     "ProxyMethod": "methods.proxy",
-    "Recorder": "recorder",
+    "Recorder": "integrations.recorder",
     "Settings": "settings",
     "SoftMethod": "methods.proxy",
-    "UserError": "errors",
+    "UserError": "common.errors",
     "audit": "experiments.audit",
     "calibrate": "grading.calibrating",
     "check_method": "methods.checking",
@@ -57,9 +57,9 @@ _HOMES = {
     "find_runs": "runs.reader",
     "importance": "grading.importance",
     "open_run": "runs.reader",
-    "playground": "notebook",
+    "playground": "integrations.notebook",
     "predict": "grading.prediction",
-    "show": "notebook",
+    "show": "integrations.notebook",
     "train": "training.command",
 }
 __all__ = list(_HOMES)

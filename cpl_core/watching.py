@@ -6,7 +6,7 @@ import warnings
 from itertools import takewhile
 from traceback import walk_stack
 
-from cpl_core.errors import counted
+from cpl_core.common.errors import counted
 
 # In seconds: when a task's pace is known well enough to tell, and how long must be left for that to be worth a line.
 _SETTLED, _LONG = 10, 60

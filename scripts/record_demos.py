@@ -11,8 +11,8 @@ from typing import Any
 from cpl_core import explain, importance, train
 from cpl_core.cli.console import progress_bars
 from cpl_core.cli.report import print_results
+from cpl_core.common.locations import DEMOS
 from cpl_core.grading.calibrating import calibrate_run
-from cpl_core.locations import DEMOS
 from cpl_core.methods.catalog import PROXY_METHODS
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, umap_path
 from cpl_core.runs import schema

@@ -18,7 +18,7 @@ from cpl_core.analysis.factors import factor_tables
 from cpl_core.analysis.measures import MEASURES
 from cpl_core.analysis.reports import Report, condition_titles
 from cpl_core.analysis.scores import comparison_scores
-from cpl_core.locations import APP, MEASURED
+from cpl_core.common.locations import APP, MEASURED
 from cpl_core.methods.catalog import CONSTANT, method_title
 from cpl_core.runs import comparison as stored
 from cpl_core.runs.comparison import Comparison, is_comparison

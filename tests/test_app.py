@@ -10,9 +10,9 @@ from streamlit.testing.v1 import AppTest
 
 from cpl_core import DataSpec, UserError, train
 from cpl_core.analysis.verdicts import why_kept
+from cpl_core.common.locations import APP
 from cpl_core.jobs.queue import Job, JobState, PredictionRequest, Queue
 from cpl_core.jobs.worker import work_on
-from cpl_core.locations import APP
 from cpl_core.runs.schema import VoteInfo
 from cpl_core.settings import TrainingRequest
 from parts.labels import with_field_names

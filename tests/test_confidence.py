@@ -34,7 +34,7 @@ from cpl_core.analysis.doubts import doubt
 from cpl_core.analysis.metrics import count_peaks
 from cpl_core.analysis.ranges import RangeOptions, fit_ranges, samples_needed
 from cpl_core.analysis.trust import range_warnings
-from cpl_core.locations import DEMOS
+from cpl_core.common.locations import DEMOS
 from cpl_core.runs.calibration import Graded, read_calibration, require_calibration
 from cpl_core.runs.reader import find_runs
 from cpl_core.viewer.views import run_view

@@ -10,13 +10,13 @@ from PIL import Image
 
 from cpl_core import CPLClassifier, audit, calibrate, compare, train
 from cpl_core.backbones.custom import custom_reference
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data import dataset as datasets
 from cpl_core.data.copies.finding import Copies
 from cpl_core.data.folds import deal_folds
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
-from cpl_core.errors import UserError, listed
 from cpl_core.experiments.comparison import claim, tasks
 from cpl_core.grading.all_samples import plan_again
 from cpl_core.settings import DataSpec, Settings

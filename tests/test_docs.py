@@ -12,7 +12,7 @@ import pytest
 
 import cpl_core
 from cpl_core import find_runs, train
-from cpl_core.locations import MEASURED
+from cpl_core.common.locations import MEASURED
 from cpl_core.runs.comparison import Comparison
 from scripts import record_results, record_tutorial
 from tests.processes import ROOT

@@ -12,11 +12,11 @@ from scipy.spatial.distance import pdist
 from skimage.color import deltaE_ciede2000, rgb2lab
 
 from cpl_core import Recorder, open_run
+from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TRAIN
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.exports.latex_text import escaped
 from cpl_core.exports.spreadsheets import csv_bytes
-from cpl_core.locations import DEMOS
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.palette import class_colours
 from cpl_core.viewer.scene import pack_scene

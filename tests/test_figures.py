@@ -8,10 +8,10 @@ from safetensors.numpy import load
 from scipy.interpolate import interp1d
 
 from cpl_core import Recorder, open_run
+from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TRAIN
 from cpl_core.exports import charts, clips, figure, series_figures
 from cpl_core.exports.formats import ExportOptions, export_bytes, export_notes
-from cpl_core.locations import DEMOS
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.views import run_view
 

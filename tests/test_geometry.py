@@ -17,9 +17,9 @@ from cpl_core.analysis.geometry import (
     geometry_curves,
     measure_geometry,
 )
+from cpl_core.common.locations import DEMOS
 from cpl_core.data.previews import SampleTexts
 from cpl_core.exports.formats import ExportOptions, export_bytes
-from cpl_core.locations import DEMOS
 from cpl_core.projections.depth import depth_view
 from cpl_core.projections.linear import linear_view
 from cpl_core.runs import schema

@@ -27,8 +27,8 @@ from cpl_core import (
 from cpl_core.backbones import transformers
 from cpl_core.backbones.custom import custom_reference
 from cpl_core.data.in_memory import spec_fields
-from cpl_core.digests.contents import contents_of
 from cpl_core.methods.spec import resolve_method
+from cpl_core.own_code.contents import contents_of
 from cpl_core.runs.identity import Identity, code_versions
 from cpl_core.runs.migrations import upgraded_run
 from cpl_core.runs.reader import differing_choices

@@ -9,11 +9,11 @@ import psutil
 import pytest
 
 from cpl_core import DataSpec, Settings, UserError, compare, find_runs, train
+from cpl_core.common.locations import DEMOS
 from cpl_core.experiments.comparison.resuming import share_done, stored_request
 from cpl_core.jobs import worker
 from cpl_core.jobs.queue import Job, JobState, Queue
 from cpl_core.jobs.tidying import delete_comparison, delete_runs, remove_unused_uploads
-from cpl_core.locations import DEMOS
 from cpl_core.projections import umap_fit
 from cpl_core.projections.umap_cache import read_umap
 from cpl_core.runs.manage import delete_run

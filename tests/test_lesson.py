@@ -6,7 +6,7 @@ import numpy as np
 
 from cpl_core import find_runs
 from cpl_core.analysis import comparisons, published
-from cpl_core.locations import DEMOS
+from cpl_core.common.locations import DEMOS
 from cpl_core.methods.catalog import CPL_METHODS, PROXY_METHODS
 from cpl_core.projections.umap_cache import read_umap
 from cpl_core.viewer.lesson import evidence

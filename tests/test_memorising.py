@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from cpl_core import Recorder, find_runs, open_run, train
 from cpl_core.analysis.geometry import best_geometry, measure_geometry, measures_at
 from cpl_core.analysis.readings import reading, readings
-from cpl_core.locations import DEMOS
+from cpl_core.common.locations import DEMOS
 from cpl_core.projections.depth import depth_view
 from cpl_core.projections.linear import linear_view
 from cpl_core.projections.renewing import renew_pictures

@@ -302,7 +302,7 @@ def test_an_unfinished_run_that_is_cut_short_is_trained_again(pattern, table, tm
 )
 def test_what_does_not_fit_is_refused_before_anything_is_written(options, cause, tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=10**11))
-    monkeypatch.setattr("cpl_core.resources.free_memory", lambda: 10**9)
+    monkeypatch.setattr("cpl_core.common.resources.free_memory", lambda: 10**9)
     with pytest.raises(UserError, match=cause):
         train("diamonds", tmp_path / "out", **OPTIONS | options)
     assert not (tmp_path / "out").exists()

@@ -22,6 +22,7 @@ from cpl_core.analysis.reports import Report
 from cpl_core.analysis.scores import comparison_scores
 from cpl_core.cli import main
 from cpl_core.cli.report import results_in
+from cpl_core.common.locations import DEMOS
 from cpl_core.exports import charts, series_figures
 from cpl_core.exports.comparisons import named_charts
 from cpl_core.exports.latex import report_latex
@@ -31,7 +32,6 @@ from cpl_core.exports.repeating import repeating_script
 from cpl_core.exports.series import best_series
 from cpl_core.exports.splits import report_splits
 from cpl_core.grading.whole_splits import WholeSplits
-from cpl_core.locations import DEMOS
 from tests.conftest import graded_table
 from tests.test_verdicts import CONTROL, LINE, store_comparison
 

@@ -14,7 +14,7 @@ from sklearn.manifold import trustworthiness
 
 from cpl_core import open_run, train
 from cpl_core.analysis.diagnostics import unit_rows
-from cpl_core.locations import DEMOS
+from cpl_core.common.locations import DEMOS
 from cpl_core.projections import umap_descent, umap_fit
 from cpl_core.projections.alignment import lay_over
 from cpl_core.projections.linear import aligned, fit_plane, linear_view

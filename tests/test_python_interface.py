@@ -8,10 +8,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cpl_core
 from cpl_core import CPLClassifier, DataSpec, Recorder, Settings, UserError, create_method, open_run
+from cpl_core.common.locations import PACKAGE
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.keywords import ComparisonKeywords, TrainingKeywords
-from cpl_core.locations import PACKAGE
 from cpl_core.runs.calibration import require_calibration
+from cpl_core.settings.keywords import ComparisonKeywords, TrainingKeywords
 from cpl_core.viewer.views import run_view
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -16,7 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from cpl_core import DataSpec, UserError, predict, resources, train
+from cpl_core import DataSpec, UserError, predict, train
+from cpl_core.common import resources
 from cpl_core.data import ledger
 from cpl_core.data.classes import OrderNeeded, assign_classes
 from cpl_core.data.in_memory import spec_fields

@@ -9,6 +9,7 @@ from safetensors.numpy import load
 from cpl_core import open_run
 from cpl_core.analysis.class_tables import held_out_distributions
 from cpl_core.analysis.snapshots import Outputs
+from cpl_core.common.locations import DEMOS
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import TRAIN
 from cpl_core.exports import clips, figure
@@ -17,7 +18,6 @@ from cpl_core.exports.distributions import shot_distributions
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.exports.panels import Shot
 from cpl_core.grading.explaining.command import Explaining
-from cpl_core.locations import DEMOS
 from cpl_core.runs.schema import SampleTexts, Tracked
 from cpl_core.viewer.columns import rater_columns
 from cpl_core.viewer.distributions import chances, mean_p

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from cpl_core import Recorder, open_run
+from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TEST, TRAIN
-from cpl_core.locations import DEMOS
 from cpl_core.viewer.distributions import densities, is_arc, mean_p, pools, quantile_places
 from cpl_core.viewer.palette import class_marks, thinned_classes
 from cpl_core.viewer.state import read_scene, read_state

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from cpl_core import DataSpec, UserError
+from cpl_core.common.limits import MAX_COLUMNS
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.encoding import encode_columns, fit_columns
-from cpl_core.limits import MAX_COLUMNS
 from tests.conftest import graded_table
 
 CLEAN = graded_table(40)

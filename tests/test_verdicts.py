@@ -12,8 +12,8 @@ from cpl_core.analysis import comparisons, sweeps
 from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.reports import Report
 from cpl_core.analysis.scores import comparison_scores
+from cpl_core.common.locations import DEMOS
 from cpl_core.exports.comparisons import report_charts
-from cpl_core.locations import DEMOS
 from cpl_core.runs.comparison import Comparison
 from cpl_core.viewer.charts import ranks_chart
 from cpl_core.viewer.palette import NEUTRAL, RUN_COLOURS, VERDICT_COLOURS

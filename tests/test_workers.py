@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 from joblib.externals.loky import BrokenProcessPool
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.experiments.study.task import study_work
 from cpl_core.experiments.workers import local
 from cpl_core.experiments.workers.cluster import work_on_cluster

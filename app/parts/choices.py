@@ -17,7 +17,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from parts.memory import cookie, memory, remember
 from parts.tables import show_table
 from player import keep_page

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.experiments.comparison.request import DEFAULT_METHODS, OWN_DEFAULTS, PROTOCOL, ComparisonRequest
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.settings import DataSpec, Settings

@@ -17,9 +17,9 @@ from cpl_core.analysis.levels import short_settings
 from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.reports import Report, condition_titles
 from cpl_core.analysis.scores import comparison_scores
-from cpl_core.errors import counted
-from cpl_core.limits import MAX_RUNS_IN_SCENE
-from cpl_core.locations import read_only
+from cpl_core.common.errors import counted
+from cpl_core.common.limits import MAX_RUNS_IN_SCENE
+from cpl_core.common.locations import read_only
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.comparison import PLAIN, PREDICTIONS, SCORES, TRIALS, Comparison
 from cpl_core.runs.reader import Run, UnreadableRun

@@ -8,11 +8,11 @@ from typing import Any
 import streamlit as st
 
 from cpl_core.cli.options import data_spec
+from cpl_core.common.errors import UserError
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.images.files import IMAGE_SUFFIXES
 from cpl_core.data.sources import existing_path
 from cpl_core.data.tables.files import TABLE_SUFFIXES, Table, open_table
-from cpl_core.errors import UserError
 from cpl_core.settings import DataSpec
 from parts.choices import about, folded, kept
 from parts.fields import field_grid

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.class_order import order_by_numbers
 from cpl_core.data.classes import OrderNeeded
 from cpl_core.data.images.nesting import WhichFolders
 from cpl_core.data.kinds import Kind
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.giveaways import FLATTER
-from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 from figures.classes import class_counts_figure
 from parts.choices import kept

@@ -6,8 +6,8 @@ from typing import Any
 
 import streamlit as st
 
+from cpl_core.common.locations import read_only, runs_folder
 from cpl_core.jobs.queue import ExplanationRequest, Job, Queue
-from cpl_core.locations import read_only, runs_folder
 from cpl_core.runs.explanations import read_explanations
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.views import RunView

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
+from cpl_core.common.locations import DEMOS, runs_folder
 from cpl_core.experiments.comparison.request import PROTOCOL
 from cpl_core.jobs.queue import Job, Queue, Writing
-from cpl_core.locations import DEMOS, runs_folder
 from parts.choices import field_key, forget, kept
 from parts.labels import LABELS
 from parts.memory import memory

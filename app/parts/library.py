@@ -11,8 +11,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from cpl_core.limits import MAX_RUNS_IN_SCENE
-from cpl_core.locations import DEMOS, MEASURED, runs_folder
+from cpl_core.common.limits import MAX_RUNS_IN_SCENE
+from cpl_core.common.locations import DEMOS, MEASURED, runs_folder
 from cpl_core.methods.catalog import FIGURE_METHODS
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
 from cpl_core.runs import comparison, schema

@@ -9,8 +9,8 @@ from typing import Any
 
 import streamlit as st
 
+from cpl_core.common.locations import read_only, runs_folder
 from cpl_core.jobs.tidying import FORMS
-from cpl_core.locations import read_only, runs_folder
 from cpl_core.runs.files import write_bytes
 
 _COOKIE = "cpl-visitor"

@@ -9,8 +9,8 @@ import streamlit as st
 from pydantic import ValidationError
 from streamlit.delta_generator import DeltaGenerator
 
-from cpl_core.errors import UserError, explain
-from cpl_core.locations import DEMOS, read_only, runs_folder
+from cpl_core.common.errors import UserError, explain
+from cpl_core.common.locations import DEMOS, read_only, runs_folder
 from parts import choices
 from parts.labels import READING, with_field_names
 from parts.library import comparison_paths

@@ -4,8 +4,8 @@ import os
 
 import streamlit as st
 
-from cpl_core.limits import MAX_RUNS_IN_SCENE
-from cpl_core.locations import read_only
+from cpl_core.common.limits import MAX_RUNS_IN_SCENE
+from cpl_core.common.locations import read_only
 from parts import choices
 from parts.library import FIRST_SCENE, Library, folder_of, folder_title
 

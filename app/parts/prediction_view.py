@@ -12,10 +12,10 @@ from streamlit.delta_generator import DeltaGenerator
 from cpl_core.analysis.calibration import sharpened
 from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, range_names, samples_needed
 from cpl_core.analysis.snapshots import Outputs
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
+from cpl_core.common.locations import runs_folder
 from cpl_core.jobs.answers import COVERAGE, TABLE, read_answer, read_reasons
 from cpl_core.jobs.queue import Job, PredictionRequest, Queue
-from cpl_core.locations import runs_folder
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import read_calibration, require_calibration
 from cpl_core.runs.reader import Run

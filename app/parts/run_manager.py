@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from cpl_core.errors import counted
+from cpl_core.common.errors import counted
+from cpl_core.common.locations import runs_folder
 from cpl_core.jobs.queue import require_writable
 from cpl_core.jobs.tidying import delete_runs
-from cpl_core.locations import runs_folder
 from cpl_core.runs import schema
 from cpl_core.runs.manage import MAX_TITLE, rename_run
 from parts.choices import distinct, field_key, forget, ticked_rows

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from cpl_core.locations import DEMOS, read_only
+from cpl_core.common.locations import DEMOS, read_only
 from cpl_core.methods.own import installed_methods
 from cpl_core.runs.reader import Run
 from parts.choices import about, field_key

@@ -4,7 +4,7 @@ from itertools import product
 
 import streamlit as st
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.jobs.queue import SweepRequest
 from cpl_core.methods.catalog import METHODS, STARTING_METHODS, method_names, method_title
 from cpl_core.methods.own import installed_methods

@@ -8,9 +8,9 @@ import streamlit as st
 from cpl_core.analysis import trust
 from cpl_core.analysis.calibration import errors_after_handing_over, reliability, sharpened
 from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, Ranges, fit_ranges
+from cpl_core.common.errors import UserError, quoted
+from cpl_core.common.locations import read_only
 from cpl_core.data.ratings import joined_truth
-from cpl_core.errors import UserError, quoted
-from cpl_core.locations import read_only
 from cpl_core.runs.calibration import Calibration, calibration_of
 from cpl_core.runs.reader import Run
 from figures.results import QUIET

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from cpl_core.common.locations import read_only, runs_folder
 from cpl_core.jobs.queue import Queue, UmapRequest
-from cpl_core.locations import read_only, runs_folder
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
 from cpl_core.runs.reader import Run
 from parts import choices

@@ -10,11 +10,11 @@ from typing import Literal
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from cpl_core.common.errors import UserError
+from cpl_core.common.locations import runs_folder
 from cpl_core.data.tables.files import TABLE_SUFFIXES
-from cpl_core.errors import UserError
 from cpl_core.jobs.queue import require_writable
 from cpl_core.jobs.tidying import UPLOADS, remove_unused_uploads
-from cpl_core.locations import runs_folder
 from cpl_core.runs.files import write_bytes
 from parts.choices import field_key, widget_key
 from parts.memory import memory, remember

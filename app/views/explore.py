@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from cpl_core.locations import read_only
+from cpl_core.common.locations import read_only
 from parts import choices
 from parts.explaining import show_explaining_player
 from parts.export_menu import show_export_menu

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from cpl_core.common.locations import runs_folder
 from cpl_core.jobs.queue import Queue, require_writable
-from cpl_core.locations import runs_folder
 from parts import choices
 from parts.audit_view import show_audit
 from parts.library import read_library

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.errors import UserError
 
 EMPTY = "(empty)"
 # A column with more distinct numbers is cut into ranges, with about as many samples in each.

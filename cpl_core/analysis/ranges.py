@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field
 
 from cpl_core.analysis.metrics import between_peaks
-from cpl_core.errors import UserError, counted
+from cpl_core.common.errors import UserError, counted
 from cpl_core.runs.calibration import UNKNOWN_GROUP, Graded
 from cpl_core.settings import Strict
 

@@ -25,9 +25,9 @@ from cpl_core.analysis.scores import (
     table_name,
     with_geometry,
 )
+from cpl_core.common.errors import UserError, unknown
 from cpl_core.data.splits import SET_TITLES, TEST
 from cpl_core.data.tables.giveaways import FLATTER
-from cpl_core.errors import UserError, unknown
 from cpl_core.methods.catalog import CONSTANT, method_title
 from cpl_core.runs import schema
 from cpl_core.runs.comparison import PLAIN, Comparison

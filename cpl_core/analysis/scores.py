@@ -23,8 +23,8 @@ from cpl_core.analysis.answers import SampleAnswers
 from cpl_core.analysis.geometry import GEOMETRY_NAMES, best_geometry
 from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS, score_median_guess
 from cpl_core.analysis.summaries import row_choices, setting_text
+from cpl_core.common.limits import MAX_FOLDS
 from cpl_core.data.ratings import Ratings
-from cpl_core.limits import MAX_FOLDS
 from cpl_core.methods.catalog import CONSTANT
 from cpl_core.runs.calibration import calibration_of
 from cpl_core.runs.comparison import KEYS, PLAIN, Comparison, Key, read_answers

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cpl_core.analysis.calibration import probability_scores, sharpened
 from cpl_core.analysis.ranges import Ranges, samples_needed
-from cpl_core.errors import listed
+from cpl_core.common.errors import listed
 from cpl_core.runs.calibration import Calibration, Graded
 
 _SCORES = {"rps": ("RPS", 4), "log_loss": ("Log loss", 3), "calibration_error": ("Calibration error", 3)}

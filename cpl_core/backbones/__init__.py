@@ -9,8 +9,8 @@ from cpl_core.backbones.custom import CustomBackbone, custom_reference, is_custo
 from cpl_core.backbones.encoder import DEFAULT_ENCODER, TextEncoder
 from cpl_core.backbones.pretrained import placed
 from cpl_core.backbones.timm import TimmModel
-from cpl_core.errors import UserError
-from cpl_core.own_code import CodeReference, placed_reference
+from cpl_core.common.errors import UserError
+from cpl_core.own_code.loading import CodeReference, placed_reference
 from cpl_core.settings import Settings
 
 # By name, "module:Class" in this package.

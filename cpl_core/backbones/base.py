@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.settings import DEFAULT_EPOCHS, LEAST_STEPS, USUAL_TRACKED, Settings
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-    from cpl_core.own_code import CodeReference
+    from cpl_core.own_code.loading import CodeReference
     from cpl_core.runs.schema import RunInfo
 
 # By setting, the values that a comparison tries.

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cpl_core.backbones.base import Backbone
-from cpl_core.errors import UserError
-from cpl_core.own_code import CodeReference, blamed_on, code_name, is_reference, placed_reference
-from cpl_core.reference import Reference
+from cpl_core.common.errors import UserError
+from cpl_core.own_code.loading import CodeReference, blamed_on, code_name, is_reference, placed_reference
+from cpl_core.own_code.reference import Reference
 from cpl_core.settings import Settings
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, cast
 from cpl_core.backbones.base import Cut
 from cpl_core.backbones.mlp import Mlp
 from cpl_core.backbones.pretrained import PretrainedBackbone, placed
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.settings import DEFAULT_EPOCHS, Settings
 
 if TYPE_CHECKING:

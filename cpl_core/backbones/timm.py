@@ -10,7 +10,7 @@ from cpl_core.backbones.base import Cut
 from cpl_core.backbones.mlp import Mlp
 from cpl_core.backbones.pretrained import LOCAL, PretrainedBackbone, placed, require_hub, tensors_digest
 from cpl_core.backbones.readout import MapReadout
-from cpl_core.errors import UserError, counted, first_line, listed
+from cpl_core.common.errors import UserError, counted, first_line, listed
 from cpl_core.settings import CROPPING, Settings
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from torch.nn.functional import normalize
 
 from cpl_core.backbones.activations import thinned
 from cpl_core.backbones.pretrained import require_hub, tensors_digest
-from cpl_core.errors import UserError, first_line
+from cpl_core.common.errors import UserError, first_line
 
 # Fills a batch's shorter texts, whatever token the encoder itself pads with.
 PADDING = -1

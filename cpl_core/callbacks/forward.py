@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from cpl_core.callbacks.leaving_alone import replaced
-from cpl_core.errors import UserError, unknown
+from cpl_core.common.errors import UserError, unknown
 from cpl_core.methods.base import Method
 
 Shape = tuple[int, ...]

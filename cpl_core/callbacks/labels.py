@@ -9,8 +9,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from cpl_core.errors import UserError, listed
-from cpl_core.limits import MAX_CLASSES
+from cpl_core.common.errors import UserError, listed
+from cpl_core.common.limits import MAX_CLASSES
 
 LABEL_NAMES = ("labels", "label", "targets", "target", "y")
 # The label that torch's losses pass over.

@@ -5,7 +5,7 @@ from scipy.special import softmax
 from torch import nn
 
 from cpl_core.callbacks.forward import Shape
-from cpl_core.limits import MAX_CLASSES
+from cpl_core.common.limits import MAX_CLASSES
 
 # Both leave room for half precision.
 _SUM_TOLERANCE = 0.02

@@ -12,9 +12,9 @@ from cpl_core.analysis.metrics import score
 from cpl_core.callbacks.labels import are_indices, class_values, known_grades, label_entry
 from cpl_core.callbacks.outputs import SoftmaxLayers, probabilities
 from cpl_core.callbacks.validation_pass import Columns, Samples, ValidationPass
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.tensors import as_array
-from cpl_core.errors import UserError, listed
-from cpl_core.recorder import Recorder
+from cpl_core.integrations.recorder import Recorder
 
 _OF_EACH_SAMPLE = ("parts", "ids", "images", "cells", "texts")
 _HOW_TO_SCORE = (

@@ -8,7 +8,7 @@ import numpy as np
 from torch.utils.data import DataLoader, IterableDataset
 
 from cpl_core.callbacks.leaving_alone import replaced
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 
 
 class _NotingSampler:

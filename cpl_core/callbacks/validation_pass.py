@@ -9,8 +9,8 @@ import pandas as pd
 
 from cpl_core.callbacks.forward import Shape
 from cpl_core.callbacks.labels import IGNORED
-from cpl_core.errors import UserError
-from cpl_core.limits import MAX_CLASSES
+from cpl_core.common.errors import UserError
+from cpl_core.common.limits import MAX_CLASSES
 
 Columns = dict[str, np.ndarray]
 

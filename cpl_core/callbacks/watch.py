@@ -20,10 +20,10 @@ from cpl_core.callbacks.outputs import SoftmaxLayers, probabilities
 from cpl_core.callbacks.run import WatchedRun
 from cpl_core.callbacks.sample_ids import SampleIds
 from cpl_core.callbacks.validation_pass import Columns, Samples, ValidationPass
-from cpl_core.errors import UserError, explain
-from cpl_core.limits import MAX_CLASSES
+from cpl_core.common.errors import UserError, explain
+from cpl_core.common.limits import MAX_CLASSES
+from cpl_core.integrations.recorder import Recorder
 from cpl_core.methods.base import Method
-from cpl_core.recorder import Recorder
 
 _PREDICTION_NAMES = ("preds", "pred", "predictions", "y_pred", "y_hat")
 # Of those whose labels tell which classes there are.

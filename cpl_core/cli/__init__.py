@@ -25,7 +25,7 @@ from cpl_core.cli import (
 from cpl_core.cli import explain as explaining
 from cpl_core.cli.console import say
 from cpl_core.cli.repeats import NotingRepeats
-from cpl_core.errors import UserError, explain
+from cpl_core.common.errors import UserError, explain
 
 commands = typer.Typer(
     help="Train ordinal classifiers with Constrained Proxies Learning, and watch them arrange their classes.",

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from cpl_core.errors import UserError
-from cpl_core.locations import APP
+from cpl_core.common.errors import UserError
+from cpl_core.common.locations import APP
 
 
 def app(

@@ -4,7 +4,7 @@ import typer
 
 from cpl_core.cli.console import print_table, progress_bars, say
 from cpl_core.cli.options import DeviceOption, OutputOption, data_spec, given, options_of, require_new_csv
-from cpl_core.errors import counted
+from cpl_core.common.errors import counted
 from cpl_core.settings import HARDSHIPS, DataSpec, Settings
 
 _READING = [name for name in DataSpec.model_fields if name not in ("source", "fold")]

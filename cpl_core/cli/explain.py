@@ -14,7 +14,7 @@ from cpl_core.cli.options import (
     require_other_file,
 )
 from cpl_core.cli.report import runs_in
-from cpl_core.errors import UserError, counted
+from cpl_core.common.errors import UserError, counted
 from cpl_core.settings import DataSpec
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import typer
 from cpl_core.cli.console import progress_bars, say
 from cpl_core.cli.options import OutputOption, PluginOption, require_new_csv
 from cpl_core.cli.report import ControlOption, FolderArgument, MetricOption, results_in, runs_in
-from cpl_core.errors import UserError, unknown
+from cpl_core.common.errors import UserError, unknown
 
 if TYPE_CHECKING:
     from cpl_core.exports.formats import ExportOptions

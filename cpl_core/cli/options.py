@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 from pydantic import BaseModel
 
-from cpl_core.errors import UserError, quoted
+from cpl_core.common.errors import UserError, quoted
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.exports.arguments import option_words
 from cpl_core.jobs.queue import sweep_of

@@ -7,7 +7,7 @@ import typer
 
 from cpl_core.cli.console import print_fitted, print_table, printable, progress_bars, say
 from cpl_core.cli.options import MovedDataOption, PluginOption
-from cpl_core.errors import UserError, counted, quoted
+from cpl_core.common.errors import UserError, counted, quoted
 
 if TYPE_CHECKING:
     import pandas as pd

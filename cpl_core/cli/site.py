@@ -5,8 +5,8 @@ import typer
 
 from cpl_core.cli.console import progress_bars, say
 from cpl_core.cli.report import runs_in
-from cpl_core.errors import UserError, counted
-from cpl_core.locations import DEMOS
+from cpl_core.common.errors import UserError, counted
+from cpl_core.common.locations import DEMOS
 
 
 def site(

@@ -2,7 +2,7 @@
 
 import csv
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 
 
 def read_sweep(entries: list[str]) -> dict[str, list[str]]:

@@ -8,6 +8,9 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
+from cpl_core.common.limits import MAX_COLUMNS
+from cpl_core.common.resources import require_memory, vector_bytes
 from cpl_core.data.codes import Codes
 from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.images.files import ImageArray
@@ -16,9 +19,6 @@ from cpl_core.data.splits import PART_NAMES
 from cpl_core.data.tables.encoding import vector_frame
 from cpl_core.data.tables.markers import blank_markers, is_marked, markers_by_column, note_markers
 from cpl_core.data.tables.spellings import both_ways
-from cpl_core.errors import UserError, listed
-from cpl_core.limits import MAX_COLUMNS
-from cpl_core.resources import require_memory, vector_bytes
 
 _INPUT_KEYS = ("x", "features", "images", "inputs", "data")
 _LABEL_KEYS = ("y", "labels", "label", "targets", "target")

@@ -8,12 +8,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
+from cpl_core.common.limits import MAX_CLASSES
 from cpl_core.data.class_order import NUMBER
 from cpl_core.data.class_order import order_by_numbers as order_by_numbers
 from cpl_core.data.tables.markers import name_key, note_markers
 from cpl_core.data.tables.names import number_name, plain
-from cpl_core.errors import UserError, listed
-from cpl_core.limits import MAX_CLASSES
 
 # More numbers than this, with hardly two samples each, are measurements and not grades.
 _FEW_CLASSES = 12

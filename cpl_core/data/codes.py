@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.class_order import stored_order
 from cpl_core.data.tables.markers import name_key
 from cpl_core.data.tables.names import number_name, plain
-from cpl_core.errors import UserError, listed
 
 
 class Codes(dict[str, str]):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.splits import TEST, TRAIN, VAL
-from cpl_core.errors import UserError
 
 # Each use of a seed has its own stream; training/schedule.py lists the others.
 _OUTER, _INNER = 6, 7

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError
+from cpl_core.common.resources import require_memory, vector_bytes
 from cpl_core.data.arrays import as_grades, samples_of_arrays
 from cpl_core.data.codes import Codes, dataset_codes
 from cpl_core.data.dataset import Samples
@@ -16,9 +18,7 @@ from cpl_core.data.frames import CODES, as_pandas
 from cpl_core.data.tables.markers import is_marked
 from cpl_core.data.tables.typed_formats import own_order
 from cpl_core.data.tensors import Tensors, as_array, same_draws
-from cpl_core.errors import UserError
-from cpl_core.reference import Reference
-from cpl_core.resources import require_memory, vector_bytes
+from cpl_core.own_code.reference import Reference
 
 NAME = "data"
 _KINDS = "a path, a DataFrame, (X, y) or a torch Dataset"

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import counted
 from cpl_core.data.images.arrays import ImageArray
 from cpl_core.data.images.levels import Levels
 from cpl_core.data.images.sets import Images
 from cpl_core.data.previews import SHOWN_COLUMNS, SHOWN_PROSE, SampleTexts, thumbnail_sheet
 from cpl_core.data.tensors import Tensors, same_draws
-from cpl_core.errors import counted
 
 # A tensor's thumbnail is cut from about this many values across, so that large samples are never all held at once.
 _THUMBNAIL_VALUES = 128

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cpl_core.errors import counted, listed
+from cpl_core.common.errors import counted, listed
 
 _MOST_NAMED = 100
 

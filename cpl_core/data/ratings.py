@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cpl_core.errors import counted
+from cpl_core.common.errors import counted
 
 NO_RATER = -1
 _ARRAYS = ("samples", "grades", "counts", "raters")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.arrays import read_arrays
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.class_order import stored_order
@@ -21,7 +22,6 @@ from cpl_core.data.splits import PARTS, SET_TITLES, TEST, TRAIN, VAL, untrained_
 from cpl_core.data.tables.files import TABLE_SUFFIXES
 from cpl_core.data.tables.giveaways import giveaway_notes
 from cpl_core.data.tables.samples import read_table_samples
-from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 
 _TABLE_OPTIONS = {"label", "group", "split_column", "id_column", "drop", "decimal", "encoding", "sheet"}

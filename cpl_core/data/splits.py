@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cpl_core.errors import UserError, listed
+from cpl_core.common.errors import UserError, listed
 
 PARTS = ("train", "val", "test")
 # What a reader calls them.

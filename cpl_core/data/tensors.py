@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 
 # Enough to notice a random change that one reading in fifty gets.
 _SECOND_READINGS = 256

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.arrays import read_arrays
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Inputs, Samples
@@ -34,7 +35,6 @@ from cpl_core.data.tables.roles import find_id_column, row_ids
 from cpl_core.data.tables.samples import without_summaries
 from cpl_core.data.tables.spellings import as_known
 from cpl_core.data.tables.text_column import lines_as_table, read_texts
-from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 
 _OF_GRADES = ("label", "rater", "counts")

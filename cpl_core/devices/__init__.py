@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cpl_core import resources
+from cpl_core.common import resources
+from cpl_core.common.errors import UserError, unknown
 from cpl_core.devices.cards import missing_kernels, unused_cards, usable_cards
-from cpl_core.errors import UserError, unknown
 
 _KINDS = ("cuda", "mps", "cpu")
 _ELSEWHERE = "Use --device cpu or --device auto."

@@ -11,15 +11,15 @@ from cpl_core.analysis.calibration import fit_sharpness, sharpened
 from cpl_core.analysis.doubts import doubt
 from cpl_core.backbones import quick_readout
 from cpl_core.backbones.custom import custom_reference
+from cpl_core.common.errors import UserError
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.devices import choose_device, device_notes
-from cpl_core.errors import UserError
-from cpl_core.keywords import TrainingKeywords
 from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
 from cpl_core.settings import DEFAULT_FOLDS, DataSpec, Device, Settings
+from cpl_core.settings.keywords import TrainingKeywords
 from cpl_core.training.command import read_keywords
 from cpl_core.training.fit import Fit
 from cpl_core.training.plans import SeedPlan, report_data

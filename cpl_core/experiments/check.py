@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from cpl_core.common.errors import explain
 from cpl_core.devices import choose_device, device_name, device_notes, half_precision
-from cpl_core.errors import explain
 from cpl_core.experiments.gradients import gradient_error
 from cpl_core.experiments.study.task import Outcome, run_tasks
 from cpl_core.methods.catalog import METHODS

@@ -14,8 +14,8 @@ from cpl_core.analysis.levels import factor_title, short_settings
 from cpl_core.analysis.measures import MEASURES
 from cpl_core.analysis.reports import Report, condition_titles
 from cpl_core.analysis.scores import comparison_scores
+from cpl_core.common.errors import UserError, unknown
 from cpl_core.data.splits import SET_TITLES
-from cpl_core.errors import UserError, unknown
 from cpl_core.exports.canvas import COLUMN_WIDTH, FIGURE_KINDS
 from cpl_core.exports.charts import charts_bytes
 from cpl_core.exports.series import best_places

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from cpl_core.common.errors import listed
 from cpl_core.data.previews import KEPT_COLUMNS, SampleTexts
-from cpl_core.errors import listed
 from cpl_core.runs.schema import Tracked
 
 

@@ -10,7 +10,8 @@ from pydantic import Field
 from cpl_core.analysis.factors import factor_numbers
 from cpl_core.analysis.measures import MEASURES
 from cpl_core.analysis.reports import Report
-from cpl_core.errors import UserError, unknown
+from cpl_core.common.errors import UserError, unknown
+from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.exports import numbers
 from cpl_core.exports.contents import columns_note, ids_note
 from cpl_core.exports.latex import report_latex
@@ -18,7 +19,6 @@ from cpl_core.exports.page import html_bytes
 from cpl_core.exports.series import best_series
 from cpl_core.exports.splits import SplitReader
 from cpl_core.exports.spreadsheets import csv_bytes
-from cpl_core.limits import MAX_RUNS_IN_SCENE
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
 from cpl_core.runs.reader import Run
 from cpl_core.settings import Strict

@@ -9,8 +9,8 @@ import pandas as pd
 from cpl_core.analysis.levels import factor_title
 from cpl_core.analysis.reports import Report
 from cpl_core.analysis.verdicts import method_of_test
+from cpl_core.common.errors import counted
 from cpl_core.data.splits import PARTS
-from cpl_core.errors import counted
 from cpl_core.exports.latex_text import escaped
 from cpl_core.exports.repeating import compared_infos, counted_runs, every_info, versions_in
 from cpl_core.methods.catalog import CONSTANT, method_title

@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from cpl_core.analysis.factors import factor_numbers
 from cpl_core.analysis.reports import Report
-from cpl_core.errors import listed
+from cpl_core.common.errors import listed
 from cpl_core.exports import series_figures
 from cpl_core.exports.canvas import COLUMN_WIDTH
 from cpl_core.exports.charts import charts_bytes

@@ -12,7 +12,7 @@ from cpl_core.analysis.reports import Report
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.exports.arguments import option_words
 from cpl_core.methods.catalog import CONSTANT, METHODS, RIVALS
-from cpl_core.own_code import is_reference
+from cpl_core.own_code.loading import is_reference
 from cpl_core.runs.comparison import Comparison
 from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.reader import Run, UnreadableRun

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlencode
 
-from cpl_core.errors import UserError
-from cpl_core.limits import MAX_RUNS_IN_SCENE
+from cpl_core.common.errors import UserError
+from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.assets import asset

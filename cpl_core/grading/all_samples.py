@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, explain
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.sources import load_dataset, read_as_then
 from cpl_core.data.splits import PARTS, TRAIN, UNUSED
-from cpl_core.errors import UserError, explain
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.trained_data import trained_spec
 from cpl_core.runs.calibration import Graded

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.analysis.groups import group_cells, group_errors
+from cpl_core.common.errors import UserError
 from cpl_core.data.previews import are_named, cell_text
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import PARTS, SET_TITLES
 from cpl_core.data.tables.names import find_column
-from cpl_core.errors import UserError
 from cpl_core.grading.plugins import Plugins
 from cpl_core.runs.reader import Run
 from cpl_core.watching import SILENT, Watcher

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.analysis.calibration import MOST_KEPT, calibrate_parts, calibrated_on, kept_rows
+from cpl_core.common.errors import UserError, counted, listed
 from cpl_core.data.copies.finding import copy_sets
 from cpl_core.data.copies.sets import merged, only, unless_alone
 from cpl_core.data.dataset import Samples
@@ -16,10 +17,8 @@ from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source, open_table
 from cpl_core.data.tables.names import find_column
-from cpl_core.errors import UserError, counted, listed
 from cpl_core.grading.all_samples import graded_samples, plan_again
 from cpl_core.grading.plugins import Plugins
-from cpl_core.keywords import ReadingKeywords
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import (
     Calibration,
@@ -33,6 +32,7 @@ from cpl_core.runs.migrations import calibrated_in_training, split_by_groups
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.runs.seal import seal_own_calibration
 from cpl_core.settings import DataSpec
+from cpl_core.settings.keywords import ReadingKeywords
 from cpl_core.watching import SILENT, WARNING, Watcher
 
 

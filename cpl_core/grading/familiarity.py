@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from cpl_core.analysis.familiar import Familiar, Marks
+from cpl_core.common.errors import UserError, counted
+from cpl_core.common.locations import DEMOS
 from cpl_core.devices import choose_device
-from cpl_core.errors import UserError, counted
 from cpl_core.grading.all_samples import plan_again
 from cpl_core.grading.plugins import Plugins
-from cpl_core.locations import DEMOS
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import Run

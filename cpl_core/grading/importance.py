@@ -10,14 +10,14 @@ from sklearn.base import BaseEstimator
 from sklearn.inspection import permutation_importance
 
 from cpl_core.analysis.calibration import kept_rows
+from cpl_core.common.errors import UserError
+from cpl_core.common.limits import MAX_SHUFFLED_COLUMNS
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import VAL
 from cpl_core.devices import isolated
-from cpl_core.errors import UserError
 from cpl_core.grading.all_samples import plan_again
 from cpl_core.grading.loading import load_model
 from cpl_core.grading.plugins import Plugins
-from cpl_core.limits import MAX_SHUFFLED_COLUMNS
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.importance import Importance

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import torch
 from torch import Tensor, nn
 
-from cpl_core.errors import UserError, first_line
+from cpl_core.common.errors import UserError, first_line
 from cpl_core.grading.loading import load_grading
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.prediction import require_model

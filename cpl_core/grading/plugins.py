@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from cpl_core.errors import UserError, unknown
+from cpl_core.common.errors import UserError, unknown
 from cpl_core.methods.catalog import METHODS
 from cpl_core.methods.own import OwnMethod, installed_methods
-from cpl_core.own_code import CodeReference, code_name, is_reference, load_file, load_reference
+from cpl_core.own_code.loading import CodeReference, code_name, is_reference, load_file, load_reference
 from cpl_core.runs.migrations import is_same_code
 from cpl_core.runs.reader import Run
 from cpl_core.runs.schema import OwnCode

@@ -15,6 +15,7 @@ from cpl_core.analysis.metrics import score
 from cpl_core.analysis.ranges import RangeOptions, Ranges, fit_ranges, range_names, range_options
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.analysis.trust import coverage_text, measured_on, range_warnings
+from cpl_core.common.errors import UserError, counted, listed
 from cpl_core.data.classes import known_classes
 from cpl_core.data.dataset import Samples
 from cpl_core.data.in_memory import spec_fields
@@ -22,14 +23,13 @@ from cpl_core.data.previews import are_named
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.tables.files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
-from cpl_core.errors import UserError, counted, listed
 from cpl_core.grading.plugins import Plugins
 from cpl_core.grading.trained_data import trained_spec as trained_spec
-from cpl_core.keywords import ReadingKeywords
 from cpl_core.runs.calibration import Calibration, Graded, require_calibration
 from cpl_core.runs.migrations import mark_constant_columns
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
+from cpl_core.settings.keywords import ReadingKeywords
 from cpl_core.watching import SILENT, WARNING, Watcher
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.tables.encoding import ColumnCode
-from cpl_core.errors import UserError
 from cpl_core.grading.classic import Arrays, classic_p, unpacked
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.runs.schema import Member, RunInfo

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.dataset import Dataset
-from cpl_core.errors import UserError
 from cpl_core.experiments.audit import audit_dataset, with_folds
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.grading.all_samples import data_again

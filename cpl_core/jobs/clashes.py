@@ -5,7 +5,7 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from cpl_core.errors import UserError, explain
+from cpl_core.common.errors import UserError, explain
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.jobs.queue import JobState, Request, Writing, sweep_of, worker_environment
 from cpl_core.settings import TrainingRequest

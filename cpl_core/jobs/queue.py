@@ -16,9 +16,9 @@ import filelock
 from pydantic import BaseModel
 
 from cpl_core.analysis.ranges import RangeOptions
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
+from cpl_core.common.locations import PACKAGE, read_only
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.locations import PACKAGE, read_only
 from cpl_core.projections.umap_cache import UmapSettings
 from cpl_core.runs.files import write_bytes
 from cpl_core.settings import DataSpec, Strict, TrainingRequest

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.experiments.comparison.entries import work_folder
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.experiments.comparison.resuming import is_running

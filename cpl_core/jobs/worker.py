@@ -11,7 +11,7 @@ from typing import cast
 import filelock
 from pydantic import ValidationError
 
-from cpl_core.errors import UserError, explain
+from cpl_core.common.errors import UserError, explain
 from cpl_core.jobs.queue import Job, Lane, Queue
 from cpl_core.jobs.tasks import perform, warm_up
 from cpl_core.watching import Pace, Watcher

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.methods.options import option_values
 from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
 from cpl_core.settings import MethodOptions, Settings

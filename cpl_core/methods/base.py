@@ -6,7 +6,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.methods.catalog import Similarity
 from cpl_core.methods.options import Value, declared_options
 from cpl_core.settings import MethodOptions

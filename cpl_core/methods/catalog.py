@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from cpl_core.errors import UserError, unknown
+from cpl_core.common.errors import UserError, unknown
 from cpl_core.methods.own import OwnMethod, as_own, installed_methods
-from cpl_core.reference import Reference
+from cpl_core.own_code.reference import Reference
 
 Similarity = Literal["euclidean", "cosine"]
 

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, stack_module_state, vmap
 
-from cpl_core.errors import UserError, listed
+from cpl_core.common.errors import UserError, listed
 from cpl_core.methods import create_method, options_for
 from cpl_core.methods.base import Method
 from cpl_core.methods.spec import AskedMethod, resolve_method
-from cpl_core.own_code import blamed_on
+from cpl_core.own_code.loading import blamed_on
 from cpl_core.settings import Settings
 
 _TRIAL_STEPS = 200

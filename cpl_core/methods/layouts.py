@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.methods.catalog import Similarity
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 
 Value = bool | int | float | str
 Built = TypeVar("Built")

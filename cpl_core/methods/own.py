@@ -4,8 +4,8 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from cpl_core.errors import UserError
-from cpl_core.own_code import (
+from cpl_core.common.errors import UserError
+from cpl_core.own_code.loading import (
     CodeReference,
     is_reference,
     placed_reference,

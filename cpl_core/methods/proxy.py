@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.methods.base import Blueprint, Method
 from cpl_core.methods.catalog import Similarity
 from cpl_core.methods.layouts import FreeLayout, Layout, LineLayout, SemicircleLayout

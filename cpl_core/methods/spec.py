@@ -6,11 +6,11 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any, TypeAlias
 
-from cpl_core.errors import UserError, unknown
+from cpl_core.common.errors import UserError, unknown
 from cpl_core.methods.catalog import METHODS, Similarity, method_names, own_method
 from cpl_core.methods.options import Option, Value, declared_options
 from cpl_core.methods.own import OwnMethod
-from cpl_core.reference import Reference
+from cpl_core.own_code.reference import Reference
 from cpl_core.settings import DataSpec, MethodOptions, Settings
 
 _TAKEN = {*Settings.model_fields, *DataSpec.model_fields, "seed", "data", "method"}

@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 
 from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.analysis.snapshots import held_out_means
+from cpl_core.common.locations import PACKAGE
 from cpl_core.data.splits import TRAIN
-from cpl_core.locations import PACKAGE
 from cpl_core.projections.alignment import lay_over
 from cpl_core.projections.neighbours import Neighbourhoods, nearest, squared_distances
 from cpl_core.projections.umap_cache import (

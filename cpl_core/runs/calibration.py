@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
+from cpl_core.common.errors import UserError, quoted
 from cpl_core.data.ratings import Ratings, Truth, labels_of
-from cpl_core.errors import UserError, quoted
 from cpl_core.runs import schema
 from cpl_core.runs.files import array_bytes
 from cpl_core.runs.migrations import split_by_groups

@@ -15,8 +15,8 @@ import pandas as pd
 from pydantic import BaseModel
 from safetensors.numpy import load_file
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.ratings import Ratings
-from cpl_core.errors import UserError
 from cpl_core.runs import schema
 from cpl_core.runs.migrations import upgraded_comparison
 from cpl_core.runs.reader import Run, UnreadableRun, find_runs, is_run, is_winner, reading

@@ -4,7 +4,7 @@ import shutil
 import uuid
 from pathlib import Path
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.runs import schema
 from cpl_core.runs.files import patiently, write_bytes
 from cpl_core.runs.reader import is_run

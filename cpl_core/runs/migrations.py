@@ -14,8 +14,8 @@ import numpy as np
 
 from cpl_core.data.previews import are_named
 from cpl_core.data.splits import TRAIN
-from cpl_core.digests.bytecode import bytecode_digest
 from cpl_core.methods.catalog import METHODS
+from cpl_core.own_code.bytecode import bytecode_digest
 from cpl_core.runs.schema import COPIES_MARK, Bookmark, OwnCode, RunInfo, Tracked
 from cpl_core.settings import MethodOptions, Settings
 

@@ -13,9 +13,9 @@ import filelock
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import PARTS
-from cpl_core.errors import UserError
 from cpl_core.methods.catalog import method_rank, method_title
 from cpl_core.runs import schema
 from cpl_core.runs.identity import Identity

@@ -11,7 +11,7 @@ from cpl_core.data.previews import SampleTexts
 from cpl_core.data.ratings import Ratings, Truth
 from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.methods.catalog import RIVALS, Similarity, method_title
-from cpl_core.own_code import CodeReference
+from cpl_core.own_code.loading import CodeReference
 
 FORMAT = 3
 INFO = "run.json"

@@ -12,7 +12,7 @@ from typing import Literal, Self
 import filelock
 import numpy as np
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import Calibration, calibration_bytes
 from cpl_core.runs.files import array_bytes, patiently, sync_folder, write_arrays, write_bytes

@@ -10,16 +10,16 @@ from cpl_core.backbones.custom import custom_reference, is_custom
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
 from cpl_core.devices import choose_device, device_notes
-from cpl_core.keywords import TrainingKeywords
 from cpl_core.methods.catalog import method_names
 from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import own_options, require_declared, resolve_methods
-from cpl_core.own_code import CodeReference
+from cpl_core.own_code.loading import CodeReference
+from cpl_core.own_code.reference import Reference
 from cpl_core.projections.umap_fit import compiling_meanwhile, project_runs
-from cpl_core.reference import Reference
 from cpl_core.runs.previews import renew_columns
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
+from cpl_core.settings.keywords import TrainingKeywords
 from cpl_core.training.defaults import resolve_settings, setting_fields
 from cpl_core.training.fit import PlannedRun, split_as_in
 from cpl_core.training.footprint import require_disk_for

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.sources import read_as_then
-from cpl_core.errors import UserError
 from cpl_core.methods.spec import AskedMethod, resolve_method
 from cpl_core.runs.identity import Identity
 from cpl_core.runs.migrations import earlier_choices, ignored_copies

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from pathlib import Path
 
-from cpl_core.errors import counted
-from cpl_core.resources import require_disk, require_memory
+from cpl_core.common.errors import counted
+from cpl_core.common.resources import require_disk, require_memory
 from cpl_core.runs.schema import RunInfo
 from cpl_core.training.fit import Fit, PlannedRun
 from cpl_core.training.inputs import INPUT_KINDS

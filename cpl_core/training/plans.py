@@ -14,6 +14,8 @@ from cpl_core.analysis.metrics import score_median_guess
 from cpl_core.analysis.raters import panel_of
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.base import BACKBONE_SETTINGS, Backbone, Cut
+from cpl_core.common.errors import UserError, listed
+from cpl_core.common.limits import MAX_CLASSES
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.copies.finding import Copies
 from cpl_core.data.copies.sets import each_in_a_group
@@ -33,8 +35,6 @@ from cpl_core.data.splits import (
 from cpl_core.data.tables.encoding import fit_columns
 from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.data.tracking import choose_tracked
-from cpl_core.errors import UserError, listed
-from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.spec import AskedMethod, resolve_method
 from cpl_core.runs.previews import add_other_columns, describe_samples
 from cpl_core.runs.schema import DataInfo, ImageRecipe, OwnCode, RunInfo, Tracked

@@ -7,9 +7,9 @@ from traceback import walk_tb
 
 import torch
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.methods.base import Method
-from cpl_core.own_code import failure_in
+from cpl_core.own_code.loading import failure_in
 from cpl_core.projections.writer import ProjectingWriter
 from cpl_core.runs.reader import Run
 from cpl_core.training.fit import PlannedRun

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from cpl_core.errors import first_line
+from cpl_core.common.errors import first_line
 from cpl_core.training.step import Batch, Step
 
 CHECKED_STEPS = 2

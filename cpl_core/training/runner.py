@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import torch
 
+from cpl_core.common.errors import UserError
 from cpl_core.devices import free_memory, isolated
-from cpl_core.errors import UserError
 from cpl_core.training.fit import AnyFit, Fit
 from cpl_core.training.footprint import require_memory_for
 from cpl_core.training.inputs import make_feed

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.ratings import Ratings, Truth
-from cpl_core.errors import UserError
 
 # Each draw costs one call of the loss. A grade with a smaller share than one draw is met in that share of the epochs.
 MOST_DRAWS = 8

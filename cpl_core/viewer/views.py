@@ -14,10 +14,10 @@ from cpl_core.analysis.metrics import count_peaks, kl_divergence, second_peaks
 from cpl_core.analysis.order import MOST_SAMPLES, NEIGHBOURS, at_most, squared_distances
 from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, samples_needed
 from cpl_core.analysis.rated_runs import RatersOfRun, raters_of
+from cpl_core.common.errors import UserError
 from cpl_core.data.hardships import hidden_label
 from cpl_core.data.ratings import Ratings, joined_truth
 from cpl_core.data.splits import TRAIN, VAL
-from cpl_core.errors import UserError
 from cpl_core.projections.depth import depth_view
 from cpl_core.projections.linear import Plane, linear_view
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_view

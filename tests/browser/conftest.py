@@ -5,9 +5,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from cpl_core.common.locations import DEMOS
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.exports.site import write_site
-from cpl_core.locations import DEMOS
 from cpl_core.runs.reader import open_run
 from tests.browser.driving import MARKUP, panels
 from tests.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving, serving_files

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cpl_core import Recorder
-from cpl_core.locations import DEMOS
+from cpl_core.common.locations import DEMOS
 from tests.browser.driving import MARKUP, assert_plays, click, lasso, panels, player, playground, press
 from tests.processes import ROOT, serving, wait_until
 

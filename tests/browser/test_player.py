@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from cpl_core import Recorder, open_run
 from cpl_core.analysis.metrics import count_peaks, kl_divergence
-from cpl_core.locations import DEMOS
+from cpl_core.common.locations import DEMOS
 from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
 from cpl_core.viewer.views import run_view
 from tests.browser.driving import (

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from cpl_core import open_run, train
 from cpl_core.analysis.groups import error_interval
+from cpl_core.common.locations import DEMOS
 from cpl_core.exports.formats import ExportOptions, export_bytes
-from cpl_core.locations import DEMOS
 from cpl_core.viewer.selection import selection_table
 from cpl_core.viewer.state import read_scene
 from cpl_core.viewer.views import run_view

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from cpl_core import open_run, train
+from cpl_core.common.locations import DEMOS
 from cpl_core.exports.formats import ExportOptions, export_bytes
-from cpl_core.locations import DEMOS
 from cpl_core.methods.catalog import FIGURE_METHODS
 from cpl_core.viewer.assets import SOURCE
 from cpl_core.viewer.palette import COLOUR_KEYS, class_colours

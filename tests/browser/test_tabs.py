@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from cpl_core import Recorder, open_run
+from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TRAIN
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.grading.explaining.command import Explaining
-from cpl_core.locations import DEMOS
 from cpl_core.viewer.views import run_view
 from tests.browser.driving import click, epoch, expect_state, panels, pictures, player, press, settle
 

@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 from cpl_core import Recorder, open_run, train
 from cpl_core.analysis.geometry import geometry_curves
 from cpl_core.analysis.readings import readings
+from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TRAIN
-from cpl_core.locations import DEMOS
 from cpl_core.viewer.assets import SOURCE
 from cpl_core.viewer.distributions import chances, densities, mean_p, pools, quantile_places
 from cpl_core.viewer.palette import class_colours, thinned_classes

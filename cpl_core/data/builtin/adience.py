@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.builtin.downloads import root_of
 from cpl_core.data.dataset import Samples
 from cpl_core.data.splits import PARTS, TEST, TRAIN
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.image_column import read_named_images
-from cpl_core.errors import UserError
 from cpl_core.settings import DataSpec
 
 AGES = ("(0, 2)", "(4, 6)", "(8, 12)", "(15, 20)", "(25, 32)", "(38, 43)", "(48, 53)", "(60, 100)")

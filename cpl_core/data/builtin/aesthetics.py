@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed, unknown
 from cpl_core.data.builtin.downloads import root_of
 from cpl_core.data.dataset import Samples
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.image_column import read_named_images
-from cpl_core.errors import UserError, listed, unknown
 from cpl_core.settings import DataSpec
 
 CLASSES = ("unacceptable", "flawed", "ordinary", "professional", "exceptional")

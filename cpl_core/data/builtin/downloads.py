@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pooch
 
-from cpl_core.errors import UserError
-from cpl_core.locations import datasets_folder
+from cpl_core.common.errors import UserError
+from cpl_core.common.locations import datasets_folder
 from cpl_core.settings import DataSpec
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import counted, listed
 from cpl_core.data.copies.names import named_copies
 from cpl_core.data.copies.rows import row_copies
 from cpl_core.data.copies.sets import each_in_a_group, firsts, is_large, merged, numbered, only
@@ -17,7 +18,6 @@ from cpl_core.data.copies.texts import text_copies
 from cpl_core.data.splits import PARTS, SET_TITLES, TEST, TRAIN, UNUSED, VAL
 from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.data.tensors import Tensors, same_draws
-from cpl_core.errors import counted, listed
 
 if TYPE_CHECKING:
     from cpl_core.data.dataset import Samples

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.images.levels import Levels, to_bytes, value_range
 from cpl_core.data.images.sets import Images, Size, as_rgb
-from cpl_core.errors import UserError
 
 
 class ImageArray(Images):

@@ -5,7 +5,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
-from cpl_core.limits import MAX_PIXELS
+from cpl_core.common.limits import MAX_PIXELS
 
 _WHITE = 65535
 # The usual twelve bits of Hounsfield units, however a CT scanner stores them.

@@ -13,6 +13,8 @@ from typing import IO, NamedTuple, Self
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from cpl_core.common.errors import UserError, listed
+from cpl_core.common.limits import MAX_PIXELS
 from cpl_core.data.images.arrays import ImageArray as ImageArray
 from cpl_core.data.images.deep_colour import deep_colours, is_deep_colour
 from cpl_core.data.images.dicom import is_dicom, open_dicom
@@ -22,8 +24,6 @@ from cpl_core.data.images.sets import Size as Size
 from cpl_core.data.images.sets import as_rgb as as_rgb
 from cpl_core.data.images.sets import is_deep
 from cpl_core.data.ledger import leave_out
-from cpl_core.errors import UserError, listed
-from cpl_core.limits import MAX_PIXELS
 
 DICOM_SUFFIXES = (".dcm", ".dicom")
 IMAGE_SUFFIXES = (

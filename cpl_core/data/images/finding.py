@@ -8,11 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import parse_qs, unquote
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.images.dicom import is_dicom
 from cpl_core.data.images.files import DICOM_SUFFIXES, IMAGE_SUFFIXES
 from cpl_core.data.ledger import leave_out
 from cpl_core.data.tables.names import plain
-from cpl_core.errors import UserError, listed
 
 DICOM_ADVICE = "DICOM needs the dicom extra: pip install pydicom python-gdcm"
 # Label Studio puts eight random digits before the name of an uploaded file.

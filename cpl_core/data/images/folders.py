@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.dataset import Samples
 from cpl_core.data.images.files import IMAGE_SUFFIXES, ImageFiles
 from cpl_core.data.images.finding import DICOM_ADVICE, is_image, lacks_reader, leave_out_files, list_files
 from cpl_core.data.images.nesting import check_one_data_set, grade_depth
 from cpl_core.data.splits import PART_NAMES, TRAIN
 from cpl_core.data.tables.markers import is_marked, markers_by_column
-from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 
 

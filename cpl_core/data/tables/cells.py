@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.tables.names import number_name, plain
-from cpl_core.errors import UserError
 
 # In a column of words these may be real values, such as the grade "none".
 _MISSING_NUMBER = ["none", "-", "--", "–", "—", ".", "missing", "unknown", "nil"]

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed, quoted
+from cpl_core.common.limits import MAX_CATEGORIES, MAX_COLUMNS
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.markers import note_markers
 from cpl_core.data.tables.spellings import ValueLabels, as_figures, holds_durations
-from cpl_core.errors import UserError, listed, quoted
-from cpl_core.limits import MAX_CATEGORIES, MAX_COLUMNS
 
 # A column with a few words among this many distinct numbers is a damaged number column, not categories.
 _FEW_VALUES = 12

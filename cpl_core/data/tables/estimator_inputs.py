@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array
 
+from cpl_core.common.errors import UserError
+from cpl_core.common.limits import MAX_CATEGORIES
 from cpl_core.data.tables.names import number_name
-from cpl_core.errors import UserError
-from cpl_core.limits import MAX_CATEGORIES
 
 NUMBERS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
 

@@ -16,6 +16,8 @@ from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
+from cpl_core.common.limits import MAX_TABLE_BYTES
 from cpl_core.data.codes import Codes
 from cpl_core.data.frames import CODES, LONG_INTEGER, VALUE_LABELS
 from cpl_core.data.images.files import IMAGE_SUFFIXES, holds_images
@@ -27,9 +29,7 @@ from cpl_core.data.tables.headers import under_header
 from cpl_core.data.tables.names import check_width, column_names, plain
 from cpl_core.data.tables.sheets import read_sheet_grid
 from cpl_core.data.tables.text_grids import decoded, read_text_grid
-from cpl_core.errors import UserError, listed
-from cpl_core.limits import MAX_TABLE_BYTES
-from cpl_core.reference import Reference
+from cpl_core.own_code.reference import Reference
 from cpl_core.settings import DataSpec
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")

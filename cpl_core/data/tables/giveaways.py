@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cpl_core.errors import quoted
+from cpl_core.common.errors import quoted
 
 # Every such note has these words, by which reports find and repeat it.
 FLATTER = "flatter the result"

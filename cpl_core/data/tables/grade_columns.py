@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.classes import note_gaps
 from cpl_core.data.ledger import without_rows
 from cpl_core.data.tables.cells import CellReader
@@ -24,7 +25,6 @@ from cpl_core.data.tables.markers import (
 from cpl_core.data.tables.names import find_column, plain
 from cpl_core.data.tables.rated import RatingColumns, check_ratings, read_entries
 from cpl_core.data.tables.spellings import both_ways
-from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 
 _LABEL_NAMES = ("label", "class", "grade", "target", "y")

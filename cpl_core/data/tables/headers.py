@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.ledger import without_rows
 from cpl_core.data.tables.cells import MISSING_MARKS
 from cpl_core.data.tables.names import column_names, plain
-from cpl_core.errors import UserError, listed
 
 # The header and the dialect are looked for in this many rows.
 HEAD_ROWS = 60

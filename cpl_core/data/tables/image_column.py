@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, counted, listed
 from cpl_core.data.images.files import Blob, ImageFiles
 from cpl_core.data.images.finding import find_named_images, list_images
 from cpl_core.data.ledger import leave_out, without_rows
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.files import Table
-from cpl_core.errors import UserError, counted, listed
 
 
 def read_named_images(

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import listed, quoted
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.data.tables.markers import name_key
 from cpl_core.data.tables.rated_rows import find_sample_column, samples_of_rows, varying_share
 from cpl_core.data.tables.rating_evidence import FEWEST_ROWS, Evidence
-from cpl_core.errors import listed, quoted
 
 _SURE_PERSON = "rater|annotator|grader|judge|coder|labell?er|assessor|scorer"
 _PERSON = f"{_SURE_PERSON}|reader|reviewer|expert|observer|examiner|worker|doctor|radiologist|pathologist"

@@ -7,9 +7,9 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, counted, unknown
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.names import number_name, plain
-from cpl_core.errors import UserError, counted, unknown
 
 # Nines and their kin, as codebooks use them, and the ends of integer types.
 _CODE = re.compile(r"-?(9+[6-9]|77+|88+)(\.9+)?|-[1-9]")

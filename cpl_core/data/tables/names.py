@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cpl_core.errors import UserError, listed, unknown
-from cpl_core.limits import MAX_COLUMNS
+from cpl_core.common.errors import UserError, listed, unknown
+from cpl_core.common.limits import MAX_COLUMNS
 
 
 def plain(text: object) -> str:

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed, quoted
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.tables.cells import MISSING_MARKS, CellReader
 from cpl_core.data.tables.files import Table
 from cpl_core.data.tables.markers import is_marked, name_key
 from cpl_core.data.tables.names import find_column, number_name, plain
 from cpl_core.data.tables.spellings import both_ways
-from cpl_core.errors import UserError, listed, quoted
 from cpl_core.settings import DataSpec
 
 # Among fewer ratings, an odd one may well be right.

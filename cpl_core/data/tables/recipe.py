@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.encoding import CLIP, ColumnCode
 from cpl_core.data.tables.markers import note_markers
 from cpl_core.data.tables.spellings import ValueLabels, as_figures, as_known
-from cpl_core.errors import UserError, listed
 
 # Numbers that are typically below the first are fractions, and above the second percentages.
 _FRACTIONS, _PERCENTAGES = 1.5, 15

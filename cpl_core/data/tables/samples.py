@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.ledger import from_file, without_rows
 from cpl_core.data.splits import TEST, TRAIN, read_parts
@@ -34,7 +35,6 @@ from cpl_core.data.tables.recipe import notation_of, read_like
 from cpl_core.data.tables.roles import Roles, row_ids
 from cpl_core.data.tables.spellings import as_known
 from cpl_core.data.tables.text_column import read_texts
-from cpl_core.errors import UserError, listed
 from cpl_core.settings import DataSpec
 
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average|median|summe|gesamt):?", re.IGNORECASE)

@@ -9,10 +9,10 @@ from typing import IO, Any
 
 import pandas as pd
 
+from cpl_core.common.errors import UserError, listed, unknown
+from cpl_core.common.resources import require_memory
 from cpl_core.data.tables.headers import HEAD_ROWS
 from cpl_core.data.tables.names import check_width
-from cpl_core.errors import UserError, listed, unknown
-from cpl_core.resources import require_memory
 
 _BYTES_A_CELL = 24
 # In a cell's format, what is only printed, and does not scale the number.

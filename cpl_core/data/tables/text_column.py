@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.ledger import without_rows
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.files import Table, reading
 from cpl_core.data.tables.text_grids import decoded
-from cpl_core.errors import UserError
 
 
 def read_texts(cells: CellReader, column: str | Sequence[str], notes: list[str]) -> pd.Series:

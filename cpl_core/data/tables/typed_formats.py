@@ -9,10 +9,10 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.resources import require_memory, vector_bytes
 from cpl_core.data.class_order import stored_order
 from cpl_core.data.frames import VALUE_LABELS, as_pandas
 from cpl_core.data.tables.names import check_width, number_name
-from cpl_core.resources import require_memory, vector_bytes
 
 _ARFF_DATE = re.compile(
     r"""^(@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.IGNORECASE | re.MULTILINE

@@ -7,7 +7,7 @@ from typing import Any
 
 import filelock
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.experiments.comparison.entries import holds_results, work_folder
 from cpl_core.experiments.comparison.request import PROTOCOL
 from cpl_core.experiments.comparison.resuming import folder_lock

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from cpl_core.backbones.custom import is_custom
+from cpl_core.common.errors import UserError
 from cpl_core.data.in_memory import NAME, spec_fields
-from cpl_core.errors import UserError
 from cpl_core.experiments.comparison.claim import claimed, earlier_defaults, require_room, write_info
 from cpl_core.experiments.comparison.entries import (
     Entry,
@@ -32,15 +32,15 @@ from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.local import work_locally
 from cpl_core.experiments.workers.work import Work, workers_per_card
 from cpl_core.exports.comparisons import save_figures
-from cpl_core.keywords import ComparisonKeywords
 from cpl_core.methods.catalog import CONSTANT, CONTROLS, RIVALS, method_title, own_method
 from cpl_core.methods.spec import require_declared
-from cpl_core.reference import Reference
+from cpl_core.own_code.reference import Reference
 from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo, is_comparison
 from cpl_core.runs.migrations import earlier_digest
 from cpl_core.runs.previews import renew_columns
 from cpl_core.runs.reader import UnreadableRun
 from cpl_core.settings import DataSpec, Settings
+from cpl_core.settings.keywords import ComparisonKeywords
 from cpl_core.training.defaults import setting_fields
 from cpl_core.training.fit import PlannedRun
 from cpl_core.training.footprint import require_disk_for

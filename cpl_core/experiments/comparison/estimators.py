@@ -6,10 +6,10 @@ from functools import cached_property
 from inspect import Parameter, signature
 from typing import Any
 
-from cpl_core.digests.contents import contents_of
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.methods.catalog import method_title, own_method
-from cpl_core.reference import Reference
+from cpl_core.own_code.contents import contents_of
+from cpl_core.own_code.reference import Reference
 
 
 class Estimator(Reference):

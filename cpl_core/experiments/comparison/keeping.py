@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cpl_core.analysis.sweeps import changes_problem
-from cpl_core.errors import explain
+from cpl_core.common.errors import explain
 from cpl_core.experiments.comparison.choosing import Choice, choose
 from cpl_core.experiments.comparison.entries import Entry, stored_result
 from cpl_core.experiments.comparison.levels import level_of, named_trials, with_held_levels

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from cpl_core.backbones import placed_settings, quick_readout
-from cpl_core.errors import unknown
+from cpl_core.common.errors import unknown
+from cpl_core.common.limits import MAX_FOLDS
 from cpl_core.experiments.comparison.estimators import Estimator
-from cpl_core.limits import MAX_FOLDS
 from cpl_core.methods.catalog import CONTROLS, PROXY_METHODS, RIVALS, method_names
 from cpl_core.methods.spec import own_options
-from cpl_core.own_code import placed_reference
-from cpl_core.reference import Name, Reference
+from cpl_core.own_code.loading import placed_reference
+from cpl_core.own_code.reference import Name, Reference
 from cpl_core.runs.comparison import PLAIN
 from cpl_core.settings import DEFAULT_FOLDS, STACK_HELP, DataSpec, Device, Settings, Strict, named_values
 

@@ -16,13 +16,13 @@ from sklearn.linear_model import LogisticRegression
 from cpl_core.analysis.metrics import median_class
 from cpl_core.analysis.snapshots import Answers
 from cpl_core.backbones.network import Standardise
+from cpl_core.common.resources import require_memory
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.devices import choose_device
 from cpl_core.experiments.comparison.estimators import Estimator, can_weigh, weight_keyword
 from cpl_core.experiments.comparison.spaces import Trial
 from cpl_core.grading.classic import bell, cumulative_odds
-from cpl_core.resources import require_memory
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import VectorFeed
 from cpl_core.training.plans import SeedPlan

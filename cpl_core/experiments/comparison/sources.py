@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.tables.files import TABLE_SUFFIXES, open_table
-from cpl_core.errors import UserError, listed
 from cpl_core.experiments.study.task import dataset_of
 from cpl_core.runs.swept_folders import folder_key
 from cpl_core.settings import DataSpec

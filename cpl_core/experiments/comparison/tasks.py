@@ -15,10 +15,10 @@ import numpy as np
 from cpl_core.analysis.calibration import kept_rows
 from cpl_core.analysis.metrics import median_class, median_grade, score
 from cpl_core.analysis.snapshots import Answers
+from cpl_core.common.errors import explain
 from cpl_core.data.hardships import hidden_label
 from cpl_core.data.ratings import Ratings, joined_truth
 from cpl_core.data.splits import TEST, TRAIN, VAL
-from cpl_core.errors import explain
 from cpl_core.experiments.comparison.claim import ignoring_copies
 from cpl_core.experiments.comparison.entries import (
     Entry,

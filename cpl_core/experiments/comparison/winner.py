@@ -10,11 +10,11 @@ import numpy as np
 from cpl_core.analysis.calibration import calibrated_on, kept_rows
 from cpl_core.analysis.familiar import Familiar
 from cpl_core.analysis.snapshots import make_snapshot
+from cpl_core.common.errors import UserError
 from cpl_core.data.folds import deal_folds
 from cpl_core.data.hardships import with_hardships
 from cpl_core.data.splits import TRAIN, VAL
 from cpl_core.devices import choose_device, exact_float32, isolated
-from cpl_core.errors import UserError
 from cpl_core.experiments.comparison.choosing import Choice, joined
 from cpl_core.experiments.comparison.entries import Entry, work_folder
 from cpl_core.experiments.comparison.handing_over import category_shares, centres, portable, unordered

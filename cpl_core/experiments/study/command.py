@@ -4,7 +4,7 @@ import uuid
 from itertools import islice
 from pathlib import Path
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.experiments.study.plan import StudyFile, expand
 from cpl_core.experiments.study.task import Outcome, path_of, plan_of, planned
 from cpl_core.experiments.workers.cluster import run_on_cluster

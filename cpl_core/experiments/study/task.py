@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from cpl_core.common.errors import explain
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.sources import load_dataset
-from cpl_core.errors import explain
 from cpl_core.experiments.workers.work import Work, workers_per_card
 from cpl_core.methods.catalog import method_rank
 from cpl_core.runs.reader import Run

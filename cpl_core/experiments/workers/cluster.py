@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.experiments.study.task import Outcome, study_work
 from cpl_core.experiments.workers.threads import torch_threads, users_limits
 from cpl_core.experiments.workers.work import POLL_SECONDS, Backlog, Item, Result, Task, Work, with_notes

@@ -16,7 +16,7 @@ import joblib
 import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 from cpl_core.experiments.study.task import Outcome, study_work
 from cpl_core.experiments.workers.threads import thread_limits, torch_threads
 from cpl_core.experiments.workers.work import POLL_SECONDS, Backlog, Item, Result, Task, Work, with_notes

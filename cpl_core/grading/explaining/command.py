@@ -10,12 +10,12 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from cpl_core.common.errors import UserError
+from cpl_core.common.errors import explain as explain_error
 from cpl_core.data.dataset import Samples
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import TRAIN
 from cpl_core.devices import isolated
-from cpl_core.errors import UserError
-from cpl_core.errors import explain as explain_error
 from cpl_core.exports.explanations import Explained
 from cpl_core.grading.all_samples import plan_again
 from cpl_core.grading.explaining import columns, heat, words
@@ -23,7 +23,6 @@ from cpl_core.grading.explaining.grader import Explainer, Grader
 from cpl_core.grading.loading import load_model
 from cpl_core.grading.plugins import Plugins
 from cpl_core.grading.prediction import new_samples_for, new_spec, require_model
-from cpl_core.keywords import ReadingKeywords
 from cpl_core.runs import schema
 from cpl_core.runs.explanations import Explanation, add_explanations, explanation_files, read_explanations
 from cpl_core.runs.files import write_bytes
@@ -31,6 +30,7 @@ from cpl_core.runs.layers import layers_bytes
 from cpl_core.runs.previews import add_other_columns
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
+from cpl_core.settings.keywords import ReadingKeywords
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.layers import record_layers
 from cpl_core.training.plans import SeedPlan

@@ -12,10 +12,10 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.images.sets import Images
 from cpl_core.data.previews import THUMBNAIL_SIDE
 from cpl_core.data.tensors import Tensors, same_draws
-from cpl_core.errors import UserError
 from cpl_core.grading.explaining.columns import shared_out
 from cpl_core.grading.explaining.grader import Grader, rounded
 from cpl_core.runs.explanations import Explanation

@@ -12,9 +12,9 @@ from typing import Any
 import filelock
 import numpy as np
 
-from cpl_core.errors import UserError
-from cpl_core.locations import cache_folder
-from cpl_core.resources import require_disk
+from cpl_core.common.errors import UserError
+from cpl_core.common.locations import cache_folder
+from cpl_core.common.resources import require_disk
 from cpl_core.runs.files import replacing
 
 MAX_CACHE_BYTES = 20 * 1024**3

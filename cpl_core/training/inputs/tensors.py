@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cpl_core.common.errors import UserError
 from cpl_core.data.dataset import Samples
 from cpl_core.data.kinds import TensorKind
 from cpl_core.data.tensors import Tensors
-from cpl_core.errors import UserError
 from cpl_core.runs.schema import RunInfo, TensorRecipe
 from cpl_core.settings import USUAL_TRACKED, Settings
 from cpl_core.training.inputs.base import InputKind

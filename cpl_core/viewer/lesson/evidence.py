@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from cpl_core.analysis import metrics
-from cpl_core.locations import DEMOS, MEASURED
+from cpl_core.common.locations import DEMOS, MEASURED
 from cpl_core.runs.comparison import Comparison
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.views import LOG_STEPS, RunView, run_view

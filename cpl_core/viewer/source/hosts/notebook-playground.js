@@ -1,4 +1,4 @@
-// The playground as an anywidget. cpl_core/notebook.py is the other side.
+// The playground as an anywidget. cpl_core/integrations/notebook.py is the other side.
 import { Playground } from "../playground/playground.js";
 import { download, dressAsWidget } from "./browser.js";
 

@@ -1,4 +1,4 @@
-// The player as an anywidget. cpl_core/notebook.py is the other side.
+// The player as an anywidget. cpl_core/integrations/notebook.py is the other side.
 import { mount } from "../player/mount.js";
 import { download, dressAsWidget, gunzip, plotlyLoaded } from "./browser.js";
 

@@ -14,8 +14,8 @@ import anywidget
 import pandas as pd
 import traitlets
 
-from cpl_core.errors import UserError, explain
-from cpl_core.limits import MAX_RUNS_IN_SCENE
+from cpl_core.common.errors import UserError, explain
+from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.runs.reader import Run, find_runs
 from cpl_core.viewer.assets import asset
 from cpl_core.viewer.palette import playground_palettes

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from cpl_core.errors import UserError, listed
-from cpl_core.limits import MAX_CLASSES, MAX_FOLDS
-from cpl_core.reference import Name, Reference
+from cpl_core.common.errors import UserError, listed
+from cpl_core.common.limits import MAX_CLASSES, MAX_FOLDS
+from cpl_core.own_code.reference import Name, Reference
 
 DEFAULT_FOLDS = 5
 DEFAULT_EPOCHS = 40

@@ -6,7 +6,7 @@ from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from cpl_core.digests.contents import global_names
+from cpl_core.own_code.contents import global_names
 
 
 def bytecode_digest(code: Any) -> str:

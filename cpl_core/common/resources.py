@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from cpl_core.errors import UserError
+from cpl_core.common.errors import UserError
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from cpl_core.locations import PACKAGE
+from cpl_core.common.locations import PACKAGE
 
 # How the name of a module begins that was run from FILE.py.
 FILE_MODULE = "cpl_own_"

@@ -32,6 +32,7 @@ from cpl_core.analysis.ranges import (
 )
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.analysis.trust import coverage_by_grade, range_notes
+from cpl_core.common.errors import UserError, listed
 from cpl_core.data.classes import order_by_numbers
 from cpl_core.data.copies.rows import row_copies
 from cpl_core.data.copies.sets import unless_alone
@@ -41,10 +42,9 @@ from cpl_core.data.splits import PARTS, TRAIN, split_samples
 from cpl_core.data.tables.encoding import encode_columns, vector_frame
 from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table
 from cpl_core.devices import choose_device
-from cpl_core.errors import UserError, listed
+from cpl_core.integrations.recorder import Recorder
 from cpl_core.methods.catalog import method_names
 from cpl_core.methods.spec import require_declared
-from cpl_core.recorder import Recorder
 from cpl_core.runs.calibration import Calibration, Graded
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Settings

@@ -13,12 +13,12 @@ from cpl_core.analysis.calibration import calibrate_parts
 from cpl_core.analysis.diagnostics import unit_rows
 from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.snapshots import Outputs, class_means, euclidean_shares, make_snapshot, measure_parts
+from cpl_core.common.errors import UserError
+from cpl_core.common.limits import MAX_CLASSES
 from cpl_core.data.images.files import ImageArray
 from cpl_core.data.splits import PARTS, TRAIN, read_parts
 from cpl_core.data.tensors import as_array
 from cpl_core.data.tracking import choose_tracked
-from cpl_core.errors import UserError
-from cpl_core.limits import MAX_CLASSES
 from cpl_core.methods.catalog import Similarity
 from cpl_core.projections.writer import ProjectingWriter
 from cpl_core.runs.calibration import Calibration, Graded

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[1]
 _IN_CHECKOUT = (PACKAGE.parent / "app" / "player.py").is_file()
 _ROOT = PACKAGE.parent if _IN_CHECKOUT else PACKAGE / "_bundled"
 APP = _ROOT / "app"

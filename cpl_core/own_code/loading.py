@@ -12,10 +12,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from cpl_core.digests.contents import FILE_MODULE, Contents, contents_of, file_digest, users_file
-from cpl_core.errors import UserError, unknown
-from cpl_core.locations import PACKAGE, read_only
-from cpl_core.reference import Reference
+from cpl_core.common.errors import UserError, unknown
+from cpl_core.common.locations import PACKAGE, read_only
+from cpl_core.own_code.contents import FILE_MODULE, Contents, contents_of, file_digest, users_file
+from cpl_core.own_code.reference import Reference
 
 _REFERENCE = re.compile(r"(.+\.py):(\w+)")
 # The files that users' files import, and their digests then.

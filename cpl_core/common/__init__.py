@@ -1,0 +1,1 @@
+"""What every part needs: errors, limits, folders, and room in memory and on disk."""

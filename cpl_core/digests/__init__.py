@@ -1,1 +1,0 @@
-"""Telling one version of a user's code from another."""
