@@ -12,7 +12,7 @@ from cpl_core.data.dataset import WithColumns
 from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.encoding import ColumnCode, encode_columns
-from cpl_core.grading.explaining.grader import Explainer, Grader, rounded
+from cpl_core.grading.explaining.expected_grade import Explainer, Grader, rounded
 from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.reader import Run
 from cpl_core.training.inputs import make_feed

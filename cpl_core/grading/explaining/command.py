@@ -19,7 +19,7 @@ from cpl_core.devices import isolated
 from cpl_core.exports.explanations import Explained
 from cpl_core.grading.all_samples import plan_again
 from cpl_core.grading.explaining import columns, heat, words
-from cpl_core.grading.explaining.grader import Explainer, Grader
+from cpl_core.grading.explaining.expected_grade import Explainer, Grader
 from cpl_core.grading.loading import load_model
 from cpl_core.grading.plugins import Plugins
 from cpl_core.grading.prediction import new_samples_for, new_spec, require_model

@@ -17,7 +17,7 @@ from cpl_core.data.images.sets import Images
 from cpl_core.data.previews import THUMBNAIL_SIDE
 from cpl_core.data.tensors import Tensors, same_draws
 from cpl_core.grading.explaining.columns import shared_out
-from cpl_core.grading.explaining.grader import Grader, rounded
+from cpl_core.grading.explaining.expected_grade import Grader, rounded
 from cpl_core.runs.explanations import Explanation
 from cpl_core.training.inputs.image_feeds import ImageFeed
 

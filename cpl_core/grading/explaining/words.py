@@ -12,7 +12,7 @@ from captum.attr import FeatureAblation
 from torch import Tensor
 
 from cpl_core.backbones.transformers import tokenise
-from cpl_core.grading.explaining.grader import Grader, rounded
+from cpl_core.grading.explaining.expected_grade import Grader, rounded
 from cpl_core.runs.explanations import Explanation
 from cpl_core.training.inputs.tokens import TokenFeed
 
