@@ -9,18 +9,18 @@ import numpy as np
 from scipy.special import softmax
 
 from cpl_core.analysis.ranges import RangeOptions, fit_ranges
-from cpl_core.runs.calibration import Graded
+from cpl_core.runs.calibration import LabelledPredictions
 
 _NEW_GROUPS = 20
 
 
-def drawn_in_groups(rng: np.random.Generator, count: int) -> Graded:
+def drawn_in_groups(rng: np.random.Generator, count: int) -> LabelledPredictions:
     """Five grades, read off with an error that the samples of a group mostly share."""
     groups = np.repeat(np.arange(count), rng.integers(5, 30, count))
     labels = rng.integers(0, 5, len(groups))
     read = labels + rng.normal(0, 0.8, count)[groups] + rng.normal(0, 0.2, len(groups))
     p = softmax(-((read[:, None] - np.arange(5)) ** 2), axis=1)
-    return Graded(p, p.argmax(axis=1), labels, groups)
+    return LabelledPredictions(p, p.argmax(axis=1), labels, groups)
 
 
 def simulate(count: int, repeats: int) -> np.ndarray:

@@ -35,7 +35,7 @@ from cpl_core.analysis.metrics import count_peaks
 from cpl_core.analysis.ranges import RangeOptions, fit_ranges, samples_needed
 from cpl_core.analysis.trust import range_warnings
 from cpl_core.common.locations import DEMOS
-from cpl_core.runs.calibration import Graded, read_calibration, require_calibration
+from cpl_core.runs.calibration import LabelledPredictions, read_calibration, require_calibration
 from cpl_core.runs.reader import find_runs
 from cpl_core.viewer.views import run_view
 from tests.conftest import GRADES, graded_table, save_images
@@ -59,7 +59,7 @@ def drawn(seed, count, classes=5, spread=2.0):
         np.float32
     )
     labels = (p.cumsum(axis=1)[:, :-1] < rng.random((count, 1))).sum(axis=1)
-    return Graded(p, np.rint(p @ np.arange(classes)).astype(int), labels)
+    return LabelledPredictions(p, np.rint(p @ np.arange(classes)).astype(int), labels)
 
 
 @given(st.integers(0, 999), st.integers(2, 12), st.floats(0.05, 50))

@@ -26,7 +26,7 @@ from cpl_core.grading.all_samples import sample_table
 from cpl_core.grading.by_group import errors_by
 from cpl_core.grading.prediction import apply_run
 from cpl_core.methods.catalog import RATER
-from cpl_core.runs.calibration import Graded, read_calibration
+from cpl_core.runs.calibration import LabelledPredictions, read_calibration
 from cpl_core.runs.reader import read_arrays
 from cpl_core.training.fit import Fit
 from cpl_core.training.plans import SeedPlan
@@ -203,12 +203,14 @@ def test_calibration_and_ranges_are_of_one_raters_grade():
     p = np.exp(-np.square(np.arange(7) - rng.uniform(0, 6, (3000, 1))) / 3)
     p /= p.sum(axis=1, keepdims=True)
     votes = rng.multinomial(5, p)
-    graded = Graded(p, p.argmax(axis=1), ratings := Ratings.gathered(*np.nonzero(votes), votes[votes > 0]))
+    graded = LabelledPredictions(
+        p, p.argmax(axis=1), ratings := Ratings.gathered(*np.nonzero(votes), votes[votes > 0])
+    )
     assert fit_sharpness(p, ratings) == pytest.approx(1, abs=0.05) and fit_sharpness(p, ratings.medians) > 2
     old, new = graded.rows(np.arange(1500)), graded.rows(np.arange(1500, 3000))
     covered = [
         new.ratings.mean(fit_ranges(fitted, RangeOptions()).covers(new)).mean()
-        for fitted in (old, Graded(old.p, old.predicted, old.labels))
+        for fitted in (old, LabelledPredictions(old.p, old.predicted, old.labels))
     ]
     assert covered[0] == pytest.approx(0.9, abs=0.015) and covered[1] < 0.8
 

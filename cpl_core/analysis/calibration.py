@@ -5,7 +5,7 @@ import numpy as np
 from cpl_core.analysis.metrics import between_peaks, count_peaks, ranked_probability_score
 from cpl_core.data.ratings import Ratings, Truth
 from cpl_core.data.splits import TEST, VAL
-from cpl_core.runs.calibration import Calibration, Graded
+from cpl_core.runs.calibration import Calibration, LabelledPredictions
 
 # Of each part, so that a run's folder does not grow with its data.
 MOST_KEPT = 5000
@@ -49,11 +49,13 @@ def kept_rows(rows: np.ndarray, most: int = MOST_KEPT) -> np.ndarray:
     return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
-def calibrated_on(fitted: Graded, test: Graded) -> Calibration:
+def calibrated_on(fitted: LabelledPredictions, test: LabelledPredictions) -> Calibration:
     return Calibration(fitted, test, fit_sharpness(fitted.p, fitted.truth))
 
 
-def calibrate_parts(graded: Graded, parts: np.ndarray, most: int = MOST_KEPT) -> Calibration | None:
+def calibrate_parts(
+    graded: LabelledPredictions, parts: np.ndarray, most: int = MOST_KEPT
+) -> Calibration | None:
     """On the validation set. None where there is none."""
     fitted, test = (graded.rows(kept_rows(np.flatnonzero(parts == part), most)) for part in (VAL, TEST))
     return calibrated_on(fitted, test) if len(fitted) else None
@@ -83,7 +85,9 @@ def expected_errors(p: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return (p * np.abs(np.arange(p.shape[1]) - classes[:, None])).sum(axis=1)
 
 
-def errors_after_handing_over(graded: Graded, sharpness: float, shares: np.ndarray) -> np.ndarray:
+def errors_after_handing_over(
+    graded: LabelledPredictions, sharpness: float, shares: np.ndarray
+) -> np.ndarray:
     """The MAE of the samples that are left, once each share with the highest expected error has gone to a person."""
     surest_first = np.argsort(
         expected_errors(sharpened(graded.p, sharpness), graded.predicted), kind="stable"

@@ -7,7 +7,7 @@ import numpy as np
 from cpl_core.analysis.metrics import confusion_matrix
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import PARTS, TRAIN
-from cpl_core.runs.calibration import Graded, read_calibration
+from cpl_core.runs.calibration import LabelledPredictions, read_calibration
 from cpl_core.runs.reader import Run
 
 
@@ -19,13 +19,15 @@ def nearest_snapshot(run: Run, epoch: float) -> int:
     return int(np.abs(np.subtract(run.epochs, epoch)).argmin())
 
 
-def graded_in(run: Run, part: str) -> Graded:
+def graded_in(run: Run, part: str) -> LabelledPredictions:
     """The test samples that the run keeps for calibration, which are up to 5,000; else the tracked ones."""
     run.require_predictions()
     if part == "test" and (calibration := read_calibration(run.path)) and len(calibration.test):
         return calibration.test
     stored, tracked = run.arrays(best_snapshot(run), ("p", "predicted")), run.tracked
-    return Graded(stored["p"], stored["predicted"], tracked.truth).rows(tracked.parts == PARTS.index(part))
+    return LabelledPredictions(stored["p"], stored["predicted"], tracked.truth).rows(
+        tracked.parts == PARTS.index(part)
+    )
 
 
 def confusion_counts(runs: Sequence[Run], part: str) -> np.ndarray:

@@ -16,7 +16,7 @@ from pydantic import Field
 
 from cpl_core.analysis.metrics import between_peaks
 from cpl_core.common.errors import UserError, counted
-from cpl_core.runs.calibration import UNKNOWN_GROUP, Graded
+from cpl_core.runs.calibration import UNKNOWN_GROUP, LabelledPredictions
 from cpl_core.settings import Strict
 
 USUAL_COVERAGE = 0.9
@@ -84,7 +84,7 @@ class Ranges:
         low, high = self.of(p, predicted)
         return high - low + 1
 
-    def covers(self, graded: Graded) -> np.ndarray:
+    def covers(self, graded: LabelledPredictions) -> np.ndarray:
         """For each entry of its ratings, and so for each sample where those are labels."""
         (low, high), ratings = self.of(graded.p, graded.predicted), graded.ratings
         return (low[ratings.samples] <= ratings.grades) & (ratings.grades <= high[ratings.samples])
@@ -105,7 +105,7 @@ class Ranges:
         return self.guaranteed[:-1]
 
 
-def fit_ranges(fitted: Graded, options: RangeOptions) -> Ranges:
+def fit_ranges(fitted: LabelledPredictions, options: RangeOptions) -> Ranges:
     """From samples that did not train the model."""
     if len(fitted) < (needed := samples_needed(options.coverage)):
         most = math.floor(1000 * len(fitted) / (len(fitted) + 1)) / 1000

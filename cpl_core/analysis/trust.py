@@ -9,12 +9,12 @@ import pandas as pd
 from cpl_core.analysis.calibration import probability_scores, sharpened
 from cpl_core.analysis.ranges import Ranges, samples_needed
 from cpl_core.common.errors import listed
-from cpl_core.runs.calibration import Calibration, Graded
+from cpl_core.runs.calibration import Calibration, LabelledPredictions
 
 _SCORES = {"rps": ("RPS", 4), "log_loss": ("Log loss", 3), "calibration_error": ("Calibration error", 3)}
 
 
-def before_and_after(calibration: Calibration, graded: Graded) -> pd.DataFrame:
+def before_and_after(calibration: Calibration, graded: LabelledPredictions) -> pd.DataFrame:
     """The rows "before" and "after", and a column for each of `probability_scores`."""
     both = {"before": graded.p, "after": sharpened(graded.p, calibration.sharpness)}
     return pd.DataFrame({when: probability_scores(p, graded.truth) for when, p in both.items()}).T
@@ -36,7 +36,7 @@ def calibration_text(groups: Mapping[str, Sequence[Calibration]]) -> pd.DataFram
     return pd.DataFrame(rows)
 
 
-def coverage_by_grade(ranges: Ranges, graded: Graded) -> np.ndarray:
+def coverage_by_grade(ranges: Ranges, graded: LabelledPredictions) -> np.ndarray:
     """(K, 3): each grade's samples, how many of them their range holds, and the sum of their ranges' widths.
 
     A sample with several ratings is split among their grades.
@@ -48,12 +48,12 @@ def coverage_by_grade(ranges: Ranges, graded: Graded) -> np.ndarray:
     )
 
 
-def pooled_coverage(ranges: Sequence[Ranges], graded: Sequence[Graded]) -> np.ndarray:
+def pooled_coverage(ranges: Sequence[Ranges], graded: Sequence[LabelledPredictions]) -> np.ndarray:
     """The same, summed over runs."""
     return np.sum([coverage_by_grade(*pair) for pair in zip(ranges, graded, strict=True)], axis=0)
 
 
-def measured_on(calibration: Calibration) -> dict[str, list[Graded]]:
+def measured_on(calibration: Calibration) -> dict[str, list[LabelledPredictions]]:
     """For `coverage_text`. Without a test set, the samples that calibrate still show which grades are covered less."""
     if len(calibration.test):
         return {"test set": [calibration.test]}
@@ -61,7 +61,7 @@ def measured_on(calibration: Calibration) -> dict[str, list[Graded]]:
 
 
 def coverage_text(
-    classes: Sequence[str], ranges: Sequence[Ranges], measured: Mapping[str, Sequence[Graded]]
+    classes: Sequence[str], ranges: Sequence[Ranges], measured: Mapping[str, Sequence[LabelledPredictions]]
 ) -> pd.DataFrame:
     """A row a grade, and one for all. `measured` holds graded samples for each run's ranges, by what to call them."""
     counts = np.mean([[*run.counts, run.samples] for run in ranges], axis=0)

@@ -11,7 +11,7 @@ from cpl_core.data.sources import load_dataset, read_as_then
 from cpl_core.data.splits import PARTS, TRAIN, UNUSED
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.trained_data import trained_spec
-from cpl_core.runs.calibration import Graded
+from cpl_core.runs.calibration import LabelledPredictions
 from cpl_core.runs.migrations import ignored_copies
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
@@ -23,7 +23,7 @@ _IF_MOVED = "If it has moved, name it with --data."
 
 def graded_samples(
     run: Run, data: Any, watcher: Watcher, plugins: Plugins, work: str = "Listing every sample"
-) -> tuple[list[str], np.ndarray, Graded]:
+) -> tuple[list[str], np.ndarray, LabelledPredictions]:
     """Every sample's id, part and grading, at the run's best epoch.
 
     A run stores only its tracked samples. For more, its data is read again, from `data` if it has moved.
@@ -33,13 +33,17 @@ def graded_samples(
     run.require_predictions()
     if len((tracked := run.tracked).rows) == sum(run.info.samples.values()):
         best = run.arrays(run.progress.best, ("p", "predicted"))
-        return tracked.texts.ids, tracked.parts, Graded(best["p"], best["predicted"], tracked.truth)
+        return (
+            tracked.texts.ids,
+            tracked.parts,
+            LabelledPredictions(best["p"], best["predicted"], tracked.truth),
+        )
     from cpl_core.grading.loading import model_outputs
 
     plan = plan_again(run, data, plugins, work)
     outputs = model_outputs(run, plan.dataset.samples.all_inputs, "auto", watcher, plugins, as_trained=True)
     ids = plan.dataset.samples.ids.astype("str").tolist()
-    return ids, plan.parts, Graded(outputs.p, outputs.predicted, plan.truth)
+    return ids, plan.parts, LabelledPredictions(outputs.p, outputs.predicted, plan.truth)
 
 
 def sample_table(

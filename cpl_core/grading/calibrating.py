@@ -22,7 +22,7 @@ from cpl_core.grading.plugins import Plugins
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import (
     Calibration,
-    Graded,
+    LabelledPredictions,
     calibration_bytes,
     read_calibration,
     require_calibration,
@@ -102,10 +102,10 @@ def _unseen(
     spec: DataSpec,
     samples: Samples,
     labels: np.ndarray,
-    graded: Graded,
+    graded: LabelledPredictions,
     plugins: Plugins,
     watcher: Watcher,
-) -> Graded:
+) -> LabelledPredictions:
     """`graded` with its units, and without the copies of what trained. `labels` are -1 where there is no grade."""
     sets, has_trained = (own[labels >= 0] for own in _copies_of(run, samples, labels.clip(0), plugins))
     if has_trained.all():
@@ -184,7 +184,7 @@ def calibrate_run(
         run.require_predictions()
         best = run.arrays(run.progress.best or 0, ("p", "predicted"))
         calibration = calibrate_parts(
-            Graded(best["p"], best["predicted"], run.tracked.labels), run.tracked.parts
+            LabelledPredictions(best["p"], best["predicted"], run.tracked.labels), run.tracked.parts
         )
     else:
         _, parts, graded = graded_samples(run, data, watcher, plugins, "Calibrating")

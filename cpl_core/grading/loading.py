@@ -17,7 +17,7 @@ from cpl_core.runs.reader import Run, read_arrays, reading
 from cpl_core.runs.schema import Member
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import Feed
-from cpl_core.training.model import Grading, Model
+from cpl_core.training.model import Classifier, Model
 from cpl_core.watching import SILENT, Watcher
 
 
@@ -49,7 +49,7 @@ def load_model(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher = S
     return _loaded(run, feed, read_arrays(run.path / schema.WEIGHTS), plugins, watcher)
 
 
-def load_grading(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher = SILENT) -> Grading:
+def load_classifier(run: Run, feed: Feed, plugins: Plugins = (), watcher: Watcher = SILENT) -> Classifier:
     """That, or the vote that a comparison kept."""
     if not run.info.vote:
         return load_model(run, feed, plugins, watcher)
@@ -81,7 +81,7 @@ def outputs_of(
 ) -> Outputs:
     feed.takes_half &= as_trained
     with isolated(feed.device, feed.is_heavy), nullcontext() if as_trained else exact_float32():
-        return load_grading(run, feed, plugins, watcher).outputs(feed, rows, with_features)
+        return load_classifier(run, feed, plugins, watcher).outputs(feed, rows, with_features)
 
 
 def model_outputs(

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from cpl_core.common.errors import UserError, first_line
-from cpl_core.grading.loading import load_grading
+from cpl_core.grading.loading import load_classifier
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.prediction import require_model
 from cpl_core.grading.preprocessing import Preprocessing, of_columns, preprocessing_of
@@ -20,7 +20,7 @@ from cpl_core.runs.files import replacing
 from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.training.inputs.beside import paired
-from cpl_core.training.model import Grading
+from cpl_core.training.model import Classifier
 from cpl_core.watching import WARNING, Watcher
 
 
@@ -28,7 +28,7 @@ class _Whole(nn.Module):
     """`beside` prepares any columns beside the text or the images. They are the last input."""
 
     def __init__(
-        self, front: Preprocessing, beside: Preprocessing | None, model: Grading, sharpness: float | None
+        self, front: Preprocessing, beside: Preprocessing | None, model: Classifier, sharpness: float | None
     ) -> None:
         super().__init__()
         self.prepare, self.frozen, self.prepare_columns = (
@@ -76,7 +76,7 @@ def export_onnx(
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
         front = preprocessing_of(run.info, settings := settings_of(run, plugin))
         beside = of_columns(run.info, settings) if run.info.beside else None
-        model = load_grading(run, front.feed, plugin, watcher).to(memory_format=torch.contiguous_format)
+        model = load_classifier(run, front.feed, plugin, watcher).to(memory_format=torch.contiguous_format)
         model.prepare_for_export()
         whole = _Whole(front, beside, model, calibration.sharpness if calibration else None).eval()
         axes = {0: batch} | ({1: torch.export.Dim.DYNAMIC} if front.has_any_length else {})

@@ -25,7 +25,7 @@ from cpl_core.data.tables.files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.grading.plugins import Plugins
 from cpl_core.grading.trained_data import trained_spec as trained_spec
-from cpl_core.runs.calibration import Calibration, Graded, require_calibration
+from cpl_core.runs.calibration import Calibration, LabelledPredictions, require_calibration
 from cpl_core.runs.migrations import mark_constant_columns
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
@@ -52,10 +52,10 @@ class Predictions:
     # Of the samples that have a true class, where they came with several ratings.
     ratings: Ratings | None = None
 
-    def graded(self) -> Graded:
+    def graded(self) -> LabelledPredictions:
         """The samples whose grade is one of the run's classes."""
         labels = np.full(len(self.outputs.p), -1) if self.labels is None else self.labels
-        every = Graded(self.outputs.p, self.outputs.predicted, labels)
+        every = LabelledPredictions(self.outputs.p, self.outputs.predicted, labels)
         graded = every if (labels >= 0).all() else every.rows(labels >= 0)
         return replace(graded, truth=self.ratings) if self.ratings else graded
 

@@ -13,12 +13,12 @@ from cpl_core.grading.classic import Arrays, classic_p, unpacked
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.runs.schema import Member, RunInfo
 from cpl_core.training.inputs.feeds import Feed, VectorFeed
-from cpl_core.training.model import Grading
+from cpl_core.training.model import Classifier
 
 _SHOWN_INPUTS = 31
 
 
-class Classic(Grading):
+class Classic(Classifier):
     """It has no features, so its expected grade stands in for them, and a little of its first inputs."""
 
     def __init__(self, arrays: Arrays, n_classes: int, by_median: bool) -> None:
@@ -55,10 +55,10 @@ def _without_pieces(codes: list[ColumnCode]) -> Tensor:
     return torch.from_numpy(np.flatnonzero(is_kept))
 
 
-class Vote(Grading):
+class Vote(Classifier):
     """P is its members' mean. Its features are those of its first network, or else of its first member."""
 
-    def __init__(self, members: list[Grading], inputs: list[Tensor | None], by_median: bool) -> None:
+    def __init__(self, members: list[Classifier], inputs: list[Tensor | None], by_median: bool) -> None:
         """`inputs` are the places of those that each member takes, if it does not take all."""
         super().__init__()
         self.members, self._inputs, self._by_median = nn.ModuleList(members), inputs, by_median
@@ -72,10 +72,10 @@ class Vote(Grading):
         info: RunInfo,
         feed: Feed,
         weights: Arrays,
-        load_network: Callable[[Member, Feed, dict[str, np.ndarray]], Grading],
+        load_network: Callable[[Member, Feed, dict[str, np.ndarray]], Classifier],
     ) -> Self:
         assert info.vote is not None
-        members, inputs = list[Grading](), list[Tensor | None]()
+        members, inputs = list[Classifier](), list[Tensor | None]()
         for place, member in enumerate(info.vote.members):
             own = {
                 key.partition("/")[2]: array for key, array in weights.items() if key.startswith(f"{place}/")

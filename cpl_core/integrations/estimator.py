@@ -45,7 +45,7 @@ from cpl_core.devices import choose_device
 from cpl_core.integrations.recorder import Recorder
 from cpl_core.methods.catalog import method_names
 from cpl_core.methods.spec import require_declared
-from cpl_core.runs.calibration import Calibration, Graded
+from cpl_core.runs.calibration import Calibration, LabelledPredictions
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import resolve_settings
@@ -188,7 +188,7 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
 
     def _calibrate(self, table: pd.DataFrame, labels: np.ndarray, units: np.ndarray | None) -> None:
         outputs = self._outputs_of(table)
-        graded = Graded(outputs.p, outputs.predicted, labels, units)
+        graded = LabelledPredictions(outputs.p, outputs.predicted, labels, units)
         self.calibration_ = calibrated_on(graded, graded.rows(np.arange(0)))
 
     def _calibrated(self) -> Calibration:
@@ -228,7 +228,7 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
     ) -> pd.DataFrame:
         """For each label: its `samples` in y, and the `coverage` and mean `width` of their ranges."""
         ranges, outputs = self._ranges(coverage, by_grade, allow_empty), self._outputs(X)
-        sums = coverage_by_grade(ranges, Graded(outputs.p, outputs.predicted, self._known(X, y)))
+        sums = coverage_by_grade(ranges, LabelledPredictions(outputs.p, outputs.predicted, self._known(X, y)))
         table = pd.DataFrame(sums, self.class_order_, ["samples", "coverage", "width"]).astype(
             {"samples": int}
         )

@@ -21,7 +21,7 @@ from cpl_core.data.tensors import as_array
 from cpl_core.data.tracking import choose_tracked
 from cpl_core.methods.catalog import Similarity
 from cpl_core.projections.writer import ProjectingWriter
-from cpl_core.runs.calibration import Calibration, Graded
+from cpl_core.runs.calibration import Calibration, LabelledPredictions
 from cpl_core.runs.manage import rename_run
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, is_run
@@ -142,7 +142,7 @@ class Recorder:
         self._title = name if method else None
         self._dim: int | None = None
         self._writer = ProjectingWriter(self.path)
-        self._best: Graded | None = None
+        self._best: LabelledPredictions | None = None
         self._earlier: Run | None = None
         try:
             self._earlier = self._run_to_resume(resume) if is_run(self.path) else None
@@ -220,7 +220,7 @@ class Recorder:
             if self._title:
                 rename_run(self.path, self._title)
         if self._writer.add(snapshot):
-            self._best = Graded(outputs.p.copy(), outputs.predicted, self._labels)
+            self._best = LabelledPredictions(outputs.p.copy(), outputs.predicted, self._labels)
         self._writer.commit()
 
     def _begin(self, epoch: float, dim: int) -> None:
@@ -308,7 +308,9 @@ class Recorder:
             Run(self.path).arrays(self._writer.progress.best or 0, ("p", "predicted")),
             self._tracked,
         )
-        return calibrate_parts(Graded(stored["p"], stored["predicted"], tracked.labels), tracked.parts)
+        return calibrate_parts(
+            LabelledPredictions(stored["p"], stored["predicted"], tracked.labels), tracked.parts
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -18,7 +18,7 @@ UNKNOWN_GROUP = -2
 
 
 @dataclass(frozen=True)
-class Graded:
+class LabelledPredictions:
     """For some n samples: p (n, K), their (n,) predicted classes, and their labels or ratings."""
 
     p: np.ndarray
@@ -44,7 +44,7 @@ class Graded:
     def errors(self) -> np.ndarray:
         return self.ratings.errors(self.predicted)
 
-    def rows(self, chosen: np.ndarray) -> "Graded":
+    def rows(self, chosen: np.ndarray) -> "LabelledPredictions":
         return replace(self, **{name: own[chosen] for name, own in vars(self).items() if own is not None})
 
 
@@ -52,8 +52,8 @@ class Graded:
 class Calibration:
     """`fitted` sets the `sharpness` and the ranges. `test` only ever measures them, and may be empty."""
 
-    fitted: Graded
-    test: Graded
+    fitted: LabelledPredictions
+    test: LabelledPredictions
     sharpness: float
 
 
@@ -78,7 +78,7 @@ def read_calibration(folder: Path) -> Calibration | None:
     with reading(file, "run the same cpl compare again" if is_winner else "make it again with cpl calibrate"):
         arrays = load_file(file)
         fitted, test = (
-            Graded(
+            LabelledPredictions(
                 arrays[f"{part}.p"],
                 arrays[f"{part}.predicted"].astype(np.int64),
                 Ratings.stored(arrays, f"{part}.") or arrays[f"{part}.labels"].astype(np.int64),

@@ -10,7 +10,7 @@ from cpl_core.backbones.custom import custom_reference
 from cpl_core.data.dataset import Inputs
 from cpl_core.data.kinds import Kind
 from cpl_core.settings import DEFAULT_EPOCHS, Settings
-from cpl_core.training.inputs import input_kind
+from cpl_core.training.inputs import input_pipeline
 from cpl_core.training.schedule import batch_shape
 
 _USUAL_TRAINING_SHARE = 0.7
@@ -29,7 +29,7 @@ def gives_vectors(kind: Kind, cut: Cut) -> bool:
 
 def resolve_settings(settings: Settings, inputs: Inputs) -> Settings:
     """The same settings with every open one filled in, and `least_steps` turned into epochs."""
-    settings = with_backbone(settings, kind := input_kind(inputs))
+    settings = with_backbone(settings, kind := input_pipeline(inputs))
     settings = (backbone := backbone_of(settings, kind.name)).with_cut(settings)
     # From the size alone, so that every seed and fold gets the same settings.
     samples = (settings.train_size or 0) / _USUAL_TRAINING_SHARE or len(inputs)

@@ -8,7 +8,7 @@ from cpl_core.common.errors import counted
 from cpl_core.common.resources import require_disk, require_memory
 from cpl_core.runs.schema import RunInfo
 from cpl_core.training.fit import Fit, PlannedRun
-from cpl_core.training.inputs import INPUT_KINDS
+from cpl_core.training.inputs import INPUT_PIPELINES
 from cpl_core.training.plans import SeedPlan
 from cpl_core.training.schedule import batch_shape, snapshot_steps
 
@@ -20,7 +20,7 @@ _LEAST_BYTES_A_PIXEL = 100
 
 def input_width(info: RunInfo, generous: bool = True) -> int:
     """Of a dense backbone."""
-    return INPUT_KINDS[str(info.kind)].width(info) or _FROZEN_WIDTHS[generous]
+    return INPUT_PIPELINES[str(info.kind)].width(info) or _FROZEN_WIDTHS[generous]
 
 
 def _weights(plan: SeedPlan, generous: bool = False) -> int:

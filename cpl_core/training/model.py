@@ -18,7 +18,7 @@ from cpl_core.training.inputs.feeds import Feed
 REGION_CELLS = 128
 
 
-class Grading(nn.Module):
+class Classifier(nn.Module):
     """What grades batches of inputs: one model, or a vote of several."""
 
     def grade(self, inputs: Tensor, precision: torch.dtype | None = None) -> tuple[Tensor, Tensor, Tensor]:
@@ -50,7 +50,7 @@ class Grading(nn.Module):
         return Outputs(*whole)
 
 
-class Model(Grading):
+class Model(Classifier):
     def __init__(
         self,
         method: AskedMethod,

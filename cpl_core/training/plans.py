@@ -40,8 +40,8 @@ from cpl_core.runs.previews import add_other_columns, describe_samples
 from cpl_core.runs.schema import DataInfo, ImageRecipe, OwnCode, RunInfo, Tracked
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import gives_vectors, resolve_settings
-from cpl_core.training.inputs import INPUT_KINDS, input_kind
-from cpl_core.training.inputs.base import InputKind
+from cpl_core.training.inputs import INPUT_PIPELINES, input_pipeline
+from cpl_core.training.inputs.base import InputPipeline
 from cpl_core.watching import Watcher
 
 # Resolving turns the first into epochs. Of the second, a run stores what its method declares, each by its name.
@@ -87,8 +87,8 @@ class SeedPlan:
         return resolved
 
     @property
-    def kind(self) -> InputKind:
-        return input_kind(self.dataset.samples.inputs)
+    def kind(self) -> InputPipeline:
+        return input_pipeline(self.dataset.samples.inputs)
 
     @cached_property
     def backbone(self) -> Backbone:
@@ -109,7 +109,7 @@ class SeedPlan:
 
     @cached_property
     def _unused_settings(self) -> set[str]:
-        every = {*BACKBONE_SETTINGS, *(name for kind in INPUT_KINDS.values() for name in kind.reads)}
+        every = {*BACKBONE_SETTINGS, *(name for kind in INPUT_PIPELINES.values() for name in kind.reads)}
         every |= set() if self.dataset.ratings else {"ratings"}
         return every - {*self.backbone.reads(self.settings), *self.kind.reads}
 

@@ -21,7 +21,7 @@ from cpl_core.data.splits import TRAIN, VAL
 from cpl_core.projections.depth import depth_view
 from cpl_core.projections.linear import Plane, linear_view
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_view
-from cpl_core.runs.calibration import Graded, read_calibration
+from cpl_core.runs.calibration import LabelledPredictions, read_calibration
 from cpl_core.runs.explanations import Explanations, read_explanations
 from cpl_core.runs.identity import code_versions
 from cpl_core.runs.layers import Layers
@@ -159,7 +159,9 @@ def range_widths(
             fitted = (calibration := read_calibration(run.path)) and calibration.fitted
     if not fitted:
         tracked = run.tracked
-        fitted = Graded(stored["p"], stored["predicted"], tracked.truth).rows(tracked.parts == VAL)
+        fitted = LabelledPredictions(stored["p"], stored["predicted"], tracked.truth).rows(
+            tracked.parts == VAL
+        )
     if len(fitted) < samples_needed(USUAL_COVERAGE):
         return np.full(len(p), p.shape[1], np.uint8)
     return fit_ranges(fitted, RangeOptions()).widths(p, predicted).astype(np.uint8)

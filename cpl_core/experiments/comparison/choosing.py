@@ -17,7 +17,7 @@ from cpl_core.data.dataset import Dataset
 from cpl_core.data.ratings import Ratings, joined_truth
 from cpl_core.experiments.comparison.entries import OutOfFold, Result
 from cpl_core.experiments.comparison.spaces import Trial
-from cpl_core.runs.calibration import Graded
+from cpl_core.runs.calibration import LabelledPredictions
 
 # So many of the best methods are tried as one vote.
 VOTERS = 3
@@ -34,7 +34,7 @@ class Choice:
     measures: dict[str, float | None]
     interval: tuple[float, float]
     # What it said of samples that it was tested on, if the results kept that.
-    tested: Graded | None
+    tested: LabelledPredictions | None
 
 
 def _answers(
@@ -59,16 +59,18 @@ def _vote_gains(voters: list[OutOfFold]) -> bool:
     return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
 
 
-def _tested(answers: list[tuple[Result, OutOfFold]], dataset: Dataset, units: np.ndarray | None) -> Graded:
+def _tested(
+    answers: list[tuple[Result, OutOfFold]], dataset: Dataset, units: np.ndarray | None
+) -> LabelledPredictions:
     (result, first), p = answers[0], np.mean([own.test_p for _, own in answers], axis=0)
     rows = np.array(result.rows)[first.test_places]
     predicted = median_class(p) if len(answers) > 1 else np.array(result.predicted)[first.test_places]
-    return Graded(p, predicted, dataset.truth[rows], None if units is None else units[rows])
+    return LabelledPredictions(p, predicted, dataset.truth[rows], None if units is None else units[rows])
 
 
-def joined(parts: Sequence[Graded]) -> Graded:
+def joined(parts: Sequence[LabelledPredictions]) -> LabelledPredictions:
     arrays = zip(*(vars(part).values() for part in parts), strict=True)
-    return Graded(*(None if own[0] is None else joined_truth(own) for own in arrays))  # type: ignore[arg-type]
+    return LabelledPredictions(*(None if own[0] is None else joined_truth(own) for own in arrays))  # type: ignore[arg-type]
 
 
 def _usual_trial(scores: pd.DataFrame) -> Trial:

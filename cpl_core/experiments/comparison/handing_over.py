@@ -17,7 +17,7 @@ from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.runs import schema
-from cpl_core.runs.calibration import Graded
+from cpl_core.runs.calibration import LabelledPredictions
 from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.schema import OwnCode, RunInfo, SampleTexts, Tracked
 from cpl_core.settings import PATH_FIELDS
@@ -55,13 +55,13 @@ def category_shares(table: pd.DataFrame | None, codes: list[ColumnCode]) -> dict
     }
 
 
-def unordered(graded: Graded) -> Graded:
+def unordered(graded: LabelledPredictions) -> LabelledPredictions:
     """So that neither a place nor a group's number leads back to a row of the data."""
     graded = graded.rows(np.lexsort((*graded.p.T, graded.labels)))
     groups = None if graded.groups is None else pd.factorize(graded.groups)[0]
     # Its raters' names stay behind too.
     truth = graded.truth.pooled if isinstance(graded.truth, Ratings) else graded.truth
-    return Graded(graded.p, graded.predicted, truth, groups)
+    return LabelledPredictions(graded.p, graded.predicted, truth, groups)
 
 
 def _copy_model(source: Path, target: Path) -> None:

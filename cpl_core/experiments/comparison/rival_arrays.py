@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cpl_core.experiments.comparison.rivals import Fitted, Odds, Predictor
+from cpl_core.experiments.comparison.rivals import EstimatorPredictor, Odds, Predictor
 from cpl_core.grading.classic import packed
 
 
@@ -98,7 +98,7 @@ def _tree_arrays(trees: list[_Tree]) -> dict[str, np.ndarray]:
 def rival_arrays(fitted: Predictor) -> dict[str, np.ndarray]:
     if isinstance(fitted, Odds):
         return vars(fitted)
-    assert isinstance(fitted, Fitted)
+    assert isinstance(fitted, EstimatorPredictor)
     is_forest = hasattr(fitted.model, "estimators_")
     trees, start = (_forest if is_forest else _boosting)(fitted.model)
     arrays = _tree_arrays(trees) | {"start": start}

@@ -68,7 +68,7 @@ class Part(NamedTuple):
 
 
 @dataclass
-class Fitted:
+class EstimatorPredictor:
     """An estimator as a `Predictor`. A regressor's P is a bell around its output, as wide as its validation error."""
 
     model: Any
@@ -97,9 +97,9 @@ class Odds:
 
 def _as_predictor(model: Any, val: Part, n_classes: int) -> Predictor:
     if hasattr(model, "classes_"):
-        return Fitted(model, n_classes, None)
+        return EstimatorPredictor(model, n_classes, None)
     squares = np.square(model.predict(val.vectors).ravel() - val.labels)
-    return Fitted(model, n_classes, max(1e-2, np.average(squares, weights=val.shares)))
+    return EstimatorPredictor(model, n_classes, max(1e-2, np.average(squares, weights=val.shares)))
 
 
 def gradient_boosting(

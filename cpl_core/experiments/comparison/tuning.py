@@ -16,7 +16,7 @@ from cpl_core.data.ratings import Ratings, Truth
 from cpl_core.experiments.comparison.spaces import Trial
 
 # The answers of each (search, trial, inner fold), or None where it diverged.
-Fitter = Callable[[list[tuple[int, Trial, int]]], Sequence[Answers | None]]
+TrainTrials = Callable[[list[tuple[int, Trial, int]]], Sequence[Answers | None]]
 
 
 @dataclass
@@ -57,7 +57,7 @@ def count_fits(trials: int, inner_folds: int) -> int:
 
 
 def tune(
-    trials: Sequence[Trial], val_labels: Sequence[Sequence[Truth]], fit: Fitter
+    trials: Sequence[Trial], val_labels: Sequence[Sequence[Truth]], fit: TrainTrials
 ) -> list[list[Candidate]]:
     """Several searches side by side, so that their fits can share stacks. Each one's winner comes first.
 

@@ -28,7 +28,7 @@ from cpl_core.grading.voting import Vote
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.methods.spec import resolve_method
 from cpl_core.runs import schema
-from cpl_core.runs.calibration import Graded
+from cpl_core.runs.calibration import LabelledPredictions
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.schema import Member, RunInfo, VoteInfo
 from cpl_core.runs.writer import RunWriter
@@ -101,7 +101,7 @@ def _fitted(
                 yield Member(**fit.info.model_dump(include=set(Member.model_fields))), fit.plan, weights
 
 
-def _validated(vote: Vote, feed: Feed, plans: list[SeedPlan]) -> Graded:
+def _validated(vote: Vote, feed: Feed, plans: list[SeedPlan]) -> LabelledPredictions:
     """What each member says of its own validation samples, where the comparison kept nothing of its tests."""
     parts = []
     for place, plan in enumerate(plans):
@@ -110,7 +110,9 @@ def _validated(vote: Vote, feed: Feed, plans: list[SeedPlan]) -> Graded:
             plan.units,
         )
         parts.append(
-            Graded(outputs.p, outputs.predicted, plan.truth[rows], None if groups is None else groups[rows])
+            LabelledPredictions(
+                outputs.p, outputs.predicted, plan.truth[rows], None if groups is None else groups[rows]
+            )
         )
     return joined(parts)
 

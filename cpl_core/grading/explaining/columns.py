@@ -12,7 +12,7 @@ from cpl_core.data.dataset import WithColumns
 from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.encoding import ColumnCode, encode_columns
-from cpl_core.grading.explaining.expected_grade import Explainer, Grader, rounded
+from cpl_core.grading.explaining.expected_grade import ExpectedGrade, Explainer, rounded
 from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.reader import Run
 from cpl_core.training.inputs import make_feed
@@ -43,7 +43,7 @@ def _average_row(run: Run) -> Tensor:
 
 
 def shared_out(
-    grader: Grader, inputs: Tensor, average: Tensor, names: Sequence[str], owners: Tensor
+    expected_grade: ExpectedGrade, inputs: Tensor, average: Tensor, names: Sequence[str], owners: Tensor
 ) -> Iterator[Explanation]:
     """`owners` is shaped like `average`, and says to which of the names each value belongs."""
     together = max(1, min(len(names), _BATCH_VALUES // inputs.numel()))
@@ -53,46 +53,55 @@ def shared_out(
         torch.default_generator.manual_seed(0)
         if len(names) <= MOST_SHARED:
             orders = min(100, _PASSES // len(names))
-            pushes = ShapleyValueSampling(grader).attribute(inputs, n_samples=orders, **options)
+            pushes = ShapleyValueSampling(expected_grade).attribute(inputs, n_samples=orders, **options)
         else:
-            pushes = FeatureAblation(grader).attribute(inputs, **options)
+            pushes = FeatureAblation(expected_grade).attribute(inputs, **options)
     firsts = np.unique(owners, return_index=True)[1]
-    (start,) = rounded(grader(average))
-    for grade, own in zip(rounded(grader(inputs)), rounded(pushes.flatten(1)[:, firsts]), strict=True):
+    (start,) = rounded(expected_grade(average))
+    for grade, own in zip(
+        rounded(expected_grade(inputs)), rounded(pushes.flatten(1)[:, firsts]), strict=True
+    ):
         yield Explanation(grade=grade, start=start, inputs=list(names), pushes=own)
 
 
-def explain_rows(grader: Grader, table: pd.DataFrame, rows: np.ndarray) -> Iterator[Explanation]:
-    codes, average = grader.run.info.columns or [], _average_row(grader.run)
+def explain_rows(
+    expected_grade: ExpectedGrade, table: pd.DataFrame, rows: np.ndarray
+) -> Iterator[Explanation]:
+    codes, average = expected_grade.run.info.columns or [], _average_row(expected_grade.run)
     owners = torch.arange(len(codes)).repeat_interleave(torch.tensor([code.width for code in codes]))[None]
     size = max(1, min(_ROWS, _BATCH_VALUES // average.numel()))
     for block in np.split(rows, range(size, len(rows), size)):
         inputs = torch.from_numpy(encode_columns(table.iloc[block], codes))
-        yield from shared_out(grader, inputs, average, [code.name for code in codes], owners)
+        yield from shared_out(expected_grade, inputs, average, [code.name for code in codes], owners)
 
 
 def explain_beside(
-    explain_main: Explainer, grader: Grader, inputs: WithColumns, rows: np.ndarray
+    explain_main: Explainer, expected_grade: ExpectedGrade, inputs: WithColumns, rows: np.ndarray
 ) -> Iterator[Explanation]:
     """The words or the heat with a sample's columns as they are; and what each column adds over its average."""
-    info = grader.run.info
+    info = expected_grade.run.info
     feed, average = (
-        make_feed(inputs.main, info, grader.device, SILENT),
-        _average_row(grader.run).to(grader.device),
+        make_feed(inputs.main, info, expected_grade.device, SILENT),
+        _average_row(expected_grade.run).to(expected_grade.device),
     )
     owners = torch.arange(len(info.codes)).repeat_interleave(
         torch.tensor([code.width for code in info.codes])
     )
     for row in rows:
-        grader.columns = torch.from_numpy(encode_columns(inputs.columns.iloc[[row]], info.codes)).to(
-            grader.device
+        expected_grade.columns = torch.from_numpy(encode_columns(inputs.columns.iloc[[row]], info.codes)).to(
+            expected_grade.device
         )
-        (found,), (main,) = explain_main(grader, inputs.main, np.array([row])), feed.in_order(np.array([row]))
+        (found,), (main,) = (
+            explain_main(expected_grade, inputs.main, np.array([row])),
+            feed.in_order(np.array([row])),
+        )
         without = (
-            torch.where((owners == place).to(grader.device), average, grader.columns)
+            torch.where((owners == place).to(expected_grade.device), average, expected_grade.columns)
             for place in range(len(info.codes))
         )
-        whole, *others = (grader.of_batch(paired(main, columns)) for columns in (grader.columns, *without))
+        whole, *others = (
+            expected_grade.of_batch(paired(main, columns)) for columns in (expected_grade.columns, *without)
+        )
         found.columns = dict(
             zip((code.name for code in info.codes), rounded(whole - torch.cat(others)), strict=True)
         )

@@ -19,7 +19,7 @@ from cpl_core.devices import isolated
 from cpl_core.exports.explanations import Explained
 from cpl_core.grading.all_samples import plan_again
 from cpl_core.grading.explaining import columns, heat, words
-from cpl_core.grading.explaining.expected_grade import Explainer, Grader
+from cpl_core.grading.explaining.expected_grade import ExpectedGrade, Explainer
 from cpl_core.grading.loading import load_model
 from cpl_core.grading.plugins import Plugins
 from cpl_core.grading.prediction import new_samples_for, new_spec, require_model
@@ -58,19 +58,19 @@ class Explaining:
     device: str = "auto"
 
     @cached_property
-    def _grader(self) -> Grader:
-        return Grader(self.run, self.plugins, self.device)
+    def _grader(self) -> ExpectedGrade:
+        return ExpectedGrade(self.run, self.plugins, self.device)
 
     @cached_property
     def plan(self) -> SeedPlan:
         return plan_again(self.run, self.data, self.plugins, "Explaining its own samples")
 
     def of(self, samples: Samples, rows: np.ndarray, watcher: Watcher = SILENT) -> list[Explanation]:
-        grader, found = self._grader, []
+        expected_grade, found = self._grader, []
         explainer = _EXPLAINERS[str(self.run.info.kind)]
         explainer = partial(columns.explain_beside, explainer) if self.run.info.beside else explainer
-        with isolated(grader.device, self.run.info.kind != "vectors"):
-            for explanation in explainer(grader, samples.all_inputs, rows):
+        with isolated(expected_grade.device, self.run.info.kind != "vectors"):
+            for explanation in explainer(expected_grade, samples.all_inputs, rows):
                 found.append(explanation)
                 watcher.progress(f"Explaining {self.run.path.name}", len(found), len(rows))
         return found

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from cpl_core.data.dataset import Inputs
 from cpl_core.devices import choose_device, exact_float32
-from cpl_core.grading.loading import load_grading
+from cpl_core.grading.loading import load_classifier
 from cpl_core.grading.plugins import Plugins, settings_of
 from cpl_core.grading.prediction import require_model
 from cpl_core.grading.preprocessing import preprocessing_of
@@ -18,7 +18,7 @@ from cpl_core.training.inputs.beside import paired
 from cpl_core.watching import SILENT, Watcher
 
 
-class Grader:
+class ExpectedGrade:
     def __init__(
         self, run: Run, plugins: Plugins = (), device: str = "auto", watcher: Watcher = SILENT
     ) -> None:
@@ -26,7 +26,7 @@ class Grader:
         self.run, self.settings, self.device = run, settings_of(run, plugins), choose_device(device)
         with torch.random.fork_rng(devices=[]):
             front = preprocessing_of(run.info, self.settings)
-            self._model = load_grading(run, front.feed, plugins, watcher).to(self.device)
+            self._model = load_classifier(run, front.feed, plugins, watcher).to(self.device)
         self._frozen = front.frozen and front.frozen.to(self.device).eval()
         # (1, width): the columns beside the text or image that is being explained, if the run takes any.
         self.columns: Tensor | None = None
@@ -46,8 +46,8 @@ class Grader:
         return p.cpu() @ torch.arange(p.shape[1], dtype=p.dtype)
 
 
-# From a grader, all the inputs and some rows of them, to those rows' explanations.
-Explainer = Callable[[Grader, Inputs, np.ndarray], Iterator[Explanation]]
+# From the explained function, all the inputs and some rows of them, to those rows' explanations.
+Explainer = Callable[[ExpectedGrade, Inputs, np.ndarray], Iterator[Explanation]]
 
 
 def rounded(values: Tensor) -> list:

@@ -17,7 +17,7 @@ from cpl_core.data.images.sets import Images
 from cpl_core.data.previews import THUMBNAIL_SIDE
 from cpl_core.data.tensors import Tensors, same_draws
 from cpl_core.grading.explaining.columns import shared_out
-from cpl_core.grading.explaining.expected_grade import Grader, rounded
+from cpl_core.grading.explaining.expected_grade import ExpectedGrade, rounded
 from cpl_core.runs.explanations import Explanation
 from cpl_core.training.inputs.image_feeds import ImageFeed
 
@@ -57,9 +57,9 @@ def _picture(images: Images, row: int) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def explain_images(grader: Grader, images: Images, rows: np.ndarray) -> Iterator[Explanation]:
+def explain_images(expected_grade: ExpectedGrade, images: Images, rows: np.ndarray) -> Iterator[Explanation]:
     """The heat covers the whole image, also where the model sees only its centre."""
-    recipe = grader.run.info.images
+    recipe = expected_grade.run.info.images
     assert recipe is not None
     images = images.with_levels(recipe.scale)
     for row in rows:
@@ -67,13 +67,15 @@ def explain_images(grader: Grader, images: Images, rows: np.ndarray) -> Iterator
         feed = ImageFeed(pixels, recipe, "none", torch.device("cpu"), images.proportions[[row]])
 
         def grades(batch: Tensor, feed: ImageFeed = feed) -> Tensor:
-            return grader(feed.changed(batch, feed.noise(np.zeros(len(batch), int), training=False)))
+            return expected_grade(feed.changed(batch, feed.noise(np.zeros(len(batch), int), training=False)))
 
         found = _heat(grades, torch.tensor(pixels).permute(0, 3, 1, 2) / 255)
         yield found.model_copy(update={"picture": _picture(images, row)})
 
 
-def explain_tensors(grader: Grader, tensors: Tensors, rows: np.ndarray) -> Iterator[Explanation]:
+def explain_tensors(
+    expected_grade: ExpectedGrade, tensors: Tensors, rows: np.ndarray
+) -> Iterator[Explanation]:
     """As images where they are shaped like some. Else by stretches of their last axis, each against zeros."""
     shape = tensors.shape
     if tensors.dtype.kind != "f":
@@ -84,15 +86,15 @@ def explain_tensors(grader: Grader, tensors: Tensors, rows: np.ndarray) -> Itera
         with same_draws():
             sample = torch.from_numpy(tensors.batch(np.array([row])))
         if len(shape) == 2 and min(shape) > 4:
-            yield _heat(lambda batch: grader(batch[:, 0]), sample[:, None])
+            yield _heat(lambda batch: expected_grade(batch[:, 0]), sample[:, None])
         elif len(shape) == 3 and shape[2] in (1, 3) and shape[0] not in (1, 3):
-            yield _heat(lambda batch: grader(batch.permute(0, 2, 3, 1)), sample.permute(0, 3, 1, 2))
+            yield _heat(lambda batch: expected_grade(batch.permute(0, 2, 3, 1)), sample.permute(0, 3, 1, 2))
         elif len(shape) == 3:
-            yield _heat(grader, sample)
+            yield _heat(expected_grade, sample)
         else:
             stretches = np.array_split(np.arange(shape[-1]), min(shape[-1], _MOST_STRETCHES))
             names = [" to ".join(dict.fromkeys(map(str, places[[0, -1]]))) for places in stretches]
             owners = torch.from_numpy(np.repeat(range(len(names)), list(map(len, stretches))))
             yield from shared_out(
-                grader, sample, torch.zeros_like(sample), names, owners.expand_as(sample).contiguous()
+                expected_grade, sample, torch.zeros_like(sample), names, owners.expand_as(sample).contiguous()
             )

@@ -12,7 +12,7 @@ from captum.attr import FeatureAblation
 from torch import Tensor
 
 from cpl_core.backbones.transformers import tokenise
-from cpl_core.grading.explaining.expected_grade import Grader, rounded
+from cpl_core.grading.explaining.expected_grade import ExpectedGrade, rounded
 from cpl_core.runs.explanations import Explanation
 from cpl_core.training.inputs.tokens import TokenFeed
 
@@ -43,11 +43,11 @@ def _read_part(text: str, tokens_of: Callable[[list[str]], list[np.ndarray]]) ->
     return end - _shortest(lambda length: is_whole(text[end - length : end]), end), end
 
 
-def _explain_text(grader: Grader, text: str) -> Explanation:
+def _explain_text(expected_grade: ExpectedGrade, text: str) -> Explanation:
     name, prefix, most = (
-        str(grader.settings.backbone),
-        grader.settings.text_prefix,
-        grader.settings.max_tokens,
+        str(expected_grade.settings.backbone),
+        expected_grade.settings.text_prefix,
+        expected_grade.settings.max_tokens,
     )
 
     def tokens_of(texts: list[str]) -> list[np.ndarray]:
@@ -55,7 +55,7 @@ def _explain_text(grader: Grader, text: str) -> Explanation:
 
     def grades_of(tokens: list[np.ndarray]) -> Tensor:
         batches = TokenFeed(tokens, torch.device("cpu")).in_order(np.arange(len(tokens)))
-        return torch.cat([grader(batch) for batch in batches])
+        return torch.cat([expected_grade(batch) for batch in batches])
 
     (whole,), limit = tokenise(name, [prefix + text], most)
     # The rest goes first, or it would move up into the room that a word leaves.
@@ -82,5 +82,5 @@ def _explain_text(grader: Grader, text: str) -> Explanation:
     )
 
 
-def explain_texts(grader: Grader, texts: pd.Series, rows: np.ndarray) -> Iterator[Explanation]:
-    return (_explain_text(grader, text) for text in texts.iloc[rows])
+def explain_texts(expected_grade: ExpectedGrade, texts: pd.Series, rows: np.ndarray) -> Iterator[Explanation]:
+    return (_explain_text(expected_grade, text) for text in texts.iloc[rows])

@@ -8,7 +8,7 @@ from cpl_core.data.tables.encoding import encode_columns
 from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Settings
 from cpl_core.training.inputs import images, tensors, text, vectors
-from cpl_core.training.inputs.base import InputKind
+from cpl_core.training.inputs.base import InputPipeline
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -16,19 +16,25 @@ if TYPE_CHECKING:
 
     from cpl_core.training.inputs.feeds import Feed
 
-INPUT_KINDS = {
-    kind.name: kind for kind in (vectors.Inputs(), images.Inputs(), text.Inputs(), tensors.Inputs())
+INPUT_PIPELINES = {
+    kind.name: kind
+    for kind in (
+        vectors.VectorPipeline(),
+        images.ImagePipeline(),
+        text.TextPipeline(),
+        tensors.TensorPipeline(),
+    )
 }
 
 
-def input_kind(inputs: Inputs) -> InputKind:
-    return INPUT_KINDS[kind_of(inputs).name]
+def input_pipeline(inputs: Inputs) -> InputPipeline:
+    return INPUT_PIPELINES[kind_of(inputs).name]
 
 
 def make_feed(inputs: Inputs, info: RunInfo, device: "torch.device", watcher: Watcher) -> "Feed":
     """Training and prediction both come through here."""
     if not isinstance(inputs, WithColumns):
-        return input_kind(inputs).feed(inputs, info, Settings.with_own(info.settings), device, watcher)
+        return input_pipeline(inputs).feed(inputs, info, Settings.with_own(info.settings), device, watcher)
     from cpl_core.training.inputs.beside import with_columns
 
     return with_columns(

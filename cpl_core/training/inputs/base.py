@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from cpl_core.training.inputs.feeds import Feed
 
 
-class InputKind(Kind):
+class InputPipeline(Kind):
     # The settings that only this kind reads.
     reads: tuple[str, ...] = ()
 

@@ -18,7 +18,7 @@ from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe, RunInfo
 from cpl_core.settings import CROPPING, Settings
 from cpl_core.training.inputs.array_cache import cached_rows
 from cpl_core.training.inputs.base import (
-    InputKind,
+    InputPipeline,
     frozen_part,
     require_same_weights,
 )
@@ -35,7 +35,7 @@ _LEAST_MAPPED_SIDE = 128
 _FEW_IMAGES = 4000
 
 
-class Inputs(ImageKind, InputKind):
+class ImagePipeline(ImageKind, InputPipeline):
     reads = ("image_size", "augment")
 
     def defaults(self, settings: Settings, inputs: Images) -> dict[str, object]:

@@ -11,7 +11,7 @@ from cpl_core.data.kinds import TensorKind
 from cpl_core.data.tensors import Tensors
 from cpl_core.runs.schema import RunInfo, TensorRecipe
 from cpl_core.settings import USUAL_TRACKED, Settings
-from cpl_core.training.inputs.base import InputKind
+from cpl_core.training.inputs.base import InputPipeline
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cpl_core.training.inputs.feeds import Feed
 
 
-class Inputs(TensorKind, InputKind):
+class TensorPipeline(TensorKind, InputPipeline):
     def defaults(self, settings: Settings, inputs: Tensors) -> dict[str, object]:
         return {"tracked": USUAL_TRACKED} if math.prod(inputs.shape) <= 3 * 64 * 64 else {}
 

@@ -15,7 +15,7 @@ from cpl_core.runs.schema import RunInfo, TextRecipe
 from cpl_core.settings import Settings
 from cpl_core.training.inputs.array_cache import cached_rows
 from cpl_core.training.inputs.base import (
-    InputKind,
+    InputPipeline,
     frozen_part,
     require_same_download,
     require_same_weights,
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _MOST_UNKNOWN = 0.1
 
 
-class Inputs(TextKind, InputKind):
+class TextPipeline(TextKind, InputPipeline):
     reads = ("max_tokens", "text_prefix")
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:

@@ -10,7 +10,7 @@ from cpl_core.data.kinds import VectorKind
 from cpl_core.data.tables.encoding import encode_columns, fit_columns
 from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Settings
-from cpl_core.training.inputs.base import InputKind
+from cpl_core.training.inputs.base import InputPipeline
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _MOST_EXPANDED = 2**24
 
 
-class Inputs(VectorKind, InputKind):
+class VectorPipeline(VectorKind, InputPipeline):
     reads = ("pieces",)
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:

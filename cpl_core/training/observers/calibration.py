@@ -6,7 +6,7 @@ Each validation sample is therefore graded at the epoch that the others choose: 
 import numpy as np
 
 from cpl_core.analysis.calibration import kept_rows
-from cpl_core.runs.calibration import Graded
+from cpl_core.runs.calibration import LabelledPredictions
 from cpl_core.training.observers import RunObserver
 from cpl_core.training.observers.best_epoch import BestEpoch
 
@@ -34,10 +34,12 @@ class ChosenByOthers(RunObserver):
         for name, now in (("p", seen.p), ("predicted", seen.predicted)):
             self.state[name][is_chosen] = now[self._kept[is_chosen]]
 
-    def graded(self) -> Graded | None:
+    def graded(self) -> LabelledPredictions | None:
         """None unless it has seen the kept epoch, as where the run diverged within its first."""
         if not self.state["error"].max() < self._best.lowest.sum() + 0.5:
             return None
         rows = self._best.rows[self._kept]
         groups = None if self._groups is None else self._groups[rows]
-        return Graded(self.state["p"], self.state["predicted"], self.learner.truth[rows], groups, rows)
+        return LabelledPredictions(
+            self.state["p"], self.state["predicted"], self.learner.truth[rows], groups, rows
+        )

@@ -17,7 +17,7 @@ from cpl_core.analysis.calibration import calibrated_on, kept_rows
 from cpl_core.analysis.familiar import familiar_bytes
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.devices import device_name
-from cpl_core.runs.calibration import Graded
+from cpl_core.runs.calibration import LabelledPredictions
 from cpl_core.runs.migrations import bookmark_of_format_1
 from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Bookmark
@@ -149,11 +149,11 @@ class RunFolder:
             return partial(self._writer.finish, weights, "diverged", message, **found)
         return partial(self._writer.finish, weights, **found)
 
-    def _graded(self, part: int) -> Graded:
+    def _graded(self, part: int) -> LabelledPredictions:
         plan, groups = self._planned.plan, self._planned.plan.units
         rows = kept_rows(np.flatnonzero(plan.parts == part))
         outputs = self.learner.outputs(rows)
-        return Graded(
+        return LabelledPredictions(
             outputs.p, outputs.predicted, plan.truth[rows], None if groups is None else groups[rows], rows
         )
 
