@@ -16,7 +16,7 @@ from playwright.sync_api import Browser
 
 from benchmarks.chromium import chromium, new_viewer
 from benchmarks.synthetic import record_run
-from tests.processes import STREAMLIT, serving
+from tests.support.processes import STREAMLIT, serving
 
 APP = [STREAMLIT, "run", "app/main.py"]
 PLAYABLE = ".cpl-player[data-epoch]"

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from tests.processes import QUIET_BROWSER, browser_path
+from tests.support.processes import QUIET_BROWSER, browser_path
 
 
 @contextmanager

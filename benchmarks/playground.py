@@ -16,7 +16,7 @@ from benchmarks.chromium import chromium, new_viewer
 from cpl_core.common.locations import DEMOS
 from cpl_core.exports.site import write_site
 from cpl_core.runs.reader import open_run
-from tests.processes import serving_files
+from tests.support.processes import serving_files
 
 # Frames a second over so many seconds, and the second at which 85% was first right.
 WATCH = """async (seconds) => {

@@ -14,7 +14,7 @@ from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
 from cpl_core.methods.catalog import STARTING_METHODS
-from tests.processes import QUIET_BROWSER, ROOT, STREAMLIT, browser_path, serving
+from tests.support.processes import QUIET_BROWSER, ROOT, STREAMLIT, browser_path, serving
 
 TUTORIAL, PICTURES = ROOT / "docs" / "tutorial.md", ROOT / "docs" / "pictures"
 

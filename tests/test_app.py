@@ -18,7 +18,7 @@ from cpl_core.settings import TrainingRequest
 from parts.labels import with_field_names
 from parts.tables import sortable
 from parts.uploads import store_files
-from tests.ratings import PEOPLE, wide_table
+from tests.support.ratings import PEOPLE, wide_table
 from tests.test_nothing_lost import FORMAT_1
 from tests.test_verdicts import CONTROL, LINE, WOBBLE, store_runs
 

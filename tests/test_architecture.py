@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 
 HEAVY = "{'torch', 'umap', 'numba', 'sklearn'} & set(sys.modules)"
 VIEWING = """

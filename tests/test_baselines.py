@@ -12,7 +12,7 @@ from torch.distributions import Normal, kl_divergence
 
 from cpl_core import create_method
 from cpl_core.methods.baselines import gp_dnnor, poes
-from tests.plain_equations import softmax
+from tests.support.plain_equations import softmax
 
 FEATURES = torch.randn(12, 4, generator=torch.Generator().manual_seed(0))
 LABELS = torch.tensor([0, 1, 2, 3, 4, 4, 2, 1, 0, 3, 2, 2])

@@ -17,7 +17,7 @@ from cpl_core.data.sources import load_dataset
 from cpl_core.experiments.study.plan import read_study
 from cpl_core.training.plans import SeedPlan
 from tests.conftest import save_images
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from cpl_core.exports.numbers import points_table
 from cpl_core.runs.calibration import read_calibration
 from cpl_core.viewer.views import run_view
 from tests.conftest import reviews
-from tests.trainers import Net, batches, fit, graded, sentences, text_trainer
+from tests.support.trainers import Net, batches, fit, graded, sentences, text_trainer
 
 pytestmark = pytest.mark.slow
 
@@ -438,7 +438,7 @@ def test_the_trainer_records_its_texts_and_resumes(encoder, tmp_path):
 def test_two_ranks_record_every_sample_once_under_its_own_id(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
-    command = [sys.executable, Path(__file__).with_name("trainers.py"), tmp_path]
+    command = [sys.executable, Path(__file__).parent / "support" / "trainers.py", tmp_path]
     subprocess.run(command, env=os.environ | meeting | {"GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=300)
     logits = torch.load(tmp_path / "logits.pt")
     run, _ = assert_each_sample_is_its_own(tmp_path / "lightning", logits["lightning"], graded(51)[1])

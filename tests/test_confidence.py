@@ -39,7 +39,7 @@ from cpl_core.runs.calibration import LabelledPredictions, read_calibration, req
 from cpl_core.runs.reader import find_runs
 from cpl_core.viewer.views import run_view
 from tests.conftest import GRADES, graded_table, save_images
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 
 QUICK = {
     "methods": ["hard-linear"],

@@ -15,7 +15,7 @@ from cpl_core import find_runs, train
 from cpl_core.common.locations import MEASURED
 from cpl_core.runs.comparison import Comparison
 from scripts import record_results, record_tutorial
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]

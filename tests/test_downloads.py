@@ -12,7 +12,7 @@ from cpl_core.jobs.queue import Job, JobState
 from cpl_core.jobs.worker import work_on
 from cpl_core.settings import TrainingRequest
 from tests.conftest import reviews, save_images
-from tests.hub import standing_in
+from tests.support.hub import standing_in
 
 pytestmark = pytest.mark.slow
 

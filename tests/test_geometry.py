@@ -26,7 +26,7 @@ from cpl_core.runs import schema
 from cpl_core.runs.layers import Layers, layers_bytes
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.charts import differences_chart
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 
 
 def tracked(labels, parts):

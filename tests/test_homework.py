@@ -3,7 +3,7 @@
 import nbformat
 import pytest
 
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 
 # What each task's cell holds, and what a student writes in its place.
 SOLUTIONS = {

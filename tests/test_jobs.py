@@ -20,7 +20,7 @@ from cpl_core.runs.manage import delete_run
 from cpl_core.runs.schema import snapshot_name
 from cpl_core.settings import TrainingRequest
 from cpl_core.watching import Watcher
-from tests.processes import stop_workers, wait_until
+from tests.support.processes import stop_workers, wait_until
 
 
 def request_for(table, out, **settings):

@@ -15,8 +15,8 @@ from cpl_core.jobs.answers import store_answer
 from cpl_core.runs.private_paths import short_paths
 from cpl_core.viewer.views import panel_notes
 from tests.conftest import graded_table, reviews, save_images
-from tests.processes import ROOT
-from tests.unpacking import files_with, unpacked
+from tests.support.processes import ROOT
+from tests.support.unpacking import files_with, unpacked
 
 MARKER = "PLANTED-"
 OLD_WINNER = ROOT / "tests" / "fixtures" / "format-2" / "winner"

@@ -12,7 +12,7 @@ from cpl_core.projections.umap_cache import read_umap
 from cpl_core.viewer.lesson import evidence
 from cpl_core.viewer.lesson.course import course
 from cpl_core.viewer.lesson.evidence import demo_view, end_of
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 
 
 def count_clumps(moment):

@@ -12,7 +12,7 @@ from torch import nn
 from cpl_core import Settings, UserError, export_onnx, predict, train
 from cpl_core.grading.preprocessing import preprocessing_of
 from tests.conftest import graded_table, reviews, save_images
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 from tests.test_docs import blocks
 
 pytestmark = pytest.mark.slow

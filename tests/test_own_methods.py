@@ -32,7 +32,7 @@ from cpl_core.methods.own import installed_methods
 from cpl_core.runs.reader import read_arrays
 from cpl_core.viewer.views import run_view
 from cpl_core.watching import Watcher
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 
 QUICK = {"epochs": 6, "umap": False, "snapshots": 4, "dim": 4, "width": 16, "lr": 0.02}
 

@@ -22,7 +22,7 @@ from cpl_core.projections.neighbours import Neighbourhoods
 from cpl_core.projections.umap_cache import UmapSettings, read_umap, umap_path
 from cpl_core.projections.umap_fit import MovingUmap
 from cpl_core.projections.umap_graph import fuzzy_graph, kernel_constants
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 
 LABELS = np.arange(150) % 3
 
@@ -208,7 +208,7 @@ def test_the_descent_is_compiled_meanwhile_for_the_types_that_pictures_use(tmp_p
 import os, sys, numpy
 from pathlib import Path
 from cpl_core.projections.umap_fit import MovingUmap, compiling_meanwhile
-from tests.processes import wait_until
+from tests.support.processes import wait_until
 
 with compiling_meanwhile():
     wait_until(lambda: any(Path(os.environ["NUMBA_CACHE_DIR"]).rglob("*.nbc")))

@@ -8,7 +8,7 @@ from scipy.optimize import approx_fprime
 from cpl_core import METHODS, UserError, create_method
 from cpl_core.analysis.metrics import count_peaks
 from cpl_core.methods.catalog import PROXY_METHODS
-from tests import plain_equations
+from tests.support import plain_equations
 
 
 @pytest.mark.parametrize("count", [2, 5])

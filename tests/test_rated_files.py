@@ -12,7 +12,7 @@ from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.training.plans import SeedPlan
-from tests.ratings import PEOPLE, SHAPES, as_long, wide_table
+from tests.support.ratings import PEOPLE, SHAPES, as_long, wide_table
 
 
 def load(table, folder=None, **options):

@@ -32,7 +32,7 @@ from cpl_core.training.fit import Fit
 from cpl_core.training.plans import SeedPlan
 from cpl_core.training.stack.grouping import group_runs
 from cpl_core.watching import SILENT
-from tests.ratings import PEOPLE, SHAPES, wide_table
+from tests.support.ratings import PEOPLE, SHAPES, wide_table
 
 WIDE = wide_table(count=200)
 GIVEN = {row["item_id"]: row[PEOPLE].dropna().to_numpy(int) for _, row in WIDE.iterrows()}

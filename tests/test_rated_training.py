@@ -11,7 +11,7 @@ from cpl_core.data.ratings import Ratings
 from cpl_core.training.batches import Batches
 from cpl_core.training.step import Step
 from cpl_core.training.targets import MOST_DRAWS, Targets
-from tests.learners import LABELS, RATINGS, on_table, trained
+from tests.support.learners import LABELS, RATINGS, on_table, trained
 
 ROWS = np.arange(32)
 

@@ -18,7 +18,7 @@ from cpl_core.training.inputs.array_cache import cached_rows
 from cpl_core.training.plans import SeedPlan
 from cpl_core.watching import SILENT
 from tests.conftest import save_images
-from tests.learners import CPU, on_maps, trained
+from tests.support.learners import CPU, on_maps, trained
 from tests.test_nothing_lost import Shares, assert_same_run
 
 FROZEN = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 32}

@@ -10,8 +10,8 @@ from cpl_core.methods.baselines.sord import Sord
 from cpl_core.training.batches import Batches
 from cpl_core.training.replay import CHECKED_STEPS, Replay
 from cpl_core.training.step import Step
-from tests.learners import RATINGS, on_images, on_maps, on_table
-from tests.processes import ROOT
+from tests.support.learners import RATINGS, on_images, on_maps, on_table
+from tests.support.processes import ROOT
 
 
 def trace(step, batch, rates):

@@ -13,7 +13,7 @@ from cpl_core.runs.calibration import require_calibration
 from cpl_core.runs.importance import read_importance
 from cpl_core.viewer.views import run_view
 from tests.conftest import save_images
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 from tests.test_nothing_lost import Shares
 
 FORMAT_2 = ROOT / "tests" / "fixtures" / "format-2"

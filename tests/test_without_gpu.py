@@ -17,7 +17,7 @@ from cpl_core.training.batches import Batches
 from cpl_core.training.inputs import feeds, image_feeds
 from cpl_core.training.stack.optimizer import LossScale
 from cpl_core.training.step import Step
-from tests.learners import CPU, on_images, on_maps, on_table, trained
+from tests.support.learners import CPU, on_images, on_maps, on_table, trained
 
 CUDA = torch.device("cuda", 0)
 

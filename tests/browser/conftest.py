@@ -10,7 +10,7 @@ from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.exports.site import write_site
 from cpl_core.runs.reader import open_run
 from tests.browser.driving import MARKUP, panels
-from tests.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving, serving_files
+from tests.support.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving, serving_files
 
 expect.set_options(timeout=40_000)
 # Such a request goes nowhere. Routing it through Playwright would turn the browser's cache off.

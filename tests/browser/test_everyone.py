@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import at_rest, click, epoch, layouts, panels, player, press
-from tests.processes import ROOT
+from tests.support.processes import ROOT
 
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 CONTROLS = "a[href], button, input, select, textarea, summary"

@@ -9,7 +9,7 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
-from tests.processes import ROOT, STREAMLIT, serving, wait_until
+from tests.support.processes import ROOT, STREAMLIT, serving, wait_until
 
 SEARCH = os.pathsep.join(
     [str(ROOT / ".firefox" / "bin" / "FirefoxApp"), str(ROOT / ".firefox" / "bin"), os.environ["PATH"]]

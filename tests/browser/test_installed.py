@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from playwright.sync_api import expect
 
 from tests.browser.driving import assert_plays, choose, panels
-from tests.processes import ROOT, behind_proxy, serving, wait_until
+from tests.support.processes import ROOT, behind_proxy, serving, wait_until
 
 pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name == "nt", reason="needs symbolic links and sh")]
 PIP = [sys.executable, "-m", "pip", "--quiet"]

@@ -21,7 +21,7 @@ from tests.browser.driving import (
     upload,
 )
 from tests.conftest import GRADES, graded_table, reviews
-from tests.ratings import wide_table
+from tests.support.ratings import wide_table
 
 
 def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(page, app, runs, tmp_path):

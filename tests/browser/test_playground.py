@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import click, drag, drop_file, in_feature_plane, open_set_up, playground, settle
-from tests.processes import wait_until
+from tests.support.processes import wait_until
 
 # By challenge, a right answer and a wrong one.
 ANSWERS = {

@@ -8,7 +8,7 @@ from cpl_core import Settings, create_method
 from cpl_core.backbones.network import build_network
 from cpl_core.methods.catalog import CPL_METHODS
 from cpl_core.viewer.assets import SOURCE
-from tests.processes import serving_files
+from tests.support.processes import serving_files
 
 RATE, WIDTH = 0.003, 8
 OFFERED = [
