@@ -1,23 +1,18 @@
 import gc
 import os
 
-import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import settings
-from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from cpl_core.cli import main
+from tests.support.samples import FILLERS, TELLING, graded_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 # Ray reads these on import. The second keeps its cluster on loopback.
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-
-GRADES = ["poor", "fair", "good", "superb"]
-_FILLERS, _TELLING = ["the", "film", "plot", "is", "so", "very", "cast"], ["dull", "average", "great"]
 
 
 def pytest_collection_finish():
@@ -45,38 +40,6 @@ def private_folders(tmp_path_factory):
     os.environ["HF_HUB_OFFLINE"] = "1"
 
 
-def graded_table(rows=160, seed=0):
-    """Four grades, 3 to 6, that `size` and `kind` give away."""
-    rng = np.random.default_rng(seed)
-    rank = np.arange(rows) % 4
-    return pd.DataFrame(
-        {
-            "size": (rank + rng.normal(0, 0.25, rows)).round(2),
-            "weight": rng.normal(50, 9, rows).round(1),
-            "kind": np.array(["café", "tea", "mate"])[(rank + rng.integers(0, 2, rows)) // 2],
-            "grade": rank + 3,
-        }
-    )
-
-
-def save_images(folder, classes=("1", "2", "10"), count=10, size=(16, 12)):
-    """A sub-folder a class; later classes are brighter."""
-    rng = np.random.default_rng(0)
-    for rank, name in enumerate(classes):
-        (folder / name).mkdir(parents=True)
-        for index in range(count):
-            pixels = rng.integers(0, 40, (*size[::-1], 3)) + 200 * rank // len(classes)
-            Image.fromarray(pixels.astype(np.uint8)).save(folder / name / f"{name}-{index}.png")
-    return folder
-
-
-def reviews(rows=120):
-    """Three grades that one word gives away, among words that say nothing."""
-    rng, rank = np.random.default_rng(0), np.arange(rows) % 3
-    texts = [f"{' '.join(rng.choice(_FILLERS, rng.integers(1, 5)))}, {_TELLING[k]}" for k in rank]
-    return pd.DataFrame({"review": texts, "stars": rank + 1})
-
-
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     """The folder of a tiny BERT with random weights."""
@@ -84,7 +47,7 @@ def encoder(tmp_path_factory):
     from transformers import BertConfig, BertModel, BertTokenizer
 
     folder, words = tmp_path_factory.mktemp("encoder"), ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ","]
-    words += [*_FILLERS, *_TELLING]
+    words += [*FILLERS, *TELLING]
     BertTokenizer({word: place for place, word in enumerate(words)}).save_pretrained(folder)
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     with torch.random.fork_rng(devices=[]):

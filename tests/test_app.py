@@ -19,8 +19,8 @@ from parts.labels import with_field_names
 from parts.tables import sortable
 from parts.uploads import store_files
 from tests.support.ratings import PEOPLE, wide_table
-from tests.test_nothing_lost import FORMAT_1
-from tests.test_verdicts import CONTROL, LINE, WOBBLE, store_runs
+from tests.support.results import CONTROL, LINE, WOBBLE, store_runs
+from tests.support.runs import FORMAT_1
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from cpl_core.data.builtin import adience, historical_color, photos, retinamnist
 from cpl_core.data.sources import load_dataset
 from cpl_core.experiments.study.plan import read_study
 from cpl_core.training.plans import SeedPlan
-from tests.conftest import save_images
 from tests.support.processes import ROOT
+from tests.support.samples import save_images
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ from cpl_core.callbacks.lightning import LightningRecorder
 from cpl_core.exports.numbers import points_table
 from cpl_core.runs.calibration import read_calibration
 from cpl_core.viewer.views import run_view
-from tests.conftest import reviews
+from tests.support.samples import reviews
 from tests.support.trainers import Net, batches, fit, graded, sentences, text_trainer
 
 pytestmark = pytest.mark.slow

@@ -16,7 +16,7 @@ from cpl_core.common.locations import DEMOS
 from cpl_core.methods.catalog import PROXY_METHODS, method_title
 from cpl_core.settings import TrainingRequest
 from cpl_core.training import command
-from tests.conftest import GRADES, graded_table
+from tests.support.samples import GRADES, graded_table
 
 
 @pytest.mark.slow

@@ -42,8 +42,8 @@ from cpl_core.runs.writer import RunWriter
 from cpl_core.training import plans
 from cpl_core.training.defaults import resolve_settings
 from cpl_core.watching import Watcher
-from tests.conftest import graded_table, save_images
 from tests.support.processes import ROOT, wait_until
+from tests.support.samples import graded_table, save_images
 
 BRIEF = {"folds": 2, "repeats": 1, "trials": 2, "inner_folds": 2, "epochs": 3, "snapshots": 2}
 FLAGS = [word for name, value in BRIEF.items() for word in (f"--{name.replace('_', '-')}", value)]

@@ -38,8 +38,8 @@ from cpl_core.common.locations import DEMOS
 from cpl_core.runs.calibration import LabelledPredictions, read_calibration, require_calibration
 from cpl_core.runs.reader import find_runs
 from cpl_core.viewer.views import run_view
-from tests.conftest import GRADES, graded_table, save_images
 from tests.support.processes import ROOT
+from tests.support.samples import GRADES, graded_table, save_images
 
 QUICK = {
     "methods": ["hard-linear"],

@@ -15,14 +15,11 @@ from cpl_core import find_runs, train
 from cpl_core.common.locations import MEASURED
 from cpl_core.runs.comparison import Comparison
 from scripts import record_results, record_tutorial
+from tests.support.manual import blocks
 from tests.support.processes import ROOT
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(autouse=True)

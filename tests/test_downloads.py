@@ -11,8 +11,8 @@ from cpl_core import DataSpec, Settings, open_run
 from cpl_core.jobs.queue import Job, JobState
 from cpl_core.jobs.worker import work_on
 from cpl_core.settings import TrainingRequest
-from tests.conftest import reviews, save_images
 from tests.support.hub import standing_in
+from tests.support.samples import reviews, save_images
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ from cpl_core.analysis.metrics import METRICS, score
 from cpl_core.analysis.reports import Report
 from cpl_core.analysis.scores import fold_scores
 from cpl_core.runs.comparison import ANSWERS, Comparison
-from tests.conftest import graded_table
+from tests.support.samples import graded_table
 
 CONTROL, LINE = "upl-euclidean", "hard-linear"
 

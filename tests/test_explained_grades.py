@@ -10,7 +10,7 @@ from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 from cpl_core import explain, predict, train
 from cpl_core.backbones.transformers import tokenise
-from tests.conftest import graded_table, save_images
+from tests.support.samples import graded_table, save_images
 
 pytestmark = pytest.mark.slow
 QUICK = {"umap": False, "snapshots": 2, "dim": 4, "width": 8, "lr": 0.02}

@@ -12,7 +12,7 @@ from cpl_core.grading.explaining import columns
 from cpl_core.runs.explanations import read_explanations
 from cpl_core.runs.schema import EXPLANATIONS, LAYERS
 from cpl_core.viewer.views import run_view
-from tests.conftest import graded_table, reviews
+from tests.support.samples import graded_table, reviews
 
 QUICK = {"methods": ["spaced-linear"], "umap": False, "snapshots": 2}
 

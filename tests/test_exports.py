@@ -21,7 +21,7 @@ from cpl_core.runs.reader import Run
 from cpl_core.viewer.palette import class_colours
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.views import LOG_STEPS, MAX_SNAPSHOTS, run_view
-from tests.test_nothing_lost import FORMAT_1
+from tests.support.runs import FORMAT_1
 
 SPIRAL = DEMOS / "spiral"
 

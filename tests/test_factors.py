@@ -13,7 +13,7 @@ from cpl_core.analysis.levels import followers, level_titles
 from cpl_core.analysis.summaries import setting_text
 from cpl_core.viewer.factor_chart import factors_chart
 from cpl_core.viewer.palette import VERDICT_COLOURS
-from tests.test_verdicts import CONTROL, LINE, WOBBLE, store_comparison, store_runs
+from tests.support.results import CONTROL, LINE, WOBBLE, store_comparison, store_runs
 
 RESNET, VIT = "resnet18.a1_in1k", "vit_small_patch14_dinov2.lvd142m"
 

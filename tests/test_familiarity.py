@@ -10,7 +10,7 @@ from PIL import Image
 from cpl_core import predict, train
 from cpl_core.runs import schema
 from cpl_core.watching import Note
-from tests.conftest import save_images
+from tests.support.samples import save_images
 
 QUICK = {"methods": ["sord"], "umap": False, "snapshots": 2, "dim": 4, "width": 8, "epochs": 1}
 

@@ -11,8 +11,8 @@ from cpl_core.analysis import sweeps
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.hardships import with_hardships
 from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
-from tests.conftest import graded_table
-from tests.test_verdicts import judged
+from tests.support.results import judged
+from tests.support.samples import graded_table
 
 QUICK = {"label": "grade", "methods": ["hard-linear"], "epochs": 1, "snapshots": 2, "umap": False}
 CLASSES = list("abcd")

@@ -18,7 +18,6 @@ from cpl_core.analysis.geometry import (
     measure_geometry,
 )
 from cpl_core.common.locations import DEMOS
-from cpl_core.data.previews import SampleTexts
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.projections.depth import depth_view
 from cpl_core.projections.linear import linear_view
@@ -26,15 +25,8 @@ from cpl_core.runs import schema
 from cpl_core.runs.layers import Layers, layers_bytes
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.charts import differences_chart
+from tests.support.geometry import tracked
 from tests.support.processes import ROOT
-
-
-def tracked(labels, parts):
-    return schema.Tracked(np.arange(len(labels)), labels, parts, SampleTexts(ids=[]))
-
-
-def plain_order(vectors, labels, parts):
-    return spearmanr(pdist(vectors[parts != 0]), pdist(labels[parts != 0, None])).statistic
 
 
 def plain_measures(x, y):

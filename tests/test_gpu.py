@@ -14,9 +14,9 @@ from cpl_core.training import loop
 from cpl_core.training.batches import Batches
 from cpl_core.training.replay import Replay
 from cpl_core.training.step import Step
-from tests.conftest import save_images
 from tests.support.learners import on_images, on_maps, on_table, trained
-from tests.test_nothing_lost import Shares
+from tests.support.runs import Shares
+from tests.support.samples import save_images
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
 CUDA = torch.device("cuda")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cpl_core import train
 from cpl_core.analysis.groups import error_interval, group_cells
-from tests.conftest import graded_table, save_images
+from tests.support.samples import graded_table, save_images
 
 
 def grouped(*cells):

@@ -33,8 +33,8 @@ from cpl_core.runs.identity import Identity, code_versions
 from cpl_core.runs.migrations import upgraded_run
 from cpl_core.runs.reader import differing_choices
 from cpl_core.settings import MethodOptions
-from tests.conftest import graded_table, reviews, save_images
 from tests.support.processes import ROOT
+from tests.support.samples import graded_table, reviews, save_images
 
 QUICK = {"epochs": 1, "snapshots": 2, "umap": False, "dim": 2, "width": 8}
 LAYOUT = """

@@ -8,7 +8,7 @@ from PIL import Image
 from cpl_core import DataSpec, UserError, train
 from cpl_core.data.images import files as images
 from cpl_core.data.sources import load_dataset
-from tests.conftest import save_images
+from tests.support.samples import save_images
 
 GREY = Image.new("L", (8, 8), 120)
 KINDS = {

@@ -17,7 +17,7 @@ from cpl_core.data.tables.encoding import vector_frame
 from cpl_core.grading.all_samples import sample_table
 from cpl_core.runs.reader import read_arrays
 from cpl_core.viewer.views import run_view
-from tests.conftest import GRADES, graded_table, save_images
+from tests.support.samples import GRADES, graded_table, save_images
 
 QUICK = {"methods": ["hard-semicircular"], "umap": False, "snapshots": 2, "dim": 4, "epochs": 8, "lr": 0.02}
 NETWORK = "from torch import nn\n\ndef small(n_inputs):\n    return nn.Sequential(nn.Linear(n_inputs, 9), nn.Tanh())\n"

@@ -9,7 +9,7 @@ import pytest
 from cpl_core import UserError, explain, predict, train
 from cpl_core.backbones.transformers import tokenise
 from cpl_core.watching import Note
-from tests.conftest import reviews, save_images
+from tests.support.samples import reviews, save_images
 
 QUICK = {"methods": ["centred-linear"], "umap": False, "snapshots": 2, "dim": 4, "width": 32}
 pytestmark = pytest.mark.slow

@@ -17,8 +17,8 @@ from cpl_core.projections.depth import depth_view, project_layers
 from cpl_core.projections.linear import linear_view
 from cpl_core.runs.reader import read_arrays
 from cpl_core.runs.schema import LAYERS, WEIGHTS, Tracked
-from tests.conftest import graded_table, reviews, save_images
-from tests.test_geometry import plain_order
+from tests.support.geometry import plain_order
+from tests.support.samples import graded_table, reviews, save_images
 
 QUICK = {"methods": ["centred-linear"], "epochs": 2, "umap": False, "snapshots": 2}
 

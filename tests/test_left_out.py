@@ -14,12 +14,10 @@ from cpl_core.grading.prediction import apply_run
 from cpl_core.jobs.answers import store_answer
 from cpl_core.runs.private_paths import short_paths
 from cpl_core.viewer.views import panel_notes
-from tests.conftest import graded_table, reviews, save_images
-from tests.support.processes import ROOT
+from tests.support.runs import MARKER, OLD_WINNER
+from tests.support.samples import graded_table, reviews, save_images
 from tests.support.unpacking import files_with, unpacked
 
-MARKER = "PLANTED-"
-OLD_WINNER = ROOT / "tests" / "fixtures" / "format-2" / "winner"
 BRIEF = {"methods": ["sord"], "epochs": 1, "snapshots": 2, "dim": 2, "width": 4, "umap": False}
 FLAGS = ["--method", "sord", "--epochs", 1, "--snapshots", 2, "--dim", 2, "--width", 4]
 

@@ -18,7 +18,7 @@ from cpl_core.projections.linear import linear_view
 from cpl_core.projections.renewing import renew_pictures
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, read_umap, umap_path
 from cpl_core.projections.umap_fit import project_runs
-from tests.test_geometry import tracked
+from tests.support.geometry import tracked
 
 LABELS, PARTS = np.arange(400) % 5, np.repeat([0, 2], [150, 250])
 RANKS = np.arange(5.0)

@@ -20,7 +20,7 @@ from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.training.inputs import vectors
 from cpl_core.training.inputs.feeds import CodedFeed
 from cpl_core.watching import Note
-from tests.conftest import graded_table
+from tests.support.samples import graded_table
 
 QUICK = {
     "methods": ["centred-linear"],

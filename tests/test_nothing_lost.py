@@ -24,30 +24,10 @@ from cpl_core.runs.writer import RunWriter
 from cpl_core.training.observers import checkpoints
 from cpl_core.viewer.views import run_view
 from cpl_core.watching import Watcher
-from tests.conftest import graded_table, save_images
+from tests.support.runs import FORMAT_1, Shares, assert_same_run
+from tests.support.samples import graded_table, save_images
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 OPTIONS = {"methods": ["soft-binomial-euclidean"], "umap": False, "device": "cpu"}
-
-
-def assert_same_run(one, other):
-    assert one.status == other.status == "finished" and one.progress == other.progress
-    for index in range(len(one.epochs)):
-        np.testing.assert_equal(one.arrays(index), other.arrays(index))
-        assert one.measures(index) == other.measures(index)
-    np.testing.assert_equal(*(read_arrays(run.path / "weights.safetensors") for run in (one, other)))
-
-
-class Shares(Watcher):
-    """Notes how far training is, and presses Ctrl-C beyond `last`."""
-
-    def __init__(self, last=1):
-        self.shares, self.last = [], last
-
-    def training(self, run, share, done, total):
-        self.shares.append(share)
-        if share > self.last:
-            raise KeyboardInterrupt
 
 
 def committed(folder):

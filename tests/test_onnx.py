@@ -11,9 +11,9 @@ from torch import nn
 
 from cpl_core import Settings, UserError, export_onnx, predict, train
 from cpl_core.grading.preprocessing import preprocessing_of
-from tests.conftest import graded_table, reviews, save_images
+from tests.support.manual import blocks
 from tests.support.processes import ROOT
-from tests.test_docs import blocks
+from tests.support.samples import graded_table, reviews, save_images
 
 pytestmark = pytest.mark.slow
 QUICK = {"umap": False, "snapshots": 2, "dim": 4, "width": 8, "epochs": 2, "lr": 0.01}

@@ -32,8 +32,8 @@ from cpl_core.exports.repeating import repeating_script
 from cpl_core.exports.series import best_series
 from cpl_core.exports.splits import report_splits
 from cpl_core.grading.whole_splits import WholeSplits
-from tests.conftest import graded_table
-from tests.test_verdicts import CONTROL, LINE, store_comparison
+from tests.support.results import CONTROL, LINE, store_comparison
+from tests.support.samples import graded_table
 
 MAES = {CONTROL: 0.5, LINE: 0.3, "regression": 0.7}
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -17,9 +17,9 @@ from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.array_cache import cached_rows
 from cpl_core.training.plans import SeedPlan
 from cpl_core.watching import SILENT
-from tests.conftest import save_images
 from tests.support.learners import CPU, on_maps, trained
-from tests.test_nothing_lost import Shares, assert_same_run
+from tests.support.runs import Shares, assert_same_run
+from tests.support.samples import save_images
 
 FROZEN = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 32}
 QUICK = {

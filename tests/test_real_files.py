@@ -25,8 +25,7 @@ from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST
 from cpl_core.data.tables import files as table_files
 from cpl_core.data.tables.markers import likely_markers
-from tests.conftest import GRADES, graded_table
-from tests.test_tables import load
+from tests.support.samples import GRADES, graded_table, load
 
 CLEAN = graded_table(48).replace(-0.0, 0.0).replace("café", "cocoa")
 TEXT = CLEAN.to_csv(index=False, lineterminator="\n")

@@ -19,7 +19,7 @@ from cpl_core.data.images import finding
 from cpl_core.data.images.files import ImageFiles
 from cpl_core.data.images.levels import fit_levels, value_range
 from cpl_core.data.sources import load_dataset
-from tests.conftest import save_images
+from tests.support.samples import save_images
 
 ONE_RUN = {"methods": ["sord"], "backbone": "mlp", "epochs": 12, "snapshots": 2, "umap": False}
 

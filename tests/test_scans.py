@@ -3,22 +3,12 @@
 import gdcm
 import numpy as np
 import pytest
-from pydicom import Dataset, dcmread
+from pydicom import dcmread
 
 from cpl_core.data.images.files import ImageFiles
 from cpl_core.data.images.finding import list_images
 from cpl_core.runs.schema import ImageRecipe
-
-RAMP = np.tile(np.linspace(0, 1, 16), (16, 1))
-
-
-def save(path, values, bits, **tags):
-    stored = Dataset()
-    stored.SOPClassUID = "1.2.840.10008.5.1.4.1.1.7"
-    stored.set_pixel_data(np.rint(values).astype(np.uint16), "MONOCHROME2", bits)
-    stored.update(tags)
-    stored.save_as(path, enforce_file_format=True)
-    return path
+from tests.support.scans import RAMP, save
 
 
 def greys(paths, levels=None):

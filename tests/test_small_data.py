@@ -9,7 +9,7 @@ import pytest
 from cpl_core import Settings, predict, train
 from cpl_core.data.tables.encoding import encode_columns, fit_columns
 from cpl_core.training.defaults import resolve_settings
-from tests.conftest import graded_table
+from tests.support.samples import graded_table
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,8 @@ from cpl_core.training.schedule import batch_shape, epoch_batches, rate_factor, 
 from cpl_core.training.stack.dropout import Dropout
 from cpl_core.training.stack.grouping import MOST_RUNS, group_runs
 from cpl_core.watching import Watcher
-from tests.conftest import graded_table, save_images
-from tests.test_nothing_lost import Shares
+from tests.support.runs import Shares
+from tests.support.samples import graded_table, save_images
 
 QUICK = {"umap": False, "device": "cpu"}
 LABELS = np.arange(96) % 4

@@ -12,9 +12,9 @@ from cpl_core import compare, open_run, predict, train
 from cpl_core.runs.calibration import require_calibration
 from cpl_core.runs.importance import read_importance
 from cpl_core.viewer.views import run_view
-from tests.conftest import save_images
 from tests.support.processes import ROOT
-from tests.test_nothing_lost import Shares
+from tests.support.runs import Shares
+from tests.support.samples import save_images
 
 FORMAT_2 = ROOT / "tests" / "fixtures" / "format-2"
 RELEASE_1_2 = FORMAT_2.with_name("release-1.2")

@@ -17,7 +17,7 @@ from cpl_core.experiments.study.plan import StudyFile, expand, read_study
 from cpl_core.experiments.study.task import run_tasks, share_out
 from cpl_core.runs.swept_folders import swept_folders
 from cpl_core.watching import Watcher
-from tests.test_nothing_lost import assert_same_run
+from tests.support.runs import assert_same_run
 
 STUDIES = Path(__file__).parents[1] / "studies"
 SWEEP = """

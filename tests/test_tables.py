@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cpl_core import DataSpec, UserError
+from cpl_core import UserError
 from cpl_core.common.limits import MAX_COLUMNS
-from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.encoding import encode_columns, fit_columns
-from tests.conftest import graded_table
+from tests.support.samples import graded_table, load
 
 CLEAN = graded_table(40)
 TEXT = CLEAN.to_csv(index=False, lineterminator="\n")
@@ -34,12 +33,6 @@ SAVED_AS = {
     "totals at the foot": f"{TEXT}Total,2051.4,,180\nMean:,51.3,,4.5\n".encode(),
     "grades as decimals": CLEAN.astype({"grade": float}).to_csv(index=False).encode(),
 }
-
-
-def load(folder, content, name="t.csv", **options):
-    content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
-    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return load_dataset(DataSpec(source=str(folder / name), **{"label": "grade"} | options))
 
 
 def test_the_clean_table(tmp_path):

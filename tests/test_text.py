@@ -7,7 +7,7 @@ import pytest
 from cpl_core import DataSpec, UserError, open_run, predict, train
 from cpl_core.backbones import transformers as encoders
 from cpl_core.data.sources import load_dataset
-from tests.conftest import reviews
+from tests.support.samples import reviews
 
 QUICK = {"methods": ["hard-semicircular"], "umap": False, "snapshots": 2, "dim": 4}
 

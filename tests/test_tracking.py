@@ -10,7 +10,7 @@ from cpl_core.data.tracking import choose_tracked
 from cpl_core.settings import USUAL_TRACKED
 from cpl_core.training import plans
 from cpl_core.watching import Watcher
-from tests.conftest import graded_table
+from tests.support.samples import graded_table
 
 BRIEF = {"methods": ["hard-linear"], "epochs": 4, "umap": False}
 

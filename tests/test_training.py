@@ -12,7 +12,7 @@ from cpl_core.training.defaults import resolve_settings
 from cpl_core.training.inputs.images import image_recipe
 from cpl_core.training.schedule import snapshot_steps
 from cpl_core.viewer.views import run_view
-from tests.conftest import graded_table, save_images
+from tests.support.samples import graded_table, save_images
 
 QUICK = {"umap": False, "device": "cpu", "snapshots": 6}
 

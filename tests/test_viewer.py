@@ -15,7 +15,7 @@ from cpl_core.exports import fonts
 from cpl_core.exports.site import group_scenes
 from cpl_core.viewer.palette import COLOUR_KEYS
 from cpl_core.viewer.state import SceneState, read_state
-from tests.test_nothing_lost import FORMAT_1
+from tests.support.runs import FORMAT_1
 
 LINE = DEMOS / "spiral" / "hard-linear-seed0"
 

@@ -30,7 +30,7 @@ from cpl_core.experiments.comparison.sources import named_specs
 from cpl_core.experiments.comparison.tasks import ComparisonPlan
 from cpl_core.experiments.comparison.winner import _member_plans, _whole_plan, keep_winner
 from cpl_core.grading.classic import classic_p
-from tests.conftest import graded_table
+from tests.support.samples import graded_table
 
 SMALL = {"folds": 3, "repeats": 1, "trials": 1, "inner_folds": 2}
 

@@ -20,10 +20,10 @@ from cpl_core.grading.loading import model_outputs
 from cpl_core.grading.prediction import new_samples_for, new_spec
 from cpl_core.runs.comparison import Comparison
 from cpl_core.watching import SILENT, Note
-from tests.conftest import graded_table, reviews
 from tests.support.processes import ROOT
+from tests.support.runs import MARKER, OLD_WINNER
+from tests.support.samples import graded_table, reviews
 from tests.support.unpacking import files_with
-from tests.test_left_out import MARKER, OLD_WINNER
 
 SMALL = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 2, "workers": 1, "record": False}
 SMALL |= {"epochs": 3, "width": 8, "dim": 4}

@@ -1,8 +1,12 @@
 """What a viewer does with the pages and the player."""
 
+import base64
+import io
 import re
 from contextlib import contextmanager, nullcontext
 
+import numpy as np
+from PIL import Image
 from playwright.sync_api import expect
 
 MARKUP = "</script><b>é & 日"
@@ -216,3 +220,7 @@ def in_feature_plane(page, x, y):
     expect(canvas).to_have_attribute("data-view", re.compile(","))
     (across, up, unit), box = map(float, canvas.get_attribute("data-view").split(",")), canvas.bounding_box()
     return box["x"] + box["width"] / 2 + (x - across) / unit, box["y"] + box["height"] / 2 - (y - up) / unit
+
+
+def as_array(address):
+    return np.array(Image.open(io.BytesIO(base64.b64decode(address.split(",")[1]))).convert("RGB"), int)

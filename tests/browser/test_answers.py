@@ -24,8 +24,8 @@ from tests.browser.driving import (
     upload,
     visit,
 )
-from tests.conftest import graded_table
-from tests.test_verdicts import CONTROL, LINE, WOBBLE, store_runs
+from tests.support.results import CONTROL, LINE, WOBBLE, store_runs
+from tests.support.samples import graded_table
 
 BRIEF = {"epochs": 4, "snapshots": 2, "umap": False}
 

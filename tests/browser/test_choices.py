@@ -14,8 +14,8 @@ from cpl_core.jobs.queue import Queue
 from cpl_core.runs.manage import rename_run
 from cpl_core.settings import TrainingRequest
 from tests.browser.driving import choose, click, fill, open_list, panels, settle, tick_row, upload
-from tests.conftest import graded_table, save_images
 from tests.support.processes import wait_until
+from tests.support.samples import graded_table, save_images
 
 BRIEF = {"epochs": 2, "snapshots": 2, "umap": False}
 

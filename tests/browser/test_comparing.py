@@ -22,7 +22,7 @@ from tests.browser.driving import (
     panels,
     upload,
 )
-from tests.test_verdicts import CONTROL, LINE, WOBBLE, store_comparison, store_runs
+from tests.support.results import CONTROL, LINE, WOBBLE, store_comparison, store_runs
 
 
 class CtrlC(Watcher):

@@ -9,8 +9,8 @@ from cpl_core import DataSpec, Settings, train
 from cpl_core.jobs.queue import Job, JobState, Queue
 from cpl_core.settings import TrainingRequest
 from tests.browser.driving import MARKUP, at_rest, click, fill, list_box, panels, tick_row, upload, visit
-from tests.conftest import graded_table, save_images
 from tests.support.processes import wait_until
+from tests.support.samples import graded_table, save_images
 
 BRIEF = {"epochs": 2, "snapshots": 2, "umap": False}
 

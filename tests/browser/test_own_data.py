@@ -20,8 +20,8 @@ from tests.browser.driving import (
     tick_row,
     upload,
 )
-from tests.conftest import GRADES, graded_table, reviews
 from tests.support.ratings import wide_table
+from tests.support.samples import GRADES, graded_table, reviews
 
 
 def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(page, app, runs, tmp_path):

@@ -3,8 +3,8 @@ from playwright.sync_api import expect
 
 from cpl_core import train
 from tests.browser.driving import click, downloaded, fill, upload
-from tests.conftest import save_images
-from tests.test_scans import RAMP, save
+from tests.support.samples import save_images
+from tests.support.scans import RAMP, save
 
 
 def test_train_asks_which_of_the_nested_folders_are_the_grades(page, app, tmp_path):

@@ -16,7 +16,7 @@ from cpl_core.viewer.selection import selection_table
 from cpl_core.viewer.state import read_scene
 from cpl_core.viewer.views import run_view
 from tests.browser.driving import click, downloaded, expect_state, panels, pictures, player, press, set_option
-from tests.conftest import graded_table
+from tests.support.samples import graded_table
 
 
 def demos(folder, *methods):

@@ -33,7 +33,7 @@ from tests.browser.driving import (
     press,
     settle,
 )
-from tests.conftest import graded_table
+from tests.support.samples import graded_table
 
 LINE = "run=demo/spiral/hard-linear-seed0"
 

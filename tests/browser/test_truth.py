@@ -1,13 +1,10 @@
 """The picture tells the truth: held-out samples first, P against Q, densities, pictures and the geometry."""
 
-import base64
-import io
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 from cpl_core import Recorder, open_run, train
@@ -19,11 +16,17 @@ from cpl_core.viewer.assets import SOURCE
 from cpl_core.viewer.distributions import chances, densities, mean_p, pools, quantile_places
 from cpl_core.viewer.palette import class_colours, thinned_classes
 from cpl_core.viewer.views import run_view
-from tests.browser.driving import click, expect_state, layouts, panels, pictures, place_in, press, settle
-
-
-def as_array(address):
-    return np.array(Image.open(io.BytesIO(base64.b64decode(address.split(",")[1]))).convert("RGB"), int)
+from tests.browser.driving import (
+    as_array,
+    click,
+    expect_state,
+    layouts,
+    panels,
+    pictures,
+    place_in,
+    press,
+    settle,
+)
 
 
 def coloured_pixels(picture, n_classes):

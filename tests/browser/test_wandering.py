@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from cpl_core import train
 from cpl_core.methods.catalog import method_title
 from tests.browser.driving import at_rest, choose, fill, list_box, visit
-from tests.conftest import graded_table
+from tests.support.samples import graded_table
 
 METHODS = {"a": ("upl-euclidean", "sord", "coral"), "b": ("sord", "coral")}
 STEPS = 20
