@@ -19,10 +19,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import average_precision_score
 
 from cpl_core import train
-from cpl_core.analysis.calibration import sharpened
+from cpl_core.analysis.confidence.calibration import sharpened
+from cpl_core.analysis.confidence.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges
+from cpl_core.analysis.confidence.tables import before_and_after, coverage_by_grade
 from cpl_core.analysis.metrics import count_peaks
-from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges
-from cpl_core.analysis.trust import before_and_after, coverage_by_grade
 from cpl_core.data.sources import load_dataset
 from cpl_core.experiments.audit import audit_dataset, with_folds
 from cpl_core.methods.catalog import CPL_METHODS

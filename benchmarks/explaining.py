@@ -18,7 +18,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from cpl_core import open_run, predict, train
-from cpl_core.analysis.order import at_most
+from cpl_core.analysis.geometry.order import at_most
 from cpl_core.data.splits import PARTS
 from cpl_core.exports.explanations import Explained
 from cpl_core.grading.explaining.command import Explaining

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from cpl_core.analysis.ranges import RangeOptions, fit_ranges
+from cpl_core.analysis.confidence.ranges import RangeOptions, fit_ranges
 from cpl_core.runs.calibration import LabelledPredictions
 
 _NEW_GROUPS = 20

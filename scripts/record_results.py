@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 
 from cpl_core import find_runs
-from cpl_core.analysis import comparisons, tables
-from cpl_core.analysis.beside_raters import BesideRaters
-from cpl_core.analysis.factors import factor_tables
-from cpl_core.analysis.measures import MEASURES
-from cpl_core.analysis.reports import Report, condition_titles
-from cpl_core.analysis.scores import comparison_scores
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.reports import tables
+from cpl_core.analysis.reports.factors import factor_tables
+from cpl_core.analysis.reports.held_out_rater import BesideRaters
+from cpl_core.analysis.reports.report import Report, condition_titles
+from cpl_core.analysis.scores.measures import MEASURES
+from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.common.locations import APP, MEASURED
 from cpl_core.methods.catalog import CONSTANT, method_title
 from cpl_core.runs import comparison as stored
@@ -122,7 +123,7 @@ def comparison_tables(name: str, comparison: Comparison) -> dict[str, pd.DataFra
     """By the marker that each follows in the docs."""
     info, scores = comparison.info, comparison_scores(comparison)
     if len(info.conditions) > 1:
-        gains = comparisons.gains(scores, info.folds, "control")
+        gains = rankings.gains(scores, info.folds, "control")
         return {name: tables.gains_text(gains, condition_titles(comparison, scores))}
     return {name: _by_data_set(comparison)} if len(info.data) > 1 else {}
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score, mean_absolute_error
 
-from cpl_core.analysis.diagnostics import diagnose_layout
+from cpl_core.analysis.geometry.proxies import diagnose_layout
 from cpl_core.analysis.metrics import count_peaks, score
 from cpl_core.analysis.snapshots import class_means
 

@@ -9,7 +9,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from cpl_core import DataSpec, UserError, train
-from cpl_core.analysis.verdicts import why_kept
+from cpl_core.analysis.reports.verdicts import why_kept
 from cpl_core.common.locations import APP
 from cpl_core.jobs.queue import Job, JobState, PredictionRequest, Queue
 from cpl_core.jobs.worker import work_on

@@ -24,16 +24,16 @@ from cpl_core import (
     predict,
     train,
 )
-from cpl_core.analysis.calibration import (
+from cpl_core.analysis.confidence.calibration import (
     errors_after_handing_over,
     fit_sharpness,
     probability_scores,
     sharpened,
 )
-from cpl_core.analysis.doubts import doubt
+from cpl_core.analysis.confidence.label_errors import doubt
+from cpl_core.analysis.confidence.ranges import RangeOptions, fit_ranges, samples_needed
+from cpl_core.analysis.confidence.tables import range_warnings
 from cpl_core.analysis.metrics import count_peaks
-from cpl_core.analysis.ranges import RangeOptions, fit_ranges, samples_needed
-from cpl_core.analysis.trust import range_warnings
 from cpl_core.common.locations import DEMOS
 from cpl_core.runs.calibration import LabelledPredictions, read_calibration, require_calibration
 from cpl_core.runs.reader import find_runs

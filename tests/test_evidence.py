@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from cpl_core import compare, train
-from cpl_core.analysis import verdicts
-from cpl_core.analysis.answers import SampleAnswers
-from cpl_core.analysis.differences import judge, pooled
+from cpl_core.analysis.inference.differences import judge, pooled
 from cpl_core.analysis.metrics import METRICS, score
-from cpl_core.analysis.reports import Report
-from cpl_core.analysis.scores import fold_scores
+from cpl_core.analysis.reports import verdicts
+from cpl_core.analysis.reports.report import Report
+from cpl_core.analysis.scores.answers import SampleAnswers
+from cpl_core.analysis.scores.table import fold_scores
 from cpl_core.runs.comparison import ANSWERS, Comparison
 from tests.support.samples import graded_table
 

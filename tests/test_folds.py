@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from cpl_core import Settings, UserError, find_runs, train
-from cpl_core.analysis import sweeps
+from cpl_core.analysis.scores import sweeps
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.hardships import with_hardships
 from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL

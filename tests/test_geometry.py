@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import kendalltau, spearmanr
 
 from cpl_core import Recorder, find_runs, open_run
-from cpl_core.analysis.geometry import (
+from cpl_core.analysis.geometry.samples import (
     GEOMETRY_NAMES,
     OF_SAMPLES,
     best_geometry,

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cpl_core import train
-from cpl_core.analysis.groups import error_interval, group_cells
+from cpl_core.analysis.subgroups import error_interval, group_cells
 from tests.support.samples import graded_table, save_images
 
 

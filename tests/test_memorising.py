@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cpl_core import Recorder, find_runs, open_run, train
-from cpl_core.analysis.geometry import best_geometry, measure_geometry, measures_at
-from cpl_core.analysis.readings import reading, readings
+from cpl_core.analysis.geometry.readings import reading, readings
+from cpl_core.analysis.geometry.samples import best_geometry, measure_geometry, measures_at
 from cpl_core.common.locations import DEMOS
 from cpl_core.projections.depth import depth_view
 from cpl_core.projections.linear import linear_view

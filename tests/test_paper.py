@@ -15,11 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cpl_core import find_runs, open_run
-from cpl_core.analysis import comparisons
-from cpl_core.analysis.class_tables import confusion_counts, held_out_distributions
+from cpl_core.analysis.inference import rankings
 from cpl_core.analysis.metrics import score
-from cpl_core.analysis.reports import Report
-from cpl_core.analysis.scores import comparison_scores
+from cpl_core.analysis.per_class import confusion_counts, held_out_distributions
+from cpl_core.analysis.reports.report import Report
+from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.cli import main
 from cpl_core.cli.report import results_in
 from cpl_core.common.locations import DEMOS
@@ -300,11 +300,11 @@ def test_class_tables_agree_with_the_runs_own_measures():
 
 def test_regression_has_a_row_in_the_map_that_moves_no_other(tmp_path):
     scores = comparison_scores(store_comparison(tmp_path, MAES | {"spaced-linear": 0.48}))
-    gains = comparisons.gains(scores, 5, "control").set_index("method")
+    gains = rankings.gains(scores, 5, "control").set_index("method")
     assert (
         list(gains["gain"]) == pytest.approx([0.2, 0.02, -0.2], abs=0.02) and gains.index[-1] == "regression"
     )
-    without = comparisons.gains(scores[scores["method"] != "regression"], 5, "control").set_index("method")
+    without = rankings.gains(scores[scores["method"] != "regression"], 5, "control").set_index("method")
     assert gains[:-1].equals(without)
 
 

@@ -13,7 +13,7 @@ from sklearn.datasets import make_swiss_roll
 from sklearn.manifold import trustworthiness
 
 from cpl_core import open_run, train
-from cpl_core.analysis.diagnostics import unit_rows
+from cpl_core.analysis.geometry.proxies import unit_rows
 from cpl_core.common.locations import DEMOS
 from cpl_core.projections import umap_descent, umap_fit
 from cpl_core.projections.alignment import lay_over

@@ -10,14 +10,14 @@ from sklearn.metrics import cohen_kappa_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from cpl_core import DataSpec, Settings, calibrate, compare, predict, train
-from cpl_core.analysis.beside_raters import BesideRaters
-from cpl_core.analysis.calibration import fit_sharpness
-from cpl_core.analysis.doubts import doubt
+from cpl_core.analysis.confidence.calibration import fit_sharpness
+from cpl_core.analysis.confidence.label_errors import doubt
+from cpl_core.analysis.confidence.ranges import RangeOptions, fit_ranges
 from cpl_core.analysis.metrics import score
-from cpl_core.analysis.ranges import RangeOptions, fit_ranges
-from cpl_core.analysis.rated_runs import places_on_path, raters_of
-from cpl_core.analysis.raters import rater_table
-from cpl_core.analysis.reports import Report
+from cpl_core.analysis.raters.agreement import rater_table
+from cpl_core.analysis.raters.thresholds import places_on_path, raters_of
+from cpl_core.analysis.reports.held_out_rater import BesideRaters
+from cpl_core.analysis.reports.report import Report
 from cpl_core.data.builtin.spiral import rater_offsets
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.sources import load_dataset

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from cpl_core.analysis import raters
+from cpl_core.analysis.raters import agreement
 from cpl_core.data.ratings import Ratings
 
 K = 5
@@ -50,21 +50,23 @@ def test_a_held_out_rater_and_the_model_are_scored_as_a_plain_loop_does(seed, na
             np.add.at(pairs, tuple(np.transpose(both)), 1 / len(both))
     ratings = as_ratings(table, named)
     assert np.isnan(rater).any()
-    np.testing.assert_allclose(raters.disagreement(ratings), rater)
-    np.testing.assert_allclose(raters.model_minus_rater(ratings, predicted), model - rater, atol=1e-12)
-    np.testing.assert_allclose(raters.rater_confusion(ratings, K), pairs / pairs.sum(axis=1, keepdims=True))
+    np.testing.assert_allclose(agreement.disagreement(ratings), rater)
+    np.testing.assert_allclose(agreement.model_minus_rater(ratings, predicted), model - rater, atol=1e-12)
+    np.testing.assert_allclose(
+        agreement.rater_confusion(ratings, K), pairs / pairs.sum(axis=1, keepdims=True)
+    )
 
 
 def test_a_rater_is_not_compared_with_their_own_second_rating():
     ratings = Ratings.gathered([0, 0, 0, 1, 1], [0, 0, 3, 1, 2], None, np.array([0, 0, 1, 0, 0]), ["a", "b"])
-    np.testing.assert_equal(raters.disagreement(ratings), [3, np.nan])
+    np.testing.assert_equal(agreement.disagreement(ratings), [3, np.nan])
 
 
 @pytest.mark.parametrize("counts", [[1.0, 1.0], [0.3, 0.7]])
 def test_labels_and_shares_tell_of_no_raters(counts):
     ratings = Ratings.gathered([0, int(counts[0])], [0, 1], np.array(counts))
-    assert np.isnan(raters.disagreement(ratings)).all() and raters.agreement(ratings, 2) is None
-    assert raters.rater_table(ratings).empty and not raters.rater_confusion(ratings, 2).any()
+    assert np.isnan(agreement.disagreement(ratings)).all() and agreement.agreement(ratings, 2) is None
+    assert agreement.rater_table(ratings).empty and not agreement.rater_confusion(ratings, 2).any()
 
 
 def test_agreement_is_krippendorffs_ordinal_alpha():
@@ -80,13 +82,13 @@ def test_agreement_is_krippendorffs_ordinal_alpha():
         values
     )
     by_chance = np.mean([cost(*pair) for pair in permutations(values, 2)])
-    assert raters.agreement(as_ratings(table), K) == pytest.approx(1 - seen / by_chance)
-    assert raters.agreement(as_ratings(np.tile(np.arange(5.0), (2, 1)).T), K) == 1
+    assert agreement.agreement(as_ratings(table), K) == pytest.approx(1 - seen / by_chance)
+    assert agreement.agreement(as_ratings(np.tile(np.arange(5.0), (2, 1)).T), K) == 1
 
 
 def test_where_everyone_rates_everything_an_offset_is_the_mean_gap_to_the_others():
     table = panel(1, gaps=0)
-    found = raters.rater_table(as_ratings(table))
+    found = agreement.rater_table(as_ratings(table))
     for person in range(4):
         gaps = table[:, [person]] - np.delete(table, person, axis=1)
         wanted = [40, gaps.mean(), abs(gaps).mean(), gaps.mean(axis=1).std()]
@@ -101,7 +103,7 @@ def test_strictness_and_consistency_are_recovered_though_strict_raters_meet_stri
     for sample, first in enumerate(rng.integers(0, people - 3, len(table))):
         own = slice(first, first + 4)
         table[sample, own] = rng.normal(truth[sample] + offsets[own], spreads[own]).round().clip(0, 9)
-    found = raters.rater_table(as_ratings(table))
+    found = agreement.rater_table(as_ratings(table))
     plain_gaps = np.nanmean(table - np.nanmean(table, axis=1, keepdims=True), axis=0)
     assert np.corrcoef(found["offset"], offsets)[0, 1] > 0.97 > 0.9 > np.corrcoef(plain_gaps, offsets)[0, 1]
     assert np.corrcoef(found["spread"], spreads)[0, 1] > 0.9
@@ -111,18 +113,18 @@ def test_raters_who_share_no_sample_are_not_compared():
     nan = np.nan
     table = np.array([[0, 1, nan, nan, nan], [2, 3, nan, nan, nan], [nan, nan, 4, 2, nan], [*[nan] * 4, 1]])
     np.testing.assert_allclose(
-        raters.rater_table(as_ratings(table))["offset"], [-1, 1, 2, -2, nan], atol=1e-6
+        agreement.rater_table(as_ratings(table))["offset"], [-1, 1, 2, -2, nan], atol=1e-6
     )
 
 
 def test_thresholds_are_where_each_rater_cuts_the_axis():
     places, cuts = np.random.default_rng(0).uniform(0, 4, 2000), np.array([[1, 2, 3], [0.5, 2.5, 9]])
     table = (places[:, None, None] > cuts).sum(axis=2).astype(float)
-    found = raters.rater_thresholds(as_ratings(table), places, 4, [0, 1])
+    found = agreement.rater_thresholds(as_ratings(table), places, 4, [0, 1])
     np.testing.assert_allclose(found, [[1, 2, 3], [0.5, 2.5, np.nan]], atol=0.01)
 
 
 def test_closeness_is_the_overlap_of_the_rows_that_raters_gave():
     confusion = np.array([[0.5, 0.5, 0], [0.2, 0.8, 0], [0, 0, 0]])
     q = np.stack([confusion, np.eye(3), np.eye(3)[[2, 2, 2]]])
-    np.testing.assert_allclose(raters.closeness(confusion, q), [1, 0.65, 0])
+    np.testing.assert_allclose(agreement.closeness(confusion, q), [1, 0.65, 0])

@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import load
 
 from cpl_core import open_run
-from cpl_core.analysis.class_tables import held_out_distributions
+from cpl_core.analysis.per_class import held_out_distributions
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.common.locations import DEMOS
 from cpl_core.data.ratings import Ratings

@@ -8,11 +8,19 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.false_alarms import TRUE_GAPS, Case, erratic, simulate, steady, unsteady
-from cpl_core.analysis import comparisons, verdicts
-from cpl_core.analysis.differences import judge
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.inference.differences import judge
+from cpl_core.analysis.inference.significance import (
+    Noise,
+    critical_difference,
+    estimates,
+    holm,
+    margin,
+    repeat_noise,
+)
 from cpl_core.analysis.metrics import median_class, ranked_probability_score
-from cpl_core.analysis.scores import fold_scores
-from cpl_core.analysis.significance import Noise, critical_difference, estimates, holm, margin, repeat_noise
+from cpl_core.analysis.reports import verdicts
+from cpl_core.analysis.scores.table import fold_scores
 
 
 def scores_of(maes, data="d", condition="plain", val=None):
@@ -86,17 +94,17 @@ def test_ranks_friedman_and_the_critical_difference():
     assert critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
     maes = np.random.default_rng(0).integers(0, 4, (9, 4)) / 10
     rows = [scores_of(dict(zip("abcd", row, strict=True)), str(place)) for place, row in enumerate(maes)]
-    ranked = comparisons.ranks(pd.concat(rows).assign(mae=lambda scores: scores["val_mae"]))
+    ranked = rankings.ranks(pd.concat(rows).assign(mae=lambda scores: scores["val_mae"]))
     assert (ranked == stats.rankdata(maes, axis=1)).all(axis=None)
-    assert comparisons.friedman_p(ranked) == pytest.approx(stats.friedmanchisquare(*maes.T).pvalue)
-    assert comparisons.rank_ties(pd.Series([1, 1.5, 2.4, 2.45, 5]), 1) == [(1, 1.5), (1.5, 2.45)]
+    assert rankings.friedman_p(ranked) == pytest.approx(stats.friedmanchisquare(*maes.T).pvalue)
+    assert rankings.rank_ties(pd.Series([1, 1.5, 2.4, 2.45, 5]), 1) == [(1, 1.5), (1.5, 2.45)]
 
 
 def test_the_best_variant_is_chosen_on_validation_and_not_on_the_test():
     scores = scores_of(
         {"hard-linear": 0.3, "hard-semicircular": 0.5}, val={"hard-linear": 2, "hard-semicircular": 1}
     )
-    chosen = comparisons.with_chosen(scores).query("method == 'best-cpl'")
+    chosen = rankings.with_chosen(scores).query("method == 'best-cpl'")
     assert chosen["mae"].mean() == pytest.approx(0.5, abs=0.01)
 
 
@@ -108,9 +116,7 @@ def test_a_layout_gains_over_the_control_of_its_own_similarity():
         "hard-semicircular": 0.6,
         "sord": 0.4,
     }
-    over_control, over_baseline = (
-        comparisons.gains(scores_of(maes), 5, name) for name in comparisons.AGAINST
-    )
+    over_control, over_baseline = (rankings.gains(scores_of(maes), 5, name) for name in rankings.AGAINST)
     assert list(over_control["gain"]) == pytest.approx([0, 0.1], abs=0.01)
     assert list(over_control["p_holm"] < 0.05) == [False, True]
     assert list(over_baseline["gain"]) == pytest.approx([-0.1, -0.2], abs=0.01)

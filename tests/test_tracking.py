@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cpl_core import Recorder, open_run, train
-from cpl_core.analysis.scores import run_scores
+from cpl_core.analysis.scores.table import run_scores
 from cpl_core.data.splits import TRAIN, UNUSED
 from cpl_core.data.tracking import choose_tracked
 from cpl_core.settings import USUAL_TRACKED

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from cpl_core import find_runs
-from cpl_core.analysis import comparisons, sweeps
-from cpl_core.analysis.reports import Report
-from cpl_core.analysis.scores import comparison_scores
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.reports.report import Report
+from cpl_core.analysis.scores import sweeps
+from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.exports.comparisons import report_charts
 from cpl_core.viewer.charts import ranks_chart
 from cpl_core.viewer.palette import NEUTRAL, RUN_COLOURS, VERDICT_COLOURS
@@ -65,8 +66,8 @@ def test_the_constant_guess_moves_no_other_figure(tmp_path):
     ]
     for figures in (
         lambda own: Report(compared=[own]).numbers().query("method != 'constant'")[["ci_low", "p_holm"]],
-        lambda own: comparisons.ranked_methods(comparison_scores(own)),
-        lambda own: comparisons.gains(comparison_scores(own), 5, "baseline")[["gain", "p_holm"]],
+        lambda own: rankings.ranked_methods(comparison_scores(own)),
+        lambda own: rankings.gains(comparison_scores(own), 5, "baseline")[["gain", "p_holm"]],
     ):
         np.testing.assert_array_equal(*map(figures, both))
 

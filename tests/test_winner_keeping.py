@@ -9,8 +9,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from cpl_core import UserError, calibrate, compare, explain, open_run, predict
-from cpl_core.analysis.centres import neighbour_groups
-from cpl_core.analysis.familiar import _described
+from cpl_core.analysis.familiarity.centres import neighbour_groups
+from cpl_core.analysis.familiarity.summary import _described
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.experiments.comparison import keeping
 from cpl_core.experiments.comparison.handing_over import centres

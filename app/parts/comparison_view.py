@@ -9,14 +9,15 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from cpl_core.analysis import comparisons, tables, verdicts
-from cpl_core.analysis.beside_raters import BesideRaters
-from cpl_core.analysis.differences import judge
-from cpl_core.analysis.factors import Factors, comparison_factors, finding, winner_title
-from cpl_core.analysis.levels import short_settings
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.inference.differences import judge
 from cpl_core.analysis.metrics import METRICS
-from cpl_core.analysis.reports import Report, condition_titles
-from cpl_core.analysis.scores import comparison_scores
+from cpl_core.analysis.reports import tables, verdicts
+from cpl_core.analysis.reports.factors import Factors, comparison_factors, finding, winner_title
+from cpl_core.analysis.reports.held_out_rater import BesideRaters
+from cpl_core.analysis.reports.report import Report, condition_titles
+from cpl_core.analysis.scores.levels import short_settings
+from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.common.errors import counted
 from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.common.locations import read_only
@@ -141,7 +142,7 @@ def _show_one(
 
 
 def _show_ranks(scores: pd.DataFrame, control: str, metric: str) -> None:
-    ranked = comparisons.ranked_methods(scores, metric)
+    ranked = rankings.ranked_methods(scores, metric)
     if min(ranked.shape) < 2:
         st.info("Ranking needs two methods that ran on all of the data sets.")
         return

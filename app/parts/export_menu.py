@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from cpl_core.analysis.geometry import GEOMETRY
+from cpl_core.analysis.geometry.samples import GEOMETRY
 from cpl_core.common.errors import UserError
 from cpl_core.exports.formats import MAX_FIGURE_EPOCHS, ExportOptions, export_notes
 from cpl_core.projections.umap_cache import UmapSettings, umap_path

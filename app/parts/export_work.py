@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from cpl_core.analysis.reports import Report
+from cpl_core.analysis.reports.report import Report
 from cpl_core.common.errors import UserError
 from cpl_core.common.locations import read_only
 from cpl_core.exports.formats import ExportOptions, export_bytes, report_bytes

@@ -9,8 +9,14 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from cpl_core.analysis.calibration import sharpened
-from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, range_names, samples_needed
+from cpl_core.analysis.confidence.calibration import sharpened
+from cpl_core.analysis.confidence.ranges import (
+    USUAL_COVERAGE,
+    RangeOptions,
+    fit_ranges,
+    range_names,
+    samples_needed,
+)
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.common.errors import UserError
 from cpl_core.common.locations import runs_folder

@@ -4,7 +4,7 @@ from typing import Literal
 
 import streamlit as st
 
-from cpl_core.analysis.beside_raters import BesideRaters, agreement_text, raters_table
+from cpl_core.analysis.reports.held_out_rater import BesideRaters, agreement_text, raters_table
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.runs.schema import Panel
 from parts.messages import as_text

@@ -8,15 +8,16 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from cpl_core.analysis import summaries, sweeps, tables
-from cpl_core.analysis.beside_raters import BesideRaters
-from cpl_core.analysis.differences import judge
-from cpl_core.analysis.factors import run_factors
-from cpl_core.analysis.levels import factor_title, short_settings
-from cpl_core.analysis.measures import MEASURES
+from cpl_core.analysis.inference.differences import judge
 from cpl_core.analysis.metrics import METRICS
-from cpl_core.analysis.reports import Report, default_control, run_finding
-from cpl_core.analysis.scores import ROW, run_scores, with_geometry
+from cpl_core.analysis.reports import tables
+from cpl_core.analysis.reports.factors import run_factors
+from cpl_core.analysis.reports.held_out_rater import BesideRaters
+from cpl_core.analysis.reports.report import Report, default_control, run_finding
+from cpl_core.analysis.scores import grouping, sweeps
+from cpl_core.analysis.scores.levels import factor_title, short_settings
+from cpl_core.analysis.scores.measures import MEASURES
+from cpl_core.analysis.scores.table import ROW, run_scores, with_geometry
 from cpl_core.data.splits import SET_TITLES
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.reader import Run
@@ -69,11 +70,11 @@ def _show_table(table: pd.DataFrame, rows: pd.Series, metric: str, can_tell: boo
 
 def show_runs(runs: Sequence[Run], folder: str, controls: DeltaGenerator) -> None:
     """`folder` is their folder's title. The choices and downloads go into `controls`."""
-    if not (data_sets := summaries.by_data_set(runs)):
+    if not (data_sets := grouping.by_data_set(runs)):
         st.info("No run in this folder has finished, so it has no results yet.")
         return
     with controls:
-        titles = {summaries.data_key(group[0]): title for title, group in data_sets.items()}
+        titles = {grouping.data_key(group[0]): title for title, group in data_sets.items()}
         data = titles[choices.select("data", "Data", titles)]
         part = choices.select(
             "part",

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import streamlit as st
 
-from cpl_core.analysis import trust
-from cpl_core.analysis.calibration import errors_after_handing_over, reliability, sharpened
-from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, Ranges, fit_ranges
+from cpl_core.analysis.confidence import tables
+from cpl_core.analysis.confidence.calibration import errors_after_handing_over, reliability, sharpened
+from cpl_core.analysis.confidence.ranges import USUAL_COVERAGE, RangeOptions, Ranges, fit_ranges
 from cpl_core.common.errors import UserError, quoted
 from cpl_core.common.locations import read_only
 from cpl_core.data.ratings import joined_truth
@@ -54,10 +54,10 @@ def show_how_to_calibrate(runs: Sequence[Run]) -> None:
 
 
 def show_range_notes(classes: Sequence[str], ranges: Ranges) -> None:
-    if shortfalls := trust.range_warnings(classes, ranges):
+    if shortfalls := tables.range_warnings(classes, ranges):
         show_notes(shortfalls)
     else:
-        st.caption(as_text(" ".join(trust.range_notes(classes, ranges, "“For each grade”"))))
+        st.caption(as_text(" ".join(tables.range_notes(classes, ranges, "“For each grade”"))))
 
 
 def _show_reliability(calibrations: Sequence[Calibration]) -> None:
@@ -74,7 +74,7 @@ def _show_reliability(calibrations: Sequence[Calibration]) -> None:
 def _show_widths(calibrated: Calibrated, ranges: Mapping[str, list[Ranges]], chosen: str) -> None:
     count, covered, width = np.transpose(
         [
-            trust.pooled_coverage(ranges[name], [run.test for run in calibrated[name]]).sum(axis=0)
+            tables.pooled_coverage(ranges[name], [run.test for run in calibrated[name]]).sum(axis=0)
             for name in ranges
         ]
     )
@@ -147,11 +147,11 @@ def _show_calibrated(calibrated: Calibrated, chosen: str, classes: list[str], op
         }
         weakest = min(ranges[chosen], key=lambda run: (not run.lacks_groups, run.units[-1]))
         with left:
-            show_table(trust.coverage_text(classes, ranges[chosen], tests))
+            show_table(tables.coverage_text(classes, ranges[chosen], tests))
             show_range_notes(classes, weakest)
     with right:
         st.markdown("**Before → after calibration.** Lower is better.")
-        show_table(trust.calibration_text(calibrated))
+        show_table(tables.calibration_text(calibrated))
 
 
 def _show_untested(run: Run, calibration: Calibration, options: RangeOptions) -> None:
@@ -164,7 +164,7 @@ def _show_untested(run: Run, calibration: Calibration, options: RangeOptions) ->
         st.info("This run has no test set to measure on.")
     ranges = fit_ranges(calibration.fitted, options)
     st.markdown("**How often does the range hold each true grade?**")
-    show_table(trust.coverage_text(run.info.classes, [ranges], trust.measured_on(calibration)))
+    show_table(tables.coverage_text(run.info.classes, [ranges], tables.measured_on(calibration)))
     show_range_notes(run.info.classes, ranges)
 
 

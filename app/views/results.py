@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import streamlit as st
 
-from cpl_core.analysis import published, summaries
+from cpl_core.analysis.reports import published
+from cpl_core.analysis.scores import grouping
 from cpl_core.runs import comparison, schema
 from cpl_core.runs.reader import Run, UnreadableRun
 from parts import choices
@@ -23,7 +24,7 @@ SECTIONS = {"comparison": "Comparison", "runs": "Trained runs"}
 
 def show_left_out(library: Library, runs: dict[str, Run], folder: str) -> None:
     names = {run.path: name.removeprefix(f"{folder}/") for name, run in runs.items()}
-    notes = summaries.left_out_notes(list(runs.values()), lambda run: names[run.path])
+    notes = grouping.left_out_notes(list(runs.values()), lambda run: names[run.path])
     notes += [
         f"Skipped: {message}" for name, message in library.broken.items() if name.startswith(f"{folder}/")
     ]

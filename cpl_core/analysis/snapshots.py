@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from cpl_core.analysis.diagnostics import diagnose_layout
-from cpl_core.analysis.geometry import snapshot_geometry
+from cpl_core.analysis.geometry.proxies import diagnose_layout
+from cpl_core.analysis.geometry.samples import snapshot_geometry
 from cpl_core.analysis.metrics import score
 from cpl_core.data.ratings import Truth
 from cpl_core.data.splits import PARTS, TRAIN

@@ -20,7 +20,7 @@ def calibrate(
     **options: Any,
 ) -> None:
     """Calibrate stored runs, so that they can give honest probabilities and ranges. New runs already are."""
-    from cpl_core.analysis.trust import calibration_text
+    from cpl_core.analysis.confidence.tables import calibration_text
     from cpl_core.grading.calibrating import calibrate_run
 
     runs, spec = runs_in(folder), data_spec(on, options) if on else None

@@ -117,8 +117,8 @@ def _write_results(
     data: str | None,
     plugins: list[str],
 ) -> None:
-    from cpl_core.analysis.reports import Report
-    from cpl_core.analysis.summaries import left_out_notes
+    from cpl_core.analysis.reports.report import Report
+    from cpl_core.analysis.scores.grouping import left_out_notes
     from cpl_core.exports.formats import report_bytes
     from cpl_core.grading.whole_splits import WholeSplits
     from cpl_core.runs.comparison import WRITTEN

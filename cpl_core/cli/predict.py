@@ -47,9 +47,9 @@ def predict(
 
     Where a table holds the grade, the measures are printed too.
     """
-    from cpl_core.analysis.ranges import range_options
-    from cpl_core.analysis.tables import measures_table
-    from cpl_core.analysis.trust import calibration_text, range_notes
+    from cpl_core.analysis.confidence.ranges import range_options
+    from cpl_core.analysis.confidence.tables import calibration_text, range_notes
+    from cpl_core.analysis.reports.tables import measures_table
     from cpl_core.exports.spreadsheets import write_csv
     from cpl_core.runs.reader import open_run
 

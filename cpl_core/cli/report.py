@@ -12,7 +12,7 @@ from cpl_core.common.errors import UserError, counted, quoted
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cpl_core.analysis.reports import Report
+    from cpl_core.analysis.reports.report import Report
     from cpl_core.runs.comparison import Comparison
     from cpl_core.runs.reader import Run
 
@@ -82,8 +82,8 @@ def results_in(folder: Path) -> tuple[list["Run"], list["Comparison"]]:
 
 
 def _print_results(title: str, text: "pd.DataFrame", metric: str) -> None:
-    from cpl_core.analysis.measures import MEASURES
-    from cpl_core.analysis.tables import main_columns
+    from cpl_core.analysis.reports.tables import main_columns
+    from cpl_core.analysis.scores.measures import MEASURES
 
     main = main_columns(text, metric)
     columns = list(main.columns)
@@ -93,10 +93,10 @@ def _print_results(title: str, text: "pd.DataFrame", metric: str) -> None:
 
 
 def _print_levels(report: "Report", comparison: "Comparison") -> None:
-    from cpl_core.analysis.measures import MEASURES
-    from cpl_core.analysis.reports import condition_titles
-    from cpl_core.analysis.scores import comparison_scores
-    from cpl_core.analysis.tables import conditions_text
+    from cpl_core.analysis.reports.report import condition_titles
+    from cpl_core.analysis.reports.tables import conditions_text
+    from cpl_core.analysis.scores.measures import MEASURES
+    from cpl_core.analysis.scores.table import comparison_scores
 
     scores = report.shown(comparison_scores(comparison).set_index("method")).reset_index()
     for data, own in scores.dropna(subset=report.metric).groupby("data", sort=False):
@@ -106,8 +106,8 @@ def _print_levels(report: "Report", comparison: "Comparison") -> None:
 
 
 def _print_factors(report: "Report") -> None:
-    from cpl_core.analysis.factors import factor_tables
-    from cpl_core.analysis.tables import factors_text
+    from cpl_core.analysis.reports.factors import factor_tables
+    from cpl_core.analysis.reports.tables import factors_text
 
     for factors in factor_tables(report):
         if factors.varied:
@@ -120,8 +120,8 @@ def _print_factors(report: "Report") -> None:
 
 
 def _print_geometry(report: "Report") -> None:
-    from cpl_core.analysis.measures import MEASURES
-    from cpl_core.analysis.tables import geometry_text
+    from cpl_core.analysis.reports.tables import geometry_text
+    from cpl_core.analysis.scores.measures import MEASURES
 
     for data, scores in report.run_scores.items():
         if len(text := geometry_text(scores)):
@@ -130,9 +130,10 @@ def _print_geometry(report: "Report") -> None:
 
 
 def print_report(report: "Report") -> None:
-    from cpl_core.analysis import published, summaries
-    from cpl_core.analysis.factors import winner_title
-    from cpl_core.analysis.verdicts import why_kept
+    from cpl_core.analysis.reports import published
+    from cpl_core.analysis.reports.factors import winner_title
+    from cpl_core.analysis.reports.verdicts import why_kept
+    from cpl_core.analysis.scores import grouping
     from cpl_core.runs.comparison import PLAIN
     from cpl_core.runs.reader import UnreadableRun
 
@@ -148,7 +149,7 @@ def print_report(report: "Report") -> None:
     if report.geometry:
         _print_geometry(report)
     _print_factors(report)
-    for note in summaries.left_out_notes(report.runs):
+    for note in grouping.left_out_notes(report.runs):
         say(note, "yellow")
     for note in report.doubts():
         say(f"Note: {note}", "yellow")
@@ -175,14 +176,14 @@ def print_report(report: "Report") -> None:
 def print_results(
     runs: Sequence["Run"], control: str | None = None, metric: str = "mae", part: str = "test"
 ) -> None:
-    from cpl_core.analysis.reports import Report
+    from cpl_core.analysis.reports.report import Report
 
     print_report(Report(runs, (), control, metric, part))
 
 
 def print_comparison(comparison: "Comparison", methods: Sequence[str] = ()) -> None:
-    from cpl_core.analysis.reports import Report
-    from cpl_core.analysis.scores import table_name
+    from cpl_core.analysis.reports.report import Report
+    from cpl_core.analysis.scores.table import table_name
 
     print_report(Report((), [comparison], methods=[table_name(name) for name in methods]))
 
@@ -241,8 +242,8 @@ def report(
     plugin: PluginOption = None,
 ) -> None:
     """Print the results in a folder: each method's scores, its difference from a control, and the verdict."""
-    from cpl_core.analysis.geometry import GEOMETRY_NAMES
-    from cpl_core.analysis.reports import Report
+    from cpl_core.analysis.geometry.samples import GEOMETRY_NAMES
+    from cpl_core.analysis.reports.report import Report
     from cpl_core.runs.comparison import is_comparison
 
     if by is not None:

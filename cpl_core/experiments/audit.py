@@ -7,8 +7,8 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.calibration import fit_sharpness, sharpened
-from cpl_core.analysis.doubts import doubt
+from cpl_core.analysis.confidence.calibration import fit_sharpness, sharpened
+from cpl_core.analysis.confidence.label_errors import doubt
 from cpl_core.backbones import quick_readout
 from cpl_core.backbones.custom import custom_reference
 from cpl_core.common.errors import UserError

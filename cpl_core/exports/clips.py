@@ -9,7 +9,7 @@ import imageio_ffmpeg
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from cpl_core.analysis.readings import readings
+from cpl_core.analysis.geometry.readings import readings
 from cpl_core.exports.canvas import styled
 from cpl_core.exports.captions import scene_words
 from cpl_core.exports.figure import layer_name

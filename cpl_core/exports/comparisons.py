@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis import comparisons, sweeps, verdicts
-from cpl_core.analysis.factors import factor_tables, finding
-from cpl_core.analysis.levels import factor_title, short_settings
-from cpl_core.analysis.measures import MEASURES
-from cpl_core.analysis.reports import Report, condition_titles
-from cpl_core.analysis.scores import comparison_scores
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.reports import verdicts
+from cpl_core.analysis.reports.factors import factor_tables, finding
+from cpl_core.analysis.reports.report import Report, condition_titles
+from cpl_core.analysis.scores import sweeps
+from cpl_core.analysis.scores.levels import factor_title, short_settings
+from cpl_core.analysis.scores.measures import MEASURES
+from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.common.errors import UserError, unknown
 from cpl_core.data.splits import SET_TITLES
 from cpl_core.exports.canvas import COLUMN_WIDTH, FIGURE_KINDS
@@ -52,7 +54,7 @@ def _differences(report: Report, comparison: Comparison) -> dict[str, Chart]:
 def _ranks(report: Report, comparison: Comparison) -> dict[str, Chart]:
     scores = comparison_scores(comparison)
     plain = scores[scores["condition"] == PLAIN]
-    ranked = comparisons.ranked_methods(plain, report.metric)
+    ranked = rankings.ranked_methods(plain, report.metric)
     if min(ranked.shape) < 2:
         return {}
     said = verdicts.rank_verdict(ranked, report.control_of(comparison), plain)

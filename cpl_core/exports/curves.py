@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from cpl_core.analysis.geometry import GEOMETRY, OF_SAMPLES, TRAINING, geometry_curves
+from cpl_core.analysis.geometry.samples import GEOMETRY, OF_SAMPLES, TRAINING, geometry_curves
 from cpl_core.analysis.metrics import METRICS
 from cpl_core.data.splits import SET_TITLES
 from cpl_core.exports.legends import Legend, line_height, text_width

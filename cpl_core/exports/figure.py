@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cpl_core.analysis.class_tables import nearest_snapshot
+from cpl_core.analysis.per_class import nearest_snapshot
 from cpl_core.common.errors import UserError
 from cpl_core.exports.canvas import COLUMN_WIDTH, PAGE_WIDTH, figure_bytes, styled
 from cpl_core.exports.captions import scene_words

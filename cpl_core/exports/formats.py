@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from cpl_core.analysis.factors import factor_numbers
-from cpl_core.analysis.measures import MEASURES
-from cpl_core.analysis.reports import Report
+from cpl_core.analysis.reports.factors import factor_numbers
+from cpl_core.analysis.reports.report import Report
+from cpl_core.analysis.scores.measures import MEASURES
 from cpl_core.common.errors import UserError, unknown
 from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.exports import numbers

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis import tables
-from cpl_core.analysis.factors import factor_tables
-from cpl_core.analysis.geometry import GEOMETRY
-from cpl_core.analysis.measures import MEASURES, verdict_word
-from cpl_core.analysis.reports import Report, Section
-from cpl_core.analysis.scores import with_geometry
+from cpl_core.analysis.geometry.samples import GEOMETRY
+from cpl_core.analysis.reports import tables
+from cpl_core.analysis.reports.factors import factor_tables
+from cpl_core.analysis.reports.report import Report, Section
+from cpl_core.analysis.scores.measures import MEASURES, verdict_word
+from cpl_core.analysis.scores.table import with_geometry
 from cpl_core.data.splits import SET_TITLES
 from cpl_core.exports.latex_text import escaped
 from cpl_core.methods.catalog import CONSTANT, method_title

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from cpl_core.analysis.levels import factor_title
-from cpl_core.analysis.reports import Report
-from cpl_core.analysis.verdicts import method_of_test
+from cpl_core.analysis.reports.report import Report
+from cpl_core.analysis.reports.verdicts import method_of_test
+from cpl_core.analysis.scores.levels import factor_title
 from cpl_core.common.errors import counted
 from cpl_core.data.splits import PARTS
 from cpl_core.exports.latex_text import escaped

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.class_tables import held_out_distributions, nearest_snapshot
-from cpl_core.analysis.geometry import geometry_curves, measures_at
+from cpl_core.analysis.geometry.samples import geometry_curves, measures_at
+from cpl_core.analysis.per_class import held_out_distributions, nearest_snapshot
 from cpl_core.data.splits import PARTS
 from cpl_core.projections.depth import depth_view
 from cpl_core.projections.linear import linear_view

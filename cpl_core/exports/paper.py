@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from cpl_core.analysis.factors import factor_numbers
-from cpl_core.analysis.reports import Report
+from cpl_core.analysis.reports.factors import factor_numbers
+from cpl_core.analysis.reports.report import Report
 from cpl_core.common.errors import listed
 from cpl_core.exports import series_figures
 from cpl_core.exports.canvas import COLUMN_WIDTH

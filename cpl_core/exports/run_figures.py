@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from cpl_core.analysis.class_tables import confusion_counts, held_out_distributions
+from cpl_core.analysis.per_class import confusion_counts, held_out_distributions
 from cpl_core.exports.distributions import Distributions, distributions_caption, draw_distributions
 from cpl_core.exports.legends import line_height, text_width, wrapped
 from cpl_core.exports.series import Series

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cpl_core.analysis.levels import METHOD, level_text, named_levels
 from cpl_core.analysis.metrics import METRICS
-from cpl_core.analysis.summaries import DEFAULT_CONTROL, row_choices
+from cpl_core.analysis.scores.grouping import DEFAULT_CONTROL, row_choices
+from cpl_core.analysis.scores.levels import METHOD, level_text, named_levels
 from cpl_core.data.splits import SET_TITLES
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.palette import RUN_COLOURS

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.reports import Report
+from cpl_core.analysis.reports.report import Report
 from cpl_core.common.errors import UserError
 from cpl_core.data.splits import PARTS, UNUSED
 from cpl_core.exports.repeating import counted_runs

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.groups import group_cells, group_errors
+from cpl_core.analysis.subgroups import group_cells, group_errors
 from cpl_core.common.errors import UserError
 from cpl_core.data.previews import are_named, cell_text
 from cpl_core.data.ratings import Ratings

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.calibration import MOST_KEPT, calibrate_parts, calibrated_on, kept_rows
+from cpl_core.analysis.confidence.calibration import MOST_KEPT, calibrate_parts, calibrated_on, kept_rows
 from cpl_core.common.errors import UserError, counted, listed
 from cpl_core.data.copies.finding import copy_sets
 from cpl_core.data.copies.sets import merged, only, unless_alone

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from cpl_core.analysis.familiar import Familiar, Marks
+from cpl_core.analysis.familiarity.summary import Familiar, Marks
 from cpl_core.common.errors import UserError, counted
 from cpl_core.common.locations import DEMOS
 from cpl_core.devices import choose_device

@@ -9,7 +9,7 @@ import torch
 from sklearn.base import BaseEstimator
 from sklearn.inspection import permutation_importance
 
-from cpl_core.analysis.calibration import kept_rows
+from cpl_core.analysis.confidence.calibration import kept_rows
 from cpl_core.common.errors import UserError
 from cpl_core.common.limits import MAX_SHUFFLED_COLUMNS
 from cpl_core.data.ratings import Ratings

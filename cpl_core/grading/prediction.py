@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from cpl_core.analysis.calibration import sharpened
+from cpl_core.analysis.confidence.calibration import sharpened
+from cpl_core.analysis.confidence.ranges import RangeOptions, Ranges, fit_ranges, range_names, range_options
+from cpl_core.analysis.confidence.tables import coverage_text, measured_on, range_warnings
 from cpl_core.analysis.metrics import score
-from cpl_core.analysis.ranges import RangeOptions, Ranges, fit_ranges, range_names, range_options
 from cpl_core.analysis.snapshots import Outputs
-from cpl_core.analysis.trust import coverage_text, measured_on, range_warnings
 from cpl_core.common.errors import UserError, counted, listed
 from cpl_core.data.classes import known_classes
 from cpl_core.data.dataset import Samples
@@ -33,7 +33,7 @@ from cpl_core.settings.keywords import ReadingKeywords
 from cpl_core.watching import SILENT, WARNING, Watcher
 
 if TYPE_CHECKING:
-    from cpl_core.analysis.familiar import Familiar, Marks
+    from cpl_core.analysis.familiarity.summary import Familiar, Marks
 
 # Of more samples only the grades are kept, since their features and cells would take most of the memory.
 _MOST_FEATURES = 50_000

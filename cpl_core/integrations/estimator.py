@@ -21,8 +21,8 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from cpl_core.analysis.calibration import calibrated_on, sharpened
-from cpl_core.analysis.ranges import (
+from cpl_core.analysis.confidence.calibration import calibrated_on, sharpened
+from cpl_core.analysis.confidence.ranges import (
     USUAL_COVERAGE,
     RangeOptions,
     Ranges,
@@ -30,8 +30,8 @@ from cpl_core.analysis.ranges import (
     range_names,
     range_options,
 )
+from cpl_core.analysis.confidence.tables import coverage_by_grade, range_notes
 from cpl_core.analysis.snapshots import Outputs
-from cpl_core.analysis.trust import coverage_by_grade, range_notes
 from cpl_core.common.errors import UserError, listed
 from cpl_core.data.classes import order_by_numbers
 from cpl_core.data.copies.rows import row_copies

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cpl_core import __version__
-from cpl_core.analysis.calibration import calibrate_parts
-from cpl_core.analysis.diagnostics import unit_rows
+from cpl_core.analysis.confidence.calibration import calibrate_parts
+from cpl_core.analysis.geometry.proxies import unit_rows
 from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.snapshots import Outputs, class_means, euclidean_shares, make_snapshot, measure_parts
 from cpl_core.common.errors import UserError

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
-from cpl_core.analysis.familiar import Familiar
+from cpl_core.analysis.familiarity.summary import Familiar
 from cpl_core.common.errors import UserError
 from cpl_core.grading.familiarity import familiar_of
 from cpl_core.grading.prediction import apply_run

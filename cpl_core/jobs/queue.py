@@ -15,7 +15,7 @@ from typing import Any, Literal
 import filelock
 from pydantic import BaseModel
 
-from cpl_core.analysis.ranges import RangeOptions
+from cpl_core.analysis.confidence.ranges import RangeOptions
 from cpl_core.common.errors import UserError
 from cpl_core.common.locations import PACKAGE, read_only
 from cpl_core.experiments.comparison.request import ComparisonRequest

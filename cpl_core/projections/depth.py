@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cpl_core.analysis.geometry import best_geometry, measure_geometry
+from cpl_core.analysis.geometry.samples import best_geometry, measure_geometry
 from cpl_core.analysis.snapshots import held_out_means
 from cpl_core.projections.alignment import closest_turn
 from cpl_core.projections.linear import Plane

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cpl_core.analysis.diagnostics import unit_rows
+from cpl_core.analysis.geometry.proxies import unit_rows
 from cpl_core.analysis.snapshots import held_out_means
 from cpl_core.projections.alignment import rising_turn
 from cpl_core.runs import schema

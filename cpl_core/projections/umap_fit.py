@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from cpl_core.analysis.diagnostics import unit_rows
+from cpl_core.analysis.geometry.proxies import unit_rows
 from cpl_core.analysis.snapshots import held_out_means
 from cpl_core.common.locations import PACKAGE
 from cpl_core.data.splits import TRAIN

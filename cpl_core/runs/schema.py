@@ -258,7 +258,7 @@ class Bookmark(BaseModel):
 
 
 class Rater(BaseModel):
-    """A row of `analysis.raters.rater_table`."""
+    """A row of `analysis.raters.agreement.rater_table`."""
 
     rater: str
     ratings: int

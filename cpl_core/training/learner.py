@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cpl_core.analysis.calibration import kept_rows
+from cpl_core.analysis.confidence.calibration import kept_rows
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.custom import is_custom

@@ -11,7 +11,7 @@ import numpy as np
 
 from cpl_core import __version__
 from cpl_core.analysis.metrics import score_median_guess
-from cpl_core.analysis.raters import panel_of
+from cpl_core.analysis.raters.agreement import panel_of
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.base import BACKBONE_SETTINGS, Backbone, Cut
 from cpl_core.common.errors import UserError, listed

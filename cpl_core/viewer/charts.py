@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis import comparisons, sweeps, tables
-from cpl_core.analysis.measures import MEASURES, verdict_word
-from cpl_core.analysis.significance import critical_difference
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.inference.significance import critical_difference
+from cpl_core.analysis.reports import tables
+from cpl_core.analysis.scores import sweeps
+from cpl_core.analysis.scores.measures import MEASURES, verdict_word
 from cpl_core.methods.catalog import CONSTANT, method_title
 from cpl_core.viewer.palette import NEUTRAL, RUN_COLOURS, VERDICT_COLOURS
 
@@ -102,9 +104,9 @@ def differences_chart(table: pd.DataFrame, metric: str, title: str = "") -> Char
 
 
 def ranks_chart(ranked: pd.DataFrame, metric: str, title: str = "") -> Chart:
-    """The critical-difference diagram of `comparisons.ranks`."""
+    """The critical-difference diagram of `rankings.ranks`."""
     means, critical = ranked.mean().sort_values(kind="stable"), critical_difference(*reversed(ranked.shape))
-    ties, places = comparisons.rank_ties(means, critical), np.arange(len(means))
+    ties, places = rankings.rank_ties(means, critical), np.arange(len(means))
     top = -len(ties) / 2 - 0.6
     marks = [
         Marks(ends, [top + 0.3 + place / 2] * 2, NEUTRAL, has_dots=False, line=3)
@@ -121,19 +123,19 @@ def ranks_chart(ranked: pd.DataFrame, metric: str, title: str = "") -> Chart:
 
 def map_charts(scores: pd.DataFrame, folds: int, titles: Mapping[str, str], metric: str) -> list[Chart]:
     """The layouts' gains in each condition: over their controls, and over the best baseline."""
-    found = {name: comparisons.gains(scores, folds, name, metric) for name in comparisons.AGAINST}
+    found = {name: rankings.gains(scores, folds, name, metric) for name in rankings.AGAINST}
     found = {name: gains for name, gains in found.items() if len(gains)}
     reach, charts = max([0.01, *(gains["gain"].abs().max() for gains in found.values())]), []
     for name, gains in found.items():
         text = tables.gains_text(gains, titles, metric).set_index("Method")
         intervals = [tables.interval_text(row, metric) for row in gains[["gain", "low", "high"]].to_numpy()]
         cells = Cells(
-            comparisons.gain_grid(gains, "gain").to_numpy() / reach,
+            rankings.gain_grid(gains, "gain").to_numpy() / reach,
             text.to_numpy(),
             text.map(lambda cell: "*" in cell).to_numpy(),
-            comparisons.gain_grid(gains.assign(interval=intervals), "interval").fillna("").to_numpy(),
+            rankings.gain_grid(gains.assign(interval=intervals), "interval").fillna("").to_numpy(),
         )
-        title = f"{MEASURES[metric].title} gained over {comparisons.AGAINST[name]}"
+        title = f"{MEASURES[metric].title} gained over {rankings.AGAINST[name]}"
         x = Axis(
             "Blue is a gain and orange a loss. A star marks one beyond the noise.",
             dict(enumerate(text.columns)),

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.groups import EMPTY, Groups, group_cells
-from cpl_core.analysis.raters import disagreement
+from cpl_core.analysis.raters.agreement import disagreement
+from cpl_core.analysis.subgroups import EMPTY, Groups, group_cells
 from cpl_core.viewer.palette import DISAGREEMENT_COLOURS, UNGROUPED, group_colours
 from cpl_core.viewer.views import RunView
 

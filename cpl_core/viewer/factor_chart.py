@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.measures import MEASURES, verdict_word
+from cpl_core.analysis.scores.measures import MEASURES, verdict_word
 from cpl_core.viewer.charts import Axis, Chart, Marks
 from cpl_core.viewer.palette import NEUTRAL, VERDICT_COLOURS
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from cpl_core.analysis.geometry import GEOMETRY
-from cpl_core.analysis.readings import readings
+from cpl_core.analysis.geometry.readings import readings
+from cpl_core.analysis.geometry.samples import GEOMETRY
 from cpl_core.methods.catalog import METHODS
 from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.files import array_bytes

@@ -8,12 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from cpl_core.analysis.diagnostics import unit_rows
-from cpl_core.analysis.geometry import measures_at
+from cpl_core.analysis.confidence.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, samples_needed
+from cpl_core.analysis.geometry.order import MOST_SAMPLES, NEIGHBOURS, at_most, squared_distances
+from cpl_core.analysis.geometry.proxies import unit_rows
+from cpl_core.analysis.geometry.samples import measures_at
 from cpl_core.analysis.metrics import count_peaks, kl_divergence, second_peaks
-from cpl_core.analysis.order import MOST_SAMPLES, NEIGHBOURS, at_most, squared_distances
-from cpl_core.analysis.ranges import USUAL_COVERAGE, RangeOptions, fit_ranges, samples_needed
-from cpl_core.analysis.rated_runs import RatersOfRun, raters_of
+from cpl_core.analysis.raters.thresholds import RatersOfRun, raters_of
 from cpl_core.common.errors import UserError
 from cpl_core.data.hardships import hidden_label
 from cpl_core.data.ratings import Ratings, joined_truth

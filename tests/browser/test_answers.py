@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cpl_core import train
-from cpl_core.analysis.calibration import errors_after_handing_over
+from cpl_core.analysis.confidence.calibration import errors_after_handing_over
 from cpl_core.runs.calibration import require_calibration
 from tests.browser.driving import (
     at_rest,

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cpl_core import open_run, train
-from cpl_core.analysis.groups import error_interval
+from cpl_core.analysis.subgroups import error_interval
 from cpl_core.common.locations import DEMOS
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.viewer.selection import selection_table

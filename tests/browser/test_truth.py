@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from cpl_core import Recorder, open_run, train
-from cpl_core.analysis.geometry import geometry_curves
-from cpl_core.analysis.readings import readings
+from cpl_core.analysis.geometry.readings import readings
+from cpl_core.analysis.geometry.samples import geometry_curves
 from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TRAIN
 from cpl_core.viewer.assets import SOURCE

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from cpl_core import open_run, train
 from cpl_core.analysis.metrics import confusion_matrix
-from cpl_core.analysis.rated_runs import raters_of
+from cpl_core.analysis.raters.thresholds import raters_of
 from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TRAIN
 from cpl_core.viewer.columns import rater_columns

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cpl_core import find_runs
 from cpl_core.analysis.metrics import METRICS
-from cpl_core.analysis.reports import Report
+from cpl_core.analysis.reports.report import Report
 from cpl_core.common.locations import DEMOS
 from cpl_core.runs.comparison import Comparison
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cpl_core.analysis.inference.significance import mean_gap
 from cpl_core.analysis.metrics import METRICS, median_class, score
-from cpl_core.analysis.significance import mean_gap
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.ratings import Ratings, joined_truth
 from cpl_core.experiments.comparison.entries import OutOfFold, Result

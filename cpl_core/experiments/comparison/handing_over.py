@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.centres import FEWEST, group_means, neighbour_groups
+from cpl_core.analysis.familiarity.centres import FEWEST, group_means, neighbour_groups
 from cpl_core.analysis.metrics import median_class
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.backbones.pretrained import LOCAL, local_digest

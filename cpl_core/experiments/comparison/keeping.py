@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cpl_core.analysis.sweeps import changes_problem
+from cpl_core.analysis.scores.sweeps import changes_problem
 from cpl_core.common.errors import explain
 from cpl_core.experiments.comparison.choosing import Choice, choose
 from cpl_core.experiments.comparison.entries import Entry, stored_result

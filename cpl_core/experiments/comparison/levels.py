@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from cpl_core.analysis.sweeps import changes_problem
+from cpl_core.analysis.scores.sweeps import changes_problem
 from cpl_core.backbones.custom import is_custom
 from cpl_core.experiments.comparison.choosing import Choice
 from cpl_core.experiments.comparison.entries import Entry, holds_results

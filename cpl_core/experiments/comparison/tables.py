@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.answers import SampleAnswers
-from cpl_core.analysis.calibration import kept_rows
+from cpl_core.analysis.confidence.calibration import kept_rows
+from cpl_core.analysis.scores.answers import SampleAnswers
 from cpl_core.data.ratings import Truth
 from cpl_core.experiments.comparison.entries import Entry, Result
 from cpl_core.experiments.comparison.tasks import ComparisonPlan

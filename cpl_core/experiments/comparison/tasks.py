@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from cpl_core.analysis.calibration import kept_rows
+from cpl_core.analysis.confidence.calibration import kept_rows
 from cpl_core.analysis.metrics import median_class, median_grade, score
 from cpl_core.analysis.snapshots import Answers
 from cpl_core.common.errors import explain

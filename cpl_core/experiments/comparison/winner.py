@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from cpl_core.analysis.calibration import calibrated_on, kept_rows
-from cpl_core.analysis.familiar import Familiar
+from cpl_core.analysis.confidence.calibration import calibrated_on, kept_rows
+from cpl_core.analysis.familiarity.summary import Familiar
 from cpl_core.analysis.snapshots import make_snapshot
 from cpl_core.common.errors import UserError
 from cpl_core.data.folds import deal_folds

@@ -5,7 +5,7 @@ Each validation sample is therefore graded at the epoch that the others choose: 
 
 import numpy as np
 
-from cpl_core.analysis.calibration import kept_rows
+from cpl_core.analysis.confidence.calibration import kept_rows
 from cpl_core.runs.calibration import LabelledPredictions
 from cpl_core.training.observers import RunObserver
 from cpl_core.training.observers.best_epoch import BestEpoch

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cpl_core.analysis.calibration import calibrated_on, kept_rows
-from cpl_core.analysis.familiar import familiar_bytes
+from cpl_core.analysis.confidence.calibration import calibrated_on, kept_rows
+from cpl_core.analysis.familiarity.summary import familiar_bytes
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.devices import device_name
 from cpl_core.runs.calibration import LabelledPredictions

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cpl_core.analysis import comparisons, tables
-from cpl_core.analysis.reports import condition_titles
-from cpl_core.analysis.scores import comparison_scores
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.reports import tables
+from cpl_core.analysis.reports.report import condition_titles
+from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.data.builtin.photos import graded_series
 from cpl_core.data.splits import TEST
 from cpl_core.methods.catalog import method_title
@@ -111,7 +112,7 @@ def scores() -> str:
 
 def gains() -> str:
     comparison = measured("map")
-    found = comparisons.gains(every := comparison_scores(comparison), comparison.info.folds, "control")
+    found = rankings.gains(every := comparison_scores(comparison), comparison.info.folds, "control")
     text = tables.gains_text(found, condition_titles(comparison, every)).set_index("Method")
     rows = [
         (
@@ -127,7 +128,7 @@ def gains() -> str:
             ],
         )
         for (name, cells), values in zip(
-            text.iterrows(), comparisons.gain_grid(found, "gain").to_numpy(), strict=True
+            text.iterrows(), rankings.gain_grid(found, "gain").to_numpy(), strict=True
         )
     ]
     key = "The mean over three small tables. Blue is a gain, orange a loss, and * marks one beyond the noise."

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from cpl_core.analysis import comparisons
-from cpl_core.analysis.reports import Report
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.reports.report import Report
 from cpl_core.runs.comparison import PLAIN
 from cpl_core.viewer.lesson.evidence import measured
 
@@ -17,4 +17,4 @@ def differences_in(name: str) -> list[pd.DataFrame]:
 
 
 def classic_ranks() -> pd.DataFrame:
-    return comparisons.ranked_methods(measured("classic").scores_in(PLAIN))
+    return rankings.ranked_methods(measured("classic").scores_in(PLAIN))

@@ -28,7 +28,7 @@ export function divergence(target, model) {
   );
 }
 
-/** The mean of absolute errors and its 95% interval, as cpl_core/analysis/groups.py has it. @param {number[]} errors @param {number[]} [weights] How much of a sample each stands for. */
+/** The mean of absolute errors and its 95% interval, as cpl_core/analysis/subgroups.py has it. @param {number[]} errors @param {number[]} [weights] How much of a sample each stands for. */
 export function errorInterval(errors, weights = errors.map(() => 1)) {
   const count = weights.reduce((total, weight) => total + weight, 0);
   const sum = errors.reduce((total, error, at) => total + weights[at] * error, 0);

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from cpl_core.analysis.inference.significance import Influences
 from cpl_core.analysis.metrics import count_peaks, median_class, sample_rps
-from cpl_core.analysis.significance import Influences
 from cpl_core.data.ratings import Ratings, Truth, labels_of
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from cpl_core.analysis.summaries import VERSION
+from cpl_core.analysis.scores.grouping import VERSION
 from cpl_core.methods.catalog import CONSTANT, method_title
 from cpl_core.runs.reader import DATA_VARIANTS
 from cpl_core.settings import MethodOptions, Settings

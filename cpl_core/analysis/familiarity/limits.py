@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from cpl_core.analysis.centres import group_means, neighbour_groups
+from cpl_core.analysis.familiarity.centres import group_means, neighbour_groups
 
 # Of held-out samples, the share that each check may mark.
 _MARKED = 0.005

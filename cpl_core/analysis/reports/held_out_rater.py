@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.answers import SampleAnswers
-from cpl_core.analysis.differences import contrasts_with
-from cpl_core.analysis.evidence import gaps
+from cpl_core.analysis.inference.contrasts import gaps
+from cpl_core.analysis.inference.differences import contrasts_with
 from cpl_core.analysis.metrics import METRICS, confusion_matrix, score_confusion
-from cpl_core.analysis.raters import HeldOut
-from cpl_core.analysis.scores import PAIR, PROBLEM, ROW
-from cpl_core.analysis.summaries import setting_text
-from cpl_core.analysis.tables import figure_text, gaps_text, interval_text
+from cpl_core.analysis.raters.agreement import HeldOut
+from cpl_core.analysis.reports.tables import figure_text, gaps_text, interval_text
+from cpl_core.analysis.scores.answers import SampleAnswers
+from cpl_core.analysis.scores.grouping import setting_text
+from cpl_core.analysis.scores.table import PAIR, PROBLEM, ROW
 from cpl_core.data.ratings import Ratings
 from cpl_core.methods.catalog import CONSTANT, RATER, method_title
 from cpl_core.runs.schema import Panel

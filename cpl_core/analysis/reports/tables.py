@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis import comparisons
-from cpl_core.analysis.levels import factor_title, named_levels, rows_of
-from cpl_core.analysis.measures import MEASURES
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.inference.significance import LEVEL
 from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS
-from cpl_core.analysis.significance import LEVEL
+from cpl_core.analysis.scores.levels import factor_title, named_levels, rows_of
+from cpl_core.analysis.scores.measures import MEASURES
 from cpl_core.methods.catalog import method_title
 
 _MAIN_METRICS = ("mae", "accuracy", "far_misses")
@@ -154,18 +154,18 @@ def ranks_text(ranked: pd.DataFrame) -> pd.DataFrame:
 
 def means_text(scores: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
     """For one condition: a row a method, and a column a data set."""
-    means = comparisons.with_chosen(scores).pivot_table(metric, "method", "data", sort=False)
+    means = rankings.with_chosen(scores).pivot_table(metric, "method", "data", sort=False)
     text = means.map(lambda value: figure_text(value, metric)).rename(index=method_title)
     return text.rename_axis(index="Method", columns=None).reset_index(allow_duplicates=True)
 
 
 def gains_text(gains: pd.DataFrame, titles: Mapping[str, str], metric: str = "mae") -> pd.DataFrame:
-    """Of `comparisons.gains`: a row a layout, and a column a condition. A star marks a gain beyond the noise."""
+    """Of `rankings.gains`: a row a layout, and a column a condition. A star marks a gain beyond the noise."""
     cells = [
         figure_text(gain, metric, "+") + ("*" if p < LEVEL else "")
         for gain, p in gains[["gain", "p_holm"]].to_numpy()
     ]
-    wide = comparisons.gain_grid(gains.assign(cell=cells), "cell").fillna("")
+    wide = rankings.gain_grid(gains.assign(cell=cells), "cell").fillna("")
     return (
         wide.rename(index=method_title, columns=titles)
         .rename_axis(index="Method", columns=None)

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.calibration import probability_scores, sharpened
-from cpl_core.analysis.ranges import Ranges, samples_needed
+from cpl_core.analysis.confidence.calibration import probability_scores, sharpened
+from cpl_core.analysis.confidence.ranges import Ranges, samples_needed
 from cpl_core.common.errors import listed
 from cpl_core.runs.calibration import Calibration, LabelledPredictions
 

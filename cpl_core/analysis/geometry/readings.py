@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from cpl_core.analysis.geometry import OF_SAMPLES, TRAINING, Geometry, snapshot_measures
-from cpl_core.analysis.order import MOST_SAMPLES
+from cpl_core.analysis.geometry.order import MOST_SAMPLES
+from cpl_core.analysis.geometry.samples import OF_SAMPLES, TRAINING, Geometry, snapshot_measures
 from cpl_core.data.splits import TRAIN
 from cpl_core.methods.catalog import CONTROLS, CPL_METHODS
 from cpl_core.runs.reader import Run

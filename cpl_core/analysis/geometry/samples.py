@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cpl_core.analysis.diagnostics import unit_rows
-from cpl_core.analysis.order import measure_order
+from cpl_core.analysis.geometry.order import measure_order
+from cpl_core.analysis.geometry.proxies import unit_rows
 from cpl_core.data.splits import TRAIN
 from cpl_core.runs import schema
 from cpl_core.runs.reader import Run

@@ -6,9 +6,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.levels import followers, level_text, named_levels, rows_of
-from cpl_core.analysis.measures import MEASURES
-from cpl_core.analysis.scores import PROBLEM
+from cpl_core.analysis.scores.levels import followers, level_text, named_levels, rows_of
+from cpl_core.analysis.scores.measures import MEASURES
+from cpl_core.analysis.scores.table import PROBLEM
 from cpl_core.methods.catalog import CONSTANT, method_title
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from cpl_core.analysis import comparisons
-from cpl_core.analysis.differences import counterpart, judge
-from cpl_core.analysis.levels import short_settings
-from cpl_core.analysis.measures import MEASURES, verdict_word
-from cpl_core.analysis.significance import LEVEL, critical_difference
-from cpl_core.analysis.tables import figure_text
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.inference.differences import counterpart, judge
+from cpl_core.analysis.inference.significance import LEVEL, critical_difference
+from cpl_core.analysis.reports.tables import figure_text
+from cpl_core.analysis.scores.levels import short_settings
+from cpl_core.analysis.scores.measures import MEASURES, verdict_word
 from cpl_core.methods.catalog import BEST_CPL, CONSTANT, method_title
 from cpl_core.runs.schema import VoteInfo
 
@@ -196,13 +196,13 @@ def method_of_test(table: pd.DataFrame) -> str:
 
 
 def rank_verdict(ranked: pd.DataFrame, control: str, scores: pd.DataFrame | None = None) -> str:
-    """Of `comparisons.ranks`, over two data sets or more. `scores` are those that were ranked."""
+    """Of `rankings.ranks`, over two data sets or more. `scores` are those that were ranked."""
     if scores is not None and all(judge(own, control)["unbeaten"].any() for _, own in scores.groupby("data")):
         return f"On none of the {len(ranked)} data sets does a method clearly beat a constant guess."
     means, (count, methods) = ranked.mean().sort_values(kind="stable"), ranked.shape
     named = [name for name in dict.fromkeys([BEST_CPL, control, "gradient-boosting"]) if name in means[1:]]
     others = "".join(f"; {method_title(name)}: {means[name]:.1f}" for name in named)
     text = f"Over {count} data sets, the best mean rank is {means.iloc[0]:.1f}, from {_title(means.index[0])}{others}."
-    if comparisons.friedman_p(ranked) >= LEVEL:
+    if rankings.friedman_p(ranked) >= LEVEL:
         return f"{text} Equal methods could differ that much by chance."
     return f"{text} Ranks less than {critical_difference(methods, count):.1f} apart may differ by chance."

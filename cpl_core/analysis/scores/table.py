@@ -19,10 +19,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.answers import SampleAnswers
-from cpl_core.analysis.geometry import GEOMETRY_NAMES, best_geometry
+from cpl_core.analysis.geometry.samples import GEOMETRY_NAMES, best_geometry
 from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS, score_median_guess
-from cpl_core.analysis.summaries import row_choices, setting_text
+from cpl_core.analysis.scores.answers import SampleAnswers
+from cpl_core.analysis.scores.grouping import row_choices, setting_text
 from cpl_core.common.limits import MAX_FOLDS
 from cpl_core.data.ratings import Ratings
 from cpl_core.methods.catalog import CONSTANT

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.differences import layouts_in
-from cpl_core.analysis.evidence import gaps
-from cpl_core.analysis.measures import MEASURES
-from cpl_core.analysis.scores import fold_scores
+from cpl_core.analysis.inference.contrasts import gaps
+from cpl_core.analysis.inference.differences import layouts_in
+from cpl_core.analysis.scores.measures import MEASURES
+from cpl_core.analysis.scores.table import fold_scores
 from cpl_core.methods.catalog import BEST_BASELINE, BEST_CPL, CONSTANT, CONTROLS
 
 _REGRESSION = "regression"

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file
 
-from cpl_core.analysis.calibration import kept_rows
-from cpl_core.analysis.familiarity import MOST_KNOWN, Bounds, Region, Seen
+from cpl_core.analysis.confidence.calibration import kept_rows
+from cpl_core.analysis.familiarity.limits import MOST_KNOWN, Bounds, Region, Seen
 from cpl_core.common.errors import listed
 from cpl_core.data.dataset import Samples
 from cpl_core.data.splits import TRAIN, VAL

@@ -5,9 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from cpl_core.analysis.geometry import GEOMETRY, GEOMETRY_NAMES, TRAINING, measure_geometry, measure_title
+from cpl_core.analysis.geometry.samples import (
+    GEOMETRY,
+    GEOMETRY_NAMES,
+    TRAINING,
+    measure_geometry,
+    measure_title,
+)
+from cpl_core.analysis.inference.significance import Influences
 from cpl_core.analysis.metrics import METRICS, Metric
-from cpl_core.analysis.significance import Influences
 from cpl_core.data.splits import TRAIN
 from cpl_core.runs.reader import Run
 

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.evidence import gaps
-from cpl_core.analysis.levels import (
+from cpl_core.analysis.inference.contrasts import gaps
+from cpl_core.analysis.reports.report import Report
+from cpl_core.analysis.scores.grouping import VERSION, setting_text
+from cpl_core.analysis.scores.levels import (
     METHOD,
     RECORDING,
     Row,
@@ -22,9 +24,7 @@ from cpl_core.analysis.levels import (
     levels_of,
     varying,
 )
-from cpl_core.analysis.reports import Report
-from cpl_core.analysis.scores import PAIR, PROBLEM, comparison_scores
-from cpl_core.analysis.summaries import VERSION, setting_text
+from cpl_core.analysis.scores.table import PAIR, PROBLEM, comparison_scores
 from cpl_core.methods.catalog import CONSTANT
 from cpl_core.runs.comparison import PLAIN, Comparison, ComparisonInfo
 from cpl_core.runs.private_paths import file_name

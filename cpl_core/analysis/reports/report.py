@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis import comparisons, summaries, tables, verdicts
-from cpl_core.analysis.beside_raters import BesideRaters, agreement_text, raters_table
-from cpl_core.analysis.differences import judge, pooled
-from cpl_core.analysis.geometry import GEOMETRY_NAMES
-from cpl_core.analysis.measures import MEASURES
+from cpl_core.analysis.geometry.samples import GEOMETRY_NAMES
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.inference.differences import judge, pooled
 from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS
-from cpl_core.analysis.raters import panel_of
-from cpl_core.analysis.scores import (
+from cpl_core.analysis.raters.agreement import panel_of
+from cpl_core.analysis.reports import tables, verdicts
+from cpl_core.analysis.reports.held_out_rater import BesideRaters, agreement_text, raters_table
+from cpl_core.analysis.scores import grouping
+from cpl_core.analysis.scores.measures import MEASURES
+from cpl_core.analysis.scores.table import (
     BY_MEDIAN,
     OWN_CONSTANT,
     comparison_scores,
@@ -59,7 +61,7 @@ class Section(NamedTuple):
 
 
 def default_control(methods: Collection[str]) -> str:
-    return summaries.DEFAULT_CONTROL if summaries.DEFAULT_CONTROL in methods else next(iter(methods))
+    return grouping.DEFAULT_CONTROL if grouping.DEFAULT_CONTROL in methods else next(iter(methods))
 
 
 def condition_titles(comparison: Comparison, scores: pd.DataFrame) -> dict[str, str]:
@@ -130,7 +132,7 @@ class Report:
     @cached_property
     def run_scores(self) -> dict[str, pd.DataFrame]:
         """By data set."""
-        data_sets = summaries.by_data_set(self.runs)
+        data_sets = grouping.by_data_set(self.runs)
         found = {name: run_scores(group, self.part, name) for name, group in data_sets.items()}
         is_read = self.geometry or self.metric not in METRICS
         return {name: with_geometry(own) for name, own in found.items()} if is_read else found
@@ -259,12 +261,12 @@ class Report:
             yield from self._beside(raters, data, comparison)
         yield from self._pooled(comparison)
         plain = scores[scores["condition"] == PLAIN]
-        ranked = comparisons.ranked_methods(plain, metric)
+        ranked = rankings.ranked_methods(plain, metric)
         if min(ranked.shape) > 1:
             yield Section(verdicts.rank_verdict(ranked, control, plain), tables.ranks_text(ranked))
         titles = condition_titles(comparison, scores)
-        for against, other in comparisons.AGAINST.items() if set(titles) != {PLAIN} else ():
-            if len(gains := comparisons.gains(scores, comparison.info.folds, against, metric)):
+        for against, other in rankings.AGAINST.items() if set(titles) != {PLAIN} else ():
+            if len(gains := rankings.gains(scores, comparison.info.folds, against, metric)):
                 title = f"Each method's gain over {other}. Above 0 is better, and * is beyond the noise."
                 yield Section(title, tables.gains_text(gains, titles, metric))
 

@@ -8,9 +8,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.measures import BLOCKS, geometry_influences, verdict_word
-from cpl_core.analysis.metrics import METRICS
-from cpl_core.analysis.significance import (
+from cpl_core.analysis.inference.significance import (
     LEVEL,
     Estimate,
     Influences,
@@ -21,6 +19,8 @@ from cpl_core.analysis.significance import (
     repeat_noise,
     sample_noise,
 )
+from cpl_core.analysis.metrics import METRICS
+from cpl_core.analysis.scores.measures import BLOCKS, geometry_influences, verdict_word
 
 CANNOT_TELL, NO_DIFFERENCE = "cannot tell", "within the noise"
 # Pairs of index labels of the scores: a row, and its partner on the same repeat and fold.

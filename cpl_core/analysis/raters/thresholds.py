@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cpl_core.analysis.raters import closeness, disagreement, rater_thresholds
+from cpl_core.analysis.raters.agreement import closeness, disagreement, rater_thresholds
 from cpl_core.data.splits import TRAIN
 from cpl_core.runs.reader import Run
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.evidence import CANNOT_TELL, Contrast, any_lower, gaps
-from cpl_core.analysis.measures import MEASURES
-from cpl_core.analysis.scores import BY_MEDIAN, PAIR, PROBLEM, ROW, by_median
+from cpl_core.analysis.inference.contrasts import CANNOT_TELL, Contrast, any_lower, gaps
+from cpl_core.analysis.scores.measures import MEASURES
+from cpl_core.analysis.scores.table import BY_MEDIAN, PAIR, PROBLEM, ROW, by_median
 from cpl_core.methods.catalog import BEST_CPL, CONSTANT, LAYOUT_METHODS, METHODS
 from cpl_core.settings import MethodOptions
 

@@ -1,0 +1,1 @@
+"""How tight and how ordered a layout is, measured in all its dimensions."""

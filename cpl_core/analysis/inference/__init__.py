@@ -1,0 +1,1 @@
+"""Which differences between rows of scores are more than noise."""

@@ -1,0 +1,1 @@
+"""What several ratings of each sample say of the raters."""

@@ -1,0 +1,1 @@
+"""The one long table of scores, and what tells its rows apart."""
