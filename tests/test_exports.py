@@ -15,7 +15,7 @@ from cpl_core import Recorder, open_run
 from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TRAIN
 from cpl_core.exports.formats import ExportOptions, export_bytes
-from cpl_core.exports.latex_text import escaped
+from cpl_core.exports.paper.escaping import escaped
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.palette import class_colours

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cpl_core.analysis.reports.factors import contrasts, effects, finding, run_factors
 from cpl_core.analysis.scores.grouping import setting_text
 from cpl_core.analysis.scores.levels import followers, level_titles
-from cpl_core.viewer.factor_chart import factors_chart
+from cpl_core.exports.charts.factors import factors_chart
 from cpl_core.viewer.palette import VERDICT_COLOURS
 from tests.support.results import CONTROL, LINE, WOBBLE, store_comparison, store_runs
 

@@ -10,8 +10,11 @@ from scipy.interpolate import interp1d
 from cpl_core import Recorder, open_run
 from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TRAIN
-from cpl_core.exports import charts, clips, figure, series_figures
+from cpl_core.exports.charts import drawing as charts
 from cpl_core.exports.formats import ExportOptions, export_bytes, export_notes
+from cpl_core.exports.layouts import clips
+from cpl_core.exports.layouts import grid as figure
+from cpl_core.exports.series import figures as series_figures
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.views import run_view
 

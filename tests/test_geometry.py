@@ -18,13 +18,13 @@ from cpl_core.analysis.geometry.samples import (
     measure_geometry,
 )
 from cpl_core.common.locations import DEMOS
+from cpl_core.exports.charts.results import differences_chart
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.projections.depth import depth_view
 from cpl_core.projections.linear import linear_view
 from cpl_core.runs import schema
 from cpl_core.runs.layers import Layers, layers_bytes
 from cpl_core.runs.reader import Run
-from cpl_core.viewer.charts import differences_chart
 from tests.support.geometry import tracked
 from tests.support.processes import ROOT
 

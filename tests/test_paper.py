@@ -23,14 +23,15 @@ from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.cli import main
 from cpl_core.cli.report import results_in
 from cpl_core.common.locations import DEMOS
-from cpl_core.exports import charts, series_figures
-from cpl_core.exports.comparisons import named_charts
-from cpl_core.exports.latex import report_latex
-from cpl_core.exports.latex_text import escaped
-from cpl_core.exports.methods import methods_latex
-from cpl_core.exports.repeating import repeating_script
-from cpl_core.exports.series import best_series
-from cpl_core.exports.splits import report_splits
+from cpl_core.exports.charts import drawing as charts
+from cpl_core.exports.charts.reports import named_charts
+from cpl_core.exports.paper.escaping import escaped
+from cpl_core.exports.paper.methods import methods_latex
+from cpl_core.exports.paper.repeating import repeating_script
+from cpl_core.exports.paper.splits import report_splits
+from cpl_core.exports.paper.tables import report_latex
+from cpl_core.exports.series import figures as series_figures
+from cpl_core.exports.series.choice import best_series
 from cpl_core.grading.whole_splits import WholeSplits
 from tests.support.results import CONTROL, LINE, store_comparison
 from tests.support.samples import graded_table

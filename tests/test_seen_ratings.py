@@ -12,11 +12,12 @@ from cpl_core.analysis.snapshots import Outputs
 from cpl_core.common.locations import DEMOS
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import TRAIN
-from cpl_core.exports import clips, figure
 from cpl_core.exports.contents import columns_note
-from cpl_core.exports.distributions import shot_distributions
 from cpl_core.exports.formats import ExportOptions, export_bytes
-from cpl_core.exports.panels import Shot
+from cpl_core.exports.layouts import clips
+from cpl_core.exports.layouts import grid as figure
+from cpl_core.exports.layouts.distributions import shot_distributions
+from cpl_core.exports.layouts.panels import Shot
 from cpl_core.grading.explaining.command import Explaining
 from cpl_core.runs.schema import SampleTexts, Tracked
 from cpl_core.viewer.columns import rater_columns

@@ -11,8 +11,8 @@ from cpl_core.analysis.inference import rankings
 from cpl_core.analysis.reports.report import Report
 from cpl_core.analysis.scores import sweeps
 from cpl_core.analysis.scores.table import comparison_scores
-from cpl_core.exports.comparisons import report_charts
-from cpl_core.viewer.charts import ranks_chart
+from cpl_core.exports.charts.reports import report_charts
+from cpl_core.exports.charts.results import ranks_chart
 from cpl_core.viewer.palette import NEUTRAL, RUN_COLOURS, VERDICT_COLOURS
 from tests.support.results import CONTROL, LINE, WOBBLE, judged, store_comparison, store_runs
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from cpl_core import Recorder, UserError, find_runs, show
 from cpl_core.common.locations import DEMOS
-from cpl_core.exports import fonts
+from cpl_core.exports.drawing import fonts
 from cpl_core.exports.site import group_scenes
 from cpl_core.viewer.palette import COLOUR_KEYS
 from cpl_core.viewer.state import SceneState, read_state

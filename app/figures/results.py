@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from cpl_core.viewer.charts import Axis, Cells, Chart, Marks, Numbers
+from cpl_core.exports.charts.results import Axis, Cells, Chart, Marks, Numbers
 from cpl_core.viewer.palette import GAIN_COLOURS, RUN_COLOURS, THEMES
 
 MARKED = RUN_COLOURS[2]

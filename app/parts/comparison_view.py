@@ -21,11 +21,11 @@ from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.common.errors import counted
 from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.common.locations import read_only
+from cpl_core.exports.charts.factors import factors_chart
+from cpl_core.exports.charts.results import Chart, differences_chart, map_charts, ranks_chart
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.comparison import PLAIN, PREDICTIONS, SCORES, TRIALS, Comparison
 from cpl_core.runs.reader import Run, UnreadableRun
-from cpl_core.viewer.charts import Chart, differences_chart, map_charts, ranks_chart
-from cpl_core.viewer.factor_chart import factors_chart
 from figures.results import QUIET, chart_figure
 from parts import choices
 from parts.export_work import results_bytes

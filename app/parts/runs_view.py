@@ -19,9 +19,9 @@ from cpl_core.analysis.scores.levels import factor_title, short_settings
 from cpl_core.analysis.scores.measures import MEASURES
 from cpl_core.analysis.scores.table import ROW, run_scores, with_geometry
 from cpl_core.data.splits import SET_TITLES
+from cpl_core.exports.charts.results import differences_chart, sweep_chart
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.reader import Run
-from cpl_core.viewer.charts import differences_chart, sweep_chart
 from parts import choices
 from parts.comparison_view import (
     COLOURS_EXPLAINED,

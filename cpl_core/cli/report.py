@@ -270,6 +270,6 @@ def report(
     if not as_json:
         print_report(results)
     if plot:
-        from cpl_core.exports.comparisons import save_report_figure
+        from cpl_core.exports.charts.reports import save_report_figure
 
         save_report_figure(results, plot)

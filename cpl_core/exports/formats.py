@@ -14,10 +14,10 @@ from cpl_core.common.errors import UserError, unknown
 from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.exports import numbers
 from cpl_core.exports.contents import columns_note, ids_note
-from cpl_core.exports.latex import report_latex
 from cpl_core.exports.page import html_bytes
-from cpl_core.exports.series import best_series
-from cpl_core.exports.splits import SplitReader
+from cpl_core.exports.paper.splits import SplitReader
+from cpl_core.exports.paper.tables import report_latex
+from cpl_core.exports.series.choice import best_series
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
 from cpl_core.runs.reader import Run
@@ -27,7 +27,7 @@ from cpl_core.viewer.views import run_view
 from cpl_core.watching import SILENT, Watcher
 
 if TYPE_CHECKING:
-    from cpl_core.exports.series_figures import Captioned
+    from cpl_core.exports.series.figures import Captioned
 
 KINDS = ("html", "svg", "pdf", "png", "gif", "mp4", "csv", "tex", "zip", "npz")
 MAX_FIGURE_EPOCHS = 12
@@ -101,7 +101,7 @@ def export_notes(runs: Sequence[Run], kind: str, options: ExportOptions) -> list
         return []
     if options.table in _OF_SERIES:
         return [_series_figure(runs, options).caption]
-    from cpl_core.exports.captions import picture_notes
+    from cpl_core.exports.layouts.captions import picture_notes
 
     return picture_notes(runs, read_state(options.scene), kind in _CLIPS, bool(options.epochs))
 
@@ -124,11 +124,11 @@ def report_bytes(
 ) -> bytes:
     """As tex, csv or zip, or its factors as a figure. `width` is that of a figure, in inches."""
     if kind == "zip":
-        from cpl_core.exports.paper import paper_bytes
+        from cpl_core.exports.paper.archive import paper_bytes
 
         return paper_bytes(report, width, read_split, watcher)
     if kind in _FIGURES:
-        from cpl_core.exports.comparisons import factors_bytes
+        from cpl_core.exports.charts.reports import factors_bytes
 
         return factors_bytes(report, kind, width)
     if kind == "tex":
@@ -140,8 +140,8 @@ def report_bytes(
 
 def _series_figure(runs: Sequence[Run], options: ExportOptions) -> "Captioned":
     # matplotlib loads only now, since it would slow the app's first page.
-    from cpl_core.exports import series_figures
-    from cpl_core.exports.canvas import COLUMN_WIDTH
+    from cpl_core.exports.drawing.canvas import COLUMN_WIDTH
+    from cpl_core.exports.series import figures as series_figures
 
     series = best_series(runs, options.metric, options.part, options.control)
     width = options.width or COLUMN_WIDTH
@@ -155,8 +155,8 @@ def _clip_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher:
         raise UserError(
             "Clips need imageio-ffmpeg. If make run is still installing, try again in some minutes."
         )
-    from cpl_core.exports.clips import clip_bytes
-    from cpl_core.exports.figure import views_at
+    from cpl_core.exports.layouts.clips import clip_bytes
+    from cpl_core.exports.layouts.grid import views_at
 
     if (state := read_state(options.scene)).depth < 1:
         views = views_at(runs, state, options.umap)
@@ -167,8 +167,8 @@ def _clip_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher:
 
 def _scene_bytes(runs: Sequence[Run], kind: str, options: ExportOptions) -> bytes:
     """As a figure, or as its points."""
-    from cpl_core.exports.figure import figure_views, grid_bytes, views_at
-    from cpl_core.exports.panels import shown_corners
+    from cpl_core.exports.layouts.grid import figure_views, grid_bytes, views_at
+    from cpl_core.exports.layouts.panels import shown_corners
 
     if options.is_of_a_moment:
         state = read_state(options.scene)

@@ -31,7 +31,7 @@ from cpl_core.experiments.comparison.tasks import ComparisonPlan, Outcome, const
 from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.local import work_locally
 from cpl_core.experiments.workers.work import Work, workers_per_card
-from cpl_core.exports.comparisons import save_figures
+from cpl_core.exports.charts.reports import save_figures
 from cpl_core.methods.catalog import CONSTANT, CONTROLS, RIVALS, method_title, own_method
 from cpl_core.methods.spec import require_declared
 from cpl_core.own_code.reference import Reference

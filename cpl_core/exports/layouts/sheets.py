@@ -11,10 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
-from cpl_core.exports.captions import scene_caption
-from cpl_core.exports.distributions import distributions_caption, draw_distributions, shot_distributions
-from cpl_core.exports.legends import Legend, line_height, wrapped
-from cpl_core.exports.panels import MOST_LABELS, Layout, Shot
+from cpl_core.exports.drawing.legends import Legend, line_height, wrapped
+from cpl_core.exports.layouts.captions import scene_caption
+from cpl_core.exports.layouts.distributions import (
+    distributions_caption,
+    draw_distributions,
+    shot_distributions,
+)
+from cpl_core.exports.layouts.panels import MOST_LABELS, Layout, Shot
 from cpl_core.viewer.palette import class_colours, class_marks, thinned_classes
 from cpl_core.viewer.state import SIDES, SceneState
 from cpl_core.viewer.views import RunView, panel_notes

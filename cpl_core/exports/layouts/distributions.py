@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
-from cpl_core.exports.legends import line_height, text_width
-from cpl_core.exports.panels import Shot
+from cpl_core.exports.drawing.legends import line_height, text_width
+from cpl_core.exports.layouts.panels import Shot
 from cpl_core.viewer.distributions import MOST_CURVES, chances, mean_p, quantile_places, rater_rows
 from cpl_core.viewer.new_samples import NEW_PART
 from cpl_core.viewer.palette import NEUTRAL, RATERS_COLOUR, class_colours, class_marks, thinned_classes

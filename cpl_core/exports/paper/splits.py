@@ -9,7 +9,7 @@ import pandas as pd
 from cpl_core.analysis.reports.report import Report
 from cpl_core.common.errors import UserError
 from cpl_core.data.splits import PARTS, UNUSED
-from cpl_core.exports.repeating import counted_runs
+from cpl_core.exports.paper.repeating import counted_runs
 from cpl_core.runs.comparison import PLAIN, Comparison
 from cpl_core.runs.private_paths import short_paths
 from cpl_core.runs.reader import Run

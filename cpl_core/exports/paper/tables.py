@@ -13,7 +13,7 @@ from cpl_core.analysis.reports.report import Report, Section
 from cpl_core.analysis.scores.measures import MEASURES, verdict_word
 from cpl_core.analysis.scores.table import with_geometry
 from cpl_core.data.splits import SET_TITLES
-from cpl_core.exports.latex_text import escaped
+from cpl_core.exports.paper.escaping import escaped
 from cpl_core.methods.catalog import CONSTANT, method_title
 from cpl_core.runs.comparison import PLAIN, Comparison
 

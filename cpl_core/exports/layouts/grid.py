@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from cpl_core.analysis.per_class import nearest_snapshot
 from cpl_core.common.errors import UserError
-from cpl_core.exports.canvas import COLUMN_WIDTH, PAGE_WIDTH, figure_bytes, styled
-from cpl_core.exports.captions import scene_words
-from cpl_core.exports.panels import Shot
-from cpl_core.exports.sheets import Sheet
+from cpl_core.exports.drawing.canvas import COLUMN_WIDTH, PAGE_WIDTH, figure_bytes, styled
+from cpl_core.exports.layouts.captions import scene_words
+from cpl_core.exports.layouts.panels import Shot
+from cpl_core.exports.layouts.sheets import Sheet
 from cpl_core.projections.umap_cache import UmapSettings
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.state import STARTING_STATE, SceneState

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.analysis.scores.measures import MEASURES, verdict_word
-from cpl_core.viewer.charts import Axis, Chart, Marks
+from cpl_core.exports.charts.results import Axis, Chart, Marks
 from cpl_core.viewer.palette import NEUTRAL, VERDICT_COLOURS
 
 # In lines: between two groups.

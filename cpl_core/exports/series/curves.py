@@ -11,8 +11,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from cpl_core.analysis.geometry.samples import GEOMETRY, OF_SAMPLES, TRAINING, geometry_curves
 from cpl_core.analysis.metrics import METRICS
 from cpl_core.data.splits import SET_TITLES
-from cpl_core.exports.legends import Legend, line_height, text_width
-from cpl_core.exports.series import Series
+from cpl_core.exports.drawing.legends import Legend, line_height, text_width
+from cpl_core.exports.series.choice import Series
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.palette import NEUTRAL, RUN_COLOURS
 

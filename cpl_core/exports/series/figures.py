@@ -7,12 +7,12 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from cpl_core.data.splits import SET_TITLES
-from cpl_core.exports.canvas import figure_bytes, styled
-from cpl_core.exports.captions import own_words
-from cpl_core.exports.curves import curves_caption, curves_figure
-from cpl_core.exports.figure import figure_epochs
-from cpl_core.exports.run_figures import confusion_figure, distributions_figure, pooled_caption
-from cpl_core.exports.series import Series
+from cpl_core.exports.drawing.canvas import figure_bytes, styled
+from cpl_core.exports.layouts.captions import own_words
+from cpl_core.exports.layouts.grid import figure_epochs
+from cpl_core.exports.series.choice import Series
+from cpl_core.exports.series.curves import curves_caption, curves_figure
+from cpl_core.exports.series.grades import confusion_figure, distributions_figure, pooled_caption
 from cpl_core.viewer.palette import class_marks
 
 _FONT_SIZE = 7

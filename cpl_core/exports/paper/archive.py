@@ -10,18 +10,18 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from cpl_core.analysis.reports.factors import factor_numbers
 from cpl_core.analysis.reports.report import Report
 from cpl_core.common.errors import listed
-from cpl_core.exports import series_figures
-from cpl_core.exports.canvas import COLUMN_WIDTH
-from cpl_core.exports.charts import charts_bytes
-from cpl_core.exports.comparisons import named_charts
+from cpl_core.exports.charts.drawing import charts_bytes
+from cpl_core.exports.charts.reports import named_charts
 from cpl_core.exports.contents import ids_text
-from cpl_core.exports.latex import INTERVALS, report_latex
-from cpl_core.exports.latex_text import escaped
-from cpl_core.exports.methods import methods_latex
-from cpl_core.exports.repeating import counted_runs, repeating_script, versions_text
-from cpl_core.exports.series import best_series
-from cpl_core.exports.series_figures import Captioned
-from cpl_core.exports.splits import SplitReader, report_splits
+from cpl_core.exports.drawing.canvas import COLUMN_WIDTH
+from cpl_core.exports.paper.escaping import escaped
+from cpl_core.exports.paper.methods import methods_latex
+from cpl_core.exports.paper.repeating import counted_runs, repeating_script, versions_text
+from cpl_core.exports.paper.splits import SplitReader, report_splits
+from cpl_core.exports.paper.tables import INTERVALS, report_latex
+from cpl_core.exports.series import figures as series_figures
+from cpl_core.exports.series.choice import best_series
+from cpl_core.exports.series.figures import Captioned
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.runs.reader import Run
 from cpl_core.watching import SILENT, Watcher

@@ -10,7 +10,7 @@ from matplotlib.figure import FigureBase
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from cpl_core.exports.fonts import legible
+from cpl_core.exports.drawing.fonts import legible
 
 # In font sizes: a legend's handle with the gaps around it, and the height of a line.
 _HANDLE, LINE = 3.0, 1.3

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from cpl_core.common.errors import counted, listed
-from cpl_core.exports.fonts import legible
+from cpl_core.exports.drawing.fonts import legible
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.distributions import MOST_CURVES
 from cpl_core.viewer.state import SIDES, SceneState

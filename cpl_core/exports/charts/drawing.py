@@ -9,9 +9,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
-from cpl_core.exports.canvas import figure_bytes, styled
-from cpl_core.exports.legends import Legend, line_height, text_width, wrapped
-from cpl_core.viewer.charts import Cells, Chart, Marks
+from cpl_core.exports.charts.results import Cells, Chart, Marks
+from cpl_core.exports.drawing.canvas import figure_bytes, styled
+from cpl_core.exports.drawing.legends import Legend, line_height, text_width, wrapped
 from cpl_core.viewer.palette import GAIN_COLOURS
 
 # In inches.

@@ -11,8 +11,8 @@ from cpl_core.analysis.reports.verdicts import method_of_test
 from cpl_core.analysis.scores.levels import factor_title
 from cpl_core.common.errors import counted
 from cpl_core.data.splits import PARTS
-from cpl_core.exports.latex_text import escaped
-from cpl_core.exports.repeating import compared_infos, counted_runs, every_info, versions_in
+from cpl_core.exports.paper.escaping import escaped
+from cpl_core.exports.paper.repeating import compared_infos, counted_runs, every_info, versions_in
 from cpl_core.methods.catalog import CONSTANT, method_title
 from cpl_core.runs.comparison import Comparison
 from cpl_core.runs.migrations import compared_ignoring_copies

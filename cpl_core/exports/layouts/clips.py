@@ -10,12 +10,12 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from cpl_core.analysis.geometry.readings import readings
-from cpl_core.exports.canvas import styled
-from cpl_core.exports.captions import scene_words
-from cpl_core.exports.figure import layer_name
-from cpl_core.exports.legends import wrapped
-from cpl_core.exports.panels import Shot
-from cpl_core.exports.sheets import Sheet
+from cpl_core.exports.drawing.canvas import styled
+from cpl_core.exports.drawing.legends import wrapped
+from cpl_core.exports.layouts.captions import scene_words
+from cpl_core.exports.layouts.grid import layer_name
+from cpl_core.exports.layouts.panels import Shot
+from cpl_core.exports.layouts.sheets import Sheet
 from cpl_core.viewer.state import SIDES, STARTING_STATE, SceneState
 from cpl_core.viewer.views import RunView
 from cpl_core.watching import SILENT, Watcher

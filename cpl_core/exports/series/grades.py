@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from cpl_core.analysis.per_class import confusion_counts, held_out_distributions
-from cpl_core.exports.distributions import Distributions, distributions_caption, draw_distributions
-from cpl_core.exports.legends import line_height, text_width, wrapped
-from cpl_core.exports.series import Series
+from cpl_core.exports.drawing.legends import line_height, text_width, wrapped
+from cpl_core.exports.layouts.distributions import Distributions, distributions_caption, draw_distributions
+from cpl_core.exports.series.choice import Series
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.distributions import rater_rows
 from cpl_core.viewer.palette import THEMES, class_marks, thinned_classes

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patheffects import withStroke
 
-from cpl_core.exports.legends import line_height, text_width
+from cpl_core.exports.drawing.legends import line_height, text_width
 from cpl_core.viewer.distributions import densities, is_arc, pools
 from cpl_core.viewer.new_samples import NEW_PART
 from cpl_core.viewer.palette import class_colours, class_marks, thinned_classes

@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from cpl_core.exports.fonts import fonts_for
+from cpl_core.exports.drawing.fonts import fonts_for
 from cpl_core.viewer.palette import THEMES
 
 FIGURE_KINDS = ("svg", "pdf", "png")

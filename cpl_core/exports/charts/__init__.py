@@ -1,0 +1,1 @@
+"""The charts that stand still, for files and for the app's pages alike."""

@@ -1,0 +1,1 @@
+"""What all that is drawn with matplotlib shares: a style, fonts, and text that fits."""

@@ -1,0 +1,1 @@
+"""A scene of the player as a figure or a clip."""

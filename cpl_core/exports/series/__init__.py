@@ -1,0 +1,1 @@
+"""Figures that pool each method's seeds and folds."""
