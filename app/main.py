@@ -12,9 +12,9 @@ if (HERE.parent / "cpl_core").is_dir() and str(HERE.parent) not in sys.path:
     sys.path.append(str(HERE.parent))
 
 from cpl_core.common.locations import read_only  # noqa: E402
-from parts.choices import arrive  # noqa: E402
-from parts.installing import can_train, show_installing  # noqa: E402
-from parts.messages import mistakes_shown  # noqa: E402
+from parts.common.choices import arrive  # noqa: E402
+from parts.common.installing import can_train, show_installing  # noqa: E402
+from parts.common.messages import mistakes_shown  # noqa: E402
 from player import show_playground  # noqa: E402
 
 PAGES = ("explore", "learn", "playground", "train", "results", "predict")

@@ -15,9 +15,9 @@ from cpl_core.jobs.queue import Job, JobState, PredictionRequest, Queue
 from cpl_core.jobs.worker import work_on
 from cpl_core.runs.schema import VoteInfo
 from cpl_core.settings import TrainingRequest
-from parts.labels import with_field_names
-from parts.tables import sortable
-from parts.uploads import store_files
+from parts.common.labels import with_field_names
+from parts.common.tables import sortable
+from parts.fields.uploads import store_files
 from tests.support.ratings import PEOPLE, wide_table
 from tests.support.results import CONTROL, LINE, WOBBLE, store_runs
 from tests.support.runs import FORMAT_1

@@ -1,5 +1,5 @@
 """The address of the Train page that starts from getting a verdict."""
 
-from parts.train_page import show_train_page
+from parts.train.page import show_train_page
 
 show_train_page("verdict")

@@ -3,15 +3,14 @@
 import streamlit as st
 
 from cpl_core.common.locations import read_only
-from parts import choices
-from parts.explaining import show_explaining_player
-from parts.export_menu import show_export_menu
-from parts.library import FIRST_SCENE, current, folder_of, read_library
-from parts.live import keep_fresh, started_views
-from parts.messages import as_text, show_notes, show_ways_on
-from parts.picker import asked_names, show_picker
-from parts.run_needs import choose_moved_data, choose_plugins
-from parts.umap_menu import (
+from parts.common import choices
+from parts.common.library import FIRST_SCENE, current, folder_of, read_library
+from parts.common.live import keep_fresh, started_views
+from parts.common.messages import as_text, show_notes, show_ways_on
+from parts.explore.explaining import show_explaining_player
+from parts.explore.export_menu import show_export_menu
+from parts.explore.picker import asked_names, show_picker
+from parts.explore.umap_menu import (
     can_compute_umap,
     compute_umap,
     linked_umap,
@@ -19,6 +18,7 @@ from parts.umap_menu import (
     show_umap_settings,
     umap_hint,
 )
+from parts.fields.run_needs import choose_moved_data, choose_plugins
 
 WHAT_IS_SHOWN = (
     "Watch a network learn to grade. Each dot is a sample, and each triangle is a proxy, "
@@ -89,7 +89,7 @@ for run in runs:
 )
 def trust() -> None:
     # Its charts load Plotly's Python side, which the first page does without.
-    from parts.trust_view import show_trust
+    from parts.results.trust import show_trust
 
     titles = choices.distinct({name: library.label(name, folder_of(names[0])) for name in names})
     show_trust({titles[name]: [library.runs[name]] for name in names})

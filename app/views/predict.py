@@ -4,10 +4,10 @@ import streamlit as st
 
 from cpl_core.common.locations import runs_folder
 from cpl_core.jobs.queue import Queue, require_writable
-from parts import choices
-from parts.audit_view import show_audit
-from parts.library import read_library
-from parts.prediction_view import linked_prediction, show_prediction
+from parts.common import choices
+from parts.common.library import read_library
+from parts.predict.audit import show_audit
+from parts.predict.prediction import linked_prediction, show_prediction
 
 SECTIONS = {"new": "New samples", "labels": "Doubtful labels"}
 

@@ -9,13 +9,20 @@ from cpl_core.analysis.reports import published
 from cpl_core.analysis.scores import grouping
 from cpl_core.runs import comparison, schema
 from cpl_core.runs.reader import Run, UnreadableRun
-from parts import choices
-from parts.comparison_state import show_delete, show_state
-from parts.comparison_view import show_comparison
-from parts.library import Library, comparison_paths, current_comparison, folder_of, folder_title, read_library
-from parts.messages import mistakes_shown, show_notes
-from parts.runs_view import show_runs
-from parts.tables import show_table
+from parts.common import choices
+from parts.common.library import (
+    Library,
+    comparison_paths,
+    current_comparison,
+    folder_of,
+    folder_title,
+    read_library,
+)
+from parts.common.messages import mistakes_shown, show_notes
+from parts.common.tables import show_table
+from parts.results.comparison import show_comparison
+from parts.results.comparison_state import show_delete, show_state
+from parts.results.runs import show_runs
 
 MOST_NOTES = 8
 FIRST_COMPARISON = "measured/wine"

@@ -1,5 +1,5 @@
 """From data to runs or to a verdict."""
 
-from parts.train_page import show_train_page
+from parts.train.page import show_train_page
 
 show_train_page("watch")

@@ -1,0 +1,1 @@
+"""What every page uses: its state, the library of runs, messages and tables."""

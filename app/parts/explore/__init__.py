@@ -1,0 +1,1 @@
+"""The pieces of Explore: the menus above the player."""

@@ -1,0 +1,73 @@
+"""Asking for what a stored run needs and its folder does not hold: its own code, and its data if that has moved."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from cpl_core.common.locations import DEMOS, read_only
+from cpl_core.methods.own import installed_methods
+from cpl_core.runs.reader import Run
+from parts.common.choices import about, field_key
+from parts.common.installing import can_train
+from parts.common.labels import LABELS
+from parts.common.memory import memory
+from parts.common.messages import as_text
+from parts.fields.paths import path_of, typed_path
+
+
+def _code_fields(run: Run) -> dict[str, str]:
+    """For each piece of the run's own code that is not installed, the label of its field."""
+    members = [member.own_method for member in run.info.vote.members] if run.info.vote else []
+    origins = dict.fromkeys(code.origin for code in (*run.info.own_code, *members) if code)
+    installed = {method.origin for method in installed_methods().values()} if origins else set()
+    return {
+        origin: as_text(f"{LABELS['plugin']} that holds {origin.rpartition(':')[2]}")
+        for origin in origins
+        if origin not in installed
+    }
+
+
+def typed_plugins(run: Run) -> tuple[str, ...]:
+    """What was typed into the fields of `choose_plugins`."""
+    with about(run.path):
+        files = [path_of(memory().get(field_key(label), "")) for label in _code_fields(run).values()]
+    return tuple(str(file) for file in files if file)
+
+
+def choose_plugins(run: Run) -> tuple[str, ...]:
+    """The fields start empty: a run's folder never decides what code is run."""
+    for origin, label in _code_fields(run).items() if can_train() and not read_only() else ():
+        with about(run.path):
+            typed_path(label, "Its code is run.")
+        st.caption(as_text(f"This run was trained with {origin}."))
+    return typed_plugins(run)
+
+
+def moved_data(run: Run) -> str | None:
+    """What was typed into the field of `choose_moved_data`."""
+    with about(run.info.data.fingerprint):
+        path = path_of(memory().get(field_key(LABELS["data"]), ""))
+    return str(path) if path else None
+
+
+def choose_moved_data(run: Run, always: bool = False) -> str | None:
+    """Unless `always`, the field is there only where the data is not."""
+    if (
+        read_only()
+        or not can_train()
+        or not run.info.kind
+        or run.info.data.in_memory
+        or run.path.is_relative_to(DEMOS)
+    ):
+        return None
+    # The readers need training's packages, which a host that only shows runs lacks.
+    from cpl_core.data.builtin import BUILTIN
+    from cpl_core.grading.trained_data import trained_spec
+
+    if (source := trained_spec(run).source) in BUILTIN:
+        return None
+    if always or moved_data(run) or not Path(str(source)).exists():
+        with about(run.info.data.fingerprint):
+            where = f"It was at {source}." if source else "A kept winner does not know where it was."
+            typed_path(LABELS["data"], as_text(where))
+    return moved_data(run)

@@ -1,0 +1,1 @@
+"""The pieces of Predict: new samples, and doubtful labels."""

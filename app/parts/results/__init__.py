@@ -1,0 +1,1 @@
+"""The pieces of Results: comparisons, runs, raters and trust."""

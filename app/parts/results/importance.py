@@ -1,0 +1,61 @@
+"""Which of a table's columns a run depends on."""
+
+import streamlit as st
+
+from cpl_core.common.locations import DEMOS, read_only, runs_folder
+from cpl_core.jobs.queue import ImportanceRequest, Queue
+from cpl_core.runs.importance import Importance, read_importance
+from cpl_core.runs.reader import Run
+from figures.results import QUIET
+from figures.trust import bars_figure
+from parts.common.choices import about
+from parts.common.installing import can_train
+from parts.common.live import follow
+from parts.common.messages import as_text
+from parts.fields.run_needs import choose_moved_data, choose_plugins, moved_data, typed_plugins
+
+_MOST_COLUMNS = 20
+
+
+def _draw(found: Importance, run: Run) -> None:
+    rows = list(zip(found.columns, found.rises, found.deviations, strict=True))[:_MOST_COLUMNS]
+    names, rises, _ = zip(*rows, strict=True)
+    texts, clear = (
+        [f"{rise:.3f} ± {noise:.3f}" for _, rise, noise in rows],
+        [rise > 2 * noise for _, rise, noise in rows],
+    )
+    st.plotly_chart(
+        bars_figure(names, rises, texts, clear, "rise in validation MAE when it is shuffled"), config=QUIET
+    )
+    st.caption(
+        as_text(f"Of {run.title}, seed {run.info.seed}. ")
+        + "Grey ones lie within twice the spread between shuffles. Columns that say the same share their credit."
+    )
+
+
+def show_importance(run: Run) -> None:
+    if not run.info.columns:
+        return
+    st.markdown("**Which columns matter?**")
+    if found := read_importance(run.path):
+        _draw(found, run)
+    elif run.info.vote:
+        st.caption(
+            "A winner has no validation set to shuffle. The player's Why tab shows what pushes each grade."
+        )
+    elif run.info.data.in_memory:
+        st.caption("No file holds this run's data. In Python, call `cpl_core.importance(run, data=frame)`.")
+    elif read_only() or run.path.is_relative_to(DEMOS) or not can_train():
+        st.caption("It has not been measured for this run. `cpl importance` does that.")
+    else:
+        # Explore has these fields in its menu of runs too.
+        with about("importance"):
+            plugins, moved = choose_plugins(run), choose_moved_data(run)
+        queue = Queue(runs_folder(), "quick")
+        request = ImportanceRequest(
+            run=str(run.path), plugins=plugins or typed_plugins(run), moved=moved or moved_data(run)
+        )
+        if st.button("Shuffle each column, and measure"):
+            queue.submit(request)
+        if job := queue.latest(request):
+            follow(queue, job, 0.5)

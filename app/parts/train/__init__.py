@@ -1,0 +1,1 @@
+"""The pieces of Train: its form, its jobs and the list of runs."""

@@ -1,0 +1,59 @@
+"""The name of the folder that a job writes to."""
+
+import re
+from pathlib import Path
+
+import streamlit as st
+
+from cpl_core.common.errors import UserError
+from cpl_core.common.locations import DEMOS, runs_folder
+from cpl_core.experiments.comparison.request import PROTOCOL
+from cpl_core.jobs.queue import Job, Queue, Writing
+from parts.common.choices import field_key, forget, kept
+from parts.common.labels import LABELS
+from parts.common.memory import memory
+
+
+def writing_jobs() -> list[Job]:
+    """Oldest first."""
+    jobs = [*Queue(runs_folder(), "train").jobs(), *Queue(runs_folder(), "compare").jobs()]
+    return sorted(jobs, key=lambda job: job.path.name)
+
+
+def _claimed_folders() -> dict[Path, Writing]:
+    """A job that waits has made no folder yet."""
+    requests = [job.state.request for job in writing_jobs() if job.pending]
+    return {Path(request.out): request for request in requests if isinstance(request, Writing)}
+
+
+def choose_folder(wish: str) -> str:
+    """A free name is proposed, and kept up to date until the user types another."""
+    stem = re.sub(r"[^\w-]+", "-", wish).strip("-")[:60] or "runs"
+    claimed = {DEMOS, *_claimed_folders()}
+    folders = (runs_folder() / (stem if count == 1 else f"{stem}-{count}") for count in range(1, 10_000))
+    free = next(folder.name for folder in folders if not folder.exists() and folder not in claimed)
+    held = kept("folder", proposal="" if memory().get(field_key("folder")) else free)
+    return st.text_input(LABELS["out"], free, placeholder=free, **held).strip() or free
+
+
+def forget_folder() -> None:
+    """A name is typed for one job."""
+    forget(field_key("folder"))
+
+
+def checked_folder(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .,=+-]{0,79}", name) or runs_folder() / name == DEMOS:
+        raise UserError("--out takes up to 80 letters, digits, spaces and hyphens. 'demo' is taken.")
+    return str(runs_folder() / name)
+
+
+def require_unclaimed(request: Writing) -> None:
+    other, shared = (
+        _claimed_folders().get(Path(request.out), request),
+        {"data", "settings", *PROTOCOL} - {"repeats"},
+    )
+    if other.model_dump(include=shared) != request.model_dump(include=shared):
+        raise UserError(
+            f"A job with other data or settings is already training into {Path(request.out).name!r}. "
+            "Choose another --out."
+        )

@@ -1,0 +1,87 @@
+"""The Train page: from data to a job, the jobs, and the runs that they leave."""
+
+import streamlit as st
+
+from cpl_core.data.tables.giveaways import FLATTER
+from cpl_core.jobs.clashes import require_no_clash
+from cpl_core.jobs.queue import Writing, require_writable
+from parts.common import choices
+from parts.common.messages import mistakes_shown, show_notes
+from parts.train.comparison_form import choose_comparison, with_added
+from parts.train.data_form import choose_data
+from parts.train.data_preview import confirm_classes
+from parts.train.folder_field import forget_folder
+from parts.train.job_board import is_busy, show_command, show_job_board, submit
+from parts.train.run_manager import show_run_manager
+from parts.train.training_form import choose_training
+
+SECTIONS = {"new": "New", "jobs": "Jobs", "runs": "Your runs"}
+GOALS = {"watch": "Watch a few runs", "verdict": "Get a verdict"}
+_EXPLAINED = {
+    "watch": "Each method trains once, and you see its layout form. One run cannot say which method is better.",
+    "verdict": "Each method is tuned and tested on several folds, which takes minutes. The verdict says whether "
+    "a layout helps on this data, and the best model is kept.",
+}
+_OF_RATERS = {
+    "watch": "Results then says whether a model is as good as a rater, from the test set alone.",
+    "verdict": "It also says whether a model is as good as a rater, from every sample.",
+}
+
+
+def _show_new(usual_goal: str) -> None:
+    left, right = st.columns(2, gap="large")
+    confirmed = None
+    request: Writing | None = None
+    with right:
+        st.subheader("2. What do you want?", anchor=False)
+        goal = choices.segments("goal", "Goal", GOALS, usual_goal)
+        explained = st.caption(_EXPLAINED[goal])
+    with left, mistakes_shown():
+        st.subheader("1. Your data", anchor=False)
+        spec = choose_data(with_test=goal == "watch")
+        confirmed = confirm_classes(spec) if spec else None
+    if confirmed and confirmed[1].ratings:
+        explained.caption(f"{_EXPLAINED[goal]} {_OF_RATERS[goal]}")
+    with right:
+        # The preview's notes may lie below the screen's edge, and these should be read before starting.
+        with st.container():
+            show_notes(note for note in (confirmed[1].notes if confirmed else ()) if FLATTER in note)
+        start = st.container(horizontal=True, vertical_alignment="center")
+        mistakes = st.container()
+        with choices.about(goal), mistakes_shown(mistakes):
+            if goal == "watch":
+                request = choose_training(confirmed)
+            else:
+                with left:
+                    data = with_added(confirmed)
+                request = choose_comparison(data)
+            if request:
+                with choices.folded("The same from a terminal"):
+                    show_command(request)
+    with start:
+        label = "Start training" if goal == "watch" else "Start the comparison"
+        if st.button(label, type="primary", disabled=request is None) and request:
+            with mistakes_shown(mistakes):
+                with st.spinner("Checking the folder"):
+                    require_no_clash(request)
+                submit(request)
+                with choices.about(goal):
+                    forget_folder()
+                st.rerun()
+        if not (confirmed or request):
+            st.caption("First choose the data and its grades.")
+        st.button("Clear the form", on_click=choices.fill_form, args=({},), type="tertiary")
+
+
+def show_train_page(usual_goal: str) -> None:
+    require_writable()
+    with st.container(key="controls"):
+        section = choices.segments(
+            "section", "Section", SECTIONS, "jobs" if is_busy() or choices.asked("job") else "new"
+        )
+    if section == "jobs":
+        show_job_board()
+    elif section == "runs":
+        show_run_manager()
+    else:
+        _show_new(usual_goal)
