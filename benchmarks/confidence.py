@@ -24,7 +24,7 @@ from cpl_core.analysis.confidence.ranges import USUAL_COVERAGE, RangeOptions, fi
 from cpl_core.analysis.confidence.tables import before_and_after, coverage_by_grade
 from cpl_core.analysis.metrics import count_peaks
 from cpl_core.data.sources import load_dataset
-from cpl_core.experiments.audit import audit_dataset, with_folds
+from cpl_core.experiments.audit import audit, audit_dataset, with_folds
 from cpl_core.methods.catalog import CPL_METHODS
 from cpl_core.runs.calibration import Calibration, require_calibration
 from cpl_core.training.command import read_keywords
@@ -134,7 +134,7 @@ def moved(labels: np.ndarray, to_neighbour: bool, rng: np.random.Generator) -> n
 
 
 def measure_audit(name: str, options: dict[str, Any], splits: int) -> None:
-    spec, settings, _ = read_keywords(options.pop("data"), (), options)
+    spec, settings, _ = read_keywords(audit, options.pop("data"), (), options)
     dataset = load_dataset(spec := with_folds(spec))
     for to_neighbour in (False, True):
         rows = []

@@ -7,11 +7,9 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cpl_core
-from cpl_core import CPLClassifier, DataSpec, Recorder, Settings, UserError, create_method, open_run
-from cpl_core.common.locations import PACKAGE
-from cpl_core.experiments.comparison.request import ComparisonRequest
+from cpl_core import CPLClassifier, Recorder, UserError, create_method, open_run
+from cpl_core.common.locations import DEMOS, PACKAGE
 from cpl_core.runs.calibration import require_calibration
-from cpl_core.settings.keywords import ComparisonKeywords, TrainingKeywords
 from cpl_core.viewer.views import run_view
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -108,12 +106,27 @@ def test_every_public_name_is_listed_described_and_typed():
     source = (PACKAGE / "__init__.py").read_text("utf-8")
     for name in cpl_core.__all__:
         assert getattr(cpl_core, name).__doc__ and f" {name} as {name}" in source
-    fields = {*DataSpec.model_fields, *Settings.model_fields} - {"source"}
-    assert TrainingKeywords.__annotations__.keys() == fields
-    assert ComparisonKeywords.__annotations__.keys() == fields | ComparisonRequest.model_fields.keys() - {
-        "data",
-        "out",
-    }
+
+
+@pytest.mark.parametrize(
+    ("function", "keyword", "hint"),
+    [
+        ("train", "lable", "'label'"),
+        ("train", "method", "'methods'"),
+        ("train", "zzz", r"help\(cpl_core.train\)"),
+        ("audit", "epoch", "'epochs'"),
+        ("compare", "repeat", "'repeats'"),
+        ("compare", "lable", "'label'"),
+        ("predict", "covrage", "'coverage'"),
+        ("calibrate", "lable", "'label'"),
+        ("explain", "epochs", "help"),
+    ],
+)
+def test_an_unknown_keyword_is_refused_with_the_nearest_one(function, keyword, hint, tmp_path):
+    run = DEMOS / "spiral" / "hard-linear-seed0"
+    given = {"train": ["spiral", tmp_path], "compare": ["spiral", tmp_path], "audit": ["spiral"]}
+    with pytest.raises(UserError, match=rf"^{function}\(\) has no option '{keyword}'.*{hint}"):
+        getattr(cpl_core, function)(*given.get(function, [run, "spiral"]), **{keyword: 1})
 
 
 def test_a_recorder_goes_on_after_a_restart_with_texts_and_own_measures(tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from cpl_core.devices import choose_device, device_notes
 from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
 from cpl_core.settings import DEFAULT_FOLDS, DataSpec, Device, Settings
-from cpl_core.settings.keywords import TrainingKeywords
 from cpl_core.training.command import read_keywords
 from cpl_core.training.fit import Fit
 from cpl_core.training.plans import SeedPlan, report_data
@@ -113,7 +112,7 @@ def audit(
     seed: int = 0,
     device: Device = "auto",
     watcher: Watcher = WARNING,
-    **options: Unpack[TrainingKeywords],
+    **options: Any,
 ) -> pd.DataFrame:
     """Rank the samples by how likely their label is wrong, as `cpl audit` does.
 
@@ -128,6 +127,6 @@ def audit(
     Example:
         print(audit("wines.csv", label="quality").head())
     """
-    spec, settings, names = read_keywords(data, methods, dict(options))
+    spec, settings, names = read_keywords(audit, data, methods, options)
     spec = with_folds(spec)
     return audit_dataset(load_dataset(spec), spec, settings, names, seed, device, watcher).table()

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ from cpl_core.runs.migrations import calibrated_in_training, split_by_groups
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.runs.seal import seal_own_calibration
 from cpl_core.settings import DataSpec
-from cpl_core.settings.keywords import ReadingKeywords
+from cpl_core.settings.keywords import require_known
 from cpl_core.watching import SILENT, WARNING, Watcher
 
 
@@ -213,7 +213,7 @@ def calibrate(
     *,
     data: Any = None,
     plugin: Plugins = (),
-    **options: Unpack[ReadingKeywords],
+    **options: Any,
 ) -> Calibration:
     """Calibrate a stored run, in place of any calibration that it has, as `cpl calibrate` does.
 
@@ -232,5 +232,6 @@ def calibrate(
     """
     from cpl_core.grading.prediction import new_spec
 
+    require_known(calibrate, options, DataSpec)
     run = run if isinstance(run, Run) else open_run(run)
     return calibrate_run(run, None if on is None else new_spec(run, on, options), data, plugin, WARNING)

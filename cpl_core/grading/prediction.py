@@ -4,7 +4,7 @@ import gc
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ from cpl_core.runs.calibration import Calibration, LabelledPredictions, require_
 from cpl_core.runs.migrations import mark_constant_columns
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
-from cpl_core.settings.keywords import ReadingKeywords
+from cpl_core.settings.keywords import require_known
 from cpl_core.watching import SILENT, WARNING, Watcher
 
 if TYPE_CHECKING:
@@ -191,7 +191,7 @@ def predict(
     allow_empty: bool = False,
     familiarity: bool = False,
     plugin: Plugins = (),
-    **options: Unpack[ReadingKeywords],
+    **options: Any,
 ) -> pd.DataFrame:
     """Grade new samples with a run's best epoch, as `cpl predict` does.
 
@@ -214,6 +214,7 @@ def predict(
         graded = predict("runs/wine/hard-linear-seed0", "new wines.csv", coverage=0.9)
     """
     run = run if isinstance(run, Run) else open_run(run)
+    require_known(predict, options, DataSpec)
     spec, ranged = new_spec(run, data, options), range_options(coverage, by_grade, allow_empty)
     predictions = apply_run(run, spec, device, WARNING, plugin, ranged, familiarity)
     for note in range_warnings(predictions.classes, predictions.ranges) if predictions.ranges else ():

@@ -1,6 +1,6 @@
 """How one run trains."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -168,9 +168,9 @@ class Settings(MethodOptions):
         return fields | ours | {"set": tuple(sorted(values.items()))}
 
     @classmethod
-    def with_own(cls, fields: Mapping[str, Any], own: Collection[str] | None = None) -> Self:
-        """From fields among which stand these options of users' methods; by default, every unknown name."""
-        names = [name for name in fields if name not in cls.model_fields and (own is None or name in own)]
+    def with_own(cls, fields: Mapping[str, Any]) -> Self:
+        """From fields among which every unknown name is an option of a user's method."""
+        names = [name for name in fields if name not in cls.model_fields]
         values = named_values(fields.get("set", ())) | {name: fields[name] for name in names}
         rest = {name: value for name, value in fields.items() if name not in names}
         return cls.model_validate(rest | {"set": tuple(values.items())})

@@ -1,10 +1,10 @@
 """What `cpl train` does: each method with each seed, skipping what is finished and resuming the rest."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from cpl_core.backbones.custom import custom_reference, is_custom
 from cpl_core.data.in_memory import spec_fields
@@ -19,7 +19,7 @@ from cpl_core.projections.umap_fit import compiling_meanwhile, project_runs
 from cpl_core.runs.previews import renew_columns
 from cpl_core.runs.reader import Run, is_run
 from cpl_core.settings import DataSpec, Device, Settings, TrainingRequest
-from cpl_core.settings.keywords import TrainingKeywords
+from cpl_core.settings.keywords import require_known
 from cpl_core.training.defaults import resolve_settings, setting_fields
 from cpl_core.training.fit import PlannedRun, split_as_in
 from cpl_core.training.footprint import require_disk_for
@@ -30,15 +30,16 @@ from cpl_core.watching import SILENT, WARNING, Watcher
 
 
 def read_keywords(
-    data: Any, methods: Any, options: dict[str, Any]
+    function: Callable[..., object], data: Any, methods: Any, options: dict[str, Any]
 ) -> tuple[DataSpec, Settings, list[str | Reference]]:
-    """With the names of the methods that are asked for, which may be none."""
+    """What `function` was called with. The names of the methods that are asked for may be none."""
     reading = {name: options.pop(name) for name in DataSpec.model_fields if name in options}
     fields = setting_fields(options)
     asked = list(methods) if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
     names = method_names(asked) if asked else []
+    require_known(function, fields, DataSpec, Settings, own=own_options(names))
     spec = DataSpec(**spec_fields(data, reading, as_tensors=is_custom(fields.get("backbone"))))
-    return spec, Settings.with_own(fields, own_options(names)), names
+    return spec, Settings.with_own(fields), names
 
 
 def train(
@@ -52,7 +53,7 @@ def train(
     umap: bool = True,
     stack: int | None = None,
     watcher: Watcher = WARNING,
-    **options: Unpack[TrainingKeywords],
+    **options: Any,
 ) -> list[Run]:
     """Train each method with each seed, as `cpl train` does. The same call again skips what is finished.
 
@@ -75,7 +76,7 @@ def train(
         (run,) = train("wines.csv", "runs/wine", label="quality", methods=["hard-linear"])
         print(run.progress.measures["test"]["mae"])
     """
-    spec, settings, names = read_keywords(data, methods, dict(options))
+    spec, settings, names = read_keywords(train, data, methods, options)
     request = TrainingRequest(
         data=spec,
         out=str(out),

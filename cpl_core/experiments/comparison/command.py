@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby, product, starmap
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from cpl_core.backbones.custom import is_custom
 from cpl_core.common.errors import UserError
@@ -33,14 +33,14 @@ from cpl_core.experiments.workers.local import work_locally
 from cpl_core.experiments.workers.work import Work, workers_per_card
 from cpl_core.exports.charts.reports import save_figures
 from cpl_core.methods.catalog import CONSTANT, CONTROLS, RIVALS, method_title, own_method
-from cpl_core.methods.spec import require_declared
+from cpl_core.methods.spec import own_options, require_declared
 from cpl_core.own_code.reference import Reference
 from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo, is_comparison
 from cpl_core.runs.migrations import earlier_digest
 from cpl_core.runs.previews import renew_columns
 from cpl_core.runs.reader import UnreadableRun
 from cpl_core.settings import DataSpec, Settings
-from cpl_core.settings.keywords import ComparisonKeywords
+from cpl_core.settings.keywords import require_known
 from cpl_core.training.defaults import setting_fields
 from cpl_core.training.fit import PlannedRun
 from cpl_core.training.footprint import require_disk_for
@@ -71,7 +71,7 @@ def compare(
     workers: int | None = None,
     address: str | None = None,
     watcher: Watcher = WARNING,
-    **options: Unpack[ComparisonKeywords],
+    **options: Any,
 ) -> Comparison:
     """Tune every method alike and test all on the same folds, as `cpl compare` does. The same call resumes it.
 
@@ -109,6 +109,9 @@ def compare(
     own["methods"] = referenced(methods)
     if not isinstance(control, str | None):
         own["control"] = own["methods"][methods.index(control)] if control in methods else own_method(control)
+    if others := fields.keys() - Settings.model_fields.keys():
+        networks = ComparisonRequest.model_construct(**own).networks()
+        require_known(compare, others, ComparisonRequest, DataSpec, Settings, own=own_options(networks))
     own |= {"data": specs, "out": str(out), "settings": fields}
     return carry_out(ComparisonRequest.model_validate(own), workers, address, watcher)
 

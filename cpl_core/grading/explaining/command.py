@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from cpl_core.runs.layers import layers_bytes
 from cpl_core.runs.previews import add_other_columns
 from cpl_core.runs.reader import Run, open_run
 from cpl_core.settings import DataSpec
-from cpl_core.settings.keywords import ReadingKeywords
+from cpl_core.settings.keywords import require_known
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.layers import record_layers
 from cpl_core.training.plans import SeedPlan
@@ -167,7 +167,7 @@ def explain(
     device: str = "auto",
     plugin: Plugins = (),
     watcher: Watcher = WARNING,
-    **options: Unpack[ReadingKeywords],
+    **options: Any,
 ) -> pd.DataFrame:
     """What pushed each sample's expected grade up or down, as `cpl explain` finds it.
 
@@ -188,5 +188,6 @@ def explain(
         pushes = explain("runs/wine/hard-linear-seed0").pivot(index="id", columns="input", values="push")
     """
     run = run if isinstance(run, Run) else open_run(run)
+    require_known(explain, options, DataSpec)
     spec = None if on is None else new_spec(run, on, options)
     return explain_run(Explaining(run, data, plugin, device), spec, most, watcher).table()
