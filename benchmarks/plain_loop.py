@@ -13,7 +13,7 @@ import torch
 from torch.utils.data import DataLoader, TensorDataset
 
 from cpl_core import Settings, create_method
-from cpl_core.backbones.network import build_network
+from cpl_core.backbones import backbone_of
 
 
 def plain_loop(path: Path, name: str, settings: Settings, device: torch.device) -> None:
@@ -21,7 +21,7 @@ def plain_loop(path: Path, name: str, settings: Settings, device: torch.device) 
         count = int(len(file["y"]) * (1 - settings.val_share - settings.test_share))
         inputs, labels = torch.tensor(file["X"][:count]).float(), torch.tensor(file["y"][:count])
     inputs = (inputs / 255).permute(0, 3, 1, 2).contiguous() if inputs.ndim == 4 else inputs
-    network = build_network(settings, tuple(inputs.shape[1:])).to(device)
+    network = backbone_of(settings).network(settings, inputs[:2].cpu()).to(device)
     method = create_method(name, settings.dim, int(labels.max()) + 1).to(device)
     optimizer = torch.optim.AdamW([*network.parameters(), *method.parameters()], settings.lr or 0)
     loader = DataLoader(TensorDataset(inputs, labels), settings.batch_size, shuffle=True, drop_last=True)

@@ -10,6 +10,7 @@ from cpl_core.settings import DEFAULT_EPOCHS, LEAST_STEPS, USUAL_TRACKED, Settin
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from cpl_core.backbones.network import Network
     from cpl_core.own_code.loading import CodeReference
     from cpl_core.runs.schema import RunInfo
 
@@ -45,6 +46,13 @@ class Backbone:
     def body(self, settings: Settings, example: "Tensor", fetch_weights: bool) -> tuple["nn.Module", int]:
         """A module from a batch like `example` to (B, width), and that width."""
         raise NotImplementedError
+
+    def network(self, settings: Settings, example: "Tensor", fetch_weights: bool = True) -> "Network":
+        """The learning part, up to the (B, D) features, for resolved settings and batches like `example`."""
+        from cpl_core.backbones.network import Network
+
+        body, width = self.cut(settings).learning.body(settings, example, fetch_weights)
+        return Network(body, width, settings.dim)
 
     def activations(self, body: "nn.Module", inputs: "Tensor") -> tuple["Tensor", dict[str, "Tensor"]]:
         """What `body` gives for a batch, and what its layers give on the way: by name, each (B, its width)."""

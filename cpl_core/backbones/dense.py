@@ -32,7 +32,7 @@ class DenseBackbone(Backbone):
     def body(self, settings: Settings, example: "Tensor", fetch_weights: bool) -> tuple["nn.Module", int]:
         from cpl_core.backbones.network import DenseBody
 
-        return DenseBody(self, example.shape[1:].numel(), settings), settings.width
+        return DenseBody(self.layers, self.forward, example.shape[1:].numel(), settings), settings.width
 
     def activations(self, body: "nn.Module", inputs: "Tensor") -> tuple["Tensor", dict[str, "Tensor"]]:
         return cast("DenseBody", body).activations(inputs)

@@ -1,18 +1,15 @@
 """The torch modules that backbones are made of, and the network from inputs to (B, D) features."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from types import SimpleNamespace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout
 
-from cpl_core.backbones import backbone_of
-from cpl_core.backbones.base import Backbone
-from cpl_core.backbones.dense import DenseBackbone
 from cpl_core.settings import Settings
 
 COLUMN_SHARE = 1.0
@@ -98,11 +95,18 @@ class Standardise(nn.Module):
 class DenseBody(nn.Module):
     """One run's layers of a dense backbone. The module "0" flattens the inputs, or scales a frozen model's."""
 
-    def __init__(self, backbone: DenseBackbone, n_inputs: int, settings: Settings) -> None:
+    def __init__(
+        self,
+        layers: Sequence[str],
+        wiring: Callable[[Any, Tensor], Tensor],
+        n_inputs: int,
+        settings: Settings,
+    ) -> None:
+        """`layers` and `wiring` are the backbone's `layers` and `forward`."""
         super().__init__()
-        self.backbone, self.dropout = backbone, settings.dropout or 0.0
+        self._wiring, self.dropout = wiring, settings.dropout or 0.0
         self.add_module("0", Standardise(n_inputs) if settings.freeze else nn.Flatten())
-        for place, name in enumerate(backbone.layers):
+        for place, name in enumerate(layers):
             self.add_module(name, nn.Linear(settings.width if place else n_inputs, settings.width))
 
     def linear(self, name: str, units: Tensor) -> Tensor:
@@ -112,7 +116,7 @@ class DenseBody(nn.Module):
         return dropout(self.linear(name, units).relu(), self.dropout, self.training)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.backbone.forward(self, self.get_submodule("0")(inputs))
+        return self._wiring(self, self.get_submodule("0")(inputs))
 
     def activations(self, inputs: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         """Its output; and the units that each hidden layer takes, which in a residual network are the sums."""
@@ -122,7 +126,7 @@ class DenseBody(nn.Module):
             passed.append(units)
             return self.hidden(name, units)
 
-        last = self.backbone.forward(SimpleNamespace(linear=self.linear, hidden=hidden), first)
+        last = self._wiring(SimpleNamespace(linear=self.linear, hidden=hidden), first)
         layers = [units for units in (*passed, last) if units is not first]
         return last, {f"layer {place}": units for place, units in enumerate(layers, start=1)}
 
@@ -161,23 +165,3 @@ class MapBody(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         units = self.layers(maps.flatten(0, 1).permute(0, 3, 1, 2)).mean(dim=(2, 3))
         return self.dropout(units.unflatten(0, maps.shape[:2]).mean(dim=1))
-
-
-def network_of(
-    backbone: Backbone, settings: Settings, example: Tensor, fetch_weights: bool = True
-) -> Network:
-    """The learning part, for resolved settings and batches like `example`."""
-    body, width = backbone.cut(settings).learning.body(settings, example, fetch_weights)
-    return Network(body, width, settings.dim)
-
-
-def build_network(
-    settings: Settings,
-    sample_shape: tuple[int, ...],
-    fetch_weights: bool = True,
-    dtype: torch.dtype = torch.float32,
-) -> Network:
-    """The same by the settings' backbone, for inputs of this shape: (features,) or (3, height, width)."""
-    return network_of(
-        backbone_of(settings), settings, torch.zeros(2, *sample_shape, dtype=dtype), fetch_weights
-    )

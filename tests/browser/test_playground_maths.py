@@ -5,7 +5,7 @@ import torch
 from torch.nn.utils import vector_to_parameters
 
 from cpl_core import Settings, create_method
-from cpl_core.backbones.network import build_network
+from cpl_core.backbones.mlp import Mlp
 from cpl_core.methods.catalog import CPL_METHODS
 from cpl_core.viewer.assets import SOURCE
 from tests.support.processes import serving_files
@@ -73,7 +73,7 @@ def test_losses_gradients_and_first_steps_are_pytorchs(name, changed, source):
             "q_gradient": True,
         }
     found = source.evaluate(STEPS, [f"a={name}&K={count}&width={WIDTH}&rate={RATE}&{text}", 5])
-    network = build_network(Settings(backbone="mlp", width=WIDTH, dim=2, dropout=0), (2,)).double()
+    network = Mlp().network(Settings(width=WIDTH, dim=2, dropout=0), torch.zeros(2, 2)).double()
     method = create_method(name, 2, count, **options).double()
     # A module lists its own weights before its layers', and the playground lists layers first.
     head = sorted(method.named_parameters(), key=lambda named: named[0].endswith("biases"))

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.activations import coarse
-from cpl_core.backbones.network import Network, network_of
+from cpl_core.backbones.network import Network
 from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.data.tensors import Tensors, same_draws
 from cpl_core.devices import half_precision, to_device
@@ -78,7 +78,7 @@ class Feed:
 
     def network(self, settings: Settings, fetch_weights: bool) -> Network:
         """One that takes these batches."""
-        return network_of(backbone_of(settings, self.kind), settings, self.example(), fetch_weights)
+        return backbone_of(settings, self.kind).network(settings, self.example(), fetch_weights)
 
 
 class VectorFeed(Feed):
