@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from cpl_core.integrations.notebook import playground as playground
     from cpl_core.integrations.notebook import show as show
     from cpl_core.integrations.recorder import Recorder as Recorder
-    from cpl_core.methods import create_method as create_method
     from cpl_core.methods.base import Method as Method
+    from cpl_core.methods.building import create_method as create_method
     from cpl_core.methods.catalog import METHODS as METHODS
     from cpl_core.methods.checking import check_method as check_method
     from cpl_core.methods.layouts import Layout as Layout
@@ -51,7 +51,7 @@ _HOMES = {
     "calibrate": "grading.calibrating",
     "check_method": "methods.checking",
     "compare": "experiments.comparison.command",
-    "create_method": "methods",
+    "create_method": "methods.building",
     "explain": "grading.explaining.command",
     "export_onnx": "grading.onnx_export",
     "find_runs": "runs.reader",

@@ -31,7 +31,7 @@ def audit(
     from cpl_core.data.sources import load_dataset
     from cpl_core.experiments.audit import audit_dataset, with_folds
     from cpl_core.exports.spreadsheets import csv_bytes
-    from cpl_core.methods.catalog import method_names
+    from cpl_core.methods.own import method_names
     from cpl_core.runs.files import write_bytes
 
     spec, methods = with_folds(spec), method_names(method) if method else ()

@@ -43,7 +43,7 @@ from cpl_core.data.tables.encoding import encode_columns, vector_frame
 from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table
 from cpl_core.devices import choose_device
 from cpl_core.integrations.recorder import Recorder
-from cpl_core.methods.catalog import method_names
+from cpl_core.methods.own import method_names
 from cpl_core.methods.spec import require_declared
 from cpl_core.runs.calibration import Calibration, LabelledPredictions
 from cpl_core.runs.reader import Run

@@ -1,19 +1,57 @@
-"""A class to a method. A user's own is also made to train like the built-in ones."""
+"""Making a method. A user's own is also made to train like the built-in ones."""
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from cpl_core.common.errors import UserError
 from cpl_core.methods.base import Blueprint, Method
 from cpl_core.methods.layouts import Layout
 from cpl_core.methods.options import build
+from cpl_core.methods.probing import why_not_stackable
 from cpl_core.methods.proxy import LayoutMethod
-from cpl_core.methods.spec import MethodSpec
+from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
+from cpl_core.settings import MethodOptions, Settings
 
 
-def _build(owner: type, blueprint: Blueprint) -> Method:
+def create_method(
+    name: AskedMethod, dim: int, n_classes: int, *, n_train: int = 1000, **options: Any
+) -> Method:
+    """A head for (B, `dim`) features. `options` are the fields of `MethodOptions`, and the method's own.
+
+    `name` may be a class of your own, or FILE.py:Class.
+    `n_train` is the size of the training set, by which `gp-dnnor` weighs its prior.
+
+    >>> method = create_method("hard-linear", dim=8, n_classes=5)
+    >>> method.proxies().shape, method(torch.zeros(3, 8)).shape
+    (torch.Size([5, 8]), torch.Size([3, 5]))
+    >>> method.predict(method.proxies()).tolist()
+    [0, 1, 2, 3, 4]
+    """
+    spec = resolve_method(name)
+    if n_classes < 2:
+        raise UserError(f"An ordinal method needs at least 2 classes, not {n_classes}.")
+    named = {key: options.pop(key) for key in sorted(options.keys() - MethodOptions.model_fields.keys())}
+    require_declared(named, [spec])
+    own = tuple(spec.values(named).items())
+    blueprint = Blueprint(spec.name, dim, n_classes, n_train, spec.similarity, MethodOptions(**options), own)
+    if not spec.own:
+        return spec.load()(blueprint)
+    method = _build_own(spec.load(), blueprint)
+    method.stackable = method.stackable and _stacks(spec.load(), replace(blueprint, n_train=1000))
+    return method
+
+
+def options_for(name: AskedMethod, settings: Settings) -> dict[str, Any]:
+    """Those of the settings that `create_method` takes for this method."""
+    flags = settings.model_dump(include=set(MethodOptions.model_fields))
+    return flags | resolve_method(name).values(dict(settings.set))
+
+
+def _build_own(owner: type, blueprint: Blueprint) -> Method:
     is_layout = issubclass(owner, Layout)
     method = LayoutMethod(blueprint, owner) if is_layout else build(owner, dict(blueprint.own), blueprint)
     for module in method.modules():
@@ -28,17 +66,5 @@ def _build(owner: type, blueprint: Blueprint) -> Method:
 
 @lru_cache(maxsize=256)
 def _stacks(owner: type, blueprint: Blueprint) -> bool:
-    from cpl_core.methods.checking import why_not_stackable
-
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        return not why_not_stackable(_build(owner, blueprint))
-
-
-def build_own(owner: type, blueprint: Blueprint) -> Method:
-    method = _build(owner, blueprint)
-    method.stackable = method.stackable and _stacks(owner, replace(blueprint, n_train=1000))
-    return method
-
-
-def build_method(method: MethodSpec, blueprint: Blueprint) -> Method:
-    return build_own(method.load(), blueprint) if method.own else method.load()(blueprint)
+        return not why_not_stackable(_build_own(owner, blueprint))

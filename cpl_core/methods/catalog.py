@@ -1,12 +1,7 @@
 """Every method by name. It imports no torch, so that the viewer can read it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
-
-from cpl_core.common.errors import UserError, unknown
-from cpl_core.methods.own import OwnMethod, as_own, installed_methods
-from cpl_core.own_code.reference import Reference
 
 Similarity = Literal["euclidean", "cosine"]
 
@@ -52,7 +47,7 @@ METHODS = {
 PROXY_METHODS = tuple(METHODS)[:8]
 OWN_LINES = ("centred-linear", "spaced-linear")
 # The names that came after users could name methods. A user's method that has one keeps it.
-_LATER_NAMES = tuple(METHODS)[tuple(METHODS).index("centred-linear") :]
+LATER_NAMES = tuple(METHODS)[tuple(METHODS).index("centred-linear") :]
 # Each similarity's unconstrained control.
 CONTROLS = {"euclidean": "upl-euclidean", "cosine": "upl-cosine"}
 CPL_METHODS = tuple(name for name in PROXY_METHODS if name not in CONTROLS.values())
@@ -69,7 +64,7 @@ BEST_CPL, BEST_BASELINE = "best-cpl", "best-baseline"
 CONSTANT = "constant"
 # A row of the results that is no method. No class can have this name.
 RATER = "held-out rater"
-_OTHER_TITLES = RIVALS | {
+OTHER_TITLES = RIVALS | {
     RATER: "A held-out rater",
     CONSTANT: "Always the median",
     BEST_CPL: "CPL, chosen on validation",
@@ -87,32 +82,8 @@ FIGURE_METHODS = (
 )
 
 
-def own_method(asked: object) -> OwnMethod | None:
-    """None for a built-in one."""
-    if isinstance(asked, str) and asked in METHODS:
-        return installed_methods().get(asked) if asked in _LATER_NAMES else None
-    if (own := as_own(asked)) is None:
-        raise unknown("method", str(asked), [*METHODS, *installed_methods(), "FILE.py:Class"])
-    if own.name in {*METHODS, *_OTHER_TITLES, "all"} - {CONSTANT, *_LATER_NAMES}:
-        raise UserError(f"{own.origin} would be called {own.name!r}, which is taken. Rename the class.")
-    return own
-
-
-def method_names(asked: Iterable[str | type | Reference]) -> list[str | Reference]:
-    """The methods that a request means: the proxy variants for none, every built-in one for "all".
-
-    A built-in one is its name, and a user's own a reference. Nothing is loaded.
-    """
-    found: dict[str, str | Reference] = {}
-    for each in [name for word in asked or PROXY_METHODS for name in (METHODS if word == "all" else [word])]:
-        method = own_method(each) or str(each)
-        if getattr(found.setdefault(str(method), method), "value", None) != getattr(method, "value", None):
-            raise UserError(f"Two different methods would be called {str(method)!r}. Rename one class.")
-    return list(found.values())
-
-
 def method_title(name: str) -> str:
-    return METHODS[name].title if name in METHODS else _OTHER_TITLES.get(name, name)
+    return METHODS[name].title if name in METHODS else OTHER_TITLES.get(name, name)
 
 
 def method_rank(name: str) -> int:

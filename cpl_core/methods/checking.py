@@ -1,18 +1,16 @@
 """What is wrong with a user's own method, found before it trains."""
 
-import copy
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.func import functional_call, stack_module_state, vmap
+from torch import Tensor
 
 from cpl_core.common.errors import UserError, listed
-from cpl_core.methods import create_method, options_for
 from cpl_core.methods.base import Method
+from cpl_core.methods.building import create_method, options_for
+from cpl_core.methods.probing import sample_batch, why_not_stackable
 from cpl_core.methods.spec import AskedMethod, resolve_method
 from cpl_core.own_code.loading import blamed_on
 from cpl_core.settings import Settings
@@ -32,37 +30,6 @@ class MethodReport:
         return " ".join([f"No fault was found in {self.name}.", *self.notes])
 
 
-class _Loss(nn.Module):
-    def __init__(self, method: Method) -> None:
-        super().__init__()
-        self.method = method
-
-    def forward(self, features: Tensor, labels: Tensor) -> Tensor:
-        return sum(self.method.unchecked_loss_terms(features, labels).values(), torch.zeros(()))
-
-
-def _batch(method: Method) -> tuple[Tensor, Tensor]:
-    """Every class twice, and one sample more, so that B is neither K nor D."""
-    dim, n_classes = method.blueprint.dim, method.blueprint.n_classes
-    count = 2 * n_classes + 1 + (2 * n_classes + 1 == dim)
-    features = torch.randn(count, dim, generator=torch.Generator().manual_seed(0))
-    return features, torch.arange(count) % n_classes
-
-
-def why_not_stackable(method: Method) -> str:
-    """Empty if vmap can compute its loss for several runs at once."""
-    with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
-        try:
-            losses = [_Loss(copy.deepcopy(method)).train() for _ in range(2)]
-            parameters, buffers = stack_module_state(list[nn.Module](losses))
-            features, labels = (torch.stack([tensor, tensor]) for tensor in _batch(method))
-            each = vmap(lambda tensors, *batch: functional_call(losses[0], tensors, batch, tie_weights=False))
-            each(parameters | buffers, features.requires_grad_(), labels).sum().backward()
-        except Exception as error:
-            return str(error).partition(". ")[0].removeprefix("vmap: ")
-    return ""
-
-
 def _require_shape(what: str, tensor: object, letters: str, shape: tuple[int, ...]) -> Tensor:
     if not isinstance(tensor, Tensor) or tensor.shape != shape:
         found = f"is {tuple(tensor.shape)}" if isinstance(tensor, Tensor) else f"is a {type(tensor).__name__}"
@@ -80,7 +47,7 @@ def _require_shares(what: str, tensor: object, letters: str, shape: tuple[int, .
 
 @torch.no_grad()
 def _check_outputs(method: Method) -> None:
-    features, _ = _batch(method.eval())
+    features, _ = sample_batch(method.eval())
     dim, n_classes, proxies = method.blueprint.dim, method.blueprint.n_classes, method.proxies()
     if method.blueprint.similarity:
         proxies = _require_shape("The proxies that forward() gives", proxies, "(K, D)", (n_classes, dim))
@@ -100,7 +67,7 @@ def _check_outputs(method: Method) -> None:
 
 
 def _check_loss(method: Method) -> list[str]:
-    features, labels = _batch(method.train())
+    features, labels = sample_batch(method.train())
     for name, term in method.named_losses(features.requires_grad_(), labels).items():
         is_scalar = isinstance(term, Tensor) and not term.ndim
         _require_shape(f"The loss {name!r}", term, "(B,) or ()", () if is_scalar else (len(labels),))
@@ -129,7 +96,7 @@ def _check_loss(method: Method) -> list[str]:
 
 @torch.no_grad()
 def _check_storing(method: Method, other: Method) -> None:
-    features, _ = _batch(method)
+    features, _ = sample_batch(method)
     other.load_state_dict(method.state_dict())
     if not torch.allclose(method.eval()(features), other.eval()(features), atol=1e-5):
         raise UserError(
@@ -140,7 +107,7 @@ def _check_storing(method: Method, other: Method) -> None:
 
 def _check_learning(method: Method) -> None:
     """Each sample's features are free to go anywhere, which any sound method can fit."""
-    features, labels = _batch(method.train())
+    features, labels = sample_batch(method.train())
     features = (features / 10).requires_grad_()
     optimizer = torch.optim.Adam([features, *method.parameters()], lr=0.05)
     for _ in range(_TRIAL_STEPS):

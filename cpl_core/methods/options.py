@@ -56,14 +56,6 @@ def declared_options(owner: type) -> dict[str, Option]:
     return (declared_options(layout) if isinstance(layout, type) else {}) | own
 
 
-def option_values(owner: type, asked: Mapping[str, object]) -> dict[str, Value]:
-    """Every option that it declares. Other names in `asked` belong to other methods."""
-    return {
-        name: option.typed(name, asked.get(name, option.default))
-        for name, option in declared_options(owner).items()
-    }
-
-
 def build(owner: type[Built], values: Mapping[str, object], *arguments: object, **named: object) -> Built:
     """An instance whose `__init__` can already read these values as attributes."""
     instance = owner.__new__(owner)

@@ -1,15 +1,14 @@
 """A user's own method: from a file, from Python or from an installed package. torch loads only with its class."""
 
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from cpl_core.common.errors import UserError
-from cpl_core.own_code.loading import (
-    CodeReference,
-    is_reference,
-    placed_reference,
-)
+from cpl_core.common.errors import UserError, unknown
+from cpl_core.methods.catalog import CONSTANT, LATER_NAMES, METHODS, OTHER_TITLES, PROXY_METHODS
+from cpl_core.own_code.loading import CodeReference, is_reference, placed_reference
+from cpl_core.own_code.reference import Reference
 
 ENTRY_POINTS = "cpl_explorer.methods"
 
@@ -36,8 +35,17 @@ def installed_methods() -> dict[str, OwnMethod]:
     return {point.name: OwnMethod(point.name, point) for point in entry_points(group=ENTRY_POINTS)}
 
 
-def as_own(asked: object) -> OwnMethod | None:
-    """None for a name that is not a user's. Nothing is loaded."""
+def own_method(asked: object) -> OwnMethod | None:
+    """None for a built-in one. Nothing is loaded."""
+    if isinstance(asked, str) and asked in METHODS:
+        return installed_methods().get(asked) if asked in LATER_NAMES else None
+    own = _as_own(asked)
+    if own.name in {*METHODS, *OTHER_TITLES, "all"} - {CONSTANT, *LATER_NAMES}:
+        raise UserError(f"{own.origin} would be called {own.name!r}, which is taken. Rename the class.")
+    return own
+
+
+def _as_own(asked: object) -> OwnMethod:
     if isinstance(asked, OwnMethod):
         return asked
     if isinstance(asked, type):
@@ -49,4 +57,19 @@ def as_own(asked: object) -> OwnMethod | None:
         return OwnMethod(asked.rpartition(":")[2].lower(), placed_reference(asked, Path.cwd()))
     if asked.endswith(".py"):
         raise UserError(f"Name the class too, as in {asked}:MyLayout.")
-    return installed_methods().get(asked)
+    if asked not in installed_methods():
+        raise unknown("method", asked, [*METHODS, *installed_methods(), "FILE.py:Class"])
+    return installed_methods()[asked]
+
+
+def method_names(asked: Iterable[str | type | Reference]) -> list[str | Reference]:
+    """The methods that a request means: the proxy variants for none, every built-in one for "all".
+
+    A built-in one is its name, and a user's own a reference. Nothing is loaded.
+    """
+    found: dict[str, str | Reference] = {}
+    for each in [name for word in asked or PROXY_METHODS for name in (METHODS if word == "all" else [word])]:
+        method = own_method(each) or str(each)
+        if getattr(found.setdefault(str(method), method), "value", None) != getattr(method, "value", None):
+            raise UserError(f"Two different methods would be called {str(method)!r}. Rename one class.")
+    return list(found.values())

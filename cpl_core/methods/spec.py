@@ -1,15 +1,15 @@
 """A method as it was asked for, resolved once: built-in and users' own look alike from here on."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from typing import Any, TypeAlias
 
 from cpl_core.common.errors import UserError, unknown
-from cpl_core.methods.catalog import METHODS, Similarity, method_names, own_method
+from cpl_core.methods.catalog import METHODS, Similarity
 from cpl_core.methods.options import Option, Value, declared_options
-from cpl_core.methods.own import OwnMethod
+from cpl_core.methods.own import OwnMethod, method_names, own_method
 from cpl_core.own_code.reference import Reference
 from cpl_core.settings import DataSpec, MethodOptions, Settings
 
@@ -54,9 +54,8 @@ class MethodSpec:
         """Those that have no flag, and are given with --set."""
         return {name: option for name, option in self.options.items() if name not in _TAKEN}
 
-    def values(self, settings: Settings) -> dict[str, Value]:
-        """Of `named_options`. Other names in the settings belong to other methods."""
-        asked = dict(settings.set)
+    def values(self, asked: Mapping[str, object]) -> dict[str, Value]:
+        """Of `named_options`. Other names in `asked` belong to other methods."""
         return {
             name: option.typed(name, asked.get(name, option.default))
             for name, option in self.named_options.items()

@@ -10,8 +10,8 @@ from cpl_core.backbones.custom import custom_reference, is_custom
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
 from cpl_core.devices import choose_device, device_notes
-from cpl_core.methods.catalog import method_names
 from cpl_core.methods.checking import check_methods
+from cpl_core.methods.own import method_names
 from cpl_core.methods.spec import own_options, require_declared, resolve_methods
 from cpl_core.own_code.loading import CodeReference
 from cpl_core.own_code.reference import Reference

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.backbones import backbone_of
 from cpl_core.devices import image_memory_format
-from cpl_core.methods import create_method, options_for
 from cpl_core.methods.base import Method
+from cpl_core.methods.building import create_method, options_for
 from cpl_core.methods.spec import AskedMethod
 from cpl_core.settings import Settings
 from cpl_core.training.inputs.feeds import Feed

@@ -299,7 +299,7 @@ class SeedPlan:
             "method": spec.name,
             "similarity": spec.similarity or "euclidean",
             "has_proxies": spec.similarity is not None,
-            "settings": shared.settings | spec.values(self.settings),
+            "settings": shared.settings | spec.values(dict(self.settings.set)),
             "unused": sorted(spec.unused_settings | self._unused_settings),
         }
         if spec.own:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cpl_core.common.errors import UserError, unknown
-from cpl_core.methods.catalog import method_names
+from cpl_core.methods.own import method_names
 from cpl_core.methods.spec import own_options, require_declared
 from cpl_core.own_code.reference import Reference
 from cpl_core.runs.swept_folders import folder_name, swept_folders

@@ -12,7 +12,7 @@ from cpl_core.common.errors import counted
 from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.common.locations import runs_folder
 from cpl_core.jobs.queue import Job, Queue, Writing, sweep_of
-from cpl_core.methods.catalog import method_names
+from cpl_core.methods.own import method_names
 from cpl_core.runs.comparison import is_comparison
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import run_folders

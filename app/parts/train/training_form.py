@@ -6,8 +6,8 @@ import streamlit as st
 
 from cpl_core.common.errors import UserError
 from cpl_core.jobs.queue import SweepRequest
-from cpl_core.methods.catalog import METHODS, STARTING_METHODS, method_names, method_title
-from cpl_core.methods.own import installed_methods
+from cpl_core.methods.catalog import METHODS, STARTING_METHODS, method_title
+from cpl_core.methods.own import installed_methods, method_names
 from cpl_core.settings import HARDSHIPS, DataSpec, MethodOptions, Settings, TrainingRequest
 from cpl_core.training.defaults import with_backbone
 from parts.common.choices import folded, kept

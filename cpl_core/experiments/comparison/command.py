@@ -32,7 +32,8 @@ from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.local import work_locally
 from cpl_core.experiments.workers.work import Work, workers_per_card
 from cpl_core.exports.charts.reports import save_figures
-from cpl_core.methods.catalog import CONSTANT, CONTROLS, RIVALS, method_title, own_method
+from cpl_core.methods.catalog import CONSTANT, CONTROLS, RIVALS, method_title
+from cpl_core.methods.own import own_method
 from cpl_core.methods.spec import own_options, require_declared
 from cpl_core.own_code.reference import Reference
 from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo, is_comparison

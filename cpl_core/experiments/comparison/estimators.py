@@ -7,7 +7,8 @@ from inspect import Parameter, signature
 from typing import Any
 
 from cpl_core.common.errors import UserError
-from cpl_core.methods.catalog import method_title, own_method
+from cpl_core.methods.catalog import method_title
+from cpl_core.methods.own import own_method
 from cpl_core.own_code.contents import contents_of
 from cpl_core.own_code.reference import Reference
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from cpl_core.backbones import placed_settings
 from cpl_core.common.errors import UserError
 from cpl_core.data.builtin import BUILTIN
-from cpl_core.methods.catalog import method_names
+from cpl_core.methods.own import method_names
 from cpl_core.own_code.loading import placed_reference
 from cpl_core.settings import DataSpec, Device, Seed, Strict, TrainingRequest
 from cpl_core.training.sweeping import require_few_runs, sweep_points
