@@ -39,6 +39,8 @@ def sweep_points(
     own = {} if is_flagged else own_options(methods)
     for name in sweep.keys() - (known := [*own, *Settings.model_fields, *DataSpec.model_fields]):
         raise unknown("setting to sweep", name, known)
+    for name in given.keys() - {*own, *Settings.model_fields}:
+        raise unknown("setting", name, [*own, *Settings.model_fields])
     for name, values in sweep.items():
         if isinstance(values, str) or not len(values):
             raise UserError(f"To sweep {name}, give a list of its values.")
@@ -49,7 +51,7 @@ def sweep_points(
         of_data = {name: value for name, value in point.items() if name in DataSpec.model_fields}
         spec = DataSpec.model_validate(dict(data) | of_data)
         settings = Settings.with_own(
-            setting_fields(dict(given)) | {name: point[name] for name in point.keys() - of_data}, own
+            setting_fields(dict(given)) | {name: point[name] for name in point.keys() - of_data}
         )
         require_declared(dict(settings.set), methods)
         asked.append((spec, settings))
