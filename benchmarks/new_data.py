@@ -17,7 +17,7 @@ from sklearn.datasets import load_sample_images
 
 from cpl_core import compare, predict, train
 from cpl_core.data.splits import TEST
-from cpl_core.grading.all_samples import plan_again
+from cpl_core.grading.data_again import plan_again
 from cpl_core.runs.reader import Run
 
 # The process says it itself, since the peak that its parent is told includes the parent's own.

@@ -22,7 +22,7 @@ from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.encoding import fit_columns
 from cpl_core.data.unlabelled import read_new_samples
-from cpl_core.grading.all_samples import plan_again
+from cpl_core.grading.data_again import plan_again
 
 RISING = ["none", "mild", "moderate", "severe"]
 RANKS = np.arange(24) % 4

@@ -18,7 +18,7 @@ from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
 from cpl_core.experiments.comparison import claim, tasks
-from cpl_core.grading.all_samples import plan_again
+from cpl_core.grading.data_again import plan_again
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.plans import SeedPlan
 

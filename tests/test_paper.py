@@ -32,7 +32,7 @@ from cpl_core.exports.paper.splits import report_splits
 from cpl_core.exports.paper.tables import report_latex
 from cpl_core.exports.series import figures as series_figures
 from cpl_core.exports.series.choice import best_series
-from cpl_core.grading.whole_splits import WholeSplits
+from cpl_core.grading.data_again import WholeSplits
 from tests.support.results import CONTROL, LINE, store_comparison
 from tests.support.samples import graded_table
 

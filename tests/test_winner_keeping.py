@@ -17,7 +17,8 @@ from cpl_core.experiments.comparison.handing_over import centres
 from cpl_core.grading.explaining.columns import _average_row
 from cpl_core.grading.familiarity import stored_familiar
 from cpl_core.grading.loading import model_outputs
-from cpl_core.grading.prediction import new_samples_for, new_spec
+from cpl_core.grading.prediction import new_samples_for
+from cpl_core.grading.stored_run import new_spec
 from cpl_core.runs.comparison import Comparison
 from cpl_core.watching import SILENT, Note
 from tests.support.processes import ROOT

@@ -120,7 +120,7 @@ def _write_results(
     from cpl_core.analysis.reports.report import Report
     from cpl_core.analysis.scores.grouping import left_out_notes
     from cpl_core.exports.formats import report_bytes
-    from cpl_core.grading.whole_splits import WholeSplits
+    from cpl_core.grading.data_again import WholeSplits
     from cpl_core.runs.comparison import WRITTEN
     from cpl_core.runs.files import write_bytes
 

@@ -16,6 +16,7 @@ from cpl_core.data.dataset import Dataset
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.devices import choose_device, device_notes
+from cpl_core.grading.prediction import class_columns
 from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
 from cpl_core.settings import DEFAULT_FOLDS, DataSpec, Device, Settings
@@ -59,7 +60,7 @@ class Audit:
         }
         if ratings := self.dataset.ratings:
             named |= dict(zip(("lowest", "highest"), classes[np.array(ratings.span)], strict=True))
-        table = pd.DataFrame(named | {f"p_{name}": p for name, p in zip(classes, self.p.T, strict=True)})
+        table = pd.DataFrame(named | class_columns("p", classes, self.p))
         return table.iloc[self.order].reset_index(drop=True)
 
 

@@ -13,6 +13,7 @@ from cpl_core.data.previews import are_named, cell_text
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import PARTS, SET_TITLES
 from cpl_core.data.tables.names import find_column
+from cpl_core.grading.data_again import data_again, plan_again
 from cpl_core.grading.plugins import Plugins
 from cpl_core.runs.reader import Run
 from cpl_core.watching import SILENT, Watcher
@@ -37,7 +38,6 @@ def _cells_and_answers(
     if inside.sum() == run.info.samples[part] and (has_column or not run.info.kind):
         predicted = run.arrays(run.progress.best or 0, ["predicted"])["predicted"].astype(int)
         return _column(stored, name, run)[inside], Ratings.of(tracked.truth[inside]), predicted[inside]
-    from cpl_core.grading.all_samples import data_again, plan_again
     from cpl_core.grading.loading import model_outputs
 
     plan = plan_again(run, data, plugins, work := "Grouping every sample")
@@ -61,15 +61,14 @@ def errors_by(
     """For each run, the table of `group_errors` at its best epoch. Runs on the same data share their groups."""
     by_data, found = defaultdict(list), list[tuple[Run, pd.DataFrame]]()
     for done, run in enumerate(runs, start=1):
+        cells, truth, predicted = _cells_and_answers(run, column, part, data, plugins, watcher)
         by_data[run.info.data.fingerprint].append(
-            (run, *_cells_and_answers(run, column, part, data, plugins, watcher))
+            (run, cells, truth.errors(predicted), truth.hits(predicted))
         )
         watcher.progress("Runs", done, len(runs))
     for kin in by_data.values():
         groups, start = group_cells(pd.concat(cells for _, cells, _, _ in kin)), 0
-        for run, _, ratings, predicted in kin:
-            codes, start = groups.codes[start : start + len(ratings)], start + len(ratings)
-            found.append(
-                (run, group_errors(groups.names, codes, ratings.errors(predicted), ratings.hits(predicted)))
-            )
+        for run, cells, errors, hits in kin:
+            codes, start = groups.codes[start : start + len(cells)], start + len(cells)
+            found.append((run, group_errors(groups.names, codes, errors, hits)))
     return found

@@ -17,8 +17,12 @@ from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source, open_table
 from cpl_core.data.tables.names import find_column
-from cpl_core.grading.all_samples import graded_samples, plan_again
+from cpl_core.grading.all_samples import graded_samples
+from cpl_core.grading.data_again import plan_again
+from cpl_core.grading.familiarity import familiar_of, stored_familiar
 from cpl_core.grading.plugins import Plugins
+from cpl_core.grading.prediction import apply_run
+from cpl_core.grading.stored_run import as_run, new_spec, trained_spec
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import (
     Calibration,
@@ -29,7 +33,7 @@ from cpl_core.runs.calibration import (
 )
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.migrations import calibrated_in_training, split_by_groups
-from cpl_core.runs.reader import Run, open_run
+from cpl_core.runs.reader import Run
 from cpl_core.runs.seal import seal_own_calibration
 from cpl_core.settings import DataSpec
 from cpl_core.settings.keywords import require_known
@@ -62,16 +66,7 @@ def _other_groups(run: Run, spec: DataSpec, samples: Samples, rows: np.ndarray) 
     return None if samples.groups is None else samples.groups[rows]
 
 
-def _own_groups(run: Run, data: Any, plugins: Plugins) -> np.ndarray | None:
-    """Of all its samples. A run that tracked them all needs its data for nothing else, so that may be gone."""
-    with suppress(UserError):
-        return plan_again(run, data, plugins).units
-    return None
-
-
 def _holds_copies(run: Run, spec: DataSpec, samples: Samples, plugins: Plugins) -> bool:
-    from cpl_core.grading.familiarity import familiar_of
-
     # A run with no summary gets it from its data: where that was, or else these very samples, if they are it.
     for data in (None, spec.held if spec.in_memory else spec.source):
         with suppress(UserError):
@@ -84,8 +79,6 @@ def _copies_of(
     run: Run, samples: Samples, labels: np.ndarray, plugins: Plugins
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of new samples, (n,) each: their sets of copies, and whether a copy of theirs trained the run."""
-    from cpl_core.grading.familiarity import stored_familiar
-
     with suppress(UserError):
         plan = plan_again(run, None, plugins)
         both = copy_sets([plan.dataset.samples, samples], np.append(plan.dataset.labels, labels))
@@ -97,49 +90,33 @@ def _copies_of(
     return copy_sets([samples], labels), np.isin(samples.kind.row_digests(samples.inputs), digests)
 
 
-def _unseen(
-    run: Run,
-    spec: DataSpec,
-    samples: Samples,
-    labels: np.ndarray,
-    graded: LabelledPredictions,
-    plugins: Plugins,
-    watcher: Watcher,
-) -> LabelledPredictions:
-    """`graded` with its units, and without the copies of what trained. `labels` are -1 where there is no grade."""
+def _on_other_samples(run: Run, spec: DataSpec, plugins: Plugins, watcher: Watcher) -> Calibration:
+    """Without the few that are copies of what trained. Many such are refused."""
+    trained_on = UserError(
+        f"Samples of {spec.source} trained this run, so it would promise too much. Leave out --on, or give other data."
+    )
+    own = str(trained_spec(run).source)
+    if own and not spec.in_memory and Path(str(spec.source)).resolve() == Path(own).resolve():
+        raise trained_on
+    predictions = apply_run(run, spec, watcher=watcher, plugins=plugins)
+    samples, labels = predictions.samples, predictions.labels
+    if _holds_copies(run, spec, samples, plugins):
+        raise trained_on
+    if labels is None or not len(graded := predictions.graded()):
+        raise UserError(f"{spec.source} has no grades of this run's classes. Name their column with --label.")
     sets, has_trained = (own[labels >= 0] for own in _copies_of(run, samples, labels.clip(0), plugins))
     if has_trained.all():
-        raise _trained_on(spec)
+        raise trained_on
     if len(ids := samples.ids[labels >= 0][has_trained]):
         watcher.note(
             f"Left out {counted(len(ids), 'sample')} with a copy that trained this run: {listed(ids)}."
         )
-    groups = _other_groups(run, spec, samples, labels >= 0)
-    if groups is not None:
+    if (groups := _other_groups(run, spec, samples, labels >= 0)) is not None:
         units: np.ndarray | None = merged(groups, sets)
     else:
         # Copies do not stand in for groups that are unknown.
         units = None if split_by_groups(run) else unless_alone(only(sets, ~has_trained))
-    return replace(graded, groups=units).rows(np.flatnonzero(~has_trained))
-
-
-def _trained_on(spec: DataSpec) -> UserError:
-    return UserError(
-        f"Samples of {spec.source} trained this run, so it would promise too much. Leave out --on, or give other data."
-    )
-
-
-def _on_other_samples(run: Run, spec: DataSpec, plugins: Plugins, watcher: Watcher) -> Calibration:
-    from cpl_core.grading.prediction import apply_run, trained_spec
-
-    own = str(trained_spec(run).source)
-    is_its_file = own and not spec.in_memory and Path(str(spec.source)).resolve() == Path(own).resolve()
-    predictions = None if is_its_file else apply_run(run, spec, watcher=watcher, plugins=plugins)
-    if predictions is None or _holds_copies(run, spec, predictions.samples, plugins):
-        raise _trained_on(spec)
-    if predictions.labels is None or not len(graded := predictions.graded()):
-        raise UserError(f"{spec.source} has no grades of this run's classes. Name their column with --label.")
-    graded = _unseen(run, spec, predictions.samples, predictions.labels, graded, plugins, watcher)
+    graded = replace(graded, groups=units).rows(np.flatnonzero(~has_trained))
     before = read_calibration(run.path)
     test = before.test if before else graded.rows(np.arange(0))
     return calibrated_on(graded.rows(kept_rows(np.arange(len(graded)))), test)
@@ -148,8 +125,6 @@ def _on_other_samples(run: Run, spec: DataSpec, plugins: Plugins, watcher: Watch
 def _add_summary(run: Run, data: Any, plugins: Plugins, watcher: Watcher) -> None:
     """A run of an earlier release lacks it. One that tracked all its samples is calibrated even if its data is gone."""
     if not (run.path / schema.FAMILIAR).exists():
-        from cpl_core.grading.familiarity import familiar_of
-
         with suppress(UserError):
             familiar_of(run, data, plugins, watcher)
 
@@ -183,14 +158,15 @@ def calibrate_run(
     elif not run.info.kind:
         run.require_predictions()
         best = run.arrays(run.progress.best or 0, ("p", "predicted"))
-        calibration = calibrate_parts(
-            LabelledPredictions(best["p"], best["predicted"], run.tracked.labels), run.tracked.parts
-        )
+        graded = LabelledPredictions(best["p"], best["predicted"], run.tracked.labels)
+        calibration = calibrate_parts(graded, run.tracked.parts)
     else:
         _, parts, graded = graded_samples(run, data, watcher, plugins, "Calibrating")
-        has_units = data is not None or split_by_groups(run) or run.info.data.copies
-        groups = _own_groups(run, data, plugins) if has_units else None
-        calibration = calibrate_parts(replace(graded, groups=groups), parts, most)
+        if data is not None or split_by_groups(run) or run.info.data.copies:
+            # A run that tracked all its samples needs its data for nothing else, so that may be gone.
+            with suppress(UserError):
+                graded = replace(graded, groups=plan_again(run, data, plugins).units)
+        calibration = calibrate_parts(graded, parts, most)
         _add_summary(run, data, plugins, watcher)
     if calibration is None:
         raise UserError(
@@ -230,8 +206,6 @@ def calibrate(
     Example:
         calibrate("runs/wine/hard-linear-seed0", "other wines.csv", label="quality")
     """
-    from cpl_core.grading.prediction import new_spec
-
     require_known(calibrate, options, DataSpec)
-    run = run if isinstance(run, Run) else open_run(run)
+    run = as_run(run)
     return calibrate_run(run, None if on is None else new_spec(run, on, options), data, plugin, WARNING)

@@ -8,8 +8,7 @@ import pandas as pd
 from cpl_core.analysis.familiarity.summary import Familiar, Marks
 from cpl_core.common.errors import UserError, counted
 from cpl_core.common.locations import DEMOS
-from cpl_core.devices import choose_device
-from cpl_core.grading.all_samples import plan_again
+from cpl_core.grading.data_again import plan_again
 from cpl_core.grading.plugins import Plugins
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
@@ -34,9 +33,10 @@ def familiar_of(run: Run, data: Any = None, plugins: Plugins = (), watcher: Watc
         plan = plan_again(run, data, plugins, "Marking unfamiliar samples")
     except UserError as error:
         raise UserError(f"{error} Do that once, with cpl calibrate.") from error
-    summary = Familiar.fit(
-        plan, make_feed(plan.dataset.samples.all_inputs, run.info, choose_device("auto"), watcher)
-    )
+    from cpl_core.devices import choose_device
+
+    feed = make_feed(plan.dataset.samples.all_inputs, run.info, choose_device("auto"), watcher)
+    summary = Familiar.fit(plan, feed)
     if not run.path.resolve().is_relative_to(DEMOS):
         with suppress(OSError):
             write_bytes(run.path / schema.FAMILIAR, summary.stored())

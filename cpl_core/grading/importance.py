@@ -15,13 +15,14 @@ from cpl_core.common.limits import MAX_SHUFFLED_COLUMNS
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import VAL
 from cpl_core.devices import isolated
-from cpl_core.grading.all_samples import plan_again
+from cpl_core.grading.data_again import plan_again
 from cpl_core.grading.loading import load_model
 from cpl_core.grading.plugins import Plugins
+from cpl_core.grading.stored_run import as_run
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.importance import Importance
-from cpl_core.runs.reader import Run, open_run
+from cpl_core.runs.reader import Run
 from cpl_core.training.inputs import make_feed
 from cpl_core.watching import SILENT, WARNING, Watcher
 
@@ -53,7 +54,7 @@ def importance(
     Example:
         print(importance("runs/wine/hard-linear-seed0"))
     """
-    run = run if isinstance(run, Run) else open_run(run)
+    run = as_run(run)
     if not run.info.columns or len(run.info.columns) > MAX_SHUFFLED_COLUMNS:
         raise UserError(
             f"Importance is for a run on a table of up to {MAX_SHUFFLED_COLUMNS} columns, which {run.path} is not."

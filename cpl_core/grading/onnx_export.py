@@ -13,12 +13,12 @@ from torch import Tensor, nn
 from cpl_core.common.errors import UserError, first_line
 from cpl_core.grading.loading import load_classifier
 from cpl_core.grading.plugins import Plugins, settings_of
-from cpl_core.grading.prediction import require_model
 from cpl_core.grading.preprocessing import Preprocessing, of_columns, preprocessing_of
+from cpl_core.grading.stored_run import as_run, require_model
 from cpl_core.runs.calibration import read_calibration
 from cpl_core.runs.files import replacing
 from cpl_core.runs.private_paths import file_name
-from cpl_core.runs.reader import Run, open_run
+from cpl_core.runs.reader import Run
 from cpl_core.training.inputs.beside import paired
 from cpl_core.training.model import Classifier
 from cpl_core.watching import WARNING, Watcher
@@ -68,7 +68,7 @@ def export_onnx(
     """
     if (file := Path(file).expanduser()).is_dir():
         raise UserError(f"{file} is a folder. Name the file to write, such as {file / 'model.onnx'}.")
-    run = run if isinstance(run, Run) else open_run(run)
+    run = as_run(run)
     require_model(run)
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise UserError('ONNX needs the onnx extra. In the clone, run: pip install ".[onnx]"')

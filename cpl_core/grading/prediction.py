@@ -1,10 +1,10 @@
 """A trained run applied to new rows or images."""
 
 import gc
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,30 +13,33 @@ import pyarrow
 from cpl_core.analysis.confidence.calibration import sharpened
 from cpl_core.analysis.confidence.ranges import RangeOptions, Ranges, fit_ranges, range_names, range_options
 from cpl_core.analysis.confidence.tables import coverage_text, measured_on, range_warnings
+from cpl_core.analysis.familiarity.summary import Familiar, Marks
 from cpl_core.analysis.metrics import score
 from cpl_core.analysis.snapshots import Outputs
-from cpl_core.common.errors import UserError, counted, listed
+from cpl_core.common.errors import counted, listed
 from cpl_core.data.classes import known_classes
 from cpl_core.data.dataset import Samples
-from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.previews import are_named
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.tables.files import frame_rows
 from cpl_core.data.unlabelled import read_new_samples
+from cpl_core.grading.familiarity import familiar_of, stored_familiar, unfamiliar_note
 from cpl_core.grading.plugins import Plugins
-from cpl_core.grading.trained_data import trained_spec as trained_spec
+from cpl_core.grading.stored_run import as_run, new_spec, require_model, trained_spec
 from cpl_core.runs.calibration import Calibration, LabelledPredictions, require_calibration
 from cpl_core.runs.migrations import mark_constant_columns
-from cpl_core.runs.reader import Run, open_run
+from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
 from cpl_core.settings.keywords import require_known
 from cpl_core.watching import SILENT, WARNING, Watcher
 
-if TYPE_CHECKING:
-    from cpl_core.analysis.familiarity.summary import Familiar, Marks
-
 # Of more samples only the grades are kept, since their features and cells would take most of the memory.
 _MOST_FEATURES = 50_000
+
+
+def class_columns(prefix: str, classes: Iterable[str], p: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns of (n, K), each named after its class."""
+    return {f"{prefix}_{name}": column for name, column in zip(classes, p.T, strict=True)}
 
 
 @dataclass
@@ -48,7 +51,7 @@ class Predictions:
     labels: np.ndarray | None = None
     calibration: Calibration | None = None
     ranges: Ranges | None = None
-    marks: "Marks | None" = None
+    marks: Marks | None = None
     # Of the samples that have a true class, where they came with several ratings.
     ratings: Ratings | None = None
 
@@ -61,10 +64,9 @@ class Predictions:
 
     def measures(self) -> dict[str, float | None]:
         """On those samples; `graded` counts them."""
-        graded = self.graded()
-        return (
-            {"graded": len(graded), **score(graded.truth, graded.predicted, graded.p)} if len(graded) else {}
-        )
+        if not len(graded := self.graded()):
+            return {}
+        return {"graded": len(graded), **score(graded.truth, graded.predicted, graded.p)}
 
     def coverage(self) -> pd.DataFrame:
         """By grade, as text: on the run's test set, and on the new samples that have a grade."""
@@ -76,13 +78,10 @@ class Predictions:
         """The columns id, prediction, and p_<class> for each class. With ranges: calibrated_<class>, low and high."""
         p, predicted = self.outputs.p, self.outputs.predicted
         named = {"id": self.samples.ids.array, "prediction": pd.array(self.classes, "str").take(predicted)}
-        named |= {f"p_{name}": column for name, column in zip(self.classes, p.T, strict=True)}
+        named |= class_columns("p", self.classes, p)
         if self.calibration and self.ranges:
             calibrated = sharpened(p, self.calibration.sharpness).astype(np.float32)
-            named |= {
-                f"calibrated_{name}": chances
-                for name, chances in zip(self.classes, calibrated.T, strict=True)
-            }
+            named |= class_columns("calibrated", self.classes, calibrated)
             named["low"], named["high"] = range_names(self.ranges, np.array(self.classes), p, predicted).T
         if familiarity and self.marks:
             named["unfamiliar"] = self.marks.unfamiliar.astype(np.int64)
@@ -96,7 +95,7 @@ def apply_run(
     watcher: Watcher = SILENT,
     plugins: Plugins = (),
     ranged: RangeOptions | None = None,
-    familiarity: "bool | Familiar" = False,
+    familiarity: bool | Familiar = False,
 ) -> Predictions:
     """With the weights of the run's best epoch. With `familiarity`, a run that lacks its summary gets it first."""
     require_model(run)
@@ -111,15 +110,12 @@ def apply_run(
         gc.collect()
         pyarrow.default_memory_pool().release_unused()
     # Only now, so that PyTorch's half gigabyte is not added to a large file's text.
-    from cpl_core.grading.familiarity import familiar_of, stored_familiar, unfamiliar_note
     from cpl_core.grading.loading import feed_for, outputs_of
 
     feed, rows = feed_for(run, samples.all_inputs, device, watcher, plugins), np.arange(len(samples.ids))
-    familiar = (
-        familiar_of(run, None, plugins, watcher)
-        if familiarity is True
-        else familiarity or stored_familiar(run)
-    )
+    if familiarity is True:
+        familiarity = familiar_of(run, None, plugins, watcher)
+    familiar = familiarity or stored_familiar(run)
     outputs = outputs_of(run, feed, rows, watcher, plugins, with_features=rows < _MOST_FEATURES)
     marks = familiar.mark(samples, run.info.codes, feed) if familiar else None
     if marks and marks.unfamiliar.any():
@@ -136,28 +132,13 @@ def new_samples_for(run: Run, spec: DataSpec) -> Samples:
     options = trained.model_dump(mode="json", exclude_defaults=True)
     samples = read_new_samples(spec, run.info.codes or None, options, run.info.kind, run.info.classes)
     if samples.cells is not None:
-        kept = [
-            *(code.name for code in run.info.codes),
-            *trained.show_columns,
-            *(spec.labels or trained.labels),
-        ]
+        inputs = [code.name for code in run.info.codes]
+        kept = [*inputs, *trained.show_columns, *(spec.labels or trained.labels)]
         samples.cells = samples.cells.loc[:, are_named(samples.cells.columns, kept)]
     is_dropped = are_named([samples.ids.name], trained.drop)[0]
     if is_dropped and not are_named([samples.ids.name], [spec.id_column, trained.id_column])[0]:
         samples.ids = samples.ids.index.astype("str").to_series(samples.ids.index)
     return samples
-
-
-def require_model(run: Run) -> None:
-    run.check_seal()
-    if not run.info.kind:
-        raise UserError(
-            f"{run.path} was recorded from your own loop, so it holds no model. Predict with yours."
-        )
-    if run.progress.status == "running":
-        raise UserError(
-            f"{run.path} has not finished training. Run its cpl train command again to finish it."
-        )
 
 
 def _true_classes(samples: Samples, run: Run) -> tuple[np.ndarray | None, Ratings | None]:
@@ -175,10 +156,6 @@ def _true_classes(samples: Samples, run: Run) -> tuple[np.ndarray | None, Rating
     known, medians = every.where(every.grades >= 0), np.full(len(every), -1)
     medians[every.span[1] >= 0] = known.medians
     return medians, known
-
-
-def new_spec(run: Run, data: Any, options: Mapping[str, Any]) -> DataSpec:
-    return DataSpec(**spec_fields(data, dict(options), as_tensors=run.info.kind == "tensors"))
 
 
 def predict(
@@ -213,7 +190,7 @@ def predict(
     Example:
         graded = predict("runs/wine/hard-linear-seed0", "new wines.csv", coverage=0.9)
     """
-    run = run if isinstance(run, Run) else open_run(run)
+    run = as_run(run)
     require_known(predict, options, DataSpec)
     spec, ranged = new_spec(run, data, options), range_options(coverage, by_grade, allow_empty)
     predictions = apply_run(run, spec, device, WARNING, plugin, ranged, familiarity)

@@ -9,7 +9,7 @@ from cpl_core.common.errors import UserError
 from cpl_core.data.dataset import Dataset
 from cpl_core.experiments.audit import audit_dataset, with_folds
 from cpl_core.exports.spreadsheets import csv_bytes
-from cpl_core.grading.all_samples import data_again
+from cpl_core.grading.data_again import data_again
 from cpl_core.grading.loading import model_outputs
 from cpl_core.grading.plugins import Plugins, method_of, settings_of
 from cpl_core.jobs.answers import DOUBTS, store_samples

@@ -42,7 +42,7 @@ def file_bytes(runs: Sequence[Run], kind: str, options: ExportOptions) -> bytes:
 def results_bytes(report: Report, kind: str) -> bytes:
     # A read-only app reads no file outside its runs.
     if kind == "zip" and not read_only():
-        from cpl_core.grading.whole_splits import WholeSplits
+        from cpl_core.grading.data_again import WholeSplits
 
         with _turn():
             return report_bytes(report, kind, read_split=WholeSplits())

@@ -62,7 +62,7 @@ def choose_moved_data(run: Run, always: bool = False) -> str | None:
         return None
     # The readers need training's packages, which a host that only shows runs lacks.
     from cpl_core.data.builtin import BUILTIN
-    from cpl_core.grading.trained_data import trained_spec
+    from cpl_core.grading.stored_run import trained_spec
 
     if (source := trained_spec(run).source) in BUILTIN:
         return None

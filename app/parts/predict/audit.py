@@ -7,7 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from cpl_core.common.locations import runs_folder
 from cpl_core.exports.spreadsheets import csv_bytes
-from cpl_core.grading.trained_data import trained_spec
+from cpl_core.grading.stored_run import trained_spec
 from cpl_core.jobs.answers import DOUBTS, TABLE, read_answer
 from cpl_core.jobs.queue import AuditRequest, Job, Queue
 from cpl_core.runs.reader import Run, read_arrays

@@ -17,18 +17,19 @@ from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import TRAIN
 from cpl_core.devices import isolated
 from cpl_core.exports.explanations import Explained
-from cpl_core.grading.all_samples import plan_again
+from cpl_core.grading.data_again import plan_again
 from cpl_core.grading.explaining import columns, heat, words
 from cpl_core.grading.explaining.expected_grade import ExpectedGrade, Explainer
 from cpl_core.grading.loading import load_model
 from cpl_core.grading.plugins import Plugins
-from cpl_core.grading.prediction import new_samples_for, new_spec, require_model
+from cpl_core.grading.prediction import new_samples_for
+from cpl_core.grading.stored_run import as_run, new_spec, require_model
 from cpl_core.runs import schema
 from cpl_core.runs.explanations import Explanation, add_explanations, explanation_files, read_explanations
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.layers import layers_bytes
 from cpl_core.runs.previews import add_other_columns
-from cpl_core.runs.reader import Run, open_run
+from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
 from cpl_core.settings.keywords import require_known
 from cpl_core.training.inputs import make_feed
@@ -187,7 +188,7 @@ def explain(
     Example:
         pushes = explain("runs/wine/hard-linear-seed0").pivot(index="id", columns="input", values="push")
     """
-    run = run if isinstance(run, Run) else open_run(run)
+    run = as_run(run)
     require_known(explain, options, DataSpec)
     spec = None if on is None else new_spec(run, on, options)
     return explain_run(Explaining(run, data, plugin, device), spec, most, watcher).table()

@@ -10,8 +10,8 @@ from cpl_core.data.dataset import Inputs
 from cpl_core.devices import choose_device, exact_float32
 from cpl_core.grading.loading import load_classifier
 from cpl_core.grading.plugins import Plugins, settings_of
-from cpl_core.grading.prediction import require_model
 from cpl_core.grading.preprocessing import preprocessing_of
+from cpl_core.grading.stored_run import require_model
 from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.reader import Run
 from cpl_core.training.inputs.beside import paired
