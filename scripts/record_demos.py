@@ -6,6 +6,7 @@ They are small so that together they stay under 15 MB. Their settings were chose
 import shutil
 import sys
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from cpl_core import explain, importance, train
@@ -19,6 +20,7 @@ from cpl_core.runs import schema
 from cpl_core.runs.explanations import explanation_files
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.reader import Run, read_arrays
+from cpl_core.runs.schema import EXPLANATIONS, IMPORTANCE
 
 CALIBRATED_ON = 750
 EXPLAINED_IMAGES = 30
@@ -54,11 +56,15 @@ RECIPES: dict[str, dict[str, Any]] = {
 
 def add_explanations(run: Run) -> None:
     """What is asked of a demo goes to the cache, and is moved from there into its folder."""
-    shipped, cached = explanation_files(run.path)
-    for file in (shipped, cached):
+    names = (EXPLANATIONS, IMPORTANCE) if run.info.columns else (EXPLANATIONS,)
+    files = [explanation_files(run.path, name) for name in names]
+    for file in chain(*files):
         file.unlink(missing_ok=True)
     explain(run, most=None if run.info.columns else EXPLAINED_IMAGES)
-    shutil.move(cached, shipped)
+    if run.info.columns:
+        importance(run)
+    for shipped, cached in files:
+        shutil.move(cached, shipped)
 
 
 def complete(run: Run) -> None:
@@ -73,8 +79,6 @@ def complete(run: Run) -> None:
     )
     calibrate_run(run, most=CALIBRATED_ON)
     add_explanations(run)
-    if run.info.columns:
-        importance(run)
 
 
 def main(names: Iterable[str] = RECIPES) -> None:

@@ -35,6 +35,7 @@ from cpl_core.analysis.confidence.ranges import RangeOptions, fit_ranges, sample
 from cpl_core.analysis.confidence.tables import range_warnings
 from cpl_core.analysis.metrics import count_peaks
 from cpl_core.common.locations import DEMOS
+from cpl_core.runs import explanations
 from cpl_core.runs.calibration import LabelledPredictions, read_calibration, require_calibration
 from cpl_core.runs.reader import find_runs
 from cpl_core.viewer.views import run_view
@@ -365,3 +366,10 @@ def test_importance_finds_the_column_that_tells_the_grade(trained, cpl):
     table = importance(trained).set_index("column")["rise"]
     assert table.index[0] == "size" and table["size"] > 0.5 and abs(table["weight"]) < 0.05
     assert "kind" in cpl("importance", trained.path).out
+
+
+def test_a_demos_importance_is_kept_in_the_cache_and_not_in_the_package(trained, tmp_path, monkeypatch):
+    demo = shutil.copytree(trained.path, tmp_path / "demo", ignore=shutil.ignore_patterns("importance.json"))
+    monkeypatch.setattr(explanations, "DEMOS", tmp_path.resolve())
+    assert importance(demo)["column"].tolist() == explanations.read_importance(demo).columns
+    assert not (demo / "importance.json").exists()

@@ -10,7 +10,7 @@ import pytest
 
 from cpl_core import compare, open_run, predict, train
 from cpl_core.runs.calibration import require_calibration
-from cpl_core.runs.importance import read_importance
+from cpl_core.runs.explanations import read_importance
 from cpl_core.viewer.views import run_view
 from tests.support.processes import ROOT
 from tests.support.runs import Shares

@@ -19,9 +19,7 @@ from cpl_core.grading.data_again import plan_again
 from cpl_core.grading.loading import load_model
 from cpl_core.grading.plugins import Plugins
 from cpl_core.grading.stored_run import as_run
-from cpl_core.runs import schema
-from cpl_core.runs.files import write_bytes
-from cpl_core.runs.importance import Importance
+from cpl_core.runs.explanations import Importance, write_importance
 from cpl_core.runs.reader import Run
 from cpl_core.training.inputs import make_feed
 from cpl_core.watching import SILENT, WARNING, Watcher
@@ -78,14 +76,7 @@ def importance(
         found = permutation_importance(
             _Trained(), table, Ratings.of(plan.truth[rows]), scoring=score, n_repeats=SHUFFLES, random_state=0
         )
-    ranked = pd.DataFrame(
-        {"column": table.columns, "rise": found.importances_mean, "deviation": found.importances_std}
-    )
-    ranked = ranked.sort_values("rise", ascending=False, kind="stable", ignore_index=True)
-    stored = Importance(
-        columns=ranked["column"].tolist(),
-        rises=ranked["rise"].tolist(),
-        deviations=ranked["deviation"].tolist(),
-    )
-    write_bytes(run.path / schema.IMPORTANCE, stored.model_dump_json().encode())
-    return ranked
+    order = np.argsort(-found.importances_mean, kind="stable")
+    names, rises, spreads = table.columns[order], found.importances_mean[order], found.importances_std[order]
+    write_importance(run.path, Importance(columns=list(names), rises=list(rises), deviations=list(spreads)))
+    return pd.DataFrame({"column": names, "rise": rises, "deviation": spreads})

@@ -10,7 +10,6 @@ from cpl_core.grading.prediction import new_samples_for
 from cpl_core.jobs.answers import run_stamp
 from cpl_core.jobs.auditing import present_data
 from cpl_core.jobs.queue import ExplanationRequest
-from cpl_core.runs import schema
 from cpl_core.runs.explanations import add_explanations
 from cpl_core.runs.reader import Run, read_tracked
 from cpl_core.watching import Watcher
@@ -42,4 +41,4 @@ def explain_sample(request: ExplanationRequest, watcher: Watcher) -> None:
     if samples.ids.astype("str").iloc[shown.rows[place] :][:1].tolist() != [shown.texts.ids[place]]:
         raise UserError("These samples have changed since they were graded. Grade them again.")
     (found,) = work.of(samples, shown.rows[[place]], watcher)
-    add_explanations(answer / schema.EXPLANATIONS, {request.row: found})
+    add_explanations(answer, {request.row: found})

@@ -1,9 +1,10 @@
-"""Why samples got their grades, as it is stored."""
+"""What a run stores of why it grades as it does: each sample's explanation, and each column's importance."""
 
 import gzip
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -12,6 +13,8 @@ from cpl_core.common.locations import DEMOS, cache_folder
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import reading
+
+Stored = TypeVar("Stored")
 
 
 class Explanation(BaseModel):
@@ -30,35 +33,53 @@ class Explanation(BaseModel):
     columns: dict[str, float] = {}
 
 
+class Importance(BaseModel):
+    """By how much the validation MAE rises when each column is shuffled: the mean and the deviation over shuffles."""
+
+    columns: list[str]
+    rises: list[float]
+    deviations: list[float]
+
+
 # By a sample's row in the data. A new sample has a negative one, from -1.
 Explanations = dict[int, Explanation]
-_STORED = TypeAdapter(Explanations)
+_EXPLANATIONS = TypeAdapter(Explanations)
 
 
-def explanation_files(folder: Path) -> list[Path]:
+def explanation_files(folder: Path, name: str = schema.EXPLANATIONS) -> list[Path]:
     """The demos may lie inside an installed package, so what is asked of them goes to a second file, in the cache."""
-    files = [folder / schema.EXPLANATIONS]
-    if (path := folder.resolve()).is_relative_to(DEMOS):
-        files.append(
-            cache_folder() / "demo-explanations" / __version__ / path.relative_to(DEMOS) / files[0].name
-        )
-    return files
+    if not (path := folder.resolve()).is_relative_to(DEMOS):
+        return [folder / name]
+    return [
+        folder / name,
+        cache_folder() / "demo-explanations" / __version__ / path.relative_to(DEMOS) / name,
+    ]
 
 
-def _read(file: Path) -> Explanations:
-    if not file.exists():
-        return {}
-    with reading(file, "delete that file and run cpl explain"):
-        try:
-            return _STORED.validate_json(gzip.decompress(file.read_bytes()))
-        except (EOFError, zlib.error) as error:
-            raise ValueError from error
+def _read(files: list[Path], parse: Callable[[bytes], Stored], command: str) -> Iterator[Stored]:
+    for file in filter(Path.exists, files):
+        with reading(file, f"delete that file and run {command}"):
+            try:
+                yield parse(gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes())
+            except (EOFError, zlib.error) as error:
+                raise ValueError from error
 
 
 def read_explanations(folder: Path) -> Explanations:
-    return {row: found for file in explanation_files(folder) for row, found in _read(file).items()}
+    stored = _read(explanation_files(folder), _EXPLANATIONS.validate_json, "cpl explain")
+    return {row: found for part in stored for row, found in part.items()}
 
 
-def add_explanations(file: Path, added: Mapping[int, Explanation]) -> None:
-    content = _STORED.dump_json(_read(file) | dict(added), exclude_defaults=True)
-    write_bytes(file, gzip.compress(content, mtime=0))
+def add_explanations(folder: Path, added: Explanations) -> None:
+    file = explanation_files(folder)[-1]
+    held = next(_read([file], _EXPLANATIONS.validate_json, "cpl explain"), {})
+    write_bytes(file, gzip.compress(_EXPLANATIONS.dump_json(held | added, exclude_defaults=True), mtime=0))
+
+
+def read_importance(folder: Path) -> Importance | None:
+    latest_first = explanation_files(folder, schema.IMPORTANCE)[::-1]
+    return next(_read(latest_first, Importance.model_validate_json, "cpl importance"), None)
+
+
+def write_importance(folder: Path, found: Importance) -> None:
+    write_bytes(explanation_files(folder, schema.IMPORTANCE)[-1], found.model_dump_json().encode())

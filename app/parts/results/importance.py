@@ -4,7 +4,7 @@ import streamlit as st
 
 from cpl_core.common.locations import DEMOS, read_only, runs_folder
 from cpl_core.jobs.queue import ImportanceRequest, Queue
-from cpl_core.runs.importance import Importance, read_importance
+from cpl_core.runs.explanations import Importance, read_importance
 from cpl_core.runs.reader import Run
 from figures.results import QUIET
 from figures.trust import bars_figure

@@ -25,7 +25,7 @@ from cpl_core.grading.plugins import Plugins
 from cpl_core.grading.prediction import new_samples_for
 from cpl_core.grading.stored_run import as_run, new_spec, require_model
 from cpl_core.runs import schema
-from cpl_core.runs.explanations import Explanation, add_explanations, explanation_files, read_explanations
+from cpl_core.runs.explanations import Explanation, add_explanations, read_explanations
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.layers import layers_bytes
 from cpl_core.runs.previews import add_other_columns
@@ -59,7 +59,7 @@ class Explaining:
     device: str = "auto"
 
     @cached_property
-    def _grader(self) -> ExpectedGrade:
+    def _expected_grade(self) -> ExpectedGrade:
         return ExpectedGrade(self.run, self.plugins, self.device)
 
     @cached_property
@@ -67,7 +67,7 @@ class Explaining:
         return plan_again(self.run, self.data, self.plugins, "Explaining its own samples")
 
     def of(self, samples: Samples, rows: np.ndarray, watcher: Watcher = SILENT) -> list[Explanation]:
-        expected_grade, found = self._grader, []
+        expected_grade, found = self._expected_grade, []
         explainer = _EXPLAINERS[str(self.run.info.kind)]
         explainer = partial(columns.explain_beside, explainer) if self.run.info.beside else explainer
         with isolated(expected_grade.device, self.run.info.kind != "vectors"):
@@ -91,18 +91,16 @@ class Explaining:
         """Of these tracked samples, by their rows in the data. Only those that the run lacks are worked out."""
         known, tracked = read_explanations(self.run.path), self.run.tracked
         if len(lacking := np.setdiff1d(rows, list(known))):
-            added = dict(
-                zip(lacking.tolist(), self.of(self.plan.dataset.samples, lacking, watcher), strict=True)
-            )
+            found = self.of(self.plan.dataset.samples, lacking, watcher)
+            added = dict(zip(lacking.tolist(), found, strict=True))
             known |= added
             try:
-                add_explanations(explanation_files(self.run.path)[-1], added)
+                add_explanations(self.run.path, added)
             except PermissionError as error:
                 watcher.note(f"The explanations could not be kept with the run. {explain_error(error)}")
         places = np.flatnonzero(np.isin(tracked.rows, rows))
-        return Explained(
-            [tracked.texts.ids[place] for place in places], [known[row] for row in tracked.rows[places]]
-        )
+        ids = [tracked.texts.ids[place] for place in places]
+        return Explained(ids, [known[row] for row in tracked.rows[places]])
 
     def answer(self, row: int, watcher: Watcher = SILENT) -> None:
         """What the player asks for: one tracked sample, with any others that cost no more."""
@@ -115,7 +113,7 @@ class Explaining:
         if run.info.vote or (run.path / schema.LAYERS).exists():
             return
         plan = self.plan
-        feed = make_feed(plan.dataset.samples.all_inputs, run.info, self._grader.device, watcher)
+        feed = make_feed(plan.dataset.samples.all_inputs, run.info, self._expected_grade.device, watcher)
         with isolated(feed.device, feed.is_heavy):
             model = load_model(run, feed, self.plugins)
             layers = record_layers(model, feed, plan.settings, run.tracked, run.info.columns)
@@ -151,10 +149,8 @@ def explain_run(
         samples = new_samples_for(work.run, spec)
         for note in samples.notes:
             watcher.note(note)
-        rows = np.arange(len(samples.ids))[:most]
-        explained = Explained(
-            samples.ids.astype("str").tolist()[:most], work.of(samples, rows, watcher), samples
-        )
+        ids = samples.ids.astype("str").tolist()[:most]
+        explained = Explained(ids, work.of(samples, np.arange(len(ids)), watcher), samples)
     work.complete_if_possible(spec and spec.source, watcher)
     return explained
 
