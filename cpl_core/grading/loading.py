@@ -32,9 +32,8 @@ def _loaded(
     run: Run, feed: Feed, weights: dict[str, np.ndarray], plugins: Plugins, watcher: Watcher
 ) -> Model:
     method, settings = method_of(run, plugins, watcher), settings_of(run, plugins, watcher)
-    model = Model(
-        method, len(run.info.classes), run.info.samples["train"], settings, feed, fetch_weights=False
-    )
+    n_classes, n_train = len(run.info.classes), run.info.samples["train"]
+    model = Model(method, n_classes, n_train, settings, feed, fetch_weights=False)
     try:
         model.load_weights(weights)
     except RuntimeError as error:
@@ -95,6 +94,5 @@ def model_outputs(
 ) -> Outputs:
     """In float32, so that every device answers alike; or `as_trained`, which repeats the run's own figures."""
     feed = feed_for(run, inputs, device, watcher, plugins)
-    return outputs_of(
-        run, feed, np.arange(len(inputs)) if rows is None else rows, watcher, plugins, as_trained
-    )
+    rows = np.arange(len(inputs)) if rows is None else rows
+    return outputs_of(run, feed, rows, watcher, plugins, as_trained)

@@ -17,7 +17,6 @@ from cpl_core.grading.preprocessing import Preprocessing, of_columns, preprocess
 from cpl_core.grading.stored_run import as_run, require_model
 from cpl_core.runs.calibration import read_calibration
 from cpl_core.runs.files import replacing
-from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.reader import Run
 from cpl_core.training.inputs.beside import paired
 from cpl_core.training.model import Classifier
@@ -31,19 +30,15 @@ class _Whole(nn.Module):
         self, front: Preprocessing, beside: Preprocessing | None, model: Classifier, sharpness: float | None
     ) -> None:
         super().__init__()
-        self.prepare, self.frozen, self.prepare_columns = (
-            front.prepare,
-            front.frozen,
-            beside and beside.prepare,
-        )
+        self.prepare, self.frozen = front.prepare, front.frozen
+        self.prepare_columns = beside and beside.prepare
         self.model, self.sharpness = model, sharpness
 
     def forward(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         columns = self.prepare_columns(inputs[-1]) if self.prepare_columns else None
         prepared = self.prepare(*(inputs if columns is None else inputs[:-1]))
-        p, predicted, _ = self.model.grade(
-            paired(self.frozen(prepared) if self.frozen else prepared, columns)
-        )
+        batch = paired(self.frozen(prepared) if self.frozen else prepared, columns)
+        p, predicted, _ = self.model.grade(batch)
         if self.sharpness is None:
             return p, predicted
         return p, predicted, (self.sharpness * p.clamp_min(torch.finfo(p.dtype).tiny).log()).softmax(dim=1)
@@ -96,12 +91,8 @@ def export_onnx(
             cause = error.__cause__ if isinstance(error.__cause__, Exception) else error
             raise UserError(f"PyTorch cannot write this model as ONNX: {first_line(cause)}") from error
     assert program is not None
-    about = {
-        name: json.dumps(file_name(value) if name == "tokenizer" else value)
-        for name, value in (
-            {"classes": run.info.classes} | front.about | (beside.about if beside else {})
-        ).items()
-    }
+    described = {"classes": run.info.classes} | front.about | (beside.about if beside else {})
+    about = {name: json.dumps(value) for name, value in described.items()}
     program.model.metadata_props.update(about)
     for node in program.model.graph.all_nodes():
         # They hold stack traces, with the paths of the machine that exported.

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from cpl_core.backbones.transformers import PADDING, tokenise
 from cpl_core.data.tables.encoding import CLIP, ColumnCode
 from cpl_core.data.tensors import Tensors
+from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.schema import CENTRE_SHARE, RunInfo
 from cpl_core.settings import Settings
 from cpl_core.training.inputs.base import frozen_part
@@ -57,23 +58,16 @@ def of_columns(info: RunInfo, settings: Settings) -> Preprocessing:
     # For each of the network's inputs: its column, its kind, and two numbers.
     plan = [(place, *step) for place, code in enumerate(codes) for step in _input_plan(code)]
     sources, kinds, starts, spans = (torch.tensor(np.array(own)) for own in zip(*plan, strict=True))
-    means, scales = (
-        torch.tensor([getattr(code, name) for code in codes], dtype=torch.float64)
-        for name in ("mean", "scale")
-    )
-
-    is_constant, has_one_category = (
-        torch.tensor([code.is_constant and (code.categories is None) == of_numbers for code in codes])
-        for of_numbers in (True, False)
-    )
+    means = torch.tensor([code.mean for code in codes], dtype=torch.float64)
+    scales = torch.tensor([code.scale for code in codes], dtype=torch.float64)
+    is_constant = torch.tensor([code.is_constant and code.categories is None for code in codes])
+    has_one_category = torch.tensor([code.is_constant and code.categories is not None for code in codes])
 
     def prepare(cells: Tensor) -> Tensor:
         cells = cells.double().masked_fill(has_one_category, 0)
         standard = ((cells - means) / scales).clamp(-CLIP, CLIP).masked_fill(is_constant, 0)
-        raw, values = (
-            cells.index_select(1, sources),
-            standard.masked_fill(cells.isnan(), 0).index_select(1, sources),
-        )
+        raw = cells.index_select(1, sources)
+        values = standard.masked_fill(cells.isnan(), 0).index_select(1, sources)
         flags = torch.where(kinds == _CATEGORY, (raw == starts).double(), raw.isnan().double())
         numbers = torch.where(kinds == _PIECE, ((values - starts) / spans).clamp(0, 1), values)
         return torch.where(kinds >= _CATEGORY, flags, numbers).float()
@@ -109,9 +103,8 @@ def _of_images(info: RunInfo, settings: Settings) -> Preprocessing:
     """(B, 3, height, width), from 0 to 1."""
     recipe = info.images
     assert recipe is not None
-    feed = ImageFeed(
-        np.zeros((1, *recipe.stored_size[::-1], 3), np.uint8), recipe, "none", torch.device("cpu")
-    )
+    pixels = np.zeros((1, *recipe.stored_size[::-1], 3), np.uint8)
+    feed = ImageFeed(pixels, recipe, "none", torch.device("cpu"))
     about: dict[str, object] = {
         "size": recipe.input_size,
         "levels": recipe.levels,
@@ -126,18 +119,15 @@ def _of_images(info: RunInfo, settings: Settings) -> Preprocessing:
 
 def _of_text(info: RunInfo, settings: Settings) -> Preprocessing:
     """What the encoder's tokenizer gives, each (B, L)."""
-    name, frozen, feed = (
-        str(settings.backbone),
-        frozen_part(info, settings),
-        TokenFeed([], torch.device("cpu")),
-    )
+    name, frozen = str(settings.backbone), frozen_part(info, settings)
+    feed = TokenFeed([], torch.device("cpu"))
     # With some padding, or the encoder would be traced without its mask.
     examples = {
         "input_ids": torch.ones(3, 4, dtype=torch.long),
         "attention_mask": torch.ones(3, 4).tril(1).long(),
     }
     about: dict[str, object] = {
-        "tokenizer": name,
+        "tokenizer": file_name(name),
         "text_prefix": settings.text_prefix,
         "max_tokens": tokenise(name, [], settings.max_tokens)[1],
     }

@@ -29,9 +29,8 @@ class Classic(Classifier):
         vectors = inputs.cpu().numpy()
         p = torch.from_numpy(classic_p(self._arrays, vectors, self._n_classes)).float()
         shown = torch.from_numpy((vectors - self._arrays["mean"]) / self._arrays["scale"])[:, :_SHOWN_INPUTS]
-        features = torch.column_stack(
-            [3 * p @ torch.arange(p.shape[1]).float(), shown / shown.shape[1] ** 0.5]
-        )
+        stretched = 3 * p @ torch.arange(p.shape[1]).float()
+        features = torch.column_stack([stretched, shown / shown.shape[1] ** 0.5])
         predicted = _median(p) if self._by_median else p.argmax(dim=1)
         return p.to(inputs.device), predicted.to(inputs.device), features.to(inputs.device)
 
@@ -62,9 +61,7 @@ class Vote(Classifier):
         """`inputs` are the places of those that each member takes, if it does not take all."""
         super().__init__()
         self.members, self._inputs, self._by_median = nn.ModuleList(members), inputs, by_median
-        self._shown = next(
-            (place for place, member in enumerate(members) if not isinstance(member, Classic)), 0
-        )
+        self._shown = next((place for place, own in enumerate(members) if not isinstance(own, Classic)), 0)
 
     @classmethod
     def load(
@@ -77,42 +74,30 @@ class Vote(Classifier):
         assert info.vote is not None
         members, inputs = list[Classifier](), list[Tensor | None]()
         for place, member in enumerate(info.vote.members):
+            prefix = f"{place}/"
             own = {
-                key.partition("/")[2]: array for key, array in weights.items() if key.startswith(f"{place}/")
+                key.removeprefix(prefix): array for key, array in weights.items() if key.startswith(prefix)
             }
             lacks_pieces = info.columns and info.settings["pieces"] > 1 >= member.settings["pieces"]
             inputs.append(places := _without_pieces(info.codes) if lacks_pieces else None)
             if member.method in RIVALS:
                 members.append(Classic(own, len(info.classes), member.settings["decision"] == "median"))
             else:
-                members.append(
-                    load_network(
-                        member,
-                        feed if places is None else VectorFeed(np.zeros((1, len(places))), feed.device),
-                        own,
-                    )
-                )
+                own_feed = feed if places is None else VectorFeed(np.zeros((1, len(places))), feed.device)
+                members.append(load_network(member, own_feed, own))
         return cls(members, inputs, info.vote.by_median).eval()
 
     def member(self, place: int) -> "Vote":
         return Vote([self.members[place]], [self._inputs[place]], self._by_median)  # type: ignore[list-item]
 
     def grade(self, inputs: Tensor, precision: torch.dtype | None = None) -> tuple[Tensor, Tensor, Tensor]:
-        shares, answers, features = zip(
-            *(
-                member.grade(
-                    inputs if places is None else inputs.index_select(1, places.to(inputs.device)), precision
-                )  # type: ignore[operator]
-                for member, places in zip(self.members, self._inputs, strict=True)
-            ),
-            strict=True,
-        )
-        p = torch.stack(shares).mean(dim=0)
-        predicted = (
-            _median(p)
-            if self._by_median
-            else torch.stack(answers).sort(dim=0).values[(len(answers) - 1) // 2]
-        )
+        graded = []
+        for member, places in zip(self.members, self._inputs, strict=True):
+            taken = inputs if places is None else inputs.index_select(1, places.to(inputs.device))
+            graded.append(member.grade(taken, precision))  # type: ignore[operator]
+        shares, answers, features = zip(*graded, strict=True)
+        p, middle = torch.stack(shares).mean(dim=0), (len(answers) - 1) // 2
+        predicted = _median(p) if self._by_median else torch.stack(answers).sort(dim=0).values[middle]
         return p, predicted, features[self._shown]
 
     def prepare_for_export(self) -> None:

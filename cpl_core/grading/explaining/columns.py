@@ -43,7 +43,7 @@ def _average_row(run: Run) -> Tensor:
 
 
 def shared_out(
-    expected_grade: ExpectedGrade, inputs: Tensor, average: Tensor, names: Sequence[str], owners: Tensor
+    model: ExpectedGrade, inputs: Tensor, average: Tensor, names: Sequence[str], owners: Tensor
 ) -> Iterator[Explanation]:
     """`owners` is shaped like `average`, and says to which of the names each value belongs."""
     together = max(1, min(len(names), _BATCH_VALUES // inputs.numel()))
@@ -53,56 +53,40 @@ def shared_out(
         torch.default_generator.manual_seed(0)
         if len(names) <= MOST_SHARED:
             orders = min(100, _PASSES // len(names))
-            pushes = ShapleyValueSampling(expected_grade).attribute(inputs, n_samples=orders, **options)
+            pushes = ShapleyValueSampling(model).attribute(inputs, n_samples=orders, **options)
         else:
-            pushes = FeatureAblation(expected_grade).attribute(inputs, **options)
+            pushes = FeatureAblation(model).attribute(inputs, **options)
     firsts = np.unique(owners, return_index=True)[1]
-    (start,) = rounded(expected_grade(average))
-    for grade, own in zip(
-        rounded(expected_grade(inputs)), rounded(pushes.flatten(1)[:, firsts]), strict=True
-    ):
+    (start,), grades = rounded(model(average)), rounded(model(inputs))
+    for grade, own in zip(grades, rounded(pushes.flatten(1)[:, firsts]), strict=True):
         yield Explanation(grade=grade, start=start, inputs=list(names), pushes=own)
 
 
-def explain_rows(
-    expected_grade: ExpectedGrade, table: pd.DataFrame, rows: np.ndarray
-) -> Iterator[Explanation]:
-    codes, average = expected_grade.run.info.columns or [], _average_row(expected_grade.run)
-    owners = torch.arange(len(codes)).repeat_interleave(torch.tensor([code.width for code in codes]))[None]
+def _owners(codes: Sequence[ColumnCode]) -> Tensor:
+    """(1, width): the column that each of the network's inputs comes from."""
+    return torch.arange(len(codes)).repeat_interleave(torch.tensor([code.width for code in codes]))[None]
+
+
+def explain_rows(model: ExpectedGrade, table: pd.DataFrame, rows: np.ndarray) -> Iterator[Explanation]:
+    codes, average = model.run.info.codes, _average_row(model.run)
     size = max(1, min(_ROWS, _BATCH_VALUES // average.numel()))
     for block in np.split(rows, range(size, len(rows), size)):
         inputs = torch.from_numpy(encode_columns(table.iloc[block], codes))
-        yield from shared_out(expected_grade, inputs, average, [code.name for code in codes], owners)
+        yield from shared_out(model, inputs, average, [code.name for code in codes], _owners(codes))
 
 
 def explain_beside(
-    explain_main: Explainer, expected_grade: ExpectedGrade, inputs: WithColumns, rows: np.ndarray
+    explain_main: Explainer, model: ExpectedGrade, inputs: WithColumns, rows: np.ndarray
 ) -> Iterator[Explanation]:
     """The words or the heat with a sample's columns as they are; and what each column adds over its average."""
-    info = expected_grade.run.info
-    feed, average = (
-        make_feed(inputs.main, info, expected_grade.device, SILENT),
-        _average_row(expected_grade.run).to(expected_grade.device),
-    )
-    owners = torch.arange(len(info.codes)).repeat_interleave(
-        torch.tensor([code.width for code in info.codes])
-    )
-    for row in rows:
-        expected_grade.columns = torch.from_numpy(encode_columns(inputs.columns.iloc[[row]], info.codes)).to(
-            expected_grade.device
-        )
-        (found,), (main,) = (
-            explain_main(expected_grade, inputs.main, np.array([row])),
-            feed.in_order(np.array([row])),
-        )
-        without = (
-            torch.where((owners == place).to(expected_grade.device), average, expected_grade.columns)
-            for place in range(len(info.codes))
-        )
-        whole, *others = (
-            expected_grade.of_batch(paired(main, columns)) for columns in (expected_grade.columns, *without)
-        )
-        found.columns = dict(
-            zip((code.name for code in info.codes), rounded(whole - torch.cat(others)), strict=True)
-        )
+    codes, device = model.run.info.codes, model.device
+    feed = make_feed(inputs.main, model.run.info, device, SILENT)
+    average, owners = _average_row(model.run).to(device), _owners(codes).to(device)
+    for row in rows[:, None]:
+        model.columns = torch.from_numpy(encode_columns(inputs.columns.iloc[row], codes)).to(device)
+        (found,), (main,) = explain_main(model, inputs.main, row), feed.in_order(row)
+        without = (torch.where(owners == place, average, model.columns) for place in range(len(codes)))
+        whole, *others = (model.of_batch(paired(main, columns)) for columns in (model.columns, *without))
+        pushes = rounded(whole - torch.cat(others))
+        found.columns = {code.name: push for code, push in zip(codes, pushes, strict=True)}
         yield found

@@ -41,9 +41,8 @@ def _heat(grades: Callable[[Tensor], Tensor], image: Tensor) -> Explanation:
         baselines=image.mean(dim=(2, 3), keepdim=True).expand_as(image),
         perturbations_per_eval=max(1, min(64, _BATCH_PIXELS // (height * width))),
     )
-    return Explanation(
-        grade=rounded(grades(image))[0], heat=rounded(adaptive_avg_pool2d(pushes, (shape[0], shape[1]))[0, 0])
-    )
+    heat = adaptive_avg_pool2d(pushes, (shape[0], shape[1]))[0, 0]
+    return Explanation(grade=rounded(grades(image))[0], heat=rounded(heat))
 
 
 def _picture(images: Images, row: int) -> str:
@@ -51,15 +50,14 @@ def _picture(images: Images, row: int) -> str:
     if (side := min(_PICTURE_SIDE, math.sqrt(math.prod(images.size)))) <= THUMBNAIL_SIDE:
         return ""
     stretch, file = math.sqrt(min(8.0, max(1 / 8, images.proportions[row]))), io.BytesIO()
-    Image.fromarray(images.pixels(row, (round(side * stretch), round(side / stretch)))).save(
-        file, "JPEG", quality=80
-    )
+    pixels = images.pixels(row, (round(side * stretch), round(side / stretch)))
+    Image.fromarray(pixels).save(file, "JPEG", quality=80)
     return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def explain_images(expected_grade: ExpectedGrade, images: Images, rows: np.ndarray) -> Iterator[Explanation]:
+def explain_images(model: ExpectedGrade, images: Images, rows: np.ndarray) -> Iterator[Explanation]:
     """The heat covers the whole image, also where the model sees only its centre."""
-    recipe = expected_grade.run.info.images
+    recipe = model.run.info.images
     assert recipe is not None
     images = images.with_levels(recipe.scale)
     for row in rows:
@@ -67,15 +65,13 @@ def explain_images(expected_grade: ExpectedGrade, images: Images, rows: np.ndarr
         feed = ImageFeed(pixels, recipe, "none", torch.device("cpu"), images.proportions[[row]])
 
         def grades(batch: Tensor, feed: ImageFeed = feed) -> Tensor:
-            return expected_grade(feed.changed(batch, feed.noise(np.zeros(len(batch), int), training=False)))
+            return model(feed.changed(batch, feed.noise(np.zeros(len(batch), int), training=False)))
 
         found = _heat(grades, torch.tensor(pixels).permute(0, 3, 1, 2) / 255)
         yield found.model_copy(update={"picture": _picture(images, row)})
 
 
-def explain_tensors(
-    expected_grade: ExpectedGrade, tensors: Tensors, rows: np.ndarray
-) -> Iterator[Explanation]:
+def explain_tensors(model: ExpectedGrade, tensors: Tensors, rows: np.ndarray) -> Iterator[Explanation]:
     """As images where they are shaped like some. Else by stretches of their last axis, each against zeros."""
     shape = tensors.shape
     if tensors.dtype.kind != "f":
@@ -86,15 +82,14 @@ def explain_tensors(
         with same_draws():
             sample = torch.from_numpy(tensors.batch(np.array([row])))
         if len(shape) == 2 and min(shape) > 4:
-            yield _heat(lambda batch: expected_grade(batch[:, 0]), sample[:, None])
+            yield _heat(lambda batch: model(batch[:, 0]), sample[:, None])
         elif len(shape) == 3 and shape[2] in (1, 3) and shape[0] not in (1, 3):
-            yield _heat(lambda batch: expected_grade(batch.permute(0, 2, 3, 1)), sample.permute(0, 3, 1, 2))
+            yield _heat(lambda batch: model(batch.permute(0, 2, 3, 1)), sample.permute(0, 3, 1, 2))
         elif len(shape) == 3:
-            yield _heat(expected_grade, sample)
+            yield _heat(model, sample)
         else:
             stretches = np.array_split(np.arange(shape[-1]), min(shape[-1], _MOST_STRETCHES))
             names = [" to ".join(dict.fromkeys(map(str, places[[0, -1]]))) for places in stretches]
             owners = torch.from_numpy(np.repeat(range(len(names)), list(map(len, stretches))))
-            yield from shared_out(
-                expected_grade, sample, torch.zeros_like(sample), names, owners.expand_as(sample).contiguous()
-            )
+            owners = owners.expand_as(sample).contiguous()
+            yield from shared_out(model, sample, torch.zeros_like(sample), names, owners)

@@ -43,19 +43,15 @@ def _read_part(text: str, tokens_of: Callable[[list[str]], list[np.ndarray]]) ->
     return end - _shortest(lambda length: is_whole(text[end - length : end]), end), end
 
 
-def _explain_text(expected_grade: ExpectedGrade, text: str) -> Explanation:
-    name, prefix, most = (
-        str(expected_grade.settings.backbone),
-        expected_grade.settings.text_prefix,
-        expected_grade.settings.max_tokens,
-    )
+def _explain_text(model: ExpectedGrade, text: str) -> Explanation:
+    name, prefix, most = str(model.settings.backbone), model.settings.text_prefix, model.settings.max_tokens
 
     def tokens_of(texts: list[str]) -> list[np.ndarray]:
         return tokenise(name, [prefix + own for own in texts], most)[0]
 
     def grades_of(tokens: list[np.ndarray]) -> Tensor:
         batches = TokenFeed(tokens, torch.device("cpu")).in_order(np.arange(len(tokens)))
-        return torch.cat([expected_grade(batch) for batch in batches])
+        return torch.cat([model(batch) for batch in batches])
 
     (whole,), limit = tokenise(name, [prefix + text], most)
     # The rest goes first, or it would move up into the room that a word leaves.
@@ -77,10 +73,9 @@ def _explain_text(expected_grade: ExpectedGrade, text: str) -> Explanation:
         mask = torch.from_numpy(phrases)[None]
         found = ablation.attribute(torch.ones(1, count), feature_mask=mask, perturbations_per_eval=32)
         pushes[read] = found[0] / torch.from_numpy(np.bincount(phrases)[phrases])
-    return Explanation(
-        grade=rounded(grades_of([whole]))[0], inputs=[word[0] for word in words], pushes=rounded(pushes)
-    )
+    (grade,) = rounded(grades_of([whole]))
+    return Explanation(grade=grade, inputs=[word[0] for word in words], pushes=rounded(pushes))
 
 
-def explain_texts(expected_grade: ExpectedGrade, texts: pd.Series, rows: np.ndarray) -> Iterator[Explanation]:
-    return (_explain_text(expected_grade, text) for text in texts.iloc[rows])
+def explain_texts(model: ExpectedGrade, texts: pd.Series, rows: np.ndarray) -> Iterator[Explanation]:
+    return (_explain_text(model, text) for text in texts.iloc[rows])
