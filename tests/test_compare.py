@@ -33,7 +33,12 @@ from cpl_core.data.splits import TEST
 from cpl_core.experiments.comparison import command, tasks
 from cpl_core.experiments.comparison.entries import Entry, work_folder
 from cpl_core.experiments.comparison.request import DEFAULT_METHODS, ComparisonRequest
-from cpl_core.experiments.comparison.rivals import Part, fit_rival, gradient_boosting, ordinal_logistic
+from cpl_core.experiments.comparison.rivals.fitting import (
+    Part,
+    fit_rival,
+    gradient_boosting,
+    ordinal_logistic,
+)
 from cpl_core.experiments.comparison.sources import named_specs
 from cpl_core.experiments.comparison.spaces import trials_for
 from cpl_core.methods.catalog import RIVALS
@@ -451,7 +456,7 @@ def test_an_estimator_that_fails_on_one_fold_keeps_the_others(table, tmp_path, s
             raise ValueError("too few neighbours")
         return fit_rival(method, trial, plan, vectors)
 
-    monkeypatch.setattr("cpl_core.experiments.comparison.rivals.fit_rival", fail_on_the_second)
+    monkeypatch.setattr("cpl_core.experiments.comparison.rivals.fitting.fit_rival", fail_on_the_second)
     result = compare(table, tmp_path / "out", **LEAST | {"record": False, "methods": ["ordinal-logistic"]})
     assert list(result.scores.query("method == 'ordinal-logistic'")["fold"]) == [0]
     assert "too few neighbours" in result.info.failures[0]

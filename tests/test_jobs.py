@@ -10,7 +10,7 @@ import pytest
 
 from cpl_core import DataSpec, Settings, UserError, compare, find_runs, train
 from cpl_core.common.locations import DEMOS
-from cpl_core.experiments.comparison.resuming import share_done, stored_request
+from cpl_core.experiments.comparison.folder import share_done, stored_request
 from cpl_core.jobs import worker
 from cpl_core.jobs.queue import Job, JobState, Queue
 from cpl_core.jobs.tidying import delete_comparison, delete_runs, remove_unused_uploads

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from cpl_core.experiments.comparison.rival_arrays import rival_arrays
-from cpl_core.experiments.comparison.rivals import Part, random_forest
+from cpl_core.experiments.comparison.rivals.arrays import rival_arrays
+from cpl_core.experiments.comparison.rivals.fitting import Part, random_forest
 from cpl_core.grading.classic import classic_p
 from cpl_core.runs.files import array_bytes
 

@@ -21,7 +21,7 @@ from cpl_core.analysis.reports.report import Report
 from cpl_core.data.builtin.spiral import rater_offsets
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.sources import load_dataset
-from cpl_core.experiments.comparison.rivals import fit_rival
+from cpl_core.experiments.comparison.rivals.fitting import fit_rival
 from cpl_core.grading.all_samples import sample_table
 from cpl_core.grading.by_group import errors_by
 from cpl_core.grading.prediction import apply_run

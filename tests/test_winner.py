@@ -21,14 +21,14 @@ from cpl_core import (
 )
 from cpl_core.data.dataset import Dataset, Samples
 from cpl_core.data.splits import TRAIN, VAL
-from cpl_core.experiments.comparison import rivals
-from cpl_core.experiments.comparison.choosing import choose
 from cpl_core.experiments.comparison.entries import OutOfFold, Result
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.experiments.comparison.rival_arrays import rival_arrays
+from cpl_core.experiments.comparison.rivals import fitting as rivals
+from cpl_core.experiments.comparison.rivals.arrays import rival_arrays
 from cpl_core.experiments.comparison.sources import named_specs
 from cpl_core.experiments.comparison.tasks import ComparisonPlan
-from cpl_core.experiments.comparison.winner import _member_plans, _whole_plan, keep_winner
+from cpl_core.experiments.comparison.winner.choosing import choose
+from cpl_core.experiments.comparison.winner.fitting import _member_plans, _whole_plan, keep_winner
 from cpl_core.grading.classic import classic_p
 from tests.support.samples import graded_table
 

@@ -12,8 +12,8 @@ from cpl_core import UserError, calibrate, compare, explain, open_run, predict
 from cpl_core.analysis.familiarity.centres import neighbour_groups
 from cpl_core.analysis.familiarity.summary import _described
 from cpl_core.analysis.snapshots import Outputs
-from cpl_core.experiments.comparison import keeping
-from cpl_core.experiments.comparison.handing_over import centres
+from cpl_core.experiments.comparison.winner import keeping
+from cpl_core.experiments.comparison.winner.handing_over import centres
 from cpl_core.grading.explaining.columns import _average_row
 from cpl_core.grading.familiarity import stored_familiar
 from cpl_core.grading.loading import model_outputs
@@ -184,7 +184,7 @@ def test_a_winner_that_cannot_be_written_is_a_failure(original, best, again, cpl
     before = contents(best)
     with monkeypatch.context() as patched:
         keep_only(patched, "ordinal-logistic")
-        patched.setattr("cpl_core.experiments.comparison.winner.write_bytes", full_disk)
+        patched.setattr("cpl_core.experiments.comparison.winner.fitting.write_bytes", full_disk)
         words = ["compare", original[0], "--method", "sord", "--no-record", *FLAGS, "--out", best.parent]
         for said in (cpl(*words, status=1).err, cpl("report", best.parent).err):
             assert "could not be kept. No space" in said and "Kept in" not in said

@@ -9,8 +9,8 @@ from typing import Any
 
 from cpl_core.common.errors import UserError
 from cpl_core.experiments.comparison.entries import work_folder
+from cpl_core.experiments.comparison.folder import is_running
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.experiments.comparison.resuming import is_running
 from cpl_core.jobs.queue import (
     AuditRequest,
     ExplanationRequest,

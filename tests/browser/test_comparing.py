@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cpl_core import compare, open_run
-from cpl_core.experiments.comparison.resuming import folder_lock
+from cpl_core.experiments.comparison.folder import folder_lock
 from cpl_core.jobs.queue import Queue
 from cpl_core.runs.schema import INFO
 from cpl_core.watching import Watcher

@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from cpl_core.common.locations import MEASURED, read_only, runs_folder
-from cpl_core.experiments.comparison.resuming import is_running, share_done, stored_request
+from cpl_core.experiments.comparison.folder import is_running, share_done, stored_request
 from cpl_core.jobs.queue import Job, Queue
 from cpl_core.jobs.tidying import delete_comparison
 from cpl_core.runs.reader import UnreadableRun

@@ -9,8 +9,8 @@ import filelock
 
 from cpl_core.common.errors import UserError
 from cpl_core.experiments.comparison.entries import holds_results, work_folder
+from cpl_core.experiments.comparison.folder import folder_lock
 from cpl_core.experiments.comparison.request import PROTOCOL
-from cpl_core.experiments.comparison.resuming import folder_lock
 from cpl_core.runs import comparison as folder
 from cpl_core.runs.comparison import Comparison, ComparisonInfo
 from cpl_core.runs.files import write_bytes

@@ -19,15 +19,15 @@ from cpl_core.experiments.comparison.entries import (
     result_files,
     stored_result,
 )
-from cpl_core.experiments.comparison.estimators import is_estimator, referenced
-from cpl_core.experiments.comparison.keeping import keep_winners
+from cpl_core.experiments.comparison.folder import store_request
 from cpl_core.experiments.comparison.levels import plain_levels, with_first_backbone, without_plain_levels
 from cpl_core.experiments.comparison.request import BINS, PROTOCOL, ComparisonRequest
-from cpl_core.experiments.comparison.resuming import store_request
+from cpl_core.experiments.comparison.rivals.estimators import is_estimator, referenced
 from cpl_core.experiments.comparison.sources import named_specs
 from cpl_core.experiments.comparison.spaces import own_space
 from cpl_core.experiments.comparison.tables import write_tables
 from cpl_core.experiments.comparison.tasks import ComparisonPlan, Outcome, constant_result, take_task
+from cpl_core.experiments.comparison.winner.keeping import keep_winners
 from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.local import work_locally
 from cpl_core.experiments.workers.work import Work, workers_per_card

@@ -8,11 +8,11 @@ from pydantic_core import to_jsonable_python
 
 from cpl_core.analysis.scores.sweeps import changes_problem
 from cpl_core.backbones.custom import is_custom
-from cpl_core.experiments.comparison.choosing import Choice
 from cpl_core.experiments.comparison.entries import Entry, holds_results
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.experiments.comparison.spaces import Trial, trials_for
 from cpl_core.experiments.comparison.tasks import ComparisonPlan
+from cpl_core.experiments.comparison.winner.choosing import Choice
 from cpl_core.runs.comparison import PLAIN, Comparison, is_comparison
 from cpl_core.runs.private_paths import file_name
 

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from cpl_core.backbones import placed_settings, quick_readout
 from cpl_core.common.errors import unknown
 from cpl_core.common.limits import MAX_FOLDS
-from cpl_core.experiments.comparison.estimators import Estimator
+from cpl_core.experiments.comparison.rivals.estimators import Estimator
 from cpl_core.methods.catalog import CONTROLS, PROXY_METHODS, RIVALS
 from cpl_core.methods.own import method_names
 from cpl_core.methods.spec import own_options

@@ -29,8 +29,8 @@ from cpl_core.experiments.comparison.entries import (
     stored_result,
     work_folder,
 )
-from cpl_core.experiments.comparison.estimators import Estimator
 from cpl_core.experiments.comparison.request import BINS, ComparisonRequest
+from cpl_core.experiments.comparison.rivals.estimators import Estimator
 from cpl_core.experiments.comparison.spaces import Trial, trials_for
 from cpl_core.experiments.comparison.tuning import Candidate, count_fits, tune
 from cpl_core.experiments.study.task import dataset_of
@@ -233,7 +233,7 @@ def _try_rivals(
     method: str | Estimator, fits: list[tuple[Trial, SeedPlan]], device: str, advance: Callable[[float], None]
 ) -> Iterator[Answers | str]:
     """Each fit's answers, or why it has none."""
-    from cpl_core.experiments.comparison.rivals import try_rival, vectors_of
+    from cpl_core.experiments.comparison.rivals.fitting import try_rival, vectors_of
 
     vectors, last = np.empty(0), None
     for trial, plan in fits:

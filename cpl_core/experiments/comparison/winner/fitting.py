@@ -15,15 +15,15 @@ from cpl_core.data.folds import deal_folds
 from cpl_core.data.hardships import with_hardships
 from cpl_core.data.splits import TRAIN, VAL
 from cpl_core.devices import choose_device, exact_float32, isolated
-from cpl_core.experiments.comparison.choosing import Choice, joined
 from cpl_core.experiments.comparison.entries import Entry, work_folder
-from cpl_core.experiments.comparison.handing_over import category_shares, centres, portable, unordered
 from cpl_core.experiments.comparison.levels import named_trials
-from cpl_core.experiments.comparison.renewing import put_in_place
-from cpl_core.experiments.comparison.rival_arrays import rival_arrays
-from cpl_core.experiments.comparison.rivals import fit_rival, scaled_vectors
+from cpl_core.experiments.comparison.rivals.arrays import rival_arrays
+from cpl_core.experiments.comparison.rivals.fitting import fit_rival, scaled_vectors
 from cpl_core.experiments.comparison.spaces import Trial
 from cpl_core.experiments.comparison.tasks import ComparisonPlan
+from cpl_core.experiments.comparison.winner.choosing import Choice, joined
+from cpl_core.experiments.comparison.winner.handing_over import category_shares, centres, portable, unordered
+from cpl_core.experiments.comparison.winner.renewing import put_in_place
 from cpl_core.grading.voting import Vote
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.methods.spec import resolve_method

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from cpl_core.analysis.scores.sweeps import changes_problem
 from cpl_core.common.errors import explain
-from cpl_core.experiments.comparison.choosing import Choice, choose
 from cpl_core.experiments.comparison.entries import Entry, stored_result
 from cpl_core.experiments.comparison.levels import level_of, named_trials, with_held_levels
 from cpl_core.experiments.comparison.tasks import ComparisonPlan
+from cpl_core.experiments.comparison.winner.choosing import Choice, choose
 from cpl_core.experiments.workers.cluster import work_on_cluster
 from cpl_core.experiments.workers.work import Work
 from cpl_core.methods.catalog import CONSTANT, METHODS, RIVALS, method_title
@@ -90,7 +90,7 @@ def _choice(plan: ComparisonPlan, stored: Comparison, data: str, watcher: Watche
 
 def _keep(plan: ComparisonPlan, watcher: Watcher, task: list[Keeping], device: str) -> list[_Outcome]:
     """Never raises, since the scores stand without it."""
-    from cpl_core.experiments.comparison.winner import keep_winner
+    from cpl_core.experiments.comparison.winner.fitting import keep_winner
 
     (data, choice, folder), done = task[0], 0.0
 

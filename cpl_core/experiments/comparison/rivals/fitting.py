@@ -20,7 +20,7 @@ from cpl_core.common.resources import require_memory
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.devices import choose_device
-from cpl_core.experiments.comparison.estimators import Estimator, can_weigh, weight_keyword
+from cpl_core.experiments.comparison.rivals.estimators import Estimator, can_weigh, weight_keyword
 from cpl_core.experiments.comparison.spaces import Trial
 from cpl_core.grading.classic import bell, cumulative_odds
 from cpl_core.training.inputs import make_feed

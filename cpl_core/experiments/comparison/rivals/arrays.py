@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cpl_core.experiments.comparison.rivals import EstimatorPredictor, Odds, Predictor
+from cpl_core.experiments.comparison.rivals.fitting import EstimatorPredictor, Odds, Predictor
 from cpl_core.grading.classic import packed
 
 
