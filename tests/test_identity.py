@@ -2,10 +2,11 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 import threading
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ from cpl_core.backbones import transformers
 from cpl_core.backbones.custom import custom_reference
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.methods.spec import resolve_method
-from cpl_core.own_code.contents import contents_of
+from cpl_core.own_code.digest import version_of
 from cpl_core.runs.identity import Identity, code_versions
 from cpl_core.runs.migrations import upgraded_run
 from cpl_core.runs.reader import differing_choices
@@ -122,16 +123,49 @@ def test_a_module_that_is_imported_inside_a_function_counts(layout):
     assert digest(layout) != before
 
 
-def test_cycles_and_what_cannot_be_pickled_still_get_a_digest():
-    def reading(value):
-        return lambda: value
+def test_so_does_what_that_module_imports(layout):
+    (inner := layout.file.with_stem(f"inner_{layout.neighbour.stem}")).write_text("FACTOR = 2\n")
+    layout.neighbour.write_text(f"from {inner.stem} import FACTOR\nstretch = lambda steps: FACTOR * steps\n")
+    edit(layout.file, f"import {layout.neighbour.stem}\n", "")
+    edit(layout.file, "        super()", f"        import {layout.neighbour.stem}\n        super()")
+    before = digest(layout)
+    edit(inner, "2", "30")
+    assert digest(layout) != before
 
-    circle = SimpleNamespace(lock=threading.Lock(), power=1)
-    circle.itself = circle
-    before = contents_of(reading(circle)).digest
-    assert contents_of(reading(circle)).digest == before
-    circle.power = 2
-    assert contents_of(reading(circle)).digest != before
+
+def digest_of_reading(value):
+    return version_of(lambda: value).digest
+
+
+def test_cycles_and_what_cannot_be_pickled_still_get_a_digest(tmp_path):
+    with (tmp_path / "log").open("w") as log:
+        circle = SimpleNamespace(lock=threading.Lock(), log=log, power=1)
+        circle.itself = circle
+        before = digest_of_reading(circle)
+        circle.lock = threading.Lock()
+        assert digest_of_reading(circle) == before and log.write("still open")
+        circle.power = 2
+        assert digest_of_reading(circle) != before
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: (np.sin, np.cos)[n],
+        lambda n: (torch.sin, torch.cos)[n],
+        lambda n: (torch.nn.ReLU, torch.nn.GELU)[n],
+        lambda n: torch.nn.Dropout(n / 2),
+        lambda n: torch.ones(3, dtype=torch.bfloat16).requires_grad_(bool(n)),
+        lambda n: torch.arange(5000) == 2500 + n,
+        lambda n: np.arange(5000) == 2500 + n,
+        lambda n: re.compile(f"a{n}"),
+        lambda n: MappingProxyType({"power": n}),
+        lambda n: dict.fromkeys(("ab", "ba")[n]),
+    ],
+)
+def test_equal_values_give_one_digest_and_others_another(make):
+    first, again, other = (digest_of_reading(make(n)) for n in (0, 0, 1))
+    assert first == again != other
 
 
 @pytest.mark.slow

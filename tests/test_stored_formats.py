@@ -2,16 +2,17 @@
 
 import json
 import shutil
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from cpl_core import compare, open_run, predict, train
+from cpl_core import UserError, compare, open_run, predict, train
 from cpl_core.runs.calibration import require_calibration
 from cpl_core.runs.explanations import read_importance
+from cpl_core.runs.schema import OwnCode
 from cpl_core.viewer.views import run_view
+from cpl_core.watching import Note
 from tests.support.processes import ROOT
 from tests.support.runs import Shares
 from tests.support.samples import save_images
@@ -39,25 +40,24 @@ def test_a_run_on_text_keeps_its_texts():
     assert run_view(run).arrays["p"].shape == (3, 12, 3)
 
 
-@pytest.mark.skipif(
-    sys.version_info[:2] != (3, 11), reason="another Python counts as a change to a user's code"
-)
-@pytest.mark.slow
-def test_a_comparison_of_ones_own_layout_resumes_with_nothing_trained_again(table, tmp_path, monkeypatch):
+def test_own_code_that_an_earlier_release_stored_is_never_taken_for_the_present(table, tmp_path):
     out = shutil.copytree(FORMAT_2 / "comparison", tmp_path / "out")
-    before, zigzag = pd.read_csv(out / "scores.csv"), f"{ROOT / 'examples' / 'zigzag.py'}:Zigzag"
-    monkeypatch.setattr("cpl_core.experiments.comparison.command.work_locally", None)
-    monkeypatch.setattr("cpl_core.training.recording.train_stack", None)
+    before, zigzag = (out / "scores.csv").read_bytes(), f"{ROOT / 'examples' / 'zigzag.py'}:Zigzag"
     asked = {"methods": [zigzag], "epochs": 2, "snapshots": 2, "tracked": 10, "width": 4, "dim": 2}
-    result = compare(table, out, folds=2, repeats=1, trials=2, inner_folds=1, **asked)
-    after = pd.read_csv(out / "scores.csv").query("method != 'constant'")
-    pd.testing.assert_frame_equal(after[before.columns], before)
+    unchecked = r"the code of \S+ cannot be checked against the digest that an earlier release stored"
+    with pytest.raises(UserError, match=f"different comparison: {unchecked}\\. "):
+        compare(table, out, folds=2, repeats=1, trials=2, inner_folds=1, **asked)
+    assert (out / "scores.csv").read_bytes() == before
 
-    chosen = json.loads(before.query("method == 'zigzag'")["settings"].iloc[0])
-    (run,) = train(
-        table, result.runs_folder("graded"), fold=0, folds=2, val_share=0.2, umap=False, **asked | chosen
-    )
-    assert run.info.own_method.full_digest is None and run.status == "finished"
+    chosen = json.loads(pd.read_csv(out / "scores.csv").query("method == 'zigzag'")["settings"].iloc[0])
+    with pytest.raises(UserError, match=f"different run: {unchecked}\\. "):
+        train(table, out / "runs" / "graded", fold=0, folds=2, val_share=0.2, umap=False, **asked | chosen)
+    with pytest.warns(Note, match=unchecked):
+        assert len(predict(out / "runs" / "graded" / "zigzag-seed0", table, plugin=zigzag)) == 160
+
+
+def test_of_two_digests_that_release_1_2_stored_the_full_one_counts():
+    assert OwnCode.model_validate({"origin": "a", "digest": "weak", "full_digest": "full"}).digest == "full"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from cpl_core.common.errors import UserError, unknown
 from cpl_core.methods.catalog import METHODS
 from cpl_core.methods.own import OwnMethod, installed_methods
 from cpl_core.own_code.loading import CodeReference, code_name, is_reference, load_file, load_reference
-from cpl_core.runs.migrations import is_same_code
+from cpl_core.runs.migrations import code_change
 from cpl_core.runs.reader import Run
 from cpl_core.runs.schema import OwnCode
 from cpl_core.settings import Settings
@@ -29,8 +29,8 @@ def _offered(plugins: Plugins) -> Iterator[tuple[str, Any]]:
 
 
 def _note_any_change(found: CodeReference, stored: OwnCode, watcher: Watcher) -> None:
-    if not is_same_code(OwnCode.of(found), stored):
-        watcher.note(f"{found} is not the very code that trained this run, so its results may differ.")
+    if change := code_change(found.name, stored.digest, found.digest):
+        watcher.note(f"The results may differ from those of the very code that trained this run: {change}.")
 
 
 def find_code(run: Run, code: OwnCode, plugins: Plugins, watcher: Watcher = SILENT) -> Any:

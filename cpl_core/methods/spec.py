@@ -75,7 +75,7 @@ class MethodSpec:
         read = {"decision", *self.options, *["proxy_lr_factor"] * self.has_fast_parameters}
         if self.own:
             # A user's code can read any of them from `blueprint.options`.
-            may_read_all = "options" in self.own.contents.names
+            may_read_all = "options" in self.own.version.names
             read |= {*(MethodOptions.model_fields if may_read_all else inherited_options(self.load()))}
         return {*MethodOptions.model_fields, "proxy_lr_factor"} - read
 

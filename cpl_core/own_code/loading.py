@@ -14,7 +14,8 @@ from typing import Any
 
 from cpl_core.common.errors import UserError, unknown
 from cpl_core.common.locations import PACKAGE, read_only
-from cpl_core.own_code.contents import FILE_MODULE, Contents, contents_of, file_digest, users_file
+from cpl_core.own_code.digest import Version, version_of
+from cpl_core.own_code.files import FILE_MODULE, file_digest, users_file
 from cpl_core.own_code.reference import Reference
 
 _REFERENCE = re.compile(r"(.+\.py):(\w+)")
@@ -74,6 +75,15 @@ def load_file(file: str | Path) -> ModuleType:
     return _run_file(Path(file).expanduser().resolve(), _read_file(file))
 
 
+@contextmanager
+def _noting_neighbours() -> Iterator[None]:
+    known = set(sys.modules)
+    yield
+    for imported in sys.modules.keys() - known:
+        if file := users_file(sys.modules[imported]):
+            _neighbours[file] = file_digest(file)
+
+
 def _run_file(path: Path, content: bytes) -> ModuleType:
     """Once for each content, and again where a neighbour that it imported has changed: a worker must see an edit."""
     name = f"{FILE_MODULE}{hashlib.sha256(bytes(path) + content).hexdigest()[:12]}"
@@ -84,20 +94,17 @@ def _run_file(path: Path, content: bytes) -> ModuleType:
         _neighbours.clear()
     if name in sys.modules:
         return sys.modules[name]
-    known, module = set(sys.modules), ModuleType(name)
+    module = ModuleType(name)
     module.__file__, sys.modules[name] = str(path), module
     if str(path.parent) not in sys.path:
         # It may import its neighbours, but they hide no installed package.
         sys.path.append(str(path.parent))
     try:
-        with blamed_on(f"Loading {path.name}"):
+        with blamed_on(f"Loading {path.name}"), _noting_neighbours():
             exec(compile(content, path, "exec"), vars(module))
     except UserError:
         del sys.modules[name]
         raise
-    for imported in sys.modules.keys() - known - {name}:
-        if file := users_file(sys.modules[imported]):
-            _neighbours[file] = file_digest(file)
     return module
 
 
@@ -129,7 +136,7 @@ class CodeReference(Reference):
     def __init__(self, name: str, value: Any = None) -> None:
         super().__init__(name, value)
         self._text: bytes | None = None
-        self._contents: Contents | None = None
+        self._version: Version | None = None
         self._loaded: Any = None
 
     @property
@@ -142,41 +149,47 @@ class CodeReference(Reference):
     def load(self) -> Any:
         require_code_allowed()
         if self._loaded is None:
-            if self._contents and (edited := self._contents.edited_files()):
+            self._require_unedited()
+            with blamed_on(f"Loading {self.origin}"):
+                self._loaded = self._find()
+        return self._loaded
+
+    def _require_unedited(self) -> None:
+        for file, digest in self._version.files.items() if self._version else ():
+            # A cluster's node may lack a file, if the code came to it whole.
+            if file_digest(file) not in ("", digest):
                 raise UserError(
-                    f"{edited[0].name} was edited after this work began, so {self.name} is no longer the code "
+                    f"{file.name} was edited after this work began, so {self.name} is no longer the code "
                     "that was named. Restore the file, or start again with another --out."
                 )
-            self._loaded = self._find()
-        return self._loaded
 
     def _find(self) -> Any:
         if isinstance(self.value, str):
             file, _, name = self.value.rpartition(":")
             self._text = self._text or _read_file(file)
             found = _named_in(_run_file(Path(file), self._text), name)
-            self._contents = self._contents or _contents_as_loaded(found)
-            _neighbours.update(self._contents.files)
+            with _noting_neighbours():
+                self._version = self._version or _version_as_loaded(found)
+            _neighbours.update(self._version.files)
             return found
-        with blamed_on(f"Loading {self.origin}"):
-            found = self.value.load() if isinstance(self.value, EntryPoint) else self.value
-        self._contents = self._contents or contents_of(found)
+        found = self.value.load() if isinstance(self.value, EntryPoint) else self.value
+        self._version = self._version or version_of(found)
         return found
 
     @property
-    def contents(self) -> Contents:
-        if self._contents is None:
+    def version(self) -> Version:
+        if self._version is None:
             self.load()
-        assert self._contents is not None
-        return self._contents
+        assert self._version is not None
+        return self._version
 
     @property
     def digest(self) -> str:
-        return self.contents.digest
+        return self.version.digest
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_loaded": None}
 
 
 # What a file's code changes in itself while it trains is no edit.
-_contents_as_loaded = lru_cache(maxsize=256)(contents_of)
+_version_as_loaded = lru_cache(maxsize=256)(version_of)

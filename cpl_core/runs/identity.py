@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from cpl_core.runs.migrations import is_same_code
+from cpl_core.runs.migrations import code_change
 from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.schema import OwnCode, RunInfo
 from cpl_core.settings import Settings
@@ -70,8 +70,8 @@ class Identity:
             if (was := before.get(name, _DEFAULTS.get(name))) != value
         ]
         for old, new in zip(earlier.code, self.code, strict=True):
-            if old and new and not is_same_code(old, new):
-                changes.append(f"the code of {new.origin} has changed")
+            if old and new and (change := code_change(new.origin, old.digest, new.digest)):
+                changes.append(change)
         if earlier.local_weights != self.local_weights or earlier.hub_weights not in (None, self.hub_weights):
             changes.append("the backbone's weights have changed")
         return changes
@@ -80,7 +80,7 @@ class Identity:
         """And the same pretrained weights, as far as both know."""
         pairs = zip(self.code, other.code, strict=True)
         return (
-            all(is_same_code(ours, theirs) for ours, theirs in pairs if ours and theirs)
+            all(ours.digest == theirs.digest for ours, theirs in pairs if ours and theirs)
             and self.local_weights == other.local_weights
             and len({self.hub_weights, other.hub_weights} - {None}) < 2
         )

@@ -15,8 +15,8 @@ import numpy as np
 from cpl_core.data.previews import are_named
 from cpl_core.data.splits import TRAIN
 from cpl_core.methods.catalog import METHODS
-from cpl_core.own_code.bytecode import bytecode_digest
-from cpl_core.runs.schema import COPIES_MARK, Bookmark, OwnCode, RunInfo, Tracked
+from cpl_core.own_code.digest import DIGEST_MARK
+from cpl_core.runs.schema import COPIES_MARK, Bookmark, RunInfo, Tracked
 from cpl_core.settings import MethodOptions, Settings
 
 if TYPE_CHECKING:
@@ -121,17 +121,16 @@ def bookmark_of_format_1(run: "Run", steps_per_epoch: int) -> Bookmark:
     )
 
 
-def is_same_code(one: OwnCode, other: OwnCode) -> bool:
-    """Release 1.1 stored only a digest of the bytecode, so that decides wherever one of the two is from there."""
-    if one.full_digest and other.full_digest:
-        return one.full_digest == other.full_digest
-    first, second = (code.digest or (code.loaded and bytecode_digest(code.loaded)) for code in (one, other))
-    return first == second
+def code_change(name: str, stored: str, present: str) -> str:
+    """In words, why two digests are not known to be of the same code. Empty where they are."""
+    if present.startswith(DIGEST_MARK) and not stored.startswith(DIGEST_MARK):
+        return f"the code of {name} cannot be checked against the digest that an earlier release stored"
+    return "" if stored == present else f"the code of {name} has changed"
 
 
-def earlier_digest(held: dict[str, str], name: str, code: Any, suffix: str = "") -> dict[str, str]:
-    """That digest under its bare name, for a comparison's folder that `held` one."""
-    return {name: bytecode_digest(code) + suffix} if name in held else {}
+def under_earlier_name(held: dict[str, str], name: str, digest: str) -> dict[str, str]:
+    """A comparison of release 1.1 `held` its digest under the bare name, where it must meet the present one."""
+    return {name: digest} if name in held else {}
 
 
 def mark_constant_columns(run: "Run") -> None:

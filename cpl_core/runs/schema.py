@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
 from cpl_core.data.images.levels import Levels, ModalityLevels
 from cpl_core.data.previews import SampleTexts
@@ -120,21 +120,12 @@ class OwnCode(BaseModel):
     """Of a user's own method or backbone. `origin` is for messages: nothing is ever loaded from it."""
 
     origin: str
-    # Of all that the code reaches. Earlier runs have `digest`, of its bytecode, too or instead.
-    full_digest: str | None = None
-    digest: str | None = None
-    _code: CodeReference | None = None
+    # Release 1.2 called it `full_digest`, beside a weaker `digest`.
+    digest: str = Field(validation_alias=AliasChoices("full_digest", "digest"))
 
     @classmethod
     def of(cls, code: CodeReference) -> Self:
-        described = cls(origin=code.origin, full_digest=code.digest)
-        described._code = code
-        return described
-
-    @property
-    def loaded(self) -> Any:
-        """The class or function itself. None where this was read from a file."""
-        return self._code and self._code.load()
+        return cls(origin=code.origin, digest=code.digest)
 
 
 class Member(BaseModel):

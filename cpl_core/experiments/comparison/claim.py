@@ -14,7 +14,7 @@ from cpl_core.experiments.comparison.request import PROTOCOL
 from cpl_core.runs import comparison as folder
 from cpl_core.runs.comparison import Comparison, ComparisonInfo
 from cpl_core.runs.files import write_bytes
-from cpl_core.runs.migrations import compared_ignoring_copies
+from cpl_core.runs.migrations import code_change, compared_ignoring_copies
 from cpl_core.runs.schema import COPIES_MARK
 from cpl_core.runs.swept_folders import folder_key
 
@@ -98,7 +98,7 @@ def _changes(before: ComparisonInfo, info: ComparisonInfo) -> list[str]:
         if before.fingerprints.get(name, fingerprint) != fingerprint
     ]
     changes += [
-        f"the code of {name.partition('#')[0]} has changed"
+        code_change(name.partition("#")[0], before.code[name], digest)
         for name, digest in info.code.items()
         if before.code.get(name, digest) != digest
     ]

@@ -37,7 +37,7 @@ from cpl_core.methods.own import own_method
 from cpl_core.methods.spec import own_options, require_declared
 from cpl_core.own_code.reference import Reference
 from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo, is_comparison
-from cpl_core.runs.migrations import earlier_digest
+from cpl_core.runs.migrations import under_earlier_name
 from cpl_core.runs.previews import renew_columns
 from cpl_core.runs.reader import UnreadableRun
 from cpl_core.settings import DataSpec, Settings
@@ -237,7 +237,7 @@ def _code_digests(comparison: ComparisonPlan) -> dict[str, str]:
         if method.own:
             space = {option: values for option, values in own_space(method).items() if option != "scale"}
             found |= {f"{name}#tries": str(space), f"{name}#full": method.own.digest}
-            found |= earlier_digest(held, name, method.own.load(), f" {space}")
+            found |= under_earlier_name(held, name, method.own.digest)
     for data, condition in product(comparison.specs, comparison.settings):
         info = comparison.plan(Entry(data, condition, "", 0, 0)).shared_info
         name, code = (
@@ -245,8 +245,8 @@ def _code_digests(comparison: ComparisonPlan) -> dict[str, str]:
             info.own_backbone,
         )
         found[name] = info.weights_digest or found.get(name)
-        found |= earlier_digest(held, name, code.loaded) if code else {}
-        found[f"{name}#full"] = (code.full_digest if code else info.hub_digest) or found.get(f"{name}#full")
+        found |= under_earlier_name(held, name, code.digest) if code else {}
+        found[f"{name}#full"] = (code.digest if code else info.hub_digest) or found.get(f"{name}#full")
     return {name: digest for name, digest in found.items() if digest}
 
 

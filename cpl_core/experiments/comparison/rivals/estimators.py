@@ -9,7 +9,7 @@ from typing import Any
 from cpl_core.common.errors import UserError
 from cpl_core.methods.catalog import method_title
 from cpl_core.methods.own import own_method
-from cpl_core.own_code.contents import contents_of
+from cpl_core.own_code.digest import version_of
 from cpl_core.own_code.reference import Reference
 
 
@@ -19,7 +19,7 @@ class Estimator(Reference):
     @cached_property
     def digest(self) -> str:
         # In a tuple, so that scikit-learn counts as a library and not as the user's package.
-        return contents_of((self.value,)).digest
+        return version_of((self.value,)).digest
 
 
 def is_estimator(thing: object) -> bool:
