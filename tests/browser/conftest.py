@@ -1,40 +1,50 @@
+"""All tests share one browser and one app. A test gets a new tab, and a module an empty folder of runs."""
+
 import os
 import re
 import shutil
+import threading
+from contextlib import suppress
 
+import filelock
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from cpl_core.common.locations import DEMOS
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.exports.site import write_site
+from cpl_core.jobs.queue import Queue
+from cpl_core.jobs.worker import work_on
 from cpl_core.runs.reader import open_run
 from tests.browser.driving import MARKUP, panels
 from tests.support.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving, serving_files
 
 expect.set_options(timeout=40_000)
-# Such a request goes nowhere. Routing it through Playwright would turn the browser's cache off.
-NO_OTHER_HOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-# Each new window would else load its address bar as two web pages, which takes over a second.
-_UNUSED = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "PreloadTopChromeWebUI"]
-_UNUSED += ["InitialWebUI", "WebUIReloadButton", "SpareRendererForSitePerProcess"]
-# This flag replaces Playwright's own, so it repeats those that matter here.
-_UNUSED += [
-    "AvoidUnnecessaryBeforeUnloadCheckSync",
-    "DestroyProfileOnBrowserClose",
-    "PaintHolding",
-    "AimEnabled",
+# Each new window would else load its address bar as two web pages, which takes over a second. The flag replaces
+# Playwright's own, so the last three lines repeat those that matter here.
+_UNUSED_FEATURES = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI,"
+    "WebUIReloadButton,SpareRendererForSitePerProcess,"
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,PaintHolding,AimEnabled,HttpsUpgrades,"
+    "LensOverlay,MediaRouter,OptimizationHints,ThirdPartyStoragePartitioning,NetworkTimeServiceQuerying,"
+    "PreconnectToSearch,Translate"
+)
+FLAGS = [
+    *QUIET_BROWSER,
+    f"--disable-features={_UNUSED_FEATURES}",
+    # Such a request goes nowhere. Routing it through Playwright would turn the browser's cache off.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # A context's tabs share one process, which keeps the scripts that it has compiled.
+    "--renderer-process-limit=1",
+    "--disable-site-isolation-trials",
 ]
-_UNUSED += [
-    "HttpsUpgrades",
-    "LensOverlay",
-    "MediaRouter",
-    "OptimizationHints",
-    "ThirdPartyStoragePartitioning",
-]
-_UNUSED += ["NetworkTimeServiceQuerying", "PreconnectToSearch", "Translate"]
-FLAGS = [*QUIET_BROWSER, NO_OTHER_HOST, f"--disable-features={','.join(_UNUSED)}"]
 ELSEWHERE = re.compile(r"^https?://(?!127\.0\.0\.1:)")
+# Without a GPU, Streamlit's spinners take a core for as long as a test waits.
+NO_ANIMATIONS = """{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync("*, ::before, ::after { animation: none !important; transition: none !important; }");
+  document.adoptedStyleSheets.push(sheet);
+}"""
 
 
 def pytest_collection_modifyitems(items):
@@ -43,7 +53,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.browser)
 
 
-@pytest.fixture(scope="module")
+# For the package and not the session, since Playwright's event loop would be in other tests' way.
+@pytest.fixture(scope="package")
 def browser():
     if browser_path() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium or Chrome is not installed.")
@@ -51,29 +62,73 @@ def browser():
         yield playwright.chromium.launch(executable_path=browser_path(), args=FLAGS)
 
 
-@pytest.fixture
-def page(browser):
-    """Any script error, or any request that would leave this machine, fails the test. Nothing plays unasked."""
-    context, faults = (
-        browser.new_context(viewport={"width": 1280, "height": 720}, reduced_motion="reduce"),
-        [],
-    )
+def new_context(browser):
+    context = browser.new_context(viewport={"width": 1280, "height": 720}, reduced_motion="reduce")
     context.set_default_timeout(60_000)
-    context.on("request", lambda request: ELSEWHERE.match(request.url) and faults.append(request.url))
+    context.add_init_script(NO_ANIMATIONS)
+    return context
+
+
+@pytest.fixture(scope="package")
+def warm_context(browser):
+    context = new_context(browser)
+    # This tab keeps the process alive between tests.
+    context.new_page()
+    return context
+
+
+@pytest.fixture
+def page(request, browser, warm_context):
+    """Any script error, or any request that would leave this machine, fails the test. Nothing plays unasked."""
+    # The site's tests count what it loads and cut the network, so nothing of it may be cached.
+    context, faults = new_context(browser) if "site" in request.fixturenames else warm_context, []
     page = context.new_page()
+    page.on("request", lambda request: ELSEWHERE.match(request.url) and faults.append(request.url))
     page.on("pageerror", lambda error: faults.append(error))
     yield page
-    context.close()
+    if context is warm_context:
+        for tab in context.pages[1:]:
+            tab.close()
+        context.clear_cookies()
+        context.set_offline(False)
+    else:
+        context.close()
     assert not faults
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def served(tmp_path_factory):
-    """One app for all modules, since it and its workers take long to start."""
     runs = tmp_path_factory.mktemp("мои runs")
     # A search for garbage after each rerun would take much of the server's time.
     with serving([STREAMLIT, "run", "app/main.py", "--runner.postScriptGC=false"], runs) as (address, _):
         yield address, runs
+
+
+@pytest.fixture
+def warm_worker(runs):
+    """Does the long jobs in this process, which has loaded torch already. It takes none while its lock is held."""
+    pause, stop = threading.Lock(), threading.Event()
+
+    def serve(queue):
+        # A worker that the app started for an earlier test may still be there, and is just as warm.
+        while not stop.wait(0.05):
+            with suppress(filelock.Timeout), queue.lock(0):
+                while not stop.wait(0.05):
+                    with pause:
+                        job = next((job for job in queue.jobs() if job.pending), None)
+                    if job:
+                        work_on(job)
+
+    queues = [Queue(runs, lane) for lane in ("train", "compare", "audit")]
+    threads = [threading.Thread(target=serve, args=[queue], daemon=True) for queue in queues]
+    for thread in threads:
+        thread.start()
+    yield pause
+    stop.set()
+    for job in (job for queue in queues for job in queue.jobs() if job.pending):
+        job.cancel()
+    for thread in threads:
+        thread.join()
 
 
 @pytest.fixture(scope="module")

@@ -97,7 +97,7 @@ def test_the_form_refuses_a_folder_of_other_runs_and_deleting_its_runs_spares_th
     assert uploaded.exists() and not (runs / "taken" / "upl-euclidean-seed0").exists()
 
 
-def test_a_deleted_run_stays_deleted_on_resume_and_comes_back_unticked(page, app, runs, table):
+def test_a_deleted_run_stays_deleted_on_resume_and_comes_back_unticked(page, app, runs, table, warm_worker):
     for folder in runs.glob("[!.]*"):
         shutil.rmtree(folder)
     (deleted, _) = train(table, runs / "cut", methods=["upl-euclidean", "sord"], **BRIEF)
