@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cpl_core.analysis.reports.factors import contrasts, effects, finding, run_factors
 from cpl_core.analysis.scores.grouping import setting_text
 from cpl_core.analysis.scores.levels import followers, level_titles
-from cpl_core.exports.charts.factors import factors_chart
+from cpl_core.exports.charts.results import factors_chart
 from cpl_core.viewer.palette import VERDICT_COLOURS
 from tests.support.results import CONTROL, LINE, WOBBLE, store_comparison, store_runs
 
@@ -67,8 +67,8 @@ def test_the_backbone_the_readout_and_the_layout_each_get_their_own_gain():
     )
 
     chart = factors_chart(table, "mae")
-    (better,) = (marks for marks in chart.marks if marks.colour == VERDICT_COLOURS["better"])
-    drawn = {chart.y.ticks[y]: x for x, y in zip(better.x, better.y, strict=True)}
+    better = [marks for marks in chart.marks if marks.colour == VERDICT_COLOURS["better"]]
+    drawn = {chart.y.ticks[marks.y[0]]: marks.x[0] for marks in better}
     assert drawn == pytest.approx({"vit_small": -0.1, "map": -0.2}, abs=0.003)
 
 

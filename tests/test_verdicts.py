@@ -106,7 +106,10 @@ def test_exports_and_plots_of_a_comparison_hold_its_own_figures(tmp_path, cpl):
     assert "Random forest" in (tmp_path / "p.svg").read_text()
 
     (chart,) = report_charts(Report(compared=[comparison]))
-    drawn = {marks.colour: list(marks.x) for marks in chart.marks if marks.x_ends}
+    drawn = {
+        colour: [own.x[0] for own in chart.marks if own.colour == colour]
+        for colour in VERDICT_COLOURS.values()
+    }
     assert drawn[VERDICT_COLOURS["better"]] == pytest.approx(list(table["difference"][1:3]))
     assert drawn[VERDICT_COLOURS["worse"]] == pytest.approx([table["difference"]["sord"]])
 

@@ -88,7 +88,7 @@ for run in runs:
     on_dismiss=lambda: choices.go(trust=None),
 )
 def trust() -> None:
-    # Its charts load Plotly's Python side, which the first page does without.
+    # The first page opens sooner without it.
     from parts.results.trust import show_trust
 
     titles = choices.distinct({name: library.label(name, folder_of(names[0])) for name in names})

@@ -1,5 +1,6 @@
 """Results, Trust and Predict answer for the choices on screen, and for no others."""
 
+import io
 import re
 import shutil
 from itertools import pairwise
@@ -7,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from cpl_core import train
@@ -61,24 +63,27 @@ def test_results_open_on_a_real_comparison_and_one_seed_gets_no_verdict(page, ap
 
 def test_blue_is_better_in_every_chart_and_the_maps_headings_are_whole(page, app, runs):
     page.goto(f"{app}/results?folder=measured/map")
-    expect(page.locator(".heatmaplayer .hm")).to_have_count(2)
-    chart = page.locator(".js-plotly-plot").first
-    red, _, blue = bytes.fromhex(chart.evaluate("chart => chart.data[0].colorscale.at(-1)[1]")[1:])
-    assert blue > red
-    room, texts = (
-        chart.bounding_box(),
-        [text.bounding_box() for text in chart.locator(".xtick text").all()],
-    )
-    assert all(box["y"] + box["height"] <= room["y"] + room["height"] for box in texts)
+    charts = page.get_by_role("img", name="Chart:")
+    expect(charts).to_have_count(2)
+    gain = charts.first.locator("g:has(> title)").filter(has_text=re.compile(r": \+0\.0[5-9]")).first
+    cell = Image.open(io.BytesIO(gain.screenshot())).convert("RGB")
+    red, _, blue = max(cell.getcolors(10**6))[1]
+    assert blue > red + 30
+    room = charts.first.bounding_box()
+    texts = [text.bounding_box() for text in charts.first.locator("[id^=xtick] [id^=text]").all()]
+    assert len(texts) > 2 and all(box["y"] + box["height"] <= room["y"] + room["height"] for box in texts)
     assert all(one["x"] + one["width"] <= other["x"] for one, other in pairwise(texts))
     store_runs(runs / "gain", CONTROL, [0.5] * 5)
     store_runs(runs / "gain", LINE, 0.3 + WOBBLE)
     page.goto(f"{app}/results?folder=runs/gain")
-    expect(page.locator(".scatterlayer .point").first).to_be_attached()
-    traces = page.locator(".js-plotly-plot").first.evaluate(
-        "chart => chart._fullData.map(one => [one.marker?.color, [...one.x]])"
-    )
-    assert max(dict(traces)["#0a84c8"]) < 0
+    better = charts.first.locator("g:has(> title)").filter(has_text=re.compile(r"Hard-Linear: -0.* better"))
+    expect(better.locator("use")).to_have_css("fill", "rgb(10, 132, 200)")
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 390, "height": 760})
+    page.reload()
+    name = charts.first.locator("text", has_text="Hard-Linear")
+    expect(name).to_have_css("fill", "rgb(232, 234, 240)")
+    assert name.bounding_box()["height"] > 12 and charts.first.bounding_box()["width"] < 390
 
 
 def test_a_control_stays_with_its_folder(page, app, runs):
@@ -109,7 +114,8 @@ def test_trust_says_how_many_to_hand_over_and_keeps_its_coverage(page, app, seed
     fill(page, "The MAE that you can accept", str(wanted))
     answer = expect(page.get_by_text(f"Hand over {shares[errors <= wanted][0]:.0%}. The MAE of the other"))
     answer.to_be_visible()
-    last = page.locator(".js-plotly-plot").last.evaluate("chart => chart._fullData[0].x.at(-1)")
+    described = page.get_by_role("img", name="share handed to a person").get_attribute("aria-label")
+    last = int(re.search(r"(\d+)% handed over", described)[1]) / 100
     assert (1 - last) * len(require_calibration(seeds[0]).test) > 29.9
     page.get_by_text("Before → after calibration").scroll_into_view_if_needed()
     headings(page).to_contain_text(["Calibrated on, each run", "Covered, all 2 test sets"])

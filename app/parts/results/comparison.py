@@ -21,13 +21,12 @@ from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.common.errors import counted
 from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.common.locations import read_only
-from cpl_core.exports.charts.factors import factors_chart
-from cpl_core.exports.charts.results import Chart, differences_chart, map_charts, ranks_chart
+from cpl_core.exports.charts.results import differences_chart, factors_chart, map_charts, ranks_chart
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.comparison import PLAIN, PREDICTIONS, SCORES, TRIALS, Comparison
 from cpl_core.runs.reader import Run, UnreadableRun
-from figures.results import QUIET, chart_figure
 from parts.common import choices
+from parts.common.charts import show_chart
 from parts.common.export_work import results_bytes
 from parts.common.installing import can_train
 from parts.common.library import read_library
@@ -42,11 +41,6 @@ COLOURS_EXPLAINED = (
     "Blue is better, orange is worse, and grey is within the noise. The 95% intervals allow for the number of "
     "rows, so one that misses zero is a finding."
 )
-
-
-def show_chart(chart: Chart | None) -> None:
-    if chart:
-        st.plotly_chart(chart_figure(chart), config=QUIET)
 
 
 def show_verdict(text: str) -> None:

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from cpl_core.common.locations import DEMOS, read_only, runs_folder
+from cpl_core.exports.charts.trust import bars_chart
 from cpl_core.jobs.queue import ImportanceRequest, Queue
 from cpl_core.runs.explanations import Importance, read_importance
 from cpl_core.runs.reader import Run
-from figures.results import QUIET
-from figures.trust import bars_figure
+from parts.common.charts import show_chart
 from parts.common.choices import about
 from parts.common.installing import can_train
 from parts.common.live import follow
@@ -24,9 +24,7 @@ def _draw(found: Importance, run: Run) -> None:
         [f"{rise:.3f} ± {noise:.3f}" for _, rise, noise in rows],
         [rise > 2 * noise for _, rise, noise in rows],
     )
-    st.plotly_chart(
-        bars_figure(names, rises, texts, clear, "rise in validation MAE when it is shuffled"), config=QUIET
-    )
+    show_chart(bars_chart(names, rises, texts, clear, "rise in validation MAE when it is shuffled"))
     st.caption(
         as_text(f"Of {run.title}, seed {run.info.seed}. ")
         + "Grey ones lie within twice the spread between shuffles. Columns that say the same share their credit."

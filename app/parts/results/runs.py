@@ -23,6 +23,7 @@ from cpl_core.exports.charts.results import differences_chart, sweep_chart
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.reader import Run
 from parts.common import choices
+from parts.common.charts import show_chart
 from parts.common.export_work import results_bytes
 from parts.common.library import read_library
 from parts.common.messages import as_text, show_notes
@@ -31,7 +32,6 @@ from parts.results.comparison import (
     COLOURS_EXPLAINED,
     PAPER_EXPLAINED,
     main_first,
-    show_chart,
     show_factors,
     show_pooled,
     show_verdict,

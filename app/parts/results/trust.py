@@ -11,11 +11,11 @@ from cpl_core.analysis.confidence.ranges import USUAL_COVERAGE, RangeOptions, Ra
 from cpl_core.common.errors import UserError, quoted
 from cpl_core.common.locations import read_only
 from cpl_core.data.ratings import joined_truth
+from cpl_core.exports.charts.trust import bars_chart, handing_over_chart, reliability_chart
 from cpl_core.runs.calibration import Calibration, calibration_of
 from cpl_core.runs.reader import Run
-from figures.results import QUIET
-from figures.trust import bars_figure, handing_over_figure, reliability_figure
 from parts.common import choices
+from parts.common.charts import show_chart
 from parts.common.installing import can_train
 from parts.common.labels import LABELS
 from parts.common.library import read_library
@@ -67,7 +67,7 @@ def _show_reliability(calibrations: Sequence[Calibration]) -> None:
         [sharpened(calibration.test.p, calibration.sharpness) for calibration in calibrations]
     )
     st.markdown("**Is it as right as it says?**")
-    st.plotly_chart(reliability_figure(reliability(before, truth), reliability(after, truth)), config=QUIET)
+    show_chart(reliability_chart(reliability(before, truth), reliability(after, truth)), in_column=True)
     st.caption("On the dotted line, a probability means what it says. Larger dots hold more samples.")
 
 
@@ -84,9 +84,7 @@ def _show_widths(calibrated: Calibrated, ranges: Mapping[str, list[Ranges]], cho
     ]
     st.markdown("**How wide are the ranges?**")
     marked = [name == chosen for name in ranges]
-    st.plotly_chart(
-        bars_figure(list(ranges), width / count, texts, marked, "grades in a range"), config=QUIET
-    )
+    show_chart(bars_chart(list(ranges), width / count, texts, marked, "grades in a range"), in_column=True)
     st.caption("At the same coverage, narrower is better.")
 
 
@@ -113,7 +111,7 @@ def _show_handing_over(calibrated: Calibrated, chosen: str) -> None:
         name: np.mean([errors_after_handing_over(run.test, run.sharpness, shares) for run in own], axis=0)
         for name, own in calibrated.items()
     }
-    st.plotly_chart(handing_over_figure(shares, errors, chosen), config=QUIET)
+    show_chart(handing_over_chart(shares, errors, chosen), in_column=True)
     st.caption("The samples with the highest expected error go first. Grey lines are the other methods.")
     wanted = choices.number(
         "mae", "The MAE that you can accept", None, 0.0, 1000.0, step=0.05, placeholder="such as 0.1"

@@ -14,8 +14,9 @@ from cpl_core.data.images.nesting import WhichFolders
 from cpl_core.data.kinds import Kind
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.giveaways import FLATTER
+from cpl_core.exports.charts.trust import class_counts_chart
 from cpl_core.settings import DataSpec
-from figures.classes import class_counts_figure
+from parts.common.charts import show_chart
 from parts.common.choices import kept
 from parts.common.messages import as_text, show_notes
 
@@ -119,7 +120,7 @@ def confirm_classes(spec: DataSpec) -> tuple[DataSpec, Preview] | None:
     )
     if preview.ratings:
         st.caption(f"{preview.ratings} The chart counts each sample by its median.")
-    st.plotly_chart(class_counts_figure(preview.classes, preview.counts), config={"displayModeBar": False})
+    show_chart(class_counts_chart(preview.classes, preview.counts))
     show_notes(note for note in preview.notes if FLATTER not in note)
     if isinstance(preview.examples, dict):
         st.image(list(preview.examples.values()), [as_text(name) for name in preview.examples], width=104)

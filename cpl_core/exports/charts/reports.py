@@ -18,9 +18,15 @@ from cpl_core.analysis.scores.measures import MEASURES
 from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.common.errors import UserError, unknown
 from cpl_core.data.splits import SET_TITLES
+from cpl_core.exports.charts.chart import Chart
 from cpl_core.exports.charts.drawing import charts_bytes
-from cpl_core.exports.charts.factors import factors_chart
-from cpl_core.exports.charts.results import Chart, differences_chart, map_charts, ranks_chart, sweep_chart
+from cpl_core.exports.charts.results import (
+    differences_chart,
+    factors_chart,
+    map_charts,
+    ranks_chart,
+    sweep_chart,
+)
 from cpl_core.exports.drawing.canvas import COLUMN_WIDTH, FIGURE_KINDS
 from cpl_core.exports.series.choice import best_places
 from cpl_core.methods.catalog import method_title

@@ -33,6 +33,7 @@ def styled(theme: str, font_size: float, words: str = "") -> Iterator[None]:
         "font.size": font_size,
         "font.family": list(fonts),
         "legend.frameon": False,
+        "lines.markersize": 3.5,
         "text.parse_math": False,
         # Publishers refuse the default Type 3 fonts, but only a TrueType file can be embedded as Type 42.
         "pdf.fonttype": 42 if all(path.lower().endswith(".ttf") for path in fonts.values()) else 3,

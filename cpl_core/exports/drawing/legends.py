@@ -30,7 +30,8 @@ def text_width(text: str) -> float:
 
 
 def wrapped(text: str, width: float, most_lines: int | None = None) -> str:
-    text = lines = legible(text)
+    # Where an SVG holds text and not its outlines, the browser finds a font.
+    text = lines = text if matplotlib.rcParams["svg.fonttype"] == "none" else legible(text)
     letters = len(text)
     while letters > 4 and (found := text_width(lines)) > width:
         letters = max(4, min(letters - 1, int(max(map(len, lines.split("\n"))) * width / found) + 1))
