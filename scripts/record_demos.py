@@ -11,7 +11,7 @@ from typing import Any
 
 from cpl_core import explain, importance, train
 from cpl_core.cli.console import progress_bars
-from cpl_core.cli.report import print_results
+from cpl_core.cli.report_printing import print_results
 from cpl_core.common.locations import DEMOS
 from cpl_core.grading.calibrating import calibrate_run
 from cpl_core.methods.catalog import PROXY_METHODS

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cpl_core.analysis.reports.factors import contrasts, effects, finding, run_factors
+from cpl_core.analysis.reports.factors import effects, finding, matched_rows, run_factors
 from cpl_core.analysis.scores.grouping import setting_text
 from cpl_core.analysis.scores.levels import followers, level_titles
 from cpl_core.exports.charts.results import factors_chart
@@ -110,7 +110,7 @@ def test_rows_on_other_samples_or_seeds_are_no_pair():
 @given(st.lists(st.tuples(*[st.integers(0, 2)] * 3), min_size=2, max_size=12, unique=True))
 def test_matched_rows_differ_in_the_named_factors_and_in_no_other(levels):
     rows = [dict(zip("abc", own, strict=True)) for own in levels]
-    found = contrasts(rows, list("abc"), {})
+    found = matched_rows(rows, list("abc"), {})
     assert found
     for names, matches in found:
         for ours, theirs in matches:

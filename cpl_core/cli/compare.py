@@ -5,7 +5,6 @@ import typer
 
 from cpl_core.cli.console import progress_bars, say
 from cpl_core.cli.options import RUNNING, DeviceOption, StackOption, data_spec, given, options_of
-from cpl_core.cli.report import print_comparison
 from cpl_core.cli.sweeps import read_sweep
 from cpl_core.experiments.comparison.request import PROTOCOL, ComparisonRequest
 from cpl_core.methods.catalog import RIVALS
@@ -66,6 +65,7 @@ def compare(
         | {"sweep": _swept(sweep or [], settings), "settings": settings}
         | {"control": control, "device": device, "stack": stack}
     )
+    from cpl_core.cli.report_printing import print_comparison
     from cpl_core.experiments.comparison.command import carry_out
 
     with progress_bars() as watcher:

@@ -1,18 +1,14 @@
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cpl_core.cli.console import print_fitted, print_table, printable, progress_bars, say
+from cpl_core.cli.console import print_table, progress_bars, say
 from cpl_core.cli.options import MovedDataOption, PluginOption
 from cpl_core.common.errors import UserError, counted, quoted
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from cpl_core.analysis.reports.report import Report
     from cpl_core.runs.comparison import Comparison
     from cpl_core.runs.reader import Run
 
@@ -81,113 +77,6 @@ def results_in(folder: Path) -> tuple[list["Run"], list["Comparison"]]:
     return runs, finished
 
 
-def _print_results(title: str, text: "pd.DataFrame", metric: str) -> None:
-    from cpl_core.analysis.reports.tables import main_columns
-    from cpl_core.analysis.scores.measures import MEASURES
-
-    main = main_columns(text, metric)
-    columns = list(main.columns)
-    print_fitted(
-        title, main, columns.index(MEASURES[metric].title) if MEASURES[metric].title in columns else 1
-    )
-
-
-def _print_levels(report: "Report", comparison: "Comparison") -> None:
-    from cpl_core.analysis.reports.report import condition_titles
-    from cpl_core.analysis.reports.tables import conditions_text
-    from cpl_core.analysis.scores.measures import MEASURES
-    from cpl_core.analysis.scores.table import comparison_scores
-
-    scores = report.shown(comparison_scores(comparison).set_index("method")).reset_index()
-    for data, own in scores.dropna(subset=report.metric).groupby("data", sort=False):
-        if own["condition"].nunique() > 1:
-            text = conditions_text(own, condition_titles(comparison, own), report.metric)
-            print_fitted(f"{data}: {MEASURES[report.metric].title} in each condition", text)
-
-
-def _print_factors(report: "Report") -> None:
-    from cpl_core.analysis.reports.factors import factor_tables
-    from cpl_core.analysis.reports.tables import factors_text
-
-    for factors in factor_tables(report):
-        if factors.varied:
-            title = (
-                f"What helps on {factors.data}? Each level's effect, over the rows that agree in all else."
-            )
-            print_fitted(title, factors_text(factors.table, report.metric), naming=2)
-            if factors.notes:
-                print(printable("\n".join(factors.notes)), end="\n\n")
-
-
-def _print_geometry(report: "Report") -> None:
-    from cpl_core.analysis.reports.tables import geometry_text
-    from cpl_core.analysis.scores.measures import MEASURES
-
-    for data, scores in report.run_scores.items():
-        if len(text := geometry_text(scores)):
-            naming = int((~text.columns.isin([measure.title for measure in MEASURES.values()])).sum())
-            print_fitted(f"{data}: the geometry of the features, at the same epoch", text, naming)
-
-
-def print_report(report: "Report") -> None:
-    from cpl_core.analysis.reports import published
-    from cpl_core.analysis.reports.factors import winner_title
-    from cpl_core.analysis.reports.verdicts import why_kept
-    from cpl_core.analysis.scores import grouping
-    from cpl_core.runs.comparison import PLAIN
-    from cpl_core.runs.reader import UnreadableRun
-
-    for section in report.sections():
-        _print_results(section.title, section.table, report.metric)
-        if section.finding:
-            print(printable(section.finding), end="\n\n")
-        if section.data in published.DATA_SETS:
-            table = published.published_table()[["Method", published.DATA_SETS[section.data]]]
-            print_table(f"Published, not measured here (accuracy % / MAE): {published.SOURCE}", table)
-    for comparison in report.compared if report.part == "test" else ():
-        _print_levels(report, comparison)
-    if report.geometry:
-        _print_geometry(report)
-    _print_factors(report)
-    for note in grouping.left_out_notes(report.runs):
-        say(note, "yellow")
-    for note in report.doubts():
-        say(f"Note: {note}", "yellow")
-    for comparison in report.compared:
-        for data in comparison.info.data:
-            try:
-                if (best := comparison.best(data)) and best.info.vote:
-                    best.check_seal()
-                    title = winner_title(comparison.info, data, best.info.vote)
-                    means = (
-                        comparison.scores_in(PLAIN, data)
-                        .groupby("method", sort=False)
-                        .mean(numeric_only=True)
-                    )
-                    why = why_kept(best.info.vote, report.shown(means), report.metric)
-                    kept = f"Kept in {best.path}: {title}, which validation chose."
-                    say(" ".join(filter(None, [kept, why, best.info.vote.expectation])))
-            except UnreadableRun as error:
-                say(str(error), "red")
-        for failure in comparison.info.failures:
-            say(failure, "red")
-
-
-def print_results(
-    runs: Sequence["Run"], control: str | None = None, metric: str = "mae", part: str = "test"
-) -> None:
-    from cpl_core.analysis.reports.report import Report
-
-    print_report(Report(runs, (), control, metric, part))
-
-
-def print_comparison(comparison: "Comparison", methods: Sequence[str] = ()) -> None:
-    from cpl_core.analysis.reports.report import Report
-    from cpl_core.analysis.scores.table import table_name
-
-    print_report(Report((), [comparison], methods=[table_name(name) for name in methods]))
-
-
 def _print_groups(
     runs: list["Run"], column: str, part: str, data: str | None, plugins: list[str], as_json: bool
 ) -> None:
@@ -244,6 +133,7 @@ def report(
     """Print the results in a folder: each method's scores, its difference from a control, and the verdict."""
     from cpl_core.analysis.geometry.samples import GEOMETRY_NAMES
     from cpl_core.analysis.reports.report import Report
+    from cpl_core.cli.report_printing import print_report
     from cpl_core.runs.comparison import is_comparison
 
     if by is not None:
@@ -266,9 +156,9 @@ def report(
             raise UserError(f"A comparison keeps no geometry. Compare on {metric} with runs of cpl train.")
         say("Note: this leaves out the comparisons, which keep no geometry.", "yellow")
         compared = []
-    results = Report(runs, compared, control, metric, part, geometry=part == "test" and not as_json)
+    results = Report(runs, compared, control, metric, part)
     if not as_json:
-        print_report(results)
+        print_report(results, geometry=part == "test")
     if plot:
         from cpl_core.exports.charts.reports import save_report_figure
 

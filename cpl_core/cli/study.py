@@ -5,7 +5,6 @@ import typer
 
 from cpl_core.cli.console import progress_bars, say
 from cpl_core.cli.options import DeviceOption, StackOption
-from cpl_core.cli.report import print_results
 
 
 def study(
@@ -25,6 +24,7 @@ def study(
 
     plan = read_study(file, data)
     plan = plan.model_copy(update={"stack": stack or plan.stack})
+    from cpl_core.cli.report_printing import print_results
     from cpl_core.experiments.study.command import run_study
     from cpl_core.runs.reader import Run
 

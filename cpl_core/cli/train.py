@@ -4,7 +4,6 @@ import typer
 
 from cpl_core.cli.console import progress_bars, say
 from cpl_core.cli.options import RUNNING, DeviceOption, StackOption, data_spec, given, options_of
-from cpl_core.cli.report import print_results
 from cpl_core.cli.sweeps import read_sweep
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.methods.catalog import METHODS, OWN_LINES
@@ -54,6 +53,7 @@ def train(
             "stack": stack,
         }
     )
+    from cpl_core.cli.report_printing import print_results
     from cpl_core.projections.umap_fit import compiling_meanwhile, project_runs
     from cpl_core.training.command import carry_out_sweep
     from cpl_core.training.recording import MethodsFailed

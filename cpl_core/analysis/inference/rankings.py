@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.inference.contrasts import gaps
+from cpl_core.analysis.inference.contrasts import paired_differences
 from cpl_core.analysis.inference.differences import layouts_in
 from cpl_core.analysis.scores.measures import MEASURES
 from cpl_core.analysis.scores.table import fold_scores
@@ -11,6 +11,7 @@ from cpl_core.methods.catalog import BEST_BASELINE, BEST_CPL, CONSTANT, CONTROLS
 
 _REGRESSION = "regression"
 _FOLD = ["data", "condition", "repeat", "fold"]
+_GAINS = ["condition", "method", "gain", "low", "high", "p_holm", "verdict"]
 # What a layout's gain is measured against.
 AGAINST = {"control": "its control", "baseline": "the best baseline"}
 
@@ -28,19 +29,11 @@ def with_chosen(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([scores, *chosen], ignore_index=True)
 
 
-def _by_fold(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """A column a method, in the scores' order."""
-    return scores.pivot(index=_FOLD, columns="method", values=metric)[scores["method"].unique()]
-
-
 def ranks(scores: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
     """For one condition: (data sets, methods), where 1 is the best. Only methods that ran on all of them count."""
-    means = (
-        _by_fold(scores[scores["method"] != CONSTANT], metric)
-        .groupby("data", sort=False)
-        .mean()
-        .dropna(axis=1)
-    )
+    scores = scores[scores["method"] != CONSTANT]
+    by_fold = scores.pivot(index=_FOLD, columns="method", values=metric)[scores["method"].unique()]
+    means = by_fold.groupby("data", sort=False).mean().dropna(axis=1)
     # Means that differ only by rounding are a tie.
     return means.round(5).rank(axis=1, ascending=not MEASURES[metric].higher_is_better)
 
@@ -58,12 +51,9 @@ def friedman_p(ranked: pd.DataFrame) -> float:
 
     methods = ranked.shape[1]
     centred = ranked.to_numpy() - (methods + 1) / 2
-    spread = np.square(centred).sum()
-    return (
-        float(chi2.sf((methods - 1) * np.square(centred.sum(axis=0)).sum() / spread, methods - 1))
-        if spread
-        else 1.0
-    )
+    if not (spread := np.square(centred).sum()):
+        return 1.0
+    return float(chi2.sf((methods - 1) * np.square(centred.sum(axis=0)).sum() / spread, methods - 1))
 
 
 def rank_ties(mean_ranks: pd.Series, critical: float) -> list[tuple[float, float]]:
@@ -81,7 +71,7 @@ def gains(scores: pd.DataFrame, folds: int, against: str, metric: str = "mae") -
     With several data sets, the gain is their mean. Each condition is one family. Regression has a row beside them,
     since it too puts the classes on a line.
     """
-    every, tables = with_chosen(scores if "answers" in scores else fold_scores(scores, folds)), {}
+    every, tables = with_chosen(scores if "answers" in scores else fold_scores(scores, folds)), []
     sign = 1 if MEASURES[metric].higher_is_better else -1
     shown = layouts_in(scores) | {_REGRESSION: "euclidean"}
     for condition, own in every.dropna(subset=metric).groupby("condition", sort=False):
@@ -90,15 +80,11 @@ def gains(scores: pd.DataFrame, folds: int, against: str, metric: str = "mae") -
             wanted = [CONTROLS[similarity], *CONTROLS.values()] if against == "control" else [BEST_BASELINE]
             if layout in labels and (other := next((name for name in wanted if name in labels), None)):
                 contrasts[layout] = labels[[layout, other]].dropna().astype(int).to_numpy().tolist()
-        methods = pd.Index(contrasts, name="method")
-        found = gaps(own, list(contrasts.values()), metric, list(methods == _REGRESSION)).set_axis(methods)
-        ends = sign * found[["low", "high"]]
-        found = found.assign(mean=sign * found["mean"], low=ends.min(axis=1), high=ends.max(axis=1))
-        tables[condition] = found.dropna(subset="mean")
-    columns = ["condition", "method", "gain"]
-    if not tables:
-        return pd.DataFrame(columns=columns)
-    return pd.concat(tables, names=["condition"]).rename(columns={"mean": "gain"}).reset_index()
+        found = paired_differences(own, list(contrasts.values()), metric, [_REGRESSION])
+        ends = sign * found[["ci_low", "ci_high"]]
+        found = found.assign(gain=sign * found["difference"], low=ends.min(axis=1), high=ends.max(axis=1))
+        tables.append(found.assign(condition=condition, method=list(contrasts)).dropna(subset="gain"))
+    return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=_GAINS)
 
 
 def gain_grid(found: pd.DataFrame, column: str) -> pd.DataFrame:

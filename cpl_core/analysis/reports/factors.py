@@ -4,14 +4,15 @@ A level's effect is its difference from the factor's reference level, averaged o
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.inference.contrasts import gaps
+from cpl_core.analysis.inference.contrasts import Contrast, paired, paired_differences
 from cpl_core.analysis.reports.report import Report
+from cpl_core.analysis.reports.verdicts import enumerated
 from cpl_core.analysis.scores.grouping import VERSION, setting_text
 from cpl_core.analysis.scores.levels import (
     METHOD,
@@ -52,7 +53,9 @@ class Factors(NamedTuple):
     varied: list[str]
 
 
-class Contrast(NamedTuple):
+class Effect(NamedTuple):
+    """Which rows tell one level's effect."""
+
     # The factor, and then any that no rows tell apart from it.
     names: list[str]
     # Places among the rows: one with the level, and one with the reference level.
@@ -62,11 +65,9 @@ class Contrast(NamedTuple):
 def _reference(rows: Sequence[Row], name: str, given: Row) -> Any:
     """The given level, or the default. Failing that the one that most rows have, and of those the lowest."""
     counts = Counter(row[name] for row in rows if name in row)
-    defaults = _DEFAULTS.get(
-        name, [Settings.model_fields[name].default] if name in Settings.model_fields else []
-    )
     wanted = [given[name]] if name in given else []
-    found = [level for level in (*wanted, *defaults) if level in counts]
+    usual = [Settings.model_fields[name].default] if name in Settings.model_fields else []
+    found = [level for level in (*wanted, *_DEFAULTS.get(name, usual)) if level in counts]
     return found[0] if found else max(_in_order(name, list(counts)), key=counts.__getitem__)
 
 
@@ -77,17 +78,14 @@ def _in_order(name: str, levels: list[Any]) -> list[Any]:
     return levels if name == METHOD else sorted(levels, key=place)
 
 
-def contrasts(rows: Sequence[Row], factors: Sequence[str], references: Row) -> list[Contrast]:
+def matched_rows(rows: Sequence[Row], factors: Sequence[str], references: Row) -> list[Effect]:
     """A level with no row that differs from the reference in it alone is matched with the nearest rows."""
     numbers = [{level: place for place, level in enumerate(levels_of(rows, name))} for name in factors]
     # (rows, factors), with -1 where a row never read the setting, which then matches any level.
-    codes = np.array(
-        [
-            [own[row[name]] if name in row else -1 for name, own in zip(factors, numbers, strict=True)]
-            for row in rows
-        ]
-    )
-    found: dict[frozenset[frozenset[int]], Contrast] = {}
+    codes = np.full((len(rows), len(factors)), -1)
+    for column, name in enumerate(factors):
+        codes[:, column] = [numbers[column][row[name]] if name in row else -1 for row in rows]
+    found: dict[frozenset[frozenset[int]], Effect] = {}
     for column, name in enumerate(factors):
         reference = _reference(rows, name, references)
         theirs = np.flatnonzero(codes[:, column] == numbers[column][reference])
@@ -101,51 +99,43 @@ def contrasts(rows: Sequence[Row], factors: Sequence[str], references: Row) -> l
             fits &= ((one == one[first]) & (other == other[:, partner]))[..., joint].all(axis=2)
             matches = [(int(ours[own]), int(theirs[against])) for own, against in np.argwhere(fits)]
             names = [name, *(factors[place] for place in np.flatnonzero(joint).tolist() if place != column)]
-            found.setdefault(frozenset(map(frozenset, matches)), Contrast(names, matches))
+            found.setdefault(frozenset(map(frozenset, matches)), Effect(names, matches))
     return list(found.values())
 
 
-def _pairs(
-    scores: pd.DataFrame, places: Sequence[dict[Any, Any]], contrast: Contrast
-) -> list[tuple[Any, Any]]:
-    """Labels of `scores`. A method that gives the very same results never read the setting, and would dilute it."""
-    matched = [
-        [(label, places[against][fold]) for fold, label in places[own].items() if fold in places[against]]
-        for own, against in contrast.matches
-    ]
-    figures = scores.filter(["mae", "rps", "val_mae"])
-
-    def differ(pairs: list[tuple[Any, Any]]) -> bool:
-        ours, theirs = (figures.loc[[pair[side] for pair in pairs]].to_numpy() for side in (0, 1))
-        return METHOD in contrast.names or not np.array_equal(ours, theirs, equal_nan=True)
-
-    return [pair for pairs in list(filter(differ, matched)) or matched for pair in pairs]
+def _contrast(groups: Sequence[pd.DataFrame], effect: Effect) -> Contrast:
+    """From each row's scores. A method with the very same results never read the setting, and would dilute it."""
+    every, differing = [], []
+    for ours, theirs in ((groups[own], groups[other]) for own, other in effect.matches):
+        every += (pairs := paired(ours, theirs))
+        one, other = (
+            own.filter(["mae", "rps", "val_mae"]).loc[[pair[side] for pair in pairs]].to_numpy()
+            for side, own in enumerate((ours, theirs))
+        )
+        differing += [] if np.array_equal(one, other, equal_nan=True) else pairs
+    return every if METHOD in effect.names else differing or every
 
 
-def _listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+def _titles(names: Iterable[str]) -> str:
+    return enumerated([factor_title(name) for name in names])
 
 
-def _notes(rows: Sequence[Row], following: dict[str, list[str]], found: Sequence[Contrast]) -> list[str]:
+def _notes(rows: Sequence[Row], following: dict[str, list[str]], found: Sequence[Effect]) -> list[str]:
     notes = [
-        f"{_listed([factor_title(name) for name in names])} are confounded: no two rows differ in the first alone, "
+        f"{_titles(names)} are confounded: no two rows differ in the first alone, "
         "so the difference is that of them together."
         for names in dict.fromkeys(tuple(own.names) for own in found if len(own.names) > 1)
     ]
     led: dict[str, list[str]] = {}
     for name, leaders in following.items():
         if name not in RECORDING:
-            led.setdefault(_listed([factor_title(leader) for leader in leaders]), []).append(
-                factor_title(name)
-            )
+            led.setdefault(_titles(leaders), []).append(name)
     notes += [
-        f"the effect of {leaders} includes the change in {_listed(names)}." for leaders, names in led.items()
+        f"the effect of {leaders} includes the change in {_titles(own)}." for leaders, own in led.items()
     ]
     titles = level_titles("backbone", levels_of(rows, "backbone"))
-    shortened = [
-        f"{title} is {level}" for level, title in titles.items() if title != level and len(titles) > 1
-    ]
-    notes += [f"here, {_listed(shortened)}."] if shortened else []
+    shortened = [f"{title} is {level}" for level, title in titles.items() if title != level]
+    notes += [f"here, {enumerated(shortened)}."] if shortened and len(titles) > 1 else []
     return [note[0].upper() + note[1:] for note in notes]
 
 
@@ -154,39 +144,37 @@ def effects(scores: pd.DataFrame, references: Row, metric: str = "mae") -> tuple
     scores = scores[(scores["method"] != CONSTANT) | (references[METHOD] == CONSTANT)].dropna(subset=metric)
     groups = [own for _, own in scores.groupby(["method", "setting"], sort=False)]
     rows = [{METHOD: own["method"].iloc[0], **own["choices"].iloc[0]} for own in groups]
-    places = [dict(zip(own[PAIR].itertuples(index=False), own.index, strict=True)) for own in groups]
     following = followers(rows)
     factors = [name for name in varying(rows) if name not in {*following, *RECORDING}]
     titles = {name: level_titles(name, levels_of(rows, name)) for name in factors}
     found, pairs, described, unpaired = [], [], [], []
-    for contrast in contrasts(rows, factors, references):
-        names, (ours, theirs) = contrast.names, (rows[place] for place in contrast.matches[0])
+    for effect in matched_rows(rows, factors, references):
+        names, (ours, theirs) = effect.names, (rows[place] for place in effect.matches[0])
         named = {
             "factor": " + ".join("version" if name == VERSION else name for name in names),
             "factor_title": " + ".join(map(factor_title, names)),
         }
         for column, row in (("level", ours), ("against", theirs)):
-            named[column] = " + ".join(
-                titles[name][None] if row[name] is None else str(row[name]) for name in names
-            )
+            values = (titles[name][None] if row[name] is None else str(row[name]) for name in names)
+            named[column] = " + ".join(values)
             named[f"{column}_title"] = " + ".join(titles[name][row[name]] for name in names)
-        if not (own := _pairs(scores, places, contrast)):
+        if not (own := _contrast(groups, effect)):
             unpaired.append(
-                f"{named['level_title']} and {named['against_title']} share no seed, so they are not compared."
+                "{level_title} and {against_title} share no seed, so they are not compared.".format(**named)
             )
             continue
         mean, against_mean = (scores[metric].loc[list(side)].mean() for side in zip(*own, strict=True))
-        found.append(contrast)
+        found.append(effect)
         pairs.append(own)
         described.append(named | {"mean": mean, "against_mean": against_mean, "pairs": len(own)})
     table = pd.DataFrame(described)
     if pairs:
         # Each factor is a question of its own, and its levels are one family.
-        judged = pd.concat(
-            gaps(scores, [pairs[place] for place in own.index], metric).set_axis(own.index)
+        judged = (
+            paired_differences(scores, [pairs[place] for place in own.index], metric).set_axis(own.index)
             for _, own in table.groupby("factor")
         )
-        table = table.join(judged.rename(columns={"mean": "difference", "low": "ci_low", "high": "ci_high"}))
+        table = table.join(pd.concat(judged))
     return table.reindex(columns=[*_COLUMNS, *_TITLES]), [*_notes(rows, following, found), *unpaired]
 
 
@@ -211,9 +199,7 @@ def comparison_factors(
 ) -> Factors:
     """Each condition is the plain one with one level changed. With `methods`, only those count."""
     info, scores = comparison.info, comparison_scores(comparison)
-    conditions = {
-        name: changed for name, changed in info.conditions.items() if not changed.keys() & _UNPAIRED
-    }
+    conditions = {name: own for name, own in info.conditions.items() if not own.keys() & _UNPAIRED}
     scores = scores[(scores["data"] == data) & scores["condition"].isin(conditions)]
     scores = scores[scores["method"].isin([*methods, control])] if methods else scores
     plain = plain_levels(info, data)
@@ -229,13 +215,11 @@ def comparison_factors(
 
 def factor_tables(report: Report) -> Iterator[Factors]:
     """Those that have a row. A comparison's validation scores chose its settings, so they give none."""
-    found = [
-        comparison_factors(
-            comparison, data, report.control_of(comparison), report.metric, list(report.methods)
-        )
-        for comparison in (report.compared if report.part == "test" else ())
-        for data in comparison_scores(comparison)["data"].unique()
-    ]
+    found = []
+    for comparison in report.compared if report.part == "test" else ():
+        control = report.control_of(comparison)
+        for data in comparison_scores(comparison)["data"].unique():
+            found.append(comparison_factors(comparison, data, control, report.metric, list(report.methods)))
     for data, scores in report.run_scores.items():
         found += run_factors(data, scores, report.control_of(scores), report.metric)
     return (factors for factors in found if len(factors.table))
@@ -250,19 +234,15 @@ def finding(factors: Factors) -> str:
             f"{level_text(factor, level)} (against {against})"
             for factor, level, against in own[["factor", "level_title", "against_title"]].to_numpy()
         ]
-        if len(levels) > _MOST_NAMED:
-            levels[_MOST_NAMED - 1 :] = [f"{len(levels) - _MOST_NAMED + 1} more"]
-        said += [f"{_listed(levels)} {verb.format('s' * (len(levels) == 1))}"] if levels else []
+        if levels:
+            said.append(f"{enumerated(levels, _MOST_NAMED)} {verb.format('s' * (len(levels) == 1))}")
     return f"On {factors.data}, {'; '.join(said) or 'no factor makes a clear difference'}."
 
 
 def plain_levels(info: ComparisonInfo, data: str) -> dict[str, Any]:
     """What each swept setting is where it is not changed."""
-    usual = (
-        {name: Settings.model_fields[name].default for name in HARDSHIPS}
-        | info.settings
-        | info.data[data].plain
-    )
+    usual = {name: Settings.model_fields[name].default for name in HARDSHIPS}
+    usual |= info.settings | info.data[data].plain
     return {
         name: file_name(usual.get(name, "default"))
         for changed in info.conditions.values()
@@ -272,27 +252,20 @@ def plain_levels(info: ComparisonInfo, data: str) -> dict[str, Any]:
 
 def winner_title(info: ComparisonInfo, data: str, vote: VoteInfo) -> str:
     """With its level of each swept setting that leaves the problem as it is."""
-    trial = next(iter(vote.trials.values()))
-    levels = {
-        name: trial.get(name, level)
-        for name, level in plain_levels(info, data).items()
-        if name not in HARDSHIPS
-    }
-    named = [
-        level_text(name, level if isinstance(level, str) else level_titles(name, [level])[level])
-        for name, level in levels.items()
-        if level != "default"
-    ]
-    return f"{vote.title} with {_listed(named)}" if named else vote.title
+    trial, named = next(iter(vote.trials.values())), []
+    for name, plain in plain_levels(info, data).items():
+        if name not in HARDSHIPS and (level := trial.get(name, plain)) != "default":
+            named.append(
+                level_text(name, level if isinstance(level, str) else level_titles(name, [level])[level])
+            )
+    return f"{vote.title} with {enumerated(named)}" if named else vote.title
 
 
 def factor_numbers(report: Report) -> pd.DataFrame:
     """Every table, one below another, as an exported CSV file has them."""
     report.require_results()
-    naming = {"part": report.part, "difference_in": report.metric}
-    found = [
-        own.table.assign(data=own.data, comparison=own.comparison, **naming) for own in factor_tables(report)
-    ]
-    return pd.concat(found or [pd.DataFrame()], ignore_index=True).reindex(
-        columns=[*_COLUMNS, "data", "comparison", *naming]
+    found = [own.table.assign(data=own.data, comparison=own.comparison) for own in factor_tables(report)]
+    table = pd.concat(found or [pd.DataFrame()], ignore_index=True)
+    return table.reindex(columns=[*_COLUMNS, "data", "comparison"]).assign(
+        part=report.part, difference_in=report.metric
     )

@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.inference.contrasts import gaps
-from cpl_core.analysis.inference.differences import contrasts_with
-from cpl_core.analysis.metrics import METRICS, confusion_matrix, score_confusion
+from cpl_core.analysis.inference.differences import against, row_means
+from cpl_core.analysis.metrics import confusion_matrix, score_confusion
 from cpl_core.analysis.raters.agreement import HeldOut
 from cpl_core.analysis.reports.tables import figure_text, gaps_text, interval_text
 from cpl_core.analysis.scores.answers import SampleAnswers
@@ -18,13 +17,12 @@ from cpl_core.data.ratings import Ratings
 from cpl_core.methods.catalog import CONSTANT, RATER, method_title
 from cpl_core.runs.schema import Panel
 
-_ENDS = {"mean": "difference", "low": "ci_low", "high": "ci_high"}
 _CAVEAT = (
-    "Both are scored against the other raters, on the samples that have some. "
-    "A model that does as well agrees with them as closely as they do with "
-    "each other, which does not make it right, or as good as their consensus: it gains by answering with the typical "
-    "grade, and shares their biases."
+    "Both are scored against the other raters, on the samples that have some. A model that does as well agrees with "
+    "them as closely as they do with each other, which does not make it right, or as good as their consensus: it gains "
+    "by answering with the typical grade, and shares their biases."
 )
+_ONE_SEED = " With one seed, an interval is of that very model, and not of its method."
 
 
 def _measured(answers: SampleAnswers) -> dict[str, object]:
@@ -66,29 +64,18 @@ class BesideRaters:
     def __bool__(self) -> bool:
         return not self._scores.empty
 
-    def _table(self, scores: pd.DataFrame, against: str, metric: str) -> pd.DataFrame:
-        groups, measured = scores.groupby(ROW, sort=False), [name for name in METRICS if name in scores]
-        table = groups.agg(choices=("choices", "first"), repeats=("fold", "size"))
-        table = (
-            table.join(groups[measured].mean()).join(groups[measured].std().add_suffix("_sd")).reset_index()
-        )
-        if metric in measured:
-            apart = list(table["method"].isin([CONSTANT, RATER]))
-            found = gaps(scores, contrasts_with(scores, against), metric, apart, as_trained=against == RATER)
-            table = table.join(found.rename(columns=_ENDS))
-        return table.set_index("method")
-
     def with_row(self, table: pd.DataFrame, control: str, metric: str) -> pd.DataFrame:
         """`judge`'s table with the rater's row. Its difference from the control is on the samples that both have."""
         if not self:
             return table
-        row = self._table(self._scores[self._scores["method"].isin([control, RATER])], control, metric)
+        scores = self._scores[self._scores["method"].isin([control, RATER])]
+        row = against(scores, control, metric) if metric in scores else row_means(scores)
         return pd.concat([table, row.loc[[RATER]]]).fillna({"verdict": ""})[table.columns]
 
     @cached_property
     def differences(self) -> pd.DataFrame:
         """As `judge`'s table, with the rater in the control's place. `mae` is against the other raters."""
-        return self._table(self._scores, RATER, "mae").drop(CONSTANT, errors="ignore")
+        return against(self._scores, RATER, "mae").drop(CONSTANT, errors="ignore")
 
     def text(self) -> pd.DataFrame:
         return gaps_text(self.differences, means=["mae"])
@@ -104,15 +91,12 @@ class BesideRaters:
             "worse": "is further from the other raters than a held-out rater is",
         }.get(best["verdict"], "cannot be told from a held-out rater")
         ours, theirs = (figure_text(mae, "mae") for mae in (best["mae"], best["mae"] - best["difference"]))
-        difference = interval_text(best[list(_ENDS.values())].to_numpy(float), "mae")
+        difference = interval_text(best[["difference", "ci_low", "ci_high"]].to_numpy(float), "mae")
         subject = f"the best model, {name}," if len(methods) > 1 else name
         return f"On {data}, {subject} {stands}: its MAE is {ours} against {theirs}, a difference of {difference}."
 
     def caveat(self) -> str:
-        is_one = (self.differences["repeats"] == 1).any()
-        return _CAVEAT + " With one seed, an interval is of that very model, and not of its method." * bool(
-            is_one
-        )
+        return _CAVEAT + _ONE_SEED * bool((self.differences["repeats"] == 1).any())
 
 
 def raters_table(panel: Panel) -> pd.DataFrame:

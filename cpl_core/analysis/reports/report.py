@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import pandas as pd
 
 from cpl_core.analysis.geometry.samples import GEOMETRY_NAMES
 from cpl_core.analysis.inference import rankings
-from cpl_core.analysis.inference.differences import judge, pooled
+from cpl_core.analysis.inference.differences import judge, pooled, row_means
 from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS
 from cpl_core.analysis.raters.agreement import panel_of
 from cpl_core.analysis.reports import tables, verdicts
@@ -36,6 +36,7 @@ from cpl_core.runs.comparison import PLAIN, Comparison
 from cpl_core.runs.reader import Run, UnreadableRun, read_arrays
 from cpl_core.runs.schema import Panel
 
+_GEOMETRY = [f"{name}{end}" for name in GEOMETRY_NAMES for end in ("", "_sd")]
 # Programs read these, so new ones go last.
 _COLUMNS = [
     *("method", "setting", "repeats"),
@@ -44,7 +45,7 @@ _COLUMNS = [
     *("p_holm", "condition", "comparison"),
     *(f"{name}{end}" for name in FURTHER_METRICS for end in ("", "_sd")),
     *BY_MEDIAN,
-    *(f"{name}{end}" for name in GEOMETRY_NAMES for end in ("", "_sd")),
+    *_GEOMETRY,
 ]
 
 
@@ -72,13 +73,6 @@ def condition_titles(comparison: Comparison, scores: pd.DataFrame) -> dict[str, 
     return {name: verdicts.condition_title(conditions[name]) for name in scores["condition"].unique()}
 
 
-def numbers_of(table: pd.DataFrame, **naming: str) -> pd.DataFrame:
-    """Of `judge`: the columns of an exported CSV file."""
-    guess = CONSTANT if naming.get("comparison") else method_title(CONSTANT)
-    named = table.rename(index={CONSTANT: guess, OWN_CONSTANT: CONSTANT})
-    return named.reset_index().assign(**naming).reindex(columns=_COLUMNS)
-
-
 def _has_one_test_set(scores: pd.DataFrame) -> bool:
     """Whether two seeds put every sample that both track on the same side of the test set's edge."""
     seeds = scores[scores["method"] != CONSTANT].drop_duplicates(["method", "setting", "repeat"])
@@ -103,6 +97,31 @@ def run_finding(data: str, scores: pd.DataFrame, table: pd.DataFrame, control: s
 
 
 @dataclass
+class Result:
+    """The scores of one data set in one condition, from runs or from the comparison `source`, against a control."""
+
+    scores: pd.DataFrame
+    control: str
+    metric: str = "mae"
+    source: Comparison | None = None
+
+    def __post_init__(self) -> None:
+        self.data, self.condition = self.scores["data"].iloc[0], self.scores["condition"].iloc[0]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return judge(self.scores, self.control, self.metric)
+
+    @cached_property
+    def raters(self) -> BesideRaters:
+        return BesideRaters(self.scores)
+
+    def with_rater(self, table: pd.DataFrame) -> pd.DataFrame:
+        """These rows of its table, and a held-out rater's where the data has ratings."""
+        return self.raters.with_row(table, self.control, self.metric)
+
+
+@dataclass
 class Report:
     """`runs` are those trained by themselves: a comparison's own runs are one model of one fold, and no result.
 
@@ -114,11 +133,10 @@ class Report:
     control: str | None = None
     metric: str = "mae"
     part: str = "test"
-    methods: Collection[str] = field(default_factory=tuple)
-    # Whether to measure the runs' geometry even if `metric` is no part of it.
-    geometry: bool = False
+    methods: Collection[str] = ()
 
     def __post_init__(self) -> None:
+        self._results = dict[tuple[Comparison | None, str], list[Result]]()
         if self.metric not in MEASURES:
             raise unknown("metric", self.metric, MEASURES)
         everything = [*self.run_scores.values(), *map(comparison_scores, self.compared)]
@@ -134,8 +152,7 @@ class Report:
         """By data set."""
         data_sets = grouping.by_data_set(self.runs)
         found = {name: run_scores(group, self.part, name) for name, group in data_sets.items()}
-        is_read = self.geometry or self.metric not in METRICS
-        return {name: with_geometry(own) for name, own in found.items()} if is_read else found
+        return found if self.metric in METRICS else {name: with_geometry(own) for name, own in found.items()}
 
     def control_of(self, source: pd.DataFrame | Comparison) -> str:
         """The one that was asked for, where these runs' scores or this comparison have it."""
@@ -146,26 +163,32 @@ class Report:
             return source.info.control if OWN_CONSTANT not in methods else table_name(source.info.control)
         return default_control(methods)
 
+    def results(self, source: Comparison | None = None, condition: str = PLAIN) -> list[Result]:
+        """For each data set of a comparison, or else of the runs. Each is judged once, however often it is shown."""
+        if (key := (source, condition)) not in self._results:
+            parts = list(self.run_scores.values())
+            if source:
+                scores = comparison_scores(source)
+                parts = [
+                    own for _, own in scores[scores["condition"] == condition].groupby("data", sort=False)
+                ]
+            self._results[key] = [
+                Result(own, self.control_of(source or own), self.metric, source) for own in parts
+            ]
+        return self._results[key]
+
     def judged_runs(self) -> Iterator[tuple[str, str, pd.DataFrame]]:
-        """Each data set's name, its control and `judge`'s table."""
-        for data, scores in self.run_scores.items():
-            yield data, self.control_of(scores), judge(scores, self.control_of(scores), self.metric)
+        return ((own.data, own.control, own.table) for own in self.results())
 
     def judged(self, comparison: Comparison, condition: str = PLAIN) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Each data set's name and `judge`'s table."""
-        scores, control = comparison_scores(comparison), self.control_of(comparison)
-        for data, own in scores[scores["condition"] == condition].groupby("data", sort=False):
-            yield str(data), judge(own, control, self.metric)
+        return ((own.data, own.table) for own in self.results(comparison, condition))
 
     def pooled(self, source: Comparison | None = None) -> tuple[str, pd.DataFrame] | None:
         """Over a comparison's data sets, or else over the runs': the verdict and `differences.pooled`'s table."""
-        if source is None and not self.run_scores:
+        if len(results := self.results(source)) < 2:
             return None
-        scores = (
-            comparison_scores(source) if source else pd.concat(self.run_scores.values(), ignore_index=True)
-        )
+        scores = pd.concat([own.scores for own in results], ignore_index=True)
         control = self.control_of(source or scores)
-        scores = scores[scores["condition"] == PLAIN]
         if (count := scores["data"][scores["method"] == control].nunique()) < 2:
             return None
         table = pooled(scores, control, self.metric).drop(CONSTANT, errors="ignore")
@@ -185,33 +208,20 @@ class Report:
                 return panel_of(ratings, int(ratings.grades.max()) + 1)
         return None
 
-    def _beside(self, raters: BesideRaters, data: str, source: Comparison | None = None) -> Iterator[Section]:
-        if raters:
-            agreement = agreement_text(self.panel(data, source))
-            said = raters.finding(data) or f"{data}: beside a held-out rater"
-            yield Section(
-                said, raters.text(), f"{raters.caveat()} {agreement}".strip(), against="a held-out rater"
-            )
-
-    def with_rater(
-        self, table: pd.DataFrame, data: str, source: Comparison | None = None, condition: str = PLAIN
-    ) -> pd.DataFrame:
-        """A table of `judged` or `judged_runs`, with a held-out rater's row where the data has ratings."""
-        scores = comparison_scores(source) if source else self.run_scores[data]
-        scores = scores[(scores["data"] == data) & (scores["condition"] == condition)]
-        return BesideRaters(scores).with_row(table, self.control_of(source or scores), self.metric)
+    def _beside(self, result: Result) -> Iterator[Section]:
+        if raters := result.raters:
+            said = raters.finding(result.data) or f"{result.data}: beside a held-out rater"
+            caveat = f"{raters.caveat()} {agreement_text(self.panel(result.data, result.source))}".strip()
+            yield Section(said, raters.text(), caveat, against="a held-out rater")
 
     def raters(self) -> pd.DataFrame:
         """A row for each named rater of each data set."""
         self.require_results()
         sources = [(data, own) for own in self.compared for data in own.info.data]
-        panels = [
-            (data, self.panel(data, own)) for data, own in (*sources, *product(self.run_scores, [None]))
-        ]
         found = [
             raters_table(panel).assign(data=data, agreement=panel.agreement)
-            for data, panel in panels
-            if panel
+            for data, source in (*sources, *product(self.run_scores, [None]))
+            if (panel := self.panel(data, source))
         ]
         if not any(map(len, found)):
             raise UserError(
@@ -225,12 +235,9 @@ class Report:
     def doubts(self) -> list[str]:
         """The notes on the data that say why its scores may be too good."""
         noted = [(run.info.data.name, run.info.data.notes) for run in self.runs]
-        noted += [
-            (name, data.notes) for comparison in self.compared for name, data in comparison.info.data.items()
-        ]
-        return list(
-            dict.fromkeys(f"{name}: {note}" for name, notes in noted for note in notes if FLATTER in note)
-        )
+        noted += [(name, data.notes) for own in self.compared for name, data in own.info.data.items()]
+        found = (f"{name}: {note}" for name, notes in noted for note in notes if FLATTER in note)
+        return list(dict.fromkeys(found))
 
     def sections(self) -> Iterator[Section]:
         for comparison in self.compared:
@@ -239,26 +246,22 @@ class Report:
             for section in (self._tested if self.part == "test" else self._validated)(comparison):
                 yield section._replace(title=opening + section.title)
                 opening = ""
-        for data, control, table in self.judged_runs():
-            raters = BesideRaters(self.run_scores[data])
+        for own in self.results():
             yield Section(
-                f"{data}: measured on the {SET_TITLES[self.part]}, at the epoch that validation chose",
-                tables.spreads_text(raters.with_row(table, control, self.metric), self.metric),
-                run_finding(data, self.run_scores[data], table, control, self.metric),
-                data,
+                f"{own.data}: measured on the {SET_TITLES[self.part]}, at the epoch that validation chose",
+                tables.spreads_text(own.with_rater(own.table), self.metric),
+                run_finding(own.data, own.scores, own.table, own.control, self.metric),
+                own.data,
             )
-            yield from self._beside(raters, data)
+            yield from self._beside(own)
         yield from self._pooled()
 
     def _tested(self, comparison: Comparison) -> Iterator[Section]:
         scores, control, metric = comparison_scores(comparison), self.control_of(comparison), self.metric
-        for data, table in self.judged(comparison):
-            said = verdicts.verdict(data, table, control, metric)
-            raters = BesideRaters(scores[(scores["data"] == data) & (scores["condition"] == PLAIN)])
-            yield Section(
-                said, tables.differences_text(raters.with_row(self.shown(table), control, metric), metric)
-            )
-            yield from self._beside(raters, data, comparison)
+        for own in self.results(comparison):
+            text = tables.differences_text(own.with_rater(self.shown(own.table)), metric)
+            yield Section(verdicts.verdict(own.data, own.table, control, metric), text)
+            yield from self._beside(own)
         yield from self._pooled(comparison)
         plain = scores[scores["condition"] == PLAIN]
         ranked = rankings.ranked_methods(plain, metric)
@@ -281,31 +284,33 @@ class Report:
                 tables.means_text(own.assign(mae=own["val_mae"])),
             )
 
+    def _numbers(self, result: Result) -> pd.DataFrame:
+        if (source := result.source) is None:
+            table = result.table.copy()
+            table[_GEOMETRY] = row_means(with_geometry(result.scores))[_GEOMETRY].to_numpy()
+            # A user's own class may be called Constant, and a program finds it by that name.
+            table = result.with_rater(table).rename(index={CONSTANT: method_title(CONSTANT)})
+        elif self.part == "test":
+            table = result.with_rater(self.shown(result.table))
+        else:
+            means = self.shown(row_means(result.scores))
+            table = means[["setting", "repeats"]].assign(mae=means["val_mae"])
+        if source:
+            table = table.assign(condition=result.condition, comparison=source.path.resolve().name)
+        table = table.assign(data=result.data, part=self.part, difference_in=self.metric)
+        return table.rename(index={OWN_CONSTANT: CONSTANT}).reset_index().reindex(columns=_COLUMNS)
+
     def numbers(self) -> pd.DataFrame:
-        """Every table's means, spreads and differences, one below another."""
-        naming = {"part": self.part, "difference_in": self.metric}
-        found = [
-            numbers_of(
-                table, data=data, condition=condition, comparison=comparison.path.resolve().name, **naming
-            )
+        """Every table's means, spreads and differences, one below another, as an exported CSV file has them."""
+        self.require_results()
+        compared = [
+            result
             for comparison in self.compared
             for condition in comparison_scores(comparison)["condition"].unique()
-            for data, whole in self.judged(comparison, condition)
-            for table in [
-                self.with_rater(self.shown(whole), data, comparison, condition)
-                if self.part == "test"
-                else self.shown(_validation_only(whole))
-            ]
+            for result in self.results(comparison, condition)
         ]
-        runs = replace(self, geometry=True).judged_runs() if self.run_scores else ()
-        found += [numbers_of(self.with_rater(table, data), data=data, **naming) for data, _, table in runs]
-        self.require_results()
-        return pd.concat(found, ignore_index=True)
+        return pd.concat(map(self._numbers, [*compared, *self.results()]), ignore_index=True)
 
     def require_results(self) -> None:
         if not (self.compared or self.run_scores):
             raise UserError("None of these runs has finished, so there are no results yet.")
-
-
-def _validation_only(table: pd.DataFrame) -> pd.DataFrame:
-    return table[["setting", "repeats"]].assign(mae=table["val_mae"])

@@ -1,6 +1,6 @@
 """Judged scores, ranks and gains as tables of text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -45,25 +45,30 @@ def _capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def level_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """Of `judge`: a column for each setting that tells its rows apart, but none for one that follows another."""
-    taken = {"Method", "Verdict", *(metric.title for metric in METRICS.values())}
-    columns = {_capital(factor_title(name)): cells for name, cells in named_levels(rows_of(table)).items()}
-    return pd.DataFrame(
-        {title + " option" * (title in taken): cells for title, cells in columns.items()}, table.index
-    )
+def _figures(table: pd.DataFrame, metrics: Iterable[str]) -> dict[str, list[str]]:
+    return {MEASURES[name].title: [figure_text(value, name) for value in table[name]] for name in metrics}
 
 
 def _row_names(table: pd.DataFrame) -> pd.DataFrame:
-    text = level_columns(table).reset_index(drop=True)
-    text.insert(0, "Method", [method_title(name) for name in table.index])
-    return text
+    """Of `judge`: the method, and a column for each setting that tells its rows apart and follows no other."""
+    text = {"Method": [method_title(name) for name in table.index]}
+    taken = {"Method", "Verdict", *(metric.title for metric in METRICS.values())}
+    for name, cells in named_levels(rows_of(table)).items():
+        title = _capital(factor_title(name))
+        text[title + " option" * (title in taken)] = cells
+    return pd.DataFrame(text)
+
+
+def _by_method(cells: pd.DataFrame, titles: Mapping[str, str]) -> pd.DataFrame:
+    """With its index as the first column, and these titles for the others."""
+    text = cells.rename(index=method_title, columns=titles)
+    return text.rename_axis(index="Method", columns=None).reset_index(allow_duplicates=True)
 
 
 def gaps_text(table: pd.DataFrame, metric: str = "mae", means: Sequence[str] = ()) -> pd.DataFrame:
     """Each row's difference and verdict, after its means of those metrics."""
-    figures = {MEASURES[name].title: [figure_text(value, name) for value in table[name]] for name in means}
-    return _row_names(table).assign(**figures, **_verdict_columns(table, metric)).drop(columns="Holm's p")
+    figures = _figures(table, means) | _verdict_columns(table, metric)
+    return _row_names(table).assign(**figures).drop(columns="Holm's p")
 
 
 def main_columns(text: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
@@ -88,22 +93,19 @@ def geometry_text(scores: pd.DataFrame) -> pd.DataFrame:
     groups = scores.groupby(["method", "setting"], sort=False)
     means = groups[list(_MAIN_GEOMETRY)].mean().dropna(how="all").dropna(axis=1, how="all")
     table = means.join(groups["choices"].first()).droplevel("setting")
-    return _row_names(table).assign(
-        **{MEASURES[name].title: [figure_text(value, name) for value in table[name]] for name in means}
-    )
+    return _row_names(table).assign(**_figures(table, means.columns))
 
 
 def factors_text(table: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
     """Of `Factors.table`."""
     title = MEASURES[metric].title
+    its = "Its MAE" if metric == "mae" else "Its mean"
     text = {
         "Factor": [_capital(name) for name in table["factor_title"]],
         "Level": list(table["level_title"]),
         title: [figure_text(value, metric) for value in table["mean"]],
         "Against": list(table["against_title"]),
-        f"Its {title}" if metric == "mae" else "Its mean": [
-            figure_text(value, metric) for value in table["against_mean"]
-        ],
+        its: [figure_text(value, metric) for value in table["against_mean"]],
     }
     return pd.DataFrame(text | _verdict_columns(table, metric)).drop(columns="Holm's p")
 
@@ -111,35 +113,29 @@ def factors_text(table: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
 def conditions_text(scores: pd.DataFrame, titles: Mapping[str, str], metric: str = "mae") -> pd.DataFrame:
     """For one data set: a row a method, and a column a condition."""
     means = scores.pivot_table(metric, "method", "condition", sort=False)
-    text = means.map(lambda value: figure_text(value, metric)).rename(index=method_title, columns=titles)
-    return text.rename_axis(index="Method", columns=None).reset_index(allow_duplicates=True)
+    return _by_method(means.map(figure_text, metric=metric), titles)
 
 
 def spreads_text(table: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
     """Of `judge`, for runs: every metric as "0.412 ± 0.020", and then the verdict."""
-    text: dict[str, list[object]] = {"Method": [method_title(name) for name in table.index]}
-    text |= {str(title): list(cells) for title, cells in level_columns(table).items()}
-    text["n"] = list(table["repeats"])
+    text = _row_names(table).assign(n=list(table["repeats"]))
     for name in dict.fromkeys([*METRICS, metric]):
         text[MEASURES[name].title] = [
             " ± ".join(filter(None, (figure_text(mean, name), figure_text(sd, name))))
             for mean, sd in table[[name, f"{name}_sd"]].to_numpy()
         ]
     verdicts = _verdict_columns(table, metric) if table["difference"].notna().any() else {}
-    text |= {title: list(cells) for title, cells in verdicts.items() if any(cells)}
-    return _further_last(pd.DataFrame(text), metric)
+    return _further_last(text.assign(**{title: own for title, own in verdicts.items() if any(own)}), metric)
 
 
 def differences_text(table: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
     """Of `judge`, for a comparison: the verdict, and then the other metrics' means."""
     text: dict[str, list[str]] = {"Method": [method_title(name) for name in table.index]}
-    if "repeats" in table and table["repeats"].nunique() > 1:
+    if table["repeats"].nunique() > 1:
         text["Folds"] = list(map(str, table["repeats"]))
-    text[MEASURES[metric].title] = [figure_text(value, metric) for value in table[metric]]
-    text |= _verdict_columns(table, metric)
+    text |= _figures(table, [metric]) | _verdict_columns(table, metric)
     text["MAE by the median"] = [figure_text(value, "mae") for value in table["median_mae"]]
-    for name, described in METRICS.items():
-        text[described.title] = [figure_text(value, name) for value in table[name]]
+    text |= _figures(table, METRICS)
     if table["hidden_found"].notna().any():
         text["Hidden class found %"] = [figure_text(value, "accuracy") for value in table["hidden_found"]]
     return _further_last(pd.DataFrame(text), metric)
@@ -147,16 +143,13 @@ def differences_text(table: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
 
 def ranks_text(ranked: pd.DataFrame) -> pd.DataFrame:
     means = ranked.mean().sort_values(kind="stable")
-    return pd.DataFrame(
-        {"Method": means.index.map(method_title), "Mean rank": [f"{rank:.2f}" for rank in means]}
-    )
+    return _by_method(means.map("{:.2f}".format).to_frame("Mean rank"), {})
 
 
 def means_text(scores: pd.DataFrame, metric: str = "mae") -> pd.DataFrame:
     """For one condition: a row a method, and a column a data set."""
     means = rankings.with_chosen(scores).pivot_table(metric, "method", "data", sort=False)
-    text = means.map(lambda value: figure_text(value, metric)).rename(index=method_title)
-    return text.rename_axis(index="Method", columns=None).reset_index(allow_duplicates=True)
+    return _by_method(means.map(figure_text, metric=metric), {})
 
 
 def gains_text(gains: pd.DataFrame, titles: Mapping[str, str], metric: str = "mae") -> pd.DataFrame:
@@ -165,20 +158,9 @@ def gains_text(gains: pd.DataFrame, titles: Mapping[str, str], metric: str = "ma
         figure_text(gain, metric, "+") + ("*" if p < LEVEL else "")
         for gain, p in gains[["gain", "p_holm"]].to_numpy()
     ]
-    wide = rankings.gain_grid(gains.assign(cell=cells), "cell").fillna("")
-    return (
-        wide.rename(index=method_title, columns=titles)
-        .rename_axis(index="Method", columns=None)
-        .reset_index()
-    )
+    return _by_method(rankings.gain_grid(gains.assign(cell=cells), "cell").fillna(""), titles)
 
 
 def measures_table(measures: dict[str, float | None]) -> pd.DataFrame:
     """One set of predictions' metrics, as a row of text."""
-    cells = {
-        metric.title: ""
-        if (value := measures.get(name)) is None
-        else f"{value * metric.factor:.{metric.digits}f}"
-        for name, metric in METRICS.items()
-    }
-    return pd.DataFrame([cells])
+    return pd.DataFrame(_figures(pd.DataFrame([measures], columns=list(METRICS), dtype=float), METRICS))

@@ -1,12 +1,12 @@
 """Judged scores and ranks in words."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from cpl_core.analysis.inference import rankings
-from cpl_core.analysis.inference.differences import counterpart, judge
+from cpl_core.analysis.inference.differences import counterpart, is_guess_unbeaten
 from cpl_core.analysis.inference.significance import LEVEL, critical_difference
 from cpl_core.analysis.reports.tables import figure_text
 from cpl_core.analysis.scores.levels import short_settings
@@ -15,15 +15,26 @@ from cpl_core.methods.catalog import BEST_CPL, CONSTANT, method_title
 from cpl_core.runs.schema import VoteInfo
 
 _MOST_NAMED = 8
+_CONDITIONS = {
+    "train_size": "{} samples",
+    "hide_class": "class {} hidden",
+    "dim": "D = {}",
+    "bins": "{} grades",
+}
+
+
+def enumerated(words: Sequence[str], most: int | None = None) -> str:
+    """As in "a, b and c". Where there are more than `most`, the last place counts the rest."""
+    if most and len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def condition_title(changed: Mapping[str, Any]) -> str:
     for name, value in changed.items():
         if name == "label_noise":
             return f"{100 * value:g}% wrong labels"
-        titles = {"train_size": "{} samples", "hide_class": "class {} hidden", "dim": "D = {}"}
-        titles["bins"] = "{} grades"
-        return titles.get(name, f"{name.replace('_', ' ')} {{}}").format(value)
+        return _CONDITIONS.get(name, f"{name.replace('_', ' ')} {{}}").format(value)
     return "as it is"
 
 
@@ -39,9 +50,15 @@ def _named(rows: pd.DataFrame) -> str:
         _title(method) + f" [{setting}]" * bool(setting)
         for method, setting in zip(rows.index, settings, strict=True)
     ]
-    if len(titles) > _MOST_NAMED:
-        titles[_MOST_NAMED - 1 :] = [f"{len(titles) - _MOST_NAMED + 1} more"]
-    return " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))
+    return enumerated(titles, _MOST_NAMED)
+
+
+def _are(rows: pd.DataFrame, word: str) -> str:
+    return f"{_named(rows)} {'is' if len(rows) == 1 else 'are'} {word}"
+
+
+def _by_verdict(rows: pd.DataFrame, *words: str) -> list[tuple[str, pd.DataFrame]]:
+    return [(word, own) for word in words if len(own := rows[rows["verdict"] == word])]
 
 
 def _best_first(table: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -54,14 +71,10 @@ def _against_control(place: str, table: pd.DataFrame, control: str, metric: str)
     rows = _best_first(table, metric)
     layouts = rows[rows["is_layout"]]
     judged, kind = (layouts, "layout") if (layouts.index != control).any() else (rows, "method")
-    better, worse, higher, lower = (
-        judged[judged["verdict"] == word] for word in ("better", "worse", "higher", "lower")
-    )
+    better, worse = (judged[judged["verdict"] == word] for word in ("better", "worse"))
     against = f"{_title(control)}, the control, by more than the noise"
     if verdict_word(1, metric) == "higher":
-        sides = [
-            f"{word} with {_named(own)}" for word, own in (("higher", higher), ("lower", lower)) if len(own)
-        ]
+        sides = [f"{word} with {_named(own)}" for word, own in _by_verdict(judged, "higher", "lower")]
         found = ", and ".join(sides) + ", than" if sides else f"not different with any {kind} than"
         return f'{place}, the measure "{MEASURES[metric].title}" is {found} with {against}.'
     if len(better):
@@ -69,16 +82,11 @@ def _against_control(place: str, table: pd.DataFrame, control: str, metric: str)
     else:
         opening = f"no {kind} beats {against}"
     if len(worse):
-        verb = "is" if len(worse) == 1 else "are"
-        opening += f", {'but' if len(better) else 'and'} {_named(worse)} {verb} worse"
+        opening += f", {'but' if len(better) else 'and'} {_are(worse, 'worse')}"
     others = rows[~rows["is_layout"]] if kind == "layout" else rows[:0]
-    rest = [
-        f" Of the other methods, {_named(own)} {'is' if len(own) == 1 else 'are'} {word}."
-        for word in ("better", "worse")
-        if len(own := others[others["verdict"] == word])
-    ]
-    rest[1:] = [said.replace("Of the other methods, ", "") for said in rest[1:]]
-    return f"{place}, {opening}.{'' if len(better) else _room(judged, kind, metric)}{''.join(rest)}"
+    rest = " ".join(f"{_are(own, word)}." for word, own in _by_verdict(others, "better", "worse"))
+    room = "" if len(better) else _room(judged, kind, metric)
+    return f"{place}, {opening}.{room}" + f" Of the other methods, {rest}" * bool(rest)
 
 
 def _room(rows: pd.DataFrame, kind: str, metric: str) -> str:
@@ -113,19 +121,14 @@ def trade_off(table: pd.DataFrame, control: str) -> str:
         said += f" {_named(fewer[1:])} also {'makes' if len(fewer) == 2 else 'make'} fewer such far misses."
     if not (kept := ours["median_far_misses_verdict"]):
         return said
-    own = (
-        "so the layout itself makes a difference"
-        if kept == "better"
-        else "so the layout itself shows no gain"
-    )
+    own = f"so the layout itself {'makes a difference' if kept == 'better' else 'shows no gain'}"
     return f"{said} If both predict their medians, the far misses are {both('median_far_misses')}, {own}."
 
 
 def _against_constant(table: pd.DataFrame) -> str:
     """Empty unless the constant guess is unbeaten."""
-    if "unbeaten" not in table or not table["unbeaten"].any():
+    if (maes := table["mae"][table["unbeaten"]]).empty:
         return ""
-    maes = table["mae"][table["unbeaten"]]
     its = f", whose MAE is {figure_text(maes.iloc[0], 'mae')}" if len(maes) == 1 else ""
     return f"No method clearly beats a constant guess, always the median class{its}."
 
@@ -147,9 +150,8 @@ def verdict(data: str, table: pd.DataFrame, control: str, metric: str = "mae") -
     elif len(rows) == 1:
         opening = f"On {data}, one method was tested."
     else:
-        opening = (
-            f"{trade_off(table, control)} {_against_control(f'On {data}', table, control, metric)}".strip()
-        )
+        tested = _against_control(f"On {data}", table, control, metric)
+        opening = f"{trade_off(table, control)} {tested}".strip()
     if (unbeaten := _against_constant(table)) or not has_control or rows.empty:
         return f"{opening} {unbeaten}".strip()
     shown = [f"{figure_text(rows[metric].iloc[0], metric)}, from {_named(rows[:1])}"]
@@ -197,7 +199,7 @@ def method_of_test(table: pd.DataFrame) -> str:
 
 def rank_verdict(ranked: pd.DataFrame, control: str, scores: pd.DataFrame | None = None) -> str:
     """Of `rankings.ranks`, over two data sets or more. `scores` are those that were ranked."""
-    if scores is not None and all(judge(own, control)["unbeaten"].any() for _, own in scores.groupby("data")):
+    if scores is not None and all(is_guess_unbeaten(own) for _, own in scores.groupby("data")):
         return f"On none of the {len(ranked)} data sets does a method clearly beat a constant guess."
     means, (count, methods) = ranked.mean().sort_values(kind="stable"), ranked.shape
     named = [name for name in dict.fromkeys([BEST_CPL, control, "gradient-boosting"]) if name in means[1:]]

@@ -31,6 +31,8 @@ _LEADERS: dict[str, tuple[str, ...]] = {
 }
 _TITLES = {VERSION: "version", "lr": "learning rate"}
 _SHORT_NAME = 14
+# Any other setting is an option of a user's method.
+_KNOWN = {*Settings.model_fields, *DATA_VARIANTS}
 
 
 def rows_of(table: pd.DataFrame) -> list[Row]:
@@ -57,10 +59,7 @@ def followers(rows: Sequence[Row]) -> dict[str, list[str]]:
     rows, found = [row for row in rows if row[METHOD] != CONSTANT], dict[str, list[str]]()
     names = varying(rows)
     for name in dict.fromkeys(name for name in (*_LEADERS, *names) if name in names and name != METHOD):
-        is_constant = name in MethodOptions.model_fields or name not in {
-            *Settings.model_fields,
-            *DATA_VARIANTS,
-        }
+        is_constant = name in MethodOptions.model_fields or name not in _KNOWN
         possible = _LEADERS.get(name, (METHOD,) * is_constant)
         leaders = [leader for leader in possible if leader in names and leader not in found]
         if _is_decided_by(rows, name, leaders):
@@ -112,9 +111,9 @@ def named_levels(rows: Sequence[Row]) -> dict[str, list[str]]:
     return {name: [own[row[name]] if name in row else "" for row in rows] for name, own in titles.items()}
 
 
-def short_settings(table: pd.DataFrame) -> list[str]:
+def short_settings(table: pd.DataFrame, without: str | None = None) -> list[str]:
     """Of `judge`: what tells each row from its method's others, such as "backbone resnet18, readout map"."""
-    named = named_levels(rows_of(table))
+    named = {name: titles for name, titles in named_levels(rows_of(table)).items() if name != without}
     return [
         ", ".join(level_text(name, titles[place]) for name, titles in named.items() if titles[place])
         for place in range(len(table))

@@ -45,8 +45,6 @@ def geometry_influences(run: Run, measure: str) -> Influences | None:
         others = replace(tracked, labels=tracked.labels[rest], parts=tracked.parts[rest])
         found.append(measure_geometry(features[rest], others, run.info.similarity == "cosine")[measure])
     values, names = np.array(found, float), np.arange(BLOCKS)
-    return (
-        None
-        if np.isnan(values).any()
-        else Influences(names, names, (BLOCKS - 1) * (values.mean() - values), 0)
-    )
+    if np.isnan(values).any():
+        return None
+    return Influences(names, names, (BLOCKS - 1) * (values.mean() - values), 0)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from cpl_core.analysis.scores.levels import followers, level_text, named_levels, rows_of
+from cpl_core.analysis.scores.levels import followers, rows_of, short_settings
 from cpl_core.analysis.scores.measures import MEASURES
 from cpl_core.analysis.scores.table import PROBLEM
 from cpl_core.methods.catalog import CONSTANT, method_title
@@ -37,13 +37,9 @@ def curves(table: pd.DataFrame, setting: str, metric: str) -> dict[str, np.ndarr
     """By label, (points, 3): the setting's value, and the metric's mean and standard deviation."""
     found: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
     rows, factor = table[table.index != CONSTANT].dropna(subset=metric), MEASURES[metric].factor
-    others = {name: titles for name, titles in named_levels(rows_of(rows)).items() if name != setting}
-    for place, (method, choices, mean, sd) in enumerate(
-        rows[["choices", metric, f"{metric}_sd"]].itertuples()
-    ):
+    columns = rows[["choices", metric, f"{metric}_sd"]].itertuples()
+    for (method, choices, mean, sd), rest in zip(columns, short_settings(rows, setting), strict=True):
         if _is_number(choices.get(setting)):
-            rest = [level_text(name, titles[place]) for name, titles in others.items() if titles[place]]
-            found[", ".join([method_title(method), *rest])].append(
-                (choices[setting], mean * factor, sd * factor)
-            )
+            label = ", ".join(filter(None, [method_title(method), rest]))
+            found[label].append((choices[setting], mean * factor, sd * factor))
     return {label: np.nan_to_num(sorted(points)) for label, points in found.items()}
