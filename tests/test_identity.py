@@ -25,14 +25,14 @@ from cpl_core import (
     predict,
     train,
 )
+from cpl_core.analysis.scores.grouping import code_versions, differing_choices
 from cpl_core.backbones import transformers
 from cpl_core.backbones.custom import custom_reference
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.methods.spec import resolve_method
 from cpl_core.own_code.digest import version_of
-from cpl_core.runs.identity import Identity, code_versions
+from cpl_core.runs.identity import Identity
 from cpl_core.runs.migrations import upgraded_run
-from cpl_core.runs.reader import differing_choices
 from cpl_core.settings import MethodOptions
 from tests.support.processes import ROOT
 from tests.support.samples import graded_table, reviews, save_images

@@ -115,7 +115,7 @@ def _on_other_samples(run: Run, spec: DataSpec, plugins: Plugins, watcher: Watch
         units: np.ndarray | None = merged(groups, sets)
     else:
         # Copies do not stand in for groups that are unknown.
-        units = None if split_by_groups(run) else unless_alone(only(sets, ~has_trained))
+        units = None if split_by_groups(run.info) else unless_alone(only(sets, ~has_trained))
     graded = replace(graded, groups=units).rows(np.flatnonzero(~has_trained))
     before = read_calibration(run.path)
     test = before.test if before else graded.rows(np.arange(0))
@@ -162,7 +162,7 @@ def calibrate_run(
         calibration = calibrate_parts(graded, run.tracked.parts)
     else:
         _, parts, graded = graded_samples(run, data, watcher, plugins, "Calibrating")
-        if data is not None or split_by_groups(run) or run.info.data.copies:
+        if data is not None or split_by_groups(run.info) or run.info.data.copies:
             # A run that tracked all its samples needs its data for nothing else, so that may be gone.
             with suppress(UserError):
                 graded = replace(graded, groups=plan_again(run, data, plugins).units)
@@ -174,7 +174,7 @@ def calibrate_run(
         )
     write_bytes(present, calibration_bytes(calibration))
     seal_own_calibration(run.path)
-    if calibration.fitted.groups is None and split_by_groups(run):
+    if calibration.fitted.groups is None and split_by_groups(run.info):
         watcher.note(
             f"{run.title} was trained on groups, but those of the samples that calibrate it are unknown, so its "
             "ranges guarantee nothing for new groups. "

@@ -128,7 +128,7 @@ def apply_run(
 def new_samples_for(run: Run, spec: DataSpec) -> Samples:
     """Of a table, only the columns that the run itself would store are kept to show."""
     trained = trained_spec(run)
-    mark_constant_columns(run)
+    mark_constant_columns(run.info, lambda: run.tracked)
     options = trained.model_dump(mode="json", exclude_defaults=True)
     samples = read_new_samples(spec, run.info.codes or None, options, run.info.kind, run.info.classes)
     if samples.cells is not None:

@@ -11,10 +11,11 @@ from cpl_core.data.ratings import Ratings, Truth, labels_of
 from cpl_core.runs import schema
 from cpl_core.runs.files import array_bytes
 from cpl_core.runs.migrations import split_by_groups
-from cpl_core.runs.reader import Run, reading
+from cpl_core.runs.reader import COMPARE_AGAIN, Run, reading
 
 # Of samples that come in groups which nobody recorded. The readers of data number no group below -1.
 UNKNOWN_GROUP = -2
+_STORED_TYPES = {"p": "f4", "predicted": "u1", "labels": "u1", "groups": "i4", "places": "i4"}
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,10 @@ class Calibration:
 def calibration_bytes(calibration: Calibration) -> bytes:
     arrays = {"sharpness": np.array([calibration.sharpness])}
     for part, graded in (("fitted", calibration.fitted), ("test", calibration.test)):
-        arrays[f"{part}.p"] = graded.p.astype(np.float32)
-        arrays |= {
-            f"{part}.{name}": getattr(graded, name).astype(np.uint8) for name in ("predicted", "labels")
-        }
+        for name, kind in _STORED_TYPES.items():
+            if (values := getattr(graded, name)) is not None:
+                arrays[f"{part}.{name}"] = values.astype(kind)
         arrays |= graded.truth.arrays(f"{part}.") if isinstance(graded.truth, Ratings) else {}
-        for name in ("groups", "places"):
-            if (numbers := getattr(graded, name)) is not None:
-                arrays[f"{part}.{name}"] = numbers.astype(np.int32)
     return array_bytes(arrays)
 
 
@@ -75,7 +72,7 @@ def read_calibration(folder: Path) -> Calibration | None:
     if not (file := folder / schema.CALIBRATION).exists():
         return None
     is_winner = (folder / schema.WINNER_MARK).exists()
-    with reading(file, "run the same cpl compare again" if is_winner else "make it again with cpl calibrate"):
+    with reading(file, COMPARE_AGAIN if is_winner else "make it again with cpl calibrate"):
         arrays = load_file(file)
         fitted, test = (
             LabelledPredictions(
@@ -93,7 +90,7 @@ def read_calibration(folder: Path) -> Calibration | None:
 def calibration_of(run: Run) -> Calibration | None:
     """As stored, except that groups which an earlier release did not store are marked as unknown."""
     calibration = read_calibration(run.path)
-    if calibration and calibration.fitted.groups is None and split_by_groups(run):
+    if calibration and calibration.fitted.groups is None and split_by_groups(run.info):
         unknown = np.full(len(calibration.fitted), UNKNOWN_GROUP)
         return replace(calibration, fitted=replace(calibration.fitted, groups=unknown))
     return calibration

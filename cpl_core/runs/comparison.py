@@ -3,26 +3,25 @@
 import io
 import json
 import os
-import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 from safetensors.numpy import load_file
 
 from cpl_core.common.errors import UserError
 from cpl_core.data.ratings import Ratings
 from cpl_core.runs import schema
-from cpl_core.runs.migrations import upgraded_comparison
-from cpl_core.runs.reader import Run, UnreadableRun, find_runs, is_run, is_winner, reading
+from cpl_core.runs.calibration import calibration_of
+from cpl_core.runs.migrations import answers_from_predictions, upgraded_comparison
+from cpl_core.runs.reader import COMPARE_AGAIN, Run, UnreadableRun, find_runs, is_run, is_winner, reading
+from cpl_core.runs.schema import KEYS, ComparisonInfo, Key
 from cpl_core.runs.swept_folders import Point, folder_name, swept_folders
 
-FORMAT = 2
 INFO = schema.COMPARISON
 SCORES = "scores.csv"
 PREDICTIONS = "predictions.csv"
@@ -31,47 +30,10 @@ ANSWERS = "answers.npz"
 RATINGS = "ratings.safetensors"
 FIGURES = ("differences.png", "ranks.png", "map.png")
 WRITTEN = (SCORES, PREDICTIONS, TRIALS, ANSWERS, RATINGS, *FIGURES)
-# The columns that name one method's result on one fold.
-KEYS = ["data", "condition", "method", "repeat", "fold"]
-Key = tuple[Any, ...]
 # By key, arrays with an entry for each test sample.
 StoredAnswers = Mapping[Key, Mapping[str, np.ndarray]]
 # The condition in which no swept setting is changed.
 PLAIN = "plain"
-
-
-class ComparedData(BaseModel):
-    fingerprint: str
-    classes: list[str]
-    samples: int
-    notes: list[str] = []
-    has_ratings: bool = False
-    # What the swept settings are in the plain condition. One that is tuned there is left out.
-    plain: dict[str, Any] = {}
-
-
-class ComparisonInfo(BaseModel):
-    format: int = FORMAT
-    data: dict[str, ComparedData]
-    methods: list[str]
-    # By name, the settings that each one changes.
-    conditions: dict[str, dict[str, Any]]
-    control: str
-    folds: int
-    repeats: int
-    trials: int
-    inner_folds: int
-    seed: int
-    # Those that were given, and so were not tuned.
-    settings: dict[str, Any] = {}
-    # The defaults that it began with, where a later release has others.
-    defaults: dict[str, Any] = {}
-    # Of every data set whose results the folder has held, so that another of that name never gets them.
-    fingerprints: dict[str, str] = {}
-    # The same for the code of the user's own methods.
-    code: dict[str, str] = {}
-    finished: bool = False
-    failures: list[str] = []
 
 
 class Comparison:
@@ -81,13 +43,13 @@ class Comparison:
         self.path = path
         with reading(path / INFO, "compare again in another folder") as file:
             self.info = ComparisonInfo.model_validate(upgraded_comparison(json.loads(file.read_bytes())))
-        if self.info.format > FORMAT:
+        if self.info.format > schema.COMPARISON_FORMAT:
             raise UnreadableRun(f"{path} was written by a later release. Upgrade cpl-explorer to open it.")
 
     def _table(self, name: str, texts: list[str]) -> pd.DataFrame:
         if not self.info.finished:
             raise UserError(f"The comparison in {self.path} has not finished. The same command resumes it.")
-        with reading(self.path / name, "run the same cpl compare again") as file:
+        with reading(self.path / name, COMPARE_AGAIN) as file:
             # Only an empty cell is missing: a method may be called Nan or None, and a data set True.
             names = dict.fromkeys(["data", "condition", "method", *texts], str)
             table = pd.read_csv(file, converters=names, keep_default_na=False, na_values=[""])
@@ -108,11 +70,21 @@ class Comparison:
     def predictions(self) -> pd.DataFrame:
         return self._table(PREDICTIONS, ["id", "label", "prediction"])
 
+    def answers(self) -> StoredAnswers:
+        """Where they were not stored, the predictions serve, unless the samples came in groups or with ratings."""
+        stored = read_answers(self.path)
+        with suppress(UnreadableRun):
+            if len(stored) < len(self.scores) and not any(own.has_ratings for own in self.info.data.values()):
+                calibrations = filter(None, map(calibration_of, find_runs(self.path)[0]))
+                if all(own.fitted.groups is None for own in calibrations):
+                    return answers_from_predictions(self.info, self.predictions) | dict(stored)
+        return stored
+
     def ratings(self, data: str, condition: str = PLAIN) -> Ratings | None:
         """Of all its samples, where they have several. Only a condition with other grades has its own."""
         if data not in self.info.data or not self.info.data[data].has_ratings:
             return None
-        with reading(self.path / RATINGS, "run the same cpl compare again") as file:
+        with reading(self.path / RATINGS, COMPARE_AGAIN) as file:
             arrays = load_file(file)
             prefixes = ratings_prefix(data, condition), ratings_prefix(data, PLAIN)
             return [found for prefix in prefixes if (found := Ratings.stored(arrays, prefix))][0]  # noqa: RUF015
@@ -135,14 +107,11 @@ class Comparison:
 
     def recorded(self, run: Run) -> bool:
         """Whether this is one of its runs to play, and not one that was trained into its folder."""
-        folder = run.path.parent
+        folder, names = run.path.parent, map(folder_name, (*self.info.data, *self.info.fingerprints))
         return (
             folder.parent == self.path / "runs"
             and run.path.name == f"{run.info.method}-seed{self.info.seed}"
-            and any(
-                f"{folder.name}+".startswith(f"{folder_name(data)}+")
-                for data in (*self.info.data, *self.info.fingerprints)
-            )
+            and any(f"{folder.name}+".startswith(f"{name}+") for name in names)
         )
 
 
@@ -153,29 +122,20 @@ def ratings_prefix(data: str, condition: str) -> str:
 def answers_bytes(answers: StoredAnswers) -> bytes:
     """The folds lie one after another. `keys` names each as JSON, and `ends` says where it ends."""
     folds, content = list(answers.values()), io.BytesIO()
-    arrays = {name: np.concatenate([own[name] for own in folds]) for name in folds[0]}
-    np.savez_compressed(
-        content,
-        allow_pickle=False,
-        keys=[json.dumps(key) for key in answers],
-        ends=np.cumsum([len(own["rows"]) for own in folds]),
-        **{
-            name: own.astype(np.float16 if own.dtype.kind == "f" else np.int32)
-            for name, own in arrays.items()
-        },
-    )
+    arrays: dict[str, Any] = {"keys": [json.dumps(key) for key in answers]}
+    arrays["ends"] = np.cumsum([len(own["rows"]) for own in folds])
+    for name in folds[0]:
+        joined = np.concatenate([own[name] for own in folds])
+        arrays[name] = joined.astype(np.float16 if joined.dtype.kind == "f" else np.int32)
+    np.savez_compressed(content, allow_pickle=False, **arrays)
     return content.getvalue()
 
 
 def read_answers(folder: Path) -> StoredAnswers:
     if not (folder / ANSWERS).exists():
         return {}
-    with reading(folder / ANSWERS, "run the same cpl compare again") as file:
-        try:
-            with np.load(file) as stored:
-                arrays = dict(stored)
-        except (EOFError, BadZipFile, zlib.error) as error:
-            raise ValueError(file) from error
+    with reading(folder / ANSWERS, COMPARE_AGAIN) as file, np.load(file) as stored:
+        arrays = dict(stored)
         keys, ends = arrays.pop("keys"), arrays.pop("ends")
         return {
             tuple(json.loads(key)): {name: own[start:end] for name, own in arrays.items()}
@@ -198,8 +158,7 @@ def is_comparison(folder: Path) -> bool:
 def comparison_folders(root: Path) -> Iterator[Path]:
     """Every comparison at or below `root`. Hidden folders, links and runs are not entered."""
     for folder, children, files in os.walk(root):
-        children[:] = (
-            [] if is_run(Path(folder)) else sorted(name for name in children if not name.startswith("."))
-        )
+        shown = sorted(name for name in children if not name.startswith("."))
+        children[:] = [] if is_run(Path(folder)) else shown
         if INFO in files:
             yield Path(folder)

@@ -1,17 +1,11 @@
 """What makes two fits the same one. Resuming a run, reusing a result and grouping runs all ask it here."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from cpl_core.runs.migrations import code_change
-from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.schema import OwnCode, RunInfo
 from cpl_core.settings import Settings
-
-if TYPE_CHECKING:
-    from cpl_core.runs.reader import Run
 
 _DEFAULTS = Settings().model_dump(exclude={"set", "least_steps"})
 
@@ -84,22 +78,3 @@ class Identity:
             and self.local_weights == other.local_weights
             and len({self.hub_weights, other.hub_weights} - {None}) < 2
         )
-
-
-def code_versions(runs: Sequence["Run"]) -> list[str]:
-    """For each run, "" or, where one method on one backbone comes in several versions, what to call its own."""
-    versions: dict[tuple[str, str], list[list[Run]]] = defaultdict(list)
-    for run in runs:
-        known = versions[run.info.method, file_name(str(run.info.settings.get("backbone")))]
-        alike = (kin for kin in known if all(run.identity.has_same_code(other.identity) for other in kin))
-        if kin := next(alike, None):
-            kin.append(run)
-        else:
-            known.append([run])
-    labels: dict[int, str] = {}
-    for known in versions.values():
-        folders = [kin[0].path.parent.name for kin in known]
-        for number, (folder, kin) in enumerate(zip(folders, known, strict=True), start=1):
-            label = f"as in {folder}" if len(set(folders)) == len(folders) else f"version {number}"
-            labels |= {id(run): label if len(known) > 1 else "" for run in kin}
-    return [labels[id(run)] for run in runs]

@@ -4,23 +4,22 @@ Release 1.0 wrote format 1, and releases 1.1 and 1.2 wrote format 2.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
+import pandas as pd
 
 from cpl_core.data.previews import are_named
 from cpl_core.data.splits import TRAIN
 from cpl_core.methods.catalog import METHODS
 from cpl_core.own_code.digest import DIGEST_MARK
-from cpl_core.runs.schema import COPIES_MARK, Bookmark, RunInfo, Tracked
-from cpl_core.settings import MethodOptions, Settings
-
-if TYPE_CHECKING:
-    from cpl_core.runs.reader import Run
+from cpl_core.runs import schema
+from cpl_core.runs.schema import Bookmark, ComparisonInfo, Key, Measures, Progress, RunInfo, Tracked
+from cpl_core.settings import HARDSHIPS, MethodOptions, Settings
 
 # The names by which those releases took a column for the grade, or for the ids, unasked.
 _LABEL_NAMES = ("label", "class", "grade", "target", "y", "2")
@@ -36,14 +35,16 @@ def upgraded_run(info: RunInfo) -> RunInfo:
         info.images.channels_by_size = True
         for owner in (info, *(info.vote.members if info.vote else ())):
             # A frozen model was averaged and never augmented. Until stages could be chosen, it gave its last.
-            owner.settings |= {
-                "readout": "mean",
-                "augment": "none",
-                "stages": owner.settings.get("stages") or "last",
-            }
+            stages = owner.settings.get("stages") or "last"
+            owner.settings |= {"readout": "mean", "augment": "none", "stages": stages}
     else:
         info.unused = sorted({*info.unused, "readout"})
     return info
+
+
+def upgraded_measures(measures: Measures) -> Measures:
+    """Up to release 1.2, a snapshot had a group for the two measures of order, which are now part of its geometry."""
+    return {group: own for group, own in measures.items() if group != "order"}
 
 
 def holds_every_column(tracked: Tracked) -> bool:
@@ -87,6 +88,47 @@ def upgraded_comparison(described: dict[str, Any]) -> dict[str, Any]:
     return {"defaults": {"stages": "last"}} | described
 
 
+def _as_ranks(names: pd.Series, classes: Sequence[str]) -> np.ndarray | None:
+    """None for a swept number of grades, whose classes the folder does not list."""
+    # A name that a spreadsheet would run as a formula is stored after an apostrophe.
+    ranks = names.map({f"{mark}{name}": rank for mark in ("'", "") for rank, name in enumerate(classes)})
+    return ranks.to_numpy(np.int64) if ranks.notna().all() else None
+
+
+def answers_from_predictions(
+    info: ComparisonInfo, predictions: pd.DataFrame
+) -> dict[Key, dict[str, np.ndarray]]:
+    """Up to release 1.2, a comparison stored no answers. Its predictions tell all but what needs probabilities."""
+    found, numbers = {}, predictions.groupby("data")["id"].transform(lambda ids: pd.factorize(ids)[0])
+    for key, own in predictions[predictions["data"].isin(info.data)].groupby(schema.KEYS):
+        labels, predicted = (
+            _as_ranks(own[name], info.data[key[0]].classes) for name in ("label", "prediction")
+        )
+        if labels is not None and predicted is not None:
+            rows = numbers[own.index].to_numpy(np.int64)
+            found[key] = {"rows": rows, "units": rows, "labels": labels, "predicted": predicted}
+            found[key] |= dict.fromkeys(("median", "rps", "unimodal"), np.full(len(own), np.nan))
+    return found
+
+
+def labels_of_folds(
+    info: ComparisonInfo, predictions: pd.DataFrame
+) -> Iterator[tuple[Key, np.ndarray, np.ndarray]]:
+    """For the constant guess, which early comparisons lack: a method's key in each fold, its training and test labels.
+
+    A fold's training labels are those that the other folds test, unless a hardship has changed them.
+    """
+    for (name, condition, repeat), rows in predictions.groupby(["data", "condition", "repeat"]):
+        data, settings = info.data.get(name), info.settings | info.conditions.get(condition, {})
+        if not data or data.has_ratings or any(settings.get(own) not in (None, 0) for own in HARDSHIPS):
+            continue
+        rows = rows[rows["method"] == rows.groupby("fold")["method"].transform("first")]
+        if len(rows) == data.samples and (labels := _as_ranks(rows["label"], data.classes)) is not None:
+            for fold, method in rows.groupby("fold")["method"].first().items():
+                is_tested = rows["fold"].to_numpy() == fold
+                yield (name, condition, method, repeat, fold), labels[~is_tested], labels[is_tested]
+
+
 def earlier_choices(info: RunInfo, asked: Settings) -> dict[str, Any]:
     """Where the release that began this run made something else of the same command."""
     release, choices = info.versions.get("cpl-explorer", "")[:4], dict[str, Any]()
@@ -105,14 +147,16 @@ def ignored_copies(info: RunInfo) -> bool:
 def compared_ignoring_copies(held: Iterable[str]) -> set[str]:
     """The same for a comparison: of the names in its `data` and `fingerprints`, those that were split so."""
     names = set(held)
-    return {name for name in names if name + COPIES_MARK not in names}
+    return {name for name in names if name + schema.COPIES_MARK not in names}
 
 
-def bookmark_of_format_1(run: "Run", steps_per_epoch: int) -> Bookmark:
-    """That format validated, and stored its state, only at snapshots."""
-    step = round(run.epochs[-1] * steps_per_epoch)
-    maes = {epoch: run.measures(index)["val"]["mae"] for index, epoch in enumerate(run.epochs)}
-    best = run.epochs[run.progress.best or 0]
+def bookmark_of_format_1(
+    progress: Progress, measures: Callable[[int], Measures], steps_per_epoch: int
+) -> Bookmark:
+    """That format validated, and stored its state, only at snapshots. `measures` gives those of a snapshot."""
+    step = round(progress.epochs[-1] * steps_per_epoch)
+    maes = {epoch: measures(index)["val"]["mae"] for index, epoch in enumerate(progress.epochs)}
+    best = progress.epochs[progress.best or 0]
     return Bookmark(
         step=step,
         validation=[maes.get(epoch) for epoch in range(1, step // steps_per_epoch + 1)],
@@ -133,11 +177,11 @@ def under_earlier_name(held: dict[str, str], name: str, digest: str) -> dict[str
     return {name: digest} if name in held else {}
 
 
-def mark_constant_columns(run: "Run") -> None:
+def mark_constant_columns(info: RunInfo, tracked: Callable[[], Tracked]) -> None:
     """Releases 1.0 and 1.1 gave such a column a scale of 1, and no other mark. The tracked cells tell the rest."""
-    for code in run.info.columns or ():
+    for code in info.columns or ():
         if code.categories is None and code.scale == 1 and "is_constant" not in code.model_fields_set:
-            cells = run.tracked.texts.table()[run.tracked.parts == TRAIN]
+            cells = tracked().texts.table()[tracked().parts == TRAIN]
             code.is_constant = code.name in cells and len(set(cells[code.name]) - {""}) == 1
 
 
@@ -146,14 +190,12 @@ def calibrated_in_training(info: RunInfo) -> bool:
     return info.format >= 3 and bool(info.kind) and not info.vote
 
 
-def split_by_groups(run: "Run") -> bool:
+def split_by_groups(info: RunInfo) -> bool:
     """For a calibration stored without its groups: whether the data had any. Only an .npz knows that itself."""
-    spec = run.info.data.spec
+    spec = info.data.spec
     if (source := Path(spec.get("source", ""))).suffix.lower() == ".npz":
-        with (
-            suppress(OSError, BadZipFile),
-            ZipFile(Path(run.info.data.base or ".", source.expanduser())) as archive,
-        ):
+        file = Path(info.data.base or ".", source.expanduser())
+        with suppress(OSError, BadZipFile), ZipFile(file) as archive:
             return "groups.npy" in map(str.lower, archive.namelist())
     return bool(spec.get("group")) or spec.get("source") == "adience"
 

@@ -18,11 +18,7 @@ from cpl_core.runs.schema import SampleTexts, Tracked
 
 
 def describe_samples(
-    rows: np.ndarray,
-    labels: np.ndarray,
-    parts: np.ndarray,
-    ids: pd.Series,
-    shown: Inputs | None,
+    rows: np.ndarray, labels: np.ndarray, parts: np.ndarray, ids: pd.Series, shown: Inputs | None
 ) -> Tracked:
     """`rows` picks the tracked samples; the other arguments cover all samples."""
     texts = SampleTexts(ids=ids.iloc[rows].astype("str").tolist(), id_column=str(ids.name or ""))
@@ -45,9 +41,8 @@ def add_other_columns(tracked: Tracked, samples: Samples) -> bool:
 def renew_columns(folder: Path, show_columns: Sequence[str], tracked: Callable[[], Tracked]) -> None:
     """A finished run gets the columns that are asked for now, and loses any others, with no training."""
     run = Run(folder)
-    if run.info.data.spec.get("show_columns", []) == list(show_columns) and not holds_every_column(
-        run.tracked
-    ):
+    shown = run.info.data.spec.get("show_columns", [])
+    if shown == list(show_columns) and not holds_every_column(run.tracked):
         return
     if np.array_equal((now := tracked()).rows, run.tracked.rows):
         # The thumbnails stay as they are.

@@ -2,12 +2,14 @@
 
 import json
 import os
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import filelock
 import numpy as np
@@ -17,9 +19,8 @@ from cpl_core.common.errors import UserError
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import PARTS
 from cpl_core.methods.catalog import method_rank, method_title
-from cpl_core.runs import schema
+from cpl_core.runs import migrations, schema
 from cpl_core.runs.identity import Identity
-from cpl_core.runs.migrations import upgraded_run, upgraded_tracked
 from cpl_core.runs.private_paths import file_name
 from cpl_core.runs.schema import Bookmark, Measures, Panel, Progress, RunInfo, SampleTexts, Tracked
 from cpl_core.runs.seal import damaged_file
@@ -29,7 +30,17 @@ DATA_VARIANTS = ("folds", "fold", "category", "n_classes", "noise", "n_raters")
 # The settings that can name a local file or folder.
 _MODELS = ("backbone", "weights")
 _TRAIN_AGAIN = "delete the run and train it again"
-_COMPARE_AGAIN = "run the same cpl compare again"
+COMPARE_AGAIN = "run the same cpl compare again"
+_SIGNS_OF_DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    EOFError,
+    SafetensorError,
+    BadZipFile,
+    zlib.error,
+)
 
 
 class UnreadableRun(UserError):
@@ -42,9 +53,14 @@ def reading(path: Path, advice: str = _TRAIN_AGAIN) -> Iterator[Path]:
         yield path
     except UnreadableRun:
         raise
-    except (OSError, ValueError, LookupError, TypeError, SafetensorError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         reason = "missing" if isinstance(error, FileNotFoundError) else "damaged"
         raise UnreadableRun(f"{path} is {reason}. Restore it from a copy, or {advice}.") from error
+
+
+def read_metadata(path: Path) -> dict[str, str]:
+    with reading(path), safe_open(path, "numpy") as file:
+        return file.metadata() or {}
 
 
 def read_arrays(path: Path, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
@@ -60,15 +76,12 @@ def read_tracked(folder: Path) -> Tracked:
     with reading(folder / schema.THUMBNAILS) as file:
         thumbnails = file.read_bytes() if texts.tile else None
     with reading(folder / schema.SAMPLE_ARRAYS):
-        rows, labels, parts, ratings = (
-            arrays["rows"],
-            arrays["labels"],
-            arrays["parts"],
-            Ratings.stored(arrays),
+        tracked = Tracked(
+            arrays["rows"], arrays["labels"], arrays["parts"], texts, thumbnails, Ratings.stored(arrays)
         )
     with reading(folder / schema.PANEL) as file:
-        panel = Panel.model_validate_json(file.read_bytes()) if ratings else None
-    return Tracked(rows, labels, parts, texts, thumbnails, ratings, panel)
+        tracked.panel = Panel.model_validate_json(file.read_bytes()) if tracked.ratings else None
+    return tracked
 
 
 def read_progress(folder: Path, advice: str = _TRAIN_AGAIN) -> Progress:
@@ -93,7 +106,7 @@ class Run:
         self.path = path
         # The user's own classes and functions, where this object came from `train`. No folder supplies them.
         self.plugins: tuple[Any, ...] = ()
-        advice = _COMPARE_AGAIN if (path / schema.WINNER_MARK).exists() else _TRAIN_AGAIN
+        advice = COMPARE_AGAIN if (path / schema.WINNER_MARK).exists() else _TRAIN_AGAIN
         with reading(path / schema.INFO, advice) as file:
             described = json.loads(file.read_bytes())
             if described["format"] > schema.FORMAT:
@@ -101,7 +114,7 @@ class Run:
                     f"{path} is in format {described['format']}, which is newer than this release reads "
                     f"({schema.FORMAT}). Upgrade cpl-explorer to open it."
                 )
-            self.info = upgraded_run(RunInfo.model_validate(described))
+            self.info = migrations.upgraded_run(RunInfo.model_validate(described))
         self.progress = read_progress(path, advice)
         if self.info.vote:
             _place_models(self.info, path)
@@ -172,7 +185,7 @@ class Run:
 
     @cached_property
     def tracked(self) -> Tracked:
-        return upgraded_tracked(read_tracked(self.path), self.info)
+        return migrations.upgraded_tracked(read_tracked(self.path), self.info)
 
     def arrays(self, index: int, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
         """Those of one snapshot; `Snapshot` gives their shapes."""
@@ -183,17 +196,17 @@ class Run:
             return {name: file.get_slice(name).get_shape() for name in file.offset_keys()}
 
     def measures(self, index: int) -> Measures:
-        with reading(self.path / schema.snapshot_name(index)) as path, safe_open(path, "numpy") as file:
-            return json.loads(file.metadata()["measures"])
+        with reading(self.path / schema.snapshot_name(index)) as path:
+            return migrations.upgraded_measures(json.loads(read_metadata(path)["measures"]))
 
-    def resume_state(self) -> tuple[dict[str, np.ndarray], Bookmark | None]:
-        """The arrays that an unfinished run continues from, and where they stand. Format 1 does not say where."""
-        with (
-            reading(self.path / schema.resume_name(len(self.epochs))) as path,
-            safe_open(path, "numpy") as file,
-        ):
-            bookmark = (file.metadata() or {}).get("bookmark")
-            return read_arrays(path), Bookmark.model_validate_json(bookmark) if bookmark else None
+    def resume_state(self, steps_per_epoch: int) -> tuple[dict[str, np.ndarray], Bookmark]:
+        """The arrays that an unfinished run continues from, and where they stand."""
+        with reading(self.path / schema.resume_name(len(self.epochs))) as path:
+            if bookmark := read_metadata(path).get("bookmark"):
+                return read_arrays(path), Bookmark.model_validate_json(bookmark)
+            return read_arrays(path), migrations.bookmark_of_format_1(
+                self.progress, self.measures, steps_per_epoch
+            )
 
     def check(self) -> None:
         """Raise `UnreadableRun` if a committed file is missing or cut short."""
@@ -207,12 +220,11 @@ class Run:
         is_sealed = (self.info.vote and self.info.vote.is_sealed) or (self.path / schema.SEAL).exists()
         if is_sealed and (file := damaged_file(self.path)):
             reason = "damaged" if file.exists() else "missing"
-            raise UnreadableRun(f"{file} is {reason}. Restore it from a copy, or {_COMPARE_AGAIN}.")
+            raise UnreadableRun(f"{file} is {reason}. Restore it from a copy, or {COMPARE_AGAIN}.")
 
     def check_weights(self) -> None:
         """The same for the model of a finished run, which viewing does not need."""
-        with reading(self.path / schema.WEIGHTS) as path, safe_open(path, "numpy"):
-            pass
+        read_metadata(self.path / schema.WEIGHTS)
 
 
 @dataclass(frozen=True)
@@ -269,15 +281,11 @@ def run_folders(root: Path, with_winners: bool = False) -> Iterator[Path]:
     A comparison's winner has no epochs and no test set, so it is listed only `with_winners`.
     """
     for folder, children, _ in os.walk(root):
-        found = is_run(Path(folder))
-        shown = (
-            name
-            for name in children
-            if not name.startswith(".") and (with_winners or not is_kept_vote(Path(folder, name)))
-        )
-        children[:] = [] if found else sorted(shown)
-        if found:
+        if is_run(Path(folder)):
+            children.clear()
             yield Path(folder)
+        shown = sorted(name for name in children if not name.startswith("."))
+        children[:] = [name for name in shown if with_winners or not is_kept_vote(Path(folder, name))]
 
 
 def listing_order(run: Run) -> tuple[Path, int, int]:
@@ -307,10 +315,3 @@ def find_runs(root: str | Path, check: bool = False) -> tuple[list[Run], list[Br
         except UnreadableRun as error:
             broken.append(BrokenRun(folder, str(error)))
     return sorted(runs, key=listing_order), broken
-
-
-def differing_choices(runs: Sequence[Run]) -> list[str]:
-    """The names of the choices on which these runs differ, each among the runs that used it."""
-    choices = [run.choices for run in runs]
-    names = dict.fromkeys(name for chosen in choices for name in chosen)
-    return [name for name in names if len({repr(chosen[name]) for chosen in choices if name in chosen}) > 1]

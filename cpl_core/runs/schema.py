@@ -1,4 +1,4 @@
-"""Format 3 of the run folder. A change that old readers would misread needs a new number and a migration."""
+"""What runs and comparisons store. A change that old readers would misread needs a new format and a migration."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -14,6 +14,7 @@ from cpl_core.methods.catalog import RIVALS, Similarity, method_title
 from cpl_core.own_code.loading import CodeReference
 
 FORMAT = 3
+COMPARISON_FORMAT = 2
 INFO = "run.json"
 PROGRESS = "progress.json"
 SAMPLE_ARRAYS = "samples.safetensors"
@@ -44,9 +45,12 @@ CENTRE_SHARE = 224 / 256
 # From this many feature values on, what is shown of a snapshot is stored, so that the player need not read them.
 LARGE_FEATURES = 100_000
 
-# By group: "train", "val" and "test" hold metrics, "loss" its terms, "layout" the proxies' diagnostics, "order" the
+# By group: "train", "val" and "test" hold metrics, "loss" its terms, "layout" the proxies' diagnostics, "geometry" the
 # samples', and "own" a user's.
 Measures = dict[str, dict[str, float | None]]
+# The columns that name one method's result on one fold of a comparison.
+KEYS = ["data", "condition", "method", "repeat", "fold"]
+Key = tuple[Any, ...]
 
 
 def snapshot_name(index: int) -> str:
@@ -298,3 +302,37 @@ class Snapshot:
     epoch: float
     arrays: dict[str, np.ndarray]
     measures: Measures
+
+
+class ComparedData(BaseModel):
+    fingerprint: str
+    classes: list[str]
+    samples: int
+    notes: list[str] = []
+    has_ratings: bool = False
+    # What the swept settings are in the plain condition. One that is tuned there is left out.
+    plain: dict[str, Any] = {}
+
+
+class ComparisonInfo(BaseModel):
+    format: int = COMPARISON_FORMAT
+    data: dict[str, ComparedData]
+    methods: list[str]
+    # By name, the settings that each one changes.
+    conditions: dict[str, dict[str, Any]]
+    control: str
+    folds: int
+    repeats: int
+    trials: int
+    inner_folds: int
+    seed: int
+    # Those that were given, and so were not tuned.
+    settings: dict[str, Any] = {}
+    # The defaults that it began with, where a later release has others.
+    defaults: dict[str, Any] = {}
+    # Of every data set whose results the folder has held, so that another of that name never gets them.
+    fingerprints: dict[str, str] = {}
+    # The same for the code of the user's own methods.
+    code: dict[str, str] = {}
+    finished: bool = False
+    failures: list[str] = []

@@ -48,9 +48,8 @@ def lock_run(path: Path) -> filelock.BaseFileLock:
 def write_tracked(folder: Path, tracked: Tracked) -> None:
     arrays = {"rows": tracked.rows, "labels": tracked.labels, "parts": tracked.parts}
     arrays = {name: array.astype(np.int32) for name, array in arrays.items()}
-    write_arrays(
-        folder / schema.SAMPLE_ARRAYS, arrays | (tracked.ratings.arrays() if tracked.ratings else {})
-    )
+    arrays |= tracked.ratings.arrays() if tracked.ratings else {}
+    write_arrays(folder / schema.SAMPLE_ARRAYS, arrays)
     if tracked.panel:
         write_bytes(folder / schema.PANEL, tracked.panel.model_dump_json().encode())
     write_bytes(folder / schema.SAMPLE_TEXTS, tracked.texts.model_dump_json().encode())

@@ -11,11 +11,12 @@ import numpy as np
 
 from cpl_core.analysis.geometry.readings import readings
 from cpl_core.analysis.geometry.samples import GEOMETRY
+from cpl_core.analysis.scores.grouping import differing_choices
 from cpl_core.methods.catalog import METHODS
 from cpl_core.runs.explanations import Explanation
 from cpl_core.runs.files import array_bytes
 from cpl_core.runs.private_paths import short_paths
-from cpl_core.runs.reader import Run, differing_choices
+from cpl_core.runs.reader import Run
 from cpl_core.runs.schema import Measures, Tracked
 from cpl_core.viewer.columns import rater_columns, scene_columns
 from cpl_core.viewer.distributions import is_arc, rater_rows

@@ -14,6 +14,7 @@ from cpl_core.analysis.geometry.proxies import unit_rows
 from cpl_core.analysis.geometry.samples import measures_at
 from cpl_core.analysis.metrics import count_peaks, kl_divergence, second_peaks
 from cpl_core.analysis.raters.thresholds import RatersOfRun, raters_of
+from cpl_core.analysis.scores.grouping import code_versions, differing_choices
 from cpl_core.common.errors import UserError
 from cpl_core.data.hardships import hidden_label
 from cpl_core.data.ratings import Ratings, joined_truth
@@ -23,9 +24,8 @@ from cpl_core.projections.linear import Plane, linear_view
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_view
 from cpl_core.runs.calibration import LabelledPredictions, read_calibration
 from cpl_core.runs.explanations import Explanations, read_explanations
-from cpl_core.runs.identity import code_versions
 from cpl_core.runs.layers import Layers
-from cpl_core.runs.reader import Run, UnreadableRun, differing_choices
+from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Measures, Tracked
 
 MAX_SNAPSHOTS = 64

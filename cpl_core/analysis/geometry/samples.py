@@ -133,8 +133,6 @@ def snapshot_geometry(features: np.ndarray, q: np.ndarray, tracked: Tracked, cos
 def snapshot_measures(run: Run, index: int) -> Measures:
     """The stored ones, with the group "geometry". Only a large snapshot stores that, since it would slow training."""
     measures = run.measures(index)
-    # Earlier releases stored two of the measures under this name.
-    measures.pop("order", None)
     if "geometry" in measures:
         return measures
     written = (run.path / schema.snapshot_name(index)).stat().st_mtime_ns

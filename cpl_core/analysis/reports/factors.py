@@ -27,9 +27,9 @@ from cpl_core.analysis.scores.levels import (
 )
 from cpl_core.analysis.scores.table import PAIR, PROBLEM, comparison_scores
 from cpl_core.methods.catalog import CONSTANT
-from cpl_core.runs.comparison import PLAIN, Comparison, ComparisonInfo
+from cpl_core.runs.comparison import PLAIN, Comparison
 from cpl_core.runs.private_paths import file_name
-from cpl_core.runs.schema import VoteInfo
+from cpl_core.runs.schema import ComparisonInfo, VoteInfo
 from cpl_core.settings import HARDSHIPS, Settings
 
 # Rows that differ in these are scored on other samples or grades, and so are never a pair.

@@ -12,7 +12,7 @@ from cpl_core.analysis.raters.agreement import HeldOut
 from cpl_core.analysis.reports.tables import figure_text, gaps_text, interval_text
 from cpl_core.analysis.scores.answers import SampleAnswers
 from cpl_core.analysis.scores.grouping import setting_text
-from cpl_core.analysis.scores.table import PAIR, PROBLEM, ROW
+from cpl_core.analysis.scores.table import PAIR, ROW, problem_of
 from cpl_core.data.ratings import Ratings
 from cpl_core.methods.catalog import CONSTANT, RATER, method_title
 from cpl_core.runs.schema import Panel
@@ -42,7 +42,7 @@ def _against_others(scores: pd.DataFrame) -> pd.DataFrame:
         samples, others, said = held_out[key]
         if len(samples):
             model = replace(answers.only(samples), ratings=others)
-            problem = {name: value for name, value in row["choices"].items() if name in PROBLEM}
+            problem = problem_of(row["choices"])
             rater = {"method": RATER, "choices": problem, "setting": setting_text(problem)}
             rows += [row | _measured(model), row | rater | _measured(replace(model, said=said))]
     found = pd.DataFrame(rows, columns=None if rows else [*ROW, *PAIR]).drop_duplicates([*ROW, *PAIR])

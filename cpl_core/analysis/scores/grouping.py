@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cpl_core.methods.catalog import method_rank
-from cpl_core.runs.identity import code_versions
 from cpl_core.runs.private_paths import file_name
-from cpl_core.runs.reader import Run, differing_choices
+from cpl_core.runs.reader import Run
 
 DEFAULT_CONTROL = "upl-euclidean"
 # Runs that differ only in these are repeats of one experiment.
@@ -60,6 +59,32 @@ def _telling_apart(run: Run, namesakes: Sequence[Run]) -> str:
     return next((way(run) for way in ways if len(set(map(way, namesakes))) == len(namesakes)), str(run.path))
 
 
+def differing_choices(runs: Sequence[Run]) -> list[str]:
+    """The names of the choices on which these runs differ, each among the runs that used it."""
+    choices = [run.choices for run in runs]
+    names = dict.fromkeys(name for chosen in choices for name in chosen)
+    return [name for name in names if len({repr(chosen[name]) for chosen in choices if name in chosen}) > 1]
+
+
+def code_versions(runs: Sequence[Run]) -> list[str]:
+    """For each run, "" or, where one method on one backbone comes in several versions, what to call its own."""
+    versions: dict[tuple[str, str], list[list[Run]]] = defaultdict(list)
+    for run in runs:
+        known = versions[run.info.method, file_name(str(run.info.settings.get("backbone")))]
+        alike = (kin for kin in known if all(run.identity.has_same_code(other.identity) for other in kin))
+        if kin := next(alike, None):
+            kin.append(run)
+        else:
+            known.append([run])
+    labels: dict[Run, str] = {}
+    for known in versions.values():
+        folders = [kin[0].path.parent.name for kin in known]
+        for number, (folder, kin) in enumerate(zip(folders, known, strict=True), start=1):
+            label = f"as in {folder}" if len(set(folders)) == len(folders) else f"version {number}"
+            labels |= dict.fromkeys(kin, label if len(known) > 1 else "")
+    return [labels[run] for run in runs]
+
+
 def row_choices(runs: Sequence[Run]) -> list[tuple[Run, dict[str, Any]]]:
     """Each run with the choices that tell its row from others, in the table's order. For runs on one data set."""
     varying = [name for name in differing_choices(runs) if name not in _REPEATS]
@@ -72,9 +97,7 @@ def row_choices(runs: Sequence[Run]) -> list[tuple[Run, dict[str, Any]]]:
 
 
 def _row_order(run: Run, choices: dict[str, Any]) -> tuple[object, ...]:
-    values = [
-        (value, "") if isinstance(value, int | float) else (0, str(value)) for value in choices.values()
-    ]
+    values = [(own, "") if isinstance(own, int | float) else (0, str(own)) for own in choices.values()]
     return method_rank(run.info.method), run.info.method, values
 
 

@@ -11,7 +11,7 @@ It has a row for each data set, condition, method, setting, repeat and fold, and
     median_…     the MAE, accuracy and far misses, had it answered with the median of its probabilities
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
@@ -27,8 +27,10 @@ from cpl_core.common.limits import MAX_FOLDS
 from cpl_core.data.ratings import Ratings
 from cpl_core.methods.catalog import CONSTANT
 from cpl_core.runs.calibration import calibration_of
-from cpl_core.runs.comparison import KEYS, PLAIN, Comparison, Key, read_answers
-from cpl_core.runs.reader import DATA_VARIANTS, Run, UnreadableRun, find_runs
+from cpl_core.runs.comparison import PLAIN, Comparison
+from cpl_core.runs.migrations import labels_of_folds
+from cpl_core.runs.reader import DATA_VARIANTS, Run, UnreadableRun
+from cpl_core.runs.schema import KEYS, Key
 from cpl_core.settings import HARDSHIPS
 
 ROW, PAIR = ["method", "setting"], ["repeat", "fold"]
@@ -56,33 +58,36 @@ def _scored_share(run: Run, part: str) -> float:
 
 
 def _run_answers(run: Run, part: str) -> SampleAnswers | None:
-    with suppress(UnreadableRun):
-        if calibration := calibration_of(run):
-            graded = calibration.test if part == "test" else calibration.fitted
-            if graded.places is not None:
-                rows, units = graded.places, graded.places if graded.groups is None else graded.groups
-            elif part == "test" and calibration.fitted.groups is None:
-                # Their order pairs the methods of a seed. Across seeds, each sample is taken as the same unit, as
-                # on a fixed test set, and as another row, as on fresh splits: either adds to the noise.
-                units = np.arange(len(graded))
-                rows = units + (run.info.seed * MAX_FOLDS + (run.choices.get("fold") or 0)) * len(graded)
-            else:
-                return None
-            if len(graded):
-                return SampleAnswers.of(
-                    rows, units.astype(np.int64), graded.truth, graded.predicted, graded.p
-                )
-    return None
-
-
-def _guessed(answers: SampleAnswers | None, guess: Mapping[str, Any], classes: int) -> SampleAnswers | None:
-    """A run stores the constant guess's MAE on these samples, which tells its class."""
-    if answers is None:
+    try:
+        calibration = calibration_of(run)
+    except UnreadableRun:
         return None
-    ratings = Ratings.of(answers.truth)
-    maes = np.abs(ratings.grades - np.arange(classes)[:, None]) @ ratings.shares / len(ratings)
-    predicted = np.full(len(answers.rows), np.abs(maes - guess["mae"]).argmin())
-    return SampleAnswers.of(answers.rows, answers.units, answers.truth, predicted, np.eye(classes)[predicted])
+    if not calibration or not len(graded := calibration.test if part == "test" else calibration.fitted):
+        return None
+    if graded.places is not None:
+        rows, units = graded.places, graded.places if graded.groups is None else graded.groups
+    elif part == "test" and calibration.fitted.groups is None:
+        # Their order pairs the methods of a seed. Across seeds, each sample is taken as the same unit, as on a fixed
+        # test set, and as another row, as on fresh splits: either adds to the noise.
+        units = np.arange(len(graded))
+        rows = units + (run.info.seed * MAX_FOLDS + (run.choices.get("fold") or 0)) * len(graded)
+    else:
+        return None
+    return SampleAnswers.of(rows, units.astype(np.int64), graded.truth, graded.predicted, graded.p)
+
+
+def _guess(measures: Mapping[str, Any], answers: SampleAnswers | None, classes: int) -> dict[str, Any]:
+    """The constant guess's row, on the samples of a method's `answers`. Its MAE on them tells its class."""
+    if answers:
+        ratings = Ratings.of(answers.truth)
+        maes = np.abs(ratings.grades - np.arange(classes)[:, None]) @ ratings.shares / len(ratings)
+        said = np.full(len(answers.rows), np.abs(maes - measures["mae"]).argmin())
+        answers = SampleAnswers.of(answers.rows, answers.units, answers.truth, said, np.eye(classes)[said])
+    return {"method": CONSTANT, "answers": answers, **measures}
+
+
+def problem_of(choices: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in choices.items() if name in PROBLEM}
 
 
 def _mean(answers: SampleAnswers | None, metric: str) -> float:
@@ -119,25 +124,15 @@ def run_scores(runs: Sequence[Run], part: str = "test", data: str = "") -> pd.Da
     """For finished runs on one data set. The constant guess has a row for each problem that they face."""
     trained, guessed = [], []
     for run, choices in row_choices(runs):
-        info = run.info
+        info, answers = run.info, _run_answers(run, part)
         pair = {"data": data, "condition": PLAIN, "repeat": info.seed, "fold": run.choices.get("fold") or 0}
         pair |= {"test_share": _scored_share(run, part), "tested": info.samples.get(part, 0)}
-        similarity = info.similarity if info.has_proxies else None
-        answers = _run_answers(run, part)
-        trained.append(
-            pair
-            | {"answers": answers}
-            | {"method": table_name(info.method), "choices": choices, "similarity": similarity, "runs": [run]}
-            | {name: run.progress.measures.get(part, {}).get(name) for name in METRICS}
-        )
-        if guess := info.median_guess if part == "test" else info.median_guess_val:
-            problem = {name: value for name, value in choices.items() if name in PROBLEM}
-            own: dict[str, Any] = {
-                "choices": problem,
-                "runs": [],
-                "answers": _guessed(answers, guess, len(info.classes)),
-            }
-            guessed.append(pair | {"method": CONSTANT} | own | guess)
+        row = {"method": table_name(info.method), "choices": choices, "runs": [run], "answers": answers}
+        row["similarity"] = info.similarity if info.has_proxies else None
+        trained.append(pair | row | {name: run.progress.measures.get(part, {}).get(name) for name in METRICS})
+        if measures := info.median_guess if part == "test" else info.median_guess_val:
+            guess = _guess(measures, answers, len(info.classes))
+            guessed.append(pair | guess | {"choices": problem_of(choices), "runs": []})
     scores = pd.DataFrame(trained + guessed).astype(dict.fromkeys(METRICS, float))
     # The same run in two folders is not two pieces of evidence.
     scores = scores.assign(setting=scores["choices"].map(setting_text)).drop_duplicates([*ROW, *PAIR])
@@ -174,83 +169,25 @@ def fold_scores(scores: pd.DataFrame, folds: int, samples: dict[str, int] | None
 @lru_cache(maxsize=16)
 def comparison_scores(comparison: Comparison) -> pd.DataFrame:
     """Where it was stored without the constant guess, that is worked out from its predictions."""
-    info, scores = comparison.info, comparison.scores
-    answers = _fold_answers(comparison)
+    info, scores, answers = comparison.info, comparison.scores, dict[Key, SampleAnswers]()
+    with suppress(UnreadableRun):
+        ratings, stored = cache(comparison.ratings), comparison.answers()
+        answers = {key: SampleAnswers.from_stored(own, ratings(*key[:2])) for key, own in stored.items()}
     scores = scores.assign(answers=[answers.get(key) for key in scores[KEYS].itertuples(index=False)])
     if CONSTANT in info.code:
         scores = scores.assign(method=scores["method"].map(table_name))
-    keys = [name for name in KEYS if name != "method"]
-    if (scores["method"] == CONSTANT).sum() < len(scores.drop_duplicates(keys)):
+    if (scores["method"] == CONSTANT).sum() < len(scores.drop_duplicates(["data", "condition", *PAIR])):
         with suppress(UnreadableRun):
-            scores = pd.concat([scores, *_guesses(comparison, answers)], ignore_index=True).drop_duplicates(
-                KEYS
-            )
+            if guesses := list(_guesses(comparison, answers)):
+                found = pd.DataFrame(guesses).astype(dict.fromkeys(METRICS, float))
+                scores = pd.concat([scores, found], ignore_index=True).drop_duplicates(KEYS)
     scores = scores.sort_values("method", key=lambda methods: methods == CONSTANT, kind="stable")
     return fold_scores(scores, info.folds, {name: data.samples for name, data in info.data.items()})
 
 
-def _ranks(classes: Sequence[str]) -> dict[str, int]:
-    """A name that a spreadsheet would run as a formula is stored after an apostrophe."""
-    return {f"{mark}{name}": rank for mark in ("'", "") for rank, name in enumerate(classes)}
-
-
-def _fold_answers(comparison: Comparison) -> dict[Key, SampleAnswers]:
-    """Earlier releases stored only the predictions, which serve unless the samples came in groups."""
-    found = dict[Key, SampleAnswers]()
-    with suppress(UnreadableRun):
-        ratings = cache(comparison.ratings)
-        stored = read_answers(comparison.path).items()
-        found = {key: SampleAnswers.from_stored(own, ratings(*key[:2])) for key, own in stored}
-        if len(found) >= len(comparison.scores) or any(map(ratings, comparison.info.data)):
-            return found
-        calibrations = map(calibration_of, find_runs(comparison.path)[0])
-        if any(own and own.fitted.groups is not None for own in calibrations):
-            return found
-        for data, rows in comparison.predictions.groupby("data"):
-            ranks = _ranks(comparison.info.data[str(data)].classes if data in comparison.info.data else ())
-            rows = rows.assign(
-                id=pd.factorize(rows["id"])[0],
-                label=rows["label"].map(ranks),
-                prediction=rows["prediction"].map(ranks),
-            )
-            for key, own in rows.groupby(KEYS):
-                # A swept number of grades has classes that the folder does not list.
-                if key not in found and own[["label", "prediction"]].notna().all(axis=None):
-                    found[key] = SampleAnswers.of(
-                        *own[["id", "id", "label", "prediction"]].to_numpy(np.int64).T
-                    )
-    return found
-
-
-def _guesses(comparison: Comparison, answers: Mapping[Key, SampleAnswers]) -> list[pd.DataFrame]:
-    """A fold's training labels are those that the other folds test, unless a hardship has changed them."""
-    info, found = comparison.info, []
-    for (data, condition, repeat), rows in comparison.predictions.groupby(["data", "condition", "repeat"]):
-        settings = info.settings | info.conditions.get(str(condition), {})
-        if (
-            data not in info.data
-            or info.data[str(data)].has_ratings
-            or any(settings.get(name) not in (None, 0) for name in HARDSHIPS)
-        ):
-            continue
-        rows = rows[rows["method"] == rows.groupby("fold")["method"].transform("first")]
-        classes = info.data[str(data)].classes
-        ranks = _ranks(classes)
-        if len(rows) != info.data[str(data)].samples or not rows["label"].isin(ranks).all():
-            continue
-        labels, folds = rows["label"].map(ranks).to_numpy(np.int64), rows["fold"].to_numpy()
-        for fold in np.unique(folds):
-            known, method = labels[folds != fold], rows["method"][folds == fold].iloc[0]
-            measures = score_median_guess(known, labels[folds == fold], len(classes))
-            found.append(
-                dict(zip(KEYS, (data, condition, CONSTANT, repeat, fold), strict=True))
-                | measures
-                | {"median_mae": measures["mae"], "settings": "{}"}
-                | {
-                    "answers": _guessed(
-                        answers.get((data, condition, method, repeat, fold)), measures, len(classes)
-                    )
-                }
-                | {"val_mae": score_median_guess(known, known, len(classes))["mae"]}
-            )
-    return [pd.DataFrame(found).astype(dict.fromkeys(METRICS, float))] if found else []
+def _guesses(comparison: Comparison, answers: Mapping[Key, SampleAnswers]) -> Iterator[dict[str, Any]]:
+    for key, training, tested in labels_of_folds(comparison.info, comparison.predictions):
+        classes = len(comparison.info.data[key[0]].classes)
+        row = _guess(score_median_guess(training, tested, classes), answers.get(key), classes)
+        row |= {"median_mae": row["mae"], "val_mae": score_median_guess(training, training, classes)["mae"]}
+        yield dict(zip(KEYS, key, strict=True)) | row | {"settings": "{}"}

@@ -12,10 +12,10 @@ from cpl_core.experiments.comparison.entries import holds_results, work_folder
 from cpl_core.experiments.comparison.folder import folder_lock
 from cpl_core.experiments.comparison.request import PROTOCOL
 from cpl_core.runs import comparison as folder
-from cpl_core.runs.comparison import Comparison, ComparisonInfo
+from cpl_core.runs.comparison import Comparison
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.migrations import code_change, compared_ignoring_copies
-from cpl_core.runs.schema import COPIES_MARK
+from cpl_core.runs.schema import COPIES_MARK, ComparisonInfo
 from cpl_core.runs.swept_folders import folder_key
 
 # Long enough to outlast the app, which only asks whether a comparison is running.

@@ -36,10 +36,11 @@ from cpl_core.methods.catalog import CONSTANT, CONTROLS, RIVALS, method_title
 from cpl_core.methods.own import own_method
 from cpl_core.methods.spec import own_options, require_declared
 from cpl_core.own_code.reference import Reference
-from cpl_core.runs.comparison import PLAIN, ComparedData, Comparison, ComparisonInfo, is_comparison
+from cpl_core.runs.comparison import PLAIN, Comparison, is_comparison
 from cpl_core.runs.migrations import under_earlier_name
 from cpl_core.runs.previews import renew_columns
 from cpl_core.runs.reader import UnreadableRun
+from cpl_core.runs.schema import ComparedData, ComparisonInfo
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.settings.keywords import require_known
 from cpl_core.training.defaults import setting_fields

@@ -20,9 +20,9 @@ from cpl_core.experiments.study.task import dataset_of
 from cpl_core.exports.spreadsheets import csv_bytes, stored_csv_bytes
 from cpl_core.methods.catalog import CONSTANT
 from cpl_core.runs import comparison as folder
-from cpl_core.runs.comparison import ComparisonInfo
 from cpl_core.runs.files import write_arrays, write_bytes
 from cpl_core.runs.reader import UnreadableRun, read_arrays, reading
+from cpl_core.runs.schema import ComparisonInfo
 
 
 def write_tables(

@@ -18,7 +18,6 @@ from cpl_core.analysis.familiarity.summary import familiar_bytes
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.devices import device_name
 from cpl_core.runs.calibration import LabelledPredictions
-from cpl_core.runs.migrations import bookmark_of_format_1
 from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Bookmark
 from cpl_core.runs.writer import RunWriter
@@ -86,11 +85,10 @@ class RunFolder:
         """False where there is no whole state to resume from. A run repeats, so starting it again loses only time."""
         try:
             run.check()
-            state, mark = run.resume_state()
+            state, mark = run.resume_state(self.learner.steps_per_epoch)
         except UnreadableRun:
             return False
         learner, best = self.learner, self._best
-        mark = mark or bookmark_of_format_1(run, learner.steps_per_epoch)
         learner.steps_done, learner.optimizer_state = mark.step, _section(state, "optimizer")
         learner.model.load_state_dict(_section(state, "model"))
         if learner.settings.average:
