@@ -121,8 +121,8 @@ def test_umap_stands_still_with_the_features_and_follows_structure_that_goes_and
 @pytest.mark.parametrize("seed", range(3))
 def test_a_cluster_does_not_drive_itself_off(seed):
     features = np.random.default_rng(seed).normal(size=(50, 6))
-    edges, points = fuzzy_graph(Neighbourhoods(features, 15)).tocoo(), features[:, :2].copy()
-    umap_descent.descend(points, edges.row, edges.col, edges.data, *kernel_constants(0.1), 150, 0.3)
+    graph = fuzzy_graph(Neighbourhoods(features, 15))
+    points = umap_descent.descend(features[:, :2], graph, 150, 0.3, kernel=kernel_constants(0.1))
     moves = points - features[:, :2]
     assert np.linalg.norm(moves, axis=1).mean() > 0.3 and np.linalg.norm(moves.mean(axis=0)) < 1e-3
 

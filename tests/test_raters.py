@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cpl_core.analysis.raters import agreement
+from cpl_core.analysis.raters.thresholds import rater_thresholds
 from cpl_core.data.ratings import Ratings
 
 K = 5
@@ -51,7 +52,10 @@ def test_a_held_out_rater_and_the_model_are_scored_as_a_plain_loop_does(seed, na
     ratings = as_ratings(table, named)
     assert np.isnan(rater).any()
     np.testing.assert_allclose(agreement.disagreement(ratings), rater)
-    np.testing.assert_allclose(agreement.model_minus_rater(ratings, predicted), model - rater, atol=1e-12)
+    rows, others, said = agreement.HeldOut.of(ratings).as_answers()
+    np.testing.assert_array_equal(rows, np.flatnonzero(~np.isnan(rater)))
+    np.testing.assert_allclose(others.mean(abs(said - others.grades)), rater[rows])
+    np.testing.assert_allclose(others.errors(predicted[rows]), model[rows])
     np.testing.assert_allclose(
         agreement.rater_confusion(ratings, K), pairs / pairs.sum(axis=1, keepdims=True)
     )
@@ -120,7 +124,7 @@ def test_raters_who_share_no_sample_are_not_compared():
 def test_thresholds_are_where_each_rater_cuts_the_axis():
     places, cuts = np.random.default_rng(0).uniform(0, 4, 2000), np.array([[1, 2, 3], [0.5, 2.5, 9]])
     table = (places[:, None, None] > cuts).sum(axis=2).astype(float)
-    found = agreement.rater_thresholds(as_ratings(table), places, 4, [0, 1])
+    found = rater_thresholds(as_ratings(table), places, 4, [0, 1])
     np.testing.assert_allclose(found, [[1, 2, 3], [0.5, 2.5, np.nan]], atol=0.01)
 
 

@@ -37,9 +37,8 @@ def count_peaks(p: np.ndarray) -> np.ndarray:
     noise = 1e-7 + 1e-5 * p[..., 1:]
     peaks = np.ones(p.shape[:-1], np.int64)
     falling = np.zeros(p.shape[:-1], bool)
-    for rises, falls in zip(
-        np.moveaxis(steps > noise, -1, 0), np.moveaxis(steps < -noise, -1, 0), strict=True
-    ):
+    ups, downs = np.moveaxis(steps > noise, -1, 0), np.moveaxis(steps < -noise, -1, 0)
+    for rises, falls in zip(ups, downs, strict=True):
         peaks += falling & rises
         falling = falls | (falling & ~rises)
     return peaks
@@ -60,11 +59,8 @@ def second_peaks(p: np.ndarray) -> np.ndarray:
 def kl_divergence(target: np.ndarray, model: np.ndarray) -> np.ndarray:
     """KL(target ‖ model) along the last axis, in nats."""
     tiny = np.finfo(np.float32).tiny
-    return (
-        (target * (np.log(np.maximum(target, tiny)) - np.log(np.maximum(model, tiny))))
-        .sum(axis=-1)
-        .clip(min=0)
-    )
+    ratios = np.log(np.maximum(target, tiny)) - np.log(np.maximum(model, tiny))
+    return (target * ratios).sum(axis=-1).clip(min=0)
 
 
 def median_class(p: np.ndarray) -> np.ndarray:
@@ -85,9 +81,8 @@ def ranked_probability_score(truth: Truth, p: np.ndarray) -> float:
 
 def confusion_matrix(ratings: Ratings, answers: np.ndarray, n_classes: int) -> np.ndarray:
     """(K, K), a row a true class, for an answer to each of the (m,) entries. Each sample adds up to 1."""
-    return np.bincount(ratings.grades * n_classes + answers, ratings.shares, n_classes**2).reshape(
-        n_classes, -1
-    )
+    cells = ratings.grades * n_classes + answers
+    return np.bincount(cells, ratings.shares, n_classes**2).reshape(n_classes, -1)
 
 
 def score_confusion(confusion: np.ndarray) -> dict[str, float | None]:

@@ -11,23 +11,18 @@ from cpl_core.runs.calibration import LabelledPredictions, read_calibration
 from cpl_core.runs.reader import Run
 
 
-def best_snapshot(run: Run) -> int:
-    return len(run.epochs) - 1 if run.progress.best is None else run.progress.best
-
-
 def nearest_snapshot(run: Run, epoch: float) -> int:
     return int(np.abs(np.subtract(run.epochs, epoch)).argmin())
 
 
-def graded_in(run: Run, part: str) -> LabelledPredictions:
+def _graded_in(run: Run, part: str) -> LabelledPredictions:
     """The test samples that the run keeps for calibration, which are up to 5,000; else the tracked ones."""
     run.require_predictions()
     if part == "test" and (calibration := read_calibration(run.path)) and len(calibration.test):
         return calibration.test
-    stored, tracked = run.arrays(best_snapshot(run), ("p", "predicted")), run.tracked
-    return LabelledPredictions(stored["p"], stored["predicted"], tracked.truth).rows(
-        tracked.parts == PARTS.index(part)
-    )
+    best = -1 if run.progress.best is None else run.progress.best
+    stored, is_inside = run.arrays(best, ("p", "predicted")), run.tracked.parts == PARTS.index(part)
+    return LabelledPredictions(stored["p"], stored["predicted"], run.tracked.truth).rows(is_inside)
 
 
 def confusion_counts(runs: Sequence[Run], part: str) -> np.ndarray:
@@ -36,7 +31,7 @@ def confusion_counts(runs: Sequence[Run], part: str) -> np.ndarray:
     A sample is split among its ratings, and the sums are rounded.
     """
     counts = np.zeros((len(runs[0].info.classes),) * 2)
-    for graded in (graded_in(run, part) for run in runs):
+    for graded in (_graded_in(run, part) for run in runs):
         counts += confusion_matrix(ratings := graded.ratings, graded.predicted[ratings.samples], len(counts))
     return counts.round().astype(np.int64)
 

@@ -56,11 +56,8 @@ def group_cells(cells: pd.Series) -> Groups:
         keys = reader.categories("cells") if numbers is None else numbers
         codes = keys.rank(method="dense") - 1
         names = cells.groupby(codes).first().tolist()
-    return Groups(
-        names + [EMPTY] * bool(codes.isna().any()),
-        codes.fillna(len(names)).to_numpy(int),
-        numbers is not None,
-    )
+    empty = [EMPTY] * bool(codes.isna().any())
+    return Groups(names + empty, codes.fillna(len(names)).to_numpy(int), numbers is not None)
 
 
 def error_interval(errors: np.ndarray) -> tuple[float, float]:
@@ -83,10 +80,8 @@ def group_errors(
     `right` is the share of each sample's ratings that its prediction meets.
     """
     right = errors == 0 if right is None else right
-    return pd.DataFrame(
-        [
-            (names[code], len(own), right[own.index].mean(), own.mean(), *error_interval(own.to_numpy()))
-            for code, own in pd.Series(errors).groupby(codes)
-        ],
-        columns=["group", "samples", "accuracy", "mae", "low", "high"],
-    )
+    rows = [
+        (names[code], len(own), right[own.index].mean(), own.mean(), *error_interval(own.to_numpy()))
+        for code, own in pd.Series(errors).groupby(codes)
+    ]
+    return pd.DataFrame(rows, columns=["group", "samples", "accuracy", "mae", "low", "high"])

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def best_turn(moving: np.ndarray, fixed: np.ndarray, mirror: bool) -> np.ndarray:
+def _best_turn(moving: np.ndarray, fixed: np.ndarray, mirror: bool) -> np.ndarray:
     """The (2, 2) rotation, after a mirroring if asked for, that brings (n, 2) `moving` nearest to `fixed`."""
     flip = np.diag([1.0, -1.0 if mirror else 1.0])
     cross = (moving @ flip).T @ fixed
@@ -13,7 +13,7 @@ def best_turn(moving: np.ndarray, fixed: np.ndarray, mirror: bool) -> np.ndarray
 
 def closest_turn(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     """The same with or without a mirroring, whichever brings them nearer."""
-    turns = [best_turn(moving, fixed, mirror) for mirror in (False, True)]
+    turns = [_best_turn(moving, fixed, mirror) for mirror in (False, True)]
     return min(turns, key=lambda turn: np.square(moving @ turn - fixed).sum())
 
 

@@ -40,12 +40,11 @@ def has_outdated_umap(run: Run, settings: UmapSettings) -> bool:
 def read_umap(run: Run, settings: UmapSettings = DEFAULT_UMAP) -> dict[str, np.ndarray] | None:
     """points (T, N, 2), proxies (T, K, 2) and trustworthiness (T,), or None if they are yet to be computed."""
     try:
-        # The demos store theirs at half the size.
-        return {
-            name: array.astype(np.float32) for name, array in read_arrays(umap_path(run, settings)).items()
-        }
+        stored = read_arrays(umap_path(run, settings))
     except UnreadableRun:
         return None
+    # The demos store theirs at half the size.
+    return {name: array.astype(np.float32) for name, array in stored.items()}
 
 
 def umap_view(run: Run, settings: UmapSettings = DEFAULT_UMAP) -> dict[str, np.ndarray]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numba
 import numpy as np
+from scipy import sparse
 
 _REPULSIONS = 5
 _LONGEST_PULL = np.float32(4)
@@ -71,25 +72,23 @@ def _sweep(
 
 def descend(
     picture: np.ndarray,
-    heads: np.ndarray,
-    tails: np.ndarray,
-    weights: np.ndarray,
-    a: float,
-    b: float,
+    graph: sparse.csr_array,
     sweeps: int,
     rate: float,
     hold: float = 0.0,
-    check: Callable[[], None] = lambda: None,
     pinned: int = 0,
-) -> None:
-    """Moves the (N, 2) picture in place. An edge of weight w is visited in a share w of the sweeps.
+    kernel: tuple[float, float] = (1, 1),
+    check: Callable[[], None] = lambda: None,
+) -> np.ndarray:
+    """The (N, 2) picture, moved. An edge of weight w in the (N, N) graph is visited in a share w of the sweeps.
 
     After each sweep a point goes back towards where it began, by at most `hold` times the step.
     Then `check` is called, which may raise to stop the descent. The first `pinned` points, which head no edge, stay.
     """
+    listed, forces = graph.tocoo(), _forces(*kernel)
     # Always these types, so that one compiled version serves.
-    moving, weights = np.array(picture, np.float32, order="C"), np.array(weights, np.float32)
-    edges, forces = np.column_stack([heads, tails]).astype(np.uint32), _forces(a, b)
+    moving, weights = np.array(picture, np.float32, order="C"), np.array(listed.data, np.float32)
+    edges = np.column_stack([listed.row, listed.col]).astype(np.uint32)
     for sweep in range(sweeps):
         step = rate * (1 - sweep / sweeps)
         _sweep(moving, edges, weights, forces, sweep, step, pinned)
@@ -97,9 +96,9 @@ def descend(
             back = picture - moving
             moving += back * reach / np.maximum(reach, np.hypot(*back.T))[:, None]
         check()
-    picture[:] = moving
+    return moving.astype(picture.dtype)
 
 
 def compile_descent() -> None:
     """Leaves the compiled sweep in numba's cache, if it is not there."""
-    descend(np.eye(2), np.array([0]), np.array([1]), np.ones(1), a=1, b=1, sweeps=1, rate=1)
+    descend(np.eye(2), sparse.csr_array([[0, 1], [0, 0]]), sweeps=1, rate=1)

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 
 import joblib
 import numpy as np
@@ -22,12 +23,7 @@ from cpl_core.common.locations import PACKAGE
 from cpl_core.data.splits import TRAIN
 from cpl_core.projections.alignment import lay_over
 from cpl_core.projections.neighbours import Neighbourhoods, nearest, squared_distances
-from cpl_core.projections.umap_cache import (
-    DEFAULT_UMAP,
-    UmapSettings,
-    read_umap,
-    umap_path,
-)
+from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, read_umap, umap_path
 from cpl_core.projections.umap_graph import first_picture, fuzzy_graph, kernel_constants, memberships
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.reader import Run, UnreadableRun, is_run
@@ -72,8 +68,11 @@ class MovingUmap:
     def __init__(
         self, settings: UmapSettings = DEFAULT_UMAP, check: Callable[[], None] = lambda: None
     ) -> None:
+        # Not at the top, so that training need not load numba while another process compiles.
+        from cpl_core.projections.umap_descent import descend
+
         self.settings, self._check = settings, check
-        self._a, self._b = kernel_constants(settings.min_dist)
+        self._descended = partial(descend, kernel=kernel_constants(settings.min_dist), check=check)
         self._last: tuple[Neighbourhoods, np.ndarray] | None = None
         # The trustworthiness that the last thorough descent reached.
         self._standard = 0.0
@@ -116,33 +115,6 @@ class MovingUmap:
         self._placed = hosts, points, placed
         return placed
 
-    def _descended(
-        self,
-        start: np.ndarray,
-        graph: sparse.csr_array,
-        sweeps: int,
-        rate: float,
-        hold: float,
-        pinned: int = 0,
-    ) -> np.ndarray:
-        from cpl_core.projections.umap_descent import descend
-
-        points, edges = start.copy(), graph.tocoo()
-        descend(
-            points,
-            edges.row,
-            edges.col,
-            edges.data,
-            self._a,
-            self._b,
-            sweeps,
-            rate,
-            hold,
-            self._check,
-            pinned,
-        )
-        return points
-
     def _follow(
         self, near: Neighbourhoods, before: Neighbourhoods, start: np.ndarray
     ) -> tuple[np.ndarray, float]:
@@ -174,18 +146,14 @@ def place_proxies(proxies: np.ndarray, features: np.ndarray, points: np.ndarray)
 
 
 def _frames(
-    snapshots: Iterable[dict[str, np.ndarray]],
-    run: Run,
-    settings: UmapSettings,
-    check: Callable[[], None],
+    snapshots: Iterable[dict[str, np.ndarray]], run: Run, settings: UmapSettings, check: Callable[[], None]
 ) -> Iterator[tuple]:
     moving, is_guest = MovingUmap(settings, check), run.tracked.parts == TRAIN
     is_guest &= (~is_guest).sum() >= FEWEST_SAMPLES
     for arrays in snapshots:
-        features, proxies = (
-            unit_rows(arrays[name]) if run.info.similarity == "cosine" else arrays[name]
-            for name in ("features", "proxies")
-        )
+        features, proxies = arrays["features"], arrays["proxies"]
+        if run.info.similarity == "cosine":
+            features, proxies = unit_rows(features), unit_rows(proxies)
         if not run.info.has_proxies:
             proxies = held_out_means(features, run.tracked, len(proxies))
         # UMAP ignores scale, and squared distances of very large or small features would overflow float32.

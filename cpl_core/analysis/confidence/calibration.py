@@ -80,18 +80,12 @@ def probability_scores(p: np.ndarray, truth: Truth) -> dict[str, float]:
     }
 
 
-def expected_errors(p: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """(n,): how many grades each of these classes is off, by (n, K) probabilities."""
-    return (p * np.abs(np.arange(p.shape[1]) - classes[:, None])).sum(axis=1)
-
-
 def errors_after_handing_over(
     graded: LabelledPredictions, sharpness: float, shares: np.ndarray
 ) -> np.ndarray:
     """The MAE of the samples that are left, once each share with the highest expected error has gone to a person."""
-    surest_first = np.argsort(
-        expected_errors(sharpened(graded.p, sharpness), graded.predicted), kind="stable"
-    )
-    totals = graded.errors[surest_first].cumsum()
+    p = sharpened(graded.p, sharpness)
+    expected = (p * np.abs(np.arange(p.shape[1]) - graded.predicted[:, None])).sum(axis=1)
+    totals = graded.errors[np.argsort(expected, kind="stable")].cumsum()
     left = np.maximum(1, np.rint((1 - shares) * len(graded)).astype(int))
     return totals[left - 1] / left

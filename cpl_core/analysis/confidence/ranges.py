@@ -96,13 +96,8 @@ class Ranges:
 
     @property
     def guaranteed(self) -> np.ndarray:
-        """(K + 1,): `promised`, and then the coverage over all samples that the other ranges guarantee."""
+        """(K + 1,): the coverage within each grade that ranges by grade guarantee, and the others' over all samples."""
         return np.minimum(self.options.coverage, self.units / (self.units + 1))
-
-    @property
-    def promised(self) -> np.ndarray:
-        """(K,): the coverage within each grade that ranges by grade guarantee."""
-        return self.guaranteed[:-1]
 
 
 def fit_ranges(fitted: LabelledPredictions, options: RangeOptions) -> Ranges:
@@ -120,10 +115,8 @@ def fit_ranges(fitted: LabelledPredictions, options: RangeOptions) -> Ranges:
     known = None if fitted.groups is None or UNKNOWN_GROUP in fitted.groups else fitted.groups
     # A sample with no group is one by itself.
     groups = ratings.samples if known is None else known[ratings.samples]
-    floors, units = (
-        np.full(classes, _floor(of_truth, shares, groups, options.coverage)),
-        np.zeros(classes, int),
-    )
+    floors = np.full(classes, _floor(of_truth, shares, groups, options.coverage))
+    units = np.zeros(classes, int)
     for grade in np.unique(ratings.grades):
         has_grade = ratings.grades == grade
         units[grade] = len(np.unique(groups[has_grade]))
@@ -147,16 +140,13 @@ def range_options(coverage: float | None, by_grade: bool, allow_empty: bool) -> 
         return None
     if coverage is not None and 1 < coverage < 100:
         raise UserError(f"Coverage is a share: for {coverage:g}%, write {coverage / 100:g}.")
-    return RangeOptions(
-        coverage=USUAL_COVERAGE if coverage is None else coverage, by_grade=by_grade, allow_empty=allow_empty
-    )
+    coverage = USUAL_COVERAGE if coverage is None else coverage
+    return RangeOptions(coverage=coverage, by_grade=by_grade, allow_empty=allow_empty)
 
 
 def range_names(ranges: Ranges, classes: np.ndarray, p: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """(n, 2): the lowest and the highest of the (K,) `classes`. An empty range has None."""
     bounds = np.stack(ranges.of(p, predicted), axis=1)
-    return (
-        np.where(bounds[:, 1:] < 0, np.array(None), classes[bounds])
-        if ranges.options.allow_empty
-        else classes[bounds]
-    )
+    if ranges.options.allow_empty:
+        return np.where(bounds[:, 1:] < 0, np.array(None), classes[bounds])
+    return classes[bounds]

@@ -26,13 +26,9 @@ def calibration_text(groups: Mapping[str, Sequence[Calibration]]) -> pd.DataFram
     for name, calibrations in groups.items():
         if tested := [before_and_after(run, run.test) for run in calibrations if len(run.test)]:
             mean = pd.concat(tested).groupby(level=0).mean()
-            rows.append(
-                {"Method": name}
-                | {
-                    title: f"{mean[score]['before']:.{digits}f} → {mean[score]['after']:.{digits}f}"
-                    for score, (title, digits) in _SCORES.items()
-                }
-            )
+            rows.append(row := {"Method": name})
+            for score, (title, digits) in _SCORES.items():
+                row[title] = f"{mean[score]['before']:.{digits}f} → {mean[score]['after']:.{digits}f}"
     return pd.DataFrame(rows)
 
 
@@ -66,10 +62,7 @@ def coverage_text(
     """A row a grade, and one for all. `measured` holds graded samples for each run's ranges, by what to call them."""
     counts = np.mean([[*run.counts, run.samples] for run in ranges], axis=0)
     each_run = ", each run" * (len(ranges) > 1)
-    table = {
-        "True grade": [*classes, "all"],
-        f"Calibrated on{each_run}": [f"{n:,.0f}" for n in counts],
-    }
+    table = {"True grade": [*classes, "all"], f"Calibrated on{each_run}": [f"{n:,.0f}" for n in counts]}
     if groups := [run.groups for run in ranges if run.groups is not None]:
         table[f"In groups{each_run}"] = [f"{n:,.0f}" for n in np.mean(groups, axis=0)]
     by_grade = ranges[0].options.by_grade
@@ -114,11 +107,9 @@ def range_notes(classes: Sequence[str], ranges: Ranges, option: str = "--by-grad
     """Those warnings, or else what the coverage means. `option` is how the reader asks for ranges by grade."""
     if (shortfalls := range_warnings(classes, ranges)) or ranges.options.by_grade:
         return shortfalls
-    scope = (
-        "over all samples"
-        if ranges.groups is None
-        else "on average over new groups, of which a sample and its copies are one"
-    )
+    scope = "over all samples"
+    if ranges.groups is not None:
+        scope = "on average over new groups, of which a sample and its copies are one"
     scope += " for the grade of any one rater" * ranges.of_ratings
     return [
         f"The {100 * ranges.options.coverage:g}% holds {scope}, and a rare grade can get far less. "

@@ -65,9 +65,8 @@ class Region:
         (place,) = self.nearest(sample[None])[1]
         gap = sample - self.centre - self.axes @ (self.known[place] / self.weights[:-1])
         along = gap @ self.axes
-        return gap * (
-            self.axes @ (along * self.weights[:-1] ** 2) + (gap - self.axes @ along) * self.weights[-1] ** 2
-        )
+        beyond = (gap - self.axes @ along) * self.weights[-1] ** 2
+        return gap * (self.axes @ (along * self.weights[:-1] ** 2) + beyond)
 
 
 @dataclass
@@ -80,8 +79,9 @@ class Bounds:
     high: np.ndarray
 
     @classmethod
-    def fit(cls, least: np.ndarray, most: np.ndarray, deviations: np.ndarray, held_out: np.ndarray) -> Self:
-        """`held_out` is (n, columns), with NaN for what is missing."""
+    def fit(cls, known: np.ndarray, deviations: np.ndarray, held_out: np.ndarray) -> Self:
+        """`known` and `held_out` are (samples, columns), with NaN for what is missing."""
+        least, most = np.fmin.reduce(known), np.fmax.reduce(known)
         gaps = np.nan_to_num(np.fmax(least - held_out, held_out - most) / deviations)
         room = max(_LEAST_GAP, _limit(gaps.max(axis=1, initial=0))) * deviations
         return cls(least, most, least - room, most + room)
@@ -108,11 +108,8 @@ class Seen:
         digests = np.unique(every[trained])
         top = digests[_MOST_DIGESTS - 1] if len(digests) > _MOST_DIGESTS else np.iinfo(np.uint64).max
         usual = np.isin(every[held_out], every[known])
-        return cls(
-            digests[:_MOST_DIGESTS],
-            np.array([top, every.sum()], np.uint64),
-            np.array([usual.sum(), len(usual)]),
-        )
+        marks = np.array([top, every.sum()], np.uint64)
+        return cls(digests[:_MOST_DIGESTS], marks, np.array([usual.sum(), len(usual)]))
 
     def are_copied(self, digests: np.ndarray) -> bool:
         """Whether these are the same data, or more of them trained than chance explains."""
@@ -120,6 +117,5 @@ class Seen:
             return False
         usual = self.usual[0] / self.usual[1]
         noise = np.sqrt(usual * (1 - usual) * (1 / len(asked) + 1 / self.usual[1]))
-        return bool(
-            digests.sum() == self.marks[1] or np.isin(asked, self.digests).mean() > usual + 0.05 + 3 * noise
-        )
+        is_same_data = digests.sum() == self.marks[1]
+        return bool(is_same_data or np.isin(asked, self.digests).mean() > usual + 0.05 + 3 * noise)

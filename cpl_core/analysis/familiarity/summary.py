@@ -34,27 +34,30 @@ _PARTS: dict[str, Any] = {"main": Region, "columns": Region, "bounds": Bounds, "
 _made: WeakKeyDictionary["Feed", dict[bytes, bytes]] = WeakKeyDictionary()
 
 
+def _numeric(codes: list[ColumnCode]) -> list[ColumnCode]:
+    return [code for code in codes if code.categories is None]
+
+
 def _numbers(table: pd.DataFrame, codes: list[ColumnCode]) -> np.ndarray:
     """(n, columns of numbers)"""
-    return table[[code.name for code in codes if code.categories is None]].to_numpy(np.float64)
+    return table[[code.name for code in _numeric(codes)]].to_numpy(np.float64)
 
 
 def _described(table: pd.DataFrame, codes: list[ColumnCode]) -> tuple[np.ndarray, list[str]]:
     """(n, d): the standardised numbers, and the columns of a few categories. With the column of each of the d."""
-    numeric = [code for code in codes if code.categories is None]
-    few = [code for code in codes if 0 < len(code.categories or ()) <= _FEW_CATEGORIES]
+    numeric, few = (
+        _numeric(codes),
+        [code for code in codes if 0 < len(code.categories or ()) <= _FEW_CATEGORIES],
+    )
     standard = (_numbers(table, codes) - [code.mean for code in numeric]) / [code.scale for code in numeric]
-    parts = [
-        np.nan_to_num(standard).clip(-_FARTHEST, _FARTHEST),
-        *(code.encode(table[code.name]) for code in few),
-    ]
-    return np.hstack(parts), [code.name for code in numeric] + [
-        code.name for code in few for _ in range(code.width)
-    ]
+    standard = np.nan_to_num(standard).clip(-_FARTHEST, _FARTHEST)
+    owners = [code.name for code in numeric] + [code.name for code in few for _ in range(code.width)]
+    return np.hstack([standard, *(code.encode(table[code.name]) for code in few)]), owners
 
 
-def _is_new(column: pd.Series, code: ColumnCode) -> np.ndarray:
-    return (column.notna() & ~column.isin(code.categories or ())).to_numpy()
+def _is_closed(code: ColumnCode, table: pd.DataFrame, training: np.ndarray, held_out: np.ndarray) -> bool:
+    column = table[code.name]
+    return code.categories is not None and column.iloc[held_out].dropna().isin(column.iloc[training]).all()
 
 
 @dataclass
@@ -68,11 +71,8 @@ class Marks:
         """Returns those that need a reason."""
         new = places[~self.unfamiliar[places]]
         self.unfamiliar[new] = True
-        return [
-            place
-            for place in new[:_MOST_REASONS].tolist()
-            if place < _MOST_REASONS or len(self.reasons) < _MOST_REASONS
-        ]
+        first = new[:_MOST_REASONS]
+        return (first if len(self.reasons) < _MOST_REASONS else first[first < _MOST_REASONS]).tolist()
 
 
 @dataclass
@@ -101,60 +101,35 @@ class Familiar:
         if not plan.shared_info.columns:
             summary.main = Region.fit(feed.descriptors(known), feed.descriptors(unknown), False, of_vote)
         if (table := samples.columns) is not None:
-            numbers, apart = _numbers(table, codes)[training], table.iloc[held_out]
-            scales = np.array([code.scale for code in codes if code.categories is None])
-            summary.bounds = Bounds.fit(
-                np.fmin.reduce(numbers), np.fmax.reduce(numbers), scales, _numbers(apart, codes)
-            )
+            numbers, scales = _numbers(table, codes), np.array([code.scale for code in _numeric(codes)])
+            summary.bounds = Bounds.fit(numbers[training], scales, numbers[held_out])
             if of_vote:
-                summary.bounds = summary.bounds.around(
-                    _numbers(table, codes)[np.append(training, validation)]
-                )
-            summary.is_closed = np.array(
-                [
-                    code.categories is not None
-                    and apart[code.name].dropna().isin(table[code.name].iloc[training]).all()
-                    for code in codes
-                ]
-            )
+                summary.bounds = summary.bounds.around(numbers[np.append(training, validation)])
+            summary.is_closed = np.array([_is_closed(code, table, training, held_out) for code in codes])
             if (described := _described(table.iloc[known], codes)[0]).size:
-                summary.columns = Region.fit(
-                    described, _described(table.iloc[unknown], codes)[0], True, of_vote
-                )
-        summary.seen = Seen.fit(
-            plan.dataset.row_digests, (plan.parts == TRAIN) | of_vote, plan.parts == VAL, plan.parts == TRAIN
-        )
+                unseen = _described(table.iloc[unknown], codes)[0]
+                summary.columns = Region.fit(described, unseen, True, of_vote)
+        trains = plan.parts == TRAIN
+        summary.seen = Seen.fit(plan.dataset.row_digests, trains | of_vote, plan.parts == VAL, trains)
         return summary
 
     def stored(self) -> bytes:
         parts = {name: vars(part) for name in _PARTS if (part := getattr(self, name))}
-        return array_bytes(
-            {f"{name}.{key}": array for name in parts for key, array in parts[name].items()}
-            | {"is_closed": self.is_closed}
-        )
+        arrays = {f"{name}.{key}": array for name in parts for key, array in parts[name].items()}
+        return array_bytes(arrays | {"is_closed": self.is_closed})
 
     @classmethod
     def read(cls, file: Path) -> Self:
         with reading(file, "delete that file and run cpl calibrate"):
-            arrays = load_file(file)
-            parts = {
-                name: {
-                    key.partition(".")[2]: array
-                    for key, array in arrays.items()
-                    if key.startswith(f"{name}.")
-                }
-                for name in _PARTS
-            }
-            return cls(
-                is_closed=arrays["is_closed"],
-                **{name: _PARTS[name](**own) for name, own in parts.items() if own},
-            )
+            arrays, parts = load_file(file), dict[str, Any]()
+            for name, part in _PARTS.items():
+                if own := [key for key in arrays if key.startswith(f"{name}.")]:
+                    parts[name] = part(**{key.partition(".")[2]: arrays[key] for key in own})
+            return cls(is_closed=arrays["is_closed"], **parts)
 
     def mark(self, samples: Samples, codes: list[ColumnCode], feed: "Feed") -> Marks:
-        marks, size = (
-            Marks(np.zeros(count := len(samples.ids), bool)),
-            min(_BLOCK, _BLOCK_VALUES // max(1, len(codes))),
-        )
+        count, size = len(samples.ids), min(_BLOCK, _BLOCK_VALUES // max(1, len(codes)))
+        marks = Marks(np.zeros(count, bool))
         for rows in np.split(np.arange(count), range(size, count, size)):
             if samples.columns is not None:
                 self._mark_columns(samples.columns.iloc[rows[0] : rows[-1] + 1], codes, rows, marks)
@@ -168,7 +143,7 @@ class Familiar:
         self, table: pd.DataFrame, codes: list[ColumnCode], rows: np.ndarray, marks: Marks
     ) -> None:
         if bounds := self.bounds:
-            numbers, names = _numbers(table, codes), [code.name for code in codes if code.categories is None]
+            numbers, names = _numbers(table, codes), [code.name for code in _numeric(codes)]
             is_outside = (numbers < bounds.low) | (numbers > bounds.high)
             for row in marks.add(rows[is_outside.any(axis=1)]):
                 marks.reasons[row] = "; ".join(
@@ -177,17 +152,17 @@ class Familiar:
                     for place in np.flatnonzero(is_outside[row - rows[0]])[:3]
                 )
         for code in (code for code, is_closed in zip(codes, self.is_closed, strict=True) if is_closed):
-            for row in marks.add(rows[_is_new(table[code.name], code)]):
+            column = table[code.name]
+            for row in marks.add(rows[(column.notna() & ~column.isin(code.categories or ())).to_numpy()]):
                 marks.reasons[row] = (
-                    f"{code.name!r} is {table[code.name].iloc[row - rows[0]]!r}, which training never saw"
+                    f"{code.name!r} is {column.iloc[row - rows[0]]!r}, which training never saw"
                 )
         if self.columns:
             described, owners = _described(table, codes)
             for row in marks.add(rows[self.columns.nearest(described)[0] > self.columns.limit]):
                 blame = pd.Series(self.columns.blame(described[row - rows[0]])).groupby(owners).sum()
-                marks.reasons[row] = (
-                    f"no training sample has such a combination, above all of {listed(blame.nlargest(2).index)}"
-                )
+                blamed = listed(blame.nlargest(2).index)
+                marks.reasons[row] = f"no training sample has such a combination, above all of {blamed}"
 
 
 def familiar_bytes(plan: "SeedPlan", feed: "Feed") -> bytes:

@@ -27,11 +27,10 @@ def diagnose_layout(proxies: np.ndarray, cosine: bool) -> dict[str, float | None
     # Each step to the next class, seen from each proxy: away from it, the distance should grow.
     outwards = np.where(ranks[1:] > ranks[:, None], 1, -1)
     proxy_ranks, class_ranks = _mean_ranks(pairs), _mean_ranks(pdist(ranks[:, None]))
+    correlation = float(np.corrcoef(proxy_ranks, class_ranks)[0, 1]) if np.ptp(proxy_ranks) else None
     return {
         "order_violations": float((np.diff(distances, axis=1) * outwards <= 0).mean()),
-        "rank_correlation": float(np.corrcoef(proxy_ranks, class_ranks)[0, 1])
-        if np.ptp(proxy_ranks)
-        else None,
+        "rank_correlation": correlation,
         "straightness": float(distances[0, -1] / gaps.sum()) if gaps.any() else None,
         "spacing": float(gaps.min() / gaps.max()) if gaps.any() else None,
         "mean_gap": float(gaps.mean()),

@@ -1,4 +1,4 @@
-"""One plain sentence on what a snapshot's geometry shows. docs/method.md lists the thresholds."""
+"""One plain sentence on what a snapshot's geometry shows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -138,14 +138,10 @@ def _on_classes(side: _Side, subject: str) -> str:
 def _on_means(side: _Side, first: _Side, info: RunInfo) -> str:
     on_line, in_order = side.shape
     if in_order >= _IN_ORDER:
-        is_own_work = info.method in _BLIND_TO_ORDER and not first.shape[1] >= _IN_ORDER
-        if on_line >= _ON_A_LINE:
-            return (
-                "the means line up in order by themselves"
-                if is_own_work
-                else "the means lie in order on a line"
-            )
-        return f"the means {'fall into order by themselves' if is_own_work else 'lie in order on a curve'}"
+        is_line = on_line >= _ON_A_LINE
+        if info.method in _BLIND_TO_ORDER and not first.shape[1] >= _IN_ORDER:
+            return f"the means {'line up in' if is_line else 'fall into'} order by themselves"
+        return f"the means lie in order on a {'line' if is_line else 'curve'}"
     if on_line >= _ON_A_LINE and in_order <= _OUT_OF_ORDER:
         return "the means lie on a line, out of order"
     return "the means lie on no one line" if on_line < _OFF_A_LINE else ""
@@ -164,10 +160,8 @@ def _on_q(peak: float, info: RunInfo) -> str:
 def reading(geometry: Geometry, first: Geometry, labels: np.ndarray, parts: np.ndarray, info: RunInfo) -> str:
     """Of one snapshot, after the run's `first`. It speaks of the held-out samples, if enough are tracked."""
     labels = labels.astype(int)
-    held, training = (
-        _Side.of(geometry, labels[parts != TRAIN], ""),
-        _Side.of(geometry, labels[parts == TRAIN], TRAINING),
-    )
+    held = _Side.of(geometry, labels[parts != TRAIN], "")
+    training = _Side.of(geometry, labels[parts == TRAIN], TRAINING)
     side, prefix, subject = (held, "", "Held-out") if len(held.labels) else (training, TRAINING, "Training")
     on_q = _on_q(geometry["q_peak"] or 0, info)
     if not side.can_be_read:

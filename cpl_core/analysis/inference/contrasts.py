@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -102,7 +101,7 @@ def paired_differences(
     found = list(map(_Evidence(scores, metric, by_size).of, contrasts))
     # One seed says nothing of the seeds' noise.
     noises = {
-        place: noise if fits > 1 else replace(noise, fits_freedom=np.inf)
+        place: noise if fits > 1 else noise._replace(fits_freedom=np.inf)
         for place, (_, fits, noise) in enumerate(found)
         if noise and (fits > 1 or as_trained)
     }
@@ -131,7 +130,7 @@ def any_lower(scores: pd.DataFrame, contrasts: Sequence[Contrast]) -> bool:
     for mean, fits, noise in map(_Evidence(scores, "mae").of, contrasts):
         needed = 0.0
         if noise and (fits > 2 or np.isfinite(noise.fits_freedom)):
-            needed = significance.margin(replace(noise, fits=0, fits_freedom=np.inf), level)
+            needed = significance.margin(noise._replace(fits=0, fits_freedom=np.inf), level)
         if mean < -needed:
             return True
     return False

@@ -1,7 +1,6 @@
 """Whether a difference is more than noise, among many that are tested together. docs/compare.md explains the test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +28,7 @@ class Influences(NamedTuple):
     least: float
 
 
-@dataclass(frozen=True)
-class Noise:
+class Noise(NamedTuple):
     """A mean difference, and two variances of it with their degrees of freedom.
 
     `samples` comes from which samples the data holds. `fits` comes from the scatter between seeds or folds, of which
@@ -87,14 +85,9 @@ def sample_noise(
     # One more unit that differs, since a few samples can all agree by luck.
     samples += (sides[0].least / effective) ** 2
     scatter = np.bincount(fits, weights * gaps) * count
-    return Noise(
-        mean,
-        samples * (1 + unsteadiness * tested / size),
-        max(effective - 1, 1),
-        float(scatter.var(ddof=1) / count) if count > 1 else 0.0,
-        by_chance,
-        count - 1,
-    )
+    by_fits = float(scatter.var(ddof=1) / count) if count > 1 else 0.0
+    samples *= 1 + unsteadiness * tested / size
+    return Noise(mean, samples, max(effective - 1, 1), by_fits, by_chance, count - 1)
 
 
 def repeat_noise(gaps: np.ndarray, folds: float, tested: float = 0) -> Noise | None:
@@ -117,9 +110,7 @@ def repeat_noise(gaps: np.ndarray, folds: float, tested: float = 0) -> Noise | N
 
 def pooled_noise(noises: Sequence[Noise], weights: np.ndarray) -> Noise:
     """Of the weighted mean over independent data sets. The degrees of freedom are Satterthwaite's."""
-    mean, samples, samples_freedom, fits, by_chance, fits_freedom = np.array(
-        [list(vars(noise).values()) for noise in noises], float
-    ).T
+    mean, samples, samples_freedom, fits, by_chance, fits_freedom = np.array(noises, float).T
     squares = np.square(shares := weights / weights.sum())
 
     def freedom(variances: np.ndarray, each: np.ndarray) -> float:

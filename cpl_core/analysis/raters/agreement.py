@@ -4,7 +4,6 @@ Each rating is held out in turn and compared with the other raters' ratings of i
 rater graded takes no part.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,43 +51,27 @@ class HeldOut:
         """(h,)"""
         return self.ratings.counts[self.entries]
 
-    def errors(self, predicted: np.ndarray | None = None) -> np.ndarray:
-        """(n,): the mean distance of a held-out rating from the others, or NaN where there are none.
-
-        With (n,) `predicted` classes, those take the held-out rating's place.
-        """
-        distances = self.others.errors(self.grades if predicted is None else predicted[self.samples])
-        sums = np.bincount(self.samples, distances * self.ratings.shares[self.entries], len(self.ratings))
-        return np.where(np.bincount(self.samples, minlength=len(sums)) > 0, sums, np.nan)
-
     def as_answers(self) -> tuple[np.ndarray, Ratings, np.ndarray]:
         """The samples that take part, and for each pair of their ratings the other's grade and the held-out one."""
         others, (rows, samples) = self.others, np.unique(self.samples, return_inverse=True)
         weights = self.counts[others.samples] * others.shares
-        return (
-            rows,
-            Ratings(samples[others.samples], others.grades, weights, others.raters),
-            self.grades[others.samples],
-        )
+        truth = Ratings(samples[others.samples], others.grades, weights, others.raters)
+        return rows, truth, self.grades[others.samples]
 
     def pairs(self, n_classes: int, by_sample: bool = True) -> np.ndarray:
         """(K, K), by the held-out rating and another's. Each sample adds up to 1, or else each rating does."""
         others, weights = self.others, self.ratings.shares[self.entries] if by_sample else self.counts
         places = self.grades[others.samples] * n_classes + others.grades
-        return np.bincount(places, weights[others.samples] * others.shares, n_classes**2).reshape(
-            n_classes, -1
-        )
+        sums = np.bincount(places, weights[others.samples] * others.shares, n_classes**2)
+        return sums.reshape(n_classes, -1)
 
 
 def disagreement(ratings: Ratings) -> np.ndarray:
     """(n,): how many grades apart two raters of each sample are, on average. NaN where there is only one."""
-    return HeldOut.of(ratings).errors()
-
-
-def model_minus_rater(ratings: Ratings, predicted: np.ndarray) -> np.ndarray:
-    """(n,): the error of (n,) predicted classes less that of a held-out rater, both against the other raters."""
     held_out = HeldOut.of(ratings)
-    return held_out.errors(predicted) - held_out.errors()
+    distances = held_out.others.errors(held_out.grades) * ratings.shares[held_out.entries]
+    sums = np.bincount(held_out.samples, distances, len(ratings))
+    return np.where(np.bincount(held_out.samples, minlength=len(sums)) > 0, sums, np.nan)
 
 
 def agreement(ratings: Ratings, n_classes: int) -> float | None:
@@ -130,9 +113,8 @@ def _effects(held_out: HeldOut) -> tuple[np.ndarray, np.ndarray]:
     raters, samples, counts = ratings.raters[held_out.entries], held_out.samples, held_out.counts
     rated = sparse.csr_array((counts, (samples, raters)), shape=(len(ratings), count))
     given, together = rated.sum(axis=0), rated.T @ sparse.diags_array(1 / ratings.totals) @ rated
-    above_mean = np.bincount(
-        raters, counts * (held_out.grades - ratings.mean(ratings.grades)[samples]), count
-    )
+    gaps = held_out.grades - ratings.mean(ratings.grades)[samples]
+    above_mean = np.bincount(raters, counts * gaps, count)
     # A constant could be added to all linked raters. The small ridge settles it.
     effects = cg(sparse.diags_array(given + 1e-9) - together, above_mean, rtol=1e-10, atol=1e-9)[0]
     panel = connected_components(together, directed=False)[1]
@@ -157,9 +139,8 @@ def rater_table(ratings: Ratings) -> pd.DataFrame:
     entries = pd.DataFrame({"sample": ratings.samples, "rater": ratings.raters, "count": ratings.counts})
     levelled = ratings.grades - effects[ratings.raters]
     entries["sum"] = levelled * ratings.counts
-    everyone, own = (
-        entries.groupby(by)[["sum", "count"]].transform("sum") for by in ("sample", ["sample", "rater"])
-    )
+    everyone = entries.groupby("sample")[["sum", "count"]].transform("sum")
+    own = entries.groupby(["sample", "rater"])[["sum", "count"]].transform("sum")
     others = (everyone - own).iloc[held_out.entries]
     gaps = levelled[held_out.entries] - (others["sum"] / others["count"]).to_numpy()
     raters = ratings.raters[held_out.entries]
@@ -180,22 +161,3 @@ def panel_of(ratings: Ratings, n_classes: int) -> Panel:
         confusion=rater_confusion(ratings, n_classes).round(5).tolist(),
         raters=table.where(table.notna(), None).to_dict("records"),
     )
-
-
-def rater_thresholds(
-    ratings: Ratings, places: np.ndarray, n_classes: int, raters: Sequence[int]
-) -> np.ndarray:
-    """(raters, K - 1): where each passes from a grade to the next, for samples at (n,) `places` on an axis.
-
-    As many of a rater's samples lie below a threshold as got the lower grades from them, so the axis must rise with the
-    grade. NaN where a rater gave no grade on one side.
-    """
-    thresholds = np.full((len(raters), n_classes - 1), np.nan)
-    for rater, row in zip(raters, thresholds, strict=True):
-        own = ratings.raters == rater
-        counts = ratings.counts[own].astype(int)
-        ordered = np.sort(np.repeat(places[ratings.samples[own]], counts))
-        lower = np.bincount(ratings.grades[own], counts, n_classes).cumsum()[:-1].astype(int)
-        is_known = (lower > 0) & (lower < len(ordered))
-        row[is_known] = (ordered[lower[is_known] - 1] + ordered[lower[is_known]]) / 2
-    return thresholds

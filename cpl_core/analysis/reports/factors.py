@@ -105,7 +105,7 @@ def matched_rows(rows: Sequence[Row], factors: Sequence[str], references: Row) -
 
 def _contrast(groups: Sequence[pd.DataFrame], effect: Effect) -> Contrast:
     """From each row's scores. A method with the very same results never read the setting, and would dilute it."""
-    every, differing = [], []
+    every, differing = list[Any](), list[Any]()
     for ours, theirs in ((groups[own], groups[other]) for own, other in effect.matches):
         every += (pairs := paired(ours, theirs))
         one, other = (

@@ -80,11 +80,9 @@ class SampleAnswers:
         ratings, answers = self.entries()
         errors = np.abs(answers - ratings.grades)
         means = {"mae": errors, "accuracy": errors == 0, "within_one": errors <= 1, "far_misses": errors > 1}
-        return (
-            ratings.mean(means[metric])
-            if metric in means
-            else {"rps": self.rps, "unimodal": self.unimodal}.get(metric)
-        )
+        if metric in means:
+            return ratings.mean(means[metric])
+        return {"rps": self.rps, "unimodal": self.unimodal}.get(metric)
 
     def influences(self, metric: str) -> Influences | None:
         """None where these answers cannot tell."""
