@@ -9,11 +9,13 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from cpl_core import DataSpec, UserError, train
+from cpl_core.analysis.confidence.ranges import RangeOptions
 from cpl_core.analysis.reports.verdicts import why_kept
 from cpl_core.common.locations import APP
-from cpl_core.jobs.queue import Job, JobState, PredictionRequest, Queue
+from cpl_core.jobs.queue import Job, JobState, Queue
+from cpl_core.jobs.requests import PredictionRequest
 from cpl_core.jobs.worker import work_on
-from cpl_core.runs.schema import VoteInfo
+from cpl_core.runs.schema import CALIBRATION, VoteInfo
 from cpl_core.settings import TrainingRequest
 from parts.common.labels import with_field_names
 from parts.common.tables import sortable
@@ -122,18 +124,26 @@ def test_an_uploads_name_cannot_leave_its_folder(name, runs):
 
 
 @pytest.mark.slow
-def test_predict_shows_its_answer_whenever_the_job_ends(runs, table, monkeypatch):
+def test_predict_shows_its_answer_whenever_the_job_ends_and_not_after_a_new_calibration(
+    runs, table, monkeypatch
+):
     (run,) = train(table, runs / "mine", methods=["sord"], epochs=1, umap=False)
-    request = PredictionRequest(run=str(run.path), data=DataSpec(source=str(table)))
+    request = PredictionRequest(
+        run=str(run.path), data=DataSpec(source=str(table)), ranged=RangeOptions(coverage=0.9)
+    )
     work_on(done := Job(runs / ".jobs" / "quick" / str(time.time_ns()), JobState(request=request)))
-    running = Job(done.path, JobState(request=request, status="running"))
     monkeypatch.setattr(Queue, "wake", lambda queue: None)
-    monkeypatch.setattr(Queue, "revive", lambda queue: None)
+    app = opened("predict", run="runs/mine/sord-seed0")
+    app.radio[0].set_value("Local path").run()
     # The job ends just after the page has first read it.
-    reads = itertools.chain([running], itertools.repeat(done))
+    reads = itertools.chain(
+        [Job(done.path, JobState(request=request, status="running"))], itertools.repeat(done)
+    )
     monkeypatch.setattr(Queue, "latest", lambda queue, request: next(reads))
-    app = opened("predict", job=done.path.name)
+    app.text_input[0].set_value(str(table)).run()
     assert len(app.dataframe[0].value) == 160 and "that have a grade" in app.warning[0].value
+    (run.path / CALIBRATION).touch()
+    assert "calibrated again" in app.run().info[0].value and not app.dataframe
 
 
 def test_a_click_on_new_outlasts_a_refresh_that_carries_the_old_address(runs):

@@ -39,9 +39,9 @@ def started_for(process, runs_folder):
 
 def test_polling_starts_no_second_worker_while_the_first_is_starting(table, tmp_path):
     queue = Queue(tmp_path, "train")
-    queue.submit(request_for(table, tmp_path / "out"))
+    job = queue.submit(request_for(table, tmp_path / "out"))
     for _ in range(5):
-        queue.revive()
+        assert job.poll()
     workers = [child for child in psutil.Process().children() if started_for(child, tmp_path)]
     for process in workers:
         process.kill()
@@ -53,8 +53,8 @@ def test_a_job_outlives_its_worker_and_can_be_cancelled_and_resumed(table, tmp_p
     queue, request = Queue(tmp_path, "train"), request_for(table, tmp_path / "out", epochs=150, batch_size=8)
 
     def state(job):
-        queue.revive()
-        return queue.find(job.path.name).state
+        job.poll()
+        return job.state
 
     try:
         job = queue.submit(request)
@@ -65,8 +65,9 @@ def test_a_job_outlives_its_worker_and_can_be_cancelled_and_resumed(table, tmp_p
         job.cancel()
         wait_until(lambda: state(job).status == "cancelled")
         assert find_runs(tmp_path, check=True)[0][0].status == "interrupted"
-        wrong, resumed = queue.submit(request_for(tmp_path / "absent.csv", tmp_path)), queue.resume(job)
-        wait_until(lambda: state(resumed).status == "done" and state(wrong).error)
+        wrong = queue.submit(request_for(tmp_path / "absent.csv", tmp_path))
+        job.resume()
+        wait_until(lambda: state(job).status == "done" and state(wrong).error)
         assert find_runs(tmp_path)[0][0].epochs[-1] == 150 and "no file or folder" in state(wrong).error
     finally:
         stop_workers(tmp_path)

@@ -58,7 +58,7 @@ def test_a_marker_is_in_no_file_unless_its_column_is_asked_for(cpl, tmp_path, mo
         for kind in ("html", "csv", "npz"):
             said = cpl("explain", model, new, "--most", 2, "-o", handed / f"{name}-why.{kind}").err
             assert "It holds samples' ids" in said
-    store_answer(out / "job", apply_run(open_run(run), DataSpec(source=str(new))))
+    store_answer(out / "job", apply_run(open_run(run), DataSpec(source=str(new))), open_run(run))
     for kind in ("svg", "pdf", "csv", "tex", "onnx"):
         cpl("export", run, "-o", handed / f"run.{kind}", "--scene", "colour=column&by=diagnosis")
     cpl("export", out / "verdict", "-o", handed / "paper.zip")

@@ -4,6 +4,7 @@ import streamlit as st
 
 from cpl_core.common.locations import read_only
 from parts.common import choices
+from parts.common.installing import can_train
 from parts.common.library import FIRST_SCENE, current, folder_of, read_library
 from parts.common.live import keep_fresh, started_views
 from parts.common.messages import as_text, show_notes, show_ways_on
@@ -11,14 +12,13 @@ from parts.explore.explaining import show_explaining_player
 from parts.explore.export_menu import show_export_menu
 from parts.explore.picker import asked_names, show_picker
 from parts.explore.umap_menu import (
-    can_compute_umap,
     compute_umap,
     linked_umap,
     show_umap_progress,
     show_umap_settings,
     umap_hint,
 )
-from parts.fields.run_needs import choose_moved_data, choose_plugins
+from parts.fields.run_needs import ask_for_code, ask_for_data
 
 WHAT_IS_SHOWN = (
     "Watch a network learn to grade. Each dot is a sample, and each triangle is a proxy, "
@@ -41,19 +41,12 @@ with st.container(key="controls", horizontal=True, vertical_alignment="center"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.title("CPL Explorer", anchor=False, width="content")
             st.page_link("views/learn.py", label="Take the lesson")
-            if read_only():
-                st.page_link("views/playground.py", label="Try your own data")
-            else:
-                st.page_link(
-                    "views/train.py",
-                    label="Try your own data",
-                    query_params={"section": "new", "goal": "verdict"},
-                )
+            page, address = (
+                ("playground", {}) if read_only() else ("train", {"section": "new", "goal": "verdict"})
+            )
+            st.page_link(f"views/{page}.py", label="Try your own data", query_params=address)
         st.markdown(WHAT_IS_SHOWN)
-    with (
-        st.popover("Runs", key="runs-menu", on_change="rerun"),
-        st.container(width=420),
-    ):
+    with st.popover("Runs", key="runs-menu", on_change="rerun"), st.container(width=420):
         show_picker(library, names)
         st.button(
             "Trust",
@@ -61,11 +54,12 @@ with st.container(key="controls", horizontal=True, vertical_alignment="center"):
             disabled=not runs,
             on_click=open_trust,
         )
-        show_umap_settings(umap)
+        if can_train():
+            show_umap_settings(umap)
         for run in {run.info.data.fingerprint: run for run in runs}.values():
-            choose_moved_data(run)
+            ask_for_data(run)
         for run in runs:
-            choose_plugins(run)
+            ask_for_code(run)
         if library.broken:
             with st.expander(f"{len(library.broken)} unreadable"):
                 show_notes(list(library.broken.values())[:20])
@@ -76,17 +70,14 @@ show_notes(
     for name in asked
     if name not in library.runs
 )
-show_umap_progress(runs)
+if can_train():
+    show_umap_progress(runs)
 for run in runs:
     if run.progress.message:
         st.warning(as_text(f"{run.title}: {run.progress.message}"))
 
 
-@st.dialog(
-    "How far to trust the grades",
-    width="large",
-    on_dismiss=lambda: choices.go(trust=None),
-)
+@st.dialog("How far to trust the grades", width="large", on_dismiss=lambda: choices.go(trust=None))
 def trust() -> None:
     # The first page opens sooner without it.
     from parts.results.trust import show_trust
@@ -107,10 +98,10 @@ def draw() -> None:
             [{"note": note} for note in FIRST_SCENE.values()] if names == list(FIRST_SCENE) else (),
             link=asked,
             umapHint=umap_hint(umap),
-            computesUmap=can_compute_umap(),
+            computesUmap=can_train(),
             initial={"playing": True},
         )
-        if answer.get("umap"):
+        if answer.get("umap") and can_train():
             compute_umap(runs, umap)
     elif runs:
         st.info(waiting := "There is nothing to play yet. If these runs are not training, start them again.")
@@ -119,4 +110,8 @@ def draw() -> None:
         st.info("Choose a folder or some runs under “Runs”, to watch them learn.")
 
 
-keep_fresh(draw, lambda: any(run.path.exists() and current(run.path).status == "running" for run in runs))
+def is_training() -> bool:
+    return any(run.path.exists() and current(run.path).status == "running" for run in runs)
+
+
+keep_fresh(draw, is_training, is_training())

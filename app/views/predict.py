@@ -7,7 +7,7 @@ from cpl_core.jobs.queue import Queue, require_writable
 from parts.common import choices
 from parts.common.library import read_library
 from parts.predict.audit import show_audit
-from parts.predict.prediction import linked_prediction, show_prediction
+from parts.predict.prediction import show_prediction
 
 SECTIONS = {"new": "New samples", "labels": "Doubtful labels"}
 
@@ -30,9 +30,7 @@ def why_unusable(name: str) -> str:
 
 
 def usual_run() -> str:
-    """That of a linked prediction; else the winner or the first run of the newest folder."""
-    if linked := linked_prediction():
-        return next((name for name, run in usable.items() if str(run.path) == linked.run), "")
+    """The winner or the first run of the newest folder."""
     newest = library.newest_folder(with_winners=True)
     return next((name for name in library.folders().get(newest, ()) if name in usable), "")
 

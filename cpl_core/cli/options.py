@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from cpl_core.common.errors import UserError, quoted
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.exports.arguments import option_words
-from cpl_core.jobs.queue import sweep_of
+from cpl_core.jobs.requests import sweep_of
 from cpl_core.settings import STACK_HELP, DataSpec, MethodOptions, TrainingRequest
 
 Command = TypeVar("Command", bound=Callable[..., None])

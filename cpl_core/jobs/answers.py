@@ -37,16 +37,15 @@ def is_answer_of(folder: Path, run: Run) -> bool:
     return (folder / _STAMP).is_file() and (folder / _STAMP).read_text() == run_stamp(run)
 
 
-def store_samples(folder: Path, run: Run | None, table: bytes, shown: Tracked, outputs: Outputs) -> None:
+def store_samples(folder: Path, run: Run, table: bytes, shown: Tracked, outputs: Outputs) -> None:
     """`outputs` are those of the `shown` samples."""
-    if run:
-        write_bytes(folder / _STAMP, run_stamp(run).encode())
+    write_bytes(folder / _STAMP, run_stamp(run).encode())
     write_bytes(folder / TABLE, table)
     write_arrays(folder / _OUTPUTS, asdict(outputs))
     write_tracked(folder, shown)
 
 
-def store_answer(folder: Path, predictions: "Predictions", run: Run | None = None) -> None:
+def store_answer(folder: Path, predictions: "Predictions", run: Run) -> None:
     samples, outputs = predictions.samples, predictions.outputs
     rows = np.arange(min(MAX_NEW_SAMPLES, len(outputs.p)))
     shown = describe_samples(rows, outputs.predicted, np.zeros_like(rows), samples.ids, samples.shown)

@@ -11,8 +11,9 @@ from cpl_core.experiments.audit import audit_dataset, with_folds
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.grading.data_again import data_again
 from cpl_core.grading.loading import model_outputs
-from cpl_core.grading.plugins import Plugins, method_of, settings_of
+from cpl_core.grading.plugins import method_of, settings_of
 from cpl_core.jobs.answers import DOUBTS, store_samples
+from cpl_core.jobs.requests import AuditRequest
 from cpl_core.runs.files import write_arrays
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run
@@ -30,10 +31,11 @@ def present_data(run: Run, moved: str | None) -> tuple[DataSpec, Dataset]:
     return spec, dataset
 
 
-def audit_run(run: Run, folder: Path, plugins: Plugins, watcher: Watcher, moved: str | None = None) -> None:
+def audit_run(request: AuditRequest, folder: Path, watcher: Watcher) -> None:
+    run, plugins = Run(Path(request.run)), request.plugins
     if not run.info.vote:
         method_of(run, plugins)
-    spec, dataset = present_data(run, moved)
+    spec, dataset = present_data(run, request.moved)
     usual = {name: Settings.model_fields[name].default for name in (*HARDSHIPS, "set")}
     samples, settings = dataset.samples, settings_of(run, plugins).model_copy(update=usual)
     found = audit_dataset(dataset, with_folds(spec), settings, watcher=watcher)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from cpl_core.common.errors import UserError, explain
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.jobs.queue import JobState, Request, Writing, sweep_of, worker_environment
+from cpl_core.jobs.queue import JobState, worker_environment
+from cpl_core.jobs.requests import Request, Writing, sweep_of
 from cpl_core.settings import TrainingRequest
 
 

@@ -9,7 +9,7 @@ from cpl_core.grading.explaining.command import Explaining
 from cpl_core.grading.prediction import new_samples_for
 from cpl_core.jobs.answers import run_stamp
 from cpl_core.jobs.auditing import present_data
-from cpl_core.jobs.queue import ExplanationRequest
+from cpl_core.jobs.requests import ExplanationRequest
 from cpl_core.runs.explanations import add_explanations
 from cpl_core.runs.reader import Run, read_tracked
 from cpl_core.watching import Watcher

@@ -8,7 +8,7 @@ from cpl_core.common.errors import UserError
 from cpl_core.grading.familiarity import familiar_of
 from cpl_core.grading.prediction import apply_run
 from cpl_core.jobs.answers import run_stamp, store_answer
-from cpl_core.jobs.queue import PredictionRequest
+from cpl_core.jobs.requests import PredictionRequest
 from cpl_core.runs.reader import Run
 from cpl_core.watching import Watcher
 

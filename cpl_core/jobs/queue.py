@@ -10,89 +10,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from types import UnionType
+from typing import Any, Literal, cast
 
 import filelock
 from pydantic import BaseModel
 
-from cpl_core.analysis.confidence.ranges import RangeOptions
 from cpl_core.common.errors import UserError
-from cpl_core.common.locations import PACKAGE, read_only
-from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.projections.umap_cache import UmapSettings
+from cpl_core.common.locations import PACKAGE, read_only, runs_folder
+from cpl_core.jobs.requests import LANES, Lane, Request, Writing
 from cpl_core.runs.files import write_bytes
-from cpl_core.settings import DataSpec, Strict, TrainingRequest
 
-# Short work has a lane of its own, so that it never waits behind a long training.
-Lane = Literal["train", "quick", "umap", "compare", "audit"]
 # Older jobs of a kind that have ended are forgotten. Their runs stay.
 _MOST_KEPT = 40
 _DELETED = "deleted.json"
 # By lane folder. A worker takes its lock only after its imports; until then each poll would start another.
 _started: dict[Path, subprocess.Popen[bytes]] = {}
-
-
-class SweepRequest(TrainingRequest):
-    sweep: dict[str, tuple[str, ...]]
-
-
-def sweep_of(request: TrainingRequest) -> dict[str, tuple[str, ...]]:
-    return request.sweep if isinstance(request, SweepRequest) else {}
-
-
-class UmapRequest(Strict):
-    runs: tuple[str, ...]
-    settings: UmapSettings
-
-
-class PredictionRequest(Strict):
-    run: str
-    data: DataSpec
-    plugins: tuple[str, ...] = ()
-    ranged: RangeOptions | None = None
-    # Where the run's data is now.
-    moved: str | None = None
-
-
-class ImportanceRequest(Strict):
-    kind: Literal["importance"] = "importance"
-    run: str
-    plugins: tuple[str, ...] = ()
-    # Where the run's data is now.
-    moved: str | None = None
-
-
-class AuditRequest(Strict):
-    kind: Literal["audit"] = "audit"
-    run: str
-    plugins: tuple[str, ...] = ()
-    # Where the run's data is now.
-    moved: str | None = None
-
-
-class ExplanationRequest(Strict):
-    kind: Literal["explanation"] = "explanation"
-    run: str
-    # A tracked sample's row in the data. A negative one is among the samples of `answer`, another job's folder.
-    row: int
-    answer: str | None = None
-    # Where those are new samples.
-    data: DataSpec | None = None
-    plugins: tuple[str, ...] = ()
-    moved: str | None = None
-
-
-Writing = TrainingRequest | ComparisonRequest
-Request = (
-    TrainingRequest
-    | SweepRequest
-    | UmapRequest
-    | PredictionRequest
-    | ComparisonRequest
-    | ImportanceRequest
-    | AuditRequest
-    | ExplanationRequest
-)
 
 
 class JobState(BaseModel):
@@ -115,6 +48,14 @@ class Job:
     state: JobState
 
     @property
+    def request(self) -> Request:
+        return self.state.request
+
+    @property
+    def queue(self) -> "Queue":
+        return Queue(self.path.parents[2], cast(Lane, self.path.parent.name))
+
+    @property
     def cancelling(self) -> bool:
         return (self.path / "cancel").exists()
 
@@ -133,8 +74,7 @@ class Job:
         return [Path(path) for path in json.loads(file.read_bytes())] if file.exists() else []
 
     def writes_to(self, folder: Path) -> bool:
-        request = self.state.request
-        return isinstance(request, Writing) and Path(request.out).resolve() == folder.resolve()
+        return isinstance(self.request, Writing) and Path(self.request.out).resolve() == folder.resolve()
 
     def leave_out(self, paths: Sequence[Path]) -> None:
         write_bytes(
@@ -146,6 +86,33 @@ class Job:
 
     def cancel(self) -> None:
         (self.path / "cancel").touch()
+
+    def resume(self) -> None:
+        """The same request again, which goes on from what its runs have committed."""
+        require_writable()
+        (self.path / "cancel").unlink(missing_ok=True)
+        self.state = JobState(request=self.request)
+        self.save()
+        self.queue.wake()
+
+    def forget(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def poll(self) -> bool:
+        """Reads it again, and says whether it is still pending. A worker that a crash or a reboot ended is woken."""
+        if not (now := _read_job(self.path)):
+            return False
+        self.state = now.state
+        if self.pending and not read_only():
+            self.queue.wake()
+        return self.pending
+
+
+def _read_job(path: Path) -> Job | None:
+    """None for one that is damaged, or was just removed."""
+    with suppress(OSError, ValueError):
+        return Job(path, JobState.model_validate_json((path / "job.json").read_bytes()))
+    return None
 
 
 def require_writable() -> None:
@@ -168,46 +135,25 @@ class Queue:
 
     def jobs(self) -> list[Job]:
         """Oldest first."""
-        found = []
-        for file in sorted(self.folder.glob("*/job.json")):
-            # One that is damaged, or was just removed, must not hide the others.
-            with suppress(OSError, ValueError):
-                found.append(Job(file.parent, JobState.model_validate_json(file.read_bytes())))
-        return found
-
-    def find(self, name: str | None) -> Job | None:
-        return next((job for job in self.jobs() if job.path.name == name), None)
+        return [job for path in sorted(self.folder.glob("*/")) if (job := _read_job(path))]
 
     def latest(self, request: Request) -> Job | None:
-        return next((job for job in reversed(self.jobs()) if job.state.request == request), None)
+        return next((job for job in reversed(self.jobs()) if job.request == request), None)
 
     def submit(self, request: Request) -> Job:
         """A request that is already waiting is not queued twice."""
         require_writable()
-        jobs = self.jobs()
+        alike = [job for job in self.jobs() if type(job.request) is type(request)]
         job = next(
-            (job for job in jobs if job.pending and not job.cancelling and job.state.request == request), None
+            (job for job in alike if job.pending and not job.cancelling and job.request == request), None
         )
         if job is None:
             job = Job(self.folder / str(time.time_ns()), JobState(request=request))
             job.save()
-        for old in [old for old in jobs if not old.pending and type(old.state.request) is type(request)][
-            :-_MOST_KEPT
-        ]:
-            self.forget(old)
+        for old in [old for old in alike if not old.pending][:-_MOST_KEPT]:
+            old.forget()
         self.wake()
         return job
-
-    def resume(self, job: Job) -> Job:
-        """The same request again, which goes on from what its runs have committed."""
-        require_writable()
-        (job.path / "cancel").unlink(missing_ok=True)
-        (renewed := Job(job.path, JobState(request=job.state.request))).save()
-        self.wake()
-        return renewed
-
-    def forget(self, job: Job) -> None:
-        shutil.rmtree(job.path, ignore_errors=True)
 
     def lock(self, patience: float) -> filelock.BaseFileLock:
         """The lane's worker holds it for as long as it lives."""
@@ -235,7 +181,13 @@ class Queue:
                 **detached,
             )
 
-    def revive(self) -> None:
-        """Wake the worker if jobs wait for one, as they do after a crash or a reboot."""
-        if not read_only() and any(job.pending for job in self.jobs()):
-            self.wake()
+
+def queue_for(request: Request) -> Queue:
+    return Queue(runs_folder(), LANES[type(request)])
+
+
+def jobs_of(kind: type | UnionType, folder: Path | None = None) -> list[Job]:
+    """Those with this kind of request, oldest first. `folder` is the folder of runs."""
+    lanes = {lane for own, lane in LANES.items() if issubclass(own, kind)}
+    jobs = [job for lane in lanes for job in Queue(folder or runs_folder(), lane).jobs()]
+    return sorted((job for job in jobs if isinstance(job.request, kind)), key=lambda job: job.path.name)

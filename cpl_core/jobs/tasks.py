@@ -5,21 +5,15 @@ from importlib import import_module
 from pathlib import Path
 
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.jobs.queue import (
-    AuditRequest,
-    ExplanationRequest,
-    ImportanceRequest,
-    Job,
-    UmapRequest,
-    sweep_of,
-)
+from cpl_core.jobs.queue import Job
+from cpl_core.jobs.requests import AuditRequest, ExplanationRequest, ImportanceRequest, UmapRequest, sweep_of
 from cpl_core.runs.reader import Run
 from cpl_core.settings import TrainingRequest
 from cpl_core.watching import Watcher
 
 
 def perform(job: Job, watcher: Watcher) -> None:
-    request = job.state.request
+    request = job.request
     if isinstance(request, TrainingRequest):
         from cpl_core.training.command import carry_out_sweep
 
@@ -43,7 +37,7 @@ def perform(job: Job, watcher: Watcher) -> None:
     elif isinstance(request, AuditRequest):
         from cpl_core.jobs.auditing import audit_run
 
-        audit_run(Run(Path(request.run)), job.path, request.plugins, watcher, request.moved)
+        audit_run(request, job.path, watcher)
     else:
         from cpl_core.jobs.predicting import predict_samples
 

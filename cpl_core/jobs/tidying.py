@@ -2,27 +2,20 @@
 
 import shutil
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from cpl_core.common.errors import UserError
 from cpl_core.experiments.comparison.entries import work_folder
 from cpl_core.experiments.comparison.folder import is_running
 from cpl_core.experiments.comparison.request import ComparisonRequest
-from cpl_core.jobs.queue import (
-    AuditRequest,
-    ExplanationRequest,
-    ImportanceRequest,
-    Job,
-    PredictionRequest,
-    Queue,
-)
+from cpl_core.jobs.queue import jobs_of
+from cpl_core.jobs.requests import PredictionRequest, RunRequest, Writing
 from cpl_core.runs.comparison import INFO, WRITTEN, Comparison
 from cpl_core.runs.manage import delete_run
 from cpl_core.runs.reader import UnreadableRun, find_runs, is_kept_vote, is_run, outdated_mark, run_folders
-from cpl_core.settings import PATH_FIELDS, TrainingRequest
+from cpl_core.settings import TrainingRequest
 
 UPLOADS = ".uploads"
 # A file for each browser, of what it has chosen.
@@ -31,67 +24,57 @@ FORMS = ".forms"
 _UNUSED_SECONDS = 24 * 3600
 
 
-def _uploads_in(specs: Iterable[Mapping[str, Any]], runs_folder: Path) -> set[Path]:
-    paths = [Path(spec[name]) for spec in specs for name in PATH_FIELDS if spec.get(name)]
-    return {
-        folder for path in paths for folder in (path, *path.parents) if folder.parent == runs_folder / UPLOADS
-    }
-
-
-def _needed_uploads(runs_folder: Path) -> set[Path]:
-    requests = [
-        job.state.request for lane in ("train", "quick", "compare") for job in Queue(runs_folder, lane).jobs()
-    ]
-    specs = [
-        request.data.model_dump()
-        for request in requests
-        if isinstance(request, TrainingRequest | PredictionRequest)
-    ]
-    specs += [
-        spec.model_dump()
-        for request in requests
-        if isinstance(request, ComparisonRequest)
-        for spec in request.data
-    ]
+def _unneeded(uploads: set[Path], runs_folder: Path) -> set[Path]:
+    """Those that no job, run or form names."""
+    if not uploads:
+        return uploads
     winners = filter(is_kept_vote, run_folders(runs_folder, with_winners=True))
-    runs = [run for folder in (runs_folder, *winners) for run in find_runs(folder)[0]]
-    forms = " ".join(file.read_text() for file in runs_folder.glob(f"{FORMS}/*.json"))
-    in_forms = {upload for upload in runs_folder.glob(f"{UPLOADS}/*") if upload.name in forms}
-    return in_forms | _uploads_in(specs + [run.info.data.spec for run in runs], runs_folder)
+    holders = [
+        *(job.request.model_dump_json() for job in jobs_of(Writing | PredictionRequest, runs_folder)),
+        *(str(run.info.data.spec) for folder in (runs_folder, *winners) for run in find_runs(folder)[0]),
+        *(file.read_text() for file in runs_folder.glob(f"{FORMS}/*.json")),
+    ]
+    # An upload's name is a digest, so it stands nowhere by chance.
+    return {upload for upload in uploads if not any(upload.name in holder for holder in holders)}
 
 
-def _is_orphan(job: Job, deleted: Sequence[Path]) -> bool:
-    request = job.state.request
-    if isinstance(request, TrainingRequest):
-        out = Path(request.out)
-        return any(path.is_relative_to(out) for path in deleted) and not any(run_folders(out))
-    return (
-        isinstance(request, PredictionRequest | AuditRequest | ImportanceRequest | ExplanationRequest)
-        and Path(request.run) in deleted
-    )
+@contextmanager
+def _freeing_uploads(runs_folder: Path) -> Iterator[None]:
+    """An upload goes with the last thing that needed it."""
+    uploads = set(runs_folder.glob(f"{UPLOADS}/*"))
+    needed = uploads - _unneeded(uploads, runs_folder)
+    try:
+        yield
+    finally:
+        for upload in _unneeded(needed, runs_folder):
+            shutil.rmtree(upload, ignore_errors=True)
+
+
+def _tell_jobs(deleted: Sequence[Path], runs_folder: Path) -> None:
+    """An ended job goes with its last run. Any other job that trains leaves the deleted ones out from now on."""
+    for job in jobs_of(TrainingRequest | RunRequest, runs_folder):
+        if isinstance(request := job.request, TrainingRequest):
+            own = [path for path in deleted if path.is_relative_to(request.out)]
+            if own and not job.pending and not any(run_folders(Path(request.out))):
+                job.forget()
+            elif own:
+                job.leave_out(own)
+        elif isinstance(request, RunRequest) and not job.pending and Path(request.run) in deleted:
+            job.forget()
 
 
 def delete_runs(paths: Sequence[Path], runs_folder: Path) -> None:
-    needed = _needed_uploads(runs_folder)
-    try:
-        for path in paths:
-            delete_run(path)
-    finally:
-        deleted = [path for path in paths if not path.exists()]
-        for queue in (Queue(runs_folder, lane) for lane in ("train", "quick", "audit")):
-            for job in queue.jobs():
-                if not job.pending and _is_orphan(job, deleted):
-                    queue.forget(job)
-                elif isinstance(request := job.state.request, TrainingRequest):
-                    job.leave_out([path for path in deleted if path.is_relative_to(request.out)])
-        for folder in needed - _needed_uploads(runs_folder):
-            shutil.rmtree(folder, ignore_errors=True)
+    with _freeing_uploads(runs_folder):
+        try:
+            for path in paths:
+                delete_run(path)
+        finally:
+            _tell_jobs([path for path in paths if not path.exists()], runs_folder)
 
 
 def delete_comparison(out: Path, runs_folder: Path) -> None:
     """Only what it wrote itself, since its folder may also hold trained runs and the user's files."""
-    queue, needed = Queue(runs_folder, "compare"), _needed_uploads(runs_folder)
-    jobs = [job for job in queue.jobs() if job.writes_to(out)]
+    jobs = [job for job in jobs_of(ComparisonRequest, runs_folder) if job.writes_to(out)]
     if is_running(out) or any(job.pending for job in jobs):
         raise UserError("This comparison is running. Stop it first.")
     own = [path for path in out.glob("best*") if is_kept_vote(path) and is_run(path)]
@@ -106,20 +89,17 @@ def delete_comparison(out: Path, runs_folder: Path) -> None:
         # Only one that is empty goes.
         with suppress(OSError):
             folder.rmdir()
-    for job in jobs:
-        queue.forget(job)
-    for upload in needed - _needed_uploads(runs_folder):
-        shutil.rmtree(upload, ignore_errors=True)
+    with _freeing_uploads(runs_folder):
+        for job in jobs:
+            job.forget()
+
+
+def _is_old(path: Path) -> bool:
+    return time.time() - path.stat().st_mtime > _UNUSED_SECONDS
 
 
 def remove_unused_uploads(runs_folder: Path) -> None:
-    for form in runs_folder.glob(f"{FORMS}/*.json"):
-        if time.time() - form.stat().st_mtime > _UNUSED_SECONDS:
-            form.unlink(missing_ok=True)
-    old = [
-        upload
-        for upload in runs_folder.glob(f"{UPLOADS}/*")
-        if time.time() - upload.stat().st_mtime > _UNUSED_SECONDS
-    ]
-    for folder in set(old) - _needed_uploads(runs_folder) if old else ():
-        shutil.rmtree(folder, ignore_errors=True)
+    for form in filter(_is_old, runs_folder.glob(f"{FORMS}/*.json")):
+        form.unlink(missing_ok=True)
+    for upload in _unneeded(set(filter(_is_old, runs_folder.glob(f"{UPLOADS}/*"))), runs_folder):
+        shutil.rmtree(upload, ignore_errors=True)

@@ -12,7 +12,8 @@ import filelock
 from pydantic import ValidationError
 
 from cpl_core.common.errors import UserError, explain
-from cpl_core.jobs.queue import Job, Lane, Queue
+from cpl_core.jobs.queue import Job, Queue
+from cpl_core.jobs.requests import Lane
 from cpl_core.jobs.tasks import perform, warm_up
 from cpl_core.watching import Pace, Watcher
 

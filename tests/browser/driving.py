@@ -27,6 +27,22 @@ def visit(page, name):
     expect(page.locator("[data-testid=stTopNavLink][aria-current=page]")).to_have_text(name)
 
 
+def go_to(page, address):
+    """As by Forward, which spares loading the app again. The old page stays until the new one is drawn."""
+    at_rest(page)
+    page.evaluate(
+        "to => { history.pushState(null, '', to); dispatchEvent(new PopStateEvent('popstate')); }", address
+    )
+
+
+def unfold(page, label):
+    """A part of a form, whose fields are drawn only once it is open."""
+    fold = page.get_by_test_id("stExpander").filter(has_text=label)
+    fold.locator("summary").click()
+    expect(fold.locator("input").first).to_be_attached()
+    at_rest(page)
+
+
 def open_runs_menu(page):
     page.get_by_test_id("stPopoverButton").filter(has_text="Runs").click()
 

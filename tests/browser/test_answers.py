@@ -23,6 +23,7 @@ from tests.browser.driving import (
     list_box,
     press,
     sorted_column,
+    unfold,
     upload,
     visit,
 )
@@ -126,7 +127,8 @@ def test_trust_says_how_many_to_hand_over_and_keeps_its_coverage(page, app, seed
     refusal.to_contain_text("“Val share” on the Train page")
     answer.to_be_visible()
     page.get_by_role("link", name="Open the form on Train").first.click()
-    expect(page.get_by_label("Val share")).to_be_attached()
+    unfold(page, "More settings")
+    expect(page.get_by_label("Val share")).to_be_visible()
 
 
 def test_a_prediction_follows_its_coverage_and_its_chosen_sample(page, app, data, seeds):

@@ -13,7 +13,7 @@ from cpl_core import DataSpec, Settings, open_run, train
 from cpl_core.jobs.queue import Queue
 from cpl_core.runs.manage import rename_run
 from cpl_core.settings import TrainingRequest
-from tests.browser.driving import choose, click, fill, open_list, panels, settle, tick_row, upload
+from tests.browser.driving import choose, click, fill, open_list, panels, settle, tick_row, unfold, upload
 from tests.support.processes import wait_until
 from tests.support.samples import graded_table, save_images
 
@@ -119,7 +119,7 @@ def test_answers_belong_to_their_files_and_their_run(page, app, runs, tmp_path):
     expect(page.get_by_text("trained again since")).to_be_visible()
 
 
-def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, runs, table, tmp_path):
+def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, runs, table, warm_worker):
     queue = Queue(runs, "train")
     long = TrainingRequest(
         data=DataSpec(source=str(table)),
@@ -144,7 +144,7 @@ def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, 
     fill(page, "Dimensions", "1")
     choose(page, "Methods", "Hard-Semicircular")
     page.keyboard.press("Escape")
-    page.get_by_text("More about the columns").click()
+    unfold(page, "How to read the data")
     open_list(page, "Missing")
     page.keyboard.type("-99")
     page.get_by_text("Add: -99").click()
@@ -158,6 +158,7 @@ def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, 
     page.keyboard.press("Escape")
     command = expect(page.locator("code", has_text="cpl train"))
     command.to_contain_text("--epochs 3 --dim 1")
+    unfold(page, "More settings")
     fill(page, "Backbone", "cnn")
     expect(page.get_by_text("needs images")).to_be_visible()
     fill(page, "Backbone", "")
@@ -187,7 +188,7 @@ def test_one_clip_is_drawn_at_a_time_blocks_no_figure_and_ends_with_its_visitor(
         choose(page, "What", what)
 
     train(table, runs / "brief", methods=["sord"], **BRIEF)
-    other = page.context.browser.new_page()
+    other = page.context.new_page()
     open_export(page, "Figure, PNG", "run=runs/brief/sord-seed0")
     open_export(other, "Clip, MP4", "run=demo/spiral/hard-linear-seed0&run=demo/diamonds/hard-linear-seed0")
     click(other, "Draw the clip")

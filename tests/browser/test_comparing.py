@@ -17,9 +17,11 @@ from tests.browser.driving import (
     choose,
     click,
     fill,
+    go_to,
     list_box,
     open_list,
     panels,
+    unfold,
     upload,
 )
 from tests.support.results import CONTROL, LINE, WOBBLE, store_comparison, store_runs
@@ -31,7 +33,7 @@ class CtrlC(Watcher):
             raise KeyboardInterrupt
 
 
-def test_results_follow_resume_and_delete_a_comparison_that_was_stopped(page, app, runs, table):
+def test_results_follow_resume_and_delete_a_comparison_that_was_stopped(page, app, runs, table, warm_worker):
     with pytest.raises(KeyboardInterrupt):
         protocol = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1}
         compare(table, out := runs / "stopped", methods=["ordinal-logistic"], watcher=CtrlC(), **protocol)
@@ -40,8 +42,7 @@ def test_results_follow_resume_and_delete_a_comparison_that_was_stopped(page, ap
         page.goto(f"{app}/results")
         expect(page.get_by_text("Comparing, outside the app: 0%")).to_be_visible()
         expect(page.get_by_role("button", name="Delete")).to_be_disabled()
-    # While this is held, no worker takes the job.
-    with Queue(runs, "compare").lock(20):
+    with warm_worker:
         expect(page.get_by_text("Stopped at 0%")).to_be_visible()
         click(page, "Resume")
         expect(page.get_by_text("Waiting for the worker")).to_be_visible()
@@ -66,7 +67,8 @@ def test_from_the_first_screen_to_a_verdict_its_runs_and_its_winner(page, app, r
     for _ in range(10):
         page.keyboard.press("Backspace")
     page.keyboard.press("Escape")
-    page.get_by_text("More settings").click()
+    unfold(page, "Folds and trials")
+    unfold(page, "More settings")
     for label, value in {"Folds": 2, "Repeats": 1, "Trials": 1, "Inner folds": 1, "Epochs": 4}.items():
         fill(page, label, str(value))
         expect(page.locator("pre")).to_contain_text(f"--{label.lower().replace(' ', '-')} {value}")
@@ -91,12 +93,12 @@ def test_from_the_first_screen_to_a_verdict_its_runs_and_its_winner(page, app, r
     page.get_by_text("How often does the range hold").click()
     shares = expect(page.get_by_role("gridcell", name=re.compile(r"\d+% of 40$"), include_hidden=True))
     shares.to_have_count(8)
-    page.goto(f"{app}/?run=runs/compare-graded/best&trust=yes")
+    go_to(page, "/?run=runs/compare-graded/best&trust=yes")
     expect(page.get_by_text("This winner was fitted on all the data")).to_be_visible()
     shares.to_have_count(4)
 
     (kept.path / INFO).write_bytes(b"cut")
-    page.goto(f"{app}/predict?run=runs/compare-graded/best")
+    go_to(page, "/predict?run=runs/compare-graded/best")
     page.get_by_role("link", name="Open it on Results, to resume it").click()
     verdict.to_be_visible()
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
@@ -105,7 +107,7 @@ def test_from_the_first_screen_to_a_verdict_its_runs_and_its_winner(page, app, r
         click(page, "scores.csv")
     assert pd.read_csv(download.value.path())["method"].nunique() == 4
 
-    page.goto(f"{app}/train?section=jobs")
+    go_to(page, "/train?section=jobs")
     click(page, "Change the settings")
     fill(page, "Folds", "3")
     fill(page, "Folder for the results", "compare-graded")

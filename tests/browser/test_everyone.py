@@ -5,7 +5,7 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import at_rest, click, epoch, layouts, panels, player, press
+from tests.browser.driving import at_rest, click, epoch, go_to, layouts, panels, player, press
 from tests.support.processes import ROOT
 
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
@@ -50,12 +50,6 @@ def test_the_first_screen_names_itself_moves_and_has_few_controls(page, app):
     expect(page.get_by_role("heading", name="Some classes have an order")).to_be_visible()
 
 
-def test_with_reduced_motion_it_rests_on_the_trained_layouts(page, app):
-    page.goto(app)
-    expect(player(page).get_by_role("button", name="Play")).to_be_visible()
-    assert epoch(page) == 60
-
-
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
 def test_every_page_fits_and_axe_finds_nothing_serious(scheme, width, page, app):
     if not AXE.exists():
@@ -63,12 +57,14 @@ def test_every_page_fits_and_axe_finds_nothing_serious(scheme, width, page, app)
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 760})
     faults = {}
+    page.goto(app)
+    page.evaluate(AXE.read_text("utf-8"))
     for address, whole in PAGES.items():
-        page.goto(f"{app}/{address}")
+        if address:
+            go_to(page, f"/{address}")
         page.locator(whole).first.wait_for()
         at_rest(page)
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth"), address
-        page.evaluate(AXE.read_text("utf-8"))
         for found in page.evaluate(
             "parts => axe.run(document.querySelectorAll(parts), { resultTypes: ['violations'] })", OUR_PARTS
         )["violations"]:
@@ -99,6 +95,9 @@ def test_the_keyboard_alone_reaches_the_options_the_details_and_each_page(page, 
 
     page.goto(app)
     expect(panels(page)).to_have_count(5)
+    # With reduced motion, it rests on the trained layouts.
+    expect(player(page).get_by_role("button", name="Play")).to_be_visible()
+    assert epoch(page) == 60
     tab_to("Options")
     tab_to("Worst error")
     expect(page.get_by_test_id("cpl-sample")).to_contain_text("Sample")

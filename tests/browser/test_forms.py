@@ -8,7 +8,19 @@ from playwright.sync_api import expect
 from cpl_core import DataSpec, Settings, train
 from cpl_core.jobs.queue import Job, JobState, Queue
 from cpl_core.settings import TrainingRequest
-from tests.browser.driving import MARKUP, at_rest, click, fill, list_box, panels, tick_row, upload, visit
+from tests.browser.driving import (
+    MARKUP,
+    at_rest,
+    click,
+    fill,
+    go_to,
+    list_box,
+    panels,
+    tick_row,
+    unfold,
+    upload,
+    visit,
+)
 from tests.support.processes import wait_until
 from tests.support.samples import graded_table, save_images
 
@@ -33,7 +45,7 @@ def test_a_form_survives_and_a_test_file_stays_with_its_data_and_out_of_a_compar
         graded_table(seed=seed).to_csv(table.with_name(name), index=False)
     page.goto(f"{app}/train")
     upload(page, table)
-    page.get_by_text("More about the columns").click()
+    unfold(page, "How to read the data")
     expect(page.get_by_text("It becomes the test set")).to_be_visible()
     upload(page, table.with_name("apart.csv"), field=1)
     fill(page, "Epochs", "7")
@@ -114,7 +126,7 @@ def test_a_deleted_run_stays_deleted_on_resume_and_comes_back_unticked(page, app
     ).save()
     page.goto(f"{app}/train")
     delete_first_run(page)
-    page.goto(f"{app}/train?section=jobs&job={10**18}")
+    go_to(page, f"/train?section=jobs&job={10**18}")
     click(page, "Resume")
     wait_until(lambda: Queue(runs, "train").jobs()[-1].status == "done")
     assert page.url.endswith(f"job={10**18}")

@@ -12,13 +12,16 @@ from tests.browser.driving import (
     click,
     downloaded,
     fill,
+    go_to,
     open_list,
     open_runs_menu,
     panels,
     player,
     press,
     tick_row,
+    unfold,
     upload,
+    visit,
 )
 from tests.support.ratings import wide_table
 from tests.support.samples import GRADES, graded_table, reviews
@@ -53,8 +56,9 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     page.get_by_role("button", name="Compute it").first.click()
     expect(panels(page).last).to_contain_text("trustworthiness", timeout=90_000)
 
-    page.goto(f"{app}/predict")
+    visit(page, "Predict")
     frame.drop(columns="grade").head(8).to_csv(tmp_path / "new.csv", index=False)
+    expect(page.get_by_text("Choose a run and some new samples")).to_be_visible()
     upload(page, tmp_path / "new.csv")
     click(page, "Predict")
     expect(page.get_by_test_id("cpl-sample")).to_contain_text("predicted poor")
@@ -69,7 +73,7 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     click(page, "Predict")
     expect(page.locator(".st-key-answer")).to_contain_text(re.compile("Unfamiliar: .*weight"))
 
-    page.goto(f"{app}/train?section=runs")
+    go_to(page, "/train?section=runs")
     tick_row(page, 0)
     fill(page, "New name", "**first** try")
     click(page, "Rename")
@@ -85,14 +89,16 @@ def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(p
     assert not path.exists() and any(runs.glob(".uploads/*/tasting.csv"))
 
 
-def test_from_a_file_with_two_raters_through_a_sweep_to_whether_a_model_is_as_good(page, app, runs, tmp_path):
+def test_from_a_file_with_two_raters_through_a_sweep_to_whether_a_model_is_as_good(
+    page, app, runs, tmp_path, warm_worker
+):
     wide_table(count=120).drop(columns="cy").dropna(how="all", subset=["ann", "bo"]).to_csv(
         tmp_path / "apples.csv", index=False
     )
     page.goto(f"{app}/train")
     upload(page, tmp_path / "apples.csv")
     page.get_by_text("A column for each rater").click()
-    page.get_by_text("Try several values").click()
+    unfold(page, "Try several values")
     for label, names in (("The raters' columns", ["ann", "bo"]), ("A small D", ["2", "4"])):
         for name in names:
             choose(page, label, name)
@@ -116,7 +122,9 @@ def test_a_row_of_the_results_opens_its_runs(page, app):
     expect(panels(page)).to_have_count(1)
 
 
-def test_text_is_searched_audited_corrected_and_graded_at_the_first_click(page, app, runs, encoder):
+def test_text_is_searched_audited_corrected_and_graded_at_the_first_click(
+    page, app, runs, encoder, warm_worker
+):
     frame = reviews()
     frame.loc[0, ["review", "stars"]] = "<b>so</b> GRÉAT, great", 1
     frame.to_csv(runs / "reviews.csv", index=False)

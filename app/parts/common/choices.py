@@ -1,25 +1,22 @@
 """The one rule for a page's state. Only what the user chose is held, by name and with what it was chosen for.
 
-- What a page shows is held in its address, and what is filled into a form in the browser's memory. Both survive.
+- What a page shows is held in its address, and what is filled into a form by `forms.py`. Both survive.
 - A default is never held, and a choice ends with the choice that it was made within. So neither is carried over.
 - An answer is looked up by the choices on screen, so it cannot stand under others.
 - A choice that names something gone is an error that names it. Nothing takes its place.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-import pandas as pd
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from cpl_core.common.errors import UserError
+from parts.common.forms import renew_fields
 from parts.common.memory import cookie, memory, remember
-from parts.common.tables import show_table
 from player import keep_page
 
 Address = dict[str, list[str]]
@@ -28,9 +25,8 @@ _WITHIN: dict[str, dict[str, tuple[str, ...]]] = {
     "explore": {"run": ("method",)},
     "train": {"section": ("job",), "job": ("data", "condition", "control"), "data": ()},
     "results": {"folder": ("section",), "section": ("data", "condition", "control"), "data": ("method",)},
-    "predict": {"run": ("job",), "section": ()},
+    "predict": {"run": (), "section": ()},
 }
-_subject = ContextVar("subject", default="")
 
 
 def arrive(page: str, path: str) -> None:
@@ -41,7 +37,7 @@ def arrive(page: str, path: str) -> None:
     if is_exact or state["path"] != path:
         if state.get("path") != path:
             state["defaults"] = {}
-            _renew_fields()
+            renew_fields()
         state["page"], state["path"] = page, path
         _hold(given if given or is_exact else memory().get(f"address {page}", {}))
     state["shown"] = {}
@@ -159,95 +155,3 @@ def tick(name: str, label: str, default: bool = False, **look: Any) -> bool:
     value = default if asked(name) is None else asked(name) == "yes"
     st.checkbox(label, **linked(name, value, lambda is_on: "yes" if is_on else "no"), **look)
     return value
-
-
-@contextmanager
-def about(subject: object) -> Iterator[None]:
-    """The fields in this block are chosen for this subject alone, such as one file."""
-    token = _subject.set(f"{_subject.get()}{subject} | ")
-    try:
-        yield
-    finally:
-        _subject.reset(token)
-
-
-def _form() -> str:
-    return f"form {st.session_state['page']} | "
-
-
-def field_key(name: str) -> str:
-    """Its key in the memory."""
-    return f"{_form()}{_subject.get()}{name}"
-
-
-def _renew_fields() -> None:
-    """With new keys, every field is read from the memory again."""
-    st.session_state["fields"] = st.session_state.get("fields", 0) + 1
-
-
-def widget_key(name: str) -> str:
-    return f"{st.session_state['fields']} {field_key(name)}"
-
-
-def kept(name: str, among: Collection[Any] | None = None, proposal: str = "") -> dict[str, Any]:
-    """The arguments by which a form's field keeps what the user puts in. `among` are the options of a list.
-
-    Each `proposal` gets a field of its own, so that a slow browser that still sends the last has not chosen it.
-    """
-    state, stored, key = st.session_state, field_key(name), widget_key(name) + proposal
-    if stored in memory():
-        value = memory()[stored]
-        values = value if isinstance(value, list) else [value]
-        if gone := [one for one in values if among is not None and one is not None and one not in among]:
-            st.button("Choose again", f"again {key}", on_click=forget, args=(stored,))
-            raise UserError(f"You chose {gone[0]!r}, which is no longer there.")
-        if key not in state or state[key] != value:
-            state[key] = value
-
-    def keep() -> None:
-        if not proposal or state[key] != proposal:
-            remember({stored: state[key]})
-
-    return {"key": key, "on_change": keep}
-
-
-@contextmanager
-def folded(label: str) -> Iterator[None]:
-    """A part of a form. It starts open if something in it was chosen, so that no choice is out of sight."""
-    with about(label):
-        holds_choice = any(key.startswith(field_key("")) for key in memory())
-        with st.expander(label, st.session_state.setdefault(widget_key("is open"), holds_choice)):
-            yield
-
-
-def forget(*keys: str) -> None:
-    remember({}, keys)
-    _renew_fields()
-
-
-def filled_form() -> dict[str, Any]:
-    return {key: value for key, value in memory().items() if key.startswith(_form())}
-
-
-def fill_form(filled: dict[str, Any]) -> None:
-    remember(filled, (_form(),))
-    _renew_fields()
-
-
-def ticked_rows(
-    table: pd.DataFrame, names: Sequence[str], name: str, **look: Any
-) -> tuple[list[str], int | None]:
-    """Shows a table whose rows have these names. Returns those that are ticked, and the row of a clicked cell."""
-    stored = field_key(name)
-    # The browser holds ticks by place in its own sorting, so a table that changes is a new one, ticked afresh.
-    key = f"{widget_key(name)} {hash((*names, table.to_csv()))}"
-    ticked = [row for row in memory().get(stored, ()) if row in names]
-    cells = show_table(
-        table,
-        key=key,
-        on_select=lambda: remember({stored: [names[row] for row in st.session_state[key].selection.rows]}),
-        selection_default={"selection": {"rows": [names.index(row) for row in ticked]}},
-        selection_mode=["multi-row", "single-cell"],
-        **{"row_height": None} | look,
-    ).selection.cells
-    return ticked, cells[0][0] if cells else None

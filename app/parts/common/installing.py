@@ -5,6 +5,7 @@ from importlib import invalidate_caches, metadata
 
 import streamlit as st
 
+from cpl_core.common.locations import read_only
 from parts.common.messages import as_text
 
 # The product's own record is the last that pip writes, so it marks the end of an installation that is under way.
@@ -16,6 +17,9 @@ def _is_installed(name: str) -> bool:
 
 
 def can_train() -> bool:
+    """Whether this app may start a job, and has the packages for it."""
+    if read_only():
+        return False
     if _is_installed("torch") and (_is_installed(_OWN) or "CPL_INSTALL_LOG" not in os.environ):
         return True
     invalidate_caches()

@@ -78,6 +78,16 @@ def comparison_paths() -> dict[str, Path]:
     }
 
 
+def run_name(path: Path) -> str:
+    root, prefix = (DEMOS, "demo") if path.is_relative_to(DEMOS) else (runs_folder(), "runs")
+    return f"{prefix}/{path.relative_to(root).as_posix()}"
+
+
+def names_of(runs: Sequence[Run]) -> list[str]:
+    """A job that was copied with its folder may name runs that lie elsewhere, and those have none."""
+    return [run_name(run.path) for run in runs if {DEMOS, runs_folder()} & {*run.path.parents}]
+
+
 def folder_of(name: str) -> str:
     return name.rpartition("/")[0]
 
@@ -122,10 +132,6 @@ class Library:
         )
         return folder_of(next(winners, newest))
 
-    def names_of(self, runs: Sequence[Run]) -> list[str]:
-        names = {run.path: name for name, run in self.runs.items()}
-        return [names[run.path] for run in runs if run.path in names]
-
     def label(self, name: str, within: str = "") -> str:
         """Its folder is named too, unless that is `within`."""
         run, folder = self.runs[name], folder_of(name)
@@ -137,12 +143,11 @@ class Library:
 def read_library() -> Library:
     runs: dict[str, Run] = {}
     broken: dict[str, str] = {}
-    for prefix, root in (("demo", DEMOS), ("runs", runs_folder())):
+    for root in (DEMOS, runs_folder()):
         found = {}
+        # In a checkout the demos lie within the folder of runs, and get the same names again.
         for path in run_folders(root, with_winners=True):
-            if prefix == "runs" and path.is_relative_to(DEMOS):
-                continue
-            name = f"{prefix}/{path.relative_to(root).as_posix()}"
+            name = run_name(path)
             try:
                 found[name] = current(path)
             except UnreadableRun as error:

@@ -1,11 +1,12 @@
 """Parts of a page that follow work in another process."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
-from cpl_core.jobs.queue import Job, Queue
+from cpl_core.jobs.queue import Job
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings
 from cpl_core.runs import schema
 from cpl_core.viewer.views import RunView
@@ -13,9 +14,13 @@ from parts.common.library import current, view_of
 from parts.common.messages import as_text, mistakes_shown, show_error, show_notes
 
 
-def keep_fresh(draw: Callable[[], None], busy: Callable[[], bool], seconds: float = 1.5) -> None:
-    """Draws again every few seconds while the work goes on, and the whole page once when it ends."""
-    was_busy = busy()
+def keep_fresh(
+    draw: Callable[[], None], busy: Callable[[], bool], was_busy: bool, seconds: float = 1.5
+) -> None:
+    """Draws again every few seconds while the work goes on, and the whole page once when it ends.
+
+    `was_busy` is what the rest of the page was drawn from, so that work which has ended since is not missed.
+    """
 
     @st.fragment(run_every=seconds if was_busy else None)
     def refresh() -> None:
@@ -27,24 +32,8 @@ def keep_fresh(draw: Callable[[], None], busy: Callable[[], bool], seconds: floa
     refresh()
 
 
-def follow(queue: Queue, job: Job, seconds: float = 1.5) -> None:
-    """The job's progress. The page is drawn from `job` as it was read, so it is drawn again once that is past."""
-
-    @st.fragment(run_every=seconds if job.pending else None)
-    def refresh() -> None:
-        queue.revive()
-        now = queue.find(job.path.name) if job.pending else job
-        if now is None or now.pending != job.pending:
-            st.rerun()
-        show_progress(now)
-
-    refresh()
-
-
-def is_pending(queue: Queue, name: str | None) -> bool:
-    queue.revive()
-    job = queue.find(name)
-    return job is not None and job.pending
+def follow(job: Job) -> None:
+    keep_fresh(partial(show_progress, job), job.poll, job.pending, seconds=0.5)
 
 
 def started_views(paths: Sequence[Path], umap: UmapSettings = DEFAULT_UMAP) -> list[RunView]:

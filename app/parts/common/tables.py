@@ -1,9 +1,12 @@
 """Tables of text whose columns of figures sort by value."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+
+from parts.common.forms import keeper, recalled, widget_key
 
 _WHOLE_PART = r"^(\d[\d,]*)(?:\.\d+)?%?(?:$| )"
 _DIGIT_SPACE = "\u2007"
@@ -27,3 +30,21 @@ def sortable(table: pd.DataFrame) -> pd.DataFrame:
 def show_table(table: pd.DataFrame, **look: Any) -> Any:
     look.setdefault("row_height", 28)
     return st.dataframe(sortable(table), hide_index=True, **look)
+
+
+def ticked_rows(
+    table: pd.DataFrame, names: Sequence[str], name: str, **look: Any
+) -> tuple[list[str], int | None]:
+    """Shows a table whose rows have these names. Returns those that are ticked, and the row of a clicked cell."""
+    # The browser holds ticks by place in its own sorting, so a table that changes is a new one, ticked afresh.
+    key = f"{widget_key(name)} {hash((*names, table.to_csv()))}"
+    ticked, keep = [row for row in recalled(name, ()) if row in names], keeper(name)
+    cells = show_table(
+        table,
+        key=key,
+        on_select=lambda: keep([names[row] for row in st.session_state[key].selection.rows]),
+        selection_default={"selection": {"rows": [names.index(row) for row in ticked]}},
+        selection_mode=["multi-row", "single-cell"],
+        **{"row_height": None} | look,
+    ).selection.cells
+    return ticked, cells[0][0] if cells else None

@@ -6,18 +6,16 @@ from typing import Any
 
 import streamlit as st
 
-from cpl_core.common.locations import read_only, runs_folder
-from cpl_core.jobs.queue import ExplanationRequest, Job, Queue
+from cpl_core.jobs.queue import Job, queue_for
+from cpl_core.jobs.requests import ExplanationRequest
 from cpl_core.runs.explanations import read_explanations
 from cpl_core.viewer.scene import pack_scene
 from cpl_core.viewer.views import RunView
 from parts.common.installing import can_train
 from parts.common.labels import with_field_names
-from parts.common.live import is_pending
-from parts.fields.run_needs import moved_data, typed_plugins
+from parts.common.live import keep_fresh
+from parts.fields.run_needs import needs_of
 from player import show_scene
-
-_POLL_SECONDS = 0.2
 
 
 def _request(asked: Any, views: Sequence[RunView], answer: Job | None) -> ExplanationRequest | None:
@@ -28,10 +26,9 @@ def _request(asked: Any, views: Sequence[RunView], answer: Job | None) -> Explan
             and asked.get("run") == place
             and asked.get("row") in view.column("rows").tolist()
         ):
-            answered = answer.state.request.model_dump(include={"data", "plugins", "moved"}) if answer else {}
-            answered = {"moved": moved_data(view.run), "plugins": typed_plugins(view.run)} | answered
+            fields = answer.request.model_dump(include={"data", "plugins", "moved"}) if answer else {}
             return ExplanationRequest(
-                run=str(view.run.path), row=asked["row"], answer=answer and str(answer.path), **answered
+                **needs_of(view.run) | fields, row=asked["row"], answer=answer and str(answer.path)
             )
     return None
 
@@ -47,27 +44,20 @@ def show_explaining_player(
 
     `config` holds the fields of Config in scene.js. `answer` is the job whose samples were added to the one view.
     """
-    queue, explains = Queue(runs_folder(), "quick"), can_train() and not read_only()
-    name = st.session_state.get(remembered := f"explaining in {key}")
-    job = queue.find(name) if name else None
+    job = st.session_state.get(remembered := f"explaining in {key}")
+    is_pending, explains = bool(job and job.poll()), can_train()
     if answer:
         views = [
             replace(view, explanations=view.explanations | read_explanations(answer.path)) for view in views
         ]
     error = with_field_names(job.state.error if job else "", lambda _: "" if answer else " under “Runs”")
-    stands = job and {"job": name, "pending": job.pending, "error": error}
+    stands = job and {"job": job.path.name, "pending": is_pending, "error": error}
     asked = show_scene(
         pack_scene(views, {"key": key, "explains": explains, "asked": stands, **config}, panels)
     )
     if explains and (request := _request(asked.get("explain"), views, answer)):
-        name = st.session_state[remembered] = queue.submit(request).path.name
-    elif not (job and job.pending):
-        return asked
-
-    @st.fragment(run_every=_POLL_SECONDS)
-    def wait() -> None:
-        if not is_pending(queue, name):
-            st.rerun()
-
-    wait()
+        job = st.session_state[remembered] = queue_for(request).submit(request)
+        is_pending = True
+    if job and is_pending:
+        keep_fresh(lambda: None, job.poll, was_busy=True, seconds=0.2)
     return asked

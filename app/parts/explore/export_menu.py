@@ -13,8 +13,9 @@ from cpl_core.projections.umap_cache import UmapSettings, umap_path
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.state import SceneState, read_state
 from cpl_core.viewer.views import run_names
-from parts.common.choices import distinct, kept
+from parts.common.choices import distinct
 from parts.common.export_work import draw_clip, drawn_clip, file_bytes
+from parts.common.forms import kept
 from parts.common.messages import as_text, mistakes_shown
 from player import player_state
 

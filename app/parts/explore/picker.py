@@ -1,4 +1,4 @@
-"""Choosing the runs of a scene, and linking to them."""
+"""Choosing the runs of a scene."""
 
 import os
 
@@ -8,16 +8,6 @@ from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.common.locations import read_only
 from parts.common import choices
 from parts.common.library import FIRST_SCENE, Library, folder_of, folder_title
-
-
-def button_link(page: str, label: str, disabled: bool = False, **address: str | list[str]) -> None:
-    """A button that switched the page would leave an entry in the history that Back cannot use."""
-    with st.container(key=f"link-{label}", width="content"):
-        st.page_link(f"views/{page}.py", label=label, disabled=disabled, query_params=address)
-
-
-def link_to_player(label: str, names: list[str]) -> None:
-    button_link("explore", label, not names, run=names[:MAX_RUNS_IN_SCENE])
 
 
 def _choose(names: list[str]) -> None:

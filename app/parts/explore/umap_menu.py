@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from cpl_core.common.locations import read_only, runs_folder
-from cpl_core.jobs.queue import Queue, UmapRequest
+from cpl_core.common.locations import read_only
+from cpl_core.jobs.queue import jobs_of, queue_for
+from cpl_core.jobs.requests import UmapRequest
 from cpl_core.projections.umap_cache import DEFAULT_UMAP, UmapSettings, umap_path
 from cpl_core.runs.reader import Run
 from parts.common import choices
@@ -27,51 +28,30 @@ def umap_hint(settings: UmapSettings) -> str:
     asked = (
         f"The address asks for {settings.neighbors} neighbours and a least distance of {settings.min_dist:g}."
     )
-    lacking = (
-        ""
-        if read_only() or can_train()
-        else " Computing it needs training's packages, which are not installed yet."
-    )
-    return asked * (settings != DEFAULT_UMAP) + lacking
-
-
-def can_compute_umap() -> bool:
-    return not read_only() and can_train()
+    lacking = " Computing it needs training's packages, which are not installed yet."
+    return asked * (settings != DEFAULT_UMAP) + lacking * (not (read_only() or can_train()))
 
 
 def show_umap_settings(settings: UmapSettings) -> None:
-    if not can_compute_umap():
-        return
-    fields = UmapSettings.model_fields
     with st.expander("Settings of the UMAP view"):
-        for name, label, least, most in (
-            ("neighbors", "Neighbours", 2, 200),
-            ("min_dist", "Least distance", 0.0, 0.99),
+        for name, label, ends in (
+            ("neighbors", "Neighbours", (2, 200)),
+            ("min_dist", "Least distance", (0.0, 0.99)),
         ):
-            st.slider(
-                label,
-                least,
-                most,
-                help=fields[name].description,
-                **choices.linked(name, getattr(settings, name)),
-            )
+            explanation = UmapSettings.model_fields[name].description
+            st.slider(label, *ends, help=explanation, **choices.linked(name, getattr(settings, name)))
 
 
 def compute_umap(runs: Sequence[Run], settings: UmapSettings) -> None:
-    if can_compute_umap() and (
-        missing := [str(run.path) for run in runs if not umap_path(run, settings).exists()]
-    ):
-        Queue(runs_folder(), "umap").submit(UmapRequest(runs=tuple(missing), settings=settings))
+    if missing := [str(run.path) for run in runs if not umap_path(run, settings).exists()]:
+        request = UmapRequest(runs=tuple(missing), settings=settings)
+        queue_for(request).submit(request)
         st.rerun()
 
 
 def show_umap_progress(runs: Sequence[Run]) -> None:
     """Of the newest job on any of these runs, also after a refresh."""
-    queue, paths = Queue(runs_folder(), "umap"), {str(run.path) for run in runs}
-    jobs = [
-        job
-        for job in queue.jobs()
-        if isinstance(job.state.request, UmapRequest) and paths & {*job.state.request.runs}
-    ]
-    if jobs and jobs[-1].status != "done" and not read_only():
-        follow(queue, jobs[-1])
+    paths = {str(run.path) for run in runs}
+    jobs = [job for job in jobs_of(UmapRequest) if paths & {*job.request.model_dump()["runs"]}]
+    if jobs and jobs[-1].status != "done":
+        follow(jobs[-1])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from parts.common.choices import kept
+from parts.common.forms import kept
 
 
 def path_of(typed: str) -> Path | None:

@@ -1,16 +1,16 @@
 """Asking for what a stored run needs and its folder does not hold: its own code, and its data if that has moved."""
 
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
-from cpl_core.common.locations import DEMOS, read_only
+from cpl_core.common.locations import DEMOS
 from cpl_core.methods.own import installed_methods
 from cpl_core.runs.reader import Run
-from parts.common.choices import about, field_key
+from parts.common.forms import about, recalled
 from parts.common.installing import can_train
 from parts.common.labels import LABELS
-from parts.common.memory import memory
 from parts.common.messages import as_text
 from parts.fields.paths import path_of, typed_path
 
@@ -27,47 +27,37 @@ def _code_fields(run: Run) -> dict[str, str]:
     }
 
 
-def typed_plugins(run: Run) -> tuple[str, ...]:
-    """What was typed into the fields of `choose_plugins`."""
+def needs_of(run: Run) -> dict[str, Any]:
+    """The fields of a `RunRequest`, from what was typed into those of `ask_for_code` and `ask_for_data`."""
     with about(run.path):
-        files = [path_of(memory().get(field_key(label), "")) for label in _code_fields(run).values()]
-    return tuple(str(file) for file in files if file)
+        files = [path_of(recalled(label, "")) for label in _code_fields(run).values()]
+    with about(run.info.data.fingerprint):
+        moved = path_of(recalled(LABELS["data"], ""))
+    return {
+        "run": str(run.path),
+        "plugins": [str(file) for file in files if file],
+        "moved": moved and str(moved),
+    }
 
 
-def choose_plugins(run: Run) -> tuple[str, ...]:
+def ask_for_code(run: Run) -> None:
     """The fields start empty: a run's folder never decides what code is run."""
-    for origin, label in _code_fields(run).items() if can_train() and not read_only() else ():
+    for origin, label in _code_fields(run).items() if can_train() else ():
         with about(run.path):
             typed_path(label, "Its code is run.")
         st.caption(as_text(f"This run was trained with {origin}."))
-    return typed_plugins(run)
 
 
-def moved_data(run: Run) -> str | None:
-    """What was typed into the field of `choose_moved_data`."""
-    with about(run.info.data.fingerprint):
-        path = path_of(memory().get(field_key(LABELS["data"]), ""))
-    return str(path) if path else None
-
-
-def choose_moved_data(run: Run, always: bool = False) -> str | None:
+def ask_for_data(run: Run, always: bool = False) -> None:
     """Unless `always`, the field is there only where the data is not."""
-    if (
-        read_only()
-        or not can_train()
-        or not run.info.kind
-        or run.info.data.in_memory
-        or run.path.is_relative_to(DEMOS)
-    ):
-        return None
+    if not (can_train() and run.info.kind) or run.info.data.in_memory or run.path.is_relative_to(DEMOS):
+        return
     # The readers need training's packages, which a host that only shows runs lacks.
     from cpl_core.data.builtin import BUILTIN
     from cpl_core.grading.stored_run import trained_spec
 
-    if (source := trained_spec(run).source) in BUILTIN:
-        return None
-    if always or moved_data(run) or not Path(str(source)).exists():
+    source = trained_spec(run).source
+    if source not in BUILTIN and (always or needs_of(run)["moved"] or not Path(str(source)).exists()):
         with about(run.info.data.fingerprint):
             where = f"It was at {source}." if source else "A kept winner does not know where it was."
             typed_path(LABELS["data"], as_text(where))
-    return moved_data(run)

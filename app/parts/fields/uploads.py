@@ -16,8 +16,7 @@ from cpl_core.data.tables.files import TABLE_SUFFIXES
 from cpl_core.jobs.queue import require_writable
 from cpl_core.jobs.tidying import UPLOADS, remove_unused_uploads
 from cpl_core.runs.files import write_bytes
-from parts.common.choices import field_key, widget_key
-from parts.common.memory import memory, remember
+from parts.common.forms import keeper, recalled, widget_key
 from parts.common.messages import as_text
 from parts.fields.paths import path_of
 
@@ -63,21 +62,19 @@ def upload(
     label: str, suffixes: Sequence[str] | None, several: bool | Literal["directory"] = False
 ) -> Path | None:
     """Where the upload is stored. The field is emptied at once, so that the next upload takes this one's place."""
-    state, stored = st.session_state, field_key(label)
+    state, keep = st.session_state, keeper(label)
     key = f"{widget_key(label)} {state.setdefault('uploads', 0)}"
     chosen = st.file_uploader(label, suffixes, accept_multiple_files=several, key=key)
     if files := [chosen] if isinstance(chosen, UploadedFile) else chosen:
         with st.spinner("Storing the upload"):
-            remember({stored: str(store_files(_named_apart(files)))})
+            keep(str(store_files(_named_apart(files))))
         state["uploads"] += 1
         st.rerun()
-    if not (path := path_of(memory().get(stored) or "")):
+    if not (path := path_of(recalled(label) or "")):
         return None
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"Using **{as_text(upload_name(path))}**", width="content")
-        st.button(
-            "Remove", key=f"remove {stored}", on_click=remember, args=({stored: None},), type="tertiary"
-        )
+        st.button("Remove", f"remove {key}", on_click=keep, args=(None,), type="tertiary")
     if not path.exists():
         raise UserError(f"{upload_name(path)} has been deleted. Upload it again under “{label}”.")
     return path

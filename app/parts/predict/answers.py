@@ -15,7 +15,7 @@ from PIL import Image
 from cpl_core.jobs.answers import is_answer_of
 from cpl_core.jobs.queue import Job
 from cpl_core.runs.reader import Run
-from cpl_core.runs.schema import Tracked
+from cpl_core.runs.schema import CALIBRATION, Tracked
 from cpl_core.settings import PATH_FIELDS, DataSpec
 from cpl_core.viewer.views import RunView
 from parts.explore.explaining import show_explaining_player
@@ -49,13 +49,19 @@ def sample_column(tracked: Tracked) -> tuple[dict[str, list[str]], dict[str, Any
     return {}, {"row_height": 28}
 
 
-def outdated(job: Job, run: Run, data: DataSpec) -> str:
+def _is_newer(file: Path, job: Job) -> bool:
+    return file.exists() and file.stat().st_mtime_ns > int(job.path.name)
+
+
+def outdated(job: Job, run: Run, data: DataSpec, with_ranges: bool = False) -> str:
     """Why a finished job's answer no longer stands, or ""."""
     if not is_answer_of(job.path, run):
         return "This run has been trained again since."
+    if with_ranges and _is_newer(run.path / CALIBRATION, job):
+        return "This run has been calibrated again since."
     for path in (Path(str(name)) for field in PATH_FIELDS if (name := getattr(data, field))):
         files = [path, *islice(path.rglob("*"), _MOST_FILES_CHECKED)] if path.is_absolute() else []
-        if any(file.exists() and file.stat().st_mtime_ns > int(job.path.name) for file in files):
+        if any(_is_newer(file, job) for file in files):
             return f"{upload_name(path)} has changed since."
     return ""
 

@@ -5,18 +5,19 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from cpl_core.common.locations import runs_folder
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.grading.stored_run import trained_spec
 from cpl_core.jobs.answers import DOUBTS, TABLE, read_answer
-from cpl_core.jobs.queue import AuditRequest, Job, Queue
+from cpl_core.jobs.queue import Job, queue_for
+from cpl_core.jobs.requests import AuditRequest
 from cpl_core.runs.reader import Run, read_arrays
 from cpl_core.runs.schema import Tracked
 from cpl_core.viewer.new_samples import view_with_new_samples
-from parts.common import choices
+from parts.common.forms import about
 from parts.common.live import follow
 from parts.common.messages import as_text
-from parts.fields.run_needs import choose_moved_data, choose_plugins
+from parts.common.tables import ticked_rows
+from parts.fields.run_needs import ask_for_code, ask_for_data, needs_of
 from parts.predict.answers import outdated, sample_column, show_in_layout
 
 _EXPLAINED = (
@@ -36,8 +37,8 @@ def _show_list(job: Job, run: Run, doubted: Tracked) -> int:
         f"{row} {name} {label}"
         for row, name, label in zip(doubted.rows, table["id"], table["label"], strict=True)
     ]
-    with choices.about(run.path):
-        ticked, clicked = choices.ticked_rows(table, names, "doubts", height=390, **look)
+    with about(run.path):
+        ticked, clicked = ticked_rows(table, names, "doubts", height=390, **look)
     places = [names.index(name) for name in ticked]
     with st.container(horizontal=True):
         content = csv_bytes(table.iloc[sorted(places)][["id", "label", "suggested", "score"]])
@@ -53,20 +54,19 @@ def _show_list(job: Job, run: Run, doubted: Tracked) -> int:
 
 
 def show_audit(run: Run, left: DeltaGenerator, right: DeltaGenerator) -> None:
-    queue = Queue(runs_folder(), "audit")
     with left:
-        request = AuditRequest(
-            run=str(run.path), plugins=choose_plugins(run), moved=choose_moved_data(run, True)
-        )
-        job, data = queue.latest(request), trained_spec(run)
+        ask_for_code(run)
+        ask_for_data(run, always=True)
+        request, data = AuditRequest(**needs_of(run)), trained_spec(run)
+        job = queue_for(request).latest(request)
         if job and job.pending:
             st.button("Cancel", on_click=job.cancel, disabled=job.cancelling)
         elif st.button("Check again" if job else "Check the labels", type="primary"):
-            queue.submit(request)
+            queue_for(request).submit(request)
             st.rerun()
         if not (job and job.status == "done"):
             if job:
-                follow(queue, job)
+                follow(job)
             right.info(_EXPLAINED)
         elif reason := outdated(job, run, data.model_copy(update={"source": request.moved or data.source})):
             right.info(as_text(f"{reason} Press “Check again”."))

@@ -9,9 +9,8 @@ import streamlit as st
 from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
-from parts.common.choices import about, field_key, folded, kept, widget_key
+from parts.common.forms import about, folded, keeper, kept, recalled, widget_key
 from parts.common.labels import READING
-from parts.common.memory import memory, remember
 from parts.fields.options import field_grid
 from parts.fields.paths import typed_path
 from parts.fields.uploads import DATA_SUFFIXES, store_files, upload
@@ -29,15 +28,13 @@ def _usual_cell(code: ColumnCode) -> str:
 
 def _typed_row(run: Run) -> dict[str, str | None]:
     """It starts from the average row."""
-    stored, codes = field_key("typed row"), run.info.codes
-    usual = {code.name: _usual_cell(code) for code in codes}
-    row, key = usual | memory().get(stored, {}), widget_key("typed row")
+    codes, edited = run.info.codes, recalled("typed row", {})
+    row = {code.name: _usual_cell(code) for code in codes} | edited
+    key, keep = widget_key("typed row"), keeper("typed row")
 
     def keep_edits() -> None:
         edits = st.session_state[key]["edited_rows"].items()
-        remember(
-            {stored: memory().get(stored, {}) | {codes[place].name: edit["value"] for place, edit in edits}}
-        )
+        keep(edited | {codes[place].name: edit["value"] for place, edit in edits})
 
     table = pd.DataFrame({"column": list(row), "value": list(row.values())})
     st.data_editor(table, hide_index=True, disabled=["column"], key=key, on_change=keep_edits)
@@ -47,11 +44,7 @@ def _typed_row(run: Run) -> dict[str, str | None]:
 def _typed(run: Run) -> Path | None:
     columns: dict[str, object] = {}
     if run.info.text:
-        lines = [
-            line
-            for line in st.text_area("One text a line", **kept("typed texts")).splitlines()
-            if line.strip()
-        ]
+        lines = list(filter(str.strip, st.text_area("One text a line", **kept("typed texts")).splitlines()))
         first, *others = DataSpec.model_validate(run.info.data.spec).text_columns or (run.info.text.column,)
         columns = {first: lines} | dict.fromkeys(others, "")
     columns |= _typed_row(run) if run.info.codes else {}
@@ -77,6 +70,7 @@ def choose_samples(run: Run) -> DataSpec | None:
         path = upload(label, None, several=True)
     if path is None:
         return None
-    with about(path), folded("How to read a table"):
-        own = ["text_column"] if run.info.text else ["images", "image_column"] if run.info.images else []
-        return DataSpec(source=str(path), **field_grid(DataSpec, [*READING, *own]))
+    own = ["text_column"] if run.info.text else ["images", "image_column"] if run.info.images else []
+    with about(path):
+        reading = folded("How to read a table", lambda: field_grid(DataSpec, [*READING, *own]))
+    return DataSpec(source=str(path), **reading)

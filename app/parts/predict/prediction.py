@@ -19,33 +19,24 @@ from cpl_core.analysis.confidence.ranges import (
 )
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.common.errors import UserError
-from cpl_core.common.locations import runs_folder
 from cpl_core.jobs.answers import COVERAGE, TABLE, read_answer, read_reasons
-from cpl_core.jobs.queue import Job, PredictionRequest, Queue
+from cpl_core.jobs.queue import Job, jobs_of, queue_for
+from cpl_core.jobs.requests import PredictionRequest
 from cpl_core.runs import schema
 from cpl_core.runs.calibration import read_calibration, require_calibration
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec
 from cpl_core.viewer.new_samples import MAX_NEW_SAMPLES, view_with_new_samples
 from parts.common import choices
+from parts.common.forms import about
 from parts.common.live import follow
 from parts.common.messages import as_text, mistakes_shown, show_notes
 from parts.common.tables import show_table
-from parts.fields.run_needs import choose_moved_data, choose_plugins
+from parts.fields.run_needs import ask_for_code, ask_for_data, needs_of
 from parts.fields.uploads import upload_name
 from parts.predict.answers import followed_choice, outdated, sample_column, show_in_layout
 from parts.predict.new_samples_form import TYPED, choose_samples
 from parts.results.trust import choose_ranges, show_how_to_calibrate, show_range_notes
-
-
-def _queue() -> Queue:
-    return Queue(runs_folder(), "quick")
-
-
-def linked_prediction() -> PredictionRequest | None:
-    """That of the job which the address names."""
-    job = _queue().find(choices.asked("job"))
-    return job.state.request if job and isinstance(job.state.request, PredictionRequest) else None
 
 
 def _source_name(data: DataSpec) -> str:
@@ -125,55 +116,47 @@ def _show_answer(
         show_in_layout(view, job, choice.start, choice.clicks, is_calibrated=bool(asked.ranged))
 
 
-def _choose_ranges(run: Run, linked: PredictionRequest | None) -> RangeOptions | None:
+def _choose_ranges(run: Run) -> RangeOptions | None:
     """Ranges are given unasked wherever the run can give the usual ones."""
     if (calibration := read_calibration(run.path)) is None:
         with st.expander("No range of grades yet"):
             show_how_to_calibrate([run])
         return None
-    is_usual = bool(linked.ranged) if linked else len(calibration.fitted) >= samples_needed(USUAL_COVERAGE)
+    is_usual = len(calibration.fitted) >= samples_needed(USUAL_COVERAGE)
     explanation = "For each sample, the grades among which the true one very likely lies."
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        is_wanted = choices.tick("ranges", "Ranges", is_usual, help=explanation)
-        return choose_ranges(linked.ranged if linked else None) if is_wanted else None
+        return choose_ranges() if choices.tick("ranges", "Ranges", is_usual, help=explanation) else None
 
 
 def _choose_request(run: Run) -> PredictionRequest | None:
     """None while there are no samples."""
-    if choices.asked("job"):
-        st.button("Choose other samples", on_click=lambda: choices.go(job=None))
-        if (linked := linked_prediction()) is None or linked.run != str(run.path):
-            raise UserError("The prediction that this link names is not here.")
-        return linked.model_copy(update={"ranged": _choose_ranges(run, linked)})
     # Runs that were trained on the same data take the same samples.
-    with choices.about(run.info.data.fingerprint):
+    with about(run.info.data.fingerprint):
         data = choose_samples(run)
-    plugins, ranged = choose_plugins(run), _choose_ranges(run, None)
+    ask_for_code(run)
+    ranged, needs = _choose_ranges(run), needs_of(run)
     # Only a run of an earlier release needs its data, to tell which samples are unfamiliar.
-    moved = None if (run.path / schema.FAMILIAR).exists() else choose_moved_data(run)
-    if not data:
-        return None
-    return PredictionRequest(run=str(run.path), data=data, plugins=plugins, ranged=ranged, moved=moved)
+    if (run.path / schema.FAMILIAR).exists():
+        needs["moved"] = None
+    else:
+        ask_for_data(run)
+    return PredictionRequest(**needs, data=data, ranged=ranged) if data else None
 
 
 def _was_asked_with_other_ranges(request: PredictionRequest) -> bool:
-    earlier = (job.state.request for job in _queue().jobs())
-    return any(
-        other.model_copy(update={"ranged": request.ranged}) == request
-        for other in earlier
-        if isinstance(other, PredictionRequest)
-    )
+    earlier = (job.request for job in jobs_of(PredictionRequest))
+    return any(other.model_copy(update={"ranged": request.ranged}) == request for other in earlier)
 
 
 def show_prediction(run: Run, left: DeltaGenerator, right: DeltaGenerator) -> None:
-    queue, job, request = _queue(), None, None
+    job, request = None, None
     with left, mistakes_shown():
         request = _choose_request(run)
-        job = request and queue.latest(request)
+        job = request and queue_for(request).latest(request)
         # Never disabled: the click that ends the typing comes before the page knows of the text.
         is_pressed = st.button("Predict", type="primary")
         if request and (is_pressed or (not job and _was_asked_with_other_ranges(request))):
-            job = queue.submit(request)
+            job = queue_for(request).submit(request)
             # Whoever predicts with the run that was proposed has chosen it.
             choices.go()
         elif is_pressed:
@@ -182,8 +165,8 @@ def show_prediction(run: Run, left: DeltaGenerator, right: DeltaGenerator) -> No
         right.info("Choose a run and some new samples, then press Predict. Each gets a grade and a range.")
     elif job.status != "done":
         with left:
-            follow(queue, job, 0.5)
-    elif reason := outdated(job, run, request.data):
+            follow(job)
+    elif reason := outdated(job, run, request.data, with_ranges=bool(request.ranged)):
         right.info(as_text(f"{reason} Press Predict again."))
     else:
         _show_answer(job, Run(run.path), request, left, right)

@@ -20,7 +20,6 @@ from cpl_core.analysis.scores.levels import short_settings
 from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.common.errors import counted
 from cpl_core.common.limits import MAX_RUNS_IN_SCENE
-from cpl_core.common.locations import read_only
 from cpl_core.exports.charts.results import differences_chart, factors_chart, map_charts, ranks_chart
 from cpl_core.methods.catalog import method_title
 from cpl_core.runs.comparison import PLAIN, PREDICTIONS, SCORES, TRIALS, Comparison
@@ -29,10 +28,10 @@ from parts.common import choices
 from parts.common.charts import show_chart
 from parts.common.export_work import results_bytes
 from parts.common.installing import can_train
-from parts.common.library import read_library
+from parts.common.library import names_of
+from parts.common.links import button_link, link_to_player
 from parts.common.messages import as_text, show_notes
 from parts.common.tables import show_table
-from parts.explore.picker import button_link, link_to_player
 from parts.results.raters import show_raters
 
 _ALL = "*"
@@ -67,9 +66,9 @@ def _show_winner(comparison: Comparison, data: str, table: pd.DataFrame, metric:
             said = [kept, verdicts.why_kept(vote, table, metric), vote.expectation]
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(as_text(" ".join(filter(None, said))), width="stretch")
-                if can_train() and not read_only():
+                if can_train():
                     label = as_text(f"Predict with {vote.title}")
-                    button_link("predict", label, run=read_library().names_of([best]))
+                    button_link("predict", label, run=names_of([best]))
 
 
 def _show_filled(text: pd.DataFrame) -> None:
@@ -130,7 +129,7 @@ def _show_one(
     with st.container(horizontal=True, vertical_alignment="center"):
         runs = _runs_to_play(comparison.runs(data, condition), table, control)
         if runs:
-            link_to_player("Play the chosen runs", read_library().names_of(runs))
+            link_to_player("Play the chosen runs", names_of(runs))
         st.caption(COLOURS_EXPLAINED)
     _show_filled(main_first(tables.differences_text(raters.with_row(table, control, metric), metric), metric))
 

@@ -1,35 +1,32 @@
 """A comparison of the user's own as a piece of work: how far it is, and resuming or deleting it."""
 
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from cpl_core.common.locations import MEASURED, read_only, runs_folder
 from cpl_core.experiments.comparison.folder import is_running, share_done, stored_request
-from cpl_core.jobs.queue import Job, Queue
+from cpl_core.experiments.comparison.request import ComparisonRequest
+from cpl_core.jobs.queue import Job, jobs_of, queue_for
 from cpl_core.jobs.tidying import delete_comparison
 from cpl_core.runs.reader import UnreadableRun
 from parts.common import choices
 from parts.common.installing import can_train
 from parts.common.library import current_comparison
-from parts.common.live import show_progress
+from parts.common.links import button_link
+from parts.common.live import keep_fresh, show_progress
 from parts.common.messages import mistakes_shown, show_error
-from parts.explore.picker import button_link
-
-
-def _queue() -> Queue:
-    return Queue(runs_folder(), "compare")
 
 
 def _job_of(path: Path) -> Job | None:
     """One that is under way, or else the newest that was let into this folder."""
-    jobs = [job for job in _queue().jobs() if job.writes_to(path)]
+    jobs = [job for job in jobs_of(ComparisonRequest) if job.writes_to(path)]
     return max(jobs, key=lambda job: (job.pending, not job.state.refused, job.path.name), default=None)
 
 
 def _is_busy(path: Path) -> bool:
-    _queue().revive()
-    return bool((job := _job_of(path)) and job.pending) or is_running(path)
+    return bool((job := _job_of(path)) and job.poll()) or is_running(path)
 
 
 def _lack(path: Path) -> tuple[str, bool]:
@@ -63,10 +60,7 @@ def _confirm_deletion(path: Path) -> None:
             st.rerun()
 
 
-@st.fragment(run_every=1.5)
-def _follow_work(path: Path) -> None:
-    if not _is_busy(path):
-        st.rerun()
+def _show_work(path: Path) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if (job := _job_of(path)) and job.pending:
             with st.container():
@@ -91,9 +85,9 @@ def _show_stopped(path: Path, lack: str) -> None:
         button_link("train", "Start a new comparison", section="new", goal="verdict")
     elif st.button("Resume", type="primary"):
         if job:
-            _queue().resume(job)
+            job.resume()
         elif request:
-            _queue().submit(request)
+            queue_for(request).submit(request)
         st.rerun()
 
 
@@ -109,7 +103,7 @@ def show_state(path: Path) -> bool:
     is_busy = _is_busy(path)
     lack, has_results = _lack(path)
     if is_busy:
-        _follow_work(path)
+        keep_fresh(partial(_show_work, path), partial(_is_busy, path), was_busy=True)
     elif lack:
         _show_stopped(path, lack)
     return has_results

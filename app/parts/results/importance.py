@@ -2,17 +2,18 @@
 
 import streamlit as st
 
-from cpl_core.common.locations import DEMOS, read_only, runs_folder
+from cpl_core.common.locations import DEMOS
 from cpl_core.exports.charts.trust import bars_chart
-from cpl_core.jobs.queue import ImportanceRequest, Queue
+from cpl_core.jobs.queue import queue_for
+from cpl_core.jobs.requests import ImportanceRequest
 from cpl_core.runs.explanations import Importance, read_importance
 from cpl_core.runs.reader import Run
 from parts.common.charts import show_chart
-from parts.common.choices import about
+from parts.common.forms import about
 from parts.common.installing import can_train
 from parts.common.live import follow
 from parts.common.messages import as_text
-from parts.fields.run_needs import choose_moved_data, choose_plugins, moved_data, typed_plugins
+from parts.fields.run_needs import ask_for_code, ask_for_data, needs_of
 
 _MOST_COLUMNS = 20
 
@@ -43,17 +44,16 @@ def show_importance(run: Run) -> None:
         )
     elif run.info.data.in_memory:
         st.caption("No file holds this run's data. In Python, call `cpl_core.importance(run, data=frame)`.")
-    elif read_only() or run.path.is_relative_to(DEMOS) or not can_train():
+    elif run.path.is_relative_to(DEMOS) or not can_train():
         st.caption("It has not been measured for this run. `cpl importance` does that.")
     else:
         # Explore has these fields in its menu of runs too.
         with about("importance"):
-            plugins, moved = choose_plugins(run), choose_moved_data(run)
-        queue = Queue(runs_folder(), "quick")
-        request = ImportanceRequest(
-            run=str(run.path), plugins=plugins or typed_plugins(run), moved=moved or moved_data(run)
-        )
+            ask_for_code(run)
+            ask_for_data(run)
+            typed_here = {name: value for name, value in needs_of(run).items() if value}
+        request = ImportanceRequest(**needs_of(run) | typed_here)
         if st.button("Shuffle each column, and measure"):
-            queue.submit(request)
-        if job := queue.latest(request):
-            follow(queue, job, 0.5)
+            queue_for(request).submit(request)
+        if job := queue_for(request).latest(request):
+            follow(job)

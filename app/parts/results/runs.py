@@ -25,9 +25,10 @@ from cpl_core.runs.reader import Run
 from parts.common import choices
 from parts.common.charts import show_chart
 from parts.common.export_work import results_bytes
-from parts.common.library import read_library
+from parts.common.library import names_of
+from parts.common.links import link_to_player
 from parts.common.messages import as_text, show_notes
-from parts.explore.picker import link_to_player
+from parts.common.tables import ticked_rows
 from parts.results.comparison import (
     COLOURS_EXPLAINED,
     PAPER_EXPLAINED,
@@ -55,12 +56,12 @@ def _show_table(table: pd.DataFrame, rows: pd.Series, metric: str, can_tell: boo
     # Without p, the verdict fits a laptop's screen.
     text = tables.spreads_text(table if can_tell else table.assign(difference=float("nan")), metric)
     text = text.loc[:, text.ne("").any()].drop(columns=["Holm's p", *["n"] * (not can_tell)], errors="ignore")
-    text, library = main_first(text, metric), read_library()
-    names = [library.names_of(runs) for runs in rows]
+    text = main_first(text, metric)
+    names = [names_of(runs) for runs in rows]
     marks = [str(own) for own in names] + [f"rater {place}" for place in range(len(rows), len(table))]
     names += [[]] * (len(table) - len(rows))
     height = "content" if len(text) <= 20 else 600
-    ticked, clicked = choices.ticked_rows(text, marks, "rows", height=height, row_height=28)
+    ticked, clicked = ticked_rows(text, marks, "rows", height=height, row_height=28)
     places = [marks.index(mark) for mark in ticked] or ([] if clicked is None else [clicked])
     if places:
         link_to_player("Play the selected runs", [name for place in places for name in names[place]])

@@ -18,10 +18,10 @@ from parts.common import choices
 from parts.common.charts import show_chart
 from parts.common.installing import can_train
 from parts.common.labels import LABELS
-from parts.common.library import read_library
+from parts.common.library import run_name
+from parts.common.links import button_link
 from parts.common.messages import as_text, mistakes_shown, show_notes
 from parts.common.tables import show_table
-from parts.explore.picker import button_link
 from parts.results.importance import show_importance
 
 # An MAE of fewer samples than this is mostly chance, so the curve ends there.
@@ -29,16 +29,14 @@ _FEWEST_LEFT = 30
 Calibrated = Mapping[str, Sequence[Calibration]]
 
 
-def choose_ranges(usual: RangeOptions | None = None) -> RangeOptions:
-    usual = usual or RangeOptions(coverage=USUAL_COVERAGE)
+def choose_ranges() -> RangeOptions:
     help = "How often a range must hold the true grade."
     percent = choices.number(
-        "coverage", LABELS["coverage"], 100 * usual.coverage, 50.0, 99.9, step=1.0, help=help, width=130
+        "coverage", LABELS["coverage"], 100 * USUAL_COVERAGE, 50.0, 99.9, step=1.0, help=help, width=130
     )
     help = "Reach it within each true grade. The ranges get wider."
     return RangeOptions(
-        coverage=percent / 100,
-        by_grade=choices.tick("by_grade", LABELS["by_grade"], usual.by_grade, help=help),
+        coverage=percent / 100, by_grade=choices.tick("by_grade", LABELS["by_grade"], help=help)
     )
 
 
@@ -178,16 +176,12 @@ def show_trust(groups: Mapping[str, Sequence[Run]]) -> None:
 
 def _show_trust(ended: Mapping[str, Sequence[Run]]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        library = read_library()
         # A run's title can be changed, and its folder's name cannot.
-        titles = {
-            name if len(runs) > 1 else "".join(library.names_of(runs)) or name: name
-            for name, runs in ended.items()
-        }
+        titles = {name if len(runs) > 1 else run_name(runs[0].path): name for name, runs in ended.items()}
         chosen = titles[choices.select("method", "Method", titles, width=320)]
         options, first = choose_ranges(), ended[chosen][0]
-        if first.info.kind and not first.info.data.in_memory and not read_only() and can_train():
-            button_link("predict", "Find doubtful labels", run=library.names_of([first]), section="labels")
+        if first.info.kind and not first.info.data.in_memory and can_train():
+            button_link("predict", "Find doubtful labels", run=run_name(first.path), section="labels")
     with mistakes_shown():
         found = {run.path: calibration_of(run) for runs in ended.values() for run in runs}
         tested = {

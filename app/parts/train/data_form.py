@@ -14,7 +14,7 @@ from cpl_core.data.images.files import IMAGE_SUFFIXES
 from cpl_core.data.sources import existing_path
 from cpl_core.data.tables.files import TABLE_SUFFIXES, Table, open_table
 from cpl_core.settings import DataSpec
-from parts.common.choices import about, folded, kept
+from parts.common.forms import about, folded, kept
 from parts.common.labels import LABELS
 from parts.fields.options import field_grid
 from parts.fields.paths import typed_path
@@ -84,52 +84,53 @@ def _choose_inputs(columns: list[str], images: Path | None, has_test: bool) -> d
     return options
 
 
+def _choose_roles(columns: list[str], grades: dict[str, Any], has_inputs: bool) -> dict[str, Any]:
+    """Of the columns that are neither grades nor inputs. With `has_inputs`, those are texts or images."""
+    unasked = [name for name in ("group", "split_column", "id_column", "weight_column") if name not in grades]
+    options = field_grid(DataSpec, unasked, columns) | choose_who_rated(grades, columns)
+    if not has_inputs:
+        explained = "Columns that look like ratings would give the grade away, so they are usually left out."
+        options["with_columns"] = st.checkbox(LABELS["with_columns"], help=explained, **kept("with_columns"))
+    options["drop"] = st.multiselect(LABELS["drop"], columns, **kept("drop", columns))
+    explained = "They are no inputs, but the runs and their exports hold them."
+    options["show_columns"] = st.multiselect(
+        LABELS["show_columns"], columns, placeholder="none", help=explained, **kept("show_columns", columns)
+    )
+    return options
+
+
+def _choose_reading(names: list[str], way: str, with_test: bool) -> dict[str, Any]:
+    return folded(
+        "How to read the data, and a test set",
+        lambda: field_grid(DataSpec, names) | _test_data(way, with_test),
+    )
+
+
 def _table_spec(path: Path, images: Path | None, way: str, with_test: bool) -> DataSpec | None:
-    main, more = st.container(), "More about the columns and the file"
-    with folded(more):
-        roles = st.container()
-        options = field_grid(DataSpec, ["missing", "bins", "header", "decimal", "encoding", "sheet"])
-        options |= _test_data(way, with_test)
+    # The columns stand first, but are known only once the file can be read.
+    above = st.container()
+    options = _choose_reading(["missing", "bins", "header", "decimal", "encoding", "sheet"], way, with_test)
     table = _head(str(path), path.stat().st_mtime_ns, *map(options.get, ("encoding", "sheet", "header")))
     columns = list(table.cells.columns)
-    with main:
-        grades = choose_grades(table)
-        options |= _choose_inputs(columns, images, "test" in options)
+    with above:
+        grades, inputs = choose_grades(table), _choose_inputs(columns, images, "test" in options)
         if not grades:
             st.dataframe(table.cells, hide_index=True)
-    with roles, about(more):
-        unasked = [
-            name for name in ("group", "split_column", "id_column", "weight_column") if name not in grades
-        ]
-        options |= field_grid(DataSpec, unasked, columns) | choose_who_rated(grades, columns)
-        if "with_columns" not in options:
-            explained = (
-                "Columns that look like ratings would give the grade away, so they are usually left out."
-            )
-            options["with_columns"] = st.checkbox(
-                LABELS["with_columns"], help=explained, **kept("with_columns")
-            )
-        dropped = st.multiselect(LABELS["drop"], columns, **kept("drop", columns))
-        shown = st.multiselect(
-            LABELS["show_columns"],
-            columns,
-            placeholder="none",
-            help="They are no inputs, but the runs and their exports hold them.",
-            **kept("show_columns", columns),
+        options |= inputs | folded(
+            "More about the columns", lambda: _choose_roles(columns, grades, bool(inputs))
         )
     if not grades:
         return None
-    lists = {"drop": tuple(dropped), "show_columns": tuple(shown), "counts": tuple(grades.pop("counts", ()))}
-    return data_spec(str(path), options | grades).model_copy(update=lists)
+    options |= grades
+    # These names are whole, and `data_spec` would part one at its commas.
+    lists = {name: tuple(options.pop(name, ())) for name in ("drop", "show_columns", "counts")}
+    return data_spec(str(path), options).model_copy(update=lists)
 
 
 def _other_spec(path: Path, way: str, with_test: bool) -> DataSpec:
     """Of a folder of images, or an .npz."""
-    with folded("More about the grades"):
-        options = field_grid(
-            DataSpec, ["label_pattern" if path.is_dir() else "weight_column", "missing", "bins"]
-        )
-        return data_spec(str(path), options | _test_data(way, with_test))
+    names = ["label_pattern" if path.is_dir() else "weight_column", "missing", "bins"]
+    return data_spec(str(path), _choose_reading(names, way, with_test))
 
 
 @st.cache_data(max_entries=8, ttl=600, show_spinner=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from cpl_core.common.errors import UserError, listed
+from cpl_core.common.errors import listed
 from cpl_core.data.class_order import order_by_numbers
 from cpl_core.data.classes import OrderNeeded
 from cpl_core.data.images.nesting import WhichFolders
@@ -17,7 +17,7 @@ from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.exports.charts.trust import class_counts_chart
 from cpl_core.settings import DataSpec
 from parts.common.charts import show_chart
-from parts.common.choices import kept
+from parts.common.forms import kept
 from parts.common.messages import as_text, show_notes
 
 _MOST_EXAMPLES = 8
@@ -61,15 +61,6 @@ def _preview(spec_json: str, changed: int) -> Preview | list[str]:
 def _read(spec: DataSpec) -> Preview | list[str]:
     paths = [Path(str(name)) for name in (spec.source, spec.test) if name]
     return _preview(spec.model_dump_json(), sum(path.stat().st_mtime_ns for path in paths if path.exists()))
-
-
-def previewed(spec: DataSpec) -> Preview:
-    """Of a spec whose class order was settled."""
-    if isinstance(preview := _read(spec), list):
-        raise UserError(
-            f"The classes in {spec.source} have changed. Remove it from the list, and add it again."
-        )
-    return preview
 
 
 def _choose_folders(spec: DataSpec, levels: list[list[str]]) -> list[str] | None:

@@ -8,21 +8,15 @@ import streamlit as st
 from cpl_core.common.errors import UserError
 from cpl_core.common.locations import DEMOS, runs_folder
 from cpl_core.experiments.comparison.request import PROTOCOL
-from cpl_core.jobs.queue import Job, Queue, Writing
-from parts.common.choices import field_key, forget, kept
+from cpl_core.jobs.queue import jobs_of
+from cpl_core.jobs.requests import Writing
+from parts.common.forms import kept, recalled
 from parts.common.labels import LABELS
-from parts.common.memory import memory
-
-
-def writing_jobs() -> list[Job]:
-    """Oldest first."""
-    jobs = [*Queue(runs_folder(), "train").jobs(), *Queue(runs_folder(), "compare").jobs()]
-    return sorted(jobs, key=lambda job: job.path.name)
 
 
 def _claimed_folders() -> dict[Path, Writing]:
     """A job that waits has made no folder yet."""
-    requests = [job.state.request for job in writing_jobs() if job.pending]
+    requests = [job.request for job in jobs_of(Writing) if job.pending]
     return {Path(request.out): request for request in requests if isinstance(request, Writing)}
 
 
@@ -32,13 +26,8 @@ def choose_folder(wish: str) -> str:
     claimed = {DEMOS, *_claimed_folders()}
     folders = (runs_folder() / (stem if count == 1 else f"{stem}-{count}") for count in range(1, 10_000))
     free = next(folder.name for folder in folders if not folder.exists() and folder not in claimed)
-    held = kept("folder", proposal="" if memory().get(field_key("folder")) else free)
+    held = kept("folder", proposal="" if recalled("folder") else free)
     return st.text_input(LABELS["out"], free, placeholder=free, **held).strip() or free
-
-
-def forget_folder() -> None:
-    """A name is typed for one job."""
-    forget(field_key("folder"))
 
 
 def checked_folder(name: str) -> str:

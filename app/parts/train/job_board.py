@@ -10,8 +10,8 @@ from streamlit.delta_generator import DeltaGenerator
 from cpl_core.cli.options import command_line, comparison_line
 from cpl_core.common.errors import counted
 from cpl_core.common.limits import MAX_RUNS_IN_SCENE
-from cpl_core.common.locations import runs_folder
-from cpl_core.jobs.queue import Job, Queue, Writing, sweep_of
+from cpl_core.jobs.queue import Job, jobs_of, queue_for
+from cpl_core.jobs.requests import Writing, sweep_of
 from cpl_core.methods.own import method_names
 from cpl_core.runs.comparison import is_comparison
 from cpl_core.runs.files import write_bytes
@@ -19,13 +19,13 @@ from cpl_core.runs.reader import run_folders
 from cpl_core.settings import TrainingRequest
 from cpl_core.viewer.scene import pack_scene
 from parts.common import choices
-from parts.common.library import current_comparison, read_library
+from parts.common.forms import fill_form, filled_form
+from parts.common.library import current_comparison, names_of
+from parts.common.links import button_link, link_to_player
 from parts.common.live import keep_fresh, show_progress, started_views
 from parts.common.messages import as_text, show_notes
-from parts.explore.picker import button_link, link_to_player
 from parts.results.comparison import show_comparison
 from parts.results.comparison_state import show_state
-from parts.train.folder_field import writing_jobs
 from player import show_scene
 
 # Beside a job's own files: the form as it was filled in.
@@ -33,24 +33,18 @@ _FORM = "form.json"
 
 
 def _request(job: Job) -> Writing:
-    assert isinstance(job.state.request, Writing)
-    return job.state.request
-
-
-def _queue(request: Writing) -> Queue:
-    return Queue(runs_folder(), "train" if isinstance(request, TrainingRequest) else "compare")
+    assert isinstance(job.request, Writing)
+    return job.request
 
 
 def is_busy() -> bool:
-    pending = [job for job in writing_jobs() if job.pending]
-    for job in pending:
-        _queue(_request(job)).wake()
-    return bool(pending)
+    # Each is polled, so that the workers of both lanes are woken.
+    return sum(job.poll() for job in jobs_of(Writing) if job.pending) > 0
 
 
 def submit(request: Writing) -> None:
-    job = _queue(request).submit(request)
-    write_bytes(job.path / _FORM, json.dumps(choices.filled_form()).encode())
+    job = queue_for(request).submit(request)
+    write_bytes(job.path / _FORM, json.dumps(filled_form()).encode())
     choices.go(section="jobs", job=job.path.name)
 
 
@@ -65,7 +59,7 @@ def show_command(request: Writing) -> None:
 def _change_settings(job: Job) -> None:
     # A comparison from a terminal that was resumed here has none.
     if (form := job.path / _FORM).exists():
-        choices.fill_form(json.loads(form.read_bytes()))
+        fill_form(json.loads(form.read_bytes()))
     choices.go(section="new", goal="watch" if isinstance(_request(job), TrainingRequest) else "verdict")
 
 
@@ -75,7 +69,7 @@ def _show_buttons(job: Job) -> None:
         return
     # Even what was refused may pass later, such as a download.
     if job.status != "done" and st.button("Resume", type="secondary" if job.state.refused else "primary"):
-        _queue(_request(job)).resume(job)
+        job.resume()
         st.rerun()
     if st.button("Change the settings", type="primary" if job.state.refused else "secondary"):
         _change_settings(job)
@@ -102,7 +96,7 @@ def _shown_paths(job: Job, request: TrainingRequest) -> list[Path]:
 def _show_layouts(job: Job, request: TrainingRequest, top: DeltaGenerator) -> None:
     views = started_views(_shown_paths(job, request))
     with top:
-        link_to_player("Open in Explore", names := read_library().names_of([view.run for view in views]))
+        link_to_player("Open in Explore", names := names_of([view.run for view in views]))
         if names and job.status == "done":
             label = "Is it as good as a rater?" if views[0].run.tracked.ratings else "See the results"
             button_link("results", label, folder=f"runs/{Path(request.out).name}")
@@ -126,19 +120,15 @@ def _gone(name: str) -> str:
 def _successor(job: Job, jobs: dict[str, Job]) -> str:
     """The name of a later job that has filled this one's folder from other data, or ""."""
     own = _request(job)
-    later = (
-        name
-        for name, other in jobs.items()
-        if name > job.path.name and (other.state.began or other.status == "done")
-    )
-    return next(
-        (name for name in later if (other := _request(jobs[name])).out == own.out and other.data != own.data),
-        "",
-    )
+    for name, later in jobs.items():
+        has_written, other = later.state.began or later.status == "done", _request(later)
+        if name > job.path.name and has_written and other.out == own.out and other.data != own.data:
+            return name
+    return ""
 
 
 def _draw() -> None:
-    jobs = {job.path.name: job for job in reversed(writing_jobs())}
+    jobs = {job.path.name: job for job in reversed(jobs_of(Writing))}
     if not (jobs or choices.asked("job")):
         st.info("No job yet. Start one under New.")
         return
@@ -160,11 +150,8 @@ def _draw() -> None:
     if job.status == "failed":
         show_progress(job, notes=False)
     if successor := _successor(job, jobs):
-        st.info(
-            as_text(
-                f"This job's folder has since been written by the job of {_started(successor)}, on other data."
-            )
-        )
+        started = _started(successor)
+        st.info(as_text(f"This job's folder has since been written by the job of {started}, on other data."))
     elif isinstance(request, TrainingRequest):
         _show_layouts(job, request, top)
     elif job.pending:
@@ -183,4 +170,4 @@ def _draw() -> None:
 
 
 def show_job_board() -> None:
-    keep_fresh(_draw, is_busy)
+    keep_fresh(_draw, is_busy, is_busy())

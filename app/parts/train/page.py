@@ -4,13 +4,15 @@ import streamlit as st
 
 from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.jobs.clashes import require_no_clash
-from cpl_core.jobs.queue import Writing, require_writable
+from cpl_core.jobs.queue import require_writable
+from cpl_core.jobs.requests import Writing
 from parts.common import choices
+from parts.common.forms import about, fill_form, forget
 from parts.common.messages import mistakes_shown, show_notes
-from parts.train.comparison_form import choose_comparison, with_added
+from parts.train.comparison_form import choose_comparison
 from parts.train.data_form import choose_data
 from parts.train.data_preview import confirm_classes
-from parts.train.folder_field import forget_folder
+from parts.train.folder_field import require_unclaimed
 from parts.train.job_board import is_busy, show_command, show_job_board, submit
 from parts.train.run_manager import show_run_manager
 from parts.train.training_form import choose_training
@@ -48,15 +50,11 @@ def _show_new(usual_goal: str) -> None:
             show_notes(note for note in (confirmed[1].notes if confirmed else ()) if FLATTER in note)
         start = st.container(horizontal=True, vertical_alignment="center")
         mistakes = st.container()
-        with choices.about(goal), mistakes_shown(mistakes):
-            if goal == "watch":
-                request = choose_training(confirmed)
-            else:
-                with left:
-                    data = with_added(confirmed)
-                request = choose_comparison(data)
-            if request:
-                with choices.folded("The same from a terminal"):
+        with about(goal), mistakes_shown(mistakes):
+            if chosen := (choose_training if goal == "watch" else choose_comparison)(confirmed):
+                require_unclaimed(chosen)
+                request = chosen
+                with st.expander("The same from a terminal"):
                     show_command(request)
     with start:
         label = "Start training" if goal == "watch" else "Start the comparison"
@@ -65,12 +63,13 @@ def _show_new(usual_goal: str) -> None:
                 with st.spinner("Checking the folder"):
                     require_no_clash(request)
                 submit(request)
-                with choices.about(goal):
-                    forget_folder()
+                # A name is typed for one job.
+                with about(goal):
+                    forget("folder")
                 st.rerun()
-        if not (confirmed or request):
+        if not confirmed:
             st.caption("First choose the data and its grades.")
-        st.button("Clear the form", on_click=choices.fill_form, args=({},), type="tertiary")
+        st.button("Clear the form", on_click=fill_form, args=({},), type="tertiary")
 
 
 def show_train_page(usual_goal: str) -> None:

@@ -7,15 +7,15 @@ import streamlit as st
 
 from cpl_core.common.errors import counted
 from cpl_core.common.locations import runs_folder
-from cpl_core.jobs.queue import require_writable
 from cpl_core.jobs.tidying import delete_runs
 from cpl_core.runs import schema
 from cpl_core.runs.manage import MAX_TITLE, rename_run
-from parts.common.choices import distinct, field_key, forget, ticked_rows
+from parts.common import choices
+from parts.common.forms import keeper, recalled, renew_fields
 from parts.common.library import folder_of, folder_title, read_library
-from parts.common.memory import memory, remember
+from parts.common.links import link_to_player
 from parts.common.messages import as_text, mistakes_shown
-from parts.explore.picker import link_to_player
+from parts.common.tables import ticked_rows
 
 _TICKS = "ticked runs"
 # So many of the table's rows share a laptop's screen with the buttons above it.
@@ -28,7 +28,7 @@ _MOST_UNSCROLLED = 12
 def _confirm_deletion(labels: dict[str, str]) -> None:
     """`labels` are by the runs' names."""
     with st.container(height=300 if len(labels) > _MOST_UNSCROLLED else "content"):
-        st.text("\n".join(distinct(labels).values()))
+        st.text("\n".join(choices.distinct(labels).values()))
     st.write(
         "Their snapshots, weights and predictions are removed from the disk, and so is uploaded data "
         "that no other run or form uses. A comparison's scores stay, and Results deletes those. This cannot be undone."
@@ -51,14 +51,13 @@ def _mark(name: str) -> str:
 
 def _untick_out_of_sight(marks: list[str]) -> None:
     """For when the user is back at the top of the table, where a tick further down would be forgotten."""
-    ticked = memory().get(key := field_key(_TICKS), [])
+    ticked = recalled(_TICKS, [])
     if (in_sight := [mark for mark in ticked if mark in marks[:_ROWS_IN_SIGHT]]) != ticked:
-        forget(key)
-        remember({key: in_sight})
+        keeper(_TICKS)(in_sight)
+        renew_fields()
 
 
 def show_run_manager() -> None:
-    require_writable()
     library = read_library()
     own = {name: run for name, run in library.runs.items() if name.startswith("runs/")}
     labels = {name: library.label(name) for name in own} | {

@@ -1,12 +1,11 @@
 """Choosing the settings to try several values of."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
 from cpl_core.backbones import BUILTIN_BACKBONES
-from parts.common.choices import kept
+from parts.common.forms import kept
 from parts.train.data_preview import Preview
 
 _SWEEPS: dict[str, tuple[str, str, list[Any]]] = {
@@ -19,16 +18,17 @@ _SWEEPS: dict[str, tuple[str, str, list[Any]]] = {
 }
 
 
-def choose_sweep(data: Sequence[Preview]) -> dict[str, list[str]]:
-    shared = [name for name in data[0].classes if all(name in own.classes for own in data)] if data else []
+def choose_sweep(data: Preview | None, caption: str) -> dict[str, list[str]]:
+    st.caption(caption)
+    classes = data.classes if data else []
     sweep = {}
     for name, (label, explanation, values) in _SWEEPS.items():
         sweep[name] = st.multiselect(
             label,
-            [str(value) for value in values] or shared,
+            [str(value) for value in values] or classes,
             placeholder=explanation,
             accept_new_options=bool(values),
             select_all=False,
-            **kept(f"sweep {name}" if values else f"hidden among {shared}"),
+            **kept(f"sweep {name}" if values else f"hidden among {classes}"),
         )
     return {name: values for name, values in sweep.items() if values}
