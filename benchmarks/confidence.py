@@ -1,7 +1,7 @@
 """Calibration, ranges and the audit on real data, beside MAPIE and cleanlab.
 
 python -m benchmarks.confidence DATA [--splits 20] [--only ranges|audit] [--out FOLDER]
-It needs the benchmarks extra. docs/confidence.md names the files in DATA.
+It needs the benchmarks extra. docs/results.md names the files in DATA.
 """
 
 import argparse

@@ -4,22 +4,26 @@ import ast
 import inspect
 import json
 import re
-import shlex
 import shutil
+import zipfile
 
 import pandas as pd
 import pytest
+import typer
 
 import cpl_core
-from cpl_core import find_runs, train
+from cpl_core import cli, find_runs, train
 from cpl_core.common.locations import MEASURED
 from cpl_core.runs.comparison import Comparison
-from scripts import record_results, record_tutorial
-from tests.support.manual import blocks
+from scripts import record_results
+from tests.support.manual import DOCS, PAGES, README, blocks, commands
 from tests.support.processes import ROOT
 
-README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = DOCS / "reference"
+OPTIONS = {
+    name: {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)}
+    for name, command in typer.main.get_command(cli.commands).commands.items()
+}
 
 
 @pytest.fixture(autouse=True)
@@ -27,14 +31,33 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture
+def follow(tmp_path, cpl):
+    """Runs a page's commands in the empty folder, and returns what each printed."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    return lambda page: [
+        cpl(*words, *["--workers", 1] * (words[0] == "compare")).out for words in commands(DOCS / page)
+    ]
+
+
 @pytest.mark.slow
-def test_the_readmes_commands(tmp_path, cpl):
-    commands = [shlex.split(line) for block in blocks(README, "sh") for line in block.splitlines()]
-    # `cpl app` never returns; tests/browser/test_installed.py drives it.
-    printed = [cpl(*words[1:]).out for words in commands if words[0] == "cpl" and words[1] != "app"]
-    assert "Hard-Linear" in printed[1]
-    assert (tmp_path / "layouts.pdf").read_bytes().startswith(b"%PDF")
-    assert pd.read_csv("predictions.csv")["prediction"].nunique() == 8
+def test_the_path_to_watching(tmp_path, follow):
+    follow("watching.md")
+    assert len(find_runs(tmp_path / "runs")[0]) == 3 and (tmp_path / "layouts.png").stat().st_size
+
+
+@pytest.mark.slow
+def test_the_paths_to_a_verdict_and_to_new_grades(tmp_path, follow):
+    verdict, sweep, _ = follow("tutorial.md")
+    assert "On diamonds, no layout beats" in verdict and "What helps" in sweep
+    assert (tmp_path / "runs/verdict/differences.png").stat().st_size
+    assert {"methods.tex", "repeat.sh"} < set(zipfile.ZipFile("paper.zip").namelist())
+
+    assert "true grade" in follow("grading.md")[0]
+    graded = pd.read_csv("graded.csv")
+    assert {"prediction", "p_Fair", "calibrated_Fair", "low", "high"} < set(graded)
+    assert graded["unfamiliar"].tolist() == [0] * 11 + [1]
+    assert (tmp_path / "why.html").stat().st_size and len(pd.read_csv("doubtful.csv")) == 600
 
 
 @pytest.mark.slow
@@ -47,16 +70,6 @@ def test_the_python_examples(page, tmp_path):
         exec(block, names)
     runs, broken = find_runs(tmp_path / "runs")
     assert {run.status for run in runs} == {"finished"} and not broken
-
-
-@pytest.mark.slow
-def test_the_tutorial(tmp_path, cpl):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    steps = record_tutorial.commands(record_tutorial.TUTORIAL)
-    printed = [cpl(*words, *["--workers", 1] * (words[0] == "compare")).out for words in steps]
-    assert "On diamonds, no layout beats" in printed[1] and "true grade" in printed[3]
-    assert all((tmp_path / name).stat().st_size for name in ("layouts.png", "runs/verdict/differences.png"))
-    assert {"prediction", "low", "high"} < set(pd.read_csv("graded.csv"))
 
 
 @pytest.mark.slow
@@ -74,24 +87,36 @@ def test_the_notebook(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", cpl_core.__all__)
-def test_the_reference_has_each_public_name_with_its_arguments(name):
-    text, thing = (ROOT / "docs" / "reference.md").read_text("utf-8"), getattr(cpl_core, name)
-    section = re.search(rf"^### {name}\n(.*?)(?=^##|\Z)", text, re.MULTILINE | re.DOTALL)[1]
-    arguments = () if name in ("METHODS", "UserError") else inspect.signature(thing).parameters
-    assert [argument for argument in arguments if f"`{argument}" not in section] == []
-    assert f"cpl_core.{name}" in "".join(blocks(ROOT / "docs" / "reference.md", "python"))
+def test_the_reference_has_each_public_name_with_its_arguments_and_an_example(name):
+    text, thing = (REFERENCE / "python.md").read_text("utf-8"), getattr(cpl_core, name)
+    entry = re.search(rf"^(?:- )?`{name}\(.*?(?=^- |^$)", text, re.MULTILINE | re.DOTALL)
+    if name in ("DataSpec", "Settings"):
+        flags = {f"--{field}".replace("_", "-") for field in thing.model_fields.keys() - {"source"}}
+        assert flags <= OPTIONS["train"]
+    elif name not in ("METHODS", "UserError"):
+        shown = re.findall(r"\w+", " ".join(re.findall(r"`(.+?)`", entry[0])))
+        assert set(inspect.signature(thing).parameters) <= set(shown)
+    examples = "".join(block for page in PAGES for block in blocks(page, "python"))
+    assert f"`{name}" in text and re.search(rf"\b{name}\b", examples)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_options_that_a_page_names_exist(page):
+    for name, *words in commands(page):
+        assert {word.partition("=")[0] for word in words if word.startswith("-")} <= OPTIONS[name]
+    if page.name != "benchmarks.md":  # Its options are those of the benchmarks.
+        named = re.findall(r"`(?:cpl [^`]*?)?(--[a-z-]+)", page.read_text("utf-8"))
+        assert set(named) <= {"--help"}.union(*OPTIONS.values())
 
 
 def test_the_guide_shows_the_example_layout_as_it_is():
     example = (ROOT / "examples" / "zigzag.py").read_text("utf-8")
-    assert (
-        example.endswith(blocks(ROOT / "docs" / "own-methods.md", "python")[0]) and example.count("\n") < 20
-    )
+    assert example.endswith(blocks(REFERENCE / "own-methods.md", "python")[0]) and example.count("\n") < 20
 
 
 @pytest.mark.slow
 def test_the_study_file(tmp_path, cpl):
-    (tmp_path / "study.toml").write_text(*blocks(ROOT / "docs" / "studies.md", "toml"), "utf-8")
+    (tmp_path / "study.toml").write_text(*blocks(REFERENCE / "studies.md", "toml"), "utf-8")
     cpl("study", "study.toml", "--out", "runs", "--workers", 1)
     assert len(find_runs(tmp_path / "runs")[0]) == 2 * 3 * 2
 
@@ -116,14 +141,9 @@ def test_recording_results_names_a_folder_with_no_finished_run(tmp_path):
         record_results.main(tmp_path)
 
 
-@pytest.mark.parametrize(
-    "folder", [MEASURED / name for name in ("classic", "map")], ids=lambda folder: folder.name
-)
-def test_the_manual_and_the_app_show_the_same_figures(folder):
-    for marker, table in record_results.comparison_tables(folder.name, Comparison(folder)).items():
-        assert f"<!-- {marker} -->\n{record_results.markdown(table)}" in record_results.DOCS.read_text(
-            "utf-8"
-        )
+def test_the_manual_and_the_app_show_the_same_map():
+    (table,) = record_results.comparison_tables("map", Comparison(MEASURED / "map")).values()
+    assert f"<!-- map -->\n{record_results.markdown(table)}" in record_results.DOCS.read_text("utf-8")
 
 
 def test_the_figures_of_every_method_are_the_measured_ones():
@@ -133,7 +153,7 @@ def test_the_figures_of_every_method_are_the_measured_ones():
     assert all(row in results for row in headline.splitlines())
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_to_a_file_and_a_heading(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (name or page.name)
@@ -141,3 +161,11 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_pages_that_the_code_names_and_the_code_that_the_pages_name_exist():
+    code = [file for folder in ("cpl_core", "app", "benchmarks") for file in (ROOT / folder).rglob("*.py")]
+    named = {name for file in code for name in re.findall(r"docs/[\w/-]+\.md", file.read_text("utf-8"))}
+    for page in PAGES:
+        named |= set(re.findall(r"`((?:cpl_core|examples|studies|tests)/[\w/.]+)`", page.read_text("utf-8")))
+    assert [name for name in named if not (ROOT / name).exists()] == []

@@ -1,4 +1,4 @@
-"""An exported model answers as its run does, with its input prepared by the manual's own code."""
+"""An exported model answers as its run does, with its input prepared by examples/onnx_inputs.py."""
 
 import json
 
@@ -11,20 +11,12 @@ from torch import nn
 
 from cpl_core import Settings, UserError, export_onnx, predict, train
 from cpl_core.grading.preprocessing import preprocessing_of
-from tests.support.manual import blocks
+from examples.onnx_inputs import image_input, open_model, table_input, text_input
 from tests.support.processes import ROOT
 from tests.support.samples import graded_table, reviews, save_images
 
 pytestmark = pytest.mark.slow
 QUICK = {"umap": False, "snapshots": 2, "dim": 4, "width": 8, "epochs": 2, "lr": 0.01}
-
-
-@pytest.fixture(scope="module")
-def manual():
-    names = {}
-    for block in blocks(ROOT / "docs" / "onnx.md", "py"):
-        exec(block, names)
-    return names
 
 
 def assert_same(run, data, file, feed):
@@ -39,7 +31,7 @@ def assert_same(run, data, file, feed):
     assert str(ROOT).encode() not in file.read_bytes()
 
 
-def test_a_table(manual, tmp_path, cpl):
+def test_a_table(tmp_path, cpl):
     frame, new, file = graded_table(), graded_table(700, seed=1), tmp_path / "model.onnx"
     frame.loc[::9, "weight"] = None
     new.loc[:2, ["size", "weight", "kind"]] = [[np.nan, 1e9, " TEA"], [1, np.nan, "unseen"], [2, 3, None]]
@@ -47,13 +39,11 @@ def test_a_table(manual, tmp_path, cpl):
     assert "holds one run" in cpl("export", tmp_path / "runs", "-o", file, status=2).err
     for run in runs:
         cpl("export", run.path, "-o", file)
-        assert_same(run, new, file, manual["table_input"](new, manual["open_model"](file)[1]))
+        assert_same(run, new, file, table_input(new, open_model(file)[1]))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.onnx", "runs"]
 
 
-def test_a_large_model_has_a_second_file_and_a_failure_leaves_both_as_they_were(
-    manual, tmp_path, monkeypatch
-):
+def test_a_large_model_has_a_second_file_and_a_failure_leaves_both_as_they_were(tmp_path, monkeypatch):
     monkeypatch.setattr("torch.onnx._internal.exporter._onnx_program._LARGE_MODEL_THRESHOLD", 100)
     frame, folder = graded_table(), tmp_path / "out"
     (run,) = train(frame, tmp_path, methods=["sord"], **QUICK | {"width": 32})
@@ -64,7 +54,7 @@ def test_a_large_model_has_a_second_file_and_a_failure_leaves_both_as_they_were(
     assert (
         sorted(written) == ["model.onnx", "model.onnx.data"] and len(written["model.onnx.data"]) >= 4 * 32**2
     )
-    assert_same(run, frame, file, manual["table_input"](frame, manual["open_model"](file)[1]))
+    assert_same(run, frame, file, table_input(frame, open_model(file)[1]))
 
     def fill_the_disk(_, destination):
         destination.with_suffix(".onnx.data").write_bytes(b"half")
@@ -78,16 +68,16 @@ def test_a_large_model_has_a_second_file_and_a_failure_leaves_both_as_they_were(
         export_onnx(run, folder)
 
 
-def test_images_through_a_frozen_backbone(manual, tmp_path):
+def test_images_through_a_frozen_backbone(tmp_path):
     folder, file = save_images(tmp_path / "in", size=(48, 36)), tmp_path / "model.onnx"
     frozen = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 32}
     (run,) = train(folder, tmp_path, methods=["hard-semicircular"], **frozen, **QUICK)
     export_onnx(run, file)
     paths = [folder / name for name in predict(run, folder)["id"]]
-    assert_same(run, folder, file, manual["image_input"](paths, manual["open_model"](file)[1]))
+    assert_same(run, folder, file, image_input(paths, open_model(file)[1]))
 
 
-def test_text_through_a_frozen_encoder(manual, encoder, tmp_path, monkeypatch):
+def test_text_through_a_frozen_encoder(encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(encoder.parent)
     frame, file = reviews(), tmp_path / "model.onnx"
     (run,) = train(
@@ -100,9 +90,7 @@ def test_text_through_a_frozen_encoder(manual, encoder, tmp_path, monkeypatch):
         **QUICK,
     )
     export_onnx(run, file)
-    assert_same(
-        run, frame, file, manual["text_input"](frame["review"].tolist(), manual["open_model"](file)[1])
-    )
+    assert_same(run, frame, file, text_input(frame["review"].tolist(), open_model(file)[1]))
 
 
 def test_a_network_that_onnx_cannot_hold_is_named(tmp_path):
@@ -116,22 +104,22 @@ def test_a_network_that_onnx_cannot_hold_is_named(tmp_path):
     assert not (tmp_path / "model.onnx").exists()
 
 
-def test_codes_that_pandas_holds_as_floats_and_columns_that_never_varied(manual, tmp_path):
+def test_codes_that_pandas_holds_as_floats_and_columns_that_never_varied(tmp_path):
     frame, file = graded_table().assign(dose=0.0, lab="a"), tmp_path / "model.onnx"
     frame["site"] = pd.Categorical(10 * frame["grade"])
     (run,) = train(frame, tmp_path, methods=["sord"], **QUICK)
     new = frame.assign(site=frame["site"].astype(float).mask(frame.index == 0), dose=50.0, lab="b")
-    assert_same(run, new, file, manual["table_input"](new, json_of(export_onnx(run, file))))
+    assert_same(run, new, file, table_input(new, json_of(export_onnx(run, file))))
 
 
-def test_numbers_keep_the_digits_that_tell_them_apart(manual, tmp_path):
+def test_numbers_keep_the_digits_that_tell_them_apart(tmp_path):
     frame, file = graded_table(), tmp_path / "model.onnx"
     size = frame["size"]
     # Most doses are equal, so one of their pieces has no width.
     fine = {"time": 1.7e9 + 20 * size, "latitude": 48.8566 + 1e-5 * size, "dose": 0.1 * size.clip(2.3) + 0.5}
     frame = frame.assign(**fine)
     (run,) = train(frame, tmp_path, label="grade", methods=["sord"], pieces=4, **QUICK)
-    assert_same(run, frame, file, manual["table_input"](frame, json_of(export_onnx(run, file))))
+    assert_same(run, frame, file, table_input(frame, json_of(export_onnx(run, file))))
     for code in run.info.codes:
         about = preprocessing_of(run.info.model_copy(update={"columns": [code]}), Settings()).about
         assert about["dtype"] == ("float64" if code.name in fine else "float32")
@@ -142,12 +130,10 @@ def json_of(about):
 
 
 @pytest.mark.parametrize("fine_tune", [False, True])
-def test_text_with_a_prefix_and_columns(fine_tune, manual, encoder, tmp_path, monkeypatch):
+def test_text_with_a_prefix_and_columns(fine_tune, encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(encoder.parent)
     frame, file = reviews(60).assign(price=np.arange(60) % 7 / 2), tmp_path / "model.onnx"
     options = {"backbone": encoder, "fine_tune": fine_tune, "text_prefix": "so ", "with_columns": True}
     (run,) = train(frame, tmp_path, label="stars", text_column="review", methods=["sord"], **options, **QUICK)
     about = json_of(export_onnx(run, file))
-    assert_same(
-        run, frame, file, manual["text_input"](frame["review"], about) | manual["table_input"](frame, about)
-    )
+    assert_same(run, frame, file, text_input(frame["review"], about) | table_input(frame, about))

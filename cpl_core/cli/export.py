@@ -153,7 +153,7 @@ def _write_model(runs: list["Run"], output: Path, plugins: list[str]) -> None:
         about = export_onnx(runs[0], output, plugin=plugins, watcher=watcher)
     for name, value in about.items():
         say(f"{name}: {value if len(value) < 400 else value[:400] + '…'}")
-    say(f"Wrote {output}. Its metadata holds the same, and docs/onnx.md says how to prepare its input.")
+    say(f"Wrote {output}. Its metadata holds the same, and examples/onnx_inputs.py prepares its input.")
 
 
 def _write_samples(runs: list["Run"], output: Path, data: str | None, plugins: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""The largest inputs that are accepted. docs/data.md states them."""
+"""The largest inputs that are accepted. docs/reference/data.md states them."""
 
 MAX_CLASSES = 200
 MAX_COLUMNS = 10_000

@@ -48,7 +48,7 @@ class Explained:
         return pd.DataFrame(rows, columns=["id", "input", "push", "grade"])
 
     def npz_bytes(self) -> bytes:
-        """docs/explaining.md lists the arrays."""
+        """docs/reference/predicting.md lists the arrays."""
         found, file = self.explanations, io.BytesIO()
         arrays = {"ids": np.array(self.ids), "grades": np.array([own.grade for own in found])}
         if found[0].heat:

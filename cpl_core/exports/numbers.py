@@ -18,7 +18,7 @@ from cpl_core.viewer.views import RunView
 
 
 def npz_bytes(run: Run, umap: UmapSettings) -> bytes:
-    """Every snapshot. docs/run-format.md lists the arrays."""
+    """Every snapshot. docs/reference/run-format.md lists the arrays."""
     indices = range(len(run.epochs))
     planes = linear_view(run, indices)
     arrays = {

@@ -1,1 +1,1 @@
-"""The run folder: all that passes between training and viewing. docs/run-format.md describes it."""
+"""The run folder: all that passes between training and viewing. docs/reference/run-format.md describes it."""

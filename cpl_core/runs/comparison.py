@@ -1,4 +1,4 @@
-"""The folder that `cpl compare` writes, and reading it. docs/compare.md describes its files."""
+"""The folder that `cpl compare` writes, and reading it. docs/reference/run-format.md describes its files."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""Whether a difference is more than noise, among many that are tested together. docs/compare.md explains the test."""
+"""Whether a difference is more than noise, among many tested together. docs/reference/compare.md explains it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,1 +1,1 @@
-"""`cpl compare`: every method, tuned with the same budget, on the same folds. docs/compare.md describes it."""
+"""`cpl compare`: every method, tuned alike, on the same folds. docs/reference/compare.md describes it."""

@@ -1,1 +1,1 @@
-"""`cpl study`: many runs from one TOML file. docs/studies.md describes it."""
+"""`cpl study`: many runs from one TOML file. docs/reference/studies.md describes it."""

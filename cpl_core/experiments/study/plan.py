@@ -1,4 +1,4 @@
-"""A study file, and the runs that it expands to. docs/studies.md describes the file."""
+"""A study file, and the runs that it expands to. docs/reference/studies.md describes the file."""
 
 import itertools
 import tomllib

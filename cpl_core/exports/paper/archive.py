@@ -90,7 +90,7 @@ def paper_bytes(
     read_split: SplitReader | None = None,
     watcher: Watcher = SILENT,
 ) -> bytes:
-    """docs/app.md lists its files. `watcher` hears what it holds of the samples, and what it lacks."""
+    """docs/reference/exports.md lists its files. `watcher` hears what it holds of the samples, and what it lacks."""
     file, floats, width = io.BytesIO(), dict[str, str](), width or COLUMN_WIDTH
     with ZipFile(file, "w", ZIP_DEFLATED) as archive:
         archive.writestr("paper.tex", _DOCUMENT)
