@@ -19,9 +19,9 @@ from cpl_core import DataSpec, UserError, train
 from cpl_core.data.classes import OrderNeeded, assign_classes, known_classes
 from cpl_core.data.images.nesting import WhichFolders
 from cpl_core.data.in_memory import spec_fields
+from cpl_core.data.new_samples import read_new_samples
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.encoding import fit_columns
-from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.grading.data_again import plan_again
 
 RISING = ["none", "mild", "moderate", "severe"]

@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cpl_core import CPLClassifier, DataSpec, UserError, calibrate, open_run, predict, train
+from cpl_core.data.new_samples import read_new_samples
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.encoding import encode_columns, fit_columns
-from cpl_core.data.unlabelled import read_new_samples
 from cpl_core.training.inputs import vectors
 from cpl_core.training.inputs.feeds import CodedFeed
 from cpl_core.watching import Note

@@ -15,8 +15,8 @@ from cpl_core.data.arrays import as_grades, samples_of_arrays
 from cpl_core.data.codes import Codes, dataset_codes
 from cpl_core.data.dataset import Samples
 from cpl_core.data.frames import CODES, as_pandas
+from cpl_core.data.tables.formats.typed import own_order
 from cpl_core.data.tables.markers import is_marked
-from cpl_core.data.tables.typed_formats import own_order
 from cpl_core.data.tensors import Tensors, as_array, same_draws
 from cpl_core.own_code.reference import Reference
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from cpl_core.data.tables.files import Table
 from cpl_core.data.tables.grade_columns import guess_label
-from cpl_core.data.tables.lookalikes import named_like_raters
+from cpl_core.data.tables.ratings.lookalikes import named_like_raters
 from parts.common.forms import kept
 from parts.common.labels import COUNTS, LABELS, LONG, ONE_LABEL, WIDE
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from cpl_core.common.errors import UserError, listed
 from cpl_core.data.splits import PART_NAMES
-from cpl_core.data.tables.headers import is_number
+from cpl_core.data.tables.formats.headers import is_number
 from cpl_core.data.tables.markers import name_key
 from cpl_core.settings import DataSpec
 

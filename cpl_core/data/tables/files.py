@@ -23,17 +23,17 @@ from cpl_core.data.frames import CODES, LONG_INTEGER, VALUE_LABELS
 from cpl_core.data.images.files import IMAGE_SUFFIXES, holds_images
 from cpl_core.data.images.finding import is_clutter
 from cpl_core.data.ledger import without_rows
-from cpl_core.data.tables import typed_formats
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.headers import under_header
+from cpl_core.data.tables.formats import typed
+from cpl_core.data.tables.formats.headers import under_header
+from cpl_core.data.tables.formats.sheets import read_sheet_grid
+from cpl_core.data.tables.formats.text import decoded, read_text_grid
 from cpl_core.data.tables.names import check_width, column_names, plain
-from cpl_core.data.tables.sheets import read_sheet_grid
-from cpl_core.data.tables.text_grids import decoded, read_text_grid
 from cpl_core.own_code.reference import Reference
 from cpl_core.settings import DataSpec
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
-_UNPACKED = (*_DELIMITED, ".xlsx", *typed_formats.READERS, *typed_formats.TEXT_READERS)
+_UNPACKED = (*_DELIMITED, ".xlsx", *typed.READERS, *typed.TEXT_READERS)
 _STREAMS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 TABLE_SUFFIXES = (*_UNPACKED, *_STREAMS, ".zip")
 _BAD_PACKING = (EOFError, BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error)
@@ -110,13 +110,13 @@ def open_table(
         table, suffix = Table(name.stem), name.suffix.lower()
         decode = partial(decoded, notes=table.notes, encoding=encoding, usual=usual.get("encoding"))
         with file:
-            if suffix in typed_formats.READERS:
-                _take_columns(table, typed_formats.READERS[suffix](file))
+            if suffix in typed.READERS:
+                _take_columns(table, typed.READERS[suffix](file))
             elif suffix == ".xlsx":
                 _check_size(path, sum(member.file_size for member in ZipFile(file).infolist()))
                 _take_grid(table, read_sheet_grid(file, path.name, sheet, usual.get("sheet")), header)
                 table.percent = 1
-            elif read := typed_formats.TEXT_READERS.get(suffix):
+            elif read := typed.TEXT_READERS.get(suffix):
                 _take_columns(table, read(decode(file.read())))
             else:
                 grid, table.separator = read_text_grid(decode(file.read()))
@@ -237,15 +237,15 @@ def _take_columns(table: Table, stored: pd.DataFrame, rows: pd.Index | None = No
 def _plain_cells(table: Table, column: pd.Series) -> pd.Series | pd.DataFrame | None:
     """A stored column as text or numbers, or None where it holds neither."""
     name = str(column.name)
-    if order := typed_formats.own_order(column):
+    if order := typed.own_order(column):
         table.orders[name] = order
     if column.dtype == "category" and column.cat.categories.dtype.kind == "f":
         column = column.cat.rename_categories(lambda value: repr(value).removesuffix(".0"))
     if column.dtype != object or not any(map(_is_nested, column)):
         return _trimmed(column)
-    if (vectors := typed_formats.as_vectors(column)) is not None:
+    if (vectors := typed.as_vectors(column)) is not None:
         return vectors
-    if (blobs := typed_formats.as_bytes(column)) is not None:
+    if (blobs := typed.as_bytes(column)) is not None:
         if holds_images(blobs.head(20)):
             table.pictures[name] = blobs
             return pd.Series("image", blobs.index, name=name).reindex(column.index)

@@ -10,11 +10,7 @@ from cpl_core.data.classes import note_gaps
 from cpl_core.data.ledger import without_rows
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.files import Table
-from cpl_core.data.tables.headers import NoHeader, is_number
-from cpl_core.data.tables.lookalikes import (
-    as_labels,
-    named_like_raters,
-)
+from cpl_core.data.tables.formats.headers import NoHeader, is_number
 from cpl_core.data.tables.markers import (
     blank_markers,
     is_marked,
@@ -23,7 +19,11 @@ from cpl_core.data.tables.markers import (
     note_markers,
 )
 from cpl_core.data.tables.names import find_column, plain
-from cpl_core.data.tables.rated import RatingColumns, check_ratings, read_entries
+from cpl_core.data.tables.ratings.entries import RatingColumns, check_ratings, read_entries
+from cpl_core.data.tables.ratings.lookalikes import (
+    as_labels,
+    named_like_raters,
+)
 from cpl_core.data.tables.spellings import both_ways
 from cpl_core.settings import DataSpec
 

@@ -10,7 +10,7 @@ from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.files import Table
 from cpl_core.data.tables.grade_columns import find_label, guess_label
 from cpl_core.data.tables.names import find_column
-from cpl_core.data.tables.rated import RatingColumns
+from cpl_core.data.tables.ratings.entries import RatingColumns
 from cpl_core.settings import DataSpec
 
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|uuid)|index|idx|row|no\.?|#|unnamed: 0)|.*[a-z]I[dD]")

@@ -16,21 +16,21 @@ from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.columns import has_other_words, read_inputs
 from cpl_core.data.tables.encoding import fit_columns
 from cpl_core.data.tables.files import Table, open_source
+from cpl_core.data.tables.formats.headers import is_number
 from cpl_core.data.tables.grade_columns import graded_rows, rated_rows, table_markers
-from cpl_core.data.tables.headers import is_number
 from cpl_core.data.tables.image_column import read_table_images
-from cpl_core.data.tables.lookalikes import (
+from cpl_core.data.tables.markers import (
+    blank_markers,
+    present_markers,
+)
+from cpl_core.data.tables.ratings.entries import as_ratings
+from cpl_core.data.tables.ratings.lookalikes import (
     Lookalikes,
     other_raters_note,
     unnamed_ratings,
     unnamed_rows,
 )
-from cpl_core.data.tables.markers import (
-    blank_markers,
-    present_markers,
-)
-from cpl_core.data.tables.rated import as_ratings
-from cpl_core.data.tables.rated_rows import one_row_each, sample_columns, sample_order
+from cpl_core.data.tables.ratings.rows import one_row_each, sample_columns, sample_order
 from cpl_core.data.tables.recipe import notation_of, read_like
 from cpl_core.data.tables.roles import Roles, row_ids
 from cpl_core.data.tables.spellings import as_known

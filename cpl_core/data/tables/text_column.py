@@ -10,7 +10,7 @@ from cpl_core.common.errors import UserError
 from cpl_core.data.ledger import without_rows
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.files import Table, reading
-from cpl_core.data.tables.text_grids import decoded
+from cpl_core.data.tables.formats.text import decoded
 
 
 def read_texts(cells: CellReader, column: str | Sequence[str], notes: list[str]) -> pd.Series:

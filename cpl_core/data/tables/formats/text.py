@@ -11,7 +11,7 @@ import clevercsv
 import pandas as pd
 
 from cpl_core.common.errors import UserError
-from cpl_core.data.tables.headers import HEAD_ROWS, is_number
+from cpl_core.data.tables.formats.headers import HEAD_ROWS, is_number
 from cpl_core.data.tables.names import check_width
 
 _UTF_8, _UTF_16 = ["ascii", "utf-8", "utf-8-sig"], ["utf-16", "utf-16-le", "utf-16-be"]

@@ -12,8 +12,8 @@ from cpl_core.common.errors import listed, quoted
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.data.tables.markers import name_key
-from cpl_core.data.tables.rated_rows import find_sample_column, samples_of_rows, varying_share
-from cpl_core.data.tables.rating_evidence import FEWEST_ROWS, Evidence
+from cpl_core.data.tables.ratings.evidence import FEWEST_ROWS, Evidence
+from cpl_core.data.tables.ratings.rows import find_sample_column, samples_of_rows, varying_share
 
 _SURE_PERSON = "rater|annotator|grader|judge|coder|labell?er|assessor|scorer"
 _PERSON = f"{_SURE_PERSON}|reader|reviewer|expert|observer|examiner|worker|doctor|radiologist|pathologist"

@@ -9,7 +9,7 @@ import pandas as pd
 from cpl_core.common.errors import UserError, listed
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.files import Table
-from cpl_core.data.tables.rated import natural_key
+from cpl_core.data.tables.ratings.entries import natural_key
 
 _SAMPLE_NAME = re.compile(
     r"(?i:(.*[\s_.-])?(id|uuid)|(item|sample|case|subject|patient|image|text|doc(ument)?)[\s_.-]?(id|no|name|number)?)"

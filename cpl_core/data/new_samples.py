@@ -18,8 +18,8 @@ from cpl_core.data.sources import accounted, existing_path, read_samples
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.data.tables.files import TABLE_SUFFIXES, Table, open_source, open_table
+from cpl_core.data.tables.formats.headers import NoHeader
 from cpl_core.data.tables.grade_columns import guess_label, table_markers
-from cpl_core.data.tables.headers import NoHeader
 from cpl_core.data.tables.image_column import read_table_images
 from cpl_core.data.tables.markers import (
     blank_markers,
@@ -28,8 +28,8 @@ from cpl_core.data.tables.markers import (
     present_markers,
 )
 from cpl_core.data.tables.names import find_column
-from cpl_core.data.tables.rated import RatingColumns, as_ratings, read_entries
-from cpl_core.data.tables.rated_rows import first_rows, samples_of_rows
+from cpl_core.data.tables.ratings.entries import RatingColumns, as_ratings, read_entries
+from cpl_core.data.tables.ratings.rows import first_rows, samples_of_rows
 from cpl_core.data.tables.recipe import read_like
 from cpl_core.data.tables.roles import find_id_column, row_ids
 from cpl_core.data.tables.samples import without_summaries

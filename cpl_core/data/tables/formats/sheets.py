@@ -11,7 +11,7 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError, listed, unknown
 from cpl_core.common.resources import require_memory
-from cpl_core.data.tables.headers import HEAD_ROWS
+from cpl_core.data.tables.formats.headers import HEAD_ROWS
 from cpl_core.data.tables.names import check_width
 
 _BYTES_A_CELL = 24

@@ -1,0 +1,1 @@
+"""What each file format needs before its cells are a table."""

@@ -1,0 +1,1 @@
+"""Several ratings of a sample, as tables hold them."""
