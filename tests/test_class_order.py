@@ -139,7 +139,9 @@ def test_codes_in_an_order_of_their_own_are_the_same_data_by_name_or_by_number(m
 def test_new_samples_are_graded_in_the_runs_own_terms(make, classes, tmp_path):
     data = make(tmp_path, codes_in(sorted(RISING)), sorted(RISING))
     columns = fit_columns(load(data, classes=classes).samples.inputs)
-    samples = read_new_samples(DataSpec(**spec_fields(data, {})), columns, {}, classes=classes)
+    samples = read_new_samples(
+        DataSpec(**spec_fields(data, {})), columns, DataSpec(source=""), "vectors", classes
+    )
     assert known_classes(samples.grades, classes, None).tolist() == RANKS.tolist()
 
 

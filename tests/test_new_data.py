@@ -117,13 +117,17 @@ def saved(frame, name, folder):
     return folder / name
 
 
+def new_inputs(file, codes):
+    return read_new_samples(DataSpec(source=str(file)), codes, DataSpec(source=""), "vectors").inputs
+
+
 @pytest.fixture(scope="module")
 def recipes(tmp_path_factory):
     """By format: the file that trains, and how its columns are encoded."""
     folder, found = tmp_path_factory.mktemp("surveys"), {}
     for name in FORMATS:
         samples = load_dataset(DataSpec(source=str(path := saved(survey(60, 0), name, folder)))).samples
-        found[name] = path, fit_columns(samples.inputs, samples.units, 0, samples.notations)
+        found[name] = path, fit_columns(samples.inputs, samples.notations)
     return found
 
 
@@ -132,10 +136,7 @@ def recipes(tmp_path_factory):
 def test_the_same_values_in_any_format_give_the_same_inputs(recipes, tmp_path_factory, trained, rows, seed):
     (path, codes), new, folder = recipes[trained], survey(rows, seed), tmp_path_factory.mktemp("new")
     files = [saved(new, name, folder) for name in FORMATS]
-    first, *others = (
-        encode_columns(read_new_samples(DataSpec(source=str(file)), codes, {}).inputs, codes)
-        for file in files
-    )
+    first, *others = (encode_columns(new_inputs(file, codes), codes) for file in files)
     tested = load_dataset(DataSpec(source=str(path), test=str(files[seed % len(files)]))).samples.inputs[
         -rows:
     ]
@@ -205,7 +206,7 @@ def test_a_code_with_no_label_is_the_only_unknown_cell(recipes, tmp_path):
     (path, codes), new = recipes["wave.sav"], survey(9, 1)
     new.loc[0, "use"] = 4
     file, wanted = str(saved(new, "wave.sav", tmp_path)), ["4", *new["use"][1:].map(USE)]
-    assert read_new_samples(DataSpec(source=file), codes, {}).inputs["use"].tolist() == wanted
+    assert new_inputs(file, codes)["use"].tolist() == wanted
     assert load_dataset(DataSpec(source=str(path), test=file)).samples.inputs["use"][-9:].tolist() == wanted
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cpl_core import METHODS, Settings, UserError, create_method, predict, train
 from cpl_core.backbones import timm as backbones
-from cpl_core.data.images.files import ImageArray
+from cpl_core.data.images.arrays import ImageArray
 from cpl_core.training.defaults import resolve_settings
 from cpl_core.training.inputs.images import image_recipe
 from cpl_core.training.schedule import snapshot_steps

@@ -10,10 +10,9 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError, listed
 from cpl_core.common.limits import MAX_CLASSES
-from cpl_core.data.class_order import NUMBER
-from cpl_core.data.class_order import order_by_numbers as order_by_numbers
-from cpl_core.data.tables.markers import name_key, note_markers
-from cpl_core.data.tables.names import number_name, plain
+from cpl_core.data.class_order import NUMBER, order_by_numbers
+from cpl_core.data.tables.markers import note_markers
+from cpl_core.data.tables.names import distinct_names, name_key, number_name, places_among, plain
 
 # More numbers than this, with hardly two samples each, are measurements and not grades.
 _FEW_CLASSES = 12
@@ -75,39 +74,35 @@ def _as_numbers(grades: pd.Series) -> pd.Series:
 
 def _match(grades: pd.Series, order: Sequence[str] | None, notes: list[str]) -> tuple[list[str], np.ndarray]:
     numeric = pd.api.types.is_numeric_dtype(grades)
-    codes, values = pd.factorize(grades)
+    values = grades.unique()
     if len(values) > (MAX_CLASSES if numeric else 10 * MAX_CLASSES):
         raise UserError(
             f"The label has {len(values):,} different values; the limit is {MAX_CLASSES} classes. "
             "Check --label, or cut a continuous target with --bins 5."
         )
-    is_continuous = numeric and len(values) > max(
-        _FEW_CLASSES, len(grades) / (2 if (values % 1 == 0).all() else 5)
-    )
-    if is_continuous and order is None:
+    if (
+        numeric
+        and order is None
+        and len(values) > max(_FEW_CLASSES, len(grades) / (5 if (values % 1).any() else 2))
+    ):
         raise UserError(
             f"The label has {len(values):,} different values in {len(grades):,} samples: it looks continuous. "
             "Cut it with --bins 5, or check --label. To keep every value as a class, list them in --classes."
         )
-    names = [number_name(value) if numeric else plain(value) for value in values]
-    # The commonest spelling of a class names it.
-    spellings: dict[str, str] = {}
-    for code in np.argsort(-np.bincount(codes), kind="stable"):
-        spellings.setdefault(name_key(names[code]), names[code])
+    found = distinct_names(grades)
     if order is None:
-        found = list(spellings.values())
         order = sorted(found, key=float) if numeric else order_by_numbers(found)
         if order is None:
             raise OrderNeeded(found)
         note_gaps(order, notes)
-    places = {name_key(name): place for place, name in enumerate(order)}
-    if len(places) < len(order):
+    known = set(map(name_key, order))
+    if len(known) < len(order):
         raise UserError(f"--classes names a class twice: {listed(order, MAX_CLASSES)}.")
-    if strays := [name for key, name in spellings.items() if key not in places]:
+    if strays := [name for name in found if name_key(name) not in known]:
         raise UserError(
             f"The data has {listed(strays)}, which --classes does not list. Add them, or leave them out with --missing."
         )
-    return [plain(name) for name in order], np.array([places[name_key(name)] for name in names])[codes]
+    return [plain(name) for name in order], places_among(grades, order)
 
 
 def note_gaps(order: Sequence[str], notes: list[str]) -> None:
@@ -115,11 +110,8 @@ def note_gaps(order: Sequence[str], notes: list[str]) -> None:
     if len(numbers) < max(2, len(order)) or any(len(found) != 1 for found in numbers):
         return
     steps = np.diff([float(found[0]) for found in numbers])
-    gaps = [
-        f"{order[place]} and {order[place + 1]}"
-        for place in np.flatnonzero(steps > 1.5 * steps.min()).tolist()
-    ]
-    if gaps:
+    places = np.flatnonzero(steps > 1.5 * steps.min()).tolist()
+    if gaps := [f"{order[place]} and {order[place + 1]}" for place in places]:
         notes.append(
             f"The grades have a gap between {'; '.join(gaps[:6])}. Neighbouring classes count as one step apart; "
             "to keep a gap, list the missing grades in --classes too."
@@ -171,11 +163,7 @@ def _cut(grades: pd.Series, bins: int | Sequence[float], notes: list[str]) -> tu
 def known_classes(grades: pd.Series, classes: Sequence[str], bins: object) -> np.ndarray:
     """Each grade's index among a run's classes, or -1. `bins` is the option that the run was trained with."""
     if bins is None:
-        places = {name_key(name): place for place, name in enumerate(classes)}
-        codes, kinds = pd.factorize(grades)
-        names = map(number_name, kinds) if pd.api.types.is_numeric_dtype(grades) else kinds
-        # A missing grade has the code -1.
-        return np.array([*(places.get(name_key(name), -1) for name in names), -1], np.int64)[codes]
+        return places_among(grades, classes)
     # Edges that came from the data are known by the names that they gave the classes.
     named = [re.match(r"(?:\[|≥ )([^,]+)", name) for name in classes[1:]]
     if not isinstance(bins, list) and not all(named):

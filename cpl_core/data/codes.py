@@ -8,8 +8,7 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError, listed
 from cpl_core.data.class_order import stored_order
-from cpl_core.data.tables.markers import name_key
-from cpl_core.data.tables.names import number_name, plain
+from cpl_core.data.tables.names import name_key, number_name, plain
 
 
 class Codes(dict[str, str]):

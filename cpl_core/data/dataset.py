@@ -11,10 +11,11 @@ import pandas as pd
 from cpl_core.data.codes import Codes
 from cpl_core.data.copies.finding import Copies, find_copies
 from cpl_core.data.images.levels import Levels
+from cpl_core.data.images.sets import Images
 from cpl_core.data.kinds import Kind, kind_of
 from cpl_core.data.ratings import Ratings, Truth
 
-# One of the types in `KINDS`.
+# The `holder` of one of the `KINDS`.
 Inputs: TypeAlias = Any
 
 
@@ -47,7 +48,7 @@ class Samples:
     parts: np.ndarray | None = None
     # The validation and test shares that a published protocol fixes.
     shares: tuple[float, float] | None = None
-    # A table's cells as the user wrote them, to show beside a sample.
+    # A table's cells as the user wrote them, to show beside a sample. Its text or images are not among them.
     cells: pd.DataFrame | None = None
     credit: str = ""
     notes: list[str] = field(default_factory=list)
@@ -55,13 +56,9 @@ class Samples:
     found: int | None = None
     # How much each counts in the loss.
     weights: np.ndarray | None = None
-    # By column, where its numbers were written with a unit.
-    units: dict[str, str] = field(default_factory=dict)
-    # For images and text that a table lists: its other columns.
-    other_cells: pd.DataFrame | None = None
-    # By column, how else it was written, as fields of `ColumnCode`.
+    # By column, how it was written, as fields of `ColumnCode`.
     notations: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # Those other columns as floats and categories, where they are inputs too.
+    # The table's columns as floats and categories, where they are inputs beside its text or images.
     beside: pd.DataFrame | None = None
     # Where samples have several. `grades` then has an entry for each rating, and their own `grades` are places in it.
     ratings: Ratings | None = None
@@ -81,7 +78,7 @@ class Samples:
     @property
     def table(self) -> pd.DataFrame:
         """Every column that is known of the samples, input or not. There may be none."""
-        tables = (self.other_cells, self.cells, self.inputs)
+        tables = (self.cells, self.inputs)
         return next((table for table in tables if isinstance(table, pd.DataFrame)), pd.DataFrame())
 
     @property
@@ -91,11 +88,11 @@ class Samples:
     @property
     def shown(self) -> Inputs:
         """What a person sees of each sample."""
-        return self.inputs if self.cells is None else self.cells
+        return self.cells if self.cells is not None and self.inputs is self.columns else self.inputs
 
     def shown_with(self, levels: Levels | None) -> Inputs:
         """The same, with images at a run's scale."""
-        return kind_of(self.shown).at_levels(self.shown, levels)
+        return self.inputs.with_levels(levels) if isinstance(self.inputs, Images) else self.shown
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 from cpl_core.common.errors import UserError, unknown
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
-from cpl_core.data.tables.markers import name_key
+from cpl_core.data.tables.names import name_key
 from cpl_core.settings import Settings
 
 # Each use of a seed has its own stream; training/schedule.py lists the others.

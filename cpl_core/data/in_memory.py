@@ -1,7 +1,5 @@
 """Data that Python hands over: a DataFrame, arrays, sentences or a torch Dataset."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -11,12 +9,10 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError
 from cpl_core.common.resources import require_memory, vector_bytes
-from cpl_core.data.arrays import as_grades, samples_of_arrays
+from cpl_core.data.arrays import Arrays, as_grades
 from cpl_core.data.codes import Codes, dataset_codes
-from cpl_core.data.dataset import Samples
 from cpl_core.data.frames import CODES, as_pandas
 from cpl_core.data.tables.formats.typed import own_order
-from cpl_core.data.tables.markers import is_marked
 from cpl_core.data.tensors import Tensors, as_array, same_draws
 from cpl_core.own_code.reference import Reference
 
@@ -24,49 +20,28 @@ NAME = "data"
 _KINDS = "a path, a DataFrame, (X, y) or a torch Dataset"
 
 
-@dataclass
-class HeldArrays:
-    inputs: np.ndarray | Tensors
-    grades: pd.Series | None
-    codes: Codes = field(default_factory=Codes)
-
-    def samples(
-        self, name: str, missing: tuple[str, ...] = (), classes: Sequence[str] | None = None
-    ) -> Samples:
-        """`classes` are the user's, or a run's."""
-        arrays = {} if self.grades is None else {"y": _label_array(self.grades)}
-        codes = self.codes.unless_among(classes)
-        if isinstance(self.inputs, np.ndarray):
-            samples = samples_of_arrays(
-                name, arrays | {"x": self.inputs}, None, bool(arrays), missing, codes=codes
-            )
-        else:
-            grades = codes.named(as_grades(arrays["y"])) if arrays else None
-            if grades is not None and is_marked(grades, missing).any():
-                raise UserError("Leave the samples with no grade out of the Dataset itself, with a Subset.")
-            ids = pd.Series(range(len(self.inputs))).astype("str")
-            samples = Samples(name, self.inputs, ids, grades, codes=codes)
-        order = codes.order or (() if self.grades is None else own_order(self.grades))
-        return replace(samples, classes=tuple(grade for grade in order if grade not in missing) or None)
-
-
 class DataReference(Reference):
-    """`value` is a DataFrame or `HeldArrays`."""
+    """`value` is a DataFrame or `Arrays`."""
 
     @cached_property
     def digest(self) -> str:
         import joblib
 
-        if isinstance(self.value, HeldArrays) and isinstance(self.value.inputs, Tensors):
-            return joblib.hash((self.value.inputs.digest, self.value.grades, self.value.codes))
-        return joblib.hash(self.value)
+        held = self.value
+        if isinstance(held, Arrays) and isinstance(held.inputs, Tensors):
+            return joblib.hash((held.inputs.digest, held.grades, held.codes, held.order))
+        return joblib.hash(held)
 
 
-def _label_array(grades: pd.Series) -> np.ndarray:
+def _as_arrays(inputs: np.ndarray | Tensors, grades: pd.Series | None, codes: Codes) -> Arrays:
+    if grades is None:
+        return Arrays(inputs, None)
     if grades.isna().any():
         raise UserError(f"Sample {grades.isna().argmax()} has no label. Remove that sample.")
     labels = np.asarray(grades.infer_objects())
-    return labels.astype(str) if labels.dtype == object else labels
+    return Arrays(
+        inputs, as_grades(labels.astype(str) if labels.dtype == object else labels), codes, own_order(grades)
+    )
 
 
 def _as_labels(labels: Any, count: int) -> pd.Series:
@@ -119,7 +94,7 @@ def _is_sentences(inputs: Any) -> bool:
 def _with_label(frame: pd.DataFrame, labels: pd.Series | None, name: object, codes: Codes) -> dict[str, Any]:
     if labels is None:
         return {"source": frame}
-    label = str(name) if name is not None else "label"
+    label = str(name or "label")
     if label.casefold() in {str(column).casefold() for column in frame.columns}:
         raise UserError(
             f"X has a column {label!r}, as y is called. Drop it, or pass the whole frame with label=."
@@ -143,23 +118,19 @@ def _held(data: Any, as_tensors: bool) -> dict[str, Any]:
     inputs = inputs.toarray() if hasattr(inputs, "toarray") else inputs
     if not len(inputs):
         raise UserError("The data has no samples.")
-    grades, name = (
-        None if labels is None else _as_labels(labels, len(inputs)),
-        getattr(labels, "name", None) or None,
-    )
+    grades = None if labels is None else _as_labels(labels, len(inputs))
     codes = Codes()
     if dataset is not None and grades is not None and grades.dtype.kind in "iuf":
         codes = dataset_codes(dataset, grades.to_numpy(), np.arange(len(grades)))
     if _is_sentences(inputs):
         return _with_label(pd.Series(inputs).to_frame("text"), grades, None, codes) | {"text_column": "text"}
     if isinstance(inputs, pd.DataFrame | pd.Series):
-        return _with_label(
-            inputs.to_frame() if isinstance(inputs, pd.Series) else inputs, grades, name, codes
-        )
+        frame = inputs.to_frame() if isinstance(inputs, pd.Series) else inputs
+        return _with_label(frame, grades, getattr(labels, "name", None), codes)
     if not isinstance(inputs, Tensors):
         inputs = as_array(inputs)
         inputs = Tensors(inputs.__getitem__, len(inputs)) if as_tensors and inputs.ndim > 2 else inputs
-    return {"source": HeldArrays(inputs, grades, codes)}
+    return {"source": _as_arrays(inputs, grades, codes)}
 
 
 def spec_fields(

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cpl_core.common.errors import counted
 from cpl_core.data.images.arrays import ImageArray
-from cpl_core.data.images.levels import Levels
 from cpl_core.data.images.sets import Images
 from cpl_core.data.previews import SHOWN_COLUMNS, SHOWN_PROSE, SampleTexts, thumbnail_sheet
 from cpl_core.data.tensors import Tensors, same_draws
@@ -24,15 +22,17 @@ def _digests(contents: Iterable[bytes]) -> np.ndarray:
 
 
 class Kind:
-    """`inputs` are all the samples' inputs, in the type that `KINDS` names."""
+    """`inputs` are all the samples' inputs, whose type is `holder`."""
 
     name: str
-    # As in "This run takes …".
+    # What one sample is called, and all of them, as in "This run takes …".
+    noun: str
     title: str
+    holder: type
 
     def digest(self, inputs: Any) -> Iterator[bytes]:
         """All that training sees of them."""
-        raise NotImplementedError
+        yield inputs.digest.encode()
 
     def row_digests(self, inputs: Any) -> np.ndarray:
         """(n,) in uint64, equal for equal samples."""
@@ -41,13 +41,6 @@ class Kind:
     def joined(self, inputs: Any, others: Any) -> Any:
         """One set after the other, or None where they are not alike."""
         raise NotImplementedError
-
-    def notes(self, inputs: Any) -> list[str]:
-        return []
-
-    def at_levels(self, inputs: Any, levels: Levels | None) -> Any:
-        """As a run with this scale of brightness shows them."""
-        return inputs
 
     def preview(self, inputs: Any, rows: np.ndarray, texts: SampleTexts) -> bytes | None:
         """Fills in what the player shows of these rows, and returns any sheet of thumbnails."""
@@ -61,7 +54,7 @@ class Kind:
 class VectorKind(Kind):
     """A frame's columns are floats, or text categories in lower case."""
 
-    name, title = "vectors", "a table"
+    name, noun, holder, title = "vectors", "row", pd.DataFrame, "a table"
 
     def digest(self, inputs: pd.DataFrame) -> Iterator[bytes]:
         yield "\0".join(inputs.columns).casefold().encode()
@@ -91,27 +84,13 @@ class VectorKind(Kind):
 
 
 class ImageKind(Kind):
-    name, title = "images", "images"
-
-    def digest(self, inputs: Images) -> Iterator[bytes]:
-        yield inputs.digest.encode()
+    name, noun, holder, title = "images", "image", Images, "images"
 
     def row_digests(self, inputs: Images) -> np.ndarray:
         return _digests(inputs.contents())
 
     def joined(self, inputs: Images, others: Images) -> Images:
         return inputs.followed_by(others)
-
-    def notes(self, inputs: Images) -> list[str]:
-        if not (deep := ~np.isnan(ranges := inputs.ranges)[:, 0]).any():
-            return []
-        return [
-            f"Found {counted(deep.sum(), 'image')} of more than 8 bits, with values from {np.nanmin(ranges):g} to "
-            f"{np.nanmax(ranges):g}. They share one scale, which is fitted on the training set."
-        ]
-
-    def at_levels(self, inputs: Images, levels: Levels | None) -> Images:
-        return inputs.with_levels(levels)
 
     def preview(self, inputs: Images, rows: np.ndarray, texts: SampleTexts) -> bytes:
         texts.tile, sheet = thumbnail_sheet(inputs, rows)
@@ -123,7 +102,8 @@ class ImageKind(Kind):
 
 
 class TextKind(Kind):
-    name, title = "text", "text: a table with its text column, or a .txt file of one text a line"
+    name, noun, holder = "text", "text", pd.Series
+    title = "text: a table with its text column, or a .txt file of one text a line"
 
     def digest(self, inputs: pd.Series) -> Iterator[bytes]:
         yield "\0".join(["text", *inputs]).encode(errors="replace")
@@ -140,10 +120,8 @@ class TextKind(Kind):
 
 
 class TensorKind(Kind):
-    name, title = "tensors", "tensors, which cpl_core.predict takes as an array or a Dataset"
-
-    def digest(self, inputs: Tensors) -> Iterator[bytes]:
-        yield inputs.digest.encode()
+    name, noun, holder = "tensors", "sample", Tensors
+    title = "tensors, which cpl_core.predict takes as an array or a Dataset"
 
     def row_digests(self, inputs: Tensors) -> np.ndarray:
         return inputs.sample_digests
@@ -163,14 +141,8 @@ class TensorKind(Kind):
         return sheet
 
 
-# By name, the type that holds each kind's samples.
-KINDS: dict[str, type] = {"vectors": pd.DataFrame, "images": Images, "text": pd.Series, "tensors": Tensors}
-_BY_NAME = {kind.name: kind for kind in (VectorKind(), ImageKind(), TextKind(), TensorKind())}
-
-
-def kind_named(name: str) -> Kind:
-    return _BY_NAME[name]
+KINDS = {kind.name: kind for kind in (VectorKind(), ImageKind(), TextKind(), TensorKind())}
 
 
 def kind_of(inputs: object) -> Kind:
-    return kind_named(next(name for name, holder in KINDS.items() if isinstance(inputs, holder)))
+    return next(kind for kind in KINDS.values() if isinstance(inputs, kind.holder))

@@ -10,7 +10,8 @@ import pandas as pd
 from PIL import Image
 from pydantic import BaseModel
 
-from cpl_core.data.images.files import DECODING_THREADS, Images
+from cpl_core.data.images.files import DECODING_THREADS
+from cpl_core.data.images.sets import Images
 from cpl_core.data.tables.names import plain
 
 THUMBNAIL_SIDE = 80

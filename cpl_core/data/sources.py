@@ -1,7 +1,6 @@
 """DATA, as the commands take it, to a data set."""
 
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -9,35 +8,51 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.common.errors import UserError, listed
-from cpl_core.data.arrays import read_arrays
+from cpl_core.data.arrays import Arrays, read_npz
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.class_order import stored_order
 from cpl_core.data.classes import assign_classes
+from cpl_core.data.codes import Codes
 from cpl_core.data.copies.sets import firsts
 from cpl_core.data.dataset import Dataset, Samples
 from cpl_core.data.images.folders import read_class_folders
-from cpl_core.data.in_memory import HeldArrays
+from cpl_core.data.images.levels import depth_notes
+from cpl_core.data.images.sets import Images
 from cpl_core.data.ledger import check_accounts, from_file
 from cpl_core.data.splits import PARTS, SET_TITLES, TEST, TRAIN, VAL, untrained_note
 from cpl_core.data.tables.files import TABLE_SUFFIXES
 from cpl_core.data.tables.giveaways import giveaway_notes
 from cpl_core.data.tables.samples import read_table_samples
+from cpl_core.own_code.reference import Reference
 from cpl_core.settings import DataSpec
 
-_TABLE_OPTIONS = {"label", "group", "split_column", "id_column", "drop", "decimal", "encoding", "sheet"}
-_TABLE_OPTIONS |= {
-    "header",
-    "images",
-    "image_column",
-    "test_images",
-    "weight_column",
-    "text_column",
-    "with_columns",
-    "show_columns",
+# What each form of data takes, besides the options that any takes.
+_FRAME_OPTIONS = {
+    "label",
     "rater",
     "counts",
+    "group",
+    "split_column",
+    "id_column",
+    "weight_column",
+    "decimal",
 }
-_FILE_OPTIONS = {"missing", "test"}
+_FRAME_OPTIONS |= {
+    "drop",
+    "show_columns",
+    "with_columns",
+    "text_column",
+    "image_column",
+    "images",
+    "test_images",
+}
+_FORMS = {
+    "table": ("a table", _FRAME_OPTIONS | {"encoding", "sheet", "header"}),
+    "frame": ("a DataFrame", _FRAME_OPTIONS),
+    "folder": ("a folder of images (a table that names the images can take it)", {"label_pattern"}),
+    ".npz": ("an .npz", {"label", "weight_column"}),
+    "arrays": ("arrays or a Dataset", set()),
+}
 
 
 def existing_path(source: str) -> Path:
@@ -73,55 +88,11 @@ def accounted(samples: Samples) -> Samples:
     return samples
 
 
-def _read_in_memory(spec: DataSpec) -> Samples:
-    held, test = spec.held, spec.held_test
-    if spec.test and type(test) is not type(held):
-        raise UserError("test= must be data of the same kind as that which trains, and both in memory.")
-    if not isinstance(held, HeldArrays):
-        _check_options(spec, "a DataFrame", _TABLE_OPTIONS - {"encoding", "sheet", "header"} | _FILE_OPTIONS)
-        return read_table_samples(Path(str(spec.source)), spec)
-    _check_options(spec, "arrays or a Dataset", _FILE_OPTIONS)
-    if any(source.grades is None for source in filter(None, (held, test))):
-        raise UserError("Training needs labels. Pass (X, y), or a Dataset whose items are pairs.")
-    samples = held.samples(str(spec.source), spec.missing, spec.classes)
-    if not test:
-        return samples
-    tests = replace(test, codes=test.codes or held.codes).samples("test", spec.missing, spec.classes)
-    return _joined(samples, tests, "test")
-
-
-def _read(spec: DataSpec) -> Samples:
-    if spec.in_memory or spec.held_test is not None:
-        return _read_in_memory(spec)
-    if (source := str(spec.source)) in BUILTIN:
-        _check_options(spec, f"the built-in set {source!r}", set(BUILTIN[source].options))
-        return import_module(f"cpl_core.data.builtin.{source.replace('-', '_')}").read(spec)
-    path, test = existing_path(source), existing_path(str(spec.test)) if spec.test else None
-    if test and (_kind(test) != _kind(path) or test.samefile(path) or spec.split_column):
-        raise UserError(f"--test must be another {_kind(path)}, and takes the place of --split-column.")
-    if spec.test_images and not test:
-        raise UserError("--test-images needs --test, the table that names them.")
-    if _kind(path) == "table":
-        _check_options(spec, "a table", _TABLE_OPTIONS | _FILE_OPTIONS)
-        return read_table_samples(path, spec)
-    if path.is_dir():
-        kind = "a folder of images (a table that names the images can take it)"
-        _check_options(spec, kind, {"label_pattern", *_FILE_OPTIONS})
-        both = [read_class_folders(folder, spec) for folder in filter(None, (path, test))]
-    else:
-        _check_options(spec, "an .npz", {"label", "weight_column", *_FILE_OPTIONS})
-        if isinstance(spec.label, tuple):
-            raise UserError(
-                "An .npz has one array of grades. Give --label once, or save the ratings as a table."
-            )
-        read = partial(read_arrays, label=spec.label, missing=spec.missing, classes=spec.classes)
-        both = [read(path, weights=spec.weight_column)]
-        both += [read(test, codes=both[0].codes)] if test else []
-    return _joined(both[0], both[1], test.name) if test else both[0]
-
-
-def _kind(path: Path) -> str:
-    if path.is_dir():
+def _form(source: str | Reference) -> str:
+    """A key of `_FORMS`."""
+    if isinstance(source, Reference):
+        return "arrays" if isinstance(source.value, Arrays) else "frame"
+    if (path := existing_path(source)).is_dir():
         return "folder"
     if path.suffix.lower() in (*TABLE_SUFFIXES, ".npz"):
         return ".npz" if path.suffix.lower() == ".npz" else "table"
@@ -130,24 +101,68 @@ def _kind(path: Path) -> str:
     )
 
 
+def _check_test(spec: DataSpec, form: str) -> None:
+    if not spec.test:
+        if spec.test_images:
+            raise UserError("--test-images needs --test, the table that names them.")
+    elif spec.in_memory or spec.held_test is not None:
+        if type(spec.held_test) is not type(spec.held):
+            raise UserError("test= must be data of the same kind as that which trains, and both in memory.")
+    elif (
+        _form(spec.test) != form
+        or existing_path(str(spec.test)).samefile(existing_path(str(spec.source)))
+        or spec.split_column
+    ):
+        raise UserError(f"--test must be another {form}, and takes the place of --split-column.")
+
+
+def _read(spec: DataSpec) -> Samples:
+    if isinstance(name := spec.source, str) and name in BUILTIN:
+        _check_options(spec, f"the built-in set {name!r}", set(BUILTIN[name].options))
+        return import_module(f"cpl_core.data.builtin.{name.replace('-', '_')}").read(spec)
+    _check_test(spec, form := _form(spec.source))
+    title, options = _FORMS[form]
+    _check_options(spec, title, options | {"missing", "test"})
+    if form in ("table", "frame"):
+        return read_table_samples(spec)
+    samples = _read_part(spec.source, spec, spec.weight_column, Codes())
+    if not spec.test:
+        return samples
+    name = "test" if spec.in_memory else existing_path(str(spec.test)).name
+    return _joined(samples, _read_part(spec.test, spec, None, samples.codes), name)
+
+
+def _read_part(source: str | Reference, spec: DataSpec, weights: str | None, codes: Codes) -> Samples:
+    """A folder or arrays. `codes` hold where these name none of their own."""
+    if isinstance(source, Reference):
+        name, arrays = str(source), source.value
+    elif (path := existing_path(source)).is_dir():
+        return read_class_folders(path, spec)
+    elif isinstance(spec.label, tuple):
+        raise UserError("An .npz has one array of grades. Give --label once, or save the ratings as a table.")
+    else:
+        name, arrays = path.stem, read_npz(path, spec.label, weights)
+    if arrays.grades is None:
+        raise UserError("Training needs labels. Pass (X, y), or a Dataset whose items are pairs.")
+    return replace(arrays, codes=arrays.codes or codes).samples(name, spec.missing, spec.classes)
+
+
 def _joined(samples: Samples, tests: Samples, name: str) -> Samples:
-    """Of a folder or an .npz, and a second one that is the test set."""
+    """Of a folder or arrays, and a second one that is the test set."""
     if tests.parts is not None or (samples.parts is not None and TEST in samples.parts):
         raise UserError("This data brings its own split, so --test does not apply.")
     ours, theirs = samples.inputs, tests.inputs
     inputs = samples.kind.joined(ours, theirs) if tests.kind is samples.kind else None
     if inputs is None:
         raise UserError(f"The samples in {name} are not shaped like those that train.")
-    count = len(theirs)
+    count, parts = len(theirs), np.full(len(ours), TRAIN) if samples.parts is None else samples.parts
     return replace(
         samples,
         inputs=inputs,
         ids=pd.concat([samples.ids, f"{name}/" + tests.ids], ignore_index=True),
         grades=pd.concat([samples.grades, tests.grades], ignore_index=True),
         groups=None if samples.groups is None else np.append(samples.groups, np.full(count, -1)),
-        parts=np.append(
-            np.full(len(ours), TRAIN) if samples.parts is None else samples.parts, [TEST] * count
-        ),
+        parts=np.append(parts, [TEST] * count),
         weights=None if samples.weights is None else np.append(samples.weights, np.ones(count)),
         notes=samples.notes + from_file(name, tests.notes),
         found=(samples.found or len(ours)) + (tests.found or count),
@@ -182,7 +197,8 @@ def load_dataset(spec: DataSpec) -> Dataset:
     assert samples.grades is not None
     order = spec.classes or (_own_order(samples, spec) if spec.bins is None else None)
     classes, labels = assign_classes(samples.grades, order, spec.bins, samples.notes)
-    samples.notes += samples.kind.notes(samples.inputs)
+    if isinstance(samples.inputs, Images):
+        samples.notes += depth_notes(samples.inputs.ranges)
     ratings = samples.ratings and samples.ratings.regraded(labels[samples.ratings.grades])
     labels = ratings.medians if ratings else labels
     dataset = Dataset(samples, classes, labels, None if not ratings or ratings.are_labels else ratings)

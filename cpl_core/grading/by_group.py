@@ -42,7 +42,7 @@ def _cells_and_answers(
 
     plan = plan_again(run, data, plugins, work := "Grouping every sample")
     samples, rows = plan.dataset.samples, np.flatnonzero(plan.parts == PARTS.index(part))
-    is_of_users_table = not samples.credit and (samples.cells is not None or samples.other_cells is not None)
+    is_of_users_table = not samples.credit and samples.cells is not None
     if is_of_users_table and not any(are_named(samples.table.columns, [name])):
         samples = data_again(run, data, work, shown=name)[1].samples
     cells = _column(samples.table, name, run).iloc[rows].astype(object).map(cell_text)

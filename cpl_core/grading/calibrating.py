@@ -15,7 +15,7 @@ from cpl_core.data.copies.sets import merged, only, unless_alone
 from cpl_core.data.dataset import Samples
 from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source, open_table
+from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source
 from cpl_core.data.tables.names import find_column
 from cpl_core.grading.all_samples import graded_samples
 from cpl_core.grading.data_again import plan_again
@@ -42,13 +42,9 @@ from cpl_core.watching import SILENT, WARNING, Watcher
 
 def _all_cells(run: Run, spec: DataSpec) -> pd.DataFrame | None:
     """None where the source is no table. Samples keep only the cells that may be shown, so it is read again."""
-    if isinstance(spec.held, pd.DataFrame):
-        return open_source(spec.source, spec).cells
-    if (path := Path(str(spec.source)).expanduser()).suffix.lower() in TABLE_SUFFIXES:
-        trained = run.info.data.spec
-        header = trained.get("header") if spec.header is None else spec.header
+    if isinstance(spec.held, pd.DataFrame) or Path(str(spec.source)).suffix.lower() in TABLE_SUFFIXES:
         with suppress(UserError):
-            return open_table(path, spec.encoding, spec.sheet, header, trained).cells
+            return open_source(spec.source, spec, DataSpec(**run.info.data.spec)).cells
     return None
 
 

@@ -129,8 +129,7 @@ def new_samples_for(run: Run, spec: DataSpec) -> Samples:
     """Of a table, only the columns that the run itself would store are kept to show."""
     trained = trained_spec(run)
     mark_constant_columns(run.info, lambda: run.tracked)
-    options = trained.model_dump(mode="json", exclude_defaults=True)
-    samples = read_new_samples(spec, run.info.codes or None, options, run.info.kind, run.info.classes)
+    samples = read_new_samples(spec, run.info.codes, trained, str(run.info.kind), run.info.classes)
     if samples.cells is not None:
         inputs = [code.name for code in run.info.codes]
         kept = [*inputs, *trained.show_columns, *(spec.labels or trained.labels)]

@@ -33,7 +33,7 @@ from cpl_core.analysis.confidence.ranges import (
 from cpl_core.analysis.confidence.tables import coverage_by_grade, range_notes
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.common.errors import UserError, listed
-from cpl_core.data.classes import order_by_numbers
+from cpl_core.data.class_order import order_by_numbers
 from cpl_core.data.copies.rows import row_copies
 from cpl_core.data.copies.sets import unless_alone
 from cpl_core.data.dataset import Dataset, Samples

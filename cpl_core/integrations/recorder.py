@@ -15,7 +15,7 @@ from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.snapshots import Outputs, class_means, euclidean_shares, make_snapshot, measure_parts
 from cpl_core.common.errors import UserError
 from cpl_core.common.limits import MAX_CLASSES
-from cpl_core.data.images.files import ImageArray
+from cpl_core.data.images.arrays import ImageArray
 from cpl_core.data.splits import PARTS, TRAIN, read_parts
 from cpl_core.data.tensors import as_array
 from cpl_core.data.tracking import choose_tracked

@@ -239,7 +239,7 @@ class SeedPlan:
         training = self.parts == TRAIN
         recipe = self._pretrained_digests() | self.kind.recipe(self.settings, samples, training)
         if samples.beside is not None:
-            recipe["beside"] = fit_columns(samples.beside[training], samples.units, 0, samples.notations)
+            recipe["beside"] = fit_columns(samples.beside[training], samples.notations)
         recipe |= {"images": self.recipe} if self.recipe else {}
         if code := self.backbone.code:
             recipe["own_backbone"] = OwnCode.of(code)

@@ -12,7 +12,8 @@ from cpl_core.common.errors import UserError
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.images.files import IMAGE_SUFFIXES
 from cpl_core.data.sources import existing_path
-from cpl_core.data.tables.files import TABLE_SUFFIXES, Table, open_table
+from cpl_core.data.tables.files import TABLE_SUFFIXES, open_table
+from cpl_core.data.tables.table import Table
 from cpl_core.settings import DataSpec
 from parts.common.forms import about, folded, kept
 from parts.common.labels import LABELS

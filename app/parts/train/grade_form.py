@@ -4,9 +4,8 @@ from typing import Any
 
 import streamlit as st
 
-from cpl_core.data.tables.files import Table
-from cpl_core.data.tables.grade_columns import guess_label
-from cpl_core.data.tables.ratings.lookalikes import named_like_raters
+from cpl_core.data.tables.table import Table
+from cpl_core.data.tables.telling_names import named_like_raters
 from parts.common.forms import kept
 from parts.common.labels import COUNTS, LABELS, LONG, ONE_LABEL, WIDE
 
@@ -25,7 +24,7 @@ def _several(title: str, name: str, columns: list[str], hint: str, guess: list[s
 def choose_grades(table: Table) -> dict[str, Any]:
     """Fields of `DataSpec`. Empty until the user has said enough."""
     columns = list(table.cells.columns)
-    guess, raters = "2" if table.is_image_list else guess_label(table.cells), named_like_raters(columns)
+    guess, raters = table.usual_label, named_like_raters(columns)
     shapes = [ONE_LABEL, WIDE, LONG, COUNTS]
     shape = st.radio(
         "The table has", shapes, int(bool(raters and not guess)), horizontal=True, **kept("shape")

@@ -9,7 +9,6 @@ from cpl_core.common.errors import UserError
 from cpl_core.data.builtin.downloads import root_of
 from cpl_core.data.dataset import Samples
 from cpl_core.data.splits import PARTS, TEST, TRAIN
-from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.image_column import read_named_images
 from cpl_core.settings import DataSpec
 
@@ -64,7 +63,7 @@ def _read_split_lists(lists: Path, notes: list[str]) -> pd.DataFrame:
 def read(spec: DataSpec) -> Samples:
     notes: list[str] = []
     faces = read_lists(root_of(spec), spec.fold or 0, notes)
-    images, found = read_named_images(CellReader(faces), "image", root_of(spec) / "aligned", notes)
+    images, found = read_named_images(faces["image"], root_of(spec) / "aligned", notes)
     faces = faces[found]
     return Samples(
         name="adience",

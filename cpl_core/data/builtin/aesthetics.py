@@ -9,7 +9,6 @@ from cpl_core.common.errors import UserError, listed, unknown
 from cpl_core.data.builtin.downloads import root_of
 from cpl_core.data.dataset import Samples
 from cpl_core.data.ratings import Ratings
-from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.image_column import read_named_images
 from cpl_core.settings import DataSpec
 
@@ -52,7 +51,7 @@ def read(spec: DataSpec) -> Samples:
     notes: list[str] = []
     photos = read_scores(root_of(spec), notes)
     photos = photos[photos["category"] == spec.category]
-    images, found = read_named_images(CellReader(photos), "photo", root_of(spec), notes)
+    images, found = read_named_images(photos["photo"], root_of(spec), notes)
     grades, ratings = photos["grade"][found], None
     if spec.label == "scores":
         votes = photos["scores"][found].reset_index(drop=True).explode()

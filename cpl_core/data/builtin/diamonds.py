@@ -9,7 +9,7 @@ from cpl_core.settings import DataSpec
 
 def read(spec: DataSpec) -> Samples:
     path = Path(__file__).with_name("files") / "diamonds.csv.xz"
-    samples = read_table_samples(path, DataSpec(source=str(path), label="clarity"))
+    samples = read_table_samples(DataSpec(source=str(path), label="clarity"))
     samples.classes = ("I1", "SI2", "SI1", "VS2", "VS1", "VVS2", "VVS1", "IF")
     samples.credit = "Real diamonds and their clarity grades, from ggplot2 by way of plotnine (MIT)."
     return samples

@@ -27,7 +27,6 @@ _FEWEST_UNITS = 10
 # A tensor with so few values may be a table's row, and so equal another by chance.
 _MOST_ROW_VALUES = 64
 _TOGETHER = "Copies stay together when the data is split."
-_NOUNS = {"vectors": "row", "images": "image", "text": "text", "tensors": "sample"}
 
 
 @dataclass
@@ -125,7 +124,7 @@ def _counted_copies(sets: np.ndarray, noun: str, fate: str) -> str:
 
 
 def find_copies(samples: "Samples", labels: np.ndarray) -> Copies:
-    sets, groups, noun = copy_sets([samples], labels), samples.groups, _NOUNS[samples.kind.name]
+    sets, groups, noun = copy_sets([samples], labels), samples.groups, samples.kind.noun
     if (different := int(sets.max()) + 1) == len(sets):
         return Copies(units=groups)
     if different < _FEWEST_UNITS and 2 * different <= len(sets):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
@@ -15,33 +16,15 @@ from PIL import ExifTags, Image, ImageOps
 
 from cpl_core.common.errors import UserError, listed
 from cpl_core.common.limits import MAX_PIXELS
-from cpl_core.data.images.arrays import ImageArray as ImageArray
 from cpl_core.data.images.deep_colour import deep_colours, is_deep_colour
 from cpl_core.data.images.dicom import is_dicom, open_dicom
 from cpl_core.data.images.levels import Levels, ModalityLevels, to_bytes, value_range
-from cpl_core.data.images.sets import Images as Images
-from cpl_core.data.images.sets import Size as Size
-from cpl_core.data.images.sets import as_rgb as as_rgb
-from cpl_core.data.images.sets import is_deep
+from cpl_core.data.images.sets import Images, Size, as_rgb, is_deep
 from cpl_core.data.ledger import leave_out
 
 DICOM_SUFFIXES = (".dcm", ".dicom")
-IMAGE_SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".png",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".avif",
-    ".ppm",
-    ".pgm",
-    ".heic",
-    *DICOM_SUFFIXES,
-)
+USUAL_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff")
+IMAGE_SUFFIXES = (*USUAL_SUFFIXES, ".webp", ".avif", ".ppm", ".pgm", ".heic", *DICOM_SUFFIXES)
 # Few, because each holds one full-size image.
 DECODING_THREADS = 4
 _UNREADABLE = (OSError, ValueError, SyntaxError, ImportError)
@@ -73,13 +56,12 @@ class _Facts(NamedTuple):
     range: Levels
 
 
-@dataclass
 class ImageFiles(Images):
-    # Or blobs, which open alike.
-    paths: list[Path]
-    digest: str
-    size: Size
-    facts: Sequence[_Facts] = field(default=(), compare=False, repr=False)
+    def __init__(self, paths: list, facts: list[_Facts]) -> None:
+        """`paths` may be blobs, which open alike."""
+        self.paths, self._facts = paths, facts
+        self.digest = hashlib.sha256(b"".join(self.contents())).hexdigest()
+        self.size = tuple(np.median([image.size for image in facts], axis=0).astype(int).tolist())
 
     @classmethod
     def scan(cls, paths: Sequence[Path | Blob], notes: list[str]) -> tuple[Self, np.ndarray]:
@@ -87,7 +69,7 @@ class ImageFiles(Images):
         with ThreadPoolExecutor(DECODING_THREADS) as pool:
             found = list(pool.map(_inspect, paths))
         readable = np.array([facts is not None for facts in found])
-        unread = [path for path, ok in zip(paths, readable, strict=True) if not ok]
+        unread = compress(paths, ~readable)
         names = [
             f"{path.parent.name}/{path.name}" if isinstance(path, Path) else path.name for path in unread
         ]
@@ -95,51 +77,28 @@ class ImageFiles(Images):
         if not readable.any():
             raise UserError(f"No image can be read: {listed(names)}. {advice or 'Save them as JPEG or PNG.'}")
         leave_out(notes, names, "unreadable image", advice=advice)
-        images = cls._of(
-            [path for path, ok in zip(paths, readable, strict=True) if ok], list(filter(None, found))
-        )
-        return images, readable
-
-    @classmethod
-    def _of(cls, paths: list, facts: list[_Facts]) -> Self:
-        width, height = np.median([image.size for image in facts], axis=0).astype(int).tolist()
-        return cls(
-            paths,
-            hashlib.sha256(b"".join(image.digest for image in facts)).hexdigest(),
-            (width, height),
-            facts,
-        )
+        return cls(list(compress(paths, readable)), list(filter(None, found))), readable
 
     def __len__(self) -> int:
         return len(self.paths)
 
     @property
     def proportions(self) -> np.ndarray:
-        return (
-            np.array([image.size[0] / image.size[1] for image in self.facts])
-            if self.facts
-            else super().proportions
-        )
+        return np.array([image.size[0] / image.size[1] for image in self._facts])
 
     @property
     def ranges(self) -> np.ndarray:
-        return np.array([image.range for image in self.facts]) if self.facts else super().ranges
+        return np.array([image.range for image in self._facts])
 
     def contents(self) -> Iterator[bytes]:
-        return (
-            (image.digest for image in self.facts)
-            if self.facts
-            else (str(path).encode() for path in self.paths)
-        )
+        return (image.digest for image in self._facts)
 
     def followed_by(self, others: Self) -> Self:
-        return self._of(self.paths + others.paths, [*self.facts, *others.facts])
+        return type(self)(self.paths + others.paths, self._facts + others._facts)
 
     def _open(self, index: int, size: Size) -> Image.Image:
-        with (
-            self.paths[index].open("rb") as file,
-            _decode(file, isinstance(self.levels, ModalityLevels)) as image,
-        ):
+        as_modality = isinstance(self.levels, ModalityLevels)
+        with self.paths[index].open("rb") as file, _decode(file, as_modality) as image:
             if is_deep_colour(image):
                 values, opacity = deep_colours(file)
                 scaled = Image.fromarray(to_bytes(values, self.levels or (0, 65535)))

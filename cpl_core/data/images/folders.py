@@ -8,11 +8,11 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError, listed
 from cpl_core.data.dataset import Samples
-from cpl_core.data.images.files import IMAGE_SUFFIXES, ImageFiles
+from cpl_core.data.images.files import USUAL_SUFFIXES, ImageFiles
 from cpl_core.data.images.finding import DICOM_ADVICE, is_image, lacks_reader, leave_out_files, list_files
 from cpl_core.data.images.nesting import check_one_data_set, grade_depth
 from cpl_core.data.splits import PART_NAMES, TRAIN
-from cpl_core.data.tables.markers import is_marked, markers_by_column
+from cpl_core.data.tables.markers import is_marked, read_markers
 from cpl_core.settings import DataSpec
 
 
@@ -39,7 +39,7 @@ def read_loose_images(source: Path) -> Samples:
     base, files = (source, list_files(source)) if source.is_dir() else (source.parent, [source])
     notes: list[str] = []
     paths = (
-        _images_among(files, source, notes, f"Images end in {', '.join(IMAGE_SUFFIXES[:8])}.")
+        _images_among(files, source, notes, f"Images end in {', '.join(USUAL_SUFFIXES)}.")
         if source.is_dir()
         else files
     )
@@ -90,7 +90,7 @@ def read_class_folders(folder: Path, spec: DataSpec) -> Samples:
         )
     if not has_split:
         check_one_data_set(steps.values(), has_class_folders=not pattern)
-    no_grade = markers_by_column(spec.missing, ()).get(None, [])
+    no_grade = read_markers(spec.missing, ())[1]
     routes = [
         route[has_split:] for route in steps.values() if not has_split or route[0].casefold() in PART_NAMES
     ]

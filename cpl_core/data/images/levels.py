@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cpl_core.common.errors import counted
+
 Levels = tuple[float, float]
 
 
@@ -35,6 +37,16 @@ def fit_levels(ranges: np.ndarray) -> Levels | None:
     white = 2.0 ** max(1, math.ceil(math.log2(max(high, 0) + 1))) - 1
     is_wasteful = high - low < white / 8 and len(deep) == len(ranges)
     return (low, high) if low < high and (low < 0 or is_wasteful) else (0.0, white)
+
+
+def depth_notes(ranges: np.ndarray) -> list[str]:
+    """For the same ranges."""
+    if not (deep := int((~np.isnan(ranges[:, 0])).sum())):
+        return []
+    return [
+        f"Found {counted(deep, 'image')} of more than 8 bits, with values from {np.nanmin(ranges):g} to "
+        f"{np.nanmax(ranges):g}. They share one scale, which is fitted on the training set."
+    ]
 
 
 def to_bytes(values: np.ndarray, levels: Levels) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from cpl_core.common.errors import UserError, listed
 from cpl_core.data.splits import PART_NAMES
 from cpl_core.data.tables.formats.headers import is_number
-from cpl_core.data.tables.markers import name_key
+from cpl_core.data.tables.names import name_key
 from cpl_core.settings import DataSpec
 
 # The names of an image's folders, from the outermost, and then its own.

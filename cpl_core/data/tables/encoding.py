@@ -79,18 +79,11 @@ class ColumnCode(BaseModel):
 
 
 def fit_columns(
-    training_rows: pd.DataFrame,
-    units: Mapping[str, str] | None = None,
-    pieces: int = 0,
-    notations: Mapping[str, Mapping[str, Any]] | None = None,
+    training_rows: pd.DataFrame, notations: Mapping[str, Mapping[str, Any]] | None = None, pieces: int = 0
 ) -> list[ColumnCode]:
     """`notations` hold further fields of each column's code."""
-    return [
-        ColumnCode.fit(str(name), column, pieces).model_copy(
-            update={"unit": (units or {}).get(name), **(notations or {}).get(name, {})}
-        )
-        for name, column in training_rows.items()
-    ]
+    codes = (ColumnCode.fit(str(name), column, pieces) for name, column in training_rows.items())
+    return [code.model_copy(update=(notations or {}).get(code.name)) for code in codes]
 
 
 def encode_columns(table: pd.DataFrame, codes: list[ColumnCode]) -> np.ndarray:

@@ -6,9 +6,8 @@ import gzip
 import io
 import lzma
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -18,17 +17,15 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError, listed
 from cpl_core.common.limits import MAX_TABLE_BYTES
-from cpl_core.data.codes import Codes
 from cpl_core.data.frames import CODES, LONG_INTEGER, VALUE_LABELS
-from cpl_core.data.images.files import IMAGE_SUFFIXES, holds_images
+from cpl_core.data.images.files import holds_images
 from cpl_core.data.images.finding import is_clutter
-from cpl_core.data.ledger import without_rows
-from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.formats import typed
 from cpl_core.data.tables.formats.headers import under_header
 from cpl_core.data.tables.formats.sheets import read_sheet_grid
 from cpl_core.data.tables.formats.text import decoded, read_text_grid
 from cpl_core.data.tables.names import check_width, column_names, plain
+from cpl_core.data.tables.table import Table, names_images
 from cpl_core.own_code.reference import Reference
 from cpl_core.settings import DataSpec
 
@@ -37,46 +34,6 @@ _UNPACKED = (*_DELIMITED, ".xlsx", *typed.READERS, *typed.TEXT_READERS)
 _STREAMS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 TABLE_SUFFIXES = (*_UNPACKED, *_STREAMS, ".zip")
 _BAD_PACKING = (EOFError, BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error)
-
-
-@dataclass
-class Table:
-    """`cells` are trimmed text, or numbers where the file stores them as such. Empty rows are not among them."""
-
-    # The file's name without its endings.
-    name: str
-    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
-    # The filled rows, less the header. `notes` account for those that `cells` lack.
-    found: int = 0
-    notes: list[str] = field(default_factory=list)
-    separator: str = ""
-    has_header: bool = True
-    # By column: the order that the file gives its categories, and the bytes of its images.
-    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    pictures: dict[str, pd.Series] = field(default_factory=dict)
-    # The columns that a DataFrame holds as categories.
-    categorical: set[str] = field(default_factory=set)
-    # By column, the labels of its codes.
-    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
-    # By column, the names that Hugging Face gives its codes.
-    codes: dict[str, Codes] = field(default_factory=dict)
-    # The number that "100%" stands for: a workbook stores 1.
-    percent: float = 100
-
-    def reader(self, rows: pd.DataFrame, decimal: str | None, label: str | None) -> CellReader:
-        return CellReader(rows, decimal, label, self.separator, self.percent)
-
-    def name_grades(self, label: str, classes: Sequence[str] | None) -> Codes:
-        """Puts names in the place of that column's codes, unless the `classes` are codes too."""
-        if codes := self.codes.get(label, Codes()).unless_among(classes):
-            self.cells[label] = codes.named(self.cells[label])
-            self.orders[label], self.value_labels[label] = codes.order, codes.labels
-        return codes
-
-    @property
-    def is_image_list(self) -> bool:
-        """Lines of a path and a grade, with no header."""
-        return not self.has_header and self.cells.shape[1] == 2 and _names_images(self.cells["1"])
 
 
 @contextmanager
@@ -98,23 +55,24 @@ def open_table(
     encoding: str | None = None,
     sheet: str | None = None,
     header: bool | None = None,
-    usual: Mapping[str, Any] | None = None,
+    trained: DataSpec | None = None,
 ) -> Table:
     """`header` says whether a text file or a sheet has one; None leaves it to be seen.
 
-    The `usual` encoding and sheet, a run's own, hold where the file leaves them open.
+    What a run was `trained` with holds where these and the file leave it open.
     """
-    usual = usual or {}
+    usual = trained or DataSpec(source="")
+    header = usual.header if header is None else header
     with reading(path):
         name, file = _unpacked(path)
         table, suffix = Table(name.stem), name.suffix.lower()
-        decode = partial(decoded, notes=table.notes, encoding=encoding, usual=usual.get("encoding"))
+        decode = partial(decoded, notes=table.notes, encoding=encoding, usual=usual.encoding)
         with file:
             if suffix in typed.READERS:
                 _take_columns(table, typed.READERS[suffix](file))
             elif suffix == ".xlsx":
                 _check_size(path, sum(member.file_size for member in ZipFile(file).infolist()))
-                _take_grid(table, read_sheet_grid(file, path.name, sheet, usual.get("sheet")), header)
+                _take_grid(table, read_sheet_grid(file, path.name, sheet, usual.sheet), header)
                 table.percent = 1
             elif read := typed.TEXT_READERS.get(suffix):
                 _take_columns(table, read(decode(file.read())))
@@ -132,15 +90,21 @@ def frame_rows(frame: pd.DataFrame) -> pd.Index:
     return rows.rename(None) if rows.is_unique else pd.RangeIndex(len(frame))
 
 
-def open_source(source: str | Reference, spec: DataSpec) -> Table:
-    """A table's file, or a DataFrame that was handed over. That one's rows go by its index."""
+def open_source(source: str | Reference, spec: DataSpec, trained: DataSpec | None = None) -> Table:
+    """A table's file, or a DataFrame that was handed over."""
     if isinstance(source, str):
-        return open_table(Path(source).expanduser(), spec.encoding, spec.sheet, spec.header)
-    frame, table = source.value, Table(str(source))
+        table = open_table(Path(source).expanduser(), spec.encoding, spec.sheet, spec.header, trained)
+    else:
+        table = _frame_table(str(source), source.value)
+    table.decimal = spec.decimal
+    return table
+
+
+def _frame_table(name: str, frame: pd.DataFrame) -> Table:
+    table, names = Table(name), column_names(list(frame.columns), [])
     _take_columns(table, frame.reset_index(drop=True), frame_rows(frame))
     if table.cells.empty:
         raise UserError("The DataFrame has no filled rows.")
-    names = column_names(list(frame.columns), [])
     table.categorical = {name for name, kind in zip(names, frame.dtypes, strict=True) if kind == "category"}
     return table
 
@@ -189,10 +153,6 @@ def _trimmed(column: pd.Series) -> pd.Series:
     return text.mask(text == "")
 
 
-def _names_images(column: pd.Series) -> bool:
-    return bool(column.str.lower().str.endswith(IMAGE_SUFFIXES).all())
-
-
 def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
     if is_wide := grid.shape[1] > len(grid):
         # As one block, since pandas takes its time over each of thousands of columns.
@@ -206,7 +166,7 @@ def _take_grid(table: Table, grid: pd.DataFrame, header: bool | None) -> None:
     if grid.empty:
         raise UserError("The table is empty. Check that it is the right file.")
     # No header is a file's name, so such a list needs no option.
-    table.has_header = not _names_images(grid.iloc[:, 0]) if header is None else header
+    table.has_header = not names_images(grid.iloc[:, 0]) if header is None else header
     table.found = len(grid) - table.has_header
     body = under_header(grid, header if table.has_header else False, table.notes, bool(table.separator))
     table.cells = _as_text_columns(body) if is_wide else body.astype("str")
@@ -230,8 +190,8 @@ def _take_columns(table: Table, stored: pd.DataFrame, rows: pd.Index | None = No
     blocks = [block for _, column in stored.items() if (block := _plain_cells(table, column)) is not None]
     cells = pd.concat([stored[[]], *blocks], axis=1)
     check_width(cells.shape[1])
-    table.found = len(cells)
-    table.cells = without_rows(cells, cells.index[cells.isna().all(axis=1)], "are empty", table.notes)
+    table.cells, table.found = cells, len(cells)
+    table.drop(cells.isna().all(axis=1), "are empty")
 
 
 def _plain_cells(table: Table, column: pd.Series) -> pd.Series | pd.DataFrame | None:

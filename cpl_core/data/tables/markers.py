@@ -9,7 +9,7 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError, counted, unknown
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.names import number_name, plain
+from cpl_core.data.tables.names import name_key, number_name, plain
 
 # Nines and their kin, as codebooks use them, and the ends of integer types.
 _CODE = re.compile(r"-?(9+[6-9]|77+|88+)(\.9+)?|-[1-9]")
@@ -17,29 +17,22 @@ _TYPE_ENDS = {sign * 2.0**bits + step for bits in (15, 16, 31, 32) for sign in (
 _FEW_VALUES = 12
 
 
-def name_key(name: str) -> str:
-    """Equal for the spellings of one value: any letter case, and 3 or 3.0."""
-    text = plain(name).casefold()
-    signed = text.replace("−", "-")
-    is_number = re.fullmatch(r"[+-]?\d+([.,]\d+)?", signed)
-    return number_name(float(signed.replace(",", "."))) if is_number else text
-
-
-def markers_by_column(missing: Iterable[str], columns: Iterable[str]) -> dict[str | None, list[str]]:
-    """From entries of the form [COLUMN=]VALUE. None stands for the grade."""
+def read_markers(missing: Iterable[str], columns: Iterable[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """The values by column, and those of the grade, from entries of the form [COLUMN=]VALUE."""
     by_key = {column.casefold(): column for column in columns}
-    found: dict[str | None, list[str]] = {}
+    by_column: dict[str, list[str]] = {}
+    no_grade = []
     for entry in missing:
         # A name can hold "=" itself.
         cuts = [place for place, letter in enumerate(entry) if letter == "="]
         cut = next((cut for cut in cuts if plain(entry[:cut]).casefold() in by_key), None)
         if cut is not None:
-            found.setdefault(by_key[plain(entry[:cut]).casefold()], []).append(entry[cut + 1 :])
+            by_column.setdefault(by_key[plain(entry[:cut]).casefold()], []).append(entry[cut + 1 :])
         elif cuts and entry[: cuts[0]].strip(" <>"):
             raise unknown("column", entry[: cuts[0]], by_key.values())
         else:
-            found.setdefault(None, []).append(entry)
-    return found
+            no_grade.append(entry)
+    return by_column, no_grade
 
 
 def present_markers(missing: Iterable[str], columns: Collection[str]) -> list[str]:
@@ -47,7 +40,7 @@ def present_markers(missing: Iterable[str], columns: Collection[str]) -> list[st
     present = []
     for entry in missing:
         with suppress(UserError):
-            markers_by_column([entry], columns)
+            read_markers([entry], columns)
             present.append(entry)
     return present
 
@@ -64,19 +57,17 @@ def is_marked(column: pd.Series, markers: Sequence[str]) -> pd.Series:
 
 
 def blank_markers(
-    table: pd.DataFrame, markers: dict[str | None, list[str]], notes: list[str], decimal: str | None = None
+    table: pd.DataFrame, by_column: dict[str, list[str]], notes: list[str], decimal: str | None = None
 ) -> pd.DataFrame:
     """The table with the marked cells of the named columns emptied."""
-    for name, values in markers.items():
-        if name is not None:
-            marked = is_marked(table[name], values)
-            # As a number too, since the file may write it as -9.99e2, -1,000 or -99 kg.
-            with suppress(UserError):
-                marked |= is_marked(CellReader(table, decimal).numbers(name), values)
-            table = table.assign(**{name: table[name].mask(marked)})
-            notes.append(
-                f"In column {name!r}, {counted(marked.sum(), 'cell')} of {' or '.join(values)} count as missing."
-            )
+    for name, values in by_column.items():
+        marked = is_marked(table[name], values)
+        # As a number too, since the file may write it as -9.99e2, -1,000 or -99 kg.
+        with suppress(UserError):
+            marked |= is_marked(CellReader(table, decimal).numbers(name), values)
+        table = table.assign(**{name: table[name].mask(marked)})
+        cells = counted(marked.sum(), "cell")
+        notes.append(f"In column {name!r}, {cells} of {' or '.join(values)} count as missing.")
     return table
 
 

@@ -19,6 +19,7 @@ _FRACTIONS, _PERCENTAGES = 1.5, 15
 def notation_of(cells: CellReader, name: str, labels: Mapping[str, ValueLabels]) -> dict[str, Any]:
     """How a column that has been read was written, as fields of `ColumnCode`."""
     return {
+        "unit": cells.unit(name) or None,
         "decimal": cells.mark(name),
         "percent": cells.percent if cells.has_percent(name) else None,
         "labels": dict(labels.get(name, {})) or None,

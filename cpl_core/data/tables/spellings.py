@@ -1,12 +1,11 @@
 """One value in the spellings that different formats give it: True and 1, 2 and 2.0, a code and its label."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
-from cpl_core.data.tables.markers import name_key
-from cpl_core.data.tables.names import number_name
+from cpl_core.data.tables.names import name_key, number_name
 
 TRUTH_VALUES = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 # As pandas and Python write one.
@@ -23,7 +22,7 @@ def _mapped(column: pd.Series, changes: Mapping[str, str]) -> pd.Series:
     return column.map(changes).fillna(column).astype("str") if changes else column
 
 
-def both_ways(values: list[str], labels: ValueLabels) -> list[str]:
+def both_ways(values: Sequence[str], labels: ValueLabels) -> list[str]:
     """These, with the label of each code among them and the code of each label."""
     keys = set(map(name_key, values))
     pairs = [pair for pair in labels.items() if keys & set(map(name_key, pair))]

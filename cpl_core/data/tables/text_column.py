@@ -1,25 +1,22 @@
 """The sentences of a table's rows, or of a file's lines."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from cpl_core.common.errors import UserError
-from cpl_core.data.ledger import without_rows
-from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.files import Table, reading
+from cpl_core.data.tables.files import reading
 from cpl_core.data.tables.formats.text import decoded
+from cpl_core.data.tables.table import Table
 
 
-def read_texts(cells: CellReader, column: str | Sequence[str], notes: list[str]) -> pd.Series:
-    """Of the rows that have any. Several columns are the lines of one text. "NA" is text like any other."""
-    columns = [column] if isinstance(column, str) else list(column)
-    empty = cells.table.index[cells.table[columns].isna().all(axis=1)]
-    rows = without_rows(cells.table, empty, f"have no {' or '.join(map(repr, columns))}", notes)
+def read_texts(table: Table, columns: list[str]) -> pd.Series:
+    """Rows with none leave the table. Several columns are the lines of one text. "NA" is text like any other."""
+    table.drop(table.cells[columns].isna().all(axis=1), f"have no {' or '.join(map(repr, columns))}")
+    rows = table.cells
     for name in columns:
-        if rows.empty or (rows[name].count() > 10 and cells.number_share(name) == 1):
+        if rows.empty or (rows[name].count() > 10 and table.reader.number_share(name) == 1):
             raise UserError(f"Column {name!r} holds no text. Check --text-column.")
     first, *others = (rows[name].astype("str") for name in columns)
     texts = first.str.cat(others, "\n", na_rep="").str.strip("\n") if others else first

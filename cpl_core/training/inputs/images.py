@@ -11,8 +11,9 @@ import numpy as np
 from cpl_core.backbones import backbone_of
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.dataset import Samples
-from cpl_core.data.images.files import DECODING_THREADS, Images, Size
+from cpl_core.data.images.files import DECODING_THREADS
 from cpl_core.data.images.levels import fit_levels
+from cpl_core.data.images.sets import Images, Size
 from cpl_core.data.kinds import ImageKind
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe, RunInfo
 from cpl_core.settings import CROPPING, Settings

@@ -26,11 +26,7 @@ class VectorPipeline(VectorKind, InputPipeline):
     reads = ("pieces",)
 
     def recipe(self, settings: Settings, samples: Samples, training: np.ndarray) -> dict[str, object]:
-        return {
-            "columns": fit_columns(
-                pd.DataFrame(samples.inputs)[training], samples.units, settings.pieces, samples.notations
-            )
-        }
+        return {"columns": fit_columns(samples.inputs[training], samples.notations, settings.pieces)}
 
     def width(self, info: RunInfo) -> int:
         return sum(code.width for code in info.columns or ())

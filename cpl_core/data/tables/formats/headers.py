@@ -15,6 +15,7 @@ from cpl_core.data.tables.names import column_names, plain
 HEAD_ROWS = 60
 _MOST_EXTRA_HEADERS = 3
 _NUMBER = re.compile(r"[+\-−(]?[$€£¥]?(?=[.,]?\d)[\d.,]+(e[+-]?\d+)?[$€£¥%)]?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average|median|summe|gesamt):?", re.IGNORECASE)
 
 
 class NoHeader(UserError):
@@ -137,3 +138,22 @@ def _extra_headers(body: pd.DataFrame, names: list[str]) -> pd.Index:
             break
         count += 1
     return body.index[:count]
+
+
+def without_summaries(table: pd.DataFrame, label: str | None, notes: list[str], *texts: str) -> pd.DataFrame:
+    """Without the header's repeats, as joined files have, and totals at the foot."""
+    names = [name for name in table.columns if not name.startswith("Unnamed: ")][:2]
+    # The label's name alone tells such a row, unless it is a number, which a grade can be too.
+    telling = [label] if label and not is_number(label) else table.columns if label else names
+    repeats = np.all([table[name].astype("str").str.lower() == name.lower() for name in telling], axis=0)
+    table = without_rows(table, table.index[repeats], "repeat the header", notes)
+    totals = []
+    # Such a row opens with a word like Total, which no row above has in that column.
+    for row in table.index[:0:-1]:
+        name, word = next(iter(table.loc[row].dropna().items()))
+        if not _SUMMARY.fullmatch(str(word)) or (table[name] == word).sum() > 1:
+            break
+        # "average" may be a rare grade or a whole review, but "total" is neither.
+        if name not in (label, *texts) or "total" in word.lower():
+            totals.append(row)
+    return without_rows(table, pd.Index(totals[::-1]), "sum up the others", notes)

@@ -5,18 +5,17 @@ All three are read into entries: a frame of `grade`, `count` and `rater`, whose 
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from cpl_core.common.errors import UserError, listed, quoted
+from cpl_core.common.errors import UserError, quoted
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.tables.cells import MISSING_MARKS, CellReader
-from cpl_core.data.tables.files import Table
-from cpl_core.data.tables.markers import is_marked, name_key
-from cpl_core.data.tables.names import find_column, number_name, plain
-from cpl_core.data.tables.spellings import both_ways
+from cpl_core.data.tables.markers import is_marked
+from cpl_core.data.tables.names import distinct_names, name_key, number_name, places_among, plain
+from cpl_core.data.tables.roles import GradeColumns
+from cpl_core.data.tables.table import Table
 from cpl_core.settings import DataSpec
 
 # Among fewer ratings, an odd one may well be right.
@@ -25,81 +24,18 @@ _FEWEST_TO_JUDGE = 20
 _SUM_TOLERANCE = 0.025
 
 
-@dataclass(frozen=True)
-class RatingColumns:
-    """`grades` hold ratings, or counts. `raters`, if any, say who gave the ratings in each of them."""
-
-    grades: list[str]
-    raters: list[str]
-    are_counts: bool
-
-    @classmethod
-    def of(cls, cells: pd.DataFrame, spec: DataSpec, usual_label: str | None) -> "RatingColumns | None":
-        """None where each row has one label."""
-        labels, raters, counts = (
-            [find_column(cells, name) for name in names] for names in (spec.labels, spec.raters, spec.counts)
-        )
-        labels = list(dict.fromkeys(labels))
-        if not (raters or counts or len(labels) > 1):
-            return None
-        if not (grades := counts or labels or list(filter(None, [usual_label]))):
-            raise UserError(
-                f"Name the column of the ratings with --label. There are {listed(cells.columns, 30)}."
-            )
-        if len({*grades, *raters}) < len(grades) + len(raters):
-            raise UserError("A column is named twice among --label, --rater and --counts. Name each once.")
-        return cls(grades, raters, bool(counts))
-
-    @property
-    def names(self) -> list[str]:
-        return [*self.grades, *self.raters]
-
-    @property
-    def is_long(self) -> bool:
-        """Whether a sample has a row for each rating."""
-        return len(self.raters) == 1
-
-    def order(
-        self, table: Table, classes: Sequence[str] | None, no_grade: Sequence[str] = ()
-    ) -> tuple[str, ...]:
-        """Of the grades, where the table gives one. `classes` may name the columns of counts."""
-        if not self.are_counts:
-            name = max(self.grades, key=lambda name: len(table.orders.get(name, ())))
-            gone = set(map(name_key, both_ways(list(no_grade), table.value_labels.get(name, {}))))
-            return tuple(grade for grade in table.orders.get(name, ()) if name_key(grade) not in gone)
-        if not classes or set(map(name_key, classes)) >= set(map(name_key, self.grades)):
-            return tuple(self.grades)
-        if len(classes) != len(self.grades):
-            raise UserError(
-                f"--counts names {len(self.grades)} columns, but there are {len(classes)} classes."
-            )
-        return tuple(classes)
+def counted_classes(columns: list[str], classes: Sequence[str] | None) -> tuple[str, ...]:
+    """The grade that each column counts: its own name, unless `classes` give the columns others."""
+    if not classes or set(map(name_key, classes)) >= set(map(name_key, columns)):
+        return tuple(columns)
+    if len(classes) != len(columns):
+        raise UserError(f"--counts names {len(columns)} columns, but there are {len(classes)} classes.")
+    return tuple(classes)
 
 
 def natural_key(name: str) -> str:
     """Sorts r2 before r10."""
     return re.sub(r"\d+", lambda number: number[0].zfill(30), name.casefold())
-
-
-def _as_entries(
-    cells: CellReader, columns: RatingColumns, no_grade: Sequence[str], table: Table
-) -> pd.DataFrame:
-    """With their grades as text, and the `column` of each."""
-    blocks = []
-    for place, name in enumerate(columns.grades):
-        grades = cells.words(name)
-        grades = grades.mask(is_marked(grades, both_ways(list(no_grade), table.value_labels.get(name, {}))))
-        raters = cells.words(columns.raters[place]) if columns.raters else name
-        blocks.append(
-            pd.DataFrame({"grade": grades, "count": 1.0, "rater": raters, "column": name})[grades.notna()]
-        )
-    return pd.concat(blocks)
-
-
-def _as_numbers(entries: pd.DataFrame, cells: CellReader) -> pd.Series | None:
-    """None unless all are numbers, or marks for a gap."""
-    reader = CellReader(entries[["grade"]].reset_index(drop=True), cells.decimal, "grade", cells.separator)
-    return reader.numbers("grade").set_axis(entries.index) if reader.number_share("grade") == 1 else None
 
 
 def _odd_values(grades: pd.Series) -> list[object]:
@@ -125,8 +61,7 @@ def check_ratings(entries: pd.DataFrame, spec: DataSpec, has_order: bool) -> Non
         odd = [] if grades.dtype.kind == "f" else _odd_values(grades)
         reason, advice = "is no number", ""
     elif spec.classes:
-        known = set(map(name_key, spec.classes))
-        odd = [grade for grade in grades.unique() if name_key(str(grade)) not in known]
+        odd = list(grades[places_among(grades, spec.classes) < 0].unique())
         reason, advice = "is none of --classes", ""
     else:
         odd, reason = [] if has_order else _odd_values(grades), "is unlike the other ratings"
@@ -167,25 +102,28 @@ def _counted(cells: CellReader, names: list[str], order: Sequence[str]) -> pd.Da
 
 
 def read_entries(
-    table: Table,
-    cells: CellReader,
-    columns: RatingColumns,
-    no_grade: Sequence[str],
-    classes: Sequence[str] | None,
+    table: Table, graded: GradeColumns, no_grade: Sequence[str], classes: Sequence[str] | None
 ) -> pd.DataFrame:
-    """`no_grade` are the values that stand for a gap."""
-    if columns.are_counts:
-        counts = cells.table[columns.grades].apply(lambda column: column.mask(is_marked(column, no_grade)))
-        return _counted(cells.of(counts), columns.grades, columns.order(table, classes))
-    entries = _as_entries(cells, columns, no_grade, table)
-    if len(entries) and (numbers := _as_numbers(entries, cells)) is not None:
-        entries = entries.assign(grade=numbers.array)[numbers.notna().to_numpy()]
+    """With the `column` of each. `no_grade` are the values that stand for a gap."""
+    cells, blocks = table.reader, []
+    if graded.are_counts:
+        counts = table.cells[graded.grades].apply(lambda column: column.mask(is_marked(column, no_grade)))
+        return _counted(cells.of(counts), graded.grades, counted_classes(graded.grades, classes))
+    for place, name in enumerate(graded.grades):
+        grades = cells.words(name)
+        raters = cells.words(graded.raters[place]) if graded.raters else name
+        block = pd.DataFrame({"grade": grades, "count": 1.0, "rater": raters, "column": name})
+        blocks.append(block[grades.notna() & ~is_marked(grades, table.spellings(name, no_grade))])
+    entries = pd.concat(blocks)
+    written = CellReader(entries[["grade"]].reset_index(drop=True), table.decimal, "grade", table.separator)
+    if written.number_share("grade") == 1:
+        entries = entries.assign(grade=written.numbers("grade").array).dropna(subset="grade")
     # Among words, only a dash is surely a gap: "none" may be a grade.
     entries = entries[~entries["grade"].isin(["-", "--", "–", "—", "."])]
-    if (lacks := entries["rater"].isna()).any():
-        rater = columns.raters[columns.grades.index(entries["column"][lacks].iloc[0])]
+    if len(unsigned := entries[entries["rater"].isna()]):
+        rater = graded.raters[graded.grades.index(unsigned["column"].iloc[0])]
         raise UserError(
-            f"Row {entries.index[lacks][0]} has a rating but no {rater!r}. Each rating needs its rater."
+            f"Row {unsigned.index[0]} has a rating but no {rater!r}. Each rating needs its rater."
         )
     return entries
 
@@ -198,14 +136,7 @@ def as_ratings(entries: pd.DataFrame, rows: pd.Index) -> tuple[pd.Series, Rating
     entries = entries[entries.index.isin(rows)]
     if len(unrated := rows[~rows.isin(entries.index)]):
         entries = pd.concat([entries, pd.DataFrame({"count": 1.0}, unrated)])
-    samples = rows.get_indexer(entries.index)
-    spellings: dict[str, str] = {}
-    for name in entries["rater"].value_counts().index:
-        spellings.setdefault(name_key(name), name)
-    names = sorted(spellings.values(), key=natural_key)
-    places = {name_key(name): place for place, name in enumerate(names)}
-    codes, written = pd.factorize(entries["rater"])
-    raters = np.array([*(places[name_key(name)] for name in written), -1])[codes]
-    return entries["grade"], Ratings.gathered(
-        samples, np.arange(len(entries)), entries["count"].to_numpy(), raters, names
-    )
+    names = sorted(distinct_names(entries["rater"]), key=natural_key)
+    samples, raters = rows.get_indexer(entries.index), places_among(entries["rater"], names)
+    counts = entries["count"].to_numpy()
+    return entries["grade"], Ratings.gathered(samples, np.arange(len(entries)), counts, raters, names)

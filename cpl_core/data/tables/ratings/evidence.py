@@ -9,7 +9,7 @@ import pandas as pd
 
 from cpl_core.data.class_order import order_by_numbers
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.markers import name_key
+from cpl_core.data.tables.names import name_key
 
 FEWEST_ROWS = 20
 # Of the rows, where a rule is to hold for all but a few corrections.
@@ -19,6 +19,14 @@ _NEARLY_ALL = 0.97
 def _correlation(one: pd.Series, other: pd.Series) -> float:
     both = one.notna() & other.notna()
     return float(one[both].corr(other[both])) if min(one[both].nunique(), other[both].nunique()) > 1 else 0.0
+
+
+def _central(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For (rows, grades) counts, two such masks: of each row's commonest grades, and of its medians."""
+    sums = counts.sum(axis=1, keepdims=True)
+    return counts == counts.max(axis=1, keepdims=True), abs(
+        2 * counts.cumsum(axis=1) - counts - sums
+    ) <= counts
 
 
 @dataclass
@@ -48,11 +56,8 @@ class Evidence:
     def votes(self) -> pd.DataFrame:
         """(rows, grades)"""
         keys = self.entries["grade"].astype("str").map(name_key).to_numpy()
-        counts = (
-            self.entries["count"]
-            .groupby([self.cells.table.index.get_indexer(self.entries.index), keys])
-            .sum()
-        )
+        rows = self.cells.table.index.get_indexer(self.entries.index)
+        counts = self.entries["count"].groupby([rows, keys]).sum()
         return counts.unstack(fill_value=0).set_axis(self.cells.table.index)
 
     @cached_property
@@ -110,15 +115,10 @@ class Evidence:
         sums = counts.sum(axis=1, keepdims=True)
         if (counts < 0).any() or ((counts % 1).any() and np.ptp(sums) > 0.05 * sums.max()):
             return False
-        reached = counts.cumsum(axis=1)
-        for is_chosen in (
-            counts == counts.max(axis=1, keepdims=True),
-            abs(2 * reached - counts - sums) <= counts,
-        ):
+        for is_chosen in _central(counts):
             fits = self.votes.to_numpy().T @ (is_chosen & (counts > 0))
-            if len(set(fits.argmax(axis=1))) == len(names) and fits.max(axis=1).sum() >= _NEARLY_ALL * len(
-                counts
-            ):
+            is_one_each = len(set(fits.argmax(axis=1))) == len(names)
+            if is_one_each and fits.max(axis=1).sum() >= _NEARLY_ALL * len(counts):
                 return True
         return False
 
@@ -128,18 +128,13 @@ class Evidence:
         Less evidence is needed where it `is_named` like such a column.
         """
         keys = list(dict.fromkeys(map(name_key, order or order_by_numbers(list(self.votes.columns)) or ())))
-        is_ordered = set(keys) >= set(self.votes.columns)
-        votes = self.votes.reindex(
-            columns=keys if is_ordered else self.values.sort_values().index, fill_value=0
-        )
-        counts, sums = votes.to_numpy(), votes.sum(axis=1).to_numpy()[:, None]
-        mean = self.mean.fillna(votes @ np.arange(votes.shape[1]) / sums[:, 0])
+        rising = keys if set(keys) >= set(self.votes.columns) else self.values.sort_values().index
+        votes = self.votes.reindex(columns=rising, fill_value=0)
+        mean = self.mean.fillna(votes @ np.arange(votes.shape[1]) / votes.sum(axis=1))
         cells = self.cells.categories(name)
         if abs(_correlation(self.numbers(name), mean)) > (0.5 if is_named else 0.995):
             return True
-        is_central = (counts == counts.max(axis=1, keepdims=True)) | (
-            abs(2 * counts.cumsum(axis=1) - counts - sums) <= counts
-        )
+        is_central = np.logical_or(*_central(votes.to_numpy()))
         told = pd.DataFrame(is_central, cells.index).groupby(cells).sum().max(axis=1).sum() / len(cells)
         by_chance = is_central.mean(axis=0).max()
         is_coarse = cells.nunique() <= min(2 * votes.shape[1], len(cells) / 5)

@@ -1,6 +1,5 @@
 """Ratings that no option has named. As inputs they would hand the model its answer, so they are found and left out."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,52 +7,31 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from cpl_core.common.errors import listed, quoted
-from cpl_core.data.tables.cells import CellReader
+from cpl_core.common.errors import UserError, listed, quoted
 from cpl_core.data.tables.giveaways import FLATTER
-from cpl_core.data.tables.markers import name_key
+from cpl_core.data.tables.names import name_key
 from cpl_core.data.tables.ratings.evidence import FEWEST_ROWS, Evidence
 from cpl_core.data.tables.ratings.rows import find_sample_column, samples_of_rows, varying_share
+from cpl_core.data.tables.roles import Roles
+from cpl_core.data.tables.table import Table
+from cpl_core.data.tables.telling_names import (
+    CONSENSUS,
+    GRADES,
+    WHO_RATED,
+    as_labels,
+    named_like_raters,
+    stem,
+    words,
+)
 
-_SURE_PERSON = "rater|annotator|grader|judge|coder|labell?er|assessor|scorer"
-_PERSON = f"{_SURE_PERSON}|reader|reviewer|expert|observer|examiner|worker|doctor|radiologist|pathologist"
-_GRADE = "grade|rating|score|label|vote|annotation"
-_INDEX = r"(?: ?\(?\d+\)?| [a-z])"
-_RATERS_COLUMN = re.compile(
-    rf"(.* )?(({_SURE_PERSON})s?\d*( .*)?|({_PERSON}){_INDEX}( .*)?)|(({_GRADE}) )?r\d"
-)
-_WHO_RATED = re.compile(rf"(.* )?({_PERSON}|user)( ?(id|name|no))?")
-_CONSENSUS = re.compile(
-    rf"(.* )?(consensus|majority|adjudicated|gold)( .*)?|((final|mean|median|average|avg) )?({_GRADE})"
-)
 _MOST_ROWS, _MOST_COLUMNS = 1000, 100
-
-
-def _words(name: str) -> str:
-    """raterA and Rater_A are "rater a"."""
-    return re.sub(r"[\s_.-]+|(?<=[a-z])(?=[A-Z])", " ", name).casefold().strip()
-
-
-def _stem(name: str) -> str:
-    """Equal for the columns of a numbered or lettered series."""
-    return re.sub(rf"{_INDEX}$", "", _words(name))
 
 
 def _series(names: Iterable[str]) -> list[list[str]]:
     by_stem = defaultdict(list)
     for name in names:
-        by_stem[_stem(name)].append(name)
+        by_stem[stem(name)].append(name)
     return [own for own in by_stem.values() if len(own) > 1]
-
-
-def named_like_raters(names: Iterable[str]) -> list[str]:
-    """The columns whose names say that each is a rater's, if there are several."""
-    found = [name for name in names if _RATERS_COLUMN.fullmatch(_words(name))]
-    return found if len(found) > 1 else []
-
-
-def as_labels(names: Iterable[str]) -> str:
-    return " ".join(f"--label {quoted(name)}" for name in names)
 
 
 @dataclass
@@ -64,12 +42,15 @@ class Lookalikes:
     notes: list[str] = field(default_factory=list)
     samples: np.ndarray | None = None
 
+    def __bool__(self) -> bool:
+        return bool(self.columns) or self.samples is not None
+
 
 def _beside_ratings(seen: Evidence, raters: list[str], order: Sequence[str]) -> Lookalikes:
     summaries = [
         name
         for name in seen.cells.table
-        if name not in raters and seen.sums_up_ratings(name, order, bool(_CONSENSUS.fullmatch(_words(name))))
+        if name not in raters and seen.sums_up_ratings(name, order, bool(CONSENSUS.fullmatch(words(name))))
     ]
     notes = {
         f"Left out {listed(summaries)}, which was made from the ratings and gives them away.": summaries,
@@ -85,7 +66,7 @@ def _beside_a_label(seen: Evidence, label: str, graded: list[str], raters: list[
         said = f"Left out {listed(raters)}: as inputs, raters' columns would give the grade away."
         return Lookalikes(raters, [f"{said} To learn from every rater, use {everyone}"])
     names, grades = list(seen.cells.table), set(seen.votes.columns)
-    by_grade = [name for name in names if {name_key(name), *_words(name).split()[-1:]} & grades]
+    by_grade = [name for name in names if {name_key(name), *words(name).split()[-1:]} & grades]
     if counts := next((own for own in (*_series(names), by_grade) if seen.count_the_label(own)), []):
         said = f"Left out {listed(counts)}: as inputs, counts of each grade would give the grade away."
         return Lookalikes(counts, [f"{said} To learn from them, use --counts {quoted(','.join(counts))}"])
@@ -96,20 +77,17 @@ def _beside_a_label(seen: Evidence, label: str, graded: list[str], raters: list[
     return Lookalikes([], [f"{doubt} use {as_labels([label, *alike])}"] * bool(alike))
 
 
-def unnamed_ratings(
-    cells: CellReader, names: list[str], labels: list[str], entries: pd.DataFrame, order: Sequence[str]
+def _unnamed_ratings(
+    table: Table, names: list[str], labels: list[str], entries: pd.DataFrame, order: Sequence[str]
 ) -> Lookalikes:
-    """Those of the inputs `names` that hold ratings, or were made from them.
-
-    `entries` are the grades in the columns `labels`, and `order` is theirs where the user or the file gives one.
-    """
-    stems = {stem for stem in map(_stem, labels) if re.fullmatch(rf"(.* )?({_GRADE})", stem)}
+    """Those of the inputs `names` that hold ratings, or were made from them. `entries` are those of the `labels`."""
+    stems = set(filter(GRADES.fullmatch, map(stem, labels)))
     by_name = named_like_raters([*labels, *names])
-    named = [name for name in names if name in by_name or _stem(name) in stems]
-    rows = cells.table.index[np.random.default_rng(0).permutation(len(cells.table))[:_MOST_ROWS]]
+    named = [name for name in names if name in by_name or stem(name) in stems]
+    rows = table.cells.index[np.random.default_rng(0).permutation(len(table.cells))[:_MOST_ROWS]]
     if len(rows) < FEWEST_ROWS or not (asked := names if len(names) <= _MOST_COLUMNS else named):
         return Lookalikes()
-    seen = Evidence(cells.of(cells.table.loc[rows, asked]), entries[entries.index.isin(rows)])
+    seen = Evidence(table.reader.of(table.cells.loc[rows, asked]), entries[entries.index.isin(rows)])
     graded = [name for name in asked if seen.holds_grades(name)]
     raters = [name for name in graded if name in named]
     if len(labels) > 1 or "rater" in entries:
@@ -118,33 +96,21 @@ def unnamed_ratings(
     if len(found.columns) < len(names):
         return found
     # Nothing else is known of the samples, so the task may be to tell the grade from these.
-    return Lookalikes(
-        [], [f"The inputs {listed(names)} look like raters' grades. If they are, they {FLATTER}."]
-    )
+    doubt = f"The inputs {listed(names)} look like raters' grades. If they are, they {FLATTER}."
+    return Lookalikes([], [doubt])
 
 
-def other_raters_note(names: list[str], labels: list[str]) -> list[str]:
-    """Of a table whose other columns `names` are no inputs anyway."""
-    everyone = named_like_raters([*labels, *names])
-    note = (
-        f"If {listed(everyone)} are the grades of several raters, learn from all: use {as_labels(everyone)}"
-    )
-    return [note] * any(name in names for name in everyone)
-
-
-def unnamed_rows(
-    cells: CellReader, names: list[str], main: list[str], known: list[str], test_rows: pd.Index
-) -> Lookalikes:
-    """Of a table that seems to have a row for each rating.
-
-    `main` is its text or images, `known` are the columns of its ids and groups, and `names` all the others.
-    """
-    raters = [name for name in names if _WHO_RATED.fullmatch(_words(name))]
+def _unnamed_rows(table: Table, roles: Roles) -> Lookalikes:
+    """Of a table that seems to have a row for each rating."""
+    cells, names, main = table.reader, roles.names, roles.main
+    raters = [name for name in names if WHO_RATED.fullmatch(words(name))]
     others = [name for name in names if name not in raters]
-    sample = find_sample_column(cells, [*known, *others], main or others)
+    sample = find_sample_column(
+        cells, [*filter(None, [roles.id_column, roles.group]), *others], main or others
+    )
     if not (sample or (raters and (main or others))):
         return Lookalikes()
-    samples = samples_of_rows(cells, [sample] if sample else main or others, test_rows)
+    samples = samples_of_rows(table, [sample] if sample else main or others)
     varying = [name for name in (main or others) if sample and varying_share(cells, name, samples) > 0.5]
     # A rater's column under any name is the only one that tells a sample's rows apart.
     raters += varying if len(varying) == 1 and not main and not cells.holds_numbers(varying[0]) else []
@@ -165,3 +131,31 @@ def unnamed_rows(
         return Lookalikes([], [note])
     columns = [name for name in (rater, sample) if name in names]
     return Lookalikes(columns, [note, *[f"Left out {listed(columns)}."] * bool(columns)], samples)
+
+
+def find_lookalikes(
+    table: Table, entries: pd.DataFrame, roles: Roles, order: Sequence[str], with_columns: bool
+) -> Lookalikes:
+    """`order` is that of the grades, where the user or the file gives one.
+
+    On a plain table, `with_columns` says that there are none.
+    """
+    graded = roles.graded
+    found = _unnamed_rows(table, roles) if graded.label else Lookalikes()
+    if roles.has_columns:
+        rest = [name for name in roles.names if name not in found.columns]
+        more = _unnamed_ratings(table, rest, graded.grades, entries, order)
+        found = Lookalikes(found.columns + more.columns, found.notes + more.notes, found.samples)
+    elif graded.label and (raters := named_like_raters([graded.label, *roles.names])):
+        found.notes.append(
+            f"If {listed(raters)} are the grades of several raters, learn from all: use {as_labels(raters)}"
+        )
+    if roles.main:
+        return found
+    if with_columns and not found:
+        raise UserError(
+            "--with-columns adds the columns to text or images. Name those with --text-column or --image-column."
+        )
+    if found.columns:
+        found.notes.append("If those columns are inputs after all, add --with-columns.")
+    return Lookalikes() if with_columns else found

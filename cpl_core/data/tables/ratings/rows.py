@@ -1,20 +1,18 @@
 """A table of ratings to one row for each sample, in an order that the table's shape does not change."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from cpl_core.common.errors import UserError, listed
+from cpl_core.data.copies.sets import firsts
 from cpl_core.data.tables.cells import CellReader
-from cpl_core.data.tables.files import Table
 from cpl_core.data.tables.ratings.entries import natural_key
+from cpl_core.data.tables.roles import Roles
+from cpl_core.data.tables.table import Table
+from cpl_core.data.tables.telling_names import SAMPLE_ID
 
-_SAMPLE_NAME = re.compile(
-    r"(?i:(.*[\s_.-])?(id|uuid)|(item|sample|case|subject|patient|image|text|doc(ument)?)[\s_.-]?(id|no|name|number)?)"
-    r"|.*[a-z]I[dD]"
-)
 # Of the columns.
 _MOST_ASKED = 32
 _FEWEST_SAMPLES = 10
@@ -32,17 +30,14 @@ def _codes(cells: CellReader, name: str) -> pd.Series:
 
 def varying_share(cells: CellReader, name: str, samples: np.ndarray) -> float:
     """Of the samples that have several rows, the share whose rows differ in this column."""
-    is_shared = np.bincount(samples) > 1
-    return (
-        float((_codes(cells, name).groupby(samples).nunique() > 1)[is_shared].mean())
-        if is_shared.any()
-        else 0
-    )
+    if not (is_shared := np.bincount(samples) > 1).any():
+        return 0
+    return float((_codes(cells, name).groupby(samples).nunique() > 1)[is_shared].mean())
 
 
 def find_sample_column(cells: CellReader, names: Sequence[str], inputs: Sequence[str]) -> str | None:
     """The first of `names` that is named like an id and repeats, with most of the `inputs` repeating along with it."""
-    for name in filter(_SAMPLE_NAME.fullmatch, names):
+    for name in filter(SAMPLE_ID.fullmatch, names):
         ids, others = cells.words(name), [other for other in inputs if other != name][:_MOST_ASKED]
         if others and ids.notna().all() and _FEWEST_SAMPLES <= ids.nunique() < 0.9 * len(ids):
             samples = pd.factorize(ids)[0]
@@ -51,86 +46,84 @@ def find_sample_column(cells: CellReader, names: Sequence[str], inputs: Sequence
     return None
 
 
-def sample_columns(
-    cells: CellReader, rater: str, id_column: str | None, main: list[str], names: list[str], notes: list[str]
-) -> list[str]:
-    """Those that say which sample a row rates: its id, or else its text or image, or else all its inputs `names`."""
+def _sample_columns(table: Table, roles: Roles) -> list[str]:
+    """Those that say which sample a row rates: its id, or else its text or image, or else all its inputs."""
+
+    def rated_once(names: list[str]) -> bool:
+        return table.cells.duplicated([*names, *roles.graded.raters]).mean() < 0.05
+
+    if roles.id_column:
+        return [roles.id_column]
     # An id under which a rater comes twice is a patient's or a shop's, with several samples.
-    ids = [
-        name
-        for name in names
-        if _SAMPLE_NAME.fullmatch(name) and cells.table.duplicated([name, rater]).mean() < 0.05
-    ]
-    if not (found := id_column or find_sample_column(cells, ids, main or names)):
-        if not main and cells.table.duplicated([*names, rater]).mean() > 0.05:
-            raise UserError("Name the column that says which sample each row rates, with --id-column.")
-        if not main:
-            notes.append(
-                "Rows with equal inputs are taken to rate one sample. To say otherwise, add --id-column."
-            )
-        return main or names
-    if not id_column:
-        notes.append(f"Column {found!r} is taken to name the sample that each row rates.")
-    return [found]
+    ids = [name for name in roles.names if SAMPLE_ID.fullmatch(name) and rated_once([name])]
+    if found := find_sample_column(table.reader, ids, roles.main or roles.names):
+        table.notes.append(f"Column {found!r} is taken to name the sample that each row rates.")
+        return [found]
+    if roles.image in table.pictures:
+        raise UserError("Name the column that says which image each row rates, with --id-column.")
+    if roles.main:
+        return roles.main
+    if not rated_once(roles.names):
+        raise UserError("Name the column that says which sample each row rates, with --id-column.")
+    table.notes.append(
+        "Rows with equal inputs are taken to rate one sample. To say otherwise, add --id-column."
+    )
+    return roles.names
 
 
-def samples_of_rows(cells: CellReader, keys: Sequence[str], test_rows: pd.Index) -> np.ndarray:
+def samples_of_rows(table: Table, keys: Sequence[str]) -> np.ndarray:
     """(rows,), numbered from 0: those that agree in the `keys` and come from one file are one sample."""
+    cells = table.reader
     # Ids and names of files can differ in their letter case alone.
     columns = [cells.words(keys[0])] if len(keys) == 1 else [_codes(cells, name) for name in keys]
-    by = [cells.table.index.isin(test_rows), *columns]
-    return cells.table.groupby(by, sort=False, dropna=False).ngroup().to_numpy()
+    return table.cells.groupby([table.is_test, *columns], sort=False, dropna=False).ngroup().to_numpy()
 
 
-def first_rows(rows: pd.Index, samples: np.ndarray) -> pd.Series:
-    """For each row, its sample's first."""
-    return pd.Series(rows[np.unique(samples, return_index=True)[1][samples]], rows)
+def under_first_rows(entries: pd.DataFrame, rows: pd.Index, samples: np.ndarray) -> pd.DataFrame:
+    """Each sample's first row takes all its entries."""
+    return entries.set_axis(rows[firsts(samples)[samples[rows.get_indexer(entries.index)]]])
 
 
-def one_row_each(
-    cells: CellReader,
-    entries: pd.DataFrame,
-    keys: Sequence[str],
-    inputs: Sequence[str],
-    others: Sequence[str],
-    test_rows: pd.Index,
-    table: Table,
-) -> tuple[CellReader, pd.DataFrame, list[str]]:
-    """Each sample's first row with its gaps filled from the rest, the entries under it, and the sample's `inputs`.
+def _disagreement(cells: CellReader, name: str, samples: np.ndarray) -> UserError:
+    codes = _codes(cells, name)
+    row = int((codes.notna() & (codes != codes.groupby(samples).transform("first"))).argmax())
+    first = int(((samples == samples[row]) & codes.notna()).argmax())
+    one, other = cells.words(name).iloc[[first, row]]
+    return UserError(
+        f"Rows {codes.index[first]} and {codes.index[row]} rate the same sample, but their {name!r} is {one!r} and "
+        f"{other!r}. Make them agree, or check --id-column."
+    )
 
-    Those, and the columns `others`, must agree within a sample. An input that mostly differs describes the rating.
+
+def one_row_each(table: Table, entries: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """Leaves each sample's first row, with its gaps filled from the rest, and returns the entries under it.
+
+    It settles which column names the samples, and which are inputs: one that mostly differs describes the rating.
     """
-    if (is_blank := cells.table[list(keys)].isna().all(axis=1)).any():
+    keys, rows = _sample_columns(table, roles), table.cells.index
+    if (is_blank := table.cells[keys].isna().all(axis=1)).any():
         raise UserError(f"Row {is_blank.idxmax()} has no {listed(keys, 3)}, which says what sample it rates.")
-    samples = samples_of_rows(cells, keys, test_rows)
-    shares = {name: varying_share(cells, name, samples) for name in (*inputs, *others)}
-    of_ratings = [name for name in inputs if shares[name] > 0.5]
-    for name in (name for name, share in shares.items() if share and name not in of_ratings):
-        codes = _codes(cells, name)
-        differs = codes.notna() & (codes != codes.groupby(samples).transform("first"))
-        row = int(differs.argmax())
-        first = int(((samples == samples[row]) & codes.notna()).argmax())
-        one, other = (cells.words(name).iloc[place] for place in (first, row))
-        raise UserError(
-            f"Rows {codes.index[first]} and {codes.index[row]} rate the same sample, but their {name!r} is {one!r} and "
-            f"{other!r}. Make them agree, or check --id-column."
-        )
+    roles.id_column = keys[0] if len(keys) == 1 and keys not in (roles.texts, roles.names) else None
+    inputs = [name for name in roles.names if name != roles.id_column and roles.has_columns]
+    samples, of_ratings = samples_of_rows(table, keys), []
+    for name in (*inputs, *roles.main, *filter(None, [roles.group, roles.split, roles.weight])):
+        if (share := varying_share(table.reader, name, samples)) > 0.5 and name in inputs:
+            of_ratings.append(name)
+        elif share:
+            raise _disagreement(table.reader, name, samples)
     if of_ratings:
         table.notes.append(f"Left out {listed(of_ratings)}, which differs between the ratings of one sample.")
-    firsts = first_rows(cells.table.index, samples)
-    merged = cells.table.groupby(samples).first().set_axis(pd.Index(firsts.unique()))
-    table.found -= len(firsts) - len(merged)
-    kept = [name for name in inputs if name not in of_ratings]
-    return cells.of(merged), entries.set_axis(pd.Index(firsts.loc[entries.index])), kept
+    roles.names = [name for name in inputs if name not in of_ratings]
+    table.cells = table.cells.groupby(samples).first().set_axis(rows[firsts(samples)])
+    table.found -= len(rows) - len(table.cells)
+    return under_first_rows(entries, rows, samples)
 
 
-def sample_order(inputs: pd.DataFrame, test_rows: pd.Index, ids: pd.Series | None = None) -> pd.Index:
-    """The rows by their inputs, and then by their ids. So the same ratings give one run, however they are listed."""
+def sort_samples(table: Table, inputs: pd.DataFrame, ids: pd.Series | None = None) -> None:
+    """By their inputs, and then by their ids. So the same ratings give one run, however they are listed."""
     keys = [pd.factorize(column, sort=True)[0] for _, column in inputs.iloc[:, :_MOST_ASKED].items()]
-    is_tied, by_id = (
-        pd.DataFrame(dict(enumerate(keys))).duplicated(keep=False).to_numpy(),
-        np.zeros(len(inputs)),
-    )
+    by_id = np.zeros(len(inputs))
     if ids is not None:
+        is_tied = pd.DataFrame(dict(enumerate(keys))).duplicated(keep=False).to_numpy()
         by_id[is_tied] = pd.factorize(ids[is_tied].map(natural_key), sort=True)[0]
-    return inputs.index[np.lexsort([by_id, *keys[::-1], inputs.index.isin(test_rows)])]
+    table.cells = table.cells.iloc[np.lexsort([by_id, *keys[::-1], table.is_test])]
