@@ -19,7 +19,8 @@ from cpl_core import (
     open_run,
     predict,
 )
-from cpl_core.data.dataset import Dataset, Samples
+from cpl_core.data.dataset import Dataset
+from cpl_core.data.samples import Samples
 from cpl_core.data.splits import TRAIN, VAL
 from cpl_core.experiments.comparison.entries import OutOfFold, Result
 from cpl_core.experiments.comparison.request import ComparisonRequest

@@ -16,9 +16,9 @@ from cpl_core.common.errors import UserError, listed
 from cpl_core.common.limits import MAX_COLUMNS
 from cpl_core.common.resources import require_memory, vector_bytes
 from cpl_core.data.codes import Codes
-from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.images.arrays import ImageArray
 from cpl_core.data.ledger import leave_out
+from cpl_core.data.samples import Inputs, Samples
 from cpl_core.data.splits import PART_NAMES
 from cpl_core.data.tables.encoding import vector_frame
 from cpl_core.data.tables.markers import blank_markers, is_marked, note_markers, read_markers

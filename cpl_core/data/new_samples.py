@@ -9,9 +9,9 @@ import pandas as pd
 from cpl_core.common.errors import UserError, counted, listed
 from cpl_core.data.arrays import read_npz
 from cpl_core.data.builtin import BUILTIN
-from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.images.folders import read_loose_images
 from cpl_core.data.kinds import KINDS
+from cpl_core.data.samples import Inputs, Samples
 from cpl_core.data.sources import accounted, existing_path, read_samples
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.encoding import ColumnCode

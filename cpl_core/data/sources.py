@@ -14,11 +14,12 @@ from cpl_core.data.class_order import stored_order
 from cpl_core.data.classes import assign_classes
 from cpl_core.data.codes import Codes
 from cpl_core.data.copies.sets import firsts
-from cpl_core.data.dataset import Dataset, Samples
+from cpl_core.data.dataset import Dataset
 from cpl_core.data.images.folders import read_class_folders
 from cpl_core.data.images.levels import depth_notes
 from cpl_core.data.images.sets import Images
 from cpl_core.data.ledger import check_accounts, from_file
+from cpl_core.data.samples import Samples
 from cpl_core.data.splits import PARTS, SET_TITLES, TEST, TRAIN, VAL, untrained_note
 from cpl_core.data.tables.files import TABLE_SUFFIXES
 from cpl_core.data.tables.giveaways import giveaway_notes

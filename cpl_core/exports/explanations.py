@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from cpl_core.data.dataset import Samples
+from cpl_core.data.samples import Samples
 from cpl_core.runs.explanations import Explanation
 
 # An exported heat map has this many points along each side of a cell.

@@ -12,7 +12,7 @@ from cpl_core.analysis.confidence.calibration import MOST_KEPT, calibrate_parts,
 from cpl_core.common.errors import UserError, counted, listed
 from cpl_core.data.copies.finding import copy_sets
 from cpl_core.data.copies.sets import merged, only, unless_alone
-from cpl_core.data.dataset import Samples
+from cpl_core.data.samples import Samples
 from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source

@@ -8,7 +8,7 @@ from safetensors.numpy import load_file
 
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.common.errors import UserError
-from cpl_core.data.dataset import Inputs
+from cpl_core.data.samples import Inputs
 from cpl_core.devices import choose_device, exact_float32, isolated
 from cpl_core.grading.plugins import Plugins, method_of, settings_of
 from cpl_core.grading.voting import Vote

@@ -18,10 +18,10 @@ from cpl_core.analysis.metrics import score
 from cpl_core.analysis.snapshots import Outputs
 from cpl_core.common.errors import counted, listed
 from cpl_core.data.classes import known_classes
-from cpl_core.data.dataset import Samples
 from cpl_core.data.new_samples import read_new_samples
 from cpl_core.data.previews import are_named
 from cpl_core.data.ratings import Ratings
+from cpl_core.data.samples import Samples
 from cpl_core.data.tables.files import frame_rows
 from cpl_core.grading.familiarity import familiar_of, stored_familiar, unfamiliar_note
 from cpl_core.grading.plugins import Plugins

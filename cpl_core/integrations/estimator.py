@@ -36,8 +36,9 @@ from cpl_core.common.errors import UserError, listed
 from cpl_core.data.class_order import order_by_numbers
 from cpl_core.data.copies.rows import row_copies
 from cpl_core.data.copies.sets import unless_alone
-from cpl_core.data.dataset import Dataset, Samples
+from cpl_core.data.dataset import Dataset
 from cpl_core.data.frames import as_pandas
+from cpl_core.data.samples import Samples
 from cpl_core.data.splits import PARTS, TRAIN, split_samples
 from cpl_core.data.tables.encoding import encode_columns, vector_frame
 from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table

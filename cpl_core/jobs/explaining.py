@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from cpl_core.common.errors import UserError
-from cpl_core.data.dataset import Samples
+from cpl_core.data.samples import Samples
 from cpl_core.grading.explaining.command import Explaining
 from cpl_core.grading.prediction import new_samples_for
 from cpl_core.jobs.answers import run_stamp

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cpl_core.data.dataset import Inputs, Samples
 from cpl_core.data.kinds import kind_of
 from cpl_core.data.previews import KEPT_COLUMNS
+from cpl_core.data.samples import Inputs, Samples
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.migrations import holds_every_column

@@ -7,8 +7,8 @@ from typing import Any
 from cpl_core.backbones import backbone_of, checked_backbone
 from cpl_core.backbones.base import Cut
 from cpl_core.backbones.custom import custom_reference
-from cpl_core.data.dataset import Inputs
 from cpl_core.data.kinds import Kind
+from cpl_core.data.samples import Inputs
 from cpl_core.settings import DEFAULT_EPOCHS, Settings
 from cpl_core.training.inputs import input_pipeline
 from cpl_core.training.schedule import batch_shape

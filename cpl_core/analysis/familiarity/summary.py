@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 from cpl_core.analysis.confidence.calibration import kept_rows
 from cpl_core.analysis.familiarity.limits import MOST_KNOWN, Bounds, Region, Seen
 from cpl_core.common.errors import listed
-from cpl_core.data.dataset import Samples
+from cpl_core.data.samples import Samples
 from cpl_core.data.splits import TRAIN, VAL
 from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.runs.files import array_bytes

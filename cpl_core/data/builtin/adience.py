@@ -7,7 +7,7 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError
 from cpl_core.data.builtin.downloads import root_of
-from cpl_core.data.dataset import Samples
+from cpl_core.data.samples import Samples
 from cpl_core.data.splits import PARTS, TEST, TRAIN
 from cpl_core.data.tables.image_column import read_named_images
 from cpl_core.settings import DataSpec

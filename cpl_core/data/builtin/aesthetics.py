@@ -7,8 +7,8 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError, listed, unknown
 from cpl_core.data.builtin.downloads import root_of
-from cpl_core.data.dataset import Samples
 from cpl_core.data.ratings import Ratings
+from cpl_core.data.samples import Samples
 from cpl_core.data.tables.image_column import read_named_images
 from cpl_core.settings import DataSpec
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cpl_core.data.dataset import Samples
+from cpl_core.data.samples import Samples
 from cpl_core.data.tables.samples import read_table_samples
 from cpl_core.settings import DataSpec
 

@@ -3,8 +3,8 @@
 import pooch
 
 from cpl_core.data.builtin.downloads import download, root_of
-from cpl_core.data.dataset import Samples
 from cpl_core.data.images.folders import read_class_folders
+from cpl_core.data.samples import Samples
 from cpl_core.settings import DataSpec
 
 URL = "http://graphics.cs.cmu.edu/projects/historicalColor/HistoricalColor-ECCV2012-DecadeDatabase.tar"

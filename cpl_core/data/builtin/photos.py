@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageFilter, ImageOps
 
-from cpl_core.data.dataset import Samples
 from cpl_core.data.images.arrays import ImageArray
+from cpl_core.data.samples import Samples
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.settings import DataSpec
 

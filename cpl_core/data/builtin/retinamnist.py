@@ -2,7 +2,7 @@
 
 from cpl_core.data.arrays import read_npz
 from cpl_core.data.builtin.downloads import download, root_of
-from cpl_core.data.dataset import Samples
+from cpl_core.data.samples import Samples
 from cpl_core.settings import DataSpec
 
 URL = "https://zenodo.org/records/10519652/files/retinamnist.npz?download=1"

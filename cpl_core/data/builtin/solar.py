@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from cpl_core.common.errors import UserError
-from cpl_core.data.dataset import Samples
 from cpl_core.data.images.files import ImageFiles
+from cpl_core.data.samples import Samples
 from cpl_core.settings import DataSpec
 
 CLASSES = ("0%", "33%", "67%", "100%")

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from cpl_core.data.dataset import Samples
 from cpl_core.data.ratings import Ratings
+from cpl_core.data.samples import Samples
 from cpl_core.settings import DataSpec
 
 SAMPLES = 2400

@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,10 @@ from cpl_core.data.copies.names import named_copies
 from cpl_core.data.copies.rows import row_copies
 from cpl_core.data.copies.sets import each_in_a_group, firsts, is_large, merged, numbered, only
 from cpl_core.data.copies.texts import text_copies
+from cpl_core.data.samples import Samples
 from cpl_core.data.splits import PARTS, SET_TITLES, TEST, TRAIN, UNUSED, VAL
 from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.data.tensors import Tensors, same_draws
-
-if TYPE_CHECKING:
-    from cpl_core.data.dataset import Samples
 
 # Fewer cannot be dealt into folds, with some left to validate on.
 _FEWEST_UNITS = 10
@@ -62,7 +59,7 @@ def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([table.set_axis(tables[0].columns, axis=1) for table in tables], ignore_index=True)
 
 
-def _equal_inputs(sources: Sequence["Samples"], labels: np.ndarray) -> np.ndarray:
+def _equal_inputs(sources: Sequence[Samples], labels: np.ndarray) -> np.ndarray:
     inputs = [samples.inputs for samples in sources]
     if isinstance(first := inputs[0], pd.DataFrame):
         return row_copies(_stacked(inputs), labels)
@@ -76,7 +73,7 @@ def _equal_inputs(sources: Sequence["Samples"], labels: np.ndarray) -> np.ndarra
     return numbered(np.concatenate([sources[0].kind.row_digests(own) for own in inputs]))
 
 
-def copy_sets(sources: Sequence["Samples"], labels: np.ndarray) -> np.ndarray:
+def copy_sets(sources: Sequence[Samples], labels: np.ndarray) -> np.ndarray:
     """(n,) for the samples of these sources, one after the other: equal for a sample and its copies."""
     sets = _equal_inputs(sources, labels)
     ids = pd.concat([f"{place}/" + samples.ids.astype("str") for place, samples in enumerate(sources)])
@@ -87,7 +84,7 @@ def copy_sets(sources: Sequence["Samples"], labels: np.ndarray) -> np.ndarray:
     return merged(only(sets, ~is_placeholder[sets]), named_copies(ids, labels))
 
 
-def _leak_notes(samples: "Samples", copies: Copies) -> list[str]:
+def _leak_notes(samples: Samples, copies: Copies) -> list[str]:
     """Of a split of the user's own."""
     if samples.parts is None:
         return []
@@ -123,7 +120,7 @@ def _counted_copies(sets: np.ndarray, noun: str, fate: str) -> str:
     return f"{counted(repeats, noun)} {said}. {fate}"
 
 
-def find_copies(samples: "Samples", labels: np.ndarray) -> Copies:
+def find_copies(samples: Samples, labels: np.ndarray) -> Copies:
     sets, groups, noun = copy_sets([samples], labels), samples.groups, samples.kind.noun
     if (different := int(sets.max()) + 1) == len(sets):
         return Copies(units=groups)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.common.errors import UserError, listed
-from cpl_core.data.dataset import Samples
 from cpl_core.data.images.files import USUAL_SUFFIXES, ImageFiles
 from cpl_core.data.images.finding import DICOM_ADVICE, is_image, lacks_reader, leave_out_files, list_files
 from cpl_core.data.images.nesting import check_one_data_set, grade_depth
+from cpl_core.data.samples import Samples
 from cpl_core.data.splits import PART_NAMES, TRAIN
 from cpl_core.data.tables.markers import is_marked, read_markers
 from cpl_core.settings import DataSpec

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.common.errors import UserError, listed
-from cpl_core.data.dataset import Inputs, Samples
+from cpl_core.data.samples import Inputs, Samples
 from cpl_core.data.splits import TEST, TRAIN, read_parts
 from cpl_core.data.tables.columns import has_other_words, read_inputs
 from cpl_core.data.tables.encoding import fit_columns

@@ -8,7 +8,7 @@ import torch
 from captum.attr import FeatureAblation, ShapleyValueSampling
 from torch import Tensor
 
-from cpl_core.data.dataset import WithColumns
+from cpl_core.data.samples import WithColumns
 from cpl_core.data.splits import TRAIN
 from cpl_core.data.tables.cells import CellReader
 from cpl_core.data.tables.encoding import ColumnCode, encode_columns

@@ -12,8 +12,8 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError
 from cpl_core.common.errors import explain as explain_error
-from cpl_core.data.dataset import Samples
 from cpl_core.data.ratings import Ratings
+from cpl_core.data.samples import Samples
 from cpl_core.data.splits import TRAIN
 from cpl_core.devices import isolated
 from cpl_core.exports.explanations import Explained

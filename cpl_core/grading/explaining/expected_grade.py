@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cpl_core.data.dataset import Inputs
+from cpl_core.data.samples import Inputs
 from cpl_core.devices import choose_device, exact_float32
 from cpl_core.grading.loading import load_classifier
 from cpl_core.grading.plugins import Plugins, settings_of

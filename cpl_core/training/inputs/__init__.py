@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from cpl_core.data.dataset import Inputs, WithColumns
 from cpl_core.data.kinds import kind_of
+from cpl_core.data.samples import Inputs, WithColumns
 from cpl_core.data.tables.encoding import encode_columns
 from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Settings

@@ -6,8 +6,8 @@ import numpy as np
 
 from cpl_core.backbones import backbone_of
 from cpl_core.common.errors import UserError
-from cpl_core.data.dataset import Samples
 from cpl_core.data.kinds import Kind
+from cpl_core.data.samples import Samples
 from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Settings
 from cpl_core.watching import Watcher

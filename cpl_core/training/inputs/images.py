@@ -10,11 +10,11 @@ import numpy as np
 
 from cpl_core.backbones import backbone_of
 from cpl_core.data.builtin import BUILTIN
-from cpl_core.data.dataset import Samples
 from cpl_core.data.images.files import DECODING_THREADS
 from cpl_core.data.images.levels import fit_levels
 from cpl_core.data.images.sets import Images, Size
 from cpl_core.data.kinds import ImageKind
+from cpl_core.data.samples import Samples
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe, RunInfo
 from cpl_core.settings import CROPPING, Settings
 from cpl_core.training.inputs.array_cache import cached_rows

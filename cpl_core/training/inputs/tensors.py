@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cpl_core.common.errors import UserError
-from cpl_core.data.dataset import Samples
 from cpl_core.data.kinds import TensorKind
+from cpl_core.data.samples import Samples
 from cpl_core.data.tensors import Tensors
 from cpl_core.runs.schema import RunInfo, TensorRecipe
 from cpl_core.settings import USUAL_TRACKED, Settings

@@ -9,8 +9,8 @@ import pandas as pd
 
 from cpl_core.backbones.encoder import MULTILINGUAL_ENCODER, TextEncoder
 from cpl_core.common.errors import counted
-from cpl_core.data.dataset import Samples
 from cpl_core.data.kinds import TextKind
+from cpl_core.data.samples import Samples
 from cpl_core.runs.schema import RunInfo, TextRecipe
 from cpl_core.settings import Settings
 from cpl_core.training.inputs.array_cache import cached_rows

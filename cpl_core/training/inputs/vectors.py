@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cpl_core.data.dataset import Samples
 from cpl_core.data.kinds import VectorKind
+from cpl_core.data.samples import Samples
 from cpl_core.data.tables.encoding import encode_columns, fit_columns
 from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Settings
