@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from cpl_core.cli.options import train_arguments
+from cpl_core.cli.command_lines import train_arguments
 from cpl_core.methods.catalog import PROXY_METHODS
 from cpl_core.settings import DataSpec, Settings, TrainingRequest
 

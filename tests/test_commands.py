@@ -11,7 +11,7 @@ import pytest
 from rich.text import Text
 
 from cpl_core import DataSpec, Settings, find_runs, open_run
-from cpl_core.cli.options import command_line
+from cpl_core.cli.command_lines import command_line
 from cpl_core.common.locations import DEMOS
 from cpl_core.methods.catalog import PROXY_METHODS, method_title
 from cpl_core.settings import TrainingRequest

@@ -26,8 +26,8 @@ from threadpoolctl import threadpool_limits
 from cpl_core import METHODS, DataSpec, Settings, UserError, compare, create_method, train
 from cpl_core.analysis.metrics import median_class
 from cpl_core.analysis.reports.report import condition_titles
+from cpl_core.cli.command_lines import comparison_line
 from cpl_core.cli.compare import _swept
-from cpl_core.cli.options import comparison_line
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.splits import TEST
 from cpl_core.experiments.comparison import command, tasks

@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from cpl_core.cli.options import command_line, comparison_line
+from cpl_core.cli.command_lines import command_line, comparison_line
 from cpl_core.common.errors import counted
 from cpl_core.common.limits import MAX_RUNS_IN_SCENE
 from cpl_core.jobs.queue import Job, jobs_of, queue_for
