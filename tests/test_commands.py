@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from typing import Literal, get_args, get_origin
 
 import numpy as np
 import pandas as pd
@@ -173,3 +174,23 @@ def test_an_option_that_is_given_twice_gets_a_note(tmp_path, cpl):
 def test_the_help_leads_with_a_dozen_options(cpl):
     first = re.split("╰", cpl("train", "--help").out.partition("─ Options")[2])[0]
     assert len(re.findall(r"^│ [ *] +--(?!help)", first, re.MULTILINE)) == 12 and "--label" in first
+
+
+def test_the_help_shows_each_option_once_and_says_what_it_takes(cpl):
+    shown = re.findall(r"^│ [ *]* --([a-z-]+)", cpl("train", "--help").out, re.MULTILINE)
+    for name, field in (DataSpec.model_fields | Settings.model_fields).items():
+        assert name == "source" or shown.count(name.replace("_", "-")) == 1
+        kinds = [field.annotation, *get_args(field.annotation)]
+        choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
+        assert field.description.endswith(".") and all(choice in field.description for choice in choices)
+
+
+def test_the_help_gives_each_commands_own_defaults(cpl):
+    for name, dim in (("train", 64), ("compare", 16)):
+        words = " ".join(cpl(name, "--help").out.replace("│", "").split())
+        assert re.search(r"--dim .*?The default is (\d+)", words)[1] == str(dim)
+
+
+def test_the_commands_that_most_work_needs_come_first(cpl):
+    first = cpl("--help").out.partition("─ Start here")[2].partition("╰")[0]
+    assert re.findall(r"^│ (\w+)", first, re.MULTILINE) == ["app", "train", "compare", "predict"]

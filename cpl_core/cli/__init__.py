@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+from collections.abc import Callable
 
 import typer
 from pydantic import ValidationError
@@ -24,32 +25,26 @@ from cpl_core.cli import (
 )
 from cpl_core.cli import explain as explaining
 from cpl_core.cli.console import say
-from cpl_core.cli.repeats import NotingRepeats
+from cpl_core.cli.help import METHOD_NAMES, Command
 from cpl_core.common.errors import UserError, explain
 
 commands = typer.Typer(
-    help="Train ordinal classifiers with Constrained Proxies Learning, and watch them arrange their classes.",
+    help="Train ordinal classifiers with Constrained Proxies Learning, and watch them arrange their classes.\n\n"
+    "To look around, run cpl app. To learn a command, run it with --help.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    train.train,
-    compare.compare,
-    report.report,
-    export.export,
-    predict.predict,
-    explaining.explain,
-    calibrate.calibrate,
-    audit.audit,
-    importance.importance,
-    study.study,
-    umap.umap,
-    site.site,
-    check.check,
-    app.app,
-):
-    commands.command(cls=NotingRepeats)(command)
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [app.app, train.train, compare.compare, predict.predict],
+    "Read and share results": [report.report, export.export, site.site],
+    "Look into a model and its data": [explaining.explain, importance.importance, audit.audit],
+    "Now and then": [study.study, calibrate.calibrate, umap.umap, check.check],
+}
+for panel, functions in _PANELS.items():
+    for function in functions:
+        epilog = METHOD_NAMES if function in (train.train, compare.compare, audit.audit) else None
+        commands.command(cls=Command, rich_help_panel=panel, epilog=epilog)(function)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -11,14 +11,17 @@ from cpl_core.common.locations import APP
 
 def app(
     folder: Annotated[
-        Path | None, typer.Argument(help="Where your runs are. The demos are always there.")
+        Path | None, typer.Argument(help="Show the runs in this folder, beside the demos.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="By default 8501 or the next free one.")
+        int | None,
+        typer.Option(
+            min=1, max=65535, help="Listen on this port. The default is 8501, or the next free one."
+        ),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
 ) -> None:
-    """Open the app, on this machine only."""
+    """Open the app to watch runs, take the lesson or train. Only this machine can reach it."""
     from streamlit.web.cli import main as streamlit
 
     if folder:

@@ -13,19 +13,25 @@ _TRAINING = [
 ]
 
 
-@options_of(Settings, "Training", _TRAINING)
-@options_of(DataSpec, "Reading the data", _READING)
+@options_of(Settings, _TRAINING)
+@options_of(DataSpec, _READING)
 def audit(
-    data: Annotated[str, typer.Argument(help="What cpl train takes.")],
+    data: Annotated[str, typer.Argument(help="Name the data, as for cpl train.")],
     output: OutputOption,
     method: Annotated[
-        list[str] | None, typer.Option(help="Repeat for several. By default four proxy variants.")
+        list[str] | None,
+        typer.Option(
+            help="Grade with this method. Repeat it for several. The default is four of the paper's."
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="It deals the folds.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed decides the folds.")] = 0,
     device: DeviceOption = "auto",
     **options: Any,
 ) -> None:
-    """Rank the samples by how likely their label is wrong, as CSV. Each is graded by models that never saw it."""
+    """Find the samples whose labels are most likely wrong.
+
+    Each is graded by models that never saw it, and all are written to a .csv file, the most doubtful first.
+    """
     spec, settings = data_spec(data, options), Settings(**given(Settings, options))
     require_new_csv(output, data, options["test"])
     from cpl_core.data.sources import load_dataset

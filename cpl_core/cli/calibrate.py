@@ -8,18 +8,21 @@ from cpl_core.cli.report import FolderArgument, runs_in
 from cpl_core.settings import DataSpec
 
 
-@options_of(DataSpec, "Reading the data of --on", (*READING_NEW_DATA, "group"))
+@options_of(DataSpec, (*READING_NEW_DATA, "group"))
 def calibrate(
     folder: FolderArgument,
     on: Annotated[
         str | None,
-        typer.Option(help="Graded samples that the runs have never seen, in place of the validation set."),
+        typer.Option(help="Calibrate on these graded samples, which the runs have never seen."),
     ] = None,
     data: MovedDataOption = None,
     plugin: PluginOption = None,
     **options: Any,
 ) -> None:
-    """Calibrate stored runs, so that they can give honest probabilities and ranges. New runs already are."""
+    """Calibrate a run's probabilities and ranges again.
+
+    A new run is already calibrated on its validation set. The options about columns say how to read --on.
+    """
     from cpl_core.analysis.confidence.tables import calibration_text
     from cpl_core.grading.calibrating import calibrate_run
 

@@ -29,7 +29,10 @@ def check(
         list[str] | None, typer.Option(metavar="FILE.py:Class", help="Check this method, and not the device.")
     ] = None,
 ) -> None:
-    """Verify a GPU: compare every method and some gradients with the CPU's, resume a run, and print the speeds."""
+    """Check that a GPU, or a method of your own, works.
+
+    On a GPU it compares every method and some gradients with the CPU's, resumes a run, and prints the speeds.
+    """
     if method:
         from cpl_core.methods.checking import check_method
 

@@ -4,9 +4,18 @@ from typing import Annotated, Any
 import typer
 
 from cpl_core.cli.console import progress_bars, say
-from cpl_core.cli.options import RUNNING, DeviceOption, StackOption, data_spec, given, options_of
+from cpl_core.cli.options import (
+    AddressOption,
+    DeviceOption,
+    StackOption,
+    WorkersOption,
+    data_spec,
+    given,
+    options_of,
+)
+from cpl_core.cli.report import ControlOption
 from cpl_core.cli.sweeps import read_sweep
-from cpl_core.experiments.comparison.request import PROTOCOL, ComparisonRequest
+from cpl_core.experiments.comparison.request import OWN_DEFAULTS, PROTOCOL, ComparisonRequest
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.settings import HARDSHIPS, DataSpec, Settings
 
@@ -28,35 +37,38 @@ def _swept(entries: list[str], settings: dict[str, Any]) -> dict[str, list[str]]
     return sweep
 
 
-@options_of(Settings, "Training: what you give here is not tuned", _TRAINING, _REPEATABLE)
-@options_of(DataSpec, "Reading the data", _READING)
-@options_of(ComparisonRequest, "The comparison", (*PROTOCOL, "record"))
+@options_of(Settings, _TRAINING, _REPEATABLE, OWN_DEFAULTS)
+@options_of(DataSpec, _READING)
+@options_of(ComparisonRequest, (*PROTOCOL, "record"))
 def compare(
-    data: Annotated[list[str], typer.Argument(help="One or more of what cpl train takes.")],
-    out: Annotated[Path, typer.Option(help="The folder for the results.")],
+    data: Annotated[list[str], typer.Argument(help="Name one or more data sets, as for cpl train.")],
+    out: Annotated[Path, typer.Option(help="Store the results in this folder.")],
     method: Annotated[
         list[str] | None,
         typer.Option(
-            help="Repeat for several; all; or FILE.py:Class. By default the proxy variants, classification, "
-            f"regression, {', '.join(RIVALS)}."
+            help="Test this method. Repeat it for several, write all for every one, or write FILE.py:Class for your "
+            f"own. The default is the paper's eight, classification, regression, {', '.join(RIVALS)}."
         ),
     ] = None,
-    control: Annotated[str | None, typer.Option(help="The method that the others are compared with.")] = None,
+    control: ControlOption = None,
     sweep: Annotated[
         list[str] | None,
-        typer.Option(help="SETTING=A,B: compare again with each of these values. Repeat for several."),
+        typer.Option(
+            help="Compare again with each value of an option, as in dim=2,16. Repeat it for several options."
+        ),
     ] = None,
     device: DeviceOption = "auto",
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="By default one a GPU, or one a core.", rich_help_panel=RUNNING)
-    ] = None,
-    address: Annotated[
-        str | None, typer.Option(help="A Ray cluster's address, or auto.", rich_help_panel=RUNNING)
-    ] = None,
+    workers: WorkersOption = None,
+    address: AddressOption = None,
     stack: StackOption = None,
     **options: Any,
 ) -> None:
-    """Does a layout help on this data? Tune every method alike on the same folds, and test the differences."""
+    """Find out which method does best on your data, and keep the winner.
+
+    Every method is tuned alike on the same folds, and the differences are tested. What you set is not tuned.
+
+    cpl compare wines.csv --label quality --out runs/verdict
+    """
     own = {name: options.pop(name) for name in (*PROTOCOL, "record")}
     settings = given(Settings, options)
     request = ComparisonRequest.model_validate(

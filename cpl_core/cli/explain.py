@@ -22,22 +22,25 @@ if TYPE_CHECKING:
     from cpl_core.grading.explaining.command import Explaining
 
 
-@options_of(DataSpec, "Reading the new samples", READING_NEW_DATA)
+@options_of(DataSpec, READING_NEW_DATA)
 def explain(
-    run: Annotated[Path, typer.Argument(help="A finished run's folder. Without -o, also a folder of runs.")],
+    run: Annotated[
+        Path, typer.Argument(help="Name a finished run's folder. Without -o, a folder of runs will do.")
+    ],
     samples: Annotated[
         str | None,
         typer.Argument(
-            metavar="[DATA]", help="New samples, as cpl predict takes them. By default the run's own."
+            metavar="[DATA]", help="Name new samples, as for cpl predict. The default is the run's own."
         ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv, .npz or .html to write.")
+        Path | None, typer.Option("--output", "-o", help="Write this .csv, .npz or .html file.")
     ] = None,
     most: Annotated[
         int | None,
         typer.Option(
-            min=1, help="How many samples. Of a run's own images or texts, the 100 worst graded by default."
+            min=1,
+            help="Explain this many samples. Of a run's own images or texts, the default is the 100 worst graded.",
         ),
     ] = None,
     data: MovedDataOption = None,
@@ -45,7 +48,7 @@ def explain(
     plugin: PluginOption = None,
     **options: Any,
 ) -> None:
-    """What pushed each sample's grade up or down: by column, by word, or as a heat map.
+    """Show which columns, words or parts of an image pushed each grade.
 
     A run keeps the explanations of its own samples for the player, and gets its layers if it lacks them.
     """

@@ -17,36 +17,56 @@ if TYPE_CHECKING:
 def export(
     folder: FolderArgument,
     output: OutputOption,
-    method: Annotated[list[str] | None, typer.Option(help="Only these methods, in this order.")] = None,
-    seed: Annotated[list[int] | None, typer.Option(help="Only these seeds.")] = None,
-    epochs: Annotated[str | None, typer.Option(help="The rows of a figure, such as 1,13,48.")] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help="Take only this method. Repeat it for several, in their order.")
+    ] = None,
+    seed: Annotated[
+        list[int] | None, typer.Option(help="Take only this seed. Repeat it for several.")
+    ] = None,
+    epochs: Annotated[
+        str | None, typer.Option(help="A figure gets a row for each of these epochs, such as 1,13,48.")
+    ] = None,
     view: Annotated[
-        Literal["linear", "umap"], typer.Option(help="For figures, clips and points.")
+        Literal["linear", "umap"],
+        typer.Option(help="Figures, clips and points show the linear or the umap view."),
     ] = "linear",
-    theme: Annotated[Literal["light", "dark"], typer.Option(help="For figures and clips.")] = "light",
-    width: Annotated[float | None, typer.Option(help="A figure's width in inches.")] = None,
+    theme: Annotated[
+        Literal["light", "dark"], typer.Option(help="Figures and clips are light or dark.")
+    ] = "light",
+    width: Annotated[float | None, typer.Option(help="A figure is this many inches wide.")] = None,
     table: Annotated[
         Literal["results", "factors", "raters", "points", "curves", "distributions"],
         typer.Option(
-            help="What a .csv holds. The factors, the curves and the distributions P and Q, can be a figure too."
+            help="A .csv file holds the results, factors, raters, points, curves or distributions. "
+            "The factors, curves and distributions can be a figure too."
         ),
     ] = "results",
     control: ControlOption = None,
     metric: MetricOption = "mae",
     samples: Annotated[
-        bool, typer.Option("--samples", help="A .csv of every sample's id, split, label and prediction.")
+        bool,
+        typer.Option(
+            "--samples", help="Write every sample's id, split, label and prediction to a .csv file."
+        ),
     ] = False,
     data: Annotated[
-        str | None, typer.Option(help="For --samples and a .zip: where the data is, if it has moved.")
+        str | None,
+        typer.Option(help="For --samples or a .zip file, say where the data is now, if it has moved."),
     ] = None,
     scene: Annotated[
-        str, typer.Option(help="The app's address, or its text after #: draw the runs in that state.")
+        str, typer.Option(help="Draw the runs as the app shows them at this address, or at its text after #.")
     ] = "",
     plugin: PluginOption = None,
 ) -> None:
-    """Write runs as .html (the player), .svg .pdf .png (a figure), .gif .mp4 (a clip), .csv .tex .npz or .onnx.
+    """Write runs as a page, a figure, a clip, a table or a model.
 
-    A .zip holds a paper's tables, figures and methods, and the means to repeat them.
+    The ending of -o decides which:
+
+    .html gives the player as one file.
+    .svg, .pdf or .png gives a figure, and .gif or .mp4 a clip.
+    .csv or .tex gives a table, and .npz the arrays.
+    .onnx gives the model.
+    .zip gives a paper's tables, figures and methods, ready to be repeated.
     """
     from cpl_core.exports.formats import (
         ExportOptions,

@@ -3,7 +3,10 @@ from cpl_core.cli.options import MovedDataOption, PluginOption, RunArgument
 
 
 def importance(run: RunArgument, data: MovedDataOption = None, plugin: PluginOption = None) -> None:
-    """Which of a table's columns matter: how far the validation MAE rises when each is shuffled."""
+    """Show which of a table's columns matter to a run.
+
+    Each column is shuffled in turn, and the rise in the validation MAE is printed.
+    """
     from cpl_core.grading.importance import importance
 
     with progress_bars() as watcher:

@@ -7,22 +7,35 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from cpl_core.common.errors import UserError
-from cpl_core.settings import STACK_HELP, DataSpec, MethodOptions
+from cpl_core.settings import STACK_HELP, DataSpec
 
 Command = TypeVar("Command", bound=Callable[..., None])
-RUNNING = "Running it"
 DeviceOption = Annotated[
-    str, typer.Option(help="auto, cpu, cuda, mps, or a card such as cuda:1.", rich_help_panel=RUNNING)
+    str, typer.Option(help="Run on cpu, cuda, mps or a card such as cuda:1. With auto, a GPU comes first.")
+]
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(
+        min=1, help="Start this many processes. The default is one for each GPU, or else for each core."
+    ),
+]
+AddressOption = Annotated[
+    str | None, typer.Option(help="Run on the Ray cluster at this address, or at auto.")
 ]
 PluginOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="FILE.py", help="The file of the run's own method or backbone. Its code is run."),
+    typer.Option(help="This file holds the run's own method or backbone. Its code is run."),
 ]
-OutputOption = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
-RunArgument = Annotated[Path, typer.Argument(help="A finished run's folder, or a comparison's best.")]
-MovedDataOption = Annotated[str | None, typer.Option(help="Where the run's data is now, if it has moved.")]
+OutputOption = Annotated[Path, typer.Option("--output", "-o", help="Write this file.")]
+RunArgument = Annotated[
+    Path, typer.Argument(help="Name a finished run's folder, or the folder best of a comparison.")
+]
+MovedDataOption = Annotated[
+    str | None, typer.Option(help="Say where the run's training data is now, if it has moved.")
+]
 READING_NEW_DATA = (
     "images",
     "image_column",
@@ -38,22 +51,9 @@ READING_NEW_DATA = (
     "rater",
     "counts",
 )
-StackOption = Annotated[
-    int | None, typer.Option(min=1, help=STACK_HELP, show_default="what fits", rich_help_panel=RUNNING)
-]
+StackOption = Annotated[int | None, typer.Option(min=1, help=STACK_HELP)]
 _COLUMN_LISTS = ("drop", "show_columns", "counts")
-# With --out, --method and --seed, the dozen that most people need. They lead the help.
-_ESSENTIAL = (
-    "label",
-    "classes",
-    "images",
-    "image_column",
-    "text_column",
-    "backbone",
-    "freeze",
-    "epochs",
-    "dim",
-)
+_REPEATABLE = (*_COLUMN_LISTS, "missing", "set", "label", "rater", "text_column")
 
 
 def require_new_csv(output: Path, *sources: str | Path | None) -> None:
@@ -67,40 +67,38 @@ def require_other_file(output: Path, *sources: str | Path | None) -> None:
         raise UserError(f"{output} is the data itself, which would be lost. Give -o another name.")
 
 
+def _parameter(name: str, field: FieldInfo, is_repeatable: bool, default: object) -> inspect.Parameter:
+    """Its value stays text, for the model to check."""
+    is_switch = field.annotation in (bool, bool | None)
+    kind = bool | None if is_switch else list[str] | None if is_repeatable else str | None
+    usual = "" if is_switch or default in (None, (), "") else f" The default is {default}."
+    option = typer.Option(help=f"{field.description}{usual}", show_default=False)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )
+
+
 def options_of(
-    model: type[BaseModel], panel: str, names: Iterable[str] = (), repeatable: Iterable[str] = ()
+    model: type[BaseModel],
+    names: Iterable[str] = (),
+    repeatable: Iterable[str] = (),
+    defaults: Mapping[str, Any] | None = None,
 ) -> Callable[[Command], Command]:
-    """Gives a command with **options one option for each field. Values stay text, for the model to check."""
+    """Gives a command with **options one option for each of these fields, by default for all that are optional.
+
+    `defaults` are the command's own, where they are not the model's.
+    """
 
     def add(command: Command) -> Command:
-        signature = inspect.signature(command)
-        parameters = [
-            parameter
-            for parameter in signature.parameters.values()
-            if parameter.kind != parameter.VAR_KEYWORD
+        signature, fields = inspect.signature(command), model.model_fields
+        own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+        chosen = names or [name for name, field in fields.items() if not field.is_required()]
+        usual = {name: field.default for name, field in fields.items()} | dict(defaults or {})
+        added = [
+            _parameter(name, fields[name], name in (*_REPEATABLE, *repeatable), usual[name])
+            for name in chosen
         ]
-        chosen = names or [name for name, field in model.model_fields.items() if not field.is_required()]
-        for name in sorted(chosen, key=MethodOptions.model_fields.__contains__):
-            field = model.model_fields[name]
-            kind = (
-                bool | None
-                if field.annotation in (bool, bool | None)
-                else list[str] | None
-                if name in (*_COLUMN_LISTS, "missing", "set", "label", "rater", "text_column", *repeatable)
-                else str | None
-            )
-            shown = False if field.default in (None, (), "") else str(field.default)
-            is_constant = name in MethodOptions.model_fields or name == "set"
-            where = None if name in _ESSENTIAL else "The methods' options" if is_constant else panel
-            option = typer.Option(
-                help=field.description, rich_help_panel=where, show_default=shown, metavar=""
-            )
-            parameters.append(
-                inspect.Parameter(
-                    name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
-                )
-            )
-        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
         return command
 
     return add

@@ -16,11 +16,14 @@ from cpl_core.cli.options import (
 from cpl_core.settings import DataSpec
 
 
-@options_of(DataSpec, "Reading the data", READING_NEW_DATA)
+@options_of(DataSpec, READING_NEW_DATA)
 def predict(
     run: RunArgument,
     data: Annotated[
-        str, typer.Argument(help="A table, an .npz, an image, a folder of images, or a .txt of sentences.")
+        str,
+        typer.Argument(
+            help="Name a table, an .npz file, an image, a folder of images, or a .txt file of sentences."
+        ),
     ],
     output: OutputOption,
     device: DeviceOption = "auto",
@@ -28,7 +31,7 @@ def predict(
     coverage: Annotated[
         float | None,
         typer.Option(
-            help="Add calibrated probabilities, and a range that holds the true grade this often: 0.9."
+            help="Add calibrated probabilities, and a range that holds the true grade this often, such as 0.9."
         ),
     ] = None,
     by_grade: Annotated[
@@ -43,9 +46,11 @@ def predict(
     ] = False,
     **options: Any,
 ) -> None:
-    """Write each new sample's predicted class, and a probability for each class, as CSV.
+    """Grade new samples with a trained run.
 
-    Where a table holds the grade, the measures are printed too.
+    The .csv file gets each sample's grade and probabilities. Where the data has grades, scores are printed too.
+
+    cpl predict runs/verdict/best new.csv -o graded.csv
     """
     from cpl_core.analysis.confidence.ranges import range_options
     from cpl_core.analysis.confidence.tables import calibration_text, range_notes

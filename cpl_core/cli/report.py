@@ -13,13 +13,13 @@ if TYPE_CHECKING:
     from cpl_core.runs.reader import Run
 
 FolderArgument = Annotated[
-    Path, typer.Argument(help="A run, or a folder with runs or comparisons at any depth.")
+    Path, typer.Argument(help="Name a run, or a folder with runs or comparisons at any depth.")
 ]
-ControlOption = Annotated[str | None, typer.Option(help="The method that the others are compared with.")]
+ControlOption = Annotated[str | None, typer.Option(help="Compare the other methods with this one.")]
 MetricOption = Annotated[
     str,
     typer.Option(
-        help="What they are compared on: mae, accuracy, far_misses, class_mae, kappa, unimodal, rps, within_one, "
+        help="Compare them on mae, accuracy, far_misses, class_mae, kappa, unimodal, rps, within_one, "
         "worst_class_mae or least_sensitivity. Runs also have their geometry, such as within_between."
     ),
 ]
@@ -119,7 +119,9 @@ def report(
     ] = False,
     control: ControlOption = None,
     metric: MetricOption = "mae",
-    part: Annotated[Literal["val", "test"], typer.Option(help="Use val while you tune.")] = "test",
+    part: Annotated[
+        Literal["val", "test"], typer.Option(help="Score the val or the test set. Use val while you tune.")
+    ] = "test",
     plot: Annotated[
         Path | None,
         typer.Option(help="Also draw the differences, ranks and sweeps to this .svg, .pdf or .png."),

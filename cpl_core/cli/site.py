@@ -10,10 +10,12 @@ from cpl_core.common.locations import DEMOS
 
 
 def site(
-    out: Annotated[Path, typer.Option(help="The folder for the site.")],
-    folder: Annotated[Path | None, typer.Argument(help="The runs to show. By default the demos.")] = None,
+    out: Annotated[Path, typer.Option(help="Write the site to this folder.")],
+    folder: Annotated[
+        Path | None, typer.Argument(help="Show the runs in this folder. The default is the demos.")
+    ] = None,
 ) -> None:
-    """Write the lesson, the playground and some runs as a web site that needs only static files."""
+    """Write the lesson, the playground and some runs as a static web site."""
     from cpl_core.exports.contents import columns_note
     from cpl_core.exports.site import group_scenes, write_site
     from cpl_core.projections.renewing import renew_pictures

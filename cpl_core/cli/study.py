@@ -4,22 +4,27 @@ from typing import Annotated
 import typer
 
 from cpl_core.cli.console import progress_bars, say
-from cpl_core.cli.options import DeviceOption, StackOption
+from cpl_core.cli.options import AddressOption, DeviceOption, StackOption, WorkersOption
 
 
 def study(
-    file: Annotated[Path, typer.Argument(help="A TOML file of methods, seeds, settings and sweeps.")],
-    out: Annotated[Path, typer.Option(help="The folder for the runs.")],
+    file: Annotated[
+        Path, typer.Argument(help="This TOML file lists the methods, seeds, settings and sweeps.")
+    ],
+    out: Annotated[Path, typer.Option(help="Store the runs in this folder.")],
     device: DeviceOption = "auto",
-    workers: Annotated[int | None, typer.Option(min=1, help="By default one a GPU, or one a core.")] = None,
-    address: Annotated[str | None, typer.Option(help="A Ray cluster's address, or auto.")] = None,
+    workers: WorkersOption = None,
+    address: AddressOption = None,
     data: Annotated[
         Path | None,
-        typer.Option(help="The folder that the file's paths count from, or that holds its published set."),
+        typer.Option(help="The file's paths count from this folder, or it holds the published set."),
     ] = None,
     stack: StackOption = None,
 ) -> None:
-    """Train every run of a study. It skips what is finished, resumes the rest, and carries on past failures."""
+    """Train the many runs that a study file lists.
+
+    It skips what is finished, resumes the rest, and carries on past failures.
+    """
     from cpl_core.experiments.study.plan import read_study
 
     plan = read_study(file, data)

@@ -3,43 +3,56 @@ from typing import Annotated, Any
 import typer
 
 from cpl_core.cli.console import progress_bars, say
-from cpl_core.cli.options import RUNNING, DeviceOption, StackOption, data_spec, given, options_of
+from cpl_core.cli.options import DeviceOption, StackOption, data_spec, given, options_of
 from cpl_core.cli.sweeps import read_sweep
 from cpl_core.data.builtin import BUILTIN
-from cpl_core.methods.catalog import METHODS, OWN_LINES
 from cpl_core.settings import DataSpec, Settings, TrainingRequest
 
 
-@options_of(Settings, "Training")
-@options_of(DataSpec, "Reading the data")
+@options_of(Settings)
+@options_of(DataSpec)
 def train(
     data: Annotated[
-        str, typer.Argument(help=f"A table, an .npz, a folder of images, or {', '.join(BUILTIN)}.")
+        str,
+        typer.Argument(
+            help=f"Name a table, an .npz file, a folder of images or a built-in set: {', '.join(BUILTIN)}."
+        ),
     ],
-    out: Annotated[str, typer.Option(help="The folder for the runs.")],
+    out: Annotated[str, typer.Option(help="Store the runs in this folder.")],
     method: Annotated[
         list[str] | None,
         typer.Option(
-            help="Repeat for several. The first eight by default; all; FILE.py:Class for your own; "
-            f"or {', '.join(METHODS)}. {' and '.join(OWN_LINES)} are this project's own."
+            help="Train this method, such as hard-linear. Repeat it for several, write all for every one, or write "
+            "FILE.py:Class for your own. The default is the paper's eight. The names are at the end of this help."
         ),
     ] = None,
-    seed: Annotated[list[int] | None, typer.Option(help="Repeat for several.", show_default="0")] = None,
+    seed: Annotated[
+        list[int] | None,
+        typer.Option(
+            help="The seed decides the split and the start. Repeat it for several. The default is 0."
+        ),
+    ] = None,
     sweep: Annotated[
         list[str] | None,
         typer.Option(
-            help="SETTING=A,B: train with each value. Repeat for every combination of several.",
-            rich_help_panel=RUNNING,
+            help="Train with each value of an option, as in dim=2,16. Repeat it for every combination of several."
         ),
     ] = None,
     device: DeviceOption = "auto",
-    umap: Annotated[
-        bool, typer.Option(help="Compute the UMAP view after training.", rich_help_panel=RUNNING)
-    ] = True,
+    umap: Annotated[bool, typer.Option(help="Compute the UMAP view after training.")] = True,
     stack: StackOption = None,
     **options: Any,
 ) -> None:
-    """Train each method with each seed. The same command again skips what is finished and resumes the rest."""
+    """Train methods on your data, and record them to watch.
+
+    Each method trains once with each seed. The same command again resumes what is unfinished.
+
+    Most work needs only the first panel of options, as in these examples:
+
+    cpl train spiral --dim 2 --out runs/spiral
+    cpl train wines.csv --label quality --out runs/wine
+    cpl train leaves/ --backbone resnet18.a1_in1k --freeze --out runs/leaves
+    """
     request = TrainingRequest.model_validate(
         {
             "data": data_spec(data, options),

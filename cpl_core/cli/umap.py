@@ -8,10 +8,10 @@ from cpl_core.cli.report import FolderArgument, runs_in
 
 def umap(
     folder: FolderArgument,
-    neighbors: Annotated[int, typer.Option(help="How many neighbours each sample tries to keep.")] = 15,
-    min_dist: Annotated[float, typer.Option(help="How tightly samples may pack.")] = 0.1,
+    neighbors: Annotated[int, typer.Option(help="Each sample tries to keep this many neighbours.")] = 15,
+    min_dist: Annotated[float, typer.Option(help="Samples may pack this tightly.")] = 0.1,
 ) -> None:
-    """Compute the UMAP view over the epochs, for the runs that lack it at these settings."""
+    """Compute the UMAP view for the runs that lack it at these settings."""
     from cpl_core.projections.umap_cache import UmapSettings
     from cpl_core.projections.umap_fit import project_runs
 

@@ -20,78 +20,105 @@ def _each(names: str | tuple[str, ...] | None) -> tuple[str, ...]:
 class DataSpec(Strict):
     """Where the data is and how to read it."""
 
-    source: Name = Field(description="A built-in name, a table, an .npz or a folder of images.")
+    source: Name = Field(
+        description="The data is a built-in name, a table, an .npz file or a folder of images."
+    )
     label: str | tuple[str, ...] | None = Field(
-        None, description="The column that holds the grade. With a column for each rater, name each of them."
+        None,
+        description="This column holds the grade. Where each rater has a column, name every one of them.",
     )
     rater: str | tuple[str, ...] | None = Field(
         None,
-        description="The column that says who gave the grade, in a table with a row for each rating. "
-        "With several label columns, name one for each.",
+        description="In a table with a row for each rating, this column says who gave it. With several label columns, "
+        "name one for each.",
     )
     counts: tuple[str, ...] = Field(
-        (), description="A column for each grade, lowest first, that says how many raters gave it: a,b,c."
+        (),
+        description="These columns count how many raters gave each grade. List them lowest first, as a,b,c.",
     )
-    classes: tuple[str, ...] | None = Field(None, description="The classes from lowest to highest: a,b,c.")
+    classes: tuple[str, ...] | None = Field(
+        None, description="List the grades from lowest to highest, as poor,fair,good. Numbers need no list."
+    )
     bins: Annotated[int, Field(ge=2, le=MAX_CLASSES)] | tuple[float, ...] | None = Field(
-        None, description="Cut a continuous target into N equally filled classes, or at these edges: 10,20.5."
+        None,
+        description="Cut a continuous target into this many equally filled classes, or at edges such as 10,20.5.",
     )
     group: str | None = Field(
-        None, description="Rows that agree in this column stay on one side of the split."
+        None,
+        description="Rows that share a value in this column, such as a patient, stay on one side of the split.",
     )
-    split_column: str | None = Field(None, description="A column that says train, val or test.")
-    id_column: str | None = Field(None, description="A column that names each sample. It is no input.")
-    drop: tuple[str, ...] = Field((), description="Columns to leave out: a,b. They are stored nowhere.")
+    split_column: str | None = Field(
+        None, description="This column gives your own split, by saying train, val or test in each row."
+    )
+    id_column: str | None = Field(None, description="This column names each sample. It is not an input.")
+    drop: tuple[str, ...] = Field(
+        (), description="Leave out these columns, listed as a,b. They are stored nowhere."
+    )
     show_columns: tuple[str, ...] = Field(
-        (), description="Columns that are no inputs, but are kept with the run to colour and group by: a,b."
+        (),
+        description="Keep these columns, listed as a,b, with the run to colour and group by. They are not inputs.",
     )
     decimal: Literal[".", ","] | None = Field(
-        None, description="The decimal mark, if the table leaves it open."
+        None, description="Give the decimal mark, as . or , if the table leaves it open."
     )
-    encoding: str | None = Field(None, description="The table's encoding, such as cp1250.")
-    sheet: str | None = Field(None, description="The sheet of an .xlsx file.")
-    images: str | None = Field(None, description="The folder of the images that the table names.")
+    encoding: str | None = Field(
+        None, description="Read the table in this encoding, such as cp1250, if the detected one is wrong."
+    )
+    sheet: str | None = Field(None, description="Read this sheet of an .xlsx file.")
+    images: str | None = Field(None, description="This folder holds the images that the table names.")
     image_column: str | None = Field(
-        None, description="The column of image names, with or without extension."
+        None, description="This column holds the images' file names, with or without their extension."
     )
     text_column: str | tuple[str, ...] | None = Field(
         None,
-        description="A column of sentences. Several are read as one text.",
+        description="This column holds the text to grade. Several columns are read as one text.",
     )
     with_columns: bool = Field(
         False,
-        description="The table's other columns are inputs too, beside its text or images. "
-        "In a plain table it keeps those that look like ratings.",
+        description="Take the table's other columns as inputs too, beside its text or images. In a plain table, this "
+        "keeps the columns that look like ratings.",
     )
     header: bool | None = Field(
-        None, description="Whether the table has a header. Without one, the columns are named 1, 2, 3, …"
+        None,
+        description="Say whether the first row names the columns. If not, they are called 1, 2, 3 and so on.",
     )
     missing: tuple[str, ...] = Field(
-        (), description='A value that means "no answer": COLUMN=VALUE, or VALUE alone for the grade.'
+        (),
+        description="Treat a value as missing. Write COLUMN=VALUE, or only the VALUE for the grade's column.",
     )
-    test: Name | None = Field(None, description="A second file or folder, which is the test set.")
-    test_images: str | None = Field(None, description="The folder of the images that the test file names.")
+    test: Name | None = Field(None, description="Take this second file or folder as the test set.")
+    test_images: str | None = Field(
+        None, description="This folder holds the images that the test file names."
+    )
     label_pattern: str | None = Field(
-        None, description=r"Its first group, in an image's file name, is the grade: ^(\d+)_"
+        None,
+        description="Read the grade from each image's file name, as the first group of a regular expression. "
+        r"With ^(\d+)_ the file 3_leaf.jpg has the grade 3.",
     )
     weight_column: str | None = Field(
-        None, description="A column that says how much each row counts in the loss."
+        None, description="This column says how much each row counts in the loss."
     )
-    root: str | None = Field(None, description="The folder that holds a published data set.")
+    root: str | None = Field(None, description="This folder holds the files of a published data set.")
     folds: int | None = Field(
         None,
         ge=2,
         le=MAX_FOLDS,
-        description="Deal the samples into this many folds, each of which tests in turn.",
+        description="Deal the samples into this many folds, each of which is the test set in turn.",
     )
     fold: int | None = Field(
-        None, ge=0, description="Only this fold, from 0, is the test set. Without --folds there are five."
+        None, ge=0, description="Test only on this fold, counted from 0. Without --folds there are five."
     )
-    category: str | None = Field(None, description="Which category of Image Aesthetics.")
-    n_classes: int | None = Field(None, ge=2, le=MAX_CLASSES, description="Classes in the generated spiral.")
-    noise: float | None = Field(None, ge=0, le=5, description="Noise in the generated spiral.")
+    category: str | None = Field(
+        None, description="Take this category of the aesthetics set: nature, animals, urban or people."
+    )
+    n_classes: int | None = Field(
+        None, ge=2, le=MAX_CLASSES, description="The spiral gets this many classes."
+    )
+    noise: float | None = Field(
+        None, ge=0, le=5, description="The spiral's points are scattered by this much noise."
+    )
     n_raters: int | None = Field(
-        None, ge=2, le=50, description="Simulated raters who grade the generated spiral."
+        None, ge=2, le=50, description="This many simulated raters grade the spiral."
     )
 
     @field_validator("missing", mode="before")

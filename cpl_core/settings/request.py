@@ -23,7 +23,7 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 # One of those, or a card by its number: cuda:1.
 Device = Annotated[str, AfterValidator(_known_device)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
-STACK_HELP = "The most runs that train together, as one batched model. 1 trains them one at a time."
+STACK_HELP = "Train at most this many runs together, as one batched model. The default is as many as fit."
 
 
 class TrainingRequest(Strict):

@@ -40,10 +40,13 @@ class ComparisonRequest(Strict):
     methods: tuple[Name, ...] = ()
     control: Name | None = None
     folds: int = Field(
-        DEFAULT_FOLDS, ge=2, le=MAX_FOLDS, description="Each sample is tested in one of these."
+        DEFAULT_FOLDS,
+        ge=2,
+        le=MAX_FOLDS,
+        description="Deal the samples into this many folds, each of which is the test set in turn.",
     )
-    repeats: int = Field(2, ge=1, le=100, description="How often the folds are dealt afresh.")
-    trials: int = Field(8, ge=1, le=1000, description="The settings that each method tries in each fold.")
+    repeats: int = Field(2, ge=1, le=100, description="Deal the folds afresh this many times.")
+    trials: int = Field(8, ge=1, le=1000, description="Each method tries this many settings in each fold.")
     inner_folds: int = Field(
         5,
         ge=1,
@@ -51,7 +54,7 @@ class ComparisonRequest(Strict):
         description="The best trial trains on this many validation splits, and those models vote.",
     )
     seed: int = Field(
-        0, ge=0, lt=2**30, description="The first repeat's seed. The next repeats count on from it."
+        0, ge=0, lt=2**30, description="The first repeat has this seed, and the next ones count on from it."
     )
     # Fields of Settings, and options of the user's own methods. One that is given is not tuned.
     settings: dict[str, Any] = Field(default_factory=dict)
