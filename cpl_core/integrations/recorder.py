@@ -19,13 +19,14 @@ from cpl_core.data.images.arrays import ImageArray
 from cpl_core.data.splits import PARTS, TRAIN, read_parts
 from cpl_core.data.tensors import as_array
 from cpl_core.data.tracking import choose_tracked
+from cpl_core.integrations.kept_epoch import KeptEpoch
 from cpl_core.methods.catalog import Similarity
 from cpl_core.projections.writer import ProjectingWriter
 from cpl_core.runs.calibration import Calibration, LabelledPredictions
 from cpl_core.runs.manage import rename_run
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, is_run
-from cpl_core.runs.schema import CALIBRATION, DataInfo, RunInfo, Snapshot
+from cpl_core.runs.schema import CALIBRATION, DataInfo, Measures, Progress, RunInfo
 from cpl_core.settings import USUAL_TRACKED, MethodOptions
 
 if TYPE_CHECKING:
@@ -74,6 +75,8 @@ class Recorder:
     tracked: how many samples the snapshots keep, or their sorted rows.
     resume: go on with the run that the folder holds, and with the samples that it tracked. A recorded epoch that
         comes again replaces it and all after it.
+
+    As in training, the run keeps the last epoch whose validation MAE is within one standard error of the lowest.
     """
 
     def __init__(
@@ -142,6 +145,7 @@ class Recorder:
         self._title = name if method else None
         self._dim: int | None = None
         self._writer = ProjectingWriter(self.path)
+        self._kept = KeptEpoch(self._tracked, self._info.samples["val"])
         self._best: LabelledPredictions | None = None
         self._earlier: Run | None = None
         try:
@@ -219,9 +223,14 @@ class Recorder:
             self._dim = features.shape[1]
             if self._title:
                 rename_run(self.path, self._title)
-        if self._writer.add(snapshot):
+        is_kept = self._keeps(epoch, measured, followed.predicted)
+        self._writer.add(snapshot, best=is_kept)
+        if is_kept:
             self._best = LabelledPredictions(outputs.p.copy(), outputs.predicted, self._labels)
         self._writer.commit()
+
+    def _keeps(self, epoch: float, measures: Measures, predicted: np.ndarray) -> bool:
+        return self._kept.keeps(epoch, measures, predicted)
 
     def _begin(self, epoch: float, dim: int) -> None:
         if not (run := self._earlier) or not run.epochs or epoch <= run.epochs[0]:
@@ -229,8 +238,13 @@ class Recorder:
         elif (before := run.shapes(0)["features"][1]) != dim:
             raise UserError(f"{self.path} holds {before} features a sample, and these are {dim}.")
         else:
-            kept = [at for at in run.epochs if at < epoch]
-            self._writer.rewind([Snapshot(at, {}, run.measures(index)) for index, at in enumerate(kept)])
+            progress = Progress(epochs=[at for at in run.epochs if at < epoch])
+            for index, at in enumerate(progress.epochs):
+                if self._keeps(
+                    at, measures := run.measures(index), run.arrays(index, ("predicted",))["predicted"]
+                ):
+                    progress.best, progress.measures = index, measures
+            self._writer.rewind(progress)
         (self.path / CALIBRATION).unlink(missing_ok=True)
 
     def _take_as_indices_for(self, n_classes: int) -> None:

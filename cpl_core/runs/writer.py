@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -115,23 +115,18 @@ class RunWriter:
         if info.format < schema.FORMAT:
             self._write_info(info.model_copy(update={"format": schema.FORMAT}))
 
-    def rewind(self, kept: Sequence[Snapshot]) -> None:
-        """Continue after the folder's first snapshots, of which only the epochs and the measures are needed."""
-        self.progress = Progress()
-        for index, snapshot in enumerate(kept):
-            self.progress.epochs.append(snapshot.epoch)
-            if self._improves(snapshot):
-                self.progress.best, self.progress.measures = index, snapshot.measures
+    def rewind(self, progress: Progress) -> None:
+        """Continue after the folder's first snapshots, which `progress` lists."""
+        self.progress = progress
         self.commit()
         shutil.rmtree(self.path / schema.PROJECTIONS, ignore_errors=True)
 
     def _write_info(self, info: RunInfo) -> None:
         self._write(schema.INFO, info.model_dump_json(indent=1, exclude_none=True).encode())
 
-    def add(self, snapshot: Snapshot, in_background: bool = False, best: bool | None = None) -> bool:
-        """Store a snapshot, to be seen after the next commit. Returns whether it is the best so far.
+    def add(self, snapshot: Snapshot, in_background: bool = False, best: bool = True) -> None:
+        """Store a snapshot, to be seen after the next commit. If it is the `best`, the run keeps it.
 
-        Unless `best` says so, its validation MAE decides that.
         A write that fails in the background fails every later `add` and `commit`.
         """
         index = len(self.progress.epochs)
@@ -144,22 +139,11 @@ class RunWriter:
             self._write(schema.snapshot_name(index), content)
         self._derive(index, snapshot)
         self.progress.epochs.append(snapshot.epoch)
-        improved = self._improves(snapshot) if best is None else best
-        if improved:
+        if best:
             self.progress.best, self.progress.measures = index, snapshot.measures
-        return improved
 
     def _derive(self, index: int, snapshot: Snapshot) -> None:
         """For a subclass that stores what can be worked out from a snapshot."""
-
-    def _improves(self, snapshot: Snapshot) -> bool:
-        best = self.progress.best
-        # Snapshots inside the first epoch stand only until a whole epoch has been trained.
-        return (
-            best is None
-            or self.progress.epochs[best] < 1
-            or _validation_mae(snapshot.measures) <= _validation_mae(self.progress.measures)
-        )
 
     def _await_write(self) -> None:
         if self._last_write:
@@ -202,8 +186,3 @@ class RunWriter:
             self._write(schema.WEIGHTS, array_bytes(weights))
         self.progress.status, self.progress.message = status, message
         self.commit()
-
-
-def _validation_mae(measures: schema.Measures) -> float:
-    """With no validation set every snapshot ties, and the last one wins."""
-    return measures.get("val", {}).get("mae") or 0.0
