@@ -177,7 +177,7 @@ def test_the_help_leads_with_a_dozen_options(cpl):
 
 
 def test_the_help_shows_each_option_once_and_says_what_it_takes(cpl):
-    shown = re.findall(r"^│ [ *]* --([a-z-]+)", cpl("train", "--help").out, re.MULTILINE)
+    shown = re.findall(r"^│[ *]{1,4}--([a-z-]+)", cpl("train", "--help").out, re.MULTILINE)
     for name, field in (DataSpec.model_fields | Settings.model_fields).items():
         assert name == "source" or shown.count(name.replace("_", "-")) == 1
         kinds = [field.annotation, *get_args(field.annotation)]
@@ -188,7 +188,7 @@ def test_the_help_shows_each_option_once_and_says_what_it_takes(cpl):
 def test_the_help_gives_each_commands_own_defaults(cpl):
     for name, dim in (("train", 64), ("compare", 16)):
         words = " ".join(cpl(name, "--help").out.replace("│", "").split())
-        assert re.search(r"--dim .*?The default is (\d+)", words)[1] == str(dim)
+        assert re.search(r"--dim The .*?The default is (\d+)", words)[1] == str(dim)
 
 
 def test_the_commands_that_most_work_needs_come_first(cpl):

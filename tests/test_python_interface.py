@@ -1,6 +1,7 @@
 import runpy
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,9 +9,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cpl_core
 from cpl_core import CPLClassifier, Recorder, UserError, create_method, open_run
+from cpl_core.analysis.snapshots import Outputs
 from cpl_core.common.locations import DEMOS, PACKAGE
 from cpl_core.runs.calibration import require_calibration
+from cpl_core.training.observers.best_epoch import BestEpoch
 from cpl_core.viewer.views import run_view
+from cpl_core.watching import Note
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LABELS = np.arange(30) % 3
@@ -19,7 +23,7 @@ FEATURES = LABELS[:, None] + np.random.default_rng(0).normal(0, 0.1, (30, 4))
 
 @pytest.mark.slow
 @parametrize_with_checks(
-    [CPLClassifier(device="cpu")],
+    [CPLClassifier(epochs=8, width=32, dim=8, lr=0.01, device="cpu")],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "A repeated sample changes the batches, and a weight does not."
     },
@@ -153,3 +157,63 @@ def test_the_estimator_takes_half_stars_and_follows_the_weights():
     model = CPLClassifier(classes=[3, 3.5, 4], epochs=150, random_state=0)
     model.fit(np.vstack([FEATURES] * 2), np.append(stars, other), sample_weight=np.repeat([0.01, 1], 30))
     assert model.predict(FEATURES).tolist() == other.tolist()
+
+
+def recorded_best(folder, errors, epochs, **options):
+    """`errors` are (epochs, n), for validation samples of the class 0."""
+    labels = np.append(np.zeros(errors.shape[1], int), [1, 2])
+    parts = ["val"] * errors.shape[1] + ["train"] * 2
+    with Recorder(folder, labels, parts=parts, resume=True, **options) as recorder:
+        for epoch in epochs:
+            predicted = np.append(errors[epoch - 1], [1, 2])
+            recorder.record(epoch, np.eye(3)[predicted], p=np.eye(3)[predicted])
+    return open_run(folder).progress.best
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_recorder_keeps_the_epoch_that_training_would_also_after_a_restart(seed, tmp_path):
+    errors = np.random.default_rng(seed).integers(3, size=(8, 40))
+    answers = (Outputs(np.eye(3)[predicted], predicted, np.empty(0)) for predicted in errors)
+    learner = SimpleNamespace(
+        steps_per_epoch=1,
+        truth=np.zeros(40, int),
+        outputs=lambda *_: next(answers),
+        judged=SimpleNamespace(copied_state=dict),
+    )
+    training = BestEpoch(learner, np.arange(40), range(1, 9), np.zeros(40, bool))
+    for epoch in range(1, 9):
+        training.look(epoch, {})
+    assert recorded_best(tmp_path / "whole", errors, range(1, 9)) + 1 == training.epoch
+    recorded_best(tmp_path / "broken", errors, range(1, 8))
+    assert recorded_best(tmp_path / "broken", errors, range(6, 9)) + 1 == training.epoch
+
+
+@pytest.mark.parametrize("tracked", [100, 1000])
+def test_a_lucky_recorded_epoch_gives_way_to_one_as_good_and_not_to_a_worse(tracked, tmp_path):
+    rows = np.arange(200)
+    errors = np.array([rows < 50, (rows >= 30) & (rows < 84), rows < 120], int)
+    assert recorded_best(tmp_path, errors, [1, 2, 3], tracked=tracked) == 1
+
+
+def test_the_estimators_run_shows_the_epoch_that_the_estimator_is(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(60, 20))
+    model = CPLClassifier(epochs=12, calibration_share=0.5, out=tmp_path, random_state=0)
+    run = model.fit(noise, np.arange(60) % 3).run_
+    assert run.progress.best == len(run.epochs) - 1
+
+
+def test_the_estimator_is_not_calibrated_on_copies_of_its_training_data():
+    rng, labels = np.random.default_rng(0), np.arange(120) % 3
+    trained, new = labels[:, None] + rng.normal(size=(2, 120, 4))
+    model = CPLClassifier(epochs=1, random_state=0).fit(trained, labels)
+    for rows in (trained, trained[::-1].astype(np.float32), np.vstack([trained[:30], new[30:]])):
+        with pytest.raises(UserError, match="These samples trained the model"):
+            model.calibrate(rows, labels)
+    assert model.calibration_ is None
+    with pytest.warns(Note, match="Left out 2 samples"):
+        assert len(model.calibrate(np.vstack([trained[:2], new[2:]]), labels).calibration_.fitted) == 118
+
+    coarse, others = rng.integers(3, size=(2, 120, 3))
+    assert len(model.fit(coarse, labels).calibrate(others, labels).calibration_.fitted) == 120
+    with pytest.raises(UserError, match="These samples trained the model"):
+        model.calibrate(coarse, labels)

@@ -44,6 +44,7 @@ from cpl_core.data.tables.encoding import encode_columns, vector_frame
 from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table
 from cpl_core.devices import choose_device
 from cpl_core.integrations.recorder import Recorder
+from cpl_core.integrations.trained_rows import TrainedRows
 from cpl_core.methods.own import method_names
 from cpl_core.methods.spec import require_declared
 from cpl_core.runs.calibration import Calibration, LabelledPredictions
@@ -164,6 +165,7 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         units = dataset.copies.units
         parts = split_samples(labels, seed, (share, 0), units)
         fit = Fit(SeedPlan(dataset, DataSpec(source="X"), settings, seed, given_parts=parts), method)
+        self._trained = TrainedRows(table, parts == TRAIN, units)
         self._columns = fit.info.columns or []
         with learning([fit], [make_feed(table, fit.info, device, SILENT)]) as (learner,):
             if chosen["out"] is None:
@@ -181,9 +183,11 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         return self
 
     def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """On samples that `fit` has not seen. `calibration_share` does it within `fit`."""
+        """On samples that `fit` has not seen: copies of those are refused. `calibration_share` does it within `fit`."""
         check_is_fitted(self)
         table, labels = self._table(X, is_fitting=False), self._known(X, y)
+        is_new = self._trained.are_new(table)
+        table, labels = table[is_new], labels[is_new]
         self._calibrate(table, labels, unless_alone(row_copies(table, labels)))
         return self
 
@@ -251,7 +255,7 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
 
     def _record(self, learner: Learner, cells: pd.DataFrame, parts: np.ndarray, path: Path) -> Run:
         shown = {"classes": self.class_order_, "ids": cells.index, "cells": cells, "seed": learner.seed}
-        with Recorder(
+        with _LastEpochRecorder(
             path, learner.labels, method=learner.judged.method, parts=np.array(PARTS)[parts].tolist(), **shown
         ) as recorder:
             _train(learner, _Recording(learner, recorder))
@@ -294,6 +298,13 @@ def _checked_weights(given: ArrayLike | None, count: int) -> np.ndarray | None:
             "weight may be zero."
         )
     return weights
+
+
+class _LastEpochRecorder(Recorder):
+    """The estimator is its last epoch, whatever the samples that it holds back would choose."""
+
+    def _keeps(self, *_: object) -> bool:
+        return True
 
 
 class _Recording(RunObserver):
