@@ -17,7 +17,7 @@ Shape = tuple[int, ...]
 
 
 @dataclass
-class Seen:
+class Trace:
     """On one device. The head is the linear layer that ran last."""
 
     head: str | None = None
@@ -70,7 +70,7 @@ class Forward:
         self._modules = {name: own for name, own in modules.items() if own not in inner or name == layer}
         self._layer, self._method = layer, method
         # DataParallel runs a part of the batch on each device.
-        self._seen: dict[int, Seen] = {}
+        self._seen: dict[int, Trace] = {}
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -87,8 +87,8 @@ class Forward:
                 hooks.enter_context(replaced(self._method, name, call))
             yield
 
-    def _on(self, tensor: Tensor) -> Seen:
-        return self._seen.setdefault(tensor.get_device(), Seen())
+    def _on(self, tensor: Tensor) -> Trace:
+        return self._seen.setdefault(tensor.get_device(), Trace())
 
     def _note_method(self, call: Callable[..., Any], features: Tensor, *rest: Any, **named: Any) -> Any:
         if (seen := self._on(features)).method_input is None:
@@ -119,7 +119,7 @@ class Forward:
         if seen.head is None or not name or f"{seen.head}.".startswith(f"{name}."):
             seen.outputs, seen.source, seen.is_one_of_several = tensor, name, False
 
-    def _joined(self, part: Callable[[Seen], Tensor | None]) -> Tensor | None:
+    def _joined(self, part: Callable[[Trace], Tensor | None]) -> Tensor | None:
         parts = [found for _, seen in sorted(self._seen.items()) if (found := part(seen)) is not None]
         return torch.cat([found.detach().to(parts[0].device) for found in parts]) if parts else None
 
@@ -141,7 +141,7 @@ class Forward:
         if self._layer:
             found = self._joined(lambda seen: seen.layer_output)
         else:
-            found = self.method_input() if self._method else self._joined(Seen.features)
+            found = self.method_input() if self._method else self._joined(Trace.features)
         if found is None:
             raise UserError("The features were not found. Name the submodule that gives them, with layer=.")
         return found.reshape(len(found), -1)

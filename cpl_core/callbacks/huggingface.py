@@ -11,7 +11,7 @@ from transformers import TrainerCallback
 
 from cpl_core.callbacks.leaving_alone import evaluating, replaced
 from cpl_core.callbacks.sample_ids import noting_ids
-from cpl_core.callbacks.watch import Request, Watch
+from cpl_core.callbacks.watch import CallbackArguments, Watch
 
 # Of what the Trainer logs, these say nothing of the model.
 _BOOKKEEPING = (
@@ -52,7 +52,7 @@ class TrainerRecorder(TrainerCallback):
         predict: Callable[[Tensor], Any] | None = None,
         **shown: Any,
     ) -> None:
-        self._trainer, self._request = trainer, Request(path, layer, label, predict, shown)
+        self._trainer, self._request = trainer, CallbackArguments(path, layer, label, predict, shown)
         self._watch: Watch | None = None
         self._changes, self._noting = ExitStack(), ExitStack()
         self._logged: dict[str, Any] = {}

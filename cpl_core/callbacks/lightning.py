@@ -15,7 +15,7 @@ from torch import Tensor
 from cpl_core.callbacks.labels import LABEL_NAMES
 from cpl_core.callbacks.leaving_alone import evaluating, replaced
 from cpl_core.callbacks.sample_ids import noting_ids
-from cpl_core.callbacks.watch import Request, Watch
+from cpl_core.callbacks.watch import CallbackArguments, Watch
 
 # Lightning is published under two names, and a Trainer of either takes a callback of the other.
 _PACKAGE = "lightning.pytorch" if find_spec("lightning") else "pytorch_lightning"
@@ -69,7 +69,7 @@ class LightningRecorder(Callback):
         predict: Callable[[Tensor], Any] | None = None,
         **shown: Any,
     ) -> None:
-        self._request, self._loader = Request(path, layer, label, predict, shown), loader
+        self._request, self._loader = CallbackArguments(path, layer, label, predict, shown), loader
         self._watch: Watch | None = None
         self._changes, self._loader_index = ExitStack(), 0
         self._earlier_metrics: dict[str, Any] = {}

@@ -11,7 +11,7 @@ import pandas as pd
 from cpl_core.analysis.metrics import score
 from cpl_core.callbacks.labels import are_indices, class_values, known_grades, label_entry
 from cpl_core.callbacks.outputs import SoftmaxLayers, probabilities
-from cpl_core.callbacks.validation_pass import Columns, Samples, ValidationPass
+from cpl_core.callbacks.validation_pass import Columns, PassSamples, ValidationPass
 from cpl_core.common.errors import UserError, listed
 from cpl_core.data.tensors import as_array
 from cpl_core.integrations.recorder import Recorder
@@ -108,13 +108,13 @@ class WatchedRun:
             return f"the most probable classes have an MAE of {scores['mae']:.3f}, and you log {own[0]:.3f}"
         return ""
 
-    def _samples(self, seen: ValidationPass) -> Samples:
+    def _samples(self, seen: ValidationPass) -> PassSamples:
         return seen.blocks[0].thinned(self._most, self._seed, self._label).labelled(self._label)
 
-    def _fit(self, samples: Samples, name: str) -> bool:
+    def _fit(self, samples: PassSamples, name: str) -> bool:
         return name in samples.answers and are_indices(samples.answers[name], self._count)
 
-    def _answers(self, samples: Samples) -> tuple[np.ndarray | None, np.ndarray | None]:
+    def _answers(self, samples: PassSamples) -> tuple[np.ndarray | None, np.ndarray | None]:
         """P (n, K) and the predicted classes (n,), where the model gives them."""
         p = probabilities(samples.answers["outputs"], self._are_logits) if self._has_p else None
         if self._has_p and (p is None or not np.isfinite(p).all()):

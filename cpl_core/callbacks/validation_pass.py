@@ -30,7 +30,7 @@ def _rows(columns: Columns, rows: np.ndarray) -> Columns:
 
 
 @dataclass
-class Samples:
+class PassSamples:
     """Of n samples: ids (n,), and in `entries` each (n,) entry of the batches that could be their labels.
 
     `answers` may hold outputs (n, ...) and predicted (n,). `details` holds, for some of the samples, ids,
@@ -43,7 +43,7 @@ class Samples:
     details: Columns
 
     @classmethod
-    def join(cls, blocks: Sequence["Samples"]) -> Self:
+    def join(cls, blocks: Sequence["PassSamples"]) -> Self:
         """In the order of their ids, and each once: ranks repeat samples to fill their last batches."""
         ids, firsts = np.unique(np.concatenate([block.ids for block in blocks]), return_index=True)
         entries, answers, details = (
@@ -89,7 +89,7 @@ class ValidationPass:
     """`layout` is a Method's, if the features are its input. `linear_shapes` are as `Forward` gives them."""
 
     epoch: float
-    blocks: list[Samples] = field(default_factory=list)
+    blocks: list[PassSamples] = field(default_factory=list)
     # Whether the logged numbers are of just these samples, and not of one rank's share or of another loader.
     is_logged: bool = False
     dataset_size: int | None = None
@@ -97,8 +97,8 @@ class ValidationPass:
     linear_shapes: list[Shape] = field(default_factory=list)
     logged: dict[str, float] = field(default_factory=dict)
 
-    def add(self, batch: Samples, most: int, seed: int) -> None:
+    def add(self, batch: PassSamples, most: int, seed: int) -> None:
         self.blocks.append(batch)
         # Now and then, so that the features of a large set never fill the memory.
         if len(self.blocks) * len(batch.ids) > 4 * most + len(self.blocks[0].ids) // 50:
-            self.blocks = [Samples.join(self.blocks).thinned(most, seed)]
+            self.blocks = [PassSamples.join(self.blocks).thinned(most, seed)]

@@ -19,7 +19,7 @@ from cpl_core.callbacks.leaving_alone import evaluating
 from cpl_core.callbacks.outputs import SoftmaxLayers, probabilities
 from cpl_core.callbacks.run import WatchedRun
 from cpl_core.callbacks.sample_ids import SampleIds
-from cpl_core.callbacks.validation_pass import Columns, Samples, ValidationPass
+from cpl_core.callbacks.validation_pass import Columns, PassSamples, ValidationPass
 from cpl_core.common.errors import UserError, explain
 from cpl_core.common.limits import MAX_CLASSES
 from cpl_core.integrations.recorder import Recorder
@@ -31,7 +31,7 @@ _MOST_TRAINING_BATCHES = 10_000
 
 
 @dataclass(frozen=True)
-class Request:
+class CallbackArguments:
     """A callback's arguments. `shown` are those of `Recorder`."""
 
     path: str | Path
@@ -57,7 +57,7 @@ class Watch:
 
     def __init__(
         self,
-        request: Request,
+        request: CallbackArguments,
         model: nn.Module,
         rank: int,
         ranks: int,
@@ -172,7 +172,7 @@ class Watch:
             for own in (labels, answers)
         )
         seen.dataset_size = sample_ids.dataset_size
-        seen.add(Samples(ids, labels, answers, details), self._shown["tracked"], self._shown["seed"])
+        seen.add(PassSamples(ids, labels, answers, details), self._shown["tracked"], self._shown["seed"])
 
     def _answers(self, seen: ValidationPass, forward: Forward, features: Tensor) -> Columns:
         """Taken during the pass, since the weights may be swapped for averaged ones just that long."""
@@ -214,7 +214,7 @@ class Watch:
                 raise UserError(failure)
             self._last_epoch = seen.epoch
             if self._rank == 0 and (blocks := [block for _, own in shares for block in own]):
-                seen.blocks = [Samples.join(blocks)]
+                seen.blocks = [PassSamples.join(blocks)]
                 self._unwritten.append(seen)
                 self._awaiting_numbers = seen
 
