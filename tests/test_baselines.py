@@ -3,7 +3,6 @@
 import math
 from itertools import permutations
 
-import gpytorch
 import pytest
 import torch
 from coral_pytorch.dataset import corn_label_from_logits, levels_from_labelbatch, proba_to_label
@@ -61,7 +60,10 @@ def test_regression_rounds_and_clips():
     assert method.loss(9 * FEATURES, LABELS).item() == pytest.approx(sum(squared) / 12, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_the_gaussian_process_matches_gpytorch():
+    import gpytorch
+
     own = made("gp-dnnor").double().process
     own.root.data = (torch.eye(32) + 0.1 * torch.randn(32, 32)).double()
 

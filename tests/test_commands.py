@@ -73,7 +73,7 @@ def test_train_report_export_and_predict(tmp_path, cpl):
         ("train spiral --out o --epochs 0", "epochs"),
         ("train spiral --out o --lr fast", "lr = 'fast'"),
         ("train spiral --out o --device tpu", "device"),
-        ("train photos --out o --backbone resnet19", "no backbone"),
+        pytest.param("train photos --out o --backbone resnet19", "no backbone", marks=pytest.mark.slow),
         ("train spiral --out o --dim 1", "needs a plane"),
         ("report .", "no readable run"),
         ("predict . x.csv -o p.csv", "not a run's folder"),
@@ -130,6 +130,7 @@ def test_results_keep_their_cells_whole_in_a_narrow_terminal(cpl, monkeypatch, w
         assert any(all(cell in line for cell in cells) for line in lines)
 
 
+@pytest.mark.slow
 def test_every_sample_is_exported_with_the_very_split_from_any_folder(table, tmp_path, cpl, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, tracked in (("few", 10), ("all", 1000)):

@@ -10,7 +10,6 @@ from types import MappingProxyType, SimpleNamespace
 
 import numpy as np
 import pytest
-import timm
 import torch
 
 from cpl_core import (
@@ -263,6 +262,8 @@ def test_a_run_is_known_by_the_settings_that_it_used(table, tmp_path):
 
 @pytest.mark.slow
 def test_a_frozen_model_that_changed_on_its_hub_is_named(tmp_path, monkeypatch):
+    import timm
+
     hub, images, other = (
         tmp_path / "hub",
         save_images(tmp_path / "in", count=4),

@@ -35,7 +35,9 @@ def test_scikit_learns_estimator_checks(estimator, check):
 
 def test_the_estimator_follows_the_given_order_and_not_the_alphabet():
     order = ["low", "mid", "high"]
-    model = CPLClassifier(classes=order, epochs=150, random_state=0).fit(FEATURES, np.array(order)[LABELS])
+    model = CPLClassifier(classes=order, epochs=40, lr=0.02, random_state=0).fit(
+        FEATURES, np.array(order)[LABELS]
+    )
     assert model.class_order_.tolist() == order and model.predict(FEATURES[:3]).tolist() == order
     assert model.classes_[model.predict_proba(FEATURES[:3]).argmax(axis=1)].tolist() == order
     with pytest.warns(UserWarning, match="Pass classes="):
@@ -154,7 +156,7 @@ def test_a_recorder_goes_on_after_a_restart_with_texts_and_own_measures(tmp_path
 
 def test_the_estimator_takes_half_stars_and_follows_the_weights():
     stars, other = 3 + LABELS / 2, 4 - LABELS / 2
-    model = CPLClassifier(classes=[3, 3.5, 4], epochs=150, random_state=0)
+    model = CPLClassifier(classes=[3, 3.5, 4], epochs=40, lr=0.02, random_state=0)
     model.fit(np.vstack([FEATURES] * 2), np.append(stars, other), sample_weight=np.repeat([0.01, 1], 30))
     assert model.predict(FEATURES).tolist() == other.tolist()
 

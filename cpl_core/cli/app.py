@@ -22,11 +22,11 @@ def app(
     browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
 ) -> None:
     """Open the app to watch runs, take the lesson or train. Only this machine can reach it."""
-    from streamlit.web.cli import main as streamlit
-
     if folder:
         if not folder.is_dir():
             raise UserError(f"There is no folder {folder}. Check the path, or make the folder first.")
         os.environ["CPL_RUNS_DIR"] = str(folder.resolve())
+    from streamlit.web.cli import main as streamlit
+
     flags = [*([f"--server.port={port}"] if port else []), *([] if browser else ["--server.headless=true"])]
     sys.exit(streamlit(["run", str(APP / "main.py"), *flags], prog_name="streamlit"))
