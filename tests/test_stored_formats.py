@@ -1,4 +1,4 @@
-"""What releases 1.1 and 1.2 stored. The figures are each release's own."""
+"""What releases 1.1 to 1.3 stored. The figures are each release's own."""
 
 import json
 import shutil
@@ -8,13 +8,19 @@ import pandas as pd
 import pytest
 
 from cpl_core import UserError, compare, open_run, predict, train
+from cpl_core.analysis.raters.thresholds import raters_of
+from cpl_core.analysis.reports.report import Report
+from cpl_core.projections.umap_cache import read_umap
 from cpl_core.runs.calibration import require_calibration
-from cpl_core.runs.explanations import read_importance
+from cpl_core.runs.comparison import Comparison
+from cpl_core.runs.explanations import read_explanations, read_importance
+from cpl_core.runs.layers import read_layers
 from cpl_core.runs.schema import OwnCode
 from cpl_core.viewer.views import run_view
 from cpl_core.watching import Note
 from tests.support.processes import ROOT
-from tests.support.runs import Shares
+from tests.support.ratings import PEOPLE, wide_table
+from tests.support.runs import FORMAT_3, Shares
 from tests.support.samples import save_images
 
 FORMAT_2 = ROOT / "tests" / "fixtures" / "format-2"
@@ -97,3 +103,50 @@ def test_a_comparison_of_release_1_2_resumes_and_its_winner_predicts(
     result = compare(images, out, methods=["hard-linear"], **asked)
     pd.testing.assert_frame_equal(pd.read_csv(out / "scores.csv")[before.columns], before)
     assert len(predict(result.best(), images)) == 30
+
+
+def test_a_run_of_format_3_opens_whole():
+    run = open_run(FORMAT_3 / "rated")
+    run.check()
+    assert run.info.format == 3 and run.epochs == [0, 8] and run_view(run).arrays["p"].shape == (2, 20, 4)
+    assert [rater.rater for rater in run.tracked.panel.raters] == PEOPLE and raters_of(run).votes.shape == (
+        20,
+        4,
+    )
+    assert (
+        read_umap(run)["points"].shape == (2, 20, 2) and read_layers(run.path).arrays["points"].shape[1] == 20
+    )
+    assert read_explanations(run.path)[2].pushes == [-0.0552, 0.0007, 0.0087]
+    assert read_importance(run.path).columns == ["size", "weight", "kind"]
+    assert Report([run]).numbers()["mae"][[0, 2]].tolist() == pytest.approx([1.616667, 0.703704], abs=1e-6)
+    with pytest.warns(Note, match="Unfamiliar: 1 of 60 .*'s41'"):
+        graded = predict(run, wide_table().set_index("item_id"), coverage=0.8).head(2)
+    np.testing.assert_allclose(
+        graded[["p_4", "calibrated_4"]], [[0.4006, 0.3794], [0.4092, 0.3866]], atol=1e-4
+    )
+
+
+def test_a_comparison_of_format_3_keeps_its_verdicts_and_its_runs():
+    comparison = Comparison(FORMAT_3 / "comparison")
+    table = Report(compared=[comparison]).numbers().set_index("method")
+    assert dict(table["mae"]) == pytest.approx(
+        {"upl-euclidean": 0.88125, "hard-linear": 0.89375, "constant": 1}
+    )
+    assert [table[end]["hard-linear"] for end in ("ci_low", "ci_high")] == pytest.approx(
+        [-0.242103, 0.267103], abs=1e-6
+    )
+    assert len(comparison.predictions) == 3 * 2 * 160
+    assert [len(run_view(run).epochs) for run in comparison.runs("graded")] == [2, 2]
+
+
+def test_a_winner_of_format_3_is_whole_and_predicts(table):
+    best = Comparison(FORMAT_3 / "comparison").best()
+    best.check()
+    assert (
+        best.info.vote.is_sealed and "an MAE of 0.878" in best.info.vote.expectation and run_view(best).epochs
+    )
+    graded = predict(best, table, coverage=0.9).head(2)
+    assert graded[["low", "prediction", "high"]].to_numpy().tolist() == [["4", "5", "5"]] * 2
+    np.testing.assert_allclose(
+        graded[["p_3", "calibrated_3"]], [[0.2314, 0.2300], [0.2280, 0.2264]], atol=1e-4
+    )

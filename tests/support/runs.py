@@ -7,6 +7,7 @@ from cpl_core.watching import Watcher
 from tests.support.processes import ROOT
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
+FORMAT_3 = FORMAT_1.with_name("format-3")
 
 
 def assert_same_run(one, other):
