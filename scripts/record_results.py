@@ -15,7 +15,6 @@ from cpl_core import find_runs
 from cpl_core.analysis.inference import rankings
 from cpl_core.analysis.reports import tables
 from cpl_core.analysis.reports.factors import factor_tables
-from cpl_core.analysis.reports.held_out_rater import BesideRaters
 from cpl_core.analysis.reports.report import Report, condition_titles
 from cpl_core.analysis.scores.measures import MEASURES
 from cpl_core.analysis.scores.table import comparison_scores
@@ -26,11 +25,7 @@ from cpl_core.runs.comparison import Comparison, is_comparison
 
 README = APP.parent / "README.md"
 DOCS = APP.parent / "docs" / "results.md"
-# The lowest test MAE of any method in ayrna/tocuco, over 30 splits of its own.
-RECORDS = {"era": 1.238, "esl": 0.302, "swd": 0.455, "eucalyptus": 0.380, "newthyroid": 0.027, "tae": 0.517}
-RECORDS |= {"balance-scale": 0.026}
 _HEADLINE = ("upl-euclidean", "hard-linear", "hard-semicircular", "spaced-linear", "regression")
-_BY_TABLE = ("upl-euclidean", "hard-linear", "spaced-linear", "regression", "gradient-boosting")
 _MARKS = {"better": " *", "worse": " †"}
 
 
@@ -65,8 +60,9 @@ def study_tables(folder: Path) -> dict[str, pd.DataFrame]:
     report, name = Report(find_runs(folder)[0]), folder.name
     if len(report.run_scores) != 1:
         sys.exit(f"{folder} has finished runs on {len(report.run_scores)} data sets, and needs exactly one.")
-    ((data, _, table),) = report.judged_runs()
-    if beside := BesideRaters(report.run_scores[data]):
+    (result,) = report.results()
+    table = result.table
+    if beside := result.raters:
         effects = [_effects(report, metric).query("Factor == 'Ratings'") for metric in ("mae", "rps")]
         rows = [
             [metric, *own.iloc[0, [4, 2, 5, 6]]] for metric, own in zip(("MAE", "RPS"), effects, strict=True)
@@ -106,26 +102,9 @@ def methods_table() -> pd.DataFrame:
     return text.rename(index=method_title).reset_index(names="Method")
 
 
-def _by_data_set(comparison: Comparison) -> pd.DataFrame:
-    rows = [
-        [
-            name,
-            f"{comparison.info.data[name].samples:,}",
-            *_figures(table.loc[list(_BY_TABLE)], "mae", "mae", "verdict"),
-            tables.figure_text(RECORDS.get(name, np.nan), "mae"),
-        ]
-        for name, table in Report().judged(comparison)
-    ]
-    return pd.DataFrame(rows, columns=["Table", "Rows", *map(method_title, _BY_TABLE), "Published record"])
-
-
-def comparison_tables(name: str, comparison: Comparison) -> dict[str, pd.DataFrame]:
-    """By the marker that each follows in the docs."""
-    info, scores = comparison.info, comparison_scores(comparison)
-    if len(info.conditions) > 1:
-        gains = rankings.gains(scores, info.folds, "control")
-        return {name: tables.gains_text(gains, condition_titles(comparison, scores))}
-    return {name: _by_data_set(comparison)} if len(info.data) > 1 else {}
+def gains_table(comparison: Comparison) -> pd.DataFrame:
+    scores = comparison_scores(comparison)
+    return tables.gains_text(rankings.gains(scores, "control"), condition_titles(comparison, scores))
 
 
 def _anonymous(answers: Mapping[str, np.ndarray], names: np.ndarray) -> dict[str, np.ndarray]:
@@ -164,7 +143,8 @@ def main(folder: Path) -> None:
     for path in filter(Path.is_dir, folder.iterdir()):
         if is_comparison(path):
             ship(path.name, Comparison(path))
-            blocks |= comparison_tables(path.name, Comparison(MEASURED / path.name))
+            if len((shipped := Comparison(MEASURED / path.name)).info.conditions) > 1:
+                blocks[path.name] = gains_table(shipped)
         else:
             blocks |= study_tables(path)
     if any(map(is_comparison, folder.iterdir())):

@@ -142,7 +142,7 @@ def test_recording_results_names_a_folder_with_no_finished_run(tmp_path):
 
 
 def test_the_manual_and_the_app_show_the_same_map():
-    (table,) = record_results.comparison_tables("map", Comparison(MEASURED / "map")).values()
+    table = record_results.gains_table(Comparison(MEASURED / "map"))
     assert f"<!-- map -->\n{record_results.markdown(table)}" in record_results.DOCS.read_text("utf-8")
 
 

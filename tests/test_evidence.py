@@ -1,17 +1,20 @@
 """Verdicts from each sample's answer: on made-up answers whose truth is known, and on what training stores."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from cpl_core import compare, train
+from cpl_core import train
 from cpl_core.analysis.inference.differences import judge, pooled
 from cpl_core.analysis.metrics import METRICS, score
 from cpl_core.analysis.reports import verdicts
 from cpl_core.analysis.reports.report import Report
 from cpl_core.analysis.scores.answers import SampleAnswers
 from cpl_core.analysis.scores.table import fold_scores
-from cpl_core.runs.comparison import ANSWERS, Comparison
+from cpl_core.runs.comparison import ANSWERS, SCORES, Comparison
+from tests.support.runs import FORMAT_3
 from tests.support.samples import graded_table
 
 CONTROL, LINE = "upl-euclidean", "hard-linear"
@@ -81,6 +84,7 @@ def test_a_group_counts_once_however_many_samples_it_has():
     assert apart["ci_high"] - apart["ci_low"] < (once["ci_high"] - once["ci_low"]) / 3
 
 
+@pytest.mark.slow
 def test_a_small_gain_that_no_data_set_shows_alone_is_found_over_all_of_them():
     each = []
     for seed in range(12):
@@ -127,11 +131,13 @@ def test_runs_are_judged_by_their_samples_and_on_their_geometry(tmp_path):
     assert judge(Report(runs).run_scores.popitem()[1], CONTROL)["verdict"]["constant"] == "worse"
 
 
-@pytest.mark.slow
-def test_a_comparison_without_its_answers_is_judged_from_its_predictions(tmp_path):
-    quick = {"folds": 3, "repeats": 2, "trials": 1, "inner_folds": 1, "record": False, "workers": 1}
-    compare(graded_table(), tmp_path, methods=[CONTROL, LINE], epochs=5, **quick)
-    whole = Report(compared=[Comparison(tmp_path)]).numbers()
-    (tmp_path / ANSWERS).unlink()
-    ((_, older),) = Report().judged(Comparison(tmp_path))
-    assert older["by_samples"][LINE] and list(older["ci_low"][1:]) == pytest.approx(list(whole["ci_low"][1:]))
+def test_a_comparison_without_its_answers_and_its_guess_is_judged_from_its_predictions(tmp_path):
+    whole, folder = (
+        Comparison(FORMAT_3 / "comparison"),
+        shutil.copytree(FORMAT_3 / "comparison", tmp_path / "c"),
+    )
+    (folder / ANSWERS).unlink()
+    whole.scores.query("method != 'constant'").to_csv(folder / SCORES, index=False)
+    (now,), (older,) = Report().results(whole), Report().results(Comparison(folder))
+    assert older.table["by_samples"][LINE]
+    pd.testing.assert_frame_equal(*(own.table[["mae", "ci_low", "ci_high"]] for own in (now, older)))

@@ -122,6 +122,7 @@ def test_short_names_keep_backbones_apart(names):
     assert len({*level_titles("backbone", names).values()}) == len(names)
 
 
+@pytest.mark.slow
 def test_a_study_of_two_backbones_and_two_sizes_fits_100_columns(tmp_path, cpl):
     methods = [CONTROL, LINE, "soft-binomial-euclidean"]
     for method, backbone, size in product(methods, [RESNET, VIT], [112, 160]):

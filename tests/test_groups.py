@@ -43,6 +43,7 @@ def test_a_groups_interval_holds_its_true_error(count, chances):
     assert 0.91 < ((low <= true) & (true <= high)).mean() < 0.995 and (low >= 0).all() and (high > low).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tracked", [30, 1000])
 def test_the_report_by_a_column_covers_every_test_sample(tracked, cpl, tmp_path):
     table = graded_table(400).assign(site=np.repeat(["A", "B"], 200))

@@ -7,6 +7,7 @@ import numpy as np
 from cpl_core import find_runs
 from cpl_core.analysis.inference import rankings
 from cpl_core.analysis.reports import published
+from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.common.locations import DEMOS
 from cpl_core.methods.catalog import CPL_METHODS, PROXY_METHODS
 from cpl_core.projections.umap_cache import read_umap
@@ -85,7 +86,7 @@ def test_the_line_finds_a_hidden_grade_that_the_control_never_does():
 
 def test_the_measured_gains_are_largest_where_the_lesson_says_and_regression_matches_them():
     comparison = evidence.measured("map")
-    gains = rankings.gains(comparison.scores, comparison.info.folds, "control")
+    gains = rankings.gains(comparison_scores(comparison), "control")
     largest = set(gains.groupby("condition")["gain"].max().nlargest(2).index)
     assert largest == {"train_size=40", "hide_class=3"}
     maes = comparison.scores.pivot_table("mae", "method", "condition")[list(largest)]

@@ -27,6 +27,7 @@ from cpl_core import (
     train,
 )
 from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.methods.baselines.classification import Classification
 from cpl_core.methods.own import installed_methods
 from cpl_core.runs.reader import read_arrays
@@ -152,7 +153,7 @@ def test_a_class_that_no_worker_can_import_is_tuned_and_compared_with_its_contro
     result = compare(table, tmp_path / "out", methods=["upl-cosine", Arc], dim=2, epochs=3, **protocol)
     assert not result.info.failures and result.info.control == "upl-cosine"
     assert set(pd.read_csv(result.path / "trials.csv").query("method == 'arc'")["angle"]) == {1, 2, 3}
-    assert rankings.gains(result.scores, 2, "control")["method"].tolist() == ["arc"]
+    assert rankings.gains(comparison_scores(result), "control")["method"].tolist() == ["arc"]
     chosen = json.loads(result.scores.query("method == 'arc'")["settings"].iloc[0])
     assert result.runs("graded")[1].info.settings["angle"] == chosen["angle"]
     edits = {"angle": Option(2.5, tries=(1.0, 3.0)), "forward": lambda self: torch.arange(8.0).reshape(4, 2)}

@@ -301,11 +301,11 @@ def test_class_tables_agree_with_the_runs_own_measures():
 
 def test_regression_has_a_row_in_the_map_that_moves_no_other(tmp_path):
     scores = comparison_scores(store_comparison(tmp_path, MAES | {"spaced-linear": 0.48}))
-    gains = rankings.gains(scores, 5, "control").set_index("method")
+    gains = rankings.gains(scores, "control").set_index("method")
     assert (
         list(gains["gain"]) == pytest.approx([0.2, 0.02, -0.2], abs=0.02) and gains.index[-1] == "regression"
     )
-    without = rankings.gains(scores[scores["method"] != "regression"], 5, "control").set_index("method")
+    without = rankings.gains(scores[scores["method"] != "regression"], "control").set_index("method")
     assert gains[:-1].equals(without)
 
 

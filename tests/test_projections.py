@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from sklearn.datasets import make_swiss_roll
 from sklearn.manifold import trustworthiness
 
-from cpl_core import open_run, train
+from cpl_core import open_run
 from cpl_core.analysis.geometry.proxies import unit_rows
 from cpl_core.common.locations import DEMOS
 from cpl_core.projections import umap_descent, umap_fit
@@ -106,6 +106,7 @@ def separation(points):
     return centres(points).var(axis=0).sum() / points.var(axis=0).sum()
 
 
+@pytest.mark.slow
 def test_umap_stands_still_with_the_features_and_follows_structure_that_goes_and_comes():
     shown, lost_trust = [], []
     for rng in map(np.random.default_rng, range(4)):
@@ -157,6 +158,7 @@ def held_and_free(monkeypatch, seeds):
     return np.mean(held, axis=0), np.mean(free, axis=0)
 
 
+@pytest.mark.slow
 def test_umap_is_held_from_wandering_at_no_cost_to_its_neighbours(monkeypatch):
     (step, as_body, trust), (free_step, free_as_body, free_trust) = held_and_free(monkeypatch, range(5))
     # Over 40 other sets of seeds the shares were at most 0.61 and 0.28, and trustworthiness fell by at most 0.0012.
@@ -231,8 +233,10 @@ def test_a_function_compiles_where_numba_has_no_folder_for_its_cache(monkeypatch
     assert compiled.stats.cache_path is None and compiled() == 7
 
 
+@pytest.mark.slow
 def test_umap_is_cached_by_its_settings(table, tmp_path, cpl):
-    (run,) = train(table, tmp_path / "out", methods=["hard-semicircular"], epochs=2)
+    cpl("train", table, "--out", tmp_path, "--method", "hard-semicircular", "--epochs", 2)
+    run = open_run(tmp_path / "hard-semicircular-seed0")
     other, made = UmapSettings(neighbors=5), umap_path(run, UmapSettings()).stat().st_mtime_ns
     assert read_umap(run)["points"].shape == (len(run.epochs), 160, 2) and read_umap(run, other) is None
     cpl("umap", run.path, "--neighbors", 5)

@@ -116,7 +116,9 @@ def test_a_layout_gains_over_the_control_of_its_own_similarity():
         "hard-semicircular": 0.6,
         "sord": 0.4,
     }
-    over_control, over_baseline = (rankings.gains(scores_of(maes), 5, name) for name in rankings.AGAINST)
+    over_control, over_baseline = (
+        rankings.gains(fold_scores(scores_of(maes), 5), name) for name in rankings.AGAINST
+    )
     assert list(over_control["gain"]) == pytest.approx([0, 0.1], abs=0.01)
     assert list(over_control["p_holm"] < 0.05) == [False, True]
     assert list(over_baseline["gain"]) == pytest.approx([-0.1, -0.2], abs=0.01)

@@ -46,6 +46,7 @@ def test_runs_have_a_winner_only_if_one_beats_the_constant_guess(guess, verdict,
     assert judged(tmp_path, part="val")["mae"]["constant"] == pytest.approx(guess + 1)
 
 
+@pytest.mark.slow
 def test_a_comparison_names_no_best_method_if_none_beats_the_constant_guess(tmp_path, cpl):
     maes = {CONTROL: 1.5, LINE: 1.4, "sord": 1.3}
     sets = {"data": ("d", "e")}
@@ -67,7 +68,7 @@ def test_the_constant_guess_moves_no_other_figure(tmp_path):
     for figures in (
         lambda own: Report(compared=[own]).numbers().query("method != 'constant'")[["ci_low", "p_holm"]],
         lambda own: rankings.ranked_methods(comparison_scores(own)),
-        lambda own: rankings.gains(comparison_scores(own), 5, "baseline")[["gain", "p_holm"]],
+        lambda own: rankings.gains(comparison_scores(own), "baseline")[["gain", "p_holm"]],
     ):
         np.testing.assert_array_equal(*map(figures, both))
 
@@ -86,6 +87,7 @@ def test_an_older_comparison_gets_its_constant_guess_from_its_predictions(tmp_pa
     assert list(guessed["mae"]) == [0.5] * 5 and set(guessed["condition"]) == {"plain"}
 
 
+@pytest.mark.slow
 def test_exports_and_plots_of_a_comparison_hold_its_own_figures(tmp_path, cpl):
     comparison = store_comparison(
         tmp_path / "c", {CONTROL: 0.5, LINE: 0.4, "random-forest": 0.3, "sord": 0.7}
@@ -144,6 +146,7 @@ def test_a_users_class_called_constant_is_a_method_beside_the_guess(tmp_path):
     assert list(table["verdict"][["constant", "Always the median"]]) == ["better", "worse"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "missing",
     [

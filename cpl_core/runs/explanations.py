@@ -1,7 +1,6 @@
 """What a run stores of why it grades as it does: each sample's explanation, and each column's importance."""
 
 import gzip
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -59,10 +58,7 @@ def explanation_files(folder: Path, name: str = schema.EXPLANATIONS) -> list[Pat
 def _read(files: list[Path], parse: Callable[[bytes], Stored], command: str) -> Iterator[Stored]:
     for file in filter(Path.exists, files):
         with reading(file, f"delete that file and run {command}"):
-            try:
-                yield parse(gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes())
-            except (EOFError, zlib.error) as error:
-                raise ValueError from error
+            yield parse(gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes())
 
 
 def read_explanations(folder: Path) -> Explanations:

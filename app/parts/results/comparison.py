@@ -149,7 +149,7 @@ def _show_ranks(scores: pd.DataFrame, control: str, metric: str) -> None:
 
 
 def show_map(comparison: Comparison, scores: pd.DataFrame, metric: str = "mae") -> None:
-    charts = map_charts(scores, comparison.info.folds, condition_titles(comparison, scores), metric)
+    charts = map_charts(scores, condition_titles(comparison, scores), metric)
     if not charts:
         st.info("A map of gains needs a CPL variant, and its control or a baseline.")
         return

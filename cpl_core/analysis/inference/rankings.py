@@ -6,7 +6,6 @@ import pandas as pd
 from cpl_core.analysis.inference.contrasts import paired_differences
 from cpl_core.analysis.inference.differences import layouts_in
 from cpl_core.analysis.scores.measures import MEASURES
-from cpl_core.analysis.scores.table import fold_scores
 from cpl_core.methods.catalog import BEST_BASELINE, BEST_CPL, CONSTANT, CONTROLS
 
 _REGRESSION = "regression"
@@ -65,13 +64,13 @@ def rank_ties(mean_ranks: pd.Series, critical: float) -> list[tuple[float, float
     return [(low, high) for high, low in groups.items()]
 
 
-def gains(scores: pd.DataFrame, folds: int, against: str, metric: str = "mae") -> pd.DataFrame:
+def gains(scores: pd.DataFrame, against: str, metric: str = "mae") -> pd.DataFrame:
     """A row for each condition and layout: by how much it beats its own control, or the best baseline.
 
     With several data sets, the gain is their mean. Each condition is one family. Regression has a row beside them,
     since it too puts the classes on a line.
     """
-    every, tables = with_chosen(scores if "answers" in scores else fold_scores(scores, folds)), []
+    every, tables = with_chosen(scores), []
     sign = 1 if MEASURES[metric].higher_is_better else -1
     shown = layouts_in(scores) | {_REGRESSION: "euclidean"}
     for condition, own in every.dropna(subset=metric).groupby("condition", sort=False):

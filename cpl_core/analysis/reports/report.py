@@ -269,7 +269,7 @@ class Report:
             yield Section(verdicts.rank_verdict(ranked, control, plain), tables.ranks_text(ranked))
         titles = condition_titles(comparison, scores)
         for against, other in rankings.AGAINST.items() if set(titles) != {PLAIN} else ():
-            if len(gains := rankings.gains(scores, comparison.info.folds, against, metric)):
+            if len(gains := rankings.gains(scores, against, metric)):
                 title = f"Each method's gain over {other}. Above 0 is better, and * is beyond the noise."
                 yield Section(title, tables.gains_text(gains, titles, metric))
 

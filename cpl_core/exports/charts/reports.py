@@ -70,9 +70,7 @@ def _ranks(report: Report, comparison: Comparison) -> dict[str, Chart]:
 def _map(report: Report, comparison: Comparison) -> dict[str, Chart]:
     scores = comparison_scores(comparison)
     titles = condition_titles(comparison, scores)
-    charts = (
-        map_charts(scores, comparison.info.folds, titles, report.metric) if set(titles) != {PLAIN} else []
-    )
+    charts = map_charts(scores, titles, report.metric) if set(titles) != {PLAIN} else []
     return {f"map {chart.title}": chart for chart in charts}
 
 

@@ -86,9 +86,9 @@ def ranks_chart(ranked: pd.DataFrame, metric: str, title: str = "") -> Chart:
     return Chart(title, x, named_rows(names, top), len(means) - top, marks)
 
 
-def map_charts(scores: pd.DataFrame, folds: int, titles: Mapping[str, str], metric: str) -> list[Chart]:
+def map_charts(scores: pd.DataFrame, titles: Mapping[str, str], metric: str) -> list[Chart]:
     """The layouts' gains in each condition: over their controls, and over the best baseline."""
-    found = {name: rankings.gains(scores, folds, name, metric) for name in rankings.AGAINST}
+    found = {name: rankings.gains(scores, name, metric) for name in rankings.AGAINST}
     found = {name: gains for name, gains in found.items() if len(gains)}
     reach, charts = max([0.01, *(gains["gain"].abs().max() for gains in found.values())]), []
     for name, gains in found.items():

@@ -112,7 +112,7 @@ def scores() -> str:
 
 def gains() -> str:
     comparison = measured("map")
-    found = rankings.gains(every := comparison_scores(comparison), comparison.info.folds, "control")
+    found = rankings.gains(every := comparison_scores(comparison), "control")
     text = tables.gains_text(found, condition_titles(comparison, every)).set_index("Method")
     rows = [
         (
