@@ -13,7 +13,8 @@ from typing import Literal
 import numpy as np
 from scipy.stats import ttest_1samp
 
-from cpl_core.analysis.inference.significance import LEVEL, Influences, estimates, sample_noise
+from cpl_core.analysis.inference.significance import LEVEL, estimates, sample_noise
+from cpl_core.analysis.scores.answers import Influences
 from cpl_core.data.folds import deal_folds
 from cpl_core.data.splits import TEST, TRAIN, split_samples
 

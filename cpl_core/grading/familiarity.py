@@ -13,6 +13,7 @@ from cpl_core.grading.plugins import Plugins
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import Run
+from cpl_core.training.familiarity import summarise
 from cpl_core.training.inputs import make_feed
 from cpl_core.watching import SILENT, Watcher
 
@@ -36,7 +37,7 @@ def familiar_of(run: Run, data: Any = None, plugins: Plugins = (), watcher: Watc
     from cpl_core.devices import choose_device
 
     feed = make_feed(plan.dataset.samples.all_inputs, run.info, choose_device("auto"), watcher)
-    summary = Familiar.fit(plan, feed)
+    summary = summarise(plan, feed)
     if not run.path.resolve().is_relative_to(DEMOS):
         with suppress(OSError):
             write_bytes(run.path / schema.FAMILIAR, summary.stored())

@@ -117,7 +117,7 @@ def apply_run(
         familiarity = familiar_of(run, None, plugins, watcher)
     familiar = familiarity or stored_familiar(run)
     outputs = outputs_of(run, feed, rows, watcher, plugins, with_features=rows < _MOST_FEATURES)
-    marks = familiar.mark(samples, run.info.codes, feed) if familiar else None
+    marks = familiar.mark(samples, run.info.codes, feed.descriptors) if familiar else None
     if marks and marks.unfamiliar.any():
         watcher.note(unfamiliar_note(marks, samples.ids))
     if samples.cells is None:

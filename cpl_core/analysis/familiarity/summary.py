@@ -1,9 +1,9 @@
 """A run's small summary of what it was trained on, and holding new samples against it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
-from weakref import WeakKeyDictionary
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,13 @@ from safetensors.numpy import load_file
 from cpl_core.analysis.confidence.calibration import kept_rows
 from cpl_core.analysis.familiarity.limits import MOST_KNOWN, Bounds, Region, Seen
 from cpl_core.common.errors import listed
+from cpl_core.data.dataset import Dataset
 from cpl_core.data.samples import Samples
 from cpl_core.data.splits import TRAIN, VAL
 from cpl_core.data.tables.encoding import ColumnCode
 from cpl_core.runs.files import array_bytes
 from cpl_core.runs.reader import reading
-
-if TYPE_CHECKING:
-    from cpl_core.training.inputs.feeds import Feed
-    from cpl_core.training.plans import SeedPlan
+from cpl_core.runs.schema import RunInfo
 
 _MOST_HELD_OUT, _ENOUGH_HELD_OUT = 2000, 200
 _MOST_SUMMARISED = 2000
@@ -30,8 +28,8 @@ _BLOCK, _BLOCK_VALUES = 2048, 2**22
 _MOST_REASONS = 500
 _FARTHEST = 1e4
 _PARTS: dict[str, Any] = {"main": Region, "columns": Region, "bounds": Bounds, "seen": Seen}
-# The runs of one feed share their summary, unless their splits differ.
-_made: WeakKeyDictionary["Feed", dict[bytes, bytes]] = WeakKeyDictionary()
+# From the places of n samples to (n, d) values that describe their images, texts or tensors.
+Descriptors = Callable[[np.ndarray], np.ndarray]
 
 
 def _numeric(codes: list[ColumnCode]) -> list[ColumnCode]:
@@ -87,19 +85,27 @@ class Familiar:
     seen: Seen | None = None
 
     @classmethod
-    def fit(cls, plan: "SeedPlan", feed: "Feed", of_vote: bool = False) -> Self:
+    def fit(
+        cls,
+        dataset: Dataset,
+        info: RunInfo,
+        parts: np.ndarray,
+        units: np.ndarray | None,
+        descriptors: Descriptors,
+        of_vote: bool,
+    ) -> Self:
         """In a vote, other models trained on this one's validation set. Its summary holds no single sample."""
-        samples, codes, summary = plan.dataset.samples, plan.shared_info.codes, cls()
-        training, validation = (np.flatnonzero(plan.parts == part) for part in (TRAIN, VAL))
+        samples, codes, summary = dataset.samples, info.codes, cls()
+        training, validation = (np.flatnonzero(parts == part) for part in (TRAIN, VAL))
         known = kept_rows(training, _MOST_SUMMARISED if of_vote else MOST_KNOWN)
         held_out = kept_rows(validation, _MOST_HELD_OUT)
         # The other training samples are as new to the region, unless they share a unit with a known one.
         lacking, others = max(0, _ENOUGH_HELD_OUT - len(held_out)), np.setdiff1d(training, known)
-        if (units := plan.units) is not None:
+        if units is not None:
             others = others[~np.isin(units[others], units[known])]
         unknown = np.append(held_out, kept_rows(others, lacking))
-        if not plan.shared_info.columns:
-            summary.main = Region.fit(feed.descriptors(known), feed.descriptors(unknown), False, of_vote)
+        if not info.columns:
+            summary.main = Region.fit(descriptors(known), descriptors(unknown), False, of_vote)
         if (table := samples.columns) is not None:
             numbers, scales = _numbers(table, codes), np.array([code.scale for code in _numeric(codes)])
             summary.bounds = Bounds.fit(numbers[training], scales, numbers[held_out])
@@ -109,8 +115,8 @@ class Familiar:
             if (described := _described(table.iloc[known], codes)[0]).size:
                 unseen = _described(table.iloc[unknown], codes)[0]
                 summary.columns = Region.fit(described, unseen, True, of_vote)
-        trains = plan.parts == TRAIN
-        summary.seen = Seen.fit(plan.dataset.row_digests, trains | of_vote, plan.parts == VAL, trains)
+        trains = parts == TRAIN
+        summary.seen = Seen.fit(dataset.row_digests, trains | of_vote, parts == VAL, trains)
         return summary
 
     def stored(self) -> bytes:
@@ -127,7 +133,7 @@ class Familiar:
                     parts[name] = part(**{key.partition(".")[2]: arrays[key] for key in own})
             return cls(is_closed=arrays["is_closed"], **parts)
 
-    def mark(self, samples: Samples, codes: list[ColumnCode], feed: "Feed") -> Marks:
+    def mark(self, samples: Samples, codes: list[ColumnCode], descriptors: Descriptors) -> Marks:
         count, size = len(samples.ids), min(_BLOCK, _BLOCK_VALUES // max(1, len(codes)))
         marks = Marks(np.zeros(count, bool))
         for rows in np.split(np.arange(count), range(size, count, size)):
@@ -135,7 +141,7 @@ class Familiar:
                 self._mark_columns(samples.columns.iloc[rows[0] : rows[-1] + 1], codes, rows, marks)
             if self.main:
                 noun = {"images": "image", "text": "text"}.get(samples.kind.name, "sample")
-                far = marks.add(rows[self.main.nearest(feed.descriptors(rows))[0] > self.main.limit])
+                far = marks.add(rows[self.main.nearest(descriptors(rows))[0] > self.main.limit])
                 marks.reasons |= dict.fromkeys(far, f"no training {noun} is like it")
         return marks
 
@@ -163,10 +169,3 @@ class Familiar:
                 blame = pd.Series(self.columns.blame(described[row - rows[0]])).groupby(owners).sum()
                 blamed = listed(blame.nlargest(2).index)
                 marks.reasons[row] = f"no training sample has such a combination, above all of {blamed}"
-
-
-def familiar_bytes(plan: "SeedPlan", feed: "Feed") -> bytes:
-    made = _made.setdefault(feed, {})
-    if (split := plan.parts.astype(np.int8).tobytes()) not in made:
-        made[split] = Familiar.fit(plan, feed).stored()
-    return made[split]

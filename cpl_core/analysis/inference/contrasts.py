@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.analysis.inference import significance
-from cpl_core.analysis.inference.significance import LEVEL, Estimate, Influences, Noise
+from cpl_core.analysis.inference.significance import LEVEL, Estimate, Noise
 from cpl_core.analysis.metrics import METRICS
+from cpl_core.analysis.scores.answers import Influences
 from cpl_core.analysis.scores.measures import BLOCKS, geometry_influences, verdict_word
 
 CANNOT_TELL, NO_DIFFERENCE = "cannot tell", "within the noise"

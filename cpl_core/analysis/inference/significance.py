@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from cpl_core.analysis.scores.answers import Influences
+
 LEVEL = 0.05
 # Without each sample's answer, more folds and seeds count for little, since they bring no new samples.
 _MOST_FREEDOM = 4
@@ -14,18 +16,6 @@ _LEAST_UNSTEADINESS = 0.4
 # A method whose fits scatter more than so many times the usual counts as only that much in the others' noise.
 _MOST_SCATTER = 10
 _LEAST_P = 1e-12
-
-
-class Influences(NamedTuple):
-    """By how much each of n samples pulls one fit's metric: the (n,) `values` sum to 0, as errors less their mean.
-
-    `rows` name the samples, and `units` their groups. `least` is the smallest pull that one sample can have.
-    """
-
-    rows: np.ndarray
-    units: np.ndarray
-    values: np.ndarray
-    least: float
 
 
 class Noise(NamedTuple):

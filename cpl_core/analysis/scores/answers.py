@@ -2,13 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cpl_core.analysis.inference.significance import Influences
 from cpl_core.analysis.metrics import count_peaks, median_class, sample_rps
 from cpl_core.data.ratings import Ratings, Truth, labels_of
+
+
+class Influences(NamedTuple):
+    """By how much each of n samples pulls one fit's metric: the (n,) `values` sum to 0, as errors less their mean.
+
+    `rows` name the samples, and `units` their groups. `least` is the smallest pull that one sample can have.
+    """
+
+    rows: np.ndarray
+    units: np.ndarray
+    values: np.ndarray
+    least: float
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from cpl_core.analysis.geometry.samples import (
     measure_geometry,
     measure_title,
 )
-from cpl_core.analysis.inference.significance import Influences
 from cpl_core.analysis.metrics import METRICS, Metric
+from cpl_core.analysis.scores.answers import Influences
 from cpl_core.data.splits import TRAIN
 from cpl_core.runs.reader import Run
 

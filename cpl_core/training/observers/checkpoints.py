@@ -14,13 +14,13 @@ import torch
 from torch import Tensor
 
 from cpl_core.analysis.confidence.calibration import calibrated_on, kept_rows
-from cpl_core.analysis.familiarity.summary import familiar_bytes
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.devices import device_name
 from cpl_core.runs.calibration import LabelledPredictions
 from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import Bookmark
 from cpl_core.runs.writer import RunWriter
+from cpl_core.training.familiarity import familiar_bytes
 from cpl_core.training.fit import PlannedRun, earlier_run
 from cpl_core.training.layers import record_layers
 from cpl_core.training.learner import Learner

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from cpl_core.analysis.confidence.calibration import calibrated_on, kept_rows
-from cpl_core.analysis.familiarity.summary import Familiar
 from cpl_core.analysis.snapshots import make_snapshot
 from cpl_core.common.errors import UserError
 from cpl_core.data.folds import deal_folds
@@ -33,6 +32,7 @@ from cpl_core.runs.files import write_bytes
 from cpl_core.runs.schema import Member, RunInfo, VoteInfo
 from cpl_core.runs.writer import RunWriter
 from cpl_core.settings import Settings
+from cpl_core.training.familiarity import summarise
 from cpl_core.training.fit import Fit
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import Feed
@@ -173,7 +173,7 @@ def keep_winner(
         unseen = choice.tested or _validated(
             vote, feed, [plan for member, plan, _ in fitted if member.method == members[0].method]
         )
-        familiar = Familiar.fit(plans[0], feed, of_vote=True)
+        familiar = summarise(plans[0], feed, of_vote=True)
     fitted_on = unordered(unseen.rows(kept_rows(np.arange(len(unseen)))))
     snapshot = make_snapshot(plans[0].settings.epochs, outputs, tracked, {}, False, {"test": choice.measures})
     assert info.vote is not None
