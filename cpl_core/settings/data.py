@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from cpl_core.common.limits import MAX_CLASSES, MAX_FOLDS
 from cpl_core.own_code.reference import Name, Reference
-from cpl_core.settings.strict import Strict
+from cpl_core.settings.strict import Described
 
 DEFAULT_FOLDS = 5
 PATH_FIELDS = ("source", "images", "root", "test", "test_images")
@@ -17,109 +17,74 @@ def _each(names: str | tuple[str, ...] | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) and names else names or ()
 
 
-class DataSpec(Strict):
+class DataSpec(Described):
     """Where the data is and how to read it."""
 
-    source: Name = Field(
-        description="The data is a built-in name, a table, an .npz file or a folder of images."
-    )
-    label: str | tuple[str, ...] | None = Field(
-        None,
-        description="This column holds the grade. Where each rater has a column, name every one of them.",
-    )
-    rater: str | tuple[str, ...] | None = Field(
-        None,
-        description="In a table with a row for each rating, this column says who gave it. With several label columns, "
-        "name one for each.",
-    )
-    counts: tuple[str, ...] = Field(
-        (),
-        description="These columns count how many raters gave each grade. List them lowest first, as a,b,c.",
-    )
-    classes: tuple[str, ...] | None = Field(
-        None, description="List the grades from lowest to highest, as poor,fair,good. Numbers need no list."
-    )
-    bins: Annotated[int, Field(ge=2, le=MAX_CLASSES)] | tuple[float, ...] | None = Field(
-        None,
-        description="Cut a continuous target into this many equally filled classes, or at edges such as 10,20.5.",
-    )
-    group: str | None = Field(
-        None,
-        description="Rows that share a value in this column, such as a patient, stay on one side of the split.",
-    )
-    split_column: str | None = Field(
-        None, description="This column gives your own split, by saying train, val or test in each row."
-    )
-    id_column: str | None = Field(None, description="This column names each sample. It is not an input.")
-    drop: tuple[str, ...] = Field(
-        (), description="Leave out these columns, listed as a,b. They are stored nowhere."
-    )
-    show_columns: tuple[str, ...] = Field(
-        (),
-        description="Keep these columns, listed as a,b, with the run to colour and group by. They are not inputs.",
-    )
-    decimal: Literal[".", ","] | None = Field(
-        None, description="Give the decimal mark, as . or , if the table leaves it open."
-    )
-    encoding: str | None = Field(
-        None, description="Read the table in this encoding, such as cp1250, if the detected one is wrong."
-    )
-    sheet: str | None = Field(None, description="Read this sheet of an .xlsx file.")
-    images: str | None = Field(None, description="This folder holds the images that the table names.")
-    image_column: str | None = Field(
-        None, description="This column holds the images' file names, with or without their extension."
-    )
-    text_column: str | tuple[str, ...] | None = Field(
-        None,
-        description="This column holds the text to grade. Several columns are read as one text.",
-    )
-    with_columns: bool = Field(
-        False,
-        description="Take the table's other columns as inputs too, beside its text or images. In a plain table, this "
-        "keeps the columns that look like ratings.",
-    )
-    header: bool | None = Field(
-        None,
-        description="Say whether the first row names the columns. If not, they are called 1, 2, 3 and so on.",
-    )
-    missing: tuple[str, ...] = Field(
-        (),
-        description="Treat a value as missing. Write COLUMN=VALUE, or only the VALUE for the grade's column.",
-    )
-    test: Name | None = Field(None, description="Take this second file or folder as the test set.")
-    test_images: str | None = Field(
-        None, description="This folder holds the images that the test file names."
-    )
-    label_pattern: str | None = Field(
-        None,
-        description="Read the grade from each image's file name, as the first group of a regular expression. "
-        r"With ^(\d+)_ the file 3_leaf.jpg has the grade 3.",
-    )
-    weight_column: str | None = Field(
-        None, description="This column says how much each row counts in the loss."
-    )
-    root: str | None = Field(None, description="This folder holds the files of a published data set.")
-    folds: int | None = Field(
-        None,
-        ge=2,
-        le=MAX_FOLDS,
-        description="Deal the samples into this many folds, each of which is the test set in turn.",
-    )
-    fold: int | None = Field(
-        None, ge=0, description="Test only on this fold, counted from 0. Without --folds there are five."
-    )
-    category: str | None = Field(
-        None, description="Take this category of the aesthetics set: nature, animals, urban or people."
-    )
-    n_classes: int | None = Field(
-        None, ge=2, le=MAX_CLASSES, description="The spiral gets this many classes."
-    )
-    noise: float | None = Field(
-        None, ge=0, le=5, description="The spiral's points are scattered by this much noise."
-    )
-    n_raters: int | None = Field(
-        None, ge=2, le=50, description="This many simulated raters grade the spiral."
-    )
+    source: Name
+    """The data is a built-in name, a table, an .npz file or a folder of images."""
+    label: str | tuple[str, ...] | None = None
+    """This column holds the grade. Where each rater has a column, name every one of them."""
+    rater: str | tuple[str, ...] | None = None
+    """In a table with a row for each rating, this column says who gave it. With several label columns, name one for
+    each."""
+    counts: tuple[str, ...] = ()
+    """These columns count how many raters gave each grade. List them lowest first, as a,b,c."""
+    classes: tuple[str, ...] | None = None
+    """List the grades from lowest to highest, as poor,fair,good. Numbers need no list."""
+    bins: Annotated[int, Field(ge=2, le=MAX_CLASSES)] | tuple[float, ...] | None = None
+    """Cut a continuous target into this many equally filled classes, or at edges such as 10,20.5."""
+    group: str | None = None
+    """Rows that share a value in this column, such as a patient, stay on one side of the split."""
+    split_column: str | None = None
+    """This column gives your own split, by saying train, val or test in each row."""
+    id_column: str | None = None
+    """This column names each sample. It is not an input."""
+    drop: tuple[str, ...] = ()
+    """Leave out these columns, listed as a,b. They are stored nowhere."""
+    show_columns: tuple[str, ...] = ()
+    """Keep these columns, listed as a,b, with the run to colour and group by. They are not inputs."""
+    decimal: Literal[".", ","] | None = None
+    """Give the decimal mark, as . or , if the table leaves it open."""
+    encoding: str | None = None
+    """Read the table in this encoding, such as cp1250, if the detected one is wrong."""
+    sheet: str | None = None
+    """Read this sheet of an .xlsx file."""
+    images: str | None = None
+    """This folder holds the images that the table names."""
+    image_column: str | None = None
+    """This column holds the images' file names, with or without their extension."""
+    text_column: str | tuple[str, ...] | None = None
+    """This column holds the text to grade. Several columns are read as one text."""
+    with_columns: bool = False
+    """Take the table's other columns as inputs too, beside its text or images. In a plain table, this keeps the
+    columns that look like ratings."""
+    header: bool | None = None
+    """Say whether the first row names the columns. If not, they are called 1, 2, 3 and so on."""
+    missing: tuple[str, ...] = ()
+    """Treat a value as missing. Write COLUMN=VALUE, or only the VALUE for the grade's column."""
+    test: Name | None = None
+    """Take this second file or folder as the test set."""
+    test_images: str | None = None
+    """This folder holds the images that the test file names."""
+    label_pattern: str | None = None
+    r"""Read the grade from each image's file name, as the first group of a regular expression. With ^(\d+)_ the
+    file 3_leaf.jpg has the grade 3."""
+    weight_column: str | None = None
+    """This column says how much each row counts in the loss."""
+    root: str | None = None
+    """This folder holds the files of a published data set."""
+    folds: int | None = Field(None, ge=2, le=MAX_FOLDS)
+    """Deal the samples into this many folds, each of which is the test set in turn."""
+    fold: int | None = Field(None, ge=0)
+    """Test only on this fold, counted from 0. Without --folds there are five."""
+    category: str | None = None
+    """Take this category of the aesthetics set: nature, animals, urban or people."""
+    n_classes: int | None = Field(None, ge=2, le=MAX_CLASSES)
+    """The spiral gets this many classes."""
+    noise: float | None = Field(None, ge=0, le=5)
+    """The spiral's points are scattered by this much noise."""
+    n_raters: int | None = Field(None, ge=2, le=50)
+    """This many simulated raters grade the spiral."""
 
     @field_validator("missing", mode="before")
     @classmethod

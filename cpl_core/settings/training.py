@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from cpl_core.common.errors import UserError
 from cpl_core.own_code.reference import Name, Reference
-from cpl_core.settings.strict import Strict
+from cpl_core.settings.strict import Described
 
 DEFAULT_EPOCHS = 40
 LEAST_STEPS = 400
@@ -33,191 +33,113 @@ def named_values(entries: Any) -> dict[str, Any]:
     return values
 
 
-class MethodOptions(Strict):
+class MethodOptions(Described):
     """The flags for the options that the paper's methods and baselines declare. Any other option goes by `set`."""
 
-    scale: float = Field(
-        6.0,
-        gt=0,
-        le=1000,
-        description="The cosine similarity is multiplied by this scale s. A higher one makes P sharper.",
-    )
-    alpha: float = Field(6.0, ge=0, description="Soft-CPL multiplies its unimodal loss by this weight α.")
-    tau_poisson: float = Field(
-        0.11, ge=1e-3, description="The Poisson target has this temperature τ. A lower one makes it narrower."
-    )
-    tau_binomial: float = Field(
-        0.13,
-        ge=1e-3,
-        description="The binomial target has this temperature τ. A lower one makes it narrower.",
-    )
-    soft_loss: Literal["paper", "released"] = Field(
-        "paper",
-        description="Take Soft-CPL's loss from the paper, or from the code that its authors released.",
-    )
-    q_gradient: bool = Field(
-        False, description="Let the basic loss's gradient pass through Q, which makes the proxies collapse."
-    )
-    sord_sharpness: float = Field(
-        1.0, gt=0, description="SORD's soft labels fall this fast with the distance between classes."
-    )
-    pair_weight: float = Field(1.0, ge=0, description="CNNPOR multiplies its pairwise loss by this weight.")
-    gp_prior_weight: float = Field(1.0, ge=0, description="GP-DNNOR multiplies its prior by this weight.")
-    poes_prior_weight: float = Field(1e-4, ge=0, description="POEs multiplies its prior by this weight.")
-    poes_triplet_weight: float = Field(
-        1e-4, ge=0, description="POEs multiplies its triplet loss by this weight."
-    )
-    decision: Literal["own", "median"] = Field(
-        "own",
-        description="Predict by each method's own rule, or by the median of P, which has the least expected MAE.",
-    )
+    scale: float = Field(6.0, gt=0, le=1000)
+    """The cosine similarity is multiplied by this scale s. A higher one makes P sharper."""
+    alpha: float = Field(6.0, ge=0)
+    """Soft-CPL multiplies its unimodal loss by this weight α."""
+    tau_poisson: float = Field(0.11, ge=1e-3)
+    """The Poisson target has this temperature τ. A lower one makes it narrower."""
+    tau_binomial: float = Field(0.13, ge=1e-3)
+    """The binomial target has this temperature τ. A lower one makes it narrower."""
+    soft_loss: Literal["paper", "released"] = "paper"
+    """Take Soft-CPL's loss from the paper, or from the code that its authors released."""
+    q_gradient: bool = False
+    """Let the basic loss's gradient pass through Q, which makes the proxies collapse."""
+    sord_sharpness: float = Field(1.0, gt=0)
+    """SORD's soft labels fall this fast with the distance between classes."""
+    pair_weight: float = Field(1.0, ge=0)
+    """CNNPOR multiplies its pairwise loss by this weight."""
+    gp_prior_weight: float = Field(1.0, ge=0)
+    """GP-DNNOR multiplies its prior by this weight."""
+    poes_prior_weight: float = Field(1e-4, ge=0)
+    """POEs multiplies its prior by this weight."""
+    poes_triplet_weight: float = Field(1e-4, ge=0)
+    """POEs multiplies its triplet loss by this weight."""
+    decision: Literal["own", "median"] = "own"
+    """Predict by each method's own rule, or by the median of P, which has the least expected MAE."""
 
 
 class Settings(MethodOptions):
     """How one run trains. A setting left at None is chosen from the data and the backbone."""
 
-    backbone: Name | None = Field(
-        None,
-        description="Choose the network. Tables take mlp or residual-mlp, images take cnn or a timm model such as "
-        "resnet18.a1_in1k, and text takes a Hugging Face encoder. For your own, write FILE.py:function.",
-    )
-    freeze: bool = Field(
-        False,
-        description="Keep a pretrained image model fixed, and train only a small network after it. This is far "
-        "quicker on a CPU.",
-    )
-    readout: Literal["mean", "map"] | None = Field(
-        None,
-        description="Learn from a frozen model's map of the image, or far more quickly from its mean over the image. "
-        "By default, training takes map, and a comparison or an audit takes mean.",
-    )
-    stages: Literal["last", "all"] | int | None = Field(
-        None,
-        description="Read these stages of a frozen model: all or last for their means, or one stage's number for its "
-        "map.",
-    )
-    fine_tune: bool = Field(False, description="Train the text encoder too. By default it is kept fixed.")
-    weights: str | None = Field(
-        None, description="Load a timm model's weights from this file, and download none."
-    )
-    max_tokens: int = Field(256, ge=4, le=32_768, description="Cut a longer text after this many tokens.")
-    text_prefix: str = Field(
-        "", description='Put this before every text, for an encoder that expects it, as e5 expects "query: ".'
-    )
-    pretrained: bool = Field(
-        True,
-        description="Start a timm model from its published weights, as is the default, and not from random ones.",
-    )
-    epochs: int = Field(
-        DEFAULT_EPOCHS,
-        ge=1,
-        le=100_000,
-        description="Pass over the training set this many times. Left open, it is fitted to small data and to "
-        "pretrained models.",
-    )
-    least_steps: int | None = Field(
-        None,
-        ge=0,
-        le=100_000,
-        description="Small data gets more epochs, until there are about this many steps. "
-        f"The default is {LEAST_STEPS} for an MLP, unless --epochs is given.",
-    )
-    dim: int = Field(
-        64,
-        ge=1,
-        le=4096,
-        description="The features and proxies have this many dimensions. With 2, the player draws them as they are.",
-    )
-    width: int = Field(128, ge=1, le=8192, description="Each hidden layer of an MLP has this many units.")
-    pieces: int = Field(
-        0, ge=0, le=64, description="Also give the MLP each numeric column cut into this many linear pieces."
-    )
-    dropout: float | None = Field(
-        None,
-        ge=0,
-        lt=1,
-        description="Drop this share of the hidden units in training. By default it suits the network.",
-    )
-    batch_size: int | None = Field(
-        None,
-        ge=2,
-        description="Each step learns from about this many samples. By default it suits the data and the network.",
-    )
-    lr: float | None = Field(
-        None,
-        gt=0,
-        description="The network's learning rate peaks at this value. By default it suits the network.",
-    )
-    proxy_lr_factor: float = Field(
-        10.0, gt=0, description="The proxies learn this many times faster than the network."
-    )
-    weight_decay: float | None = Field(
-        None,
-        ge=0,
-        description="Shrink the weights by this much at each step. The default is 0.01, or 0.1 on a frozen model's "
-        "map.",
-    )
-    optimizer: Literal["adamw", "sgd"] = Field(
-        "adamw", description="Train with adamw, or with sgd at a momentum of 0.9."
-    )
-    schedule: Literal["cosine", "constant"] = Field(
-        "cosine",
-        description="With cosine, the learning rate warms up and then decays. With constant, it stays.",
-    )
-    average: float = Field(
-        0.0,
-        ge=0,
-        description="Validate and keep a running average of the weights, over about this many epochs.",
-    )
-    ratings: Literal["all", "median"] = Field(
-        "all",
-        description="Learn from all of a sample's ratings, or only from their median. Both are scored against all.",
-    )
-    balance: bool = Field(False, description="Draw every class equally often in training.")
-    class_weights: Literal["none", "balanced"] = Field(
-        "none",
-        description="With balanced, the loss is weighed so that every class counts equally. With none, it is not.",
-    )
-    image_size: int | None = Field(
-        None,
-        ge=8,
-        le=1024,
-        description="Resize the images to about the area of a square with this many pixels a side.",
-    )
-    augment: Literal["none", "flip", "flips", "crop", "strong"] | None = Field(
-        None,
-        description="Vary the training images: flip mirrors them left to right, and flips also top to bottom. crop "
-        "mirrors and crops them at random, and strong also changes colours and erases patches. none "
-        "leaves them as they are. The usual default is flip.",
-    )
-    val_share: float = Field(
-        0.15, gt=0, lt=0.5, description="Hold out this share of the data to choose the kept epoch."
-    )
-    test_share: float = Field(
-        0.15, gt=0, lt=0.5, description="Hold out this share of the data for the result."
-    )
-    train_size: int | None = Field(
-        None, ge=2, description="Train on only this many samples. The validation set shrinks in step."
-    )
-    label_noise: float = Field(
-        0.0,
-        ge=0,
-        le=1,
-        description="Move this share of the training and validation labels to a neighbouring class.",
-    )
-    hide_class: str | None = Field(None, description="Keep this class out of training and validation.")
-    tracked: int | None = Field(
-        None,
-        ge=10,
-        le=20_000,
-        description="Record this many samples for the player, most of them held out. Left open, it is at most 1,300.",
-    )
-    snapshots: int = Field(
-        64, ge=2, le=2000, description="Record at most this many snapshots for the player."
-    )
-    set: tuple[tuple[str, bool | int | float | str], ...] = Field(
-        (), description="Set any other option that a method declares, as NAME=VALUE."
-    )
+    backbone: Name | None = None
+    """Choose the network. Tables take mlp or residual-mlp, images take cnn or a timm model such as
+    resnet18.a1_in1k, and text takes a Hugging Face encoder. For your own, write FILE.py:function."""
+    freeze: bool = False
+    """Keep a pretrained image model fixed, and train only a small network after it. This is far quicker on a CPU."""
+    readout: Literal["mean", "map"] | None = None
+    """Learn from a frozen model's map of the image, or far more quickly from its mean over the image. By default,
+    training takes map, and a comparison or an audit takes mean."""
+    stages: Literal["last", "all"] | int | None = None
+    """Read these stages of a frozen model: all or last for their means, or one stage's number for its map."""
+    fine_tune: bool = False
+    """Train the text encoder too. By default it is kept fixed."""
+    weights: str | None = None
+    """Load a timm model's weights from this file, and download none."""
+    max_tokens: int = Field(256, ge=4, le=32_768)
+    """Cut a longer text after this many tokens."""
+    text_prefix: str = ""
+    """Put this before every text, for an encoder that expects it, as e5 expects "query: "."""
+    pretrained: bool = True
+    """Start a timm model from its published weights, as is the default, and not from random ones."""
+    epochs: int = Field(DEFAULT_EPOCHS, ge=1, le=100_000)
+    """Pass over the training set this many times. Left open, it is fitted to small data and to pretrained models."""
+    least_steps: int | None = Field(None, ge=0, le=100_000)
+    """Small data gets more epochs, until there are about this many steps. The default is 400 for an MLP, unless
+    --epochs is given."""
+    dim: int = Field(64, ge=1, le=4096)
+    """The features and proxies have this many dimensions. With 2, the player draws them as they are."""
+    width: int = Field(128, ge=1, le=8192)
+    """Each hidden layer of an MLP has this many units."""
+    pieces: int = Field(0, ge=0, le=64)
+    """Also give the MLP each numeric column cut into this many linear pieces."""
+    dropout: float | None = Field(None, ge=0, lt=1)
+    """Drop this share of the hidden units in training. By default it suits the network."""
+    batch_size: int | None = Field(None, ge=2)
+    """Each step learns from about this many samples. By default it suits the data and the network."""
+    lr: float | None = Field(None, gt=0)
+    """The network's learning rate peaks at this value. By default it suits the network."""
+    proxy_lr_factor: float = Field(10.0, gt=0)
+    """The proxies learn this many times faster than the network."""
+    weight_decay: float | None = Field(None, ge=0)
+    """Shrink the weights by this much at each step. The default is 0.01, or 0.1 on a frozen model's map."""
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    """Train with adamw, or with sgd at a momentum of 0.9."""
+    schedule: Literal["cosine", "constant"] = "cosine"
+    """With cosine, the learning rate warms up and then decays. With constant, it stays."""
+    average: float = Field(0.0, ge=0)
+    """Validate and keep a running average of the weights, over about this many epochs."""
+    ratings: Literal["all", "median"] = "all"
+    """Learn from all of a sample's ratings, or only from their median. Both are scored against all."""
+    balance: bool = False
+    """Draw every class equally often in training."""
+    class_weights: Literal["none", "balanced"] = "none"
+    """With balanced, the loss is weighed so that every class counts equally. With none, it is not."""
+    image_size: int | None = Field(None, ge=8, le=1024)
+    """Resize the images to about the area of a square with this many pixels a side."""
+    augment: Literal["none", "flip", "flips", "crop", "strong"] | None = None
+    """Vary the training images: flip mirrors them left to right, and flips also top to bottom. crop mirrors and
+    crops them at random, and strong also changes colours and erases patches. none leaves them as they are. The
+    usual default is flip."""
+    val_share: float = Field(0.15, gt=0, lt=0.5)
+    """Hold out this share of the data to choose the kept epoch."""
+    test_share: float = Field(0.15, gt=0, lt=0.5)
+    """Hold out this share of the data for the result."""
+    train_size: int | None = Field(None, ge=2)
+    """Train on only this many samples. The validation set shrinks in step."""
+    label_noise: float = Field(0.0, ge=0, le=1)
+    """Move this share of the training and validation labels to a neighbouring class."""
+    hide_class: str | None = None
+    """Keep this class out of training and validation."""
+    tracked: int | None = Field(None, ge=10, le=20_000)
+    """Record this many samples for the player, most of them held out. Left open, it is at most 1,300."""
+    snapshots: int = Field(64, ge=2, le=2000)
+    """Record at most this many snapshots for the player."""
+    set: tuple[tuple[str, bool | int | float | str], ...] = ()
+    """Set any other option that a method declares, as NAME=VALUE."""
 
     @model_validator(mode="before")
     @classmethod
