@@ -168,6 +168,7 @@ def forget_groups(run):
     return groups
 
 
+@pytest.mark.slow
 def test_too_few_groups_still_give_ranges_and_say_what_is_guaranteed(grouped, tmp_path, cpl):
     assert len(set(require_calibration(grouped).fitted.groups)) == 4
     data, said = tmp_path / "farms.csv", "needs 9 groups to calibrate on, and this run has 4. So only 80% is"
@@ -198,6 +199,7 @@ def test_the_groups_of_an_npz_count_too(tmp_path):
     assert calibrate(run).fitted.groups.tolist() == groups.tolist()
 
 
+@pytest.mark.slow
 def test_other_samples_bring_their_groups(grouped, tmp_path, cpl):
     other, file = farms(120, 12, seed=1), tmp_path / "other.csv"
     other.loc[:9, "grade"] = None
@@ -231,6 +233,7 @@ def trained(tmp_path_factory):
     return train(folder / "cups.csv", folder, tracked=90, **QUICK)[0]
 
 
+@pytest.mark.slow
 def test_predicting_with_a_coverage(trained, tmp_path, cpl):
     new, out = trained.path.parent / "new.csv", tmp_path / "ranges.csv"
     printed = cpl("predict", trained.path, new, "-o", out, "--coverage", 0.99).out
@@ -263,6 +266,7 @@ def test_the_player_shows_the_width_that_is_predicted(trained):
     assert view.arrays["width"][0].mean() > 2 > widths.mean()
 
 
+@pytest.mark.slow
 def test_the_test_labels_change_no_range(tmp_path):
     frame, answers = graded_table().assign(part=["train", "train", "val", "test", "train"] * 32), []
     for grades in (frame["grade"], frame["grade"].mask(frame["part"] == "test", 3)):
@@ -309,6 +313,7 @@ def test_runs_of_format_1_recorded_runs_and_the_demos_are_calibrated(tmp_path):
     assert all(len(require_calibration(run).test) for run in find_runs(DEMOS)[0])
 
 
+@pytest.mark.slow
 def test_the_estimator_gives_ranges_in_its_own_labels():
     frame, new = (
         graded_table(600, seed).assign(grade=lambda frame: np.array(GRADES)[frame["grade"] - 3])
@@ -350,6 +355,7 @@ def test_the_audit_finds_moved_labels(tmp_path, cpl):
     assert set(zip(table["label"][:5], table["suggested"][:5], strict=True)) == {(6, 3), (4, 6)}
 
 
+@pytest.mark.slow
 def test_the_audit_grades_a_sample_unseen_and_a_group_together():
     """Labels that only memory can give, in pairs of copies."""
     rng = np.random.default_rng(0)
@@ -362,6 +368,7 @@ def test_the_audit_grades_a_sample_unseen_and_a_group_together():
     assert (table["label"] == table["suggested"]).mean() < 0.7
 
 
+@pytest.mark.slow
 def test_importance_finds_the_column_that_tells_the_grade(trained, cpl):
     table = importance(trained).set_index("column")["rise"]
     assert table.index[0] == "size" and table["size"] > 0.5 and abs(table["weight"]) < 0.05
