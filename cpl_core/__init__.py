@@ -6,6 +6,8 @@ The names below load on first use, so that viewing runs never imports torch.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cpl_core.common.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from cpl_core.common.errors import UserError as UserError
     from cpl_core.experiments.audit import audit as audit
@@ -32,8 +34,6 @@ if TYPE_CHECKING:
     from cpl_core.settings import DataSpec as DataSpec
     from cpl_core.settings import Settings as Settings
     from cpl_core.training.command import train as train
-
-__version__ = "1.3.0"
 
 _HOMES = {
     "CPLClassifier": "integrations.estimator",

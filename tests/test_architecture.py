@@ -1,6 +1,8 @@
 import subprocess
 import sys
+from graphlib import CycleError, TopologicalSorter
 
+import grimp
 import pytest
 
 from tests.support.processes import ROOT
@@ -34,17 +36,14 @@ def test_neither_torch_nor_umap_is_imported(program):
     assert ran.stdout.endswith("set()\n"), ran.stderr
 
 
-@pytest.mark.slow
-def test_no_module_depends_on_what_was_imported_before_it():
-    program = """
-import importlib, sys
-for name in sys.argv[1:]:
-    for loaded in [key for key in sys.modules if key.startswith("cpl_core")]:
-        del sys.modules[loaded]
-    importlib.import_module(name)
-"""
-    files = (
-        file for folder in ("backbones", "runs", "training") for file in ROOT.glob(f"cpl_core/{folder}/*.py")
-    )
-    modules = [".".join(file.relative_to(ROOT).with_suffix("").parts) for file in files]
-    subprocess.run([sys.executable, "-c", program, *modules], cwd=ROOT, check=True)
+def imports():
+    """By module, what it imports: at its top, inside a function or for type checking."""
+    graph = grimp.build_graph("cpl_core", cache_dir=None)
+    return {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+
+
+def test_no_import_leads_in_a_circle():
+    TopologicalSorter(graph := imports()).prepare()
+    graph["cpl_core.common.errors"].add("cpl_core.training.loop")
+    with pytest.raises(CycleError):
+        TopologicalSorter(graph).prepare()

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from cpl_core import __version__
 from cpl_core.analysis.confidence.calibration import calibrate_parts
 from cpl_core.analysis.geometry.proxies import unit_rows
 from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.snapshots import Outputs, class_means, euclidean_shares, make_snapshot, measure_parts
 from cpl_core.common.errors import UserError
 from cpl_core.common.limits import MAX_CLASSES
+from cpl_core.common.version import __version__
 from cpl_core.data.images.arrays import ImageArray
 from cpl_core.data.splits import PARTS, TRAIN, read_parts
 from cpl_core.data.tensors import as_array

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from cpl_core import __version__
 from cpl_core.common.locations import DEMOS, cache_folder
+from cpl_core.common.version import __version__
 from cpl_core.projections.alignment import rising_turn
 from cpl_core.runs import schema
 from cpl_core.runs.reader import Run, UnreadableRun, read_arrays

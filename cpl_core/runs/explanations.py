@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter
 
-from cpl_core import __version__
 from cpl_core.common.locations import DEMOS, cache_folder
+from cpl_core.common.version import __version__
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import reading

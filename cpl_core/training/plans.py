@@ -9,13 +9,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cpl_core import __version__
 from cpl_core.analysis.metrics import score_median_guess
 from cpl_core.analysis.raters.agreement import panel_of
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.base import BACKBONE_SETTINGS, Backbone, Cut
 from cpl_core.common.errors import UserError, listed
 from cpl_core.common.limits import MAX_CLASSES
+from cpl_core.common.version import __version__
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.copies.finding import Copies
 from cpl_core.data.copies.sets import each_in_a_group

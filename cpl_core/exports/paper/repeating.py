@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import Any
 
-from cpl_core import __version__
 from cpl_core.analysis.reports.report import Report
+from cpl_core.common.version import __version__
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.exports.arguments import option_words
 from cpl_core.methods.catalog import CONSTANT, METHODS, RIVALS
