@@ -31,7 +31,9 @@ from cpl_core.cli.compare import _swept
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.splits import TEST
 from cpl_core.experiments.comparison import command, tasks
-from cpl_core.experiments.comparison.entries import Entry, work_folder
+from cpl_core.experiments.comparison.entries import Entry
+from cpl_core.experiments.comparison.folder import work_folder
+from cpl_core.experiments.comparison.plan import ComparisonPlan
 from cpl_core.experiments.comparison.request import DEFAULT_METHODS, ComparisonRequest
 from cpl_core.experiments.comparison.rivals.fitting import (
     Part,
@@ -49,6 +51,7 @@ from cpl_core.training.defaults import resolve_settings
 from cpl_core.watching import Watcher
 from tests.support.processes import ROOT, wait_until
 from tests.support.samples import graded_table, save_images
+from tests.support.workers import working_here
 
 BRIEF = {"folds": 2, "repeats": 1, "trials": 2, "inner_folds": 2, "epochs": 3, "snapshots": 2}
 FLAGS = [word for name, value in BRIEF.items() for word in (f"--{name.replace('_', '-')}", value)]
@@ -56,20 +59,9 @@ PAIR = ["upl-euclidean", "hard-linear"]
 
 
 @pytest.fixture
-def here(monkeypatch):
-    """Takes the tasks in this process, which saves starting workers, and lists their entries."""
-    taken = []
-
-    def work_here(work, workers, report):
-        for task in work.share_out(1):
-            taken.extend(task)
-            with threadpool_limits(1):
-                outcomes = work.take(task, "cpu")
-            yield from outcomes
-            report()
-
-    monkeypatch.setattr(command, "work_locally", work_here)
-    return taken
+def here():
+    with working_here() as taken:
+        yield taken
 
 
 @pytest.mark.slow
@@ -128,18 +120,18 @@ def test_changing_the_test_labels_changes_no_choice(method, table, tmp_path, mon
         settings={"epochs": 4},
         record=False,
     )
-    brief = tasks.ComparisonPlan(request, named_specs(request.data, "labels", 5), "labels")
+    brief = ComparisonPlan(request, named_specs(request.data, "labels", 5), "labels")
     entry = Entry("graded", "plain", method, 0, 0)
     plan = brief.plan(entry)
     true, is_test = plan.dataset.labels, plan.parts == TEST
-    ((_, before),) = tasks.take_task(brief, [entry], "cpu")
+    ((_, before),) = tasks.run_task(brief, [entry], "cpu", lambda done: None)
     shutil.rmtree(work_folder(tmp_path))
     # The folds are stratified, so they are held to those of the true labels.
     monkeypatch.setattr(plans, "fold_parts", lambda _, *rest: fold_parts(true, *rest))
     monkeypatch.setattr(
-        tasks, "dataset_of", lambda *_: replace(plan.dataset, labels=np.where(is_test, 3 - true, true))
+        ComparisonPlan, "dataset", lambda *_: replace(plan.dataset, labels=np.where(is_test, 3 - true, true))
     )
-    ((_, after),) = tasks.take_task(brief, [entry], "cpu")
+    ((_, after),) = tasks.run_task(brief, [entry], "cpu", lambda done: None)
     assert (after.tried, after.predicted) == (before.tried, before.predicted)
     assert after.measures["mae"] > before.measures["mae"] + 0.3
 

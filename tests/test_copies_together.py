@@ -17,10 +17,11 @@ from cpl_core.data.folds import deal_folds
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
-from cpl_core.experiments.comparison import claim, tasks
+from cpl_core.experiments.comparison.plan import ComparisonPlan
 from cpl_core.grading.data_again import plan_again
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.plans import SeedPlan
+from tests.support.workers import working_here
 
 RNG = np.random.default_rng(0)
 ORIGINALS = np.tile(np.arange(90), 4)
@@ -173,6 +174,7 @@ def test_a_folder_keeps_the_splits_that_it_began_with(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@working_here()
 def test_a_comparison_keeps_the_folds_that_it_began_with(tmp_path, monkeypatch):
     def folds(out, *methods):
         asked = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1, "epochs": 1, "record": False}
@@ -181,8 +183,7 @@ def test_a_comparison_keeps_the_folds_that_it_began_with(tmp_path, monkeypatch):
         return own.set_index(own["id"].astype(int)).sort_index()["fold"].to_numpy()
 
     with monkeypatch.context() as patch:
-        for module in (claim, tasks):
-            patch.setattr(module, "ignoring_copies", lambda _: {"data"})
+        patch.setattr(ComparisonPlan, "ignoring_copies", {"data"})
         began = folds("old", "sord")
     assert lies_across(began) and (folds("old", "sord", "emd") == began).all()
     assert not lies_across(folds("new", "sord"))

@@ -98,7 +98,7 @@ def test_a_comparison_of_release_1_2_resumes_and_its_winner_predicts(
     images, out = save_images(tmp_path / "images"), shutil.copytree(RELEASE_1_2 / name, tmp_path / "out")
     np.testing.assert_allclose(predict(out / "best", images)["p_1"][::10], lowest, atol=1e-3)
     before = pd.read_csv(out / "scores.csv")
-    monkeypatch.setattr("cpl_core.experiments.comparison.command.work_locally", None)
+    monkeypatch.setattr("cpl_core.experiments.comparison.command.share_out", None)
     asked = BRIEF | options | {"folds": 2, "repeats": 1, "trials": 1, "record": False}
     result = compare(images, out, methods=["hard-linear"], **asked)
     pd.testing.assert_frame_equal(pd.read_csv(out / "scores.csv")[before.columns], before)

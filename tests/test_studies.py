@@ -11,13 +11,12 @@ import pytest
 from scipy import stats
 
 from cpl_core import find_runs, train
-from cpl_core.experiments.study import command
 from cpl_core.experiments.study.command import run_study
 from cpl_core.experiments.study.plan import StudyFile, expand, read_study
-from cpl_core.experiments.study.task import run_tasks, share_out
+from cpl_core.experiments.study.task import run_task, stacked_tasks
 from cpl_core.runs.swept_folders import swept_folders
-from cpl_core.watching import Watcher
 from tests.support.runs import assert_same_run
+from tests.support.workers import working_here
 
 STUDIES = Path(__file__).parents[1] / "studies"
 SWEEP = """
@@ -35,6 +34,7 @@ settings = { epochs = 60, batch_size = 8 }
 
 
 @pytest.mark.slow
+@working_here()
 def test_a_study_carries_on_past_failures_skips_what_is_finished_and_reports(table, tmp_path, cpl):
     (tmp_path / "s.toml").write_text(SWEEP)
     arguments = ("study", tmp_path / "s.toml", "--out", tmp_path / "out", "--device", "cpu", "--workers", 1)
@@ -165,24 +165,10 @@ def test_a_value_that_a_run_stores_in_another_form_keeps_its_folder(table, tmp_p
     assert Path(expand(study, tmp_path)[0].out) == folder
 
 
-@pytest.mark.slow
-def test_progress_counts_the_epochs_that_a_small_table_really_gets(table, tmp_path, monkeypatch):
-    heard = []
-
-    class Listener(Watcher):
-        def progress(self, task, done, total):
-            heard.append((done, total))
-
-    def run_here(requests, study_id, workers, report, note):
-        outcomes = run_tasks(requests, study_id, "cpu")
-        report()
-        return outcomes
-
-    monkeypatch.setattr(command, "run_locally", run_here)
-    run_study(
-        sweep_of(table, [""], epochs=2, least_steps=12, batch_size=64), tmp_path / "out", watcher=Listener()
-    )
-    assert heard == [(0, 1), (1, 1)]
+def test_progress_counts_the_epochs_that_a_small_table_really_gets(table, tmp_path):
+    requests, heard = expand(sweep_of(table, [""], epochs=2, least_steps=12, batch_size=64), tmp_path), []
+    run_task("progress", requests, "cpu", heard.append)
+    assert heard == sorted(set(heard)) and heard[0] < 1 / 4 and heard[-1] == 1
 
 
 def kill_a_writer(folder, killed):
@@ -211,7 +197,7 @@ def test_a_study_is_shared_out_as_a_few_large_stacks(table, tmp_path):
     study = read_study(tmp_path / "s.toml")
     for stack, workers, sizes in ((None, 2, [24, 24]), (None, 4, [12] * 4), (10, 1, [8] * 6)):
         requests = expand(study.model_copy(update={"stack": stack}), tmp_path / "out")
-        tasks = share_out(requests, "a study", workers)
+        tasks = stacked_tasks(requests, "a study", workers)
         assert [len(task) for task in tasks] == sizes
         assert all(len({request.settings.dim for request in task}) == 1 for task in tasks)
 

@@ -23,15 +23,16 @@ from cpl_core.data.dataset import Dataset
 from cpl_core.data.samples import Samples
 from cpl_core.data.splits import TRAIN, VAL
 from cpl_core.experiments.comparison.entries import OutOfFold, Result
+from cpl_core.experiments.comparison.plan import ComparisonPlan
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.experiments.comparison.rivals import fitting as rivals
 from cpl_core.experiments.comparison.rivals.arrays import rival_arrays
 from cpl_core.experiments.comparison.sources import named_specs
-from cpl_core.experiments.comparison.tasks import ComparisonPlan
 from cpl_core.experiments.comparison.winner.choosing import choose
 from cpl_core.experiments.comparison.winner.fitting import _member_plans, _whole_plan, keep_winner
 from cpl_core.grading.classic import classic_p
 from tests.support.samples import graded_table
+from tests.support.workers import working_here
 
 SMALL = {"folds": 3, "repeats": 1, "trials": 1, "inner_folds": 2}
 
@@ -123,9 +124,8 @@ def test_several_methods_vote_only_where_validation_says_so(errors, kept):
 @pytest.fixture(scope="module")
 def compared(tmp_path_factory):
     graded_table().to_csv(path := tmp_path_factory.mktemp("winner") / "graded.csv", index=False)
-    return path, compare(
-        path, path.parent / "verdict", methods=["centred-linear"], workers=1, record=False, **SMALL
-    )
+    with working_here():
+        return path, compare(path, path.parent / "verdict", methods=["centred-linear"], record=False, **SMALL)
 
 
 @pytest.mark.slow
@@ -151,7 +151,7 @@ def test_it_is_kept_stays_out_of_the_results_and_works_after_a_move(compared, tm
     with pytest.raises(UserError, match="trained this run"):
         calibrate(moved, graded_table()[:50])
     written = (best.path / "weights.safetensors").stat().st_mtime_ns
-    compare(data, comparison.path, methods=["centred-linear"], workers=1, record=False, **SMALL)
+    compare(data, comparison.path, methods=["centred-linear"], record=False, **SMALL)
     assert (best.path / "weights.safetensors").stat().st_mtime_ns == written
 
 

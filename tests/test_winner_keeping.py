@@ -25,6 +25,7 @@ from tests.support.processes import ROOT
 from tests.support.runs import MARKER, OLD_WINNER
 from tests.support.samples import graded_table, reviews
 from tests.support.unpacking import files_with
+from tests.support.workers import working_here
 
 SMALL = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 2, "workers": 1, "record": False}
 SMALL |= {"epochs": 3, "width": 8, "dim": 4}
@@ -39,7 +40,7 @@ def keep_only(monkeypatch, method):
 
 
 def compared_with(method, data, out, **options):
-    with pytest.MonkeyPatch.context() as monkeypatch:
+    with pytest.MonkeyPatch.context() as monkeypatch, working_here():
         keep_only(monkeypatch, method)
         return compare(data, out, **{"methods": ["sord", "ordinal-logistic"]} | SMALL | options)
 

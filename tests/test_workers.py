@@ -6,19 +6,22 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from joblib.externals.loky import BrokenProcessPool
 
 from cpl_core.common.errors import UserError
 from cpl_core.experiments.study.task import study_work
-from cpl_core.experiments.workers import local
-from cpl_core.experiments.workers.cluster import work_on_cluster
-from cpl_core.experiments.workers.local import TRIES, work_locally
+from cpl_core.experiments.workers import local, sharing
+from cpl_core.experiments.workers.backlog import Backlog
+from cpl_core.experiments.workers.local import TRIES
+from cpl_core.experiments.workers.sharing import share_out
 from cpl_core.experiments.workers.threads import thread_limits, torch_threads
-from cpl_core.experiments.workers.work import Backlog, Work
+from cpl_core.experiments.workers.work import Work
 from cpl_core.settings import DataSpec, TrainingRequest
-from cpl_core.watching import NOTES
+from cpl_core.watching import NOTES, SILENT, Watcher
+from tests.support.processes import wait_until
 
 LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 PATIENCE = 30
@@ -27,18 +30,30 @@ PATIENCE = 30
 def work_of(items, take=lambda item, device: device, device="auto"):
     """Each item is a task. Those called tree… need no device, and the last letter names their data."""
     return Work(
+        "Working",
         len(items),
         device,
+        Path("absent"),
         lambda workers: [[item] for item in items],
-        lambda task, device: [(item, take(item, device)) for item in task],
-        lambda item, reason: (item, reason),
+        lambda task, device, report: [(item, take(item, device)) for item in task],
         needs_device=lambda item: not item.startswith("tree"),
         cache_key=lambda item: item[-1],
     )
 
 
-def done(work, workers=None):
-    return dict(work_locally(work, workers, lambda: None))
+def done(work, workers=None, address=None, watcher=SILENT):
+    return dict(share_out(work, workers, address, watcher))
+
+
+class Listener(Watcher):
+    def __init__(self):
+        self.notes, self.done = [], []
+
+    def note(self, text):
+        self.notes.append(text)
+
+    def progress(self, task, done, total):
+        self.done.append((done, total))
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +95,7 @@ class Pool(ThreadPoolExecutor):
 @pytest.fixture
 def machine(monkeypatch):
     machine = Machine()
-    monkeypatch.setattr(local.joblib, "cpu_count", lambda: 4)
+    monkeypatch.setattr(local, "cpu_count", lambda: 4)
     monkeypatch.setattr(local, "_new_pool", machine.new_pool)
     monkeypatch.setattr(local, "_find_devices", lambda name: (machine.devices, machine.notes))
     monkeypatch.setattr("torch.set_num_threads", machine.threads.append)
@@ -122,9 +137,9 @@ def test_trees_use_the_cores_while_a_network_uses_the_gpu(machine):
 
 @pytest.mark.parametrize(("workers", "cards"), [(1, 1), (2, 2), (None, 2)])
 def test_workers_is_a_cap_and_no_process_holds_a_card_for_trees(machine, monkeypatch, workers, cards):
-    machine.devices, at_once, wait = ["cuda:0", "cuda:1"], [], local.wait
+    machine.devices, at_once, wait = ["cuda:0", "cuda:1"], [], sharing.wait
     monkeypatch.setattr(
-        local, "wait", lambda running, *rest: at_once.append(len(running)) or wait(running, *rest)
+        sharing, "wait", lambda running, *rest: at_once.append(len(running)) or wait(running, *rest)
     )
     results = done(work_of([f"{kind} {place} a" for kind in ("net", "tree") for place in range(6)]), workers)
     assert len(results) == 12 and max(at_once) == (workers or 4)
@@ -133,21 +148,21 @@ def test_workers_is_a_cap_and_no_process_holds_a_card_for_trees(machine, monkeyp
 
 
 def test_small_work_shares_a_card_and_its_notes_are_told_once(machine):
-    machine.devices, together, heard = ["cuda:0"], threading.Barrier(3, timeout=PATIENCE), []
+    machine.devices, together, heard = ["cuda:0"], threading.Barrier(3, timeout=PATIENCE), Listener()
     work = work_of(
         [f"net {place} a" for place in range(3)], lambda item, device: (together.wait(), device)[1]
     )
     assert set(done(replace(work, per_card=3)).values()) == {"cuda:0"}
     work = work_of(["net a", "net b"], lambda item, device: NOTES.note("It runs plainly."))
-    done(replace(work, note=heard.append), 1)
-    assert heard == ["It runs plainly."]
+    done(work, 1, watcher=heard)
+    assert heard.notes == ["It runs plainly."]
 
 
 @pytest.mark.parametrize(("seeds", "workers"), [(2, 1), (200, 4)])
 def test_only_a_study_of_many_small_runs_shares_a_card(seeds, workers, table):
     asked = {"data": DataSpec(source=str(table)), "out": "absent", "methods": ["sord"]}
     requests = [TrainingRequest(seeds=[seed], **asked) for seed in range(seeds)]
-    assert study_work(requests, "sharing").per_card == workers
+    assert study_work(requests, "sharing", Path("absent"), 0).per_card == workers
 
 
 def test_trees_wait_for_a_network_on_their_own_data():
@@ -163,9 +178,22 @@ def test_trees_wait_for_a_network_on_their_own_data():
 
 
 def test_an_unused_card_is_told_of_once(machine):
-    machine.notes, heard = ["A GPU goes unused."], []
-    done(replace(work_of(["net a", "net b"]), note=heard.append))
-    assert heard == machine.notes
+    machine.notes = ["A GPU goes unused."]
+    done(work_of(["net a", "net b"]), watcher=(heard := Listener()))
+    assert heard.notes == machine.notes
+
+
+def test_the_progress_counts_a_task_that_is_under_way_and_leaves_no_file(machine, monkeypatch, tmp_path):
+    monkeypatch.setattr(sharing, "_POLL_SECONDS", 0.01)
+    heard = Listener()
+
+    def take(task, device, report):
+        report(0.5)
+        wait_until(lambda: (2.5, 3) in heard.done, PATIENCE)
+        return [(task[0], "")]
+
+    done(replace(work_of(["net a"]), take=take, folder=tmp_path, done=2), watcher=heard)
+    assert list(dict.fromkeys(heard.done)) == [(2, 3), (2.5, 3), (3, 3)] and not any(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -241,9 +269,9 @@ def test_on_ray_trees_hold_no_gpu_networks_can_share_one_and_the_limit_is_kept(m
 
     try:
         work = work_of(["tree 1 a", "tree 2 a", "net a"], take, "cuda")
-        results = list(work_on_cluster(work, cluster.address, lambda: None))
+        results = share_out(work, None, cluster.address, SILENT)
         work = work_of(["net 1 a", "net 2 a"], meet, "cuda")
-        shared = list(work_on_cluster(replace(work, per_card=2), cluster.address, lambda: None))
+        shared = share_out(replace(work, per_card=2), None, cluster.address, SILENT)
     finally:
         cluster.shutdown()
     assert [met for _, met in shared] == [(2, [0])] * 2
@@ -253,4 +281,4 @@ def test_on_ray_trees_hold_no_gpu_networks_can_share_one_and_the_limit_is_kept(m
 
 def test_on_ray_no_card_can_be_named():
     with pytest.raises(UserError, match="Ray chooses"):
-        list(work_on_cluster(work_of(["net a"], device="cuda:1"), "none", lambda: None))
+        done(work_of(["net a"], device="cuda:1"), address="none")

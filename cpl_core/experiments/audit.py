@@ -16,6 +16,7 @@ from cpl_core.data.dataset import Dataset
 from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, VAL
 from cpl_core.devices import choose_device, device_notes
+from cpl_core.experiments.workers.work import adding_up
 from cpl_core.grading.prediction import class_columns
 from cpl_core.methods.checking import check_methods
 from cpl_core.methods.spec import AskedMethod, require_declared, resolve_method
@@ -87,12 +88,8 @@ def audit_dataset(
     for note in device_notes(device):
         watcher.note(note)
     runs = [Fit(plan, method) for plan in plans for method in chosen]
-    total, done = np.zeros((len(dataset.labels), len(dataset.classes))), 0.0
-
-    def advance(more: float) -> None:
-        nonlocal done
-        watcher.progress("Grading each sample unseen", done := done + more, len(runs))
-
+    total = np.zeros((len(dataset.labels), len(dataset.classes)))
+    advance = adding_up(lambda done: watcher.progress("Grading each sample unseen", done, len(runs)))
     for run, answers in zip(runs, try_runs(runs, choose_device(device), None, advance, watcher), strict=True):
         if answers is not None:
             sharpness = fit_sharpness(answers.val_p, run.plan.truth[run.plan.parts == VAL])

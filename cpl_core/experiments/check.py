@@ -13,7 +13,7 @@ import torch
 from cpl_core.common.errors import explain
 from cpl_core.devices import choose_device, device_name, device_notes, half_precision
 from cpl_core.experiments.gradients import gradient_error
-from cpl_core.experiments.study.task import Outcome, run_tasks
+from cpl_core.experiments.study.task import Outcome, run_task
 from cpl_core.methods.catalog import METHODS
 from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Settings, TrainingRequest
@@ -76,7 +76,7 @@ def _train(request: TrainingRequest) -> tuple[list[Outcome], float]:
         for seed in request.seeds
     ]
     start = time.perf_counter()
-    outcomes = run_tasks(singles, uuid.uuid4().hex)
+    outcomes = run_task(uuid.uuid4().hex, singles, request.device)
     seconds = time.perf_counter() - start
     samples = sum(Run(outcome.path).info.samples["train"] for outcome in outcomes if not outcome.failure)
     return outcomes, samples * request.settings.epochs / seconds
@@ -118,7 +118,7 @@ def _resume(request: TrainingRequest, unbroken: list[Outcome]) -> Comparison:
         carry_out(request, _Break(0.5))
     (run,) = carry_out(request, again := _Break(1))
     failure = "" if again.started_at > 1 / request.settings.epochs else "It started again from the beginning."
-    return _compare(title, [Outcome(run.path, failure or run.progress.message)], unbroken, _NOISE)
+    return _compare(title, [Outcome(request, failure or run.progress.message)], unbroken, _NOISE)
 
 
 def check_device(name: str = "auto", watcher: Watcher = SILENT) -> Report:

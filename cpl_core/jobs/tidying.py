@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cpl_core.common.errors import UserError
-from cpl_core.experiments.comparison.entries import work_folder
-from cpl_core.experiments.comparison.folder import is_running
+from cpl_core.experiments.comparison.folder import is_running, work_folder
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.jobs.queue import jobs_of
 from cpl_core.jobs.requests import PredictionRequest, RunRequest, Writing

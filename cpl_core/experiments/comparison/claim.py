@@ -3,19 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import filelock
 
 from cpl_core.common.errors import UserError
-from cpl_core.experiments.comparison.entries import holds_results, work_folder
-from cpl_core.experiments.comparison.folder import folder_lock
+from cpl_core.experiments.comparison.folder import folder_lock, held_info, work_folder, write_info
 from cpl_core.experiments.comparison.request import PROTOCOL
 from cpl_core.runs import comparison as folder
-from cpl_core.runs.comparison import Comparison
-from cpl_core.runs.files import write_bytes
-from cpl_core.runs.migrations import code_change, compared_ignoring_copies
-from cpl_core.runs.schema import COPIES_MARK, ComparisonInfo
+from cpl_core.runs.migrations import code_change
+from cpl_core.runs.schema import ComparisonInfo
 from cpl_core.runs.swept_folders import folder_key
 
 # Long enough to outlast the app, which only asks whether a comparison is running.
@@ -23,18 +19,13 @@ _LOCK_PATIENCE = 0.5
 
 
 def require_room(out: Path, info: ComparisonInfo) -> None:
-    """A folder may gain data sets, methods, conditions and repeats. Anything else would mix two experiments.
-
-    `info` gains its data's fingerprints.
-    """
-    info.fingerprints |= {name: data.fingerprint for name, data in info.data.items()}
-    info.fingerprints |= {name + COPIES_MARK: "together" for name in info.data.keys() - ignoring_copies(out)}
+    """A folder may gain data sets, methods, conditions and repeats. Anything else would mix two experiments."""
     if not folder.is_comparison(out):
         if taken := [name for name in folder.WRITTEN if (out / name).exists()]:
             raise UserError(
                 f"{out} already holds a {taken[0]}, which no comparison wrote. Choose another --out."
             )
-    elif holds_results(out) and (changes := _changes(Comparison(out).info, info)):
+    elif (before := held_info(out)) and (changes := _changes(before, info)):
         raise UserError(f"{out} holds a different comparison: {'; '.join(changes)}. Choose another --out.")
 
 
@@ -53,11 +44,12 @@ def claimed(out: Path, info: ComparisonInfo, keeps_control: bool = False) -> Ite
         # Another may have written the folder while this one waited.
         require_room(out, info)
         meanwhile = info
-        if folder.is_comparison(out) and holds_results(out):
-            before = Comparison(out).info
+        if before := held_info(out):
             info.fingerprints, info.code = before.fingerprints | info.fingerprints, before.code | info.code
             if (out / folder.SCORES).exists():
-                _take_over(before, info)
+                info.data, info.conditions = before.data | info.data, before.conditions | info.conditions
+                info.methods = list(dict.fromkeys([*before.methods, *info.methods]))
+                info.repeats = max(before.repeats, info.repeats)
                 info.control = before.control if keeps_control else info.control
             if before.finished:
                 meanwhile = before.model_copy(update={"fingerprints": info.fingerprints, "code": info.code})
@@ -65,28 +57,9 @@ def claimed(out: Path, info: ComparisonInfo, keeps_control: bool = False) -> Ite
         yield
 
 
-def earlier_defaults(out: Path) -> dict[str, Any]:
-    """Those that the folder's results were made with, where they are no longer the defaults."""
-    return Comparison(out).info.defaults if folder.is_comparison(out) and holds_results(out) else {}
-
-
-def ignoring_copies(out: Path) -> set[str]:
-    """The data sets whose folds an earlier release dealt. They keep those folds."""
-    if not (folder.is_comparison(out) and holds_results(out)):
-        return set()
-    info = Comparison(out).info
-    return compared_ignoring_copies([*info.data, *info.fingerprints])
-
-
-def write_info(out: Path, info: ComparisonInfo) -> None:
-    write_bytes(out / folder.INFO, info.model_dump_json(indent=1).encode())
-
-
 def _changes(before: ComparisonInfo, info: ComparisonInfo) -> list[str]:
-    was, now = (
-        {**asked.model_dump(include=set(PROTOCOL) - {"repeats"}), **asked.settings}
-        for asked in (before, info)
-    )
+    fixed = set(PROTOCOL) - {"repeats"}
+    was, now = (asked.model_dump(include=fixed) | asked.settings for asked in (before, info))
     changes = [
         f"{name} was {was.get(name, 'open')}, now {now.get(name, 'open')}"
         for name in was | now
@@ -109,9 +82,3 @@ def _changes(before: ComparisonInfo, info: ComparisonInfo) -> list[str]:
         if folder_key(name) == folder_key(other)
     ]
     return list(dict.fromkeys(changes))
-
-
-def _take_over(before: ComparisonInfo, info: ComparisonInfo) -> None:
-    info.data, info.conditions = before.data | info.data, before.conditions | info.conditions
-    info.methods = list(dict.fromkeys([*before.methods, *info.methods]))
-    info.repeats = max(before.repeats, info.repeats)

@@ -1,10 +1,7 @@
 """The unit of a comparison's work, and its result, which is stored so that the comparison can resume."""
 
-import hashlib
 from base64 import b64decode, b64encode
-from contextlib import suppress
-from dataclasses import astuple, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +9,8 @@ from pydantic import BaseModel
 from safetensors.numpy import load
 
 from cpl_core.data.ratings import Ratings, Truth, labels_of
-from cpl_core.runs.comparison import SCORES
-from cpl_core.runs.files import array_bytes, write_bytes
+from cpl_core.runs.comparison import PLAIN
+from cpl_core.runs.files import array_bytes
 
 
 @dataclass(frozen=True)
@@ -21,10 +18,10 @@ class Entry:
     """One method on one fold."""
 
     data: str
-    condition: str
-    method: str
-    repeat: int
-    fold: int
+    condition: str = PLAIN
+    method: str = ""
+    repeat: int = 0
+    fold: int = 0
 
 
 class Tried(BaseModel):
@@ -71,30 +68,3 @@ class Result(BaseModel):
     @property
     def out_of_fold(self) -> OutOfFold | None:
         return OutOfFold.from_stored(self.answers) if self.answers else None
-
-
-def work_folder(out: Path) -> Path:
-    return out / ".work"
-
-
-def _file(out: Path, entry: Entry) -> Path:
-    return work_folder(out) / f"{hashlib.sha256(repr(astuple(entry)).encode()).hexdigest()[:24]}.json"
-
-
-def result_files(out: Path) -> list[Path]:
-    return list(work_folder(out).glob("[!.]*.json"))
-
-
-def holds_results(out: Path) -> bool:
-    return (out / SCORES).exists() or bool(result_files(out))
-
-
-def store_result(out: Path, entry: Entry, result: Result) -> None:
-    write_bytes(_file(out, entry), result.model_dump_json().encode())
-
-
-def stored_result(out: Path, entry: Entry) -> Result | None:
-    """One that is damaged counts as not done."""
-    with suppress(OSError, ValueError):
-        return Result.model_validate_json(_file(out, entry).read_bytes())
-    return None

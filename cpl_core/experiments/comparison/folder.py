@@ -1,7 +1,9 @@
-"""What a comparison leaves in its folder so that the app can tell how far it is, and go on with it."""
+"""What a comparison leaves in its folder, so that the same command or the app can go on with it."""
 
+import hashlib
 import json
 from contextlib import suppress
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +11,47 @@ import filelock
 
 from cpl_core.backbones.custom import is_custom
 from cpl_core.data.builtin import BUILTIN
-from cpl_core.experiments.comparison.entries import result_files, work_folder
+from cpl_core.experiments.comparison.entries import Entry, Result
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.methods.catalog import METHODS, RIVALS
+from cpl_core.runs.comparison import INFO, SCORES, Comparison, is_comparison
 from cpl_core.runs.files import write_bytes
+from cpl_core.runs.schema import ComparisonInfo
 
 _ASKED = ".asked.json"
+
+
+def work_folder(out: Path) -> Path:
+    return out / ".work"
+
+
+def _result_file(out: Path, entry: Entry) -> Path:
+    return work_folder(out) / f"{hashlib.sha256(repr(astuple(entry)).encode()).hexdigest()[:24]}.json"
+
+
+def count_results(out: Path) -> int:
+    return len(list(work_folder(out).glob("[!.]*.json")))
+
+
+def store_result(out: Path, entry: Entry, result: Result) -> None:
+    write_bytes(_result_file(out, entry), result.model_dump_json().encode())
+
+
+def stored_result(out: Path, entry: Entry) -> Result | None:
+    """One that is damaged counts as not done."""
+    with suppress(OSError, ValueError):
+        return Result.model_validate_json(_result_file(out, entry).read_bytes())
+    return None
+
+
+def held_info(out: Path) -> ComparisonInfo | None:
+    """None where the folder holds no result yet, and so binds a new command to nothing."""
+    holds_results = is_comparison(out) and ((out / SCORES).exists() or count_results(out))
+    return Comparison(out).info if holds_results else None
+
+
+def write_info(out: Path, info: ComparisonInfo) -> None:
+    write_bytes(out / INFO, info.model_dump_json(indent=1).encode())
 
 
 def folder_lock(out: Path, patience: float) -> filelock.BaseFileLock:
@@ -49,7 +86,7 @@ def _asked(out: Path) -> dict[str, Any]:
 
 def share_done(out: Path) -> float | None:
     with suppress(OSError, ValueError, LookupError, TypeError, ZeroDivisionError):
-        return min(1.0, len(result_files(out)) / _asked(out)["results"])
+        return min(1.0, count_results(out) / _asked(out)["results"])
     return None
 
 

@@ -138,6 +138,10 @@ class ComparisonRequest(Strict):
         return chosen
 
 
+def in_condition(subject: str, condition: str) -> str:
+    return subject if condition == PLAIN else f"{subject} with {condition}"
+
+
 def _typed(fields: dict[str, Any]) -> dict[str, Any]:
     """A method's own options stay as they are: each method has its own types for them."""
     if BINS in fields:

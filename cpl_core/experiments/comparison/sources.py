@@ -6,48 +6,44 @@ from pathlib import Path
 from cpl_core.common.errors import UserError, listed
 from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.tables.files import TABLE_SUFFIXES, open_table
-from cpl_core.experiments.study.task import dataset_of
+from cpl_core.experiments.workers.readings import dataset_of
 from cpl_core.runs.swept_folders import folder_key
 from cpl_core.settings import DataSpec
 
 
-def _own_options(specs: Sequence[DataSpec]) -> list[DataSpec]:
-    """Where tables share one command, an option that names a column goes to those that have it. Some table must."""
-    columns = {
-        spec: {
-            name.casefold() for name in open_table(path, spec.encoding, spec.sheet, spec.header).cells.columns
-        }
-        for spec in specs
-        if (spec.drop or spec.show_columns or spec.missing)
-        and (path := Path(str(spec.source))).suffix.lower() in TABLE_SUFFIXES
+def _column_names(spec: DataSpec) -> set[str]:
+    """Empty where it is no table, or where no option asks for a column."""
+    path = Path(str(spec.source))
+    if (
+        (spec.drop or spec.show_columns or spec.missing)
+        and path.suffix.lower() in TABLE_SUFFIXES
         and path.is_file()
-    }
-    anywhere = set().union(*columns.values())
-
-    def applies(name: str, spec: DataSpec) -> bool:
-        return name.strip().casefold() in columns.get(spec, ()) or name.strip().casefold() not in anywhere
-
-    return [
-        spec.model_copy(
-            update={
-                "drop": tuple(name for name in spec.drop if applies(name, spec)),
-                "show_columns": tuple(name for name in spec.show_columns if applies(name, spec)),
-                "missing": tuple(entry for entry in spec.missing if applies(entry.rpartition("=")[0], spec)),
-            }
-        )
-        for spec in specs
-    ]
+    ):
+        return set(map(str.casefold, open_table(path, spec.encoding, spec.sheet, spec.header).cells.columns))
+    return set()
 
 
-def named_specs(asked: Sequence[DataSpec], study_id: str, folds: int) -> dict[str, DataSpec]:
+def _without_columns(spec: DataSpec, absent: set[str]) -> DataSpec:
+    def applies(name: str) -> bool:
+        return name.strip().casefold() not in absent
+
+    options = {name: tuple(filter(applies, getattr(spec, name))) for name in ("drop", "show_columns")}
+    options["missing"] = tuple(entry for entry in spec.missing if applies(entry.rpartition("=")[0]))
+    return spec.model_copy(update=options)
+
+
+def named_specs(asked: Sequence[DataSpec], command_id: str, folds: int) -> dict[str, DataSpec]:
     """A name is the file's stem. Files that share one also get their folder's name."""
     placed = list(dict.fromkeys(spec.placed_in(Path.cwd(), spec.source in BUILTIN) for spec in asked))
-    specs = [
-        spec.model_copy(update={"folds": folds}) for spec in (_own_options(placed) if placed[1:] else placed)
-    ]
+    if len(placed) > 1:
+        # An option that names a column goes to the tables that have it. Some table must.
+        columns = {spec: _column_names(spec) for spec in placed}
+        anywhere = set().union(*columns.values())
+        placed = [_without_columns(spec, anywhere - own) for spec, own in columns.items()]
+    specs = [spec.model_copy(update={"folds": folds}) for spec in placed]
     for spec in specs:
         try:
-            dataset_of(spec, study_id)
+            dataset_of(spec, command_id)
         except UserError as error:
             if len(specs) == 1:
                 raise
@@ -58,8 +54,8 @@ def named_specs(asked: Sequence[DataSpec], study_id: str, folds: int) -> dict[st
         for spec, path in zip(specs, paths, strict=True)
     ]
     names = [
-        f"{Path(str(spec.source)).parent.name}/{stem}" if stems.count(stem) > 1 else stem
-        for spec, stem in zip(specs, stems, strict=True)
+        f"{path.parent.name}/{stem}" if stems.count(stem) > 1 else stem
+        for path, stem in zip(paths, stems, strict=True)
     ]
     if len(set(map(folder_key, names))) < len(names):
         raise UserError(f"The data sets need different names, but they are {listed(names)}. Rename a file.")

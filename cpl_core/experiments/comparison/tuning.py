@@ -5,7 +5,7 @@ the rest, and its models vote. So each method has the same number of fits, howev
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,7 +16,7 @@ from cpl_core.data.ratings import Ratings, Truth
 from cpl_core.experiments.comparison.spaces import Trial
 
 # The answers of each (search, trial, inner fold), or None where it diverged.
-TrainTrials = Callable[[list[tuple[int, Trial, int]]], Sequence[Answers | None]]
+TrainTrials = Callable[[list[tuple[int, Trial, int]]], Iterable[Answers | None]]
 
 
 @dataclass
@@ -75,7 +75,5 @@ def tune(
         for (place, candidate, inner), own in zip(fits, answers, strict=True):
             candidate.take(own, val_labels[place][inner])
         for search in searches:
-            search[:kept] = sorted(
-                search[:kept], key=lambda candidate: (candidate.val_mae, trials.index(candidate.trial))
-            )
+            search[:kept] = sorted(search[:kept], key=lambda own: (own.val_mae, trials.index(own.trial)))
     return searches

@@ -1,32 +1,22 @@
 """What `cpl study` does: skip what is finished, share out the rest, and carry on past failures."""
 
 import uuid
-from itertools import islice
+from itertools import starmap
 from pathlib import Path
 
 from cpl_core.common.errors import UserError
 from cpl_core.experiments.study.plan import StudyFile, expand
-from cpl_core.experiments.study.task import Outcome, path_of, plan_of, planned
-from cpl_core.experiments.workers.cluster import run_on_cluster
-from cpl_core.experiments.workers.local import run_locally
+from cpl_core.experiments.study.task import Outcome, path_of, plan_of, planned, study_work
+from cpl_core.experiments.workers.sharing import share_out
 from cpl_core.methods.spec import MethodSpec, resolve_method
 from cpl_core.projections.umap_fit import project_runs
-from cpl_core.runs.reader import Run, UnreadableRun, read_progress
+from cpl_core.runs.reader import Run, UnreadableRun
 from cpl_core.runs.schema import RunInfo
 from cpl_core.settings import Device
 from cpl_core.training.fit import split_as_in
 from cpl_core.training.footprint import require_disk_for
 from cpl_core.training.plans import SeedPlan, report_data
 from cpl_core.watching import SILENT, Watcher
-
-_WATCHED_RUNS = 1024
-
-
-def _committed_share(path: Path, epochs: int) -> float:
-    try:
-        return len(read_progress(path).validation) / epochs
-    except UnreadableRun:
-        return 0.0
 
 
 def _check(plan: SeedPlan, method: MethodSpec) -> RunInfo:
@@ -50,7 +40,7 @@ def run_study(
         try:
             _check(plan_of(request, study_id), resolve_method(request.methods[0]))
         except UserError as error:
-            outcomes.append(Outcome(path_of(request), str(error)))
+            outcomes.append(Outcome(request, str(error)))
             continue
         if request.data == first.spec:
             plans.setdefault(request.seeds[0], split_as_in(Path(request.out), plan_of(request, study_id)))
@@ -58,29 +48,14 @@ def run_study(
             if planned(request, study_id).is_pending():
                 to_train.append(request)
             else:
-                outcomes.append(Outcome(path_of(request), Run(path_of(request)).progress.message))
+                outcomes.append(Outcome(request, Run(path_of(request)).progress.message))
         except UnreadableRun as error:
-            outcomes.append(Outcome(path_of(request), str(error)))
+            outcomes.append(Outcome(request, str(error)))
     report_data(list(plans.values()), watcher)
     require_disk_for((planned(request, study_id) for request in to_train), out)
-    # A small table gets more epochs than were asked for.
-    unfinished = {path_of(request): planned(request, study_id).plan.settings.epochs for request in to_train}
-
-    def report() -> None:
-        # Workers take tasks in order, so a large study's runs that have begun are near the front.
-        shares = [_committed_share(*run) for run in islice(unfinished.items(), _WATCHED_RUNS)]
-        watcher.progress("Runs", len(outcomes) + sum(shares), len(requests))
-
     if to_train:
-        watcher.progress("Runs", len(outcomes), len(requests))
-        coming = (
-            run_on_cluster(to_train, study_id, address, report, watcher.note)
-            if address
-            else run_locally(to_train, study_id, workers, report, watcher.note)
-        )
-        for outcome in coming:
-            outcomes.append(outcome)
-            del unfinished[outcome.path]
+        work = study_work(to_train, study_id, out.resolve(), len(outcomes))
+        outcomes += starmap(Outcome, share_out(work, workers, address, watcher))
     if study.umap:
         project_runs([Run(outcome.path) for outcome in outcomes if not outcome.failure], watcher=watcher)
     return outcomes

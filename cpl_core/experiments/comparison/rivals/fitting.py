@@ -55,13 +55,9 @@ class Part(NamedTuple):
         if not ratings.are_labels:
             weights = ratings.shares if weights is None else weights * ratings.shares
         entries = ratings.entries(rows)
-        weights, shares = (None if own is None else own[entries] for own in (weights, ratings.shares))
-        return cls(
-            vectors[ratings.samples[entries]],
-            ratings.grades[entries],
-            weights,
-            None if ratings.are_labels else shares,
-        )
+        shares = None if ratings.are_labels else ratings.shares[entries]
+        weights = None if weights is None else weights[entries]
+        return cls(vectors[ratings.samples[entries]], ratings.grades[entries], weights, shares)
 
     def rows(self, chosen: np.ndarray) -> "Part":
         return Part(*(None if own is None else own[chosen] for own in self))  # type: ignore[arg-type]
@@ -79,11 +75,9 @@ class EstimatorPredictor:
         model, certain = self.model, np.eye(self.n_classes)
         if self.variance is not None:
             return bell(model.predict(vectors), self.variance, self.n_classes)
-        return (
-            model.predict_proba(vectors) @ certain[model.classes_]
-            if hasattr(model, "predict_proba")
-            else certain[model.predict(vectors)]
-        )
+        if hasattr(model, "predict_proba"):
+            return model.predict_proba(vectors) @ certain[model.classes_]
+        return certain[model.predict(vectors)]
 
 
 @dataclass
@@ -133,31 +127,23 @@ def ordinal_logistic(train: Part, val: Part, n_classes: int, seed: int, **settin
     questions, count = n_classes - 1, len(train.labels)
     require_memory(32 * questions * train.vectors.size, "Ordinal logistic regression", "Lower --train-size.")
     thresholds = sparse.kron(_THRESHOLD_SCALE * sparse.eye(questions), np.ones((count, 1)))
-    inputs = sparse.hstack(
-        [np.tile(train.vectors.astype(np.float64), (questions, 1)), thresholds], format="csr"
-    )
+    repeated = np.tile(train.vectors.astype(np.float64), (questions, 1))
+    inputs = sparse.hstack([repeated, thresholds], format="csr")
     # Sparse products are far slower where the samples' own inputs fill most of a row.
     if train.vectors.shape[1] >= questions:
         inputs = inputs.toarray()
     above = (train.labels > np.arange(questions)[:, None]).ravel()
     weights = None if train.weights is None else np.tile(train.weights, questions)
-    model = LogisticRegression(solver="newton-cholesky", fit_intercept=False, **settings).fit(
-        inputs, above, weights
-    )
-    slope, offsets = np.split(model.coef_[0], [-questions])
+    model = LogisticRegression(solver="newton-cholesky", fit_intercept=False, **settings)
+    slope, offsets = np.split(model.fit(inputs, above, weights).coef_[0], [-questions])
     return Odds(slope, _THRESHOLD_SCALE * np.sort(offsets)[::-1])
 
 
 def _users_estimator(estimator: Estimator, train: Part, val: Part, n_classes: int, seed: int) -> Predictor:
     """It learns the class indices. Wherever its random_state is open, it gets the seed."""
     model = clone(estimator.value)
-    model.set_params(
-        **{
-            name: seed
-            for name, value in model.get_params().items()
-            if name.endswith("random_state") and value is None
-        }
-    )
+    unset = [name for name, value in model.get_params().items() if value is None]
+    model.set_params(**{name: seed for name in unset if name.endswith("random_state")})
     if train.shares is not None and (train.shares == train.weights).all() and not can_weigh(model):
         # Its rows are repeated in their proportions instead.
         times = np.rint(train.shares / max(train.shares.min(), 1 / MOST_DRAWS)).astype(int)
@@ -194,16 +180,10 @@ def scaled_vectors(plan: SeedPlan, device: str) -> tuple[np.ndarray, Standardise
     return scaling(vectors).numpy(), scaling
 
 
-def vectors_of(plan: SeedPlan, device: str) -> np.ndarray:
-    return scaled_vectors(plan, device)[0]
-
-
 def fit_rival(method: str | Estimator, trial: Trial, plan: SeedPlan, vectors: np.ndarray) -> Predictor:
     train, val = (np.flatnonzero(plan.parts == part) for part in (TRAIN, VAL))
-    given, balanced = (
-        plan.dataset.samples.weights,
-        plan.settings.balance or plan.settings.class_weights == "balanced",
-    )
+    given = plan.dataset.samples.weights
+    balanced = plan.settings.balance or plan.settings.class_weights == "balanced"
     parts = []
     for truth, rows in ((plan.taught, train), (plan.truth, val)):
         ratings = Ratings.of(truth).pooled

@@ -7,6 +7,7 @@ that is stated is that of those choices, whichever methods and conditions they f
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from cpl_core.analysis.metrics import METRICS, median_class, score
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.ratings import Ratings, joined_truth
 from cpl_core.experiments.comparison.entries import OutOfFold, Result
+from cpl_core.experiments.comparison.levels import level_of
 from cpl_core.experiments.comparison.spaces import Trial
 from cpl_core.runs.calibration import LabelledPredictions
 
@@ -36,17 +38,17 @@ class Choice:
     # What it said of samples that it was tested on, if the results kept that.
     tested: LabelledPredictions | None
 
+    def named_trials(self, conditions: dict[str, dict[str, Any]]) -> dict[str, Trial]:
+        """With the level of its condition, as a winner stores them."""
+        return {method: trial | level_of(conditions[self.condition]) for method, trial in self.trials.items()}
+
 
 def _answers(
     condition: str, methods: Sequence[str], repeat: int, fold: int, results: Results
 ) -> list[tuple[Result, OutOfFold]]:
     """Empty unless all have some."""
-    found = [
-        (result, result.out_of_fold)
-        for method in methods
-        if (result := results(condition, method, repeat, fold))
-    ]
-    kept = [(result, answers) for result, answers in found if answers]
+    found = (results(condition, method, repeat, fold) for method in methods)
+    kept = [(result, answers) for result in found if result and (answers := result.out_of_fold)]
     return kept if len(kept) == len(methods) else []
 
 
@@ -96,9 +98,8 @@ def choose(
     # Only the repeats that every method has are fair to all. A method that failed on a fold is not kept.
     counts = scores.groupby(_CANDIDATE)["fold"].transform("size")
     scores = scores[counts % folds == 0] if (counts % folds == 0).any() else scores
-    is_shared = (
-        scores.groupby(["repeat", "fold"])["method"].transform("size") == scores.groupby(_CANDIDATE).ngroups
-    )
+    candidates = scores.groupby(_CANDIDATE).ngroups
+    is_shared = scores.groupby(["repeat", "fold"])["method"].transform("size") == candidates
     scores = scores[is_shared] if is_shared.any() else scores
     measured, votes = [], []
     for (repeat, fold), own in scores.sort_values("val_mae", kind="stable").groupby(["repeat", "fold"]):
@@ -107,21 +108,19 @@ def choose(
         graded = _tested(answers, dataset, units) if votes[-1] else None
         measured.append(score(graded.truth, graded.predicted, graded.p) if graded else dict(own.iloc[0]))
     condition, methods = _leaders(scores)
-    methods, scores = (
-        methods[: VOTERS if np.mean(votes) > 0.5 else 1],
-        scores[scores["condition"] == condition],
-    )
+    methods = methods[: VOTERS if np.mean(votes) > 0.5 else 1]
+    scores = scores[scores["condition"] == condition]
     table = pd.DataFrame(measured).reindex(columns=list(METRICS)).astype(float)
     spread = mean_gap(table["mae"].to_numpy(), folds, len(dataset.labels) / folds) if len(table) > 1 else None
+    low, high = 0.0, len(dataset.classes) - 1.0
     # One fold, or two with the same error, says nothing of the noise.
-    most = len(dataset.classes) - 1.0
+    if spread and np.isfinite(spread.high):
+        low, high = max(low, spread.low), min(high, spread.high)
     first = [_answers(condition, methods, 0, fold, results) for fold in range(folds)]
     return Choice(
         condition,
         {method: _usual_trial(scores[scores["method"] == method]) for method in methods},
         {str(name): None if np.isnan(mean) else float(mean) for name, mean in table.mean().items()},
-        (max(0.0, spread.low), min(most, spread.high))
-        if spread and np.isfinite(spread.high)
-        else (0.0, most),
+        (low, high),
         joined([_tested(answers, dataset, units) for answers in first]) if all(first) else None,
     )

@@ -14,12 +14,12 @@ from cpl_core.data.folds import deal_folds
 from cpl_core.data.hardships import with_hardships
 from cpl_core.data.splits import TRAIN, VAL
 from cpl_core.devices import choose_device, exact_float32, isolated
-from cpl_core.experiments.comparison.entries import Entry, work_folder
-from cpl_core.experiments.comparison.levels import named_trials
+from cpl_core.experiments.comparison.entries import Entry
+from cpl_core.experiments.comparison.folder import work_folder
+from cpl_core.experiments.comparison.plan import ComparisonPlan
 from cpl_core.experiments.comparison.rivals.arrays import rival_arrays
 from cpl_core.experiments.comparison.rivals.fitting import fit_rival, scaled_vectors
 from cpl_core.experiments.comparison.spaces import Trial
-from cpl_core.experiments.comparison.tasks import ComparisonPlan
 from cpl_core.experiments.comparison.winner.choosing import Choice, joined
 from cpl_core.experiments.comparison.winner.handing_over import category_shares, centres, portable, unordered
 from cpl_core.experiments.comparison.winner.renewing import put_in_place
@@ -47,9 +47,9 @@ _MOST_SUMMARISED = 2000
 Weights = dict[str, np.ndarray]
 
 
-def _whole_plan(comparison: ComparisonPlan, data: str, condition: str, trial: dict[str, object]) -> SeedPlan:
+def _whole_plan(comparison: ComparisonPlan, data: str, condition: str, trial: Trial) -> SeedPlan:
     """One in which every sample trains. All members prepare their inputs as it does, so they can share batches."""
-    plan = replace(comparison.plan(Entry(data, condition, "", 0, 0), **trial), spec=comparison.specs[data])  # type: ignore[arg-type]
+    plan = replace(comparison.plan(Entry(data, condition), trial), spec=comparison.specs[data])
     return plan.with_split(plan.dataset.labels, np.full(len(plan.dataset.labels), TRAIN))
 
 
@@ -58,45 +58,31 @@ def _member_plans(whole: SeedPlan, most: int) -> list[SeedPlan]:
     dataset, groups, settings = whole.dataset, whole.units, whole.settings
     count = min(round(1 / settings.val_share), len(dataset.labels if groups is None else np.unique(groups)))
     dealt = deal_folds(dataset.labels, groups, count, np.random.default_rng([whole.seed, _DEALING]))
-    splits = (
-        whole.copies.without_leaks(np.where(dealt == fold, VAL, TRAIN)) for fold in range(min(count, most))
-    )
-    return [
-        whole.with_split(
-            *with_hardships(dataset.classes, dataset.labels, parts, settings, whole.seed), whole.shared_info
-        )
-        for parts in splits
-    ]
+    plans = []
+    for fold in range(min(count, most)):
+        parts = whole.copies.without_leaks(np.where(dealt == fold, VAL, TRAIN))
+        labels, parts = with_hardships(dataset.classes, dataset.labels, parts, settings, whole.seed)
+        plans.append(whole.with_split(labels, parts, whole.shared_info))
+    return plans
 
 
 def _fitted(
     comparison: ComparisonPlan, data: str, choice: Choice, device: str, advance: Callable[[float], None]
 ) -> Iterator[tuple[Member, SeedPlan, Weights]]:
     for method, trial in choice.trials.items():
-        plans = _member_plans(
-            _whole_plan(comparison, data, choice.condition, {} if method in RIVALS else trial),
-            comparison.request.inner_folds,
-        )
+        whole = _whole_plan(comparison, data, choice.condition, {} if method in RIVALS else trial)
+        plans = _member_plans(whole, comparison.request.inner_folds)
         if method in RIVALS:
             for plan in plans:
-                vectors, scaling = scaled_vectors(plan, device)
-                arrays = rival_arrays(fit_rival(method, trial, plan, vectors)) | {
-                    "mean": scaling.mean.numpy(),
-                    "scale": scaling.scale.numpy(),
-                }
-                yield (
-                    Member(
-                        method=method, settings=plan.shared_info.settings, samples=plan.shared_info.samples
-                    ),
-                    plan,
-                    arrays,
-                )
+                (vectors, scaling), info = scaled_vectors(plan, device), plan.shared_info
+                arrays = rival_arrays(fit_rival(method, trial, plan, vectors))
+                arrays |= {"mean": scaling.mean.numpy(), "scale": scaling.scale.numpy()}
+                yield Member(method=method, settings=info.settings, samples=info.samples), plan, arrays
                 advance(1)
             continue
         fits = [Fit(plan, comparison.networks.get(method, method)) for plan in plans]
-        for fit, weights in zip(
-            fits, best_weights(fits, choose_device(device), comparison.request.stack, advance), strict=True
-        ):
+        found = best_weights(fits, choose_device(device), comparison.request.stack, advance)
+        for fit, weights in zip(fits, found, strict=True):
             if weights:
                 yield Member(**fit.info.model_dump(include=set(Member.model_fields))), fit.plan, weights
 
@@ -105,15 +91,10 @@ def _validated(vote: Vote, feed: Feed, plans: list[SeedPlan]) -> LabelledPredict
     """What each member says of its own validation samples, where the comparison kept nothing of its tests."""
     parts = []
     for place, plan in enumerate(plans):
-        outputs, groups = (
-            vote.member(place).outputs(feed, rows := np.flatnonzero(plan.parts == VAL)),
-            plan.units,
-        )
-        parts.append(
-            LabelledPredictions(
-                outputs.p, outputs.predicted, plan.truth[rows], None if groups is None else groups[rows]
-            )
-        )
+        rows = np.flatnonzero(plan.parts == VAL)
+        outputs = vote.member(place).outputs(feed, rows)
+        units = None if plan.units is None else plan.units[rows]
+        parts.append(LabelledPredictions(outputs.p, outputs.predicted, plan.truth[rows], units))
     return joined(parts)
 
 
@@ -128,9 +109,8 @@ def _described(whole: SeedPlan, members: list[Member], choice: Choice, trials: d
         is_sealed=True,
         shares=category_shares(whole.dataset.samples.columns, whole.shared_info.codes),
     )
-    return whole.shared_info.model_copy(
-        update={"method": members[0].method if len(choice.trials) == 1 else "vote", "vote": vote}
-    )
+    method = members[0].method if len(choice.trials) == 1 else "vote"
+    return whole.shared_info.model_copy(update={"method": method, "vote": vote})
 
 
 def keep_winner(
@@ -151,10 +131,9 @@ def keep_winner(
     weights = {
         f"{place}/{name}": array for place, (_, _, own) in enumerate(fitted) for name, array in own.items()
     }
-    whole = _whole_plan(
-        comparison, data, choice.condition, {"pieces": max(plan.settings.pieces for plan in plans)}
-    )
-    trials = named_trials(comparison.request.conditions()[choice.condition], choice)
+    pieces = max(plan.settings.pieces for plan in plans)
+    whole = _whole_plan(comparison, data, choice.condition, {"pieces": pieces})
+    trials = choice.named_trials(comparison.request.conditions())
     info, samples = _described(whole, members, choice, trials), whole.dataset.samples
 
     def load_network(member: Member, own: Feed, stored: Weights) -> Model:
@@ -170,9 +149,8 @@ def keep_winner(
         vote = Vote.load(info, feed, weights, load_network)
         rows = kept_rows(np.arange(len(whole.labels)), _MOST_SUMMARISED)
         tracked, outputs = centres(vote.outputs(feed, rows), whole.labels[rows])
-        unseen = choice.tested or _validated(
-            vote, feed, [plan for member, plan, _ in fitted if member.method == members[0].method]
-        )
+        of_first = [plan for member, plan, _ in fitted if member.method == members[0].method]
+        unseen = choice.tested or _validated(vote, feed, of_first)
         familiar = summarise(plans[0], feed, of_vote=True)
     fitted_on = unordered(unseen.rows(kept_rows(np.arange(len(unseen)))))
     snapshot = make_snapshot(plans[0].settings.epochs, outputs, tracked, {}, False, {"test": choice.measures})

@@ -39,10 +39,8 @@ def centres(outputs: Outputs, labels: np.ndarray) -> tuple[Tracked, Outputs]:
     places, p = np.arange(len(groups)), group_means(outputs.p, groups)
     texts = SampleTexts(ids=[f"centre {place + 1}" for place in places], are_centres=True)
     classes = np.array([np.bincount(labels[group]).argmax() for group in groups])
-    return (
-        Tracked(places, classes, np.full(len(groups), TRAIN), texts),
-        Outputs(p, median_class(p), group_means(outputs.features, groups)),
-    )
+    tracked = Tracked(places, classes, np.full(len(groups), TRAIN), texts)
+    return tracked, Outputs(p, median_class(p), group_means(outputs.features, groups))
 
 
 def category_shares(table: pd.DataFrame | None, codes: list[ColumnCode]) -> dict[str, list[float]]:

@@ -1,36 +1,33 @@
 """The end of a comparison: each data set's winner is kept, unless its folder holds that already."""
 
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from cpl_core.analysis.scores.sweeps import changes_problem
 from cpl_core.common.errors import explain
-from cpl_core.experiments.comparison.entries import Entry, stored_result
-from cpl_core.experiments.comparison.levels import level_of, named_trials, with_held_levels
-from cpl_core.experiments.comparison.tasks import ComparisonPlan
+from cpl_core.experiments.comparison.entries import Entry
+from cpl_core.experiments.comparison.folder import stored_result
+from cpl_core.experiments.comparison.levels import level_of, with_held_levels
+from cpl_core.experiments.comparison.plan import ComparisonPlan
+from cpl_core.experiments.comparison.request import in_condition
 from cpl_core.experiments.comparison.winner.choosing import Choice, choose
-from cpl_core.experiments.workers.cluster import work_on_cluster
-from cpl_core.experiments.workers.work import Work
+from cpl_core.experiments.workers.sharing import share_out
+from cpl_core.experiments.workers.work import Outcome, Report, Work, adding_up
 from cpl_core.methods.catalog import CONSTANT, METHODS, RIVALS, method_title
-from cpl_core.runs.comparison import PLAIN, Comparison
+from cpl_core.runs.comparison import Comparison
 from cpl_core.runs.reader import Run, UnreadableRun, is_kept_vote, outdated_mark
 from cpl_core.runs.schema import WINNER_MARK, VoteInfo
 from cpl_core.runs.seal import read_seal
-from cpl_core.watching import SILENT, Watcher
-
-# A data set's name, its choice and the folder for it.
-Keeping = tuple[str, Choice, Path]
+from cpl_core.watching import Watcher
 
 
-class _Outcome(NamedTuple):
-    notes: list[str]
-    failure: str = ""
-
-
-def _failed(data: str, reason: str) -> _Outcome:
-    return _Outcome([], f"The winner on {data} could not be kept. {reason}")
+class _Keeping(NamedTuple):
+    data: str
+    choice: Choice
+    folder: Path
 
 
 def _whole_vote(folder: Path) -> VoteInfo | None:
@@ -49,38 +46,25 @@ def _choice(plan: ComparisonPlan, stored: Comparison, data: str, watcher: Watche
     scores = scores[(scores["method"] != CONSTANT) | (CONSTANT in plan.networks)]
     can_be_fitted = {*METHODS, *RIVALS, *plan.networks}
     kept_trials = kept.trials if kept else {}
-    kept_conditions = [
-        name
-        for name in alike
-        for trial in kept_trials.values()
-        if level_of(conditions[name]).items() <= trial.items()
-    ]
+    levels = {name: level_of(conditions[name]).items() for name in alike}
+    kept_levels = [name for name in alike for trial in kept_trials.values() if levels[name] <= trial.items()]
     can_be_kept = scores["method"].isin([*can_be_fitted, *kept_trials])
-    can_be_kept &= scores["condition"].isin([*plan.settings, *kept_conditions])
+    can_be_kept &= scores["condition"].isin([*plan.settings, *kept_levels])
     if not can_be_kept.any():
         return None
     means = scores.groupby(["condition", "method"])["val_mae"].transform("mean")
     if means.min() < means[can_be_kept].min():
         condition, first = scores.loc[means.idxmin(), ["condition", "method"]]
-        reason = (
-            "An estimator of your own could be kept only as a pickle"
-            if first in plan.estimators
-            else "This command does not name its code"
-        )
-        where = data if condition == PLAIN else f"{data} with {condition}"
+        reason = "This command does not name its code"
+        if first in plan.request.estimators():
+            reason = "An estimator of your own could be kept only as a pickle"
         watcher.note(
-            f"On {where}, {method_title(first)} has the lowest validation MAE. {reason}, so the best of "
-            "the others is kept."
+            f"On {in_condition(data, condition)}, {method_title(first)} has the lowest validation MAE. {reason}, "
+            "so the best of the others is kept."
         )
-    dataset = plan.plan(Entry(data, PLAIN, "", 0, 0)).dataset
-    choice = choose(
-        scores[can_be_kept],
-        dataset,
-        stored.info.folds,
-        lambda *rest: stored_result(plan.out, Entry(data, *rest)),
-        plan.units(data),
-    )
-    if not kept or kept.trials != named_trials(conditions[choice.condition], choice):
+    first_fold, results = plan.first_fold(data), lambda *rest: stored_result(plan.out, Entry(data, *rest))
+    choice = choose(scores[can_be_kept], first_fold.dataset, stored.info.folds, results, first_fold.units)
+    if not kept or kept.trials != choice.named_trials(conditions):
         return choice
     is_described = (seal := read_seal(folder)) and seal.holds(folder, WINNER_MARK)
     is_current = is_described and kept.mae == choice.measures["mae"]
@@ -88,52 +72,58 @@ def _choice(plan: ComparisonPlan, stored: Comparison, data: str, watcher: Watche
     return choice if is_named and not is_current else None
 
 
-def _keep(plan: ComparisonPlan, watcher: Watcher, task: list[Keeping], device: str) -> list[_Outcome]:
-    """Never raises, since the scores stand without it."""
+def _keep(
+    plan: ComparisonPlan, task: list[_Keeping], device: str, report: Report
+) -> list[Outcome[_Keeping, list[str]]]:
+    """Its result is the notes. It never raises, since the scores stand without a winner."""
     from cpl_core.experiments.comparison.winner.fitting import keep_winner
 
-    (data, choice, folder), done = task[0], 0.0
-
-    def advance(models: float) -> None:
-        nonlocal done
-        total = len(choice.trials) * plan.request.inner_folds
-        watcher.progress(f"Fitting the winner on {data}", min(total, done := done + models), total)
-
+    ((data, choice, folder),) = task
     try:
+        advance = adding_up(
+            lambda share: report(min(1, share)), len(choice.trials) * plan.request.inner_folds
+        )
         notes = keep_winner(plan, data, choice, folder, device, advance)
         outdated_mark(folder).unlink()
     except Exception as error:
-        return [_failed(data, explain(error))]
-    return [_Outcome(notes)]
+        return [(task[0], explain(error))]
+    return [(task[0], notes)]
 
 
 def keep_winners(plan: ComparisonPlan, address: str | None, watcher: Watcher) -> list[str]:
     """Returns what failed."""
-    stored, pending, outcomes = Comparison(plan.out), list[Keeping](), list[_Outcome]()
-    plan = with_held_levels(plan, stored)
+    stored, pending, reasons = Comparison(plan.out), list[_Keeping](), dict[str, str]()
+    plan = with_held_levels(plan, stored.info)
     for data in plan.specs:
         folder = stored.best_folder(data)
         if not is_kept_vote(folder) and (folder.is_file() or any(folder.glob("*"))):
-            outcomes.append(_failed(data, f"{folder} holds something else. Move it, and compare again."))
+            reasons[data] = f"{folder} holds something else. Move it, and compare again."
         elif choice := _choice(plan, stored, data, watcher):
             outdated_mark(folder).touch()
-            pending.append((data, choice, folder))
+            pending.append(_Keeping(data, choice, folder))
         else:
             outdated_mark(folder).unlink(missing_ok=True)
-    device = plan.request.device
-    if address and pending:
-        work = Work[Keeping, _Outcome](
-            len(pending),
-            device,
-            lambda _: [[own] for own in pending],
-            partial(_keep, plan, SILENT),
-            lambda own, reason: _failed(own[0], reason),
-        )
-        with closing(work_on_cluster(work, address, lambda: None)) as coming:
-            outcomes += coming
-    else:
-        outcomes += [outcome for own in pending for outcome in _keep(plan, watcher, [own], device)]
-    for notes, failure in outcomes:
-        for note in filter(None, [*notes, failure]):
-            watcher.note(note)
-    return [failure for _, failure in outcomes if failure]
+    for (data, _, _), result in _fitted(plan, pending, address, watcher):
+        if isinstance(result, str):
+            reasons[data] = result
+        else:
+            for note in result:
+                watcher.note(note)
+    failures = [f"The winner on {data} could not be kept. {reason}" for data, reason in reasons.items()]
+    for failure in failures:
+        watcher.note(failure)
+    return failures
+
+
+def _fitted(
+    plan: ComparisonPlan, pending: list[_Keeping], address: str | None, watcher: Watcher
+) -> Iterator[Outcome[_Keeping, list[str]]]:
+    """Without a cluster in this process, since a few fits are not worth starting a worker."""
+    device, tasks = plan.request.device, [[own] for own in pending]
+    if address and tasks:
+        work = Work("Fitting the winner", len(tasks), device, plan.out, lambda _: tasks, partial(_keep, plan))
+        yield from share_out(work, None, address, watcher)
+        return
+    for task in tasks:
+        report = partial(watcher.progress, f"Fitting the winner on {task[0].data}", total=1)
+        yield from _keep(plan, task, device, report)

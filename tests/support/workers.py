@@ -1,0 +1,41 @@
+"""Studies and comparisons without worker processes, each of which takes seconds to load PyTorch."""
+
+from concurrent.futures import Future
+from contextlib import contextmanager
+
+import pytest
+from joblib.externals.loky.backend.reduction import dumps
+from threadpoolctl import threadpool_limits
+
+from cpl_core.experiments.workers import local
+
+
+class _Pool:
+    def __init__(self, taken):
+        self._taken = taken
+
+    def submit(self, function, *arguments):
+        # What a real worker is sent must survive pickling.
+        dumps(arguments)
+        self._taken += arguments[1] if function is local.take_task else []
+        with threadpool_limits(1):
+            (future := Future()).set_result(function(*arguments))
+        return future
+
+    def shutdown(self, wait, kill_workers):
+        pass
+
+
+@contextmanager
+def working_here():
+    """This process takes the tasks, as one worker would. Yields the list of their items."""
+    import torch
+
+    taken, threads = [], torch.get_num_threads()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(local, "cpu_count", lambda: 1)
+        patch.setattr(local, "_new_pool", lambda: _Pool(taken))
+        try:
+            yield taken
+        finally:
+            torch.set_num_threads(threads)
