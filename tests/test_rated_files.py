@@ -120,6 +120,15 @@ def test_a_second_file_is_the_test_set(shape, tmp_path):
     assert set(dataset.samples.ids[dataset.samples.parts == TEST]) == set(wide["item_id"][40:])
 
 
+@pytest.mark.parametrize("gap", [np.nan, -99])
+def test_a_test_samples_gaps_are_filled_from_its_other_rows(gap):
+    wide = wide_table(gaps=0)
+    tests = as_long(wide[40:])
+    tests.loc[~tests.duplicated("item_id"), "weight"] = gap
+    long = load(as_long(wide[:40]), test=tests, rater="who", missing="weight=-99")
+    assert long.fingerprint == load(wide[:40], test=wide[40:], label=PEOPLE).fingerprint
+
+
 def test_a_long_table_needs_no_id_and_what_describes_a_rating_is_no_input():
     wide = wide_table()
     long = as_long(wide).assign(

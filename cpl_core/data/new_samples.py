@@ -21,7 +21,7 @@ from cpl_core.data.tables.image_column import read_table_images
 from cpl_core.data.tables.markers import blank_markers, is_marked, present_markers, read_markers
 from cpl_core.data.tables.names import find_column, present_column
 from cpl_core.data.tables.ratings.entries import as_ratings, read_entries
-from cpl_core.data.tables.ratings.rows import samples_of_rows, under_first_rows
+from cpl_core.data.tables.ratings.rows import first_rows, samples_of_rows
 from cpl_core.data.tables.recipe import read_like
 from cpl_core.data.tables.roles import GradeColumns, find_id_column, row_ids
 from cpl_core.data.tables.spellings import as_known
@@ -138,11 +138,11 @@ def _read_new_table(
     elif graded.grades:
         entries = read_entries(table, graded, no_grade, classes)
         if graded.is_long:
-            # Each row keeps its prediction.
+            # Each row keeps its prediction, and a sample's first row takes all its ratings.
             keys = (
                 [id_column] if id_column else texts or [find_column(as_written, code.name) for code in codes]
             )
-            entries = under_first_rows(entries, table.cells.index, samples_of_rows(table, keys))
+            entries.index = entries.index.map(first_rows(table.cells.index, samples_of_rows(table, keys)))
         samples.grades, samples.ratings = as_ratings(entries, table.cells.index)
     return samples
 

@@ -105,7 +105,7 @@ def _read_columns(table: Table, names: list[str], spec: DataSpec) -> tuple[pd.Da
     inputs = read_inputs(own, names, table.notes, categorical)
     notations = {name: notation_of(own, name, table.value_labels) for name in inputs}
     if table.test:
-        tested = read_test_inputs(table, fit_columns(inputs, notations), spec)
+        tested = read_test_inputs(table, table.test, fit_columns(inputs, notations))
         inputs = pd.concat([inputs, tested.astype(inputs.dtypes)])
     return inputs, notations
 

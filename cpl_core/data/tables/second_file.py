@@ -20,9 +20,9 @@ from cpl_core.settings import DataSpec
 
 
 def add_test_rows(table: Table, roles: Roles, spec: DataSpec) -> None:
-    """Below the table's. `table.test` gets the table's names for its columns."""
+    """Below the table's. `table.test` keeps them as their own file writes them, under the table's names."""
     assert spec.test
-    table.test = test = open_source(spec.test, spec)
+    test = open_source(spec.test, spec)
     test.name, label = Path(str(spec.test)).name, roles.graded.grades[0]
     present = {column.casefold(): column for column in test.cells.columns}
     needed = [
@@ -57,15 +57,14 @@ def add_test_rows(table: Table, roles: Roles, spec: DataSpec) -> None:
             table.pictures[ours] = pd.concat([table.pictures[ours], blobs.rename(index=numbered)])
     table.found += test.found
     table.notes += from_file(test.name, test.notes)
+    # Its marked cells are counted along with the table's, so these notes go nowhere.
+    table.test = replace(test, label=table.label, notes=[])
+    table.test.blank_markers(present_markers(spec.missing, test.cells.columns))
 
 
-def read_test_inputs(table: Table, codes: list[ColumnCode], spec: DataSpec) -> pd.DataFrame:
-    """Of the test rows that are left, as their own file writes them."""
-    assert table.test
-    rows, notes = table.test.cells.loc[table.cells.index[table.is_test]], list[str]()
-    # Its marked cells were counted along with the table's.
-    test = replace(table.test, cells=rows, label=table.label, notes=[])
-    test.blank_markers(present_markers(spec.missing, rows.columns))
+def read_test_inputs(table: Table, test: Table, codes: list[ColumnCode]) -> pd.DataFrame:
+    """Of the test rows that are left."""
+    test.cells, notes = test.cells.loc[table.cells.index[table.is_test]], list[str]()
     inputs = read_like(test.reader, codes, notes, test.value_labels)
     table.notes += from_file(test.name, notes)
     return inputs

@@ -79,9 +79,9 @@ def samples_of_rows(table: Table, keys: Sequence[str]) -> np.ndarray:
     return table.cells.groupby([table.is_test, *columns], sort=False, dropna=False).ngroup().to_numpy()
 
 
-def under_first_rows(entries: pd.DataFrame, rows: pd.Index, samples: np.ndarray) -> pd.DataFrame:
-    """Each sample's first row takes all its entries."""
-    return entries.set_axis(rows[firsts(samples)[samples[rows.get_indexer(entries.index)]]])
+def first_rows(rows: pd.Index, samples: np.ndarray) -> pd.Series:
+    """For each row, its sample's first."""
+    return pd.Series(rows[firsts(samples)[samples]], rows)
 
 
 def _disagreement(cells: CellReader, name: str, samples: np.ndarray) -> UserError:
@@ -114,9 +114,11 @@ def one_row_each(table: Table, entries: pd.DataFrame, roles: Roles) -> pd.DataFr
     if of_ratings:
         table.notes.append(f"Left out {listed(of_ratings)}, which differs between the ratings of one sample.")
     roles.names = [name for name in inputs if name not in of_ratings]
-    table.cells = table.cells.groupby(samples).first().set_axis(rows[firsts(samples)])
+    first = first_rows(rows, samples)
+    for own in filter(None, [table, table.test]):
+        own.cells = own.cells.groupby(first, sort=False).first()
     table.found -= len(rows) - len(table.cells)
-    return under_first_rows(entries, rows, samples)
+    return entries.set_axis(entries.index.map(first))
 
 
 def sort_samples(table: Table, inputs: pd.DataFrame, ids: pd.Series | None = None) -> None:
