@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from cpl_core import UserError
+from cpl_core.common.errors import listed
 from cpl_core.common.limits import MAX_COLUMNS
 from cpl_core.data.tables.encoding import encode_columns, fit_columns
 from tests.support.samples import graded_table, load
@@ -56,6 +57,13 @@ def test_commas_in_every_text_do_not_hide_the_separator(separator, count, tmp_pa
     texts = [f"The soup, on day {day}, was good" for day in range(count)]
     table = pd.DataFrame({"review": texts, "grade": np.arange(count) % 3}).to_csv(index=False, sep=separator)
     assert load(tmp_path, table, text_column="review").samples.inputs.tolist() == texts
+
+
+@pytest.mark.parametrize("twin", ["l’eau", "l'eau.", "ｌ'ｅａｕ"])
+def test_categories_that_differ_in_their_typography_alone_are_named(twin, tmp_path):
+    kinds = ["l'eau", twin, "a+", "a-", "a"] * 8
+    note = load(tmp_path, CLEAN.assign(kind=kinds)).samples.notes[0]
+    assert f"has {listed(sorted(kinds[:2]))} as different categories" in note
 
 
 def test_a_column_that_never_varies_is_named(tmp_path):

@@ -29,6 +29,7 @@ _DATE = rf"(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DATES)})(?:[ t,]+{_TIME})?"
 _DATE_NAME = re.compile(r"date|day|datum|dob|birth", re.IGNORECASE)
 # 1927 to 2064, in days since 1900.
 _SPREADSHEET_DAYS = (10_000, 60_000)
+_STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 
 
 def read_inputs(
@@ -62,6 +63,11 @@ def has_other_words(cells: CellReader, name: str, labels: Mapping[str, ValueLabe
     if cells.number_share(name) == 1 or cells.table[name].nunique() > _FEW_VALUES:
         return False
     return CellReader(as_figures(cells.table[name], labels.get(name, {})).to_frame()).number_share(name) < 1
+
+
+def _without_typography(words: pd.Series) -> pd.Series:
+    """Curly quotes, long dashes, full-width letters and a last full stop are easily typed unseen."""
+    return words.str.normalize("NFKC").str.translate(_STRAIGHT).str.rstrip(".\0")
 
 
 def _read_column(cells: CellReader, name: str, notes: list[str], is_categorical: bool) -> pd.Series | None:
@@ -104,6 +110,11 @@ def _read_column(cells: CellReader, name: str, notes: list[str], is_categorical:
             f"To train on its sentences, add --text-column {quoted(name)}"
         )
         return None
+    if (is_twin := _without_typography(kinds).duplicated(keep=False)).any():
+        notes.append(
+            f"Column {name!r} has {listed(sorted(kinds[is_twin]))} as different categories. "
+            "Write those that mean the same in one way."
+        )
     if is_categorical:
         return column
     if len(kinds) > _FEW_VALUES and kinds.str.count(" ").mean() >= 3:
