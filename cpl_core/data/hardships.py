@@ -80,18 +80,15 @@ def _move_labels(labels: np.ndarray, parts: np.ndarray, allowed: np.ndarray, sha
         rows = shuffle[parts[shuffle] == part]
         moved = rows[: round(share * len(rows))]
         places = np.searchsorted(allowed, labels[moved]) + steps[moved]
-        labels[moved] = allowed[
-            np.where((places < 0) | (places == len(allowed)), places - 2 * steps[moved], places)
-        ]
+        is_beyond = (places < 0) | (places == len(allowed))
+        labels[moved] = allowed[np.where(is_beyond, places - 2 * steps[moved], places)]
 
 
 def hardship_notes(settings: Settings) -> list[str]:
+    hidden, size, noise = settings.hide_class, settings.train_size, settings.label_noise
     notes = {
-        f"Class {settings.hide_class!r} is hidden from training and validation.": settings.hide_class
-        is not None,
-        f"Only {settings.train_size} samples train, and the validation set shrinks in step.": settings.train_size,
-        f"{settings.label_noise:.0%} of the training and validation labels are moved to a neighbouring class.": (
-            settings.label_noise
-        ),
+        f"Class {hidden!r} is hidden from training and validation.": hidden is not None,
+        f"Only {size} samples train, and the validation set shrinks in step.": size,
+        f"{noise:.0%} of the training and validation labels are moved to a neighbouring class.": noise,
     }
     return [note for note, holds in notes.items() if holds]

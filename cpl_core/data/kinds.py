@@ -40,7 +40,7 @@ class Kind:
 
     def joined(self, inputs: Any, others: Any) -> Any:
         """One set after the other, or None where they are not alike."""
-        raise NotImplementedError
+        return inputs.followed_by(others)
 
     def preview(self, inputs: Any, rows: np.ndarray, texts: SampleTexts) -> bytes | None:
         """Fills in what the player shows of these rows, and returns any sheet of thumbnails."""
@@ -88,9 +88,6 @@ class ImageKind(Kind):
 
     def row_digests(self, inputs: Images) -> np.ndarray:
         return _digests(inputs.contents())
-
-    def joined(self, inputs: Images, others: Images) -> Images:
-        return inputs.followed_by(others)
 
     def preview(self, inputs: Images, rows: np.ndarray, texts: SampleTexts) -> bytes:
         texts.tile, sheet = thumbnail_sheet(inputs, rows)

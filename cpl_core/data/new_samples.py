@@ -8,17 +8,15 @@ import pandas as pd
 
 from cpl_core.common.errors import UserError, counted, listed
 from cpl_core.data.arrays import read_npz
-from cpl_core.data.builtin import BUILTIN
 from cpl_core.data.images.folders import read_loose_images
 from cpl_core.data.kinds import KINDS
 from cpl_core.data.samples import Inputs, Samples
-from cpl_core.data.sources import accounted, existing_path, read_samples
-from cpl_core.data.tables.cells import CellReader
+from cpl_core.data.sources import accounted, existing_path, form_of, read_samples
 from cpl_core.data.tables.encoding import ColumnCode
-from cpl_core.data.tables.files import TABLE_SUFFIXES, open_source
+from cpl_core.data.tables.files import open_source
 from cpl_core.data.tables.formats.headers import NoHeader, without_summaries
 from cpl_core.data.tables.image_column import read_table_images
-from cpl_core.data.tables.markers import blank_markers, is_marked, present_markers, read_markers
+from cpl_core.data.tables.markers import is_marked, present_markers
 from cpl_core.data.tables.names import find_column, present_column
 from cpl_core.data.tables.ratings.entries import as_ratings, read_entries
 from cpl_core.data.tables.ratings.rows import first_rows, samples_of_rows
@@ -37,38 +35,30 @@ def read_new_samples(
 
     The codes of a run on text or images are those of the columns beside them.
     """
-    path = None if spec.in_memory or spec.source in BUILTIN else existing_path(str(spec.source))
-    if isinstance(spec.held, pd.DataFrame) or (
-        path and path.suffix.lower() in TABLE_SUFFIXES and path.is_file()
-    ):
+    form, name = form_of(spec.source), str(spec.source)
+    if form in ("table", "frame"):
         return accounted(_read_new_table(spec, codes, trained, kind, classes))
-    if path is None:
-        samples = (
-            spec.held.samples(str(spec.source), classes=classes) if spec.in_memory else read_samples(spec)
-        )
-    elif path.suffix.lower() == ".npz":
-        samples = read_npz(path, labelled=False).samples(path.stem)
+    if form == "built-in":
+        samples = read_samples(spec)
+    elif form == "arrays":
+        samples = spec.held.samples(name, classes=classes)
+    elif form == ".npz":
+        samples = read_npz(existing_path(name), labelled=False).samples(Path(name).stem)
     else:
-        samples = accounted(read_loose_images(path))
+        samples = accounted(read_loose_images(existing_path(name)))
     if samples.kind.name != kind or (codes and kind != "vectors"):
-        table = f"a table with {listed(code.name for code in codes)}" + f" beside its {kind}" * (
-            kind != "vectors"
-        )
-        raise UserError(
-            f"This run takes {table if codes else KINDS[kind].title}, which {spec.source} is not."
-        )
+        beside = "" if kind == "vectors" else f" beside its {kind}"
+        needed = f"a table with {listed(code.name for code in codes)}{beside}" if codes else KINDS[kind].title
+        raise UserError(f"This run takes {needed}, which {name} is not.")
     if codes:
-        inputs = samples.inputs
-        if inputs.shape[1] != len(codes):
-            raise UserError(
-                f"This run takes {counted(len(codes), 'feature')}, but {spec.source} has {inputs.shape[1]}."
-            )
+        table, width = Table(name, samples.inputs, notes=samples.notes), samples.inputs.shape[1]
+        if width != len(codes):
+            raise UserError(f"This run takes {counted(len(codes), 'feature')}, but {name} has {width}.")
         if spec.in_memory:
             # An array's columns have no names, so they are the run's in its order.
-            inputs.columns = [code.name for code in codes]
-        by_column, _ = read_markers(_markers(inputs, spec, trained), inputs.columns)
-        inputs = blank_markers(inputs, by_column, samples.notes)
-        samples.inputs = read_like(CellReader(inputs), codes, samples.notes)
+            table.cells.columns = [code.name for code in codes]
+        table.blank_markers(_markers(table.cells, spec, trained))
+        samples.inputs = read_like(table.reader, codes, samples.notes)
     return samples
 
 
@@ -85,9 +75,8 @@ def _open_new_table(spec: DataSpec, trained: DataSpec, texts: Sequence[str]) -> 
     try:
         table = table or open_source(spec.source, spec, trained)
     except NoHeader as error:
-        raise UserError(
-            f"{error.opening}. Add a header row with the names that the run was trained on."
-        ) from error
+        advice = "Add a header row with the names that the run was trained on."
+        raise UserError(f"{error.opening}. {advice}") from error
     texts = texts[:1] if table.cells.shape[1] == 1 and not table.has_header else texts
     return table, [find_column(table.cells, name) for name in texts]
 
@@ -97,9 +86,8 @@ def _read_new_table(
 ) -> Samples:
     if kind == "tensors":
         raise UserError(f"This run takes {KINDS[kind].title}.")
-    table, texts = _open_new_table(
-        spec, trained, spec.text_columns or trained.text_columns if kind == "text" else ()
-    )
+    asked = (spec.text_columns or trained.text_columns) if kind == "text" else ()
+    table, texts = _open_new_table(spec, trained, asked)
     graded = _grade_columns(table, spec, trained)
     table.label = label = graded.label
     for column in graded.grades:
@@ -113,9 +101,8 @@ def _read_new_table(
     as_written = table.cells
     no_grade = table.blank_markers(_markers(as_written, spec, trained))
     if label and no_grade:
-        table.cells = table.cells.assign(
-            **{label: as_written[label].mask(is_marked(as_written[label], no_grade))}
-        )
+        grades = as_written[label].mask(is_marked(as_written[label], no_grade))
+        table.cells = table.cells.assign(**{label: grades})
 
     named = spec.id_column or present_column(as_written, trained.id_column)
     id_column = find_column(as_written, named) if named else None
@@ -139,10 +126,9 @@ def _read_new_table(
         entries = read_entries(table, graded, no_grade, classes)
         if graded.is_long:
             # Each row keeps its prediction, and a sample's first row takes all its ratings.
-            keys = (
-                [id_column] if id_column else texts or [find_column(as_written, code.name) for code in codes]
-            )
-            entries.index = entries.index.map(first_rows(table.cells.index, samples_of_rows(table, keys)))
+            keys = texts or [find_column(as_written, code.name) for code in codes]
+            rated = samples_of_rows(table, [id_column] if id_column else keys)
+            entries.index = entries.index.map(first_rows(table.cells.index, rated))
         samples.grades, samples.ratings = as_ratings(entries, table.cells.index)
     return samples
 
@@ -152,15 +138,11 @@ def _grade_columns(table: Table, spec: DataSpec, trained: DataSpec) -> GradeColu
     cells, usual = table.cells, table.usual_label
     if spec.labels or spec.raters or spec.counts:
         return GradeColumns.of(cells, spec, usual)
-    is_whole = all(
-        present_column(cells, name) for name in (*trained.counts, *trained.labels, *trained.raters)
-    )
-    if not (is_whole and (trained.counts or trained.labels or usual)):
-        usual = None if trained.labels and not table.is_image_list else usual
-        trained = DataSpec(
-            source="", label=tuple(name for name in trained.labels if present_column(cells, name))
-        )
-    return GradeColumns.of(cells, trained, usual)
+    named = (*trained.counts, *trained.labels, *trained.raters)
+    if all(present_column(cells, name) for name in named) and (trained.counts or trained.labels or usual):
+        return GradeColumns.of(cells, trained, usual)
+    some = DataSpec(source="", label=tuple(name for name in trained.labels if present_column(cells, name)))
+    return GradeColumns.of(cells, some, None if trained.labels and not table.is_image_list else usual)
 
 
 def _read_labels(table: Table, label: str, classes: Sequence[str]) -> pd.Series:
@@ -173,10 +155,8 @@ def _read_labels(table: Table, label: str, classes: Sequence[str]) -> pd.Series:
 
 def _image_column(table: Table, spec: DataSpec, trained: DataSpec) -> str:
     own = "1" if table.is_image_list else next(iter(table.pictures), None)
-    named = (
-        spec.image_column or present_column(table.cells, trained.image_column) or own or trained.image_column
-    )
-    if not named:
+    as_trained = present_column(table.cells, trained.image_column)
+    if not (named := spec.image_column or as_trained or own or trained.image_column):
         raise UserError("This run takes images. Give a folder of them, or add --images and --image-column.")
     return find_column(table.cells, named)
 

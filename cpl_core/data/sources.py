@@ -20,49 +20,44 @@ from cpl_core.data.images.levels import depth_notes
 from cpl_core.data.images.sets import Images
 from cpl_core.data.ledger import check_accounts, from_file
 from cpl_core.data.samples import Samples
-from cpl_core.data.splits import PARTS, SET_TITLES, TEST, TRAIN, VAL, untrained_note
+from cpl_core.data.splits import TEST, TRAIN, given_split_notes, untrained_note
 from cpl_core.data.tables.files import TABLE_SUFFIXES
 from cpl_core.data.tables.giveaways import giveaway_notes
 from cpl_core.data.tables.samples import read_table_samples
 from cpl_core.own_code.reference import Reference
 from cpl_core.settings import DataSpec
 
-# What each form of data takes, besides the options that any takes.
-_FRAME_OPTIONS = {
-    "label",
-    "rater",
-    "counts",
-    "group",
-    "split_column",
-    "id_column",
-    "weight_column",
-    "decimal",
-}
-_FRAME_OPTIONS |= {
-    "drop",
-    "show_columns",
-    "with_columns",
-    "text_column",
-    "image_column",
-    "images",
-    "test_images",
-}
+_OF_GRADES = {"label", "rater", "counts"}
+_OF_INPUTS = {"drop", "with_columns", "decimal", "text_column", "image_column", "images", "test_images"}
+_OF_FRAMES = _OF_GRADES | _OF_INPUTS | {"group", "split_column", "id_column", "weight_column", "show_columns"}
+# By the form of the data: its title, and the options that it takes besides those that any form does.
 _FORMS = {
-    "table": ("a table", _FRAME_OPTIONS | {"encoding", "sheet", "header"}),
-    "frame": ("a DataFrame", _FRAME_OPTIONS),
+    "table": ("a table", _OF_FRAMES | {"encoding", "sheet", "header"}),
+    "frame": ("a DataFrame", _OF_FRAMES),
     "folder": ("a folder of images (a table that names the images can take it)", {"label_pattern"}),
     ".npz": ("an .npz", {"label", "weight_column"}),
     "arrays": ("arrays or a Dataset", set()),
 }
 
 
-def existing_path(source: str) -> Path:
-    path = Path(source).expanduser()
-    if not path.exists():
+def existing_path(source: object) -> Path:
+    if not (path := Path(str(source)).expanduser()).exists():
         raise UserError(
-            f"There is no file or folder {source!r}. Check the path, or use one of {listed(BUILTIN)}."
+            f"There is no file or folder {str(source)!r}. Check the path, or use one of {listed(BUILTIN)}."
         )
     return path
+
+
+def form_of(source: str | Reference) -> str:
+    """A key of `_FORMS`, or "built-in", or "file" for any other."""
+    if isinstance(source, Reference):
+        return "arrays" if isinstance(source.value, Arrays) else "frame"
+    if source in BUILTIN:
+        return "built-in"
+    if (path := existing_path(source)).is_dir():
+        return "folder"
+    suffix = path.suffix.lower()
+    return "table" if suffix in TABLE_SUFFIXES else ".npz" if suffix == ".npz" else "file"
 
 
 def _check_options(spec: DataSpec, kind: str, known: set[str]) -> None:
@@ -89,39 +84,29 @@ def accounted(samples: Samples) -> Samples:
     return samples
 
 
-def _form(source: str | Reference) -> str:
-    """A key of `_FORMS`."""
-    if isinstance(source, Reference):
-        return "arrays" if isinstance(source.value, Arrays) else "frame"
-    if (path := existing_path(source)).is_dir():
-        return "folder"
-    if path.suffix.lower() in (*TABLE_SUFFIXES, ".npz"):
-        return ".npz" if path.suffix.lower() == ".npz" else "table"
-    raise UserError(
-        f"{path.name} is not a kind of file that can be read. Save it as {', '.join(TABLE_SUFFIXES)} or .npz."
-    )
-
-
-def _check_test(spec: DataSpec, form: str) -> None:
-    if not spec.test:
-        if spec.test_images:
-            raise UserError("--test-images needs --test, the table that names them.")
-    elif spec.in_memory or spec.held_test is not None:
+def _check_test(spec: DataSpec, test: str | Reference, form: str) -> None:
+    if spec.in_memory or isinstance(test, Reference):
         if type(spec.held_test) is not type(spec.held):
             raise UserError("test= must be data of the same kind as that which trains, and both in memory.")
-    elif (
-        _form(spec.test) != form
-        or existing_path(str(spec.test)).samefile(existing_path(str(spec.source)))
-        or spec.split_column
-    ):
+        return
+    # Whole, since a test folder may be called like a built-in set.
+    path = existing_path(test).absolute()
+    if spec.split_column or form_of(str(path)) != form or path.samefile(existing_path(spec.source)):
         raise UserError(f"--test must be another {form}, and takes the place of --split-column.")
 
 
 def _read(spec: DataSpec) -> Samples:
-    if isinstance(name := spec.source, str) and name in BUILTIN:
+    form, name = form_of(spec.source), str(spec.source)
+    if form == "built-in":
         _check_options(spec, f"the built-in set {name!r}", set(BUILTIN[name].options))
         return import_module(f"cpl_core.data.builtin.{name.replace('-', '_')}").read(spec)
-    _check_test(spec, form := _form(spec.source))
+    if form == "file":
+        advice = f"Save it as {', '.join(TABLE_SUFFIXES)} or .npz."
+        raise UserError(f"{Path(name).name} is not a kind of file that can be read. {advice}")
+    if spec.test:
+        _check_test(spec, spec.test, form)
+    elif spec.test_images:
+        raise UserError("--test-images needs --test, the table that names them.")
     title, options = _FORMS[form]
     _check_options(spec, title, options | {"missing", "test"})
     if form in ("table", "frame"):
@@ -129,7 +114,7 @@ def _read(spec: DataSpec) -> Samples:
     samples = _read_part(spec.source, spec, spec.weight_column, Codes())
     if not spec.test:
         return samples
-    name = "test" if spec.in_memory else existing_path(str(spec.test)).name
+    name = "test" if spec.in_memory else existing_path(spec.test).name
     return _joined(samples, _read_part(spec.test, spec, None, samples.codes), name)
 
 
@@ -209,13 +194,5 @@ def load_dataset(spec: DataSpec) -> Dataset:
         samples.notes += giveaway_notes(samples.columns.iloc[rows], labels[rows])
     if samples.parts is not None:
         samples.notes += untrained_note(classes, labels, samples.parts)
-        for part in (VAL, TEST):
-            if part not in samples.parts:
-                samples.notes.append(
-                    f"The split has no {SET_TITLES[PARTS[part]]}, so one is cut from its training set."
-                )
-        if samples.groups is not None:
-            straddling = int((pd.Series(samples.parts).groupby(samples.groups).nunique() > 1).sum())
-            if straddling:
-                samples.notes.append(f"{straddling:,} groups lie on more than one side of the given split.")
+        samples.notes += given_split_notes(samples.parts, samples.groups)
     return dataset

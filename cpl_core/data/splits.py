@@ -80,8 +80,13 @@ def _split_units(
 def untrained_note(classes: list[str], labels: np.ndarray, parts: np.ndarray) -> list[str]:
     """A note if some class has samples, but none that train."""
     unseen = [classes[label] for label in np.setdiff1d(labels, labels[parts == TRAIN])]
-    return (
-        [f"Class {listed(unseen)} has no sample in the training set, so it is never trained on."]
-        if unseen
-        else []
-    )
+    note = f"Class {listed(unseen)} has no sample in the training set, so it is never trained on."
+    return [note] if unseen else []
+
+
+def given_split_notes(parts: np.ndarray, groups: np.ndarray | None) -> list[str]:
+    lacking = [SET_TITLES[PARTS[part]] for part in (VAL, TEST) if part not in parts]
+    notes = [f"The split has no {title}, so one is cut from its training set." for title in lacking]
+    if groups is not None and (straddling := (pd.Series(parts).groupby(groups).nunique() > 1).sum()):
+        notes.append(f"{straddling:,} groups lie on more than one side of the given split.")
+    return notes

@@ -36,18 +36,9 @@ def read_lists(root: Path, fold: int, notes: list[str]) -> pd.DataFrame:
         f"Dropped {(~usable).sum():,} of {len(rows):,} faces whose age is not one of the eight groups."
     )
     rows = rows[usable]
-    return pd.DataFrame(
-        {
-            "image": rows["user_id"]
-            + "/landmark_aligned_face."
-            + rows["face_id"]
-            + "."
-            + rows["original_image"],
-            "age": rows["age"],
-            "person": rows["face_id"],
-            "part": np.where(rows["fold"] == fold, TEST, TRAIN),
-        }
-    )
+    images = rows["user_id"] + "/landmark_aligned_face." + rows["face_id"] + "." + rows["original_image"]
+    parts = np.where(rows["fold"] == fold, TEST, TRAIN)
+    return pd.DataFrame({"image": images, "age": rows["age"], "person": rows["face_id"], "part": parts})
 
 
 def _read_split_lists(lists: Path, notes: list[str]) -> pd.DataFrame:

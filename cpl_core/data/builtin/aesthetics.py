@@ -30,13 +30,8 @@ def read_scores(root: Path, notes: list[str]) -> pd.DataFrame:
     if not scored.all():
         notes.append(f"Dropped {(~scored).sum():,} photos that have no score.")
     grades = scores[scored].map(lambda votes: CLASSES[int(np.median([int(vote) for vote in votes])) - 1])
-    named = {
-        "photo": rows["#flickr_photo_id"],
-        "category": rows["category"],
-        "grade": grades,
-        "scores": scores,
-    }
-    return pd.DataFrame(named)[scored]
+    photos = rows.rename(columns={"#flickr_photo_id": "photo"})[["photo", "category"]]
+    return photos.assign(grade=grades, scores=scores)[scored]
 
 
 def read(spec: DataSpec) -> Samples:

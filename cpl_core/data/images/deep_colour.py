@@ -16,10 +16,8 @@ def _layout(tile: Any) -> str:
 
 
 def _has_planes(image: Any) -> bool:
-    tags = getattr(image, "tag_v2", {})
-    return tags.get(ExifTags.Base.PlanarConfiguration) == 2 and 16 in tags.get(
-        ExifTags.Base.BitsPerSample, ()
-    )
+    tags, names = getattr(image, "tag_v2", {}), ExifTags.Base
+    return tags.get(names.PlanarConfiguration) == 2 and 16 in tags.get(names.BitsPerSample, ())
 
 
 def is_deep_colour(image: Any) -> bool:

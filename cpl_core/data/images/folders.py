@@ -1,6 +1,7 @@
 """Images on disk whose grade is in their path: a sub-folder a class or a part of the name, perhaps under train/."""
 
 import re
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from cpl_core.common.errors import UserError, listed
 from cpl_core.data.images.files import USUAL_SUFFIXES, ImageFiles
 from cpl_core.data.images.finding import DICOM_ADVICE, is_image, lacks_reader, leave_out_files, list_files
-from cpl_core.data.images.nesting import check_one_data_set, grade_depth
+from cpl_core.data.images.nesting import Route, check_one_data_set, grade_depth, is_part
 from cpl_core.data.samples import Samples
 from cpl_core.data.splits import PART_NAMES, TRAIN
 from cpl_core.data.tables.markers import is_marked, read_markers
@@ -17,51 +18,34 @@ from cpl_core.settings import DataSpec
 
 
 def _images_among(files: list[Path], folder: Path, notes: list[str], advice: str) -> list[Path]:
-    unread, images = (
-        list(filter(lacks_reader, files)),
-        [file for file in files if is_image(file) and not lacks_reader(file)],
-    )
+    pictures, others = list(filter(is_image, files)), list(filterfalse(is_image, files))
+    images, unread = list(filterfalse(lacks_reader, pictures)), list(filter(lacks_reader, pictures))
     if not images:
-        raise UserError(
-            f"There is no image in {folder} that can be read. {DICOM_ADVICE if unread else advice}"
-        )
-    leave_out_files(
-        [file for file in unread if is_image(file)], folder, notes, "DICOM file", "", DICOM_ADVICE
-    )
-    leave_out_files(
-        [file for file in files if not is_image(file)], folder, notes, "file", "that is hidden or no image"
-    )
+        advice = DICOM_ADVICE if unread else advice
+        raise UserError(f"There is no image in {folder} that can be read. {advice}")
+    leave_out_files(unread, folder, notes, "DICOM file", "", DICOM_ADVICE)
+    leave_out_files(others, folder, notes, "file", "that is hidden or no image")
     return images
 
 
 def read_loose_images(source: Path) -> Samples:
     """One image, or all below a folder, with no labels."""
     base, files = (source, list_files(source)) if source.is_dir() else (source.parent, [source])
-    notes: list[str] = []
-    paths = (
-        _images_among(files, source, notes, f"Images end in {', '.join(USUAL_SUFFIXES)}.")
-        if source.is_dir()
-        else files
-    )
+    advice, notes = f"Images end in {', '.join(USUAL_SUFFIXES)}.", list[str]()
+    paths = _images_among(files, source, notes, advice) if source.is_dir() else files
     images, _ = ImageFiles.scan(paths, notes)
     ids = pd.Series([path.relative_to(base).as_posix() for path in images.paths])
     return Samples(source.resolve().name, images, ids, None, notes=notes, found=len(files))
 
 
-def _unwrapped(steps: dict[Path, tuple[str, ...]]) -> dict[Path, tuple[str, ...]]:
+def _unwrapped(routes: list[Route]) -> list[Route]:
     """Without the folders that unpacking an archive puts around everything, or around a part, as in train/train/."""
-    while len({route[0] for route in steps.values()}) == 1 and any(
-        len(route) > 2 for route in steps.values()
+    while (
+        len({route[0] for route in routes}) == 1 and max(map(len, routes)) > 2 and not is_part(routes[0][0])
     ):
-        if next(iter(steps.values()))[0].casefold() in PART_NAMES:
-            break
-        steps = {path: route[1:] for path, route in steps.items()}
-    return {
-        path: route[1:]
-        if len(route) > 2 and route[0] == route[1] and route[0].casefold() in PART_NAMES
-        else route
-        for path, route in steps.items()
-    }
+        routes = [route[1:] for route in routes]
+    is_doubled = [len(route) > 2 and route[0] == route[1] and is_part(route[0]) for route in routes]
+    return [route[1:] if doubled else route for route, doubled in zip(routes, is_doubled, strict=True)]
 
 
 def _grade_pattern(text: str) -> re.Pattern[str]:
@@ -77,11 +61,9 @@ def _grade_pattern(text: str) -> re.Pattern[str]:
 def read_class_folders(folder: Path, spec: DataSpec) -> Samples:
     """With a `label_pattern` in the spec, the grade is its first group in each file's name."""
     pattern, files = _grade_pattern(spec.label_pattern) if spec.label_pattern else None, list_files(folder)
-    left_out: list[str] = []
-    paths = _images_among(
-        files, folder, left_out, "Give a folder with one sub-folder of images for each class."
-    )
-    steps = _unwrapped({path: path.relative_to(folder).parts for path in paths})
+    advice, left_out = "Give a folder with one sub-folder of images for each class.", list[str]()
+    paths = _images_among(files, folder, left_out, advice)
+    steps = dict(zip(paths, _unwrapped([path.relative_to(folder).parts for path in paths]), strict=True))
     tops = {route[0].casefold() for route in steps.values() if len(route) > 1}
     has_split, strays = bool(tops & PART_NAMES.keys()), tops - PART_NAMES.keys()
     if has_split and strays and TRAIN not in map(PART_NAMES.get, tops):
@@ -91,9 +73,7 @@ def read_class_folders(folder: Path, spec: DataSpec) -> Samples:
     if not has_split:
         check_one_data_set(steps.values(), has_class_folders=not pattern)
     no_grade = read_markers(spec.missing, ())[1]
-    routes = [
-        route[has_split:] for route in steps.values() if not has_split or route[0].casefold() in PART_NAMES
-    ]
+    routes = [route[has_split:] for route in steps.values() if not has_split or is_part(route[0])]
     depth = has_split + (0 if pattern else grade_depth(routes, spec, no_grade))
 
     def grade_of(path: Path) -> str | None:
@@ -111,7 +91,7 @@ def read_class_folders(folder: Path, spec: DataSpec) -> Samples:
         )
     unusable = {
         "outside the train, val and test folders": [
-            has_split and steps[path][0].casefold() not in PART_NAMES for path in paths
+            has_split and not is_part(top) for top, *_ in steps.values()
         ],
         "whose name does not fit --label-pattern" if pattern else "outside the class folders": grades.isna(),
         "whose grade is --missing": is_marked(grades, no_grade),

@@ -51,7 +51,6 @@ def depth_notes(ranges: np.ndarray) -> list[str]:
 
 def to_bytes(values: np.ndarray, levels: Levels) -> np.ndarray:
     black, white = levels
-    scaled = (np.nan_to_num(values.astype(np.float32), nan=black).clip(black, white) - black) * (
-        255 / (white - black)
-    )
+    known = np.nan_to_num(values.astype(np.float32), nan=black)
+    scaled = (known.clip(black, white) - black) * (255 / (white - black))
     return np.rint(scaled).astype(np.uint8)

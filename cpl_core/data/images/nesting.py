@@ -27,13 +27,13 @@ class WhichFolders(UserError):
         )
 
 
+def is_part(folder: str) -> bool:
+    return folder.casefold() in PART_NAMES
+
+
 def check_one_data_set(routes: Collection[Route], has_class_folders: bool) -> None:
     """Folders that each hold a split are versions of a data set, such as its sizes or its folds."""
-    versions = {
-        route[0]
-        for route in routes
-        if any(name.casefold() in PART_NAMES for name in route[1 : -1 - has_class_folders])
-    }
+    versions = {route[0] for route in routes if any(map(is_part, route[1 : -1 - has_class_folders]))}
     if len(versions) > 1:
         raise _several_sets(versions, "their own train, val or test folders")
 
@@ -49,7 +49,7 @@ def _recurs(routes: Collection[Route], depth: int) -> bool:
     """Whether most images lie, at this depth, in folders whose few names recur from one outer folder to the next."""
     routes_below = [route for route in routes if len(route) > depth + 1]
     outer_counts = Counter(name for _, name in {(route[0], route[depth]) for route in routes_below})
-    names = {name for name, count in outer_counts.items() if count > 1 and name.casefold() not in PART_NAMES}
+    names = {name for name, count in outer_counts.items() if count > 1 and not is_part(name)}
     return len(names) > 1 and 2 * sum(route[depth] in names for route in routes_below) > len(routes)
 
 

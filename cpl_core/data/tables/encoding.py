@@ -33,10 +33,8 @@ class ColumnCode(BaseModel):
     @classmethod
     def fit(cls, name: str, column: pd.Series, pieces: int = 0) -> Self:
         if not pd.api.types.is_float_dtype(column):
-            categories = sorted(column.dropna().unique())
-            return cls(
-                name=name, categories=categories, is_constant=len(categories) == 1 and not column.hasnans
-            )
+            is_constant = column.nunique() == 1 and not column.hasnans
+            return cls(name=name, categories=sorted(column.dropna().unique()), is_constant=is_constant)
         values = column.to_numpy(np.float64)
         if not len(known := values[~np.isnan(values)]):
             return cls(name=name, flags_missing=True, is_constant=True)
@@ -56,9 +54,9 @@ class ColumnCode(BaseModel):
     @property
     def width(self) -> int:
         """The inputs that it becomes."""
-        return (
-            max(1, len(self.knots)) + self.flags_missing if self.categories is None else len(self.categories)
-        )
+        if self.categories is not None:
+            return len(self.categories)
+        return max(1, len(self.knots)) + self.flags_missing
 
     def places(self, column: pd.Series) -> np.ndarray:
         """(rows,): each cell's place among the categories, or -1."""
@@ -69,9 +67,8 @@ class ColumnCode(BaseModel):
         """(rows, width). A category that training never saw is all zeros."""
         if self.categories is not None:
             return (self.places(column)[:, None] == np.arange(len(self.categories))).astype(np.float32)
-        values = ((column.to_numpy(np.float64) - self.mean) / self.scale).clip(-CLIP, CLIP) * (
-            not self.is_constant
-        )
+        deviations = (column.to_numpy(np.float64) - self.mean) / self.scale
+        values = deviations.clip(-CLIP, CLIP) * (not self.is_constant)
         parts = [np.where(np.isnan(values), 0, values), *([np.isnan(values)] if self.flags_missing else [])]
         for low, high in pairwise(self.knots):
             parts.append(((parts[0] - low) / max(high - low, 1e-6)).clip(0, 1))

@@ -42,9 +42,9 @@ def giveaway_notes(inputs: pd.DataFrame, labels: np.ndarray) -> list[str]:
             codes, _ = pd.factorize(values, use_na_sentinel=False)
             if (share := _share_told_by_value(codes, labels)) >= least:
                 named[name] = share, "If it is the grade under another name"
-        elif (
-            share := _share_told(np.where(np.isnan(values), -1e300, values.astype(float)), labels)
-        ) >= least:
+            continue
+        share = _share_told(np.where(np.isnan(values), -1e300, values.astype(float)), labels)
+        if share >= least:
             if column.is_monotonic_increasing or column.is_monotonic_decreasing:
                 named[name] = share, "The file is sorted by it. If it is a running number"
             else:
