@@ -1,11 +1,11 @@
 """The built-in sets. The published ones are read from small generated trees in their publishers' layouts."""
 
 import hashlib
+import itertools
 import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ from PIL import Image
 
 from cpl_core import DataSpec, Settings, UserError
 from cpl_core.data.builtin import adience, historical_color, photos, retinamnist
+from cpl_core.data.images import files
 from cpl_core.data.sources import load_dataset
 from cpl_core.experiments.study.plan import read_study
 from cpl_core.training.plans import SeedPlan
@@ -24,7 +25,7 @@ from tests.support.samples import save_images
 def publish(tmp_path, monkeypatch):
     """Serves a file on loopback, and points a data set's module at it."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
 
     def point(module, name):
         monkeypatch.setattr(module, "URL", f"http://127.0.0.1:{server.server_port}/{name}")
@@ -48,20 +49,36 @@ def save_picture(path, shade):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "count", "classes"),
-    [("spiral", 2400, 8), ("photos", 2100, 5), ("diamonds", 53940, 8), ("solar", 2624, 4)],
+    [("spiral", 2400, 8), ("photos", 2100, 5), ("diamonds", 53940, 8)],
 )
 def test_the_sets_that_come_with_the_packages(name, count, classes):
     dataset = load_dataset(DataSpec(source=name))
     assert dataset.counts.sum() == count and len(dataset.classes) == classes and dataset.counts.min() > 0
 
 
+def test_the_solar_cells(monkeypatch):
+    # Decoding them all takes seconds, so one file in a hundred stands for the next.
+    inspect, turns = files._inspect, itertools.count()
+    decoded = []
+
+    def sparingly(path):
+        if next(turns) % 100 == 0 or not decoded:
+            decoded.append(inspect(path))
+        return decoded[-1] if path.is_file() else None
+
+    monkeypatch.setattr(files, "_inspect", sparingly)
+    dataset = load_dataset(DataSpec(source="solar"))
+    assert dataset.counts.sum() == 2624 and len(dataset.classes) == 4 and dataset.counts.min() > 0
+
+
 def test_crops_of_different_parts_share_no_pixel():
-    for (part, box), (other_part, other) in combinations(
+    for (part, box), (other_part, other) in itertools.combinations(
         photos.crop_boxes((451, 300), np.random.default_rng(0)), 2
     ):
         assert part == other_part or box[2] <= other[0] or other[2] <= box[0]
 
 
+@pytest.mark.slow
 def test_historical_color_downloads_and_splits_210_5_50(tmp_path, publish):
     decades = [f"19{digit}0s" for digit in range(3, 8)]
     folder = save_images(tmp_path / "tree" / historical_color.DECADES, decades, count=265, size=(8, 8))

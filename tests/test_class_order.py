@@ -20,17 +20,13 @@ from cpl_core.data.classes import OrderNeeded, assign_classes, known_classes
 from cpl_core.data.images.nesting import WhichFolders
 from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.new_samples import read_new_samples
-from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.encoding import fit_columns
 from cpl_core.grading.data_again import plan_again
+from tests.support.samples import dataset_of
 
 RISING = ["none", "mild", "moderate", "severe"]
 RANKS = np.arange(24) % 4
 SIZES = RANKS + np.random.default_rng(0).normal(0, 0.3, 24)
-
-
-def load(data, as_tensors=False, **options):
-    return load_dataset(DataSpec(**spec_fields(data, options, as_tensors)))
 
 
 def codes_in(names, rising=RISING):
@@ -40,6 +36,21 @@ def codes_in(names, rising=RISING):
 @pytest.mark.parametrize(
     "ordered",
     [
+        ["2", "10", "11"],
+        ["1930s", "1940s"],
+        ["(0, 2)", "(8, 12)", "(15, 20)"],
+        ["grade-2", "grade-10"],
+        ["-2", "-1", "0"],
+        ["0-9", "10-19", "100+"],
+        ["0-499", "500-999", "1 000-4 999"],
+        ["0–499", "500–999", "1,000–4,999", "5,000+"],
+        [".25 mm", ".5 mm", "1 mm"],
+        ["0,125 l", "0,5 l", "1 l"],
+        ["No.2", "No.10"],
+        ["1 of 5", "2 of 5"],
+        ["1e-3", "1e-2", "0.5"],
+        ["1 poor", "2 fair (5-10%)"],
+        ["< 5", "[5, 10)", "≥ 10"],
         ["(0,50]", "(50,100]", "(100,200]", "(200,Inf]"],
         ["(-Inf,-5]", "(-5,100]", "(100,1e+03]", "(1e+03,2.5e+04]"],
         ["[1,250)", "[250,500)", "[500,750]"],
@@ -49,8 +60,35 @@ def codes_in(names, rising=RISING):
         ["[500, 1,000)", "[1,000, 2,000)"],
     ],
 )
-def test_intervals_are_ordered_by_their_ends(ordered):
-    assert assign_classes(pd.Series(sorted(ordered)), None, None, [])[0] == ordered
+def test_names_whose_numbers_leave_no_doubt_order_themselves(ordered):
+    for names in (ordered[::-1], sorted(ordered)):
+        classes, labels = assign_classes(pd.Series(names), None, None, [])
+        assert classes == ordered and labels.tolist() == list(map(ordered.index, names))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["low", "mid", "high"],
+        ["A", "B"],
+        ["6 months", "2 years"],
+        ["SI1", "VS2", "I3"],
+        ["3+4", "4+3", "3+5"],
+        ["3+4", "4+3"],
+        ["1/4", "1/2", "3/4"],
+        ["1/8", "1/4"],
+        ["T1N1", "T2N0"],
+        ["500-999", "1.000-4.999"],
+        ["500", "1k", "5k"],
+        ["1 year", "2 months"],
+        ["0-10", "5-8"],
+        ["10^-2", "10^-1", "2^3"],
+    ],
+)
+def test_other_names_are_asked_about(names):
+    with pytest.raises(OrderNeeded, match="--classes") as asked:
+        assign_classes(pd.Series(names), None, None, [])
+    assert all(name in str(asked.value) for name in names)
 
 
 def hub_table(codes, names):
@@ -116,29 +154,33 @@ CODED = {
 def test_codes_that_follow_the_alphabet_give_no_order(make, tmp_path):
     data = make(tmp_path, codes_in(sorted(RISING)), sorted(RISING))
     with pytest.raises(OrderNeeded, match="'none'"):
-        load(data)
-    dataset = load(data, classes=RISING)
+        dataset_of(data)
+    dataset = dataset_of(data, classes=RISING)
     assert dataset.classes == RISING and dataset.labels.tolist() == RANKS.tolist()
     numbered = ["1", "2", "10", "11"]
-    dataset = load(make(tmp_path, codes_in(sorted(numbered), numbered), sorted(numbered)))
+    dataset = dataset_of(make(tmp_path, codes_in(sorted(numbered), numbered), sorted(numbered)))
     assert dataset.classes == numbered and dataset.labels.tolist() == RANKS.tolist()
 
 
 @pytest.mark.parametrize("make", CODED.values(), ids=CODED)
 def test_codes_in_an_order_of_their_own_are_the_same_data_by_name_or_by_number(make, tmp_path):
     data = make(tmp_path, RANKS, [*RISING, "absent"])
-    named, numbered = load(data), load(data, classes=tuple("0123"))
+    named, numbered = dataset_of(data), dataset_of(data, classes=tuple("0123"))
     assert (named.classes, numbered.classes) == (RISING, list("0123"))
     plain = pd.DataFrame({named.samples.inputs.columns[0]: SIZES, "label": RANKS})
-    assert named.fingerprint == numbered.fingerprint == load(plain).fingerprint
-    assert load(data, missing="mild").classes == load(data, missing="1").classes == ["none", *RISING[2:]]
+    assert named.fingerprint == numbered.fingerprint == dataset_of(plain).fingerprint
+    assert (
+        dataset_of(data, missing="mild").classes
+        == dataset_of(data, missing="1").classes
+        == ["none", *RISING[2:]]
+    )
 
 
 @pytest.mark.parametrize("make", [hub_file, CODED["Dataset"]])
 @pytest.mark.parametrize("classes", [RISING, list("2013")])
 def test_new_samples_are_graded_in_the_runs_own_terms(make, classes, tmp_path):
     data = make(tmp_path, codes_in(sorted(RISING)), sorted(RISING))
-    columns = fit_columns(load(data, classes=classes).samples.inputs)
+    columns = fit_columns(dataset_of(data, classes=classes).samples.inputs)
     samples = read_new_samples(
         DataSpec(**spec_fields(data, {})), columns, DataSpec(source=""), "vectors", classes
     )
@@ -148,16 +190,16 @@ def test_new_samples_are_graded_in_the_runs_own_terms(make, classes, tmp_path):
 def test_a_test_file_has_its_own_codes_and_minus_one_is_no_grade(tmp_path):
     data = hub_file(tmp_path, RANKS, RISING)
     test = hub_file(tmp_path, np.where(RANKS == 0, -1, 3 - RANKS), RISING[::-1], "test.parquet")
-    assert load(data, test=test).labels.tolist() == [*RANKS, *RANKS[RANKS > 0]]
+    assert dataset_of(data, test=test).labels.tolist() == [*RANKS, *RANKS[RANKS > 0]]
     with pytest.raises(UserError, match="No row of the test file"):
-        load(data, test=hub_file(tmp_path, np.full(24, -1), RISING, "hidden.parquet"))
+        dataset_of(data, test=hub_file(tmp_path, np.full(24, -1), RISING, "hidden.parquet"))
     Image.new("L", (4, 4)).save(picture := io.BytesIO(), "png")
     train_table, hidden = (
         hub_table(codes, RISING).append_column("image", [[picture.getvalue()] * 24])
         for codes in (RANKS, [-1] * 24)
     )
     with pytest.raises(UserError, match="No row of the test file"):
-        load(train_table, test=hidden)
+        dataset_of(train_table, test=hidden)
 
 
 def save_tree(folder, routes, shared_names=False):
@@ -176,19 +218,19 @@ def test_an_image_folder_is_ordered_by_its_folders_names(as_tensors, tmp_path):
 
     names = [str(grade) for grade in range(1, 13)]
     images = ImageFolder(save_tree(tmp_path / "all", names), np.asarray)
-    dataset = load(images, as_tensors)
+    dataset = dataset_of(images, as_tensors)
     assert dataset.classes == names
     assert [names[label] for label in dataset.labels] == [images.classes[code] for code in images.targets]
     fewer = ImageFolder(save_tree(tmp_path / "fewer", ["3", "12"]), np.asarray)
-    assert load(images, as_tensors, test=fewer).labels[-4:].tolist() == [11, 11, 2, 2]
+    assert dataset_of(images, as_tensors, test=fewer).labels[-4:].tolist() == [11, 11, 2, 2]
     with pytest.raises(UserError, match="number different classes"):
-        load(ConcatDataset([images, fewer]), as_tensors)
+        dataset_of(ConcatDataset([images, fewer]), as_tensors)
     images.target_transform = lambda code: int(images.classes[code]) - 1
-    assert load(Subset(images, range(24)), as_tensors).labels.tolist() == dataset.labels.tolist()
+    assert dataset_of(Subset(images, range(24)), as_tensors).labels.tolist() == dataset.labels.tolist()
 
 
 def test_labels_that_are_a_datasets_classes_themselves_are_no_codes():
-    assert load(Coded(RANKS + 1, [1, 2, 3, 4, 5])).classes == list("1234")
+    assert dataset_of(Coded(RANKS + 1, [1, 2, 3, 4, 5])).classes == list("1234")
 
 
 def test_a_run_finds_its_data_again_where_that_leaves_the_order_open(tmp_path):
@@ -212,13 +254,13 @@ def test_an_ordered_arrow_column_keeps_its_order(tmp_path):
         (SIZES[:, None], enum["grade"]),
     ]
     for data in (frame, enum, *pairs, tmp_path / "t.parquet", tmp_path / "polars.parquet"):
-        dataset = load(data)
+        dataset = dataset_of(data)
         assert dataset.classes == RISING and dataset.labels.tolist() == RANKS.tolist()
 
 
 def test_a_declared_order_holds_unless_it_sorts_numbers_as_words():
     def declared(names):
-        return load((SIZES[:, None], pd.Categorical(np.array(names)[RANKS], ordered=True)))
+        return dataset_of((SIZES[:, None], pd.Categorical(np.array(names)[RANKS], ordered=True)))
 
     assert declared(["1", "2", "10", "11"]).classes == ["1", "2", "10", "11"]
     dataset = declared(["absent", "mild", "moderate", "severe"])
@@ -232,9 +274,9 @@ def test_a_declared_order_holds_unless_it_sorts_numbers_as_words():
 def test_nested_folders_are_asked_about_and_either_level_can_be_the_grade(outer, inner, tmp_path):
     save_tree(tmp_path, [f"{top}/{name}" for top in outer for name in inner])
     with pytest.raises(WhichFolders, match=f"within them.*'{inner[1]}'.*--classes"):
-        load(tmp_path)
+        dataset_of(tmp_path)
     for level, classes in ((-2, inner), (-3, [top.removeprefix("train/") for top in outer])):
-        dataset = load(tmp_path, classes=classes)
+        dataset = dataset_of(tmp_path, classes=classes)
         folders = [path.parts[level] for path in dataset.samples.inputs.paths]
         assert [classes[label] for label in dataset.labels] == folders
 
@@ -242,9 +284,9 @@ def test_nested_folders_are_asked_about_and_either_level_can_be_the_grade(outer,
 def test_folders_within_a_grade_that_cannot_be_grades_are_not_asked_about(tmp_path):
     for name, inner in {"patients": "patient{}", "wrapped": "images", "parts": "train"}.items():
         routes = [f"{grade}/{inner.format(grade)}" for grade in range(3)] + ["0/test", "1/test"]
-        assert load(save_tree(tmp_path / name, routes)).classes == list("012")
+        assert dataset_of(save_tree(tmp_path / name, routes)).classes == list("012")
     ages = save_tree(tmp_path / "ages", [f"{age}/{side}" for age in (20, 30, 40, 50) for side in "lr"])
-    assert load(ages, bins=2).classes == ["< 40", "≥ 40"]
+    assert dataset_of(ages, bins=2).classes == ["< 40", "≥ 40"]
 
 
 def test_versions_of_one_data_set_are_never_mixed(tmp_path):
@@ -259,7 +301,7 @@ def test_versions_of_one_data_set_are_never_mixed(tmp_path):
         ("whole", {"classes": ("0", "1")}),
     ):
         with pytest.raises(UserError, match=r"'knee24', 'knee32'.*Give one of these folders"):
-            load(tmp_path / name, **options)
+            dataset_of(tmp_path / name, **options)
 
 
 @pytest.mark.parametrize(

@@ -5,34 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cpl_core import UserError
-from cpl_core.data.classes import OrderNeeded, assign_classes, split_names
+from cpl_core.data.classes import assign_classes, split_names
 from cpl_core.data.splits import TEST, TRAIN, VAL, split_samples
 from cpl_core.data.tracking import choose_tracked
-
-
-@pytest.mark.parametrize(
-    "ordered",
-    [
-        ["2", "10", "11"],
-        ["1930s", "1940s"],
-        ["(0, 2)", "(8, 12)", "(15, 20)"],
-        ["grade-2", "grade-10"],
-        ["-2", "-1", "0"],
-        ["0-9", "10-19", "100+"],
-    ],
-)
-def test_names_that_carry_numbers_order_themselves(ordered):
-    classes, labels = assign_classes(pd.Series(ordered[::-1]), None, None, [])
-    assert classes == ordered and labels.tolist() == list(range(len(ordered)))[::-1]
-
-
-@pytest.mark.parametrize(
-    "names", [["low", "mid", "high"], ["A", "B"], ["6 months", "2 years"], ["SI1", "VS2", "I3"]]
-)
-def test_other_names_are_asked_about(names):
-    with pytest.raises(OrderNeeded, match="--classes") as asked:
-        assign_classes(pd.Series(names), None, None, [])
-    assert all(name in str(asked.value) for name in names)
 
 
 def test_a_given_order_ignores_letter_case_and_must_be_whole():

@@ -5,23 +5,17 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from cpl_core import DataSpec
 from cpl_core.data.classes import OrderNeeded
-from cpl_core.data.in_memory import spec_fields
-from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.files import open_table
 from cpl_core.data.tables.text_column import lines_as_table
+from tests.support.samples import dataset_of
 
 RANK = np.arange(300) % 3
 NOISE = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)).round(3), columns=list("abcd"))
 
 
-def load(data, **options):
-    return load_dataset(DataSpec(**spec_fields(data, options)))
-
-
 def doubts(frame):
-    return [note for note in load(frame).samples.notes if "flatter" in note]
+    return [note for note in dataset_of(frame).samples.notes if "flatter" in note]
 
 
 @pytest.mark.parametrize(
@@ -55,10 +49,10 @@ def test_labelled_grades_get_the_notes_of_their_codes_and_missing_takes_either(t
     frame = NOISE.assign(grade=np.where(np.arange(300) % 10, np.array([1.0, 2, 4])[RANK], 9))
     words = {1: "very bad", 2: "bad", 3: "middling", 4: "good", 9: "no opinion"}
     pyreadstat.write_sav(frame, str(path := tmp_path / "survey.sav"), variable_value_labels={"grade": words})
-    assert load(path).samples.notes == load(frame).samples.notes != []
+    assert dataset_of(path).samples.notes == dataset_of(frame).samples.notes != []
     assert (
-        load(path, missing=9).classes
-        == load(path, missing="No opinion").classes
+        dataset_of(path, missing=9).classes
+        == dataset_of(path, missing="No opinion").classes
         == ["very bad", "bad", "good"]
     )
 
@@ -69,7 +63,7 @@ def test_codes_that_are_letters_give_no_order(tmp_path):
         NOISE.assign(grade=np.array(list("LMH"))[RANK]), str(tmp_path / "a.sav"), variable_value_labels=labels
     )
     with pytest.raises(OrderNeeded):
-        load(tmp_path / "a.sav")
+        dataset_of(tmp_path / "a.sav")
 
 
 def test_texts_with_equally_many_words_are_one_column(tmp_path):
@@ -85,7 +79,9 @@ def test_arff_with_later_quotes_dates_and_sparse_rows(tmp_path):
     (tmp_path / "a.arff").write_text(
         f"{head}1.5,red,2020-01-02\n?,'dark red',?\n{{1 grün,2 2021-03-04}}\n", "utf-8"
     )
-    assert open_table(tmp_path / "a.arff").cells.fillna(-1)[["size", "colour"]].to_numpy().tolist() == [
+    assert open_table(tmp_path / "a.arff").cells[["size", "colour"]].fillna(
+        {"size": -1}
+    ).to_numpy().tolist() == [
         [1.5, "red"],
         [-1, "dark red"],
         [0, "grün"],
@@ -96,7 +92,7 @@ def test_too_many_towns_name_the_limit():
     frame = pd.concat([NOISE] * 4, ignore_index=True).assign(
         town=[f"town {row % 500}" for row in range(1200)], grade=np.tile(RANK, 4)
     )
-    assert "500 different values, and the limit for categories is 200" in load(frame).samples.notes[0]
+    assert "500 different values, and the limit for categories is 200" in dataset_of(frame).samples.notes[0]
 
 
 @pytest.mark.parametrize(

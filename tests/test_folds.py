@@ -66,6 +66,7 @@ def test_hardships_change_only_training_and_validation(seed, size, noise, hidden
     assert (larger[kept == TRAIN] == TRAIN).all()
 
 
+@pytest.mark.slow
 def test_folds_without_a_fold_train_them_all(table, tmp_path, cpl):
     runs = train(table, tmp_path / "all", folds=3, **QUICK)
     tested = [id_ for run in runs for id_ in np.array(run.tracked.texts.ids)[run.tracked.parts == TEST]]

@@ -8,7 +8,7 @@ from PIL import Image
 from cpl_core import DataSpec, UserError, train
 from cpl_core.data.images import files as images
 from cpl_core.data.sources import load_dataset
-from tests.support.samples import save_images
+from tests.support.samples import dataset_of, save_images
 
 GREY = Image.new("L", (8, 8), 120)
 KINDS = {
@@ -43,7 +43,7 @@ def test_hidden_files_are_skipped_and_unreadable_ones_are_named(tmp_path):
     save_images(tmp_path)
     for name in ("._1-0.png", "Thumbs.db", "broken.jpg"):
         (tmp_path / "1" / name).write_bytes(b"not an image")
-    dataset = load_dataset(DataSpec(source=str(tmp_path)))
+    dataset = dataset_of(tmp_path)
     assert dataset.classes == ["1", "2", "10"] and dataset.counts.tolist() == [10, 10, 10]
     assert dataset.samples.notes[0] == "Left out 1 unreadable image: '1/broken.jpg'."
 
@@ -51,7 +51,7 @@ def test_hidden_files_are_skipped_and_unreadable_ones_are_named(tmp_path):
 def test_split_folders_are_kept(tmp_path):
     for part, count in (("train", 4), ("Val", 2), ("test", 1)):
         save_images(tmp_path / part, count=count)
-    assert np.bincount(load_dataset(DataSpec(source=str(tmp_path))).samples.parts).tolist() == [12, 6, 3]
+    assert np.bincount(dataset_of(tmp_path).samples.parts).tolist() == [12, 6, 3]
 
 
 def test_a_table_names_images_with_or_without_extension(tmp_path):
@@ -68,7 +68,7 @@ def test_a_table_names_images_with_or_without_extension(tmp_path):
 def test_an_image_over_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 100)
     with pytest.raises(UserError, match="limit"):
-        load_dataset(DataSpec(source=str(save_images(tmp_path))))
+        dataset_of(save_images(tmp_path))
 
 
 @pytest.mark.slow
@@ -89,11 +89,11 @@ def test_full_size_images_are_never_all_in_memory(tmp_path):
 
 def test_npz_of_vectors_and_of_images_with_a_split(tmp_path):
     np.savez(tmp_path / "v.npz", X=np.ones((6, 3)), y=[5, 7, 6] * 2)
-    assert load_dataset(DataSpec(source=str(tmp_path / "v.npz"))).labels.tolist() == [0, 2, 1] * 2
+    assert dataset_of(tmp_path / "v.npz").labels.tolist() == [0, 2, 1] * 2
     arrays = {f"{part}_images": np.zeros((2, 3, 8, 9)) for part in ("train", "test")}
     np.savez(tmp_path / "i.npz", **arrays, train_labels=[[0], [1]], test_labels=[[1], [0]])
-    samples = load_dataset(DataSpec(source=str(tmp_path / "i.npz"))).samples
+    samples = dataset_of(tmp_path / "i.npz").samples
     assert samples.inputs.size == (9, 8) and samples.parts.tolist() == [0, 0, 2, 2]
     np.savez(tmp_path / "p.npz", X=np.array([{}], object), y=[1])
     with pytest.raises(UserError, match="plain arrays"):
-        load_dataset(DataSpec(source=str(tmp_path / "p.npz")))
+        dataset_of(tmp_path / "p.npz")

@@ -6,7 +6,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-import timm
 import torch
 from safetensors.torch import save_file
 from torch import nn
@@ -32,6 +31,7 @@ def named_frame():
     )
 
 
+@pytest.mark.slow
 def test_a_frame_gives_its_order_its_categories_and_its_index(tmp_path):
     frame, before = named_frame(), named_frame()
     (run,) = train(frame, tmp_path / "a", **QUICK)
@@ -48,6 +48,7 @@ def test_a_frame_gives_its_order_its_categories_and_its_index(tmp_path):
         train(frame.iloc[1:], tmp_path / "a", **QUICK)
 
 
+@pytest.mark.slow
 def test_a_frame_is_the_same_data_as_its_file(table, tmp_path):
     runs = [
         train(data, tmp_path / str(place), **QUICK | {"tracked": 20})[0]
@@ -125,6 +126,7 @@ def test_a_dataset_reaches_an_own_network_unchanged_and_repeats(tmp_path):
     assert run.progress.measures["test"]["accuracy"] == 1
 
 
+@pytest.mark.slow
 def test_a_network_in_a_file_trains_and_a_runs_folder_cannot_name_code(table, tmp_path, cpl):
     (file := tmp_path / "net.py").write_text(NETWORK)
     cpl(
@@ -183,11 +185,14 @@ def test_an_own_network_on_images_may_use_view(tmp_path):
 
 @pytest.mark.slow
 def test_local_weights_and_a_hub_name_give_the_same_model(tmp_path, monkeypatch):
+    import timm
+
     images, model, folder = save_images(tmp_path / "in"), timm.create_model("test_resnet"), tmp_path / "model"
     timm.models._hub.save_for_hf(model, folder, safe_serialization=True)
     monkeypatch.setattr(
         timm.models._hub, "hf_hub_download", lambda *_, filename=None, **__: str(folder / (filename or _[1]))
     )
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda *_, **__: None)
     asked, file = QUICK | {"freeze": True, "image_size": 32, "epochs": 1}, folder / "model.safetensors"
     ways = [
         {"backbone": "test_resnet", "weights": file},

@@ -28,21 +28,17 @@ def mae(run):
 @pytest.mark.parametrize("fine_tune", [False, True])
 def test_text_with_columns_beats_either_alone_and_is_explained_by_both(fine_tune, encoder, tmp_path):
     frame, options = priced_reviews(), QUICK | {"label": "stars", "epochs": 20, "lr": 0.005, "dropout": 0.1}
-    of_text = options | {"text_column": "review", "backbone": encoder, "fine_tune": fine_tune}
-    (both,) = train(frame, tmp_path / "both", with_columns=True, **of_text)
-    alone = train(frame, tmp_path / "text", **of_text) + train(
-        frame, tmp_path / "price", drop=["review"], **options
-    )
-    assert mae(both) < 0.5 * min(map(mae, alone))
+    options |= {"text_column": "review", "backbone": encoder, "fine_tune": fine_tune}
+    (both,) = train(frame, tmp_path, with_columns=True, **options)
+    # At best the price alone is off by 2/3, and the text alone by 3/2.
+    assert mae(both) < 0.3
     pushes = explain(both, pd.DataFrame({"review": ["so, great"] * 2, "price": [10.5, 15.5]}))
     cheap, dear = pushes["push"][pushes["input"] == "price"]
     assert cheap < -0.5 and dear > 0.5 and "great" in set(pushes["input"])
     with pytest.raises(UserError, match="lacks 'price'"):
         predict(both, frame[["review"]])
-    assert predict(both, frame[:2].assign(price=[11, 1100]), familiarity=True)["unfamiliar"].tolist() == [
-        0,
-        1,
-    ]
+    marked = predict(both, frame[:2].assign(price=[11, 1100]), familiarity=True)
+    assert marked["unfamiliar"].tolist() == [0, 1]
 
 
 def test_images_with_columns(tmp_path, cpl):

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from functools import cache
 
 import numpy as np
 import openpyxl
@@ -10,17 +11,14 @@ import polars
 import pyreadstat
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from cpl_core import CPLClassifier, DataSpec, UserError, calibrate, open_run, predict, train
 from cpl_core.data.new_samples import read_new_samples
-from cpl_core.data.sources import load_dataset
 from cpl_core.data.tables.encoding import encode_columns, fit_columns
 from cpl_core.training.inputs import vectors
 from cpl_core.training.inputs.feeds import CodedFeed
 from cpl_core.watching import Note
-from tests.support.samples import graded_table
+from tests.support.samples import dataset_of, graded_table
 
 QUICK = {
     "methods": ["centred-linear"],
@@ -122,24 +120,24 @@ def new_inputs(file, codes):
 
 
 @pytest.fixture(scope="module")
-def recipes(tmp_path_factory):
-    """By format: the file that trains, and how its columns are encoded."""
-    folder, found = tmp_path_factory.mktemp("surveys"), {}
-    for name in FORMATS:
-        samples = load_dataset(DataSpec(source=str(path := saved(survey(60, 0), name, folder)))).samples
-        found[name] = path, fit_columns(samples.inputs, samples.notations)
-    return found
+def recipe_of(tmp_path_factory):
+    """For a format: the file that trains, and how its columns are encoded."""
+
+    @cache
+    def made(name):
+        samples = dataset_of(path := saved(survey(60, 0), name, tmp_path_factory.mktemp("survey"))).samples
+        return path, fit_columns(samples.inputs, samples.notations)
+
+    return made
 
 
-@settings(max_examples=10)
-@given(st.sampled_from(list(FORMATS)), st.integers(1, 6), st.integers(1, 99))
-def test_the_same_values_in_any_format_give_the_same_inputs(recipes, tmp_path_factory, trained, rows, seed):
-    (path, codes), new, folder = recipes[trained], survey(rows, seed), tmp_path_factory.mktemp("new")
-    files = [saved(new, name, folder) for name in FORMATS]
+@pytest.mark.slow
+@pytest.mark.parametrize(("rows", "trained"), list(enumerate(FORMATS, start=1)))
+def test_the_same_values_in_any_format_give_the_same_inputs(recipe_of, trained, rows, tmp_path):
+    (path, codes), new = recipe_of(trained), survey(rows, seed=rows)
+    files = [saved(new, name, tmp_path) for name in FORMATS]
     first, *others = (encode_columns(new_inputs(file, codes), codes) for file in files)
-    tested = load_dataset(DataSpec(source=str(path), test=str(files[seed % len(files)]))).samples.inputs[
-        -rows:
-    ]
+    tested = dataset_of(path, test=files[rows % len(files)]).samples.inputs[-rows:]
     assert all(np.allclose(first, other, atol=1e-6) for other in (*others, encode_columns(tested, codes)))
     # Nothing was unknown, and nothing on another scale.
     assert len(codes) == 7 and np.abs(first).max() < 6
@@ -202,12 +200,12 @@ def test_the_decimal_mark_and_the_encoding_are_remembered(tmp_path):
         assert set(predict(run, tmp_path / "new.csv")["prediction"]) == {"3"}
 
 
-def test_a_code_with_no_label_is_the_only_unknown_cell(recipes, tmp_path):
-    (path, codes), new = recipes["wave.sav"], survey(9, 1)
+def test_a_code_with_no_label_is_the_only_unknown_cell(recipe_of, tmp_path):
+    (path, codes), new = recipe_of("wave.sav"), survey(9, 1)
     new.loc[0, "use"] = 4
     file, wanted = str(saved(new, "wave.sav", tmp_path)), ["4", *new["use"][1:].map(USE)]
     assert new_inputs(file, codes)["use"].tolist() == wanted
-    assert load_dataset(DataSpec(source=str(path), test=file)).samples.inputs["use"][-9:].tolist() == wanted
+    assert dataset_of(path, test=file).samples.inputs["use"][-9:].tolist() == wanted
 
 
 def test_copies_of_the_training_samples_cannot_calibrate(run, tmp_path):
@@ -219,6 +217,7 @@ def test_copies_of_the_training_samples_cannot_calibrate(run, tmp_path):
     assert len(calibrate(run, graded_table(80, seed=1).assign(dose=0)).fitted) == 80
 
 
+@pytest.mark.slow
 def test_a_large_table_keeps_its_codes_and_trains_the_same(tmp_path, monkeypatch):
     frame = graded_table()
     frame.loc[::9, ["weight", "kind"]] = None

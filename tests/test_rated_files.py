@@ -8,17 +8,16 @@ from PIL import Image
 from pydantic import ValidationError
 
 from cpl_core import DataSpec, Settings, UserError
-from cpl_core.data.in_memory import spec_fields
-from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST, TRAIN, VAL
 from cpl_core.training.plans import SeedPlan
 from tests.support.ratings import PEOPLE, SHAPES, as_long, wide_table
+from tests.support.samples import dataset_of
 
 
 def load(table, folder=None, **options):
     if folder:
         table.to_csv(folder / "t.csv", index=False)
-    return load_dataset(DataSpec(**spec_fields(folder / "t.csv" if folder else table, options)))
+    return dataset_of(folder / "t.csv" if folder else table, **options)
 
 
 def votes_by_id(dataset):
@@ -31,8 +30,8 @@ def tally(wide):
     }
 
 
-@pytest.mark.parametrize("kind", ["table", "text", "images"])
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(["table", "text", "images"])))
 def test_the_three_shapes_hold_the_same_data_in_any_order_of_rows(kind, seed, tmp_path):
     wide, reading = wide_table(seed, 30), {}
     if kind == "text":

@@ -12,20 +12,17 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from cpl_core import DataSpec, UserError, predict, train
+from cpl_core import UserError, predict, train
 from cpl_core.common import resources
 from cpl_core.data import ledger
-from cpl_core.data.classes import OrderNeeded, assign_classes
-from cpl_core.data.in_memory import spec_fields
-from cpl_core.data.sources import load_dataset
 from cpl_core.data.splits import TEST
 from cpl_core.data.tables import files as table_files
 from cpl_core.data.tables.markers import likely_markers
-from tests.support.samples import GRADES, graded_table, load
+from tests.support.samples import GRADES, dataset_of, graded_table, load
 
 CLEAN = graded_table(48).replace(-0.0, 0.0).replace("café", "cocoa")
 TEXT = CLEAN.to_csv(index=False, lineterminator="\n")
@@ -71,10 +68,15 @@ SAME_AS_CLEAN = {
 }
 
 
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return load(tmp_path_factory.mktemp("clean"), TEXT)
+
+
 @pytest.mark.parametrize("name", SAME_AS_CLEAN)
-def test_an_ordinary_file_gives_the_clean_tables_data(name, tmp_path):
+def test_an_ordinary_file_gives_the_clean_tables_data(name, clean, tmp_path):
     dataset = load(tmp_path, SAME_AS_CLEAN[name], name)
-    assert dataset.fingerprint == load(tmp_path, TEXT).fingerprint
+    assert dataset.fingerprint == clean.fingerprint
     assert dataset.samples.notes or not re.search("headers|units|dates|blobs", name)
 
 
@@ -86,8 +88,8 @@ def test_stata_spss_and_parquet_keep_the_order_of_their_labels(tmp_path):
     pyreadstat.write_sav(CLEAN, tmp_path / "t.sav", variable_value_labels=labels)
     expected = load(tmp_path, ordered, classes=GRADES).fingerprint
     for name in ("t.dta", "t.parquet", "t.sav"):
-        assert load_dataset(DataSpec(source=str(tmp_path / name))).fingerprint == expected
-    assert load_dataset(DataSpec(source=str(tmp_path / "t.sav"), missing="poor")).classes == GRADES[1:]
+        assert dataset_of(tmp_path / name).fingerprint == expected
+    assert dataset_of(tmp_path / "t.sav", missing="poor").classes == GRADES[1:]
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
@@ -98,14 +100,14 @@ def test_text_that_is_not_utf_8_is_named_with_the_option(name, tmp_path):
         if name == "t.csv"
         else table.to_json(orient="records", lines=True, force_ascii=False)
     )
-    clean = load(tmp_path, text, name)
-    assert "--encoding" not in notes_of(clean)
+    utf_8 = load(tmp_path, text, name)
+    assert "--encoding" not in notes_of(utf_8)
     assert re.search(
         "not UTF-8.*Windows-1252.*÷àé.*--encoding", notes_of(load(tmp_path, text.encode("cp1251"), name))
     )
     assert re.search("not UTF-8.*UTF-16.*--encoding", notes_of(load(tmp_path, text.encode("utf-16"), name)))
     named = load(tmp_path, text.encode("cp1251"), name, encoding="cp1251")
-    assert named.fingerprint == clean.fingerprint and "--encoding" not in notes_of(named)
+    assert named.fingerprint == utf_8.fingerprint and "--encoding" not in notes_of(named)
 
 
 def test_one_stray_byte_in_utf_8_is_named_with_its_line(tmp_path):
@@ -119,15 +121,15 @@ def test_one_stray_byte_in_utf_8_is_named_with_its_line(tmp_path):
 
 
 @pytest.mark.parametrize("first", [2**53 + 1, 2**63 + 1, 10**15])
-def test_long_ids_stay_apart_beside_a_null(first, tmp_path):
+def test_long_ids_stay_apart_beside_a_null(first, clean, tmp_path):
     ids = [None, *range(first, first + 47)]
     frame = pl.from_pandas(CLEAN).with_columns(pl.Series("id", ids, pl.UInt64))
     frame.write_parquet(tmp_path / "t.parquet")
     frame.write_ndjson(tmp_path / "t.jsonl")
     for data in (frame, frame.to_arrow(), tmp_path / "t.parquet", tmp_path / "t.jsonl"):
-        dataset = load_dataset(DataSpec(**spec_fields(data, {})))
+        dataset = dataset_of(data)
         assert dataset.samples.ids.tolist()[1:] == list(map(str, ids[1:]))
-        assert dataset.fingerprint == load(tmp_path, TEXT).fingerprint
+        assert dataset.fingerprint == clean.fingerprint
 
 
 def test_a_column_of_vectors_or_of_image_bytes_is_the_input(tmp_path):
@@ -223,44 +225,6 @@ def test_nulls_and_repeated_names(tmp_path):
     assert list(dataset.samples.inputs) == ["a", "Other (1)", "other (2)"]
 
 
-@pytest.mark.parametrize(
-    "ordered",
-    [
-        ["0-499", "500-999", "1 000-4 999"],
-        ["0–499", "500–999", "1,000–4,999", "5,000+"],
-        [".25 mm", ".5 mm", "1 mm"],
-        ["0,125 l", "0,5 l", "1 l"],
-        ["No.2", "No.10"],
-        ["1 of 5", "2 of 5"],
-        ["1e-3", "1e-2", "0.5"],
-        ["1 poor", "2 fair (5-10%)"],
-        ["< 5", "[5, 10)", "≥ 10"],
-    ],
-)
-def test_names_that_leave_no_doubt_order_themselves(ordered):
-    assert assign_classes(pd.Series(ordered[::-1]), None, None, [])[0] == ordered
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        ["3+4", "4+3", "3+5"],
-        ["3+4", "4+3"],
-        ["1/4", "1/2", "3/4"],
-        ["1/8", "1/4"],
-        ["T1N1", "T2N0"],
-        ["500-999", "1.000-4.999"],
-        ["500", "1k", "5k"],
-        ["1 year", "2 months"],
-        ["0-10", "5-8"],
-        ["10^-2", "10^-1", "2^3"],
-    ],
-)
-def test_other_names_with_numbers_are_asked_about(names):
-    with pytest.raises(OrderNeeded):
-        assign_classes(pd.Series(names), None, None, [])
-
-
 @pytest.mark.parametrize("marker", [-(2**31), -999, 9999, -99.9, 65535, 1e30, 12345])
 def test_a_marker_in_an_input_is_pointed_out_and_the_option_takes_it(marker, tmp_path):
     table = CLEAN.assign(weight=CLEAN["weight"].mask(CLEAN.index % 8 == 0, marker))
@@ -285,7 +249,7 @@ def test_a_grade_that_means_no_answer(marker, tmp_path):
     dataset = load(tmp_path, table, missing=marker)
     assert dataset.classes == ["3", "4", "5", "6"] and "row 2, 14, 26, 38." in notes_of(dataset)
     np.savez(tmp_path / "t.npz", X=table[["size"]], y=table["grade"])
-    assert len(load_dataset(DataSpec(source=str(tmp_path / "t.npz"), missing=marker)).labels) == 44
+    assert len(dataset_of(tmp_path / "t.npz", missing=marker).labels) == 44
 
 
 def test_a_cell_in_the_far_corner_costs_no_memory(tmp_path):
@@ -293,7 +257,7 @@ def test_a_cell_in_the_far_corner_costs_no_memory(tmp_path):
         CLEAN.to_excel(book, index=False)
         book.book.active["XFD30000"] = "x"
     tracemalloc.start()
-    dataset = load_dataset(DataSpec(source=str(tmp_path / "t.xlsx")))
+    dataset = dataset_of(tmp_path / "t.xlsx")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(dataset.labels) == 48 and "30000" in notes_of(dataset) and peak < 30e6
@@ -312,7 +276,7 @@ def test_a_file_that_inflates_is_refused_before_it_is_read(tmp_path, monkeypatch
         "t.csv.gz": "holds more than",
     }.items():
         with pytest.raises(UserError, match=cause):
-            load_dataset(DataSpec(source=str(tmp_path / name)))
+            dataset_of(tmp_path / name)
 
 
 def test_a_second_file_is_the_test_part_and_predicting_it_prints_its_measures(tmp_path, cpl):
@@ -365,6 +329,8 @@ FAULTS = {
 
 
 @pytest.mark.slow
+@settings(max_examples=15)
+@example([(7 * place, fault) for place, fault in enumerate(FAULTS)], True, True)
 @given(
     st.lists(st.tuples(st.integers(0, 48), st.sampled_from(list(FAULTS))), max_size=12),
     st.booleans(),

@@ -14,18 +14,13 @@ from hypothesis import strategies as st
 from PIL import Image
 from pydicom import Dataset
 
-from cpl_core import DataSpec, UserError, predict, train
+from cpl_core import UserError, predict, train
 from cpl_core.data.images import finding
 from cpl_core.data.images.files import ImageFiles
 from cpl_core.data.images.levels import fit_levels, value_range
-from cpl_core.data.sources import load_dataset
-from tests.support.samples import save_images
+from tests.support.samples import dataset_of, save_images
 
 ONE_RUN = {"methods": ["sord"], "backbone": "mlp", "epochs": 12, "snapshots": 2, "umap": False}
-
-
-def load(source, **options):
-    return load_dataset(DataSpec(source=str(source), **options))
 
 
 def shade(rank, index):
@@ -152,7 +147,7 @@ def test_images_are_found_by_the_addresses_that_a_labelling_tool_exports(written
     pd.DataFrame({"image": names, "grade": [0, 1] * 2}).to_json(
         tmp_path / "t.json", orient="records", indent=2
     )
-    dataset = load(tmp_path / "t.json", image_column="image", images=str(tmp_path / "photos"))
+    dataset = dataset_of(tmp_path / "t.json", image_column="image", images=str(tmp_path / "photos"))
     assert dataset.samples.inputs.paths == paths
 
 
@@ -160,30 +155,31 @@ def test_dicom_without_the_extra_is_named_with_what_to_install(tmp_path, monkeyp
     monkeypatch.setattr(finding, "find_spec", lambda name: None)
     (save_images(tmp_path) / "1" / "scan.dcm").write_bytes(b"")
     assert (
-        "Left out 1 DICOM file: '1/scan.dcm'. DICOM needs the dicom extra" in load(tmp_path).samples.notes[0]
+        "Left out 1 DICOM file: '1/scan.dcm'. DICOM needs the dicom extra"
+        in dataset_of(tmp_path).samples.notes[0]
     )
 
 
 def test_folders_around_and_beside_the_data(tmp_path):
-    plain = load(save_images(tmp_path / "plain"))
+    plain = dataset_of(save_images(tmp_path / "plain"))
     save_images(tmp_path / "wrapped" / "archive" / "images")
-    wrapped = load(tmp_path / "wrapped")
+    wrapped = dataset_of(tmp_path / "wrapped")
     assert wrapped.fingerprint == plain.fingerprint and wrapped.samples.ids.equals(plain.samples.ids)
     for part in ("train/train", "val", "test", "auto_test"):
         save_images(tmp_path / "split" / "archive" / part, count=2)
-    samples = load(tmp_path / "split").samples
+    samples = dataset_of(tmp_path / "split").samples
     assert np.bincount(samples.parts).tolist() == [6, 6, 6] and set(samples.grades) == {"1", "2", "10"}
     assert (
         "6 images outside the train, val and test folders: 'archive/auto_test/1/1-0.png'" in samples.notes[0]
     )
-    two = load(tmp_path / "plain", test=str(tmp_path / "split" / "archive" / "val"), missing="10")
+    two = dataset_of(tmp_path / "plain", test=str(tmp_path / "split" / "archive" / "val"), missing="10")
     assert np.bincount(two.samples.parts).tolist() == [20, 0, 4] and two.classes == ["1", "2"]
 
 
 def test_the_grade_can_be_in_the_files_name(tmp_path):
     for index, name in enumerate(["30_1_17.png", "4_0_2.png", "30_0_5.png", "cover.png"]):
         Image.new("L", (8, 8), index).save(tmp_path / name)
-    dataset = load(tmp_path, label_pattern=r"^(\d+)_")
+    dataset = dataset_of(tmp_path, label_pattern=r"^(\d+)_")
     assert dataset.classes == ["4", "30"] and dataset.labels.tolist() == [1, 1, 0]
     assert "does not fit --label-pattern: 'cover.png'" in dataset.samples.notes[0]
     for pattern, cause in {
@@ -193,7 +189,7 @@ def test_the_grade_can_be_in_the_files_name(tmp_path):
         "(z)": "fits no",
     }.items():
         with pytest.raises(UserError, match=cause):
-            load(tmp_path, label_pattern=pattern)
+            dataset_of(tmp_path, label_pattern=pattern)
 
 
 @pytest.fixture
@@ -235,7 +231,7 @@ def test_another_table_never_gets_the_training_images(same_names):
 
 def test_lines_of_a_path_and_a_grade_are_a_table_that_names_images(same_names):
     (same_names / "list.txt").write_text("".join(f"train/img{n}.png {n % 3}\n" for n in range(36)))
-    dataset = load(same_names / "list.txt")
+    dataset = dataset_of(same_names / "list.txt")
     assert dataset.labels.tolist() == [0, 1, 2] * 12 and dataset.samples.inputs.paths[5].match(
         "train/img5.png"
     )
@@ -262,7 +258,7 @@ def test_every_file_is_either_used_or_named(tmp_path_factory, odd):
         Image.new("L", (4, 4)).save(folder / name) if name.endswith("png") else (folder / name).write_text(
             "x"
         )
-    samples = load(folder).samples
+    samples = dataset_of(folder).samples
     for path in filter(lambda path: path.is_file(), folder.rglob("*")):
         name = path.relative_to(folder).as_posix()
         assert (name in set(samples.ids)) != any(f"'{name}'" in note for note in samples.notes)

@@ -36,19 +36,23 @@ SAVED_AS = {
 }
 
 
-def test_the_clean_table(tmp_path):
-    dataset = load(tmp_path, TEXT)
-    assert dataset.classes == ["3", "4", "5", "6"]
-    assert [note.partition(" of the")[0] for note in dataset.samples.notes] == [
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return load(tmp_path_factory.mktemp("clean"), TEXT)
+
+
+def test_the_clean_table(clean):
+    assert clean.classes == ["3", "4", "5", "6"]
+    assert [note.partition(" of the")[0] for note in clean.samples.notes] == [
         "Column 'size' alone gives the grade of 100%"
     ]
-    assert dataset.labels.tolist() == (CLEAN["grade"] - 3).tolist()
-    assert dataset.samples.inputs.to_numpy().tolist() == CLEAN.drop(columns="grade").to_numpy().tolist()
+    assert clean.labels.tolist() == (CLEAN["grade"] - 3).tolist()
+    assert clean.samples.inputs.to_numpy().tolist() == CLEAN.drop(columns="grade").to_numpy().tolist()
 
 
 @pytest.mark.parametrize("way", SAVED_AS)
-def test_a_table_gives_the_same_data_however_it_was_saved(way, tmp_path):
-    assert load(tmp_path, SAVED_AS[way]).fingerprint == load(tmp_path, TEXT).fingerprint
+def test_a_table_gives_the_same_data_however_it_was_saved(way, clean, tmp_path):
+    assert load(tmp_path, SAVED_AS[way]).fingerprint == clean.fingerprint
 
 
 @pytest.mark.parametrize("separator", "\t;")
@@ -76,13 +80,13 @@ def test_grades_and_categories_that_look_like_negatives_or_totals_are_kept(tmp_p
     assert len(load(tmp_path, kinds).labels) == 40
 
 
-def test_xlsx_and_parquet_give_the_same_data(tmp_path):
+def test_xlsx_and_parquet_give_the_same_data(clean, tmp_path):
     CLEAN.to_excel(tmp_path / "made.xlsx", index=False, startrow=2, startcol=1)
     for name, content in (
         ("t.XLSX", (tmp_path / "made.xlsx").read_bytes()),
         ("t.parquet", CLEAN.to_parquet()),
     ):
-        assert load(tmp_path, content, name).fingerprint == load(tmp_path, TEXT).fingerprint
+        assert load(tmp_path, content, name).fingerprint == clean.fingerprint
 
 
 @pytest.mark.parametrize(

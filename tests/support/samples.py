@@ -5,6 +5,7 @@ import pandas as pd
 from PIL import Image
 
 from cpl_core import DataSpec
+from cpl_core.data.in_memory import spec_fields
 from cpl_core.data.sources import load_dataset
 
 GRADES = ["poor", "fair", "good", "superb"]
@@ -43,7 +44,11 @@ def reviews(rows=120):
     return pd.DataFrame({"review": texts, "stars": rank + 1})
 
 
+def dataset_of(data, as_tensors=False, **options):
+    return load_dataset(DataSpec(**spec_fields(data, options, as_tensors)))
+
+
 def load(folder, content, name="t.csv", **options):
     content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return load_dataset(DataSpec(source=str(folder / name), **{"label": "grade"} | options))
+    return dataset_of(folder / name, **{"label": "grade"} | options)
