@@ -32,6 +32,7 @@ from cpl_core.exports.paper.splits import report_splits
 from cpl_core.exports.paper.tables import report_latex
 from cpl_core.exports.series import figures as series_figures
 from cpl_core.exports.series.choice import best_series
+from cpl_core.exports.series.curves import curves
 from cpl_core.grading.data_again import WholeSplits
 from tests.support.results import CONTROL, LINE, store_comparison
 from tests.support.samples import graded_table
@@ -215,8 +216,8 @@ def test_figures_show_the_best_series_and_their_legends_fit(study, monkeypatch):
     for module in (charts, series_figures):
         monkeypatch.setattr(module, "figure_bytes", entries_that_fit)
     long = series._replace(runs={f"{label} {'wide ' * 12}": own for label, own in series.runs.items()})
-    assert series_figures.curves(long, "mae", "test", 3.3).draw("pdf") == 8
-    sweep = next(chart for name, chart in named_charts(Report(runs)) if name.startswith("sweep"))
+    assert curves(long, "mae", "test", 3.3).draw("pdf") == 8
+    sweep = next(own.chart for own in named_charts(Report(runs)) if own.kind == "sweep")
     assert charts.charts_bytes([sweep], "pdf", width=3.3) == 6
 
 

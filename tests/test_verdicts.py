@@ -11,7 +11,7 @@ from cpl_core.analysis.inference import rankings
 from cpl_core.analysis.reports.report import Report
 from cpl_core.analysis.scores import sweeps
 from cpl_core.analysis.scores.table import comparison_scores
-from cpl_core.exports.charts.reports import report_charts
+from cpl_core.exports.charts.reports import named_charts
 from cpl_core.exports.charts.results import ranks_chart
 from cpl_core.viewer.palette import NEUTRAL, RUN_COLOURS, VERDICT_COLOURS
 from tests.support.results import CONTROL, LINE, WOBBLE, judged, store_comparison, store_runs
@@ -107,7 +107,7 @@ def test_exports_and_plots_of_a_comparison_hold_its_own_figures(tmp_path, cpl):
         assert f"{means[LINE] - means[CONTROL]:+.3f}" in text and "0.999" not in text
     assert "Random forest" in (tmp_path / "p.svg").read_text()
 
-    (chart,) = report_charts(Report(compared=[comparison]))
+    ((_, _, chart),) = named_charts(Report(compared=[comparison]))
     drawn = {
         colour: [own.x[0] for own in chart.marks if own.colour == colour]
         for colour in VERDICT_COLOURS.values()
@@ -163,7 +163,7 @@ def test_a_comparison_with_results_missing_is_reported(missing, tmp_path):
     numbers = report.numbers()
     assert len(numbers) == len(comparison.scores.drop_duplicates(["data", "condition", "method"]))
     assert numbers.query("method == 'hard-linear'")["difference"].dropna().between(-0.15, -0.05).all()
-    assert list(report.sections()) and report_charts(report)
+    assert list(report.sections()) and list(named_charts(report))
 
 
 def test_a_copy_of_a_run_counts_once_and_another_result_in_its_place_is_named(tmp_path, cpl):

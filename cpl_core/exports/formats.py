@@ -141,13 +141,14 @@ def report_bytes(
 def _series_figure(runs: Sequence[Run], options: ExportOptions) -> "Captioned":
     # matplotlib loads only now, since it would slow the app's first page.
     from cpl_core.exports.drawing.canvas import COLUMN_WIDTH
-    from cpl_core.exports.series import figures as series_figures
+    from cpl_core.exports.series.curves import curves
+    from cpl_core.exports.series.grades import distributions
 
     series = best_series(runs, options.metric, options.part, options.control)
     width = options.width or COLUMN_WIDTH
     if options.table == "curves":
-        return series_figures.curves(series, options.metric, options.part, width, options.theme)
-    return series_figures.distributions(series, options.epochs, width, options.theme)
+        return curves(series, options.metric, options.part, width, options.theme)
+    return distributions(series, options.epochs, width, options.theme)
 
 
 def _clip_bytes(runs: Sequence[Run], kind: str, options: ExportOptions, watcher: Watcher) -> bytes:

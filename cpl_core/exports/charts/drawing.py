@@ -16,7 +16,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 
 from cpl_core.exports.charts.chart import Bar, Cells, Chart, Marks
-from cpl_core.exports.drawing.canvas import figure_bytes, styled
+from cpl_core.exports.drawing.canvas import FONT_SIZE, figure_bytes, styled
 from cpl_core.exports.drawing.legends import Legend, line_height, text_width, wrapped
 from cpl_core.viewer.palette import GAIN_COLOURS, THEMES
 
@@ -148,7 +148,7 @@ def charts_bytes(
     charts: Sequence[Chart], kind: str, columns: int = 1, dpi: int = 300, width: float = _WIDTH
 ) -> bytes:
     """One figure, with the charts in reading order. Each is `width` inches wide, or as wide as its cells need."""
-    with styled("light", 8 if width >= _WIDTH else 7, "".join(map(_words, charts))):
+    with styled("light", 8 if width >= _WIDTH else FONT_SIZE, "".join(map(_words, charts))):
         width, columns = max([width, *map(_least_width, charts)]), min(columns, len(charts))
         fitted = [_Wrapped(chart, width) for chart in charts]
         heights = [

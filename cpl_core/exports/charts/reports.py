@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,58 +37,42 @@ from cpl_core.viewer.palette import RUN_COLOURS
 _MOST_PANELS = 24
 
 
+class Named(NamedTuple):
+    kind: str
+    # What tells it from another of its kind.
+    subject: str
+    chart: Chart
+
+
 def _differences_chart(table: pd.DataFrame, metric: str, title: str) -> Chart | None:
     """With its rows named by their levels, which are shorter than their settings."""
-    named = table.assign(
-        setting=[f"({own})" * bool(own) for own in short_settings(table)],
-        unbeaten=table.get("unbeaten", False),
-    )
+    named = table.assign(setting=[f"({own})" * bool(own) for own in short_settings(table)])
     return differences_chart(named, metric, title)
 
 
-def _differences(report: Report, comparison: Comparison) -> dict[str, Chart]:
-    control, metric = report.control_of(comparison), report.metric
-    found = {
-        f"differences {data}": differences_chart(
-            report.shown(table), metric, verdicts.verdict(data, table, control, metric)
-        )
-        for data, table in islice(report.judged(comparison), _MOST_PANELS)
-    }
-    return {name: chart for name, chart in found.items() if chart}
-
-
-def _ranks(report: Report, comparison: Comparison) -> dict[str, Chart]:
-    scores = comparison_scores(comparison)
+def _comparison_charts(report: Report, comparison: Comparison) -> Iterator[Named]:
+    scores, control, metric = comparison_scores(comparison), report.control_of(comparison), report.metric
+    for result in report.results(comparison)[:_MOST_PANELS]:
+        said = verdicts.verdict(result.data, result.table, control, metric)
+        if chart := differences_chart(report.shown(result.table), metric, said):
+            yield Named("differences", result.data, chart)
     plain = scores[scores["condition"] == PLAIN]
-    ranked = rankings.ranked_methods(plain, report.metric)
-    if min(ranked.shape) < 2:
-        return {}
-    said = verdicts.rank_verdict(ranked, report.control_of(comparison), plain)
-    return {"ranks": ranks_chart(ranked, report.metric, said)}
-
-
-def _map(report: Report, comparison: Comparison) -> dict[str, Chart]:
-    scores = comparison_scores(comparison)
-    titles = condition_titles(comparison, scores)
-    charts = map_charts(scores, titles, report.metric) if set(titles) != {PLAIN} else []
-    return {f"map {chart.title}": chart for chart in charts}
-
-
-_CHARTS = dict(zip(FIGURES, (_differences, _ranks, _map), strict=True))
-
-
-def picture_bytes(comparison: Comparison, name: str) -> bytes | None:
-    """One of `FIGURES`, or None if the comparison has no data for it."""
-    charts = list(_CHARTS[name](Report(compared=[comparison]), comparison).values())
-    return charts_bytes(charts, "png", 2 if name == FIGURES[0] else 1, 160) if charts else None
+    ranked = rankings.ranked_methods(plain, metric)
+    if min(ranked.shape) > 1:
+        yield Named("ranks", "", ranks_chart(ranked, metric, verdicts.rank_verdict(ranked, control, plain)))
+    if set(titles := condition_titles(comparison, scores)) != {PLAIN}:
+        for chart in map_charts(scores, titles, metric):
+            yield Named("map", chart.title, chart)
 
 
 def save_figures(comparison: Comparison) -> None:
-    for name in FIGURES:
-        if picture := picture_bytes(comparison, name):
-            write_bytes(comparison.path / name, picture)
+    """Each of `FIGURES` is named after a kind of chart. One that the comparison has no data for is removed."""
+    found = list(_comparison_charts(Report(compared=[comparison]), comparison))
+    for path in (comparison.path / name for name in FIGURES):
+        if charts := [own.chart for own in found if own.kind == path.stem]:
+            write_bytes(path, charts_bytes(charts, "png", 2 if path.stem == "differences" else 1, 160))
         else:
-            (comparison.path / name).unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
 
 
 def _best_curves(chart: Chart, metric: str) -> Chart:
@@ -105,60 +89,54 @@ def _best_curves(chart: Chart, metric: str) -> Chart:
     return replace(chart, title=title, marks=marks, height=min(chart.height, 13))
 
 
-def _pooled(report: Report, source: Comparison | None) -> Iterator[tuple[str, Chart]]:
+def _pooled(report: Report, source: Comparison | None) -> Iterator[Named]:
     if (found := report.pooled(source)) and (
         chart := _differences_chart(report.shown(found[1]), report.metric, found[0])
     ):
-        yield "pooled", chart
+        yield Named("pooled", "", chart)
 
 
-def _factor_charts(report: Report, with_methods_alone: bool = False) -> Iterator[tuple[str, Chart]]:
+def _factor_charts(report: Report, with_methods_alone: bool = False) -> Iterator[Named]:
     for factors in factor_tables(report):
         title = f"What helps? {finding(factors)}"
         if (factors.varied or with_methods_alone) and (
             chart := factors_chart(factors.table, report.metric, title)
         ):
-            yield f"factors {factors.data}", chart
+            yield Named("factors", factors.data, chart)
 
 
 def factors_bytes(report: Report, kind: str, width: float | None = None) -> bytes:
     report.require_results()
-    if not (charts := [chart for _, chart in _factor_charts(report, with_methods_alone=True)]):
+    if not (charts := [own.chart for own in _factor_charts(report, with_methods_alone=True)]):
         raise UserError("Nothing differs between these results, so there is no factor to draw.")
     return charts_bytes(charts, kind, width=width or COLUMN_WIDTH)
 
 
-def named_charts(report: Report) -> Iterator[tuple[str, Chart]]:
+def named_charts(report: Report) -> Iterator[Named]:
     """What helps; a comparison's pictures; and the sweeps of runs, or their differences where nothing was swept."""
     yield from _factor_charts(report)
     for comparison in report.compared if report.part == "test" else ():
-        for draw in _CHARTS.values():
-            yield from draw(report, comparison).items()
+        yield from _comparison_charts(report, comparison)
         yield from _pooled(report, comparison)
     metric = MEASURES[report.metric].title
-    for data, control, table in report.judged_runs():
+    for result in report.results():
+        data, control, table = result.data, result.control, result.table
         where, swept = f"on the {SET_TITLES[report.part]} of {data}", sweeps.swept(table)
         for setting in swept:
             title = f"{metric} {where}, by {factor_title(setting)}."
-            yield (
-                f"sweep {setting} {data}",
-                _best_curves(sweep_chart(table, setting, report.metric, title), report.metric),
-            )
+            sweep = _best_curves(sweep_chart(table, setting, report.metric, title), report.metric)
+            yield Named("sweep", f"{setting} {data}", sweep)
         title = f"Each method's {metric} {where}, against that of {method_title(control)}, the control."
         if not swept and (chart := _differences_chart(table, report.metric, title)):
-            yield f"differences {data}", chart
+            yield Named("differences", data, chart)
     yield from _pooled(report, None)
-
-
-def report_charts(report: Report) -> list[Chart]:
-    return [chart for _, chart in named_charts(report)]
 
 
 def save_report_figure(report: Report, path: Path) -> None:
     kind = path.suffix.lower().removeprefix(".")
     if kind not in FIGURE_KINDS:
         raise unknown("kind of figure", kind, FIGURE_KINDS)
-    if not (charts := report_charts(report)):
+    if not (charts := [own.chart for own in named_charts(report)]):
         raise UserError(
             "A comparison's pictures are of its test folds. Leave out --part val."
             if report.compared and report.part == "val"

@@ -15,6 +15,8 @@ from cpl_core.viewer.palette import THEMES
 FIGURE_KINDS = ("svg", "pdf", "png")
 # In inches, of a paper with two columns.
 COLUMN_WIDTH, PAGE_WIDTH = 3.3, 7.0
+# In points, of a figure for a paper.
+FONT_SIZE = 7
 # matplotlib's style is global, and the app serves each viewer on a thread.
 _DRAWING = threading.Lock()
 

@@ -16,9 +16,9 @@ from cpl_core.exports.layouts.captions import scene_words
 from cpl_core.exports.layouts.grid import layer_name
 from cpl_core.exports.layouts.panels import Shot
 from cpl_core.exports.layouts.sheets import Sheet
-from cpl_core.viewer.state import SIDES, STARTING_STATE, SceneState
+from cpl_core.viewer.state import SIDES, SceneState
 from cpl_core.viewer.views import RunView
-from cpl_core.watching import SILENT, Watcher
+from cpl_core.watching import Watcher
 
 _WIDTH_INCHES = 12.8
 # Dots an inch, and frames a second.
@@ -113,8 +113,8 @@ def clip_bytes(
     kind: str,
     picture: str,
     theme: str,
-    watcher: Watcher = SILENT,
-    state: SceneState = STARTING_STATE,
+    watcher: Watcher,
+    state: SceneState,
 ) -> bytes:
     """It plays the epochs or, of a scene that is at a layer, the layers."""
     dpi, rate = _QUALITY[kind]

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 
 from cpl_core.analysis.per_class import nearest_snapshot
 from cpl_core.common.errors import UserError
-from cpl_core.exports.drawing.canvas import COLUMN_WIDTH, PAGE_WIDTH, figure_bytes, styled
+from cpl_core.exports.drawing.canvas import COLUMN_WIDTH, FONT_SIZE, PAGE_WIDTH, figure_bytes, styled
 from cpl_core.exports.layouts.captions import scene_words
 from cpl_core.exports.layouts.panels import Shot
 from cpl_core.exports.layouts.sheets import Sheet
 from cpl_core.projections.umap_cache import UmapSettings
 from cpl_core.runs.reader import Run
-from cpl_core.viewer.state import STARTING_STATE, SceneState
+from cpl_core.viewer.state import SceneState
 from cpl_core.viewer.views import RunView, run_view, shown_indices
-
-_FONT_SIZE = 7
 
 
 def figure_epochs(runs: Sequence[Run], epochs: Sequence[float], first: float = 1) -> list[float]:
@@ -49,13 +47,13 @@ def grid_bytes(
     picture: str,
     theme: str,
     width: float | None,
-    state: SceneState = STARTING_STATE,
+    state: SceneState,
 ) -> bytes:
     epochs = views[0].epochs
     width = width or (COLUMN_WIDTH if len(views) * len(state.sides(views[0])) <= 3 else PAGE_WIDTH)
     shots = [[Shot(view, position) for position in range(len(epochs))] for view in views]
     moments = ["kept epoch" if state.is_at_best else f"epoch {epoch:g}" for epoch in epochs]
-    with styled(theme, _FONT_SIZE, scene_words(views, state)):
+    with styled(theme, FONT_SIZE, scene_words(views, state)):
         sheet = Sheet(shots, moments, picture, state, width)
         for panel in sheet.panels:
             view = views[panel.run]

@@ -19,15 +19,16 @@ from cpl_core.exports.paper.methods import methods_latex
 from cpl_core.exports.paper.repeating import counted_runs, repeating_script, versions_text
 from cpl_core.exports.paper.splits import SplitReader, report_splits
 from cpl_core.exports.paper.tables import INTERVALS, report_latex
-from cpl_core.exports.series import figures as series_figures
 from cpl_core.exports.series.choice import best_series
+from cpl_core.exports.series.curves import curves
 from cpl_core.exports.series.figures import Captioned
+from cpl_core.exports.series.grades import confusion, distributions
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.runs.reader import Run
 from cpl_core.watching import SILENT, Watcher
 
 _GEOMETRY = ("within_between", "sample_order", "first_axis_share", "q_peak")
-# By the first word of a chart's name. Its title goes into the braces.
+# By a chart's kind. Its title goes into the braces.
 _CAPTIONS = {
     **dict.fromkeys(
         ("differences", "pooled", "factors"),
@@ -53,17 +54,20 @@ def _run_figures(report: Report, runs: Sequence[Run], width: float) -> Iterator[
     series = best_series(runs, report.metric, report.part, report.control)
     shown = [run for own in series.runs.values() for run in own]
     if all(run.has_predictions for run in shown):
-        yield "curves", series_figures.curves(series, report.metric, report.part, width)
-        yield "confusion", series_figures.confusion(series, report.part, width)
-        yield "p-against-q", series_figures.distributions(series, (), width)
+        yield "curves", curves(series, report.metric, report.part, width)
+        yield "confusion", confusion(series, report.part, width)
+        yield "p-against-q", distributions(series, (), width)
     for measure in _GEOMETRY:
-        yield measure, series_figures.curves(series, measure, report.part, width)
+        yield measure, curves(series, measure, report.part, width)
 
 
 def _figures(report: Report, width: float) -> Iterator[tuple[str, Captioned]]:
-    for name, chart in named_charts(report):
-        caption = _CAPTIONS.get(name.partition(" ")[0], "{}").format(chart.title)
-        yield name, Captioned(caption, partial(charts_bytes, [replace(chart, title="")], width=width))
+    for kind, subject, chart in named_charts(report):
+        caption = _CAPTIONS.get(kind, "{}").format(chart.title)
+        yield (
+            f"{kind} {subject}",
+            Captioned(caption, partial(charts_bytes, [replace(chart, title="")], width=width)),
+        )
     for data, runs in counted_runs(report).items():
         for name, figure in _run_figures(report, runs, width):
             yield f"{name} {data}", figure._replace(caption=f"{figure.caption} The data set is {data}.")

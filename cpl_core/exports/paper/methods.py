@@ -300,7 +300,7 @@ def _of_comparison(report: Report, comparison: Comparison) -> Iterator[str]:
     ]:
         yield f"All of this was repeated with one change at a time: {_joined(swept)}."
     yield _epoch_rule(bool(heedless))
-    yield from dict.fromkeys(method_of_test(table) for _, table in report.judged(comparison))
+    yield from dict.fromkeys(method_of_test(own.table) for own in report.results(comparison))
     yield _POOLING * bool(report.pooled(comparison))
 
 
@@ -309,7 +309,7 @@ def methods_latex(report: Report) -> str:
     runs = counted_runs(report)
     paragraphs = [list(_of_comparison(report, comparison)) for comparison in report.compared]
     paragraphs += [
-        list(_of_runs(name, runs[name], control, table)) for name, control, table in report.judged_runs()
+        list(_of_runs(own.data, runs[own.data], own.control, own.table)) for own in report.results()
     ]
     paragraphs[-1].append(_POOLING * bool(report.pooled()))
     versions = [f"{name} {_joined(own, 'or')}" for name, own in versions_in(every_info(report)).items()]

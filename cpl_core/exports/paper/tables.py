@@ -139,7 +139,7 @@ def _section(section: Section, caption: str, metric: str) -> str:
 
 def _overview(report: Report, comparison: Comparison) -> str:
     """A row a method, and a column a data set."""
-    judged = pd.concat({data: report.shown(table) for data, table in report.judged(comparison)}, axis=1)
+    judged = pd.concat({own.data: report.shown(own.table) for own in report.results(comparison)}, axis=1)
     figures, words = (judged.xs(name, axis=1, level=1) for name in (report.metric, "verdict"))
     text = figures.map(tables.figure_text, metric=report.metric).rename(index=method_title)
     metric, places = MEASURES[report.metric], range(1, 1 + text.shape[1])

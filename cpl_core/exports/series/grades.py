@@ -2,14 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from cpl_core.analysis.per_class import confusion_counts, held_out_distributions
-from cpl_core.exports.drawing.legends import line_height, text_width, wrapped
+from cpl_core.data.splits import SET_TITLES
+from cpl_core.exports.drawing.canvas import FONT_SIZE
+from cpl_core.exports.drawing.legends import LINE, line_height, text_width, wrapped
 from cpl_core.exports.layouts.distributions import Distributions, distributions_caption, draw_distributions
+from cpl_core.exports.layouts.grid import figure_epochs
 from cpl_core.exports.series.choice import Series
+from cpl_core.exports.series.figures import Captioned, captioned
 from cpl_core.runs.reader import Run
 from cpl_core.viewer.distributions import rater_rows
 from cpl_core.viewer.palette import THEMES, class_marks, thinned_classes
@@ -20,7 +25,12 @@ _MATRIX = 1.05
 _MOST_NUMBERED = 10
 
 
-def confusion_figure(series: Series, part: str, width: float) -> Figure:
+def _numbering(series: Series) -> str:
+    is_named = class_marks(series.classes) == series.classes
+    return "" if is_named else f"The grades, numbered from 0, are {', '.join(series.classes)}."
+
+
+def _confusion_figure(series: Series, part: str, width: float) -> Figure:
     marks, count, line = class_marks(series.classes), len(series.runs), line_height()
     is_numbered = len(marks) <= _MOST_NUMBERED
     # A title takes no more than two lines, if it can.
@@ -50,6 +60,16 @@ def confusion_figure(series: Series, part: str, width: float) -> Figure:
     return figure
 
 
+def confusion(series: Series, part: str, width: float) -> Captioned:
+    said = (
+        f"Confusion matrices on the {SET_TITLES[part]} at the kept epoch, summed over the seeds or folds. "
+        "A cell's shade is its share of the true grade."
+    )
+    return captioned(
+        series, [said, _numbering(series)], partial(_confusion_figure, series, part, width), "light"
+    )
+
+
 def _pooled(runs: Sequence[Run], epoch: float) -> Distributions:
     classes = runs[0].info.classes
     p, q = held_out_distributions(runs, epoch)
@@ -58,10 +78,10 @@ def _pooled(runs: Sequence[Run], epoch: float) -> Distributions:
 
 
 def _panel_width(width: float, epochs: Sequence[float]) -> float:
-    return width / len(epochs) - 0.7 * line_height()
+    return width / len(epochs) - 0.7 * LINE * FONT_SIZE / 72
 
 
-def distributions_figure(series: Series, epochs: Sequence[float], width: float) -> Figure:
+def _distributions_figure(series: Series, epochs: Sequence[float], width: float) -> Figure:
     """A row for each series, and a column for each epoch."""
     line, each, figure = line_height(), _panel_width(width, epochs), Figure()
     rows = {
@@ -86,7 +106,11 @@ def distributions_figure(series: Series, epochs: Sequence[float], width: float) 
     return figure
 
 
-def pooled_caption(series: Series, epochs: Sequence[float], width: float) -> str:
-    runs = max(series.runs.values(), key=lambda own: own[0].info.has_proxies)
-    reading = distributions_caption(_pooled(runs, epochs[0]), _panel_width(width, epochs))
-    return f"P against Q over the epochs, on held-out samples. Each panel shows {reading}."
+def distributions(series: Series, epochs: Sequence[float], width: float, theme: str = "light") -> Captioned:
+    epochs = figure_epochs([run for runs in series.runs.values() for run in runs], epochs, first=0)
+    fullest = max(series.runs.values(), key=lambda runs: runs[0].info.has_proxies)
+    reading = distributions_caption(_pooled(fullest, epochs[0]), _panel_width(width, epochs))
+    said = f"P against Q over the epochs, on held-out samples. Each panel shows {reading}."
+    return captioned(
+        series, [said, _numbering(series)], partial(_distributions_figure, series, epochs, width), theme
+    )
