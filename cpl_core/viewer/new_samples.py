@@ -9,7 +9,7 @@ from cpl_core.data.splits import PARTS
 from cpl_core.projections.linear import linear_view
 from cpl_core.runs.reader import Run
 from cpl_core.runs.schema import SampleTexts, Tracked
-from cpl_core.viewer.views import RunView, nearest_graded, range_widths, run_view, sample_arrays
+from cpl_core.viewer.views import UMAP_ARRAYS, RunView, nearest_graded, range_widths, run_view, sample_arrays
 
 MAX_NEW_SAMPLES = 500
 # The player knows a new sample by this part, which no split has.
@@ -27,7 +27,7 @@ def view_with_new_samples(
     added = sample_arrays(outputs.p, outputs.predicted, stored["q"][labels])
     added["width"] = range_widths(run, best, stored, outputs.p, outputs.predicted)
     added["points"] = plane.place(outputs.features, run.info.similarity == "cosine")
-    arrays = {name: array for name, array in view.arrays.items() if not name.startswith("umap_")}
+    arrays = view.without_arrays(*UMAP_ARRAYS).arrays
     arrays |= {name: np.concatenate([arrays[name], array[None]], axis=1) for name, array in added.items()}
     arrays["nearest"] = np.vstack([arrays["nearest"], nearest_graded(run, outputs.features)])
     count = len(new_samples.rows)
@@ -47,5 +47,4 @@ def without_tracked(view: RunView) -> RunView:
         if name != "nearest"
     }
     # Whoever gets such a page is not told who the run's raters were.
-    raters = view.raters and replace(view.raters, names=[], thresholds=view.raters.thresholds[:, :0])
-    return replace(view, arrays=arrays, samples=(nobody, new_samples), explanations={}, raters=raters)
+    return replace(view, arrays=arrays, samples=(nobody, new_samples), explanations={}).without_named_raters()

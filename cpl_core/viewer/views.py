@@ -36,6 +36,7 @@ _FEWEST_SNAPSHOTS = 6
 LOG_STEPS = 2048
 # A second peak that is higher than this is easy to see among the bars.
 CLEAR_PEAK = 0.1
+UMAP_ARRAYS = ("umap_points", "umap_proxies", "umap_trustworthiness")
 # A depth this near to a layer is named after it alone, as in the player.
 _NEARLY = 0.02
 
@@ -113,6 +114,14 @@ class RunView:
         corners = np.stack([both.min(axis=(0, 1)), both.max(axis=(0, 1))])
         names = self.layers.names[int(low + share + _NEARLY) : math.ceil(low + share - _NEARLY) + 1]
         return replace(self, arrays=self.arrays | between, locked=corners, layer=" → ".join(names))
+
+    def without_named_raters(self) -> Self:
+        """With only their confusion, and not each one's name and thresholds."""
+        raters = self.raters and replace(self.raters, names=[], thresholds=self.raters.thresholds[:, :0])
+        return replace(self, raters=raters)
+
+    def without_arrays(self, *names: str) -> Self:
+        return replace(self, arrays={name: array for name, array in self.arrays.items() if name not in names})
 
     @property
     def shows_proxies(self) -> bool:

@@ -3,14 +3,13 @@
 Each has one idea. Their numbers come from what is shown, and tests check their claims.
 """
 
-from dataclasses import replace
 from functools import cache
 
 from cpl_core.viewer.lesson import evidence, findings, foundations, layouts, plates
 from cpl_core.viewer.lesson.evidence import demo_view, end_of
 from cpl_core.viewer.lesson.step import Question, Recording, Step
 from cpl_core.viewer.scene import pack_scene
-from cpl_core.viewer.views import RunView, run_view
+from cpl_core.viewer.views import UMAP_ARRAYS, RunView, run_view
 
 _HIDDEN_METHODS = ("upl-euclidean", "hard-linear", "regression")
 _RATED_METHODS = ("hard-linear", "hard-semicircular")
@@ -105,19 +104,7 @@ def course() -> list[Step]:
 
 def _slim(view: RunView, every: int = 1) -> RunView:
     """With only what the layouts are drawn from."""
-    thinned = run_view(view.run, indices=view.indices[::-every][::-1])
-    return replace(
-        thinned, arrays={name: array for name, array in thinned.arrays.items() if name not in ("p", "kl")}
-    )
-
-
-def _only_confusion(view: RunView) -> RunView:
-    """Without each rater's thresholds, which would be a second idea, and without UMAP."""
-    assert view.raters is not None
-    arrays = {name: array for name, array in view.arrays.items() if not name.startswith("umap_")}
-    return replace(
-        view, arrays=arrays, raters=replace(view.raters, names=[], thresholds=view.raters.thresholds[:, :0])
-    )
+    return run_view(view.run, indices=view.indices[::-every][::-1]).without_arrays("p", "kl")
 
 
 @cache
@@ -126,7 +113,11 @@ def recorded_scenes() -> dict[str, bytes]:
     bare, line = {"lesson": True, "tabs": []}, _slim(demo_view("hard-linear"), 2)
     hidden = [_slim(demo_view(method, "hidden-grade")) for method in _HIDDEN_METHODS]
     views = [{"view": "linear", "note": "as it is"}, {"view": "umap", "note": "by UMAP"}]
-    rated = [_only_confusion(demo_view(method, "spiral-raters")) for method in _RATED_METHODS]
+    # Each rater's thresholds would be a second idea.
+    rated = [
+        demo_view(method, "spiral-raters").without_named_raters().without_arrays(*UMAP_ARRAYS)
+        for method in _RATED_METHODS
+    ]
     return {
         "raters": pack_scene(rated, bare | {"key": "raters", "initial": {"focusClass": _RATED_GRADE}}),
         "umap": pack_scene([line, line], bare | {"key": "umap", "straightness": True}, views),
