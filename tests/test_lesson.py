@@ -14,6 +14,7 @@ from cpl_core.projections.umap_cache import read_umap
 from cpl_core.viewer.lesson import evidence
 from cpl_core.viewer.lesson.course import course
 from cpl_core.viewer.lesson.evidence import demo_view, end_of
+from scripts import record_results
 from tests.support.processes import ROOT
 
 
@@ -22,6 +23,11 @@ def count_clumps(moment):
     proxies = moment.view.arrays["proxies"][moment.position]
     near = np.linalg.norm(proxies[:, None] - proxies, axis=2) < 0.3
     return len(set(near.argmax(axis=1)))
+
+
+def straightness(chain):
+    """Of (K, 2) points: the distance from end to end over the length of the path."""
+    return np.linalg.norm(chain[-1] - chain[0]) / np.linalg.norm(np.diff(chain, axis=0), axis=1).sum()
 
 
 def test_the_demos_are_whole_and_small():
@@ -66,7 +72,7 @@ def test_the_lines_q_sharpens_past_the_raters_and_the_semicircles_never_moves():
 
 def test_umap_bends_the_line():
     view = demo_view("hard-linear")
-    linear, umap = (evidence.straightness(view.picture(name)[1][-1]) for name in ("linear", "umap"))
+    linear, umap = (straightness(view.picture(name)[1][-1]) for name in ("linear", "umap"))
     assert linear > 0.999 and umap < 0.8
 
 
@@ -92,6 +98,14 @@ def test_the_measured_gains_are_largest_where_the_lesson_says_and_regression_mat
     maes = comparison.scores.pivot_table("mae", "method", "condition")[list(largest)]
     assert set(maes.idxmin()) == {"regression"}
     assert gains.query("condition == 'hide_class=3'").set_index("method")["gain"].idxmax() == "regression"
+
+
+def test_the_lesson_has_the_manuals_knees_where_the_line_trades_accuracy_for_far_misses():
+    knees = evidence.knees()
+    assert f"<!-- knees -->\n{record_results.markdown(knees)}" in record_results.DOCS.read_text("utf-8")
+    line = knees.loc["hard-linear", ["Far misses %", "Accuracy %"]]
+    assert [evidence.figure_and_verdict(cell)[1] for cell in line] == ["better", "worse"]
+    assert float(knees["By the median"]["upl-euclidean"]) < 1.2 * float(line.iloc[0].rstrip(" *"))
 
 
 def test_the_teachers_notes_time_every_step_and_add_up_to_fifty_minutes():

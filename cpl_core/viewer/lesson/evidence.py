@@ -1,4 +1,4 @@
-"""What the lesson finds in the demo runs. Its numbers come from here, never from its text."""
+"""What the lesson finds in the demo runs and the measured results. Its numbers come from here, never from its text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,12 +6,14 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
-from cpl_core.analysis import metrics
+from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.reports.report import Report
 from cpl_core.common.locations import DEMOS, MEASURED
-from cpl_core.runs.comparison import Comparison
+from cpl_core.runs.comparison import PLAIN, Comparison
 from cpl_core.runs.reader import Run
-from cpl_core.viewer.views import LOG_STEPS, RunView, run_view
+from cpl_core.viewer.views import RunView, run_view
 
 
 @cache
@@ -51,17 +53,6 @@ def equally_accurate_pair(views: Sequence[RunView]) -> tuple[Moment, Moment]:
     return max(pairs, key=lambda pair: pair[1].measure("mae") - pair[0].measure("mae"))
 
 
-def second_peaks(moment: Moment) -> np.ndarray:
-    """(N,): the height of each sample's second highest peak, or 0 if its P has only one."""
-    p = np.exp(moment.view.arrays["p"][moment.position] / -LOG_STEPS)
-    return metrics.second_peaks(p)
-
-
-def straightness(chain: np.ndarray) -> float:
-    """Of (K, 2) points: the distance from end to end over the length of the path. 1 is a line."""
-    return float(np.linalg.norm(chain[-1] - chain[0]) / np.linalg.norm(np.diff(chain, axis=0), axis=1).sum())
-
-
 def hidden_found(moment: Moment) -> tuple[int, int]:
     """How many tracked samples of the class that training never saw are given that class, and how many there are."""
     view = moment.view
@@ -79,3 +70,22 @@ def match_with_raters(view: RunView) -> np.ndarray:
 def measured(name: str) -> Comparison:
     """One of the comparisons that scripts/record_results.py has stored."""
     return Comparison(MEASURED / name)
+
+
+def differences_in(name: str) -> list[pd.DataFrame]:
+    """`judge`'s table of each of its data sets."""
+    return [table for _, table in Report().judged(measured(name))]
+
+
+def classic_ranks() -> pd.DataFrame:
+    return rankings.ranked_methods(measured("classic").scores_in(PLAIN))
+
+
+def knees() -> pd.DataFrame:
+    """By method, the cells of that table in docs/results.md."""
+    return pd.read_csv(MEASURED / "knees.csv", index_col=0, dtype=str, keep_default_na=False)
+
+
+def figure_and_verdict(cell: str) -> tuple[str, str]:
+    """Of such a cell, whose last letter may mark it as better or worse than the control's."""
+    return cell.rstrip(" *†"), {"*": "better", "†": "worse"}.get(cell[-1:], "")

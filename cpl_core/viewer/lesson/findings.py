@@ -1,32 +1,34 @@
 """The lesson's steps on what this project's own comparisons found."""
 
-import pandas as pd
-
 from cpl_core.methods.catalog import LAYOUT_METHODS
-from cpl_core.viewer.lesson import plates, verdict
+from cpl_core.viewer.lesson import evidence, plates
 from cpl_core.viewer.lesson.step import Question, Step
 
 
 def steps() -> list[Step]:
     tables = [
-        table for name in (*verdict.SINGLE.values(), "classic") for table in verdict.differences_in(name)
+        table for name in ("wine", "bracol-frozen", "classic") for table in evidence.differences_in(name)
     ]
-    words = pd.concat(table["verdict"][list(LAYOUT_METHODS)] for table in tables)
+    knees = evidence.knees()
+    words = [table["verdict"][method] for table in tables for method in LAYOUT_METHODS]
+    words += [evidence.figure_and_verdict(knees["Δ MAE [95% CI]"][method])[1] for method in LAYOUT_METHODS]
+    free, line = (knees.loc[method].str.rstrip(" *†") for method in ("upl-euclidean", "hard-linear"))
     return [
         Step(
             "evidence",
             "What the evidence says",
             "In the paper, on three sets of images, every layout has a lower MAE than free proxies, which it "
             "calls UPL. "
-            f"This project tuned and tested them on {len(tables)} other data sets.",
+            f"This project tested them on {len(tables) + 1} other data sets.",
             plates.scores(),
             Question(
-                "How often does a layout beat free proxies there, by more than the noise?",
+                "How often does a layout lower the MAE there, by more than the noise?",
                 ("Nearly always", "About half the time", "Hardly ever"),
                 2,
-                f"In {len(words)} paired comparisons, a layout is better in **{(words == 'better').sum()}** "
-                "and worse in "
-                f"**{(words == 'worse').sum()}**. What a line surely buys is one peak.",
+                f"In {len(words)} paired comparisons, a layout is better in **{words.count('better')}** and worse "
+                f"in **{words.count('worse')}**. What a line buys is one peak, and fewer **far misses**, of two "
+                f"grades or more: on knee X-rays **{line['Far misses %']}%** against **{free['Far misses %']}%**. "
+                "But it is right less often, and free proxies come close by answering with their median.",
             ),
             number=8,
         ),

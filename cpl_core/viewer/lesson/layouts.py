@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cpl_core.viewer.lesson import verdict
+from cpl_core.viewer.lesson import evidence
 from cpl_core.viewer.lesson.step import BARS, Figure, Question, Step
 from cpl_core.viewer.playground import pins_text
 
@@ -12,7 +12,7 @@ _HORSESHOE = "data=horseshoe&K=5&rate=0.01&speed=100&point=0_1.75"
 
 
 def steps() -> list[Step]:
-    ranks = verdict.classic_ranks().mean()
+    ranks = evidence.classic_ranks().mean()
     return [
         Step(
             "q",

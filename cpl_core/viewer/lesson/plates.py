@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 import numpy as np
-import pandas as pd
 from PIL import Image
 
 from cpl_core.analysis.inference import rankings
@@ -16,8 +15,14 @@ from cpl_core.analysis.scores.table import comparison_scores
 from cpl_core.data.builtin.photos import graded_series
 from cpl_core.data.splits import TEST
 from cpl_core.methods.catalog import method_title
-from cpl_core.viewer.lesson.evidence import Moment, measured
-from cpl_core.viewer.lesson.verdict import classic_ranks, differences_in
+from cpl_core.viewer.lesson.evidence import (
+    Moment,
+    classic_ranks,
+    differences_in,
+    figure_and_verdict,
+    knees,
+    measured,
+)
 from cpl_core.viewer.palette import VERDICT_COLOURS, class_colours
 
 _SHOWN_METHODS = (
@@ -85,29 +90,36 @@ def confusions(moments: Sequence[Moment]) -> str:
     return f'<div class="cpl-matrices">{both}</div><p class="cpl-faint">{key}</p>'
 
 
-def _with_verdict(row: pd.Series) -> str:
-    is_clear = row["verdict"] in ("better", "worse")
-    text = tables.figure_text(row["mae"], "mae") + f" ({row['verdict']})" * is_clear
-    return _shaded(text, VERDICT_COLOURS.get(row["verdict"], "transparent"), is_clear, "cpl-after")
+def _with_verdict(figure: str, verdict: str = "") -> str:
+    is_clear = verdict in ("better", "worse")
+    text = f"{figure} ({verdict})" if is_clear else figure
+    return _shaded(text, VERDICT_COLOURS.get(verdict, "transparent"), is_clear, "cpl-after")
 
 
 def scores() -> str:
-    ranks, (wine,), (leaves,) = classic_ranks(), differences_in("wine"), differences_in("bracol-frozen")
-    heads = [f"{len(ranks)} tables: mean rank of {ranks.shape[1]}", "Red wine: MAE", "Coffee leaves: MAE"]
-    rows = [
-        (
-            method_title(method),
-            [
-                f'<td class="cpl-after">{ranks[method].mean():.1f}</td>',
-                *(_with_verdict(table.loc[method]) for table in (wine, leaves)),
-                f'<td class="cpl-after">{leaves["unimodal"][method]:.0%}</td>',
-            ],
-        )
-        for method in _SHOWN_METHODS
+    ranks, (leaves,), on_knees = classic_ranks(), differences_in("bracol-frozen"), knees()
+    heads = [
+        f"{len(ranks)} tables: mean rank of {ranks.shape[1]}",
+        "Coffee leaves: MAE",
+        "Leaves: one peak %",
     ]
-    key = "A lower rank or MAE is better. An MAE is coloured only if it differs from UPL's by more than the noise."
-    table = _table("Every method tuned alike", [*heads, "Coffee leaves: one peak"], rows, "cpl-scores")
-    return f'{table}<p class="cpl-faint">{key}</p>'
+    heads += ["Knees: MAE", "Knees: far misses %", "Knees: right %"]
+    rows = []
+    for method in _SHOWN_METHODS:
+        leaf, knee = leaves.loc[method], on_knees.loc[method]
+        cells = [
+            (f"{ranks[method].mean():.1f}", ""),
+            (tables.figure_text(leaf["mae"], "mae"), leaf["verdict"]),
+            (f"{100 * leaf['unimodal']:.0f}", ""),
+            (knee["MAE"], figure_and_verdict(knee["Δ MAE [95% CI]"])[1]),
+            *map(figure_and_verdict, knee[["Far misses %", "Accuracy %"]]),
+        ]
+        rows.append((method_title(method), [_with_verdict(*cell) for cell in cells]))
+    key = (
+        "A lower rank or MAE is better. "
+        "An MAE, or a score on the knees, is coloured if it differs from UPL's by more than the noise."
+    )
+    return f'{_table("Every method treated alike", heads, rows, "cpl-scores")}<p class="cpl-faint">{key}</p>'
 
 
 def gains() -> str:
