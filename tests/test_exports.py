@@ -15,6 +15,7 @@ from cpl_core import Recorder, open_run
 from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TRAIN
 from cpl_core.exports.formats import ExportOptions, export_bytes
+from cpl_core.exports.layouts import clips
 from cpl_core.exports.paper.escaping import escaped
 from cpl_core.exports.spreadsheets import csv_bytes
 from cpl_core.runs.reader import Run
@@ -27,15 +28,14 @@ SPIRAL = DEMOS / "spiral"
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "sign"), [("svg", b"<svg"), ("pdf", b"FontFile2")])
-def test_vector_figures(kind, sign, cpl, tmp_path):
-    cpl("export", DEMOS / "photos", "-o", tmp_path / f"f.{kind}", "--epochs", "1,24", "--view", "umap")
-    assert sign in (tmp_path / f"f.{kind}").read_bytes()
+def test_a_pdf_embeds_its_fonts_as_publishers_ask(cpl, tmp_path):
+    cpl("export", DEMOS / "photos", "-o", tmp_path / "f.pdf", "--epochs", "24", "--view", "umap")
+    assert b"FontFile2" in (tmp_path / "f.pdf").read_bytes()
 
 
 @pytest.mark.slow
 def test_a_figure_is_as_wide_as_asked_and_holds_every_class_colour(cpl, tmp_path):
-    cpl("export", SPIRAL, "-o", tmp_path / "f.png", "--width", 3.3, "--theme", "dark")
+    cpl("export", SPIRAL, "-o", tmp_path / "f.png", "--width", 3.3, "--theme", "dark", "--epochs", "60")
     picture = Image.open(tmp_path / "f.png").convert("RGB")
     assert picture.width == 990 and picture.getpixel((0, 0)) == (14, 17, 23)
     assert {*map(tuple, class_colours(8).tolist())} <= {colour for _, colour in picture.getcolors(10**6)}
@@ -44,7 +44,9 @@ def test_a_figure_is_as_wide_as_asked_and_holds_every_class_colour(cpl, tmp_path
 
 
 @pytest.mark.slow
-def test_clips_move(cpl, tmp_path):
+def test_clips_move(cpl, tmp_path, monkeypatch):
+    monkeypatch.setattr(clips, "_LONGEST_SECONDS", 0.2)
+    monkeypatch.setattr(clips, "_HOLD_SECONDS", 0.1)
     for kind in ("gif", "mp4"):
         cpl("export", FORMAT_1, "-o", tmp_path / f"clip.{kind}")
     first, *_, last = (

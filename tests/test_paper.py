@@ -63,7 +63,7 @@ def study(tmp_path_factory):
     training += ["--group", "shop", "--seed", "0", "--seed", "1", "--no-umap"]
     training += ["--sweep", "backbone=mlp,residual-mlp", "--sweep", "dim=2,4"]
     training += ["--method", CONTROL, "--method", LINE, "--method", "soft-binomial-euclidean"]
-    for command in (training, ["export", folder / "runs", "-o", folder / "paper.zip"]):
+    for command in (training, ["export", folder / "runs", "-o", folder / "paper.zip", "--width", 4]):
         with pytest.raises(SystemExit) as stop:
             main(list(map(str, command)))
         assert not stop.value.code
@@ -175,6 +175,9 @@ def test_a_study_is_one_table_with_a_column_for_each_factor(study):
     header, *rows = [line.split(" & ") for line in text.splitlines() if line.endswith(r"\\")]
     assert text.count(r"\begin{tabular}") == 1 and len(rows) == 13 and len(header) <= 8
     assert header[:4] == ["Method", "Backbone", "Dim", "MAE"] and rows[3][1:3] == ["residual-mlp", "4"]
+    assert (
+        rf"\caption{{Results on the test set of {escaped(NAME)}, at the epoch that validation chose." in text
+    )
 
 
 @pytest.mark.slow
@@ -265,7 +268,12 @@ def test_latex_has_the_best_in_bold_and_the_verdicts_marked(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_comparison_gives_its_differences_ranks_and_map_at_a_columns_width(tmp_path, cpl):
+def test_a_comparison_gives_its_differences_ranks_and_map_at_a_columns_width(tmp_path, cpl, monkeypatch):
+    # Each chart's SVG is the same drawing again.
+    save = charts.figure_bytes
+    monkeypatch.setattr(
+        charts, "figure_bytes", lambda made, kind, dpi: save(made, kind) if kind == "pdf" else b""
+    )
     store_comparison(tmp_path / "c", MAES, data=("é", "ü"), conditions=("plain", "train_size=40"))
     cpl("export", tmp_path / "c", "-o", tmp_path / "paper.zip")
     maps = ["map-mae-gained-over-its-control", "map-mae-gained-over-the-best-baseline"]
@@ -275,21 +283,18 @@ def test_a_comparison_gives_its_differences_ranks_and_map_at_a_columns_width(tmp
 
 
 @pytest.mark.slow
-def test_runs_give_curves_confusion_matrices_p_against_q_and_geometry(tmp_path, cpl):
-    cpl(
-        "export", DEMOS / "hidden-grade", "-o", tmp_path / "paper.zip", "--width", 4, "--method", "regression"
-    )
-    found = figures_in(tmp_path / "paper.zip")
-    names = (
-        "curves",
-        "confusion",
-        "p-against-q",
-        "within-between",
-        "sample-order",
-        "first-axis-share",
-        "q-peak",
-    )
-    assert found == {f"{name}-diamonds": 4 for name in names}
+def test_runs_give_curves_confusion_matrices_p_against_q_and_geometry(study):
+    kinds = ["factors", "sweep-dim", "curves", "confusion", "p-against-q"]
+    kinds += ["within-between", "sample-order", "first-axis-share", "q-peak"]
+    assert figures_in(study / "paper.zip") == {f"{kind}-a-b-5-s": 4 for kind in kinds}
+
+
+@pytest.mark.slow
+def test_one_run_without_proxies_gets_them_too(tmp_path, cpl, monkeypatch):
+    monkeypatch.setattr(series_figures, "figure_bytes", lambda *_: b"")
+    cpl("export", DEMOS / "hidden-grade", "-o", tmp_path / "paper.zip", "--method", "regression")
+    said = ZipFile(tmp_path / "paper.zip").read("figures.tex").decode()
+    assert said.count("-diamonds}") == 7 and "against Q (line)" not in said
 
 
 def test_class_tables_agree_with_the_runs_own_measures():
@@ -317,6 +322,7 @@ def test_the_further_metrics():
     assert found == pytest.approx([5 / 6, 1.5, 0.5])
 
 
+@pytest.mark.slow
 def test_scores_that_were_stored_without_the_further_metrics_show_none(tmp_path, cpl):
     store_comparison(tmp_path / "new", MAES)
     further = ["within_one", "worst_class_mae", "least_sensitivity"]

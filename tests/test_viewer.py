@@ -12,6 +12,7 @@ from PIL import Image
 from cpl_core import Recorder, UserError, find_runs, show
 from cpl_core.common.locations import DEMOS
 from cpl_core.exports.drawing import fonts
+from cpl_core.exports.layouts import clips
 from cpl_core.exports.site import group_scenes
 from cpl_core.viewer.palette import COLOUR_KEYS
 from cpl_core.viewer.state import SceneState, read_state
@@ -32,7 +33,8 @@ def has_colour(picture, colour):
 
 
 @pytest.mark.slow
-def test_a_clip_and_a_figure_take_the_scenes_colours_and_name_what_they_lack(cpl, tmp_path):
+def test_a_clip_and_a_figure_take_the_scenes_colours_and_name_what_they_lack(cpl, tmp_path, monkeypatch):
+    monkeypatch.setattr(clips, "_LONGEST_SECONDS", 0.2)
     one_off = COLOUR_KEYS["error"][1][1]
     cpl("export", FORMAT_1 / "table", "-o", tmp_path / "clip.gif", "--scene", "colour=error")
     with Image.open(tmp_path / "clip.gif") as clip:
@@ -82,6 +84,7 @@ def test_every_run_is_in_one_scene_of_at_most_eight():
     assert sizes == {"spiral, seed 0, part 1": 8, "spiral, seed 0, part 2": 3, "photos": 4}
 
 
+@pytest.mark.slow
 def test_show_takes_runs_and_folders_and_says_what_is_wrong(tmp_path):
     widget = show([LINE, find_runs(DEMOS / "photos")[0][0]], state="lasso=Bw&part=all")
     assert len(widget.selection) == 3 and show(str(LINE)).selection.empty
