@@ -1,6 +1,8 @@
 """A table's columns as inputs: numbers or categories. Those that are neither are left out, with a note."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -65,9 +67,11 @@ def has_other_words(cells: CellReader, name: str, labels: Mapping[str, ValueLabe
     return CellReader(as_figures(cells.table[name], labels.get(name, {})).to_frame()).number_share(name) < 1
 
 
-def _without_typography(words: pd.Series) -> pd.Series:
+def _typographic_twins(words: list[str]) -> list[str]:
     """Curly quotes, long dashes, full-width letters and a last full stop are easily typed unseen."""
-    return words.str.normalize("NFKC").str.translate(_STRAIGHT).str.rstrip(".\0")
+    keys = {word: unicodedata.normalize("NFKC", word).translate(_STRAIGHT).rstrip(".\0") for word in words}
+    counts = Counter(keys.values())
+    return sorted(word for word, key in keys.items() if counts[key] > 1)
 
 
 def _read_column(cells: CellReader, name: str, notes: list[str], is_categorical: bool) -> pd.Series | None:
@@ -110,10 +114,9 @@ def _read_column(cells: CellReader, name: str, notes: list[str], is_categorical:
             f"To train on its sentences, add --text-column {quoted(name)}"
         )
         return None
-    if (is_twin := _without_typography(kinds).duplicated(keep=False)).any():
+    if twins := _typographic_twins(kinds.tolist()):
         notes.append(
-            f"Column {name!r} has {listed(sorted(kinds[is_twin]))} as different categories. "
-            "Write those that mean the same in one way."
+            f"Column {name!r} has {listed(twins)} as different categories. If they are one, write it one way."
         )
     if is_categorical:
         return column
