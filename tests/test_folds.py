@@ -13,6 +13,7 @@ from cpl_core.data.hardships import with_hardships
 from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
 from tests.support.results import judged
 from tests.support.samples import graded_table
+from tests.support.workers import working_here
 
 QUICK = {"label": "grade", "methods": ["hard-linear"], "epochs": 1, "snapshots": 2, "umap": False}
 CLASSES = list("abcd")
@@ -80,6 +81,7 @@ def test_folds_without_a_fold_train_them_all(table, tmp_path, cpl):
 
 
 @pytest.mark.slow
+@working_here()
 def test_a_study_sweeps_folds_and_hardships(table, tmp_path, cpl):
     (tmp_path / "study.toml").write_text(
         'methods = ["hard-linear"]\n[data]\nsource = "graded.csv"\nlabel = "grade"\nfolds = 2\n'
