@@ -88,16 +88,16 @@ def study_tables(folder: Path) -> dict[str, pd.DataFrame]:
 def methods_table() -> pd.DataFrame:
     """From the comparisons that the app shows."""
     classic, wine, leaves = (Comparison(MEASURED / name) for name in ("classic", "wine", "bracol-frozen"))
-    each, on_wine, on_leaves = (dict(Report().judged(own)) for own in (classic, wine, leaves))
-    words, pooled = pd.concat([table["verdict"] for table in each.values()], axis=1), Report().pooled(classic)
+    each, on_wine, on_leaves = (Report().results(own) for own in (classic, wine, leaves))
+    words, pooled = pd.concat([own.table["verdict"] for own in each], axis=1), Report().pooled(classic)
     assert pooled
     columns = {
         f"{len(each)} tables, pooled: Δ MAE [95% CI]": pd.Series(_intervals(pooled[1]), pooled[1].index)
     }
     for title, word in (("Better on", "better"), ("Worse on", "worse")):
         columns[title] = words.eq(word).sum(axis=1).drop(classic.info.control).astype("str")
-    for title, (table,) in (("Red wine: MAE", on_wine.values()), ("Coffee leaves: MAE", on_leaves.values())):
-        columns[title] = pd.Series(_figures(table, "mae", "mae", "verdict"), table.index)
+    for title, (own,) in (("Red wine: MAE", on_wine), ("Coffee leaves: MAE", on_leaves)):
+        columns[title] = pd.Series(_figures(own.table, "mae", "mae", "verdict"), own.table.index)
     text = pd.DataFrame(columns).loc[pooled[1].index].fillna("")
     return text.rename(index=method_title).reset_index(names="Method")
 

@@ -123,9 +123,9 @@ def test_runs_are_judged_by_their_samples_and_on_their_geometry(tmp_path):
         table, tmp_path, methods=[CONTROL, LINE, "soft-binomial-euclidean"], seeds=range(4), **options
     )
     for metric in ("mae", "rps", "within_between", "train_first_axis_share"):
-        ((_, _, judged),) = Report(runs, metric=metric).judged_runs()
+        judged = Report(runs, metric=metric).results()[0].table
         assert judged["by_samples"][LINE] and judged["ci_low"][LINE] < judged["ci_high"][LINE]
-    ((_, _, sharpness),) = Report(runs, metric="q_peak").judged_runs()
+    sharpness = Report(runs, metric="q_peak").results()[0].table
     assert sharpness["verdict"]["soft-binomial-euclidean"] == "higher"
     assert judged["train_first_axis_share"][LINE] == Report(runs).numbers()["train_first_axis_share"][1]
     assert judge(Report(runs).run_scores.popitem()[1], CONTROL)["verdict"]["constant"] == "worse"

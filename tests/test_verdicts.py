@@ -28,7 +28,7 @@ def test_seeds_and_folds_get_the_same_verdict_from_the_same_scores(tmp_path):
     comparison = store_comparison(tmp_path / "folds", {CONTROL: 0.5, LINE: 0.4, "sord": 0.505, "corn": 0.6})
     for method, own in comparison.scores.groupby("method"):
         store_runs(tmp_path / "seeds", method, own["mae"], samples={"train": 400, "val": 100, "test": 100})
-    ((_, folds),), seeds = Report(compared=[comparison]).judged(comparison), judged(tmp_path / "seeds")
+    folds, seeds = Report().results(comparison)[0].table, judged(tmp_path / "seeds")
     columns = ["mae", "difference", "ci_low", "ci_high", "p_holm", "verdict"]
     pd.testing.assert_frame_equal(seeds.loc[folds.index, columns], folds[columns])
     assert list(folds["verdict"]) == ["control", "better", "within the noise", "worse"]

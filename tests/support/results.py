@@ -58,5 +58,5 @@ def store_comparison(folder, maes, keep=lambda scores: scores, data=("d",), cond
 
 
 def judged(folder, **options):
-    ((_, _, table),) = Report(find_runs(folder)[0], **options).judged_runs()
-    return table
+    (result,) = Report(find_runs(folder)[0], **options).results()
+    return result.table

@@ -169,19 +169,12 @@ class Report:
             parts = list(self.run_scores.values())
             if source:
                 scores = comparison_scores(source)
-                parts = [
-                    own for _, own in scores[scores["condition"] == condition].groupby("data", sort=False)
-                ]
+                scores = scores[scores["condition"] == condition]
+                parts = [own for _, own in scores.groupby("data", sort=False)]
             self._results[key] = [
                 Result(own, self.control_of(source or own), self.metric, source) for own in parts
             ]
         return self._results[key]
-
-    def judged_runs(self) -> Iterator[tuple[str, str, pd.DataFrame]]:
-        return ((own.data, own.control, own.table) for own in self.results())
-
-    def judged(self, comparison: Comparison, condition: str = PLAIN) -> Iterator[tuple[str, pd.DataFrame]]:
-        return ((own.data, own.table) for own in self.results(comparison, condition))
 
     def pooled(self, source: Comparison | None = None) -> tuple[str, pd.DataFrame] | None:
         """Over a comparison's data sets, or else over the runs': the verdict and `differences.pooled`'s table."""

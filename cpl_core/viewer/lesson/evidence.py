@@ -74,7 +74,7 @@ def measured(name: str) -> Comparison:
 
 def differences_in(name: str) -> list[pd.DataFrame]:
     """`judge`'s table of each of its data sets."""
-    return [table for _, table in Report().judged(measured(name))]
+    return [result.table for result in Report().results(measured(name))]
 
 
 def classic_ranks() -> pd.DataFrame:
