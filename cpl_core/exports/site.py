@@ -44,23 +44,13 @@ def group_scenes(runs: Sequence[Run], root: Path) -> dict[str, list[Run]]:
     return scenes
 
 
-class _Files:
-    """A file is named by its content, so that no cache can serve an old one."""
-
-    def __init__(self, out: Path) -> None:
-        self._out, self._written = out, set[Path]()
-
-    def add_scene(self, scene: bytes) -> str:
-        content = gzip.compress(scene, 6, mtime=0)
-        # Not .gz, which some servers unpack on the way.
-        name = f"{_DATA}/{hashlib.sha256(content).hexdigest()[:16]}.scene"
-        write_bytes(self._out / name, content)
-        self._written.add(self._out / name)
-        return name
-
-    def remove_others(self) -> None:
-        for path in set((self._out / _DATA).glob(f"{'[0-9a-f]' * 16}.scene")) - self._written:
-            path.unlink()
+def _write_scene(out: Path, scene: bytes) -> str:
+    """Gives its path within the site. It is named by its content, so that no cache can serve an old one."""
+    content = gzip.compress(scene, 6, mtime=0)
+    # Not .gz, which some servers unpack on the way.
+    name = f"{_DATA}/{hashlib.sha256(content).hexdigest()[:16]}.scene"
+    write_bytes(out / name, content)
+    return name
 
 
 def write_site(scenes: dict[str, list[Run]], out: Path, watcher: Watcher = SILENT) -> None:
@@ -73,14 +63,15 @@ def write_site(scenes: dict[str, list[Run]], out: Path, watcher: Watcher = SILEN
         )
     for name in (_MARK, _NO_JEKYLL):
         write_bytes(out / name, b"")
-    files, listed = _Files(out), []
+    listed = []
     for name, runs in scenes.items():
         scene = pack_scene([run_view(run) for run in runs], {"key": name, "umapHint": ""})
-        listed.append({"name": name, "file": files.add_scene(scene)})
+        listed.append({"name": name, "file": _write_scene(out, scene)})
         watcher.progress("Scenes", len(listed), len(scenes))
+    of_lesson = {name: _write_scene(out, scene) for name, scene in recorded_scenes().items()}
     site = {
         "steps": [step.described() for step in course()],
-        "lessonScenes": {name: files.add_scene(scene) for name, scene in recorded_scenes().items()},
+        "lessonScenes": of_lesson,
         "scenes": listed,
         "palettes": playground_palettes(),
         "starts": STARTS,
@@ -107,4 +98,6 @@ def write_site(scenes: dict[str, list[Run]], out: Path, watcher: Watcher = SILEN
 </html>
 """
     write_bytes(out / "index.html", page.encode())
-    files.remove_others()
+    used = {out / name for name in (*of_lesson.values(), *(scene["file"] for scene in listed))}
+    for path in set((out / _DATA).glob(f"{'[0-9a-f]' * 16}.scene")) - used:
+        path.unlink()
