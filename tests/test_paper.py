@@ -36,6 +36,7 @@ from cpl_core.exports.series.curves import curves
 from cpl_core.grading.data_again import WholeSplits
 from tests.support.results import CONTROL, LINE, store_comparison
 from tests.support.samples import graded_table
+from tests.support.workers import working_here
 
 MAES = {CONTROL: 0.5, LINE: 0.3, "regression": 0.7}
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -85,7 +86,7 @@ def repeat(script, cpl):
     *training, export = [words[1:] for words in lines if words[:1] == ["cpl"]]
     assert export[:2] == ["export", "repeated"]
     for words in training:
-        cpl(*words, *["--workers", "1"] * (words[0] == "compare"))
+        cpl(*words)
     return Report(*results_in(Path("repeated")))
 
 
@@ -104,10 +105,11 @@ def test_the_script_repeats_a_study_and_nothing_names_a_private_folder(study, cp
 
 
 @pytest.mark.slow
+@working_here()
 def test_the_script_repeats_a_comparison_and_folds_with_own_code(table, cpl, tmp_path, monkeypatch):
     own = shutil.copy(Path(__file__).parent.parent / "examples" / "zigzag.py", tmp_path)
     methods = ["--method", CONTROL, "--method", f"{own}:Zigzag", "--folds", 2, *QUICK]
-    quick = ["--repeats", 1, "--trials", 1, "--inner-folds", 1, "--seed", 3, "--workers", 1]
+    quick = ["--repeats", 1, "--trials", 1, "--inner-folds", 1, "--seed", 3]
     cpl("compare", table, "--out", tmp_path / "all" / "c", *methods, *quick, "--sweep", "train-size=30")
     cpl("train", table, "--out", tmp_path / "all" / "t", *methods, "--drop", "weight", "--no-umap")
     report = Report(*results_in(tmp_path / "all"))
