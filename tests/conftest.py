@@ -11,8 +11,12 @@ from tests.support.samples import FILLERS, TELLING, graded_table
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-# Ray reads these on import. The second keeps its cluster on loopback.
-os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Their libraries read these on import. No test asks a model hub, and Ray's cluster stays on loopback.
+os.environ |= {
+    "HF_HUB_OFFLINE": "1",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}
 
 
 def pytest_collection_finish():
@@ -32,12 +36,11 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def private_folders(tmp_path_factory):
-    """No test touches the user's cache or runs, or a model hub."""
+    """No test touches the user's cache or runs."""
     os.environ.pop("CPL_READ_ONLY", None)
     os.environ["CPL_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["CPL_DATA_DIR"] = str(tmp_path_factory.mktemp("datasets"))
     os.environ["CPL_RUNS_DIR"] = str(tmp_path_factory.mktemp("runs"))
-    os.environ["HF_HUB_OFFLINE"] = "1"
 
 
 @pytest.fixture(scope="session")
