@@ -13,7 +13,6 @@ from PIL import Image
 
 from cpl_core import DataSpec, Settings, UserError
 from cpl_core.data.builtin import adience, historical_color, photos, retinamnist
-from cpl_core.data.images import files
 from cpl_core.data.sources import load_dataset
 from cpl_core.experiments.study.plan import read_study
 from cpl_core.training.plans import SeedPlan
@@ -49,26 +48,11 @@ def save_picture(path, shade):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "count", "classes"),
-    [("spiral", 2400, 8), ("photos", 2100, 5), ("diamonds", 53940, 8)],
+    [("spiral", 2400, 8), ("photos", 2100, 5), ("diamonds", 53940, 8), ("solar", 2624, 4)],
 )
 def test_the_sets_that_come_with_the_packages(name, count, classes):
     dataset = load_dataset(DataSpec(source=name))
     assert dataset.counts.sum() == count and len(dataset.classes) == classes and dataset.counts.min() > 0
-
-
-def test_the_solar_cells(monkeypatch):
-    # Decoding them all takes seconds, so one file in a hundred stands for the next.
-    inspect, turns = files._inspect, itertools.count()
-    decoded = []
-
-    def sparingly(path):
-        if next(turns) % 100 == 0 or not decoded:
-            decoded.append(inspect(path))
-        return decoded[-1] if path.is_file() else None
-
-    monkeypatch.setattr(files, "_inspect", sparingly)
-    dataset = load_dataset(DataSpec(source="solar"))
-    assert dataset.counts.sum() == 2624 and len(dataset.classes) == 4 and dataset.counts.min() > 0
 
 
 def test_crops_of_different_parts_share_no_pixel():

@@ -31,7 +31,8 @@ def tally(wide):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "kind"), list(enumerate(["table", "text", "images"])))
+@pytest.mark.parametrize("kind", ["table", "text", "images"])
+@pytest.mark.parametrize("seed", range(2))
 def test_the_three_shapes_hold_the_same_data_in_any_order_of_rows(kind, seed, tmp_path):
     wide, reading = wide_table(seed, 30), {}
     if kind == "text":

@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -329,7 +329,6 @@ FAULTS = {
 
 
 @pytest.mark.slow
-@settings(max_examples=15)
 @example([(7 * place, fault) for place, fault in enumerate(FAULTS)], True, True)
 @given(
     st.lists(st.tuples(st.integers(0, 48), st.sampled_from(list(FAULTS))), max_size=12),
