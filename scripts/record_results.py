@@ -149,6 +149,8 @@ def main(folder: Path) -> None:
             blocks |= study_tables(path)
     if any(map(is_comparison, folder.iterdir())):
         blocks["methods"] = methods_table()
+    if "knees" in blocks:
+        blocks["knees"].to_csv(MEASURED / "knees.csv")
     for page in (DOCS, README):
         rewrite(page, blocks)
 

@@ -33,6 +33,7 @@ from cpl_core.training.plans import SeedPlan
 from cpl_core.training.stack.grouping import group_runs
 from cpl_core.watching import SILENT
 from tests.support.ratings import PEOPLE, SHAPES, wide_table
+from tests.support.workers import working_here
 
 WIDE = wide_table(count=200)
 GIVEN = {row["item_id"]: row[PEOPLE].dropna().to_numpy(int) for _, row in WIDE.iterrows()}
@@ -168,6 +169,7 @@ def test_a_run_holds_what_the_viewer_draws_of_its_raters(runs):
 
 
 @pytest.mark.slow
+@working_here()
 def test_a_comparison_scores_tunes_and_keeps_by_the_ratings(tmp_path):
     methods = ["hard-linear", "ordinal-logistic", "gradient-boosting", KNeighborsClassifier()]
     brief = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 2, "workers": 1, "record": False}
