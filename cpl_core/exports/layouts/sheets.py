@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
+from matplotlib.transforms import Affine2D, ScaledTranslation
 
 from cpl_core.exports.drawing.legends import Legend, line_height, wrapped
 from cpl_core.exports.layouts.captions import scene_caption
@@ -111,7 +112,8 @@ class Sheet:
         # All is placed downwards from the figure's top, which holds when its height is set at last.
         self._down = (head + 0.2) * line
         self._boxes: dict[Axes, tuple[float, float, float]] = {}
-        self._texts: dict[Text, tuple[float, float]] = {}
+        top = ScaledTranslation(0, 1, self.figure.transFigure)
+        self._from_top = Affine2D().scale(1, -1) + self.figure.dpi_scale_trans + top
         for band in bands:
             self._add_titles(band)
             for row in rows:
@@ -140,9 +142,7 @@ class Sheet:
         return [*run.splitlines(), *filter(None, [", ".join(filter(None, [moment, side]))])]
 
     def _write(self, text: str, x: float, down: float, **style: Any) -> Text:
-        written = self.figure.text(0, 0, text, transform=self.figure.dpi_scale_trans, ha="center", **style)
-        self._texts[written] = x, down
-        return written
+        return self.figure.text(x, down, text, transform=self._from_top, ha="center", **style)
 
     def _add_titles(self, band: Sequence[Place]) -> None:
         titles = [
@@ -216,8 +216,6 @@ class Sheet:
         self.figure.set_figheight(height)
         self._write(caption, width / 2, self._down + legend.height, va="top", alpha=0.75)
         legend.draw(self.figure, loc="upper center", bbox_to_anchor=(0.5, 1 - self._down / height))
-        for text, (x, down) in self._texts.items():
-            text.set_position((x, height - down))
         for axes, (left, down, own) in self._boxes.items():
             axes.set_position(
                 (left / width, 1 - (down + own) / height, self.panel_width / width, own / height)
