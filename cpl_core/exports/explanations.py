@@ -57,9 +57,7 @@ class Explained:
             arrays["inputs"] = pd.DataFrame([own.inputs for own in found]).fillna("").to_numpy(str)
             arrays["pushes"] = pd.DataFrame([own.pushes for own in found]).to_numpy(np.float32)
         if found[0].columns:
-            arrays["columns"], arrays["column_pushes"] = (
-                np.array(list(found[0].columns)),
-                np.array([list(own.columns.values()) for own in found], np.float32),
-            )
+            arrays["columns"] = np.array(list(found[0].columns))
+            arrays["column_pushes"] = np.array([list(own.columns.values()) for own in found], np.float32)
         np.savez_compressed(file, allow_pickle=False, **arrays)
         return file.getvalue()

@@ -24,10 +24,8 @@ def selection_table(views: Sequence[RunView], state: SceneState) -> pd.DataFrame
         every = pd.concat(pd.DataFrame(own, view.keys) for own, view in zip(cells, views, strict=True))
         return every[~every.index.duplicated()]
 
-    tracked, classes = (
-        [view.run.tracked for view in views],
-        [np.array(view.run.info.classes) for view in views],
-    )
+    tracked = [view.run.tracked for view in views]
+    classes = [np.array(view.run.info.classes) for view in views]
     add("id", of_first_run([samples.texts.ids for samples in tracked])[0])
     add(
         "class",

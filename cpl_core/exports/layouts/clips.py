@@ -69,10 +69,8 @@ def _frames(shots: list[list[Shot]], picture: str, dpi: int, state: SceneState) 
     sheet.figure.set_dpi(dpi)
     top = 1 - 0.12 / sheet.figure.get_figheight()
     heading = sheet.figure.text(0.5, top, "", ha="center", va="top", size="x-large", weight="bold")
-    canvas, said = (
-        FigureCanvasAgg(sheet.figure),
-        [readings(own[0].view.run, own[0].view.measures) for own in shots],
-    )
+    canvas = FigureCanvasAgg(sheet.figure)
+    said = [readings(own[0].view.run, own[0].view.measures) for own in shots]
     reached: list[int] = []
     for frame in zip(*shots, strict=True):
         # Between two snapshots only the layouts move, and drawing text is slow.

@@ -96,10 +96,8 @@ class Layout:
 
     def _around(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The bins' angles, and the densities there. The first bin comes again at the end, to close the circle."""
-        turns, bins = (
-            np.arctan2(self._points[:, 1], self._points[:, 0]) / (2 * np.pi) % 1,
-            np.arange(_BINS + 1),
-        )
+        turns = np.arctan2(self._points[:, 1], self._points[:, 0]) / (2 * np.pi) % 1
+        bins = np.arange(_BINS + 1)
         return 2 * np.pi * (bins + 0.5) / _BINS, self._densities(turns, chosen)[:, bins % _BINS]
 
     @staticmethod

@@ -76,16 +76,8 @@ def _figures(report: Report, width: float) -> Iterator[tuple[str, Captioned]]:
 def _floated(name: str, caption: str, width: float) -> str:
     kind = "figure*" if width > _WIDEST_IN_COLUMN else "figure"
     picture = rf"\includegraphics[width=\linewidth,height=0.75\textheight,keepaspectratio]{{{name}}}"
-    return "\n".join(
-        [
-            rf"\begin{{{kind}}}[htp]",
-            r"\centering",
-            picture,
-            rf"\caption{{{escaped(caption)}}}",
-            rf"\end{{{kind}}}",
-            "",
-        ]
-    )
+    lines = [rf"\begin{{{kind}}}[htp]", r"\centering", picture, rf"\caption{{{escaped(caption)}}}"]
+    return "\n".join([*lines, rf"\end{{{kind}}}", ""])
 
 
 def paper_bytes(

@@ -81,10 +81,8 @@ def _emphasised(
     naming: int = 1,
 ) -> str:
     """By a column's place: whether higher is better, and its rows' verdicts. The first `naming` columns are words."""
-    cells, said = (
-        text.map(escaped),
-        [escaped(caption), *["Bold marks the best of a column."] * bool(directions)],
-    )
+    cells = text.map(escaped)
+    said = [escaped(caption), *["Bold marks the best of a column."] * bool(directions)]
     for place in range(naming, text.shape[1]):
         cells.iloc[:, place] = cells.iloc[:, place].str.replace(r"(?<!\w)-\d[\d.]*", r"$\g<0>$", regex=True)
     for place, higher_is_better in directions.items():

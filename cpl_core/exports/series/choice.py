@@ -51,10 +51,8 @@ def best_series(
     runs: Sequence[Run], metric: str = "mae", part: str = "test", control: str | None = None
 ) -> Series:
     """Chosen by `metric`, or by the MAE where that is no score of a run's. The control's best stays too."""
-    rows, metric = (
-        list(_labelled(runs).items()),
-        metric if metric in runs[0].progress.measures.get(part, {}) else "mae",
-    )
+    rows = list(_labelled(runs).items())
+    metric = metric if metric in runs[0].progress.measures.get(part, {}) else "mae"
     sign = -1 if METRICS[metric].higher_is_better else 1
     losses = [
         sign * np.array([run.progress.measures.get(part, {}).get(metric) for run in own], float).mean()
