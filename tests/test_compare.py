@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,7 @@ from cpl_core.experiments.comparison.entries import Entry
 from cpl_core.experiments.comparison.folder import work_folder
 from cpl_core.experiments.comparison.plan import ComparisonPlan
 from cpl_core.experiments.comparison.request import DEFAULT_METHODS, ComparisonRequest
+from cpl_core.experiments.comparison.rivals import fitting
 from cpl_core.experiments.comparison.rivals.fitting import (
     Part,
     fit_rival,
@@ -59,9 +61,23 @@ PAIR = ["upl-euclidean", "hard-linear"]
 
 
 @pytest.fixture
-def here():
+def here(monkeypatch):
+    """Lists the entries that are trained. A forest needs only a few of its trees to show that it takes part."""
+    monkeypatch.setitem(fitting._FITTERS, "random-forest", partial(fitting.random_forest, n_estimators=20))
     with working_here() as taken:
         yield taken
+
+
+@pytest.fixture
+def no_charts(monkeypatch, here):
+    monkeypatch.setattr(command, "save_figures", lambda *_: None)
+
+
+@pytest.fixture
+def scores_alone(monkeypatch, no_charts, here):
+    """Saves the time of what follows from the scores."""
+    monkeypatch.setattr(command, "keep_winners", lambda *_: None)
+    return here
 
 
 @pytest.mark.slow
@@ -111,7 +127,7 @@ def test_every_sample_is_tested_once_a_repeat_on_the_same_folds(tmp_path, cpl, h
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["soft-binomial-cosine", *RIVALS])
-def test_changing_the_test_labels_changes_no_choice(method, table, tmp_path, monkeypatch):
+def test_changing_the_test_labels_changes_no_choice(method, table, tmp_path, monkeypatch, here):
     request = ComparisonRequest(
         data=[DataSpec(source=str(table))],
         out=str(tmp_path),
@@ -173,7 +189,7 @@ def test_every_method_can_decide_by_the_median(method):
 
 
 @pytest.mark.slow
-def test_it_resumes_grows_and_refuses_to_mix_experiments(table, tmp_path, here):
+def test_it_resumes_grows_and_refuses_to_mix_experiments(table, tmp_path, scores_alone):
     class Stop(Watcher):
         def progress(self, task, done, total):
             if done >= 4:
@@ -185,10 +201,10 @@ def test_it_resumes_grows_and_refuses_to_mix_experiments(table, tmp_path, here):
     with pytest.raises(UserError, match="has not finished"):
         Comparison(out).scores_in("plain")
     resumed = compare(table, out, methods=PAIR, **BRIEF)
-    assert len(here) == len(set(here)) == 4
+    assert len(scores_alone) == len(set(scores_alone)) == 4
     shutil.rmtree(resumed.runs("graded")[0].path)
     grown = compare(table, out, methods=[*PAIR, "sord"], **BRIEF)
-    assert [entry.method for entry in here[4:]] == ["upl-euclidean", "sord", "sord"] and len(
+    assert [entry.method for entry in scores_alone[4:]] == ["upl-euclidean", "sord", "sord"] and len(
         grown.runs("graded")
     ) == 3
     assert grown.scores.equals(compare(table, tmp_path / "whole", methods=[*PAIR, "sord"], **BRIEF).scores)
@@ -223,7 +239,7 @@ def test_several_tables_give_ranks_and_a_sweep_gives_a_map(tmp_path, cpl, here):
 
 
 @pytest.mark.slow
-def test_images_are_compared_and_frozen_ones_meet_the_rivals(tmp_path, here):
+def test_images_are_compared_and_frozen_ones_meet_the_rivals(tmp_path, scores_alone):
     images = save_images(tmp_path / "pictures", size=(32, 32))
     brief = BRIEF | {
         "methods": ["hard-linear", *RIVALS],
@@ -285,6 +301,7 @@ def test_a_killed_command_leaves_no_worker_and_ray_finishes_its_work(table, tmp_
     assert len(finished.scores) == 6 and not finished.info.failures
 
 
+@pytest.mark.slow
 def test_a_method_with_its_own_learning_rate_keeps_its_control(table, tmp_path, cpl):
     brief = {"seeds": [0, 1], "epochs": 1, "snapshots": 2, "umap": False}
     train(table, tmp_path / "runs", methods=["upl-euclidean"], **brief)
@@ -296,7 +313,7 @@ def test_a_method_with_its_own_learning_rate_keeps_its_control(table, tmp_path, 
 
 
 @pytest.mark.slow
-def test_a_folder_only_ever_gains_results(table, tmp_path, here):
+def test_a_folder_only_ever_gains_results(table, tmp_path, no_charts):
     class Cancel(Watcher):
         def progress(self, task, done, total):
             raise KeyboardInterrupt
@@ -339,7 +356,7 @@ def test_boosting_stops_by_the_weighed_validation_samples():
 
 
 @pytest.mark.slow
-def test_any_scikit_learn_estimator_takes_part(table, tmp_path, here):
+def test_any_scikit_learn_estimator_takes_part(table, tmp_path, here, no_charts):
     control = make_pipeline(StandardScaler(), Ridge())
     others = [
         LinearSVC(),
@@ -361,7 +378,7 @@ def test_any_scikit_learn_estimator_takes_part(table, tmp_path, here):
 
 
 @pytest.mark.slow
-def test_the_number_of_grades_can_be_swept(tmp_path, here):
+def test_the_number_of_grades_can_be_swept(tmp_path, no_charts):
     asked = BRIEF | {"trials": 1, "inner_folds": 1, "record": False, "methods": ["regression"]}
     result = compare(graded_table(), tmp_path, label="size", bins=3, sweep={"bins": ["6"]}, **asked)
     assert result.predictions.groupby("condition")["label"].nunique().to_dict() == {"plain": 3, "bins=6": 6}
@@ -370,14 +387,6 @@ def test_the_number_of_grades_can_be_swept(tmp_path, here):
 
 
 LEAST = BRIEF | {"trials": 1, "inner_folds": 1, "methods": ["sord"]}
-
-
-@pytest.fixture
-def scores_alone(monkeypatch, here):
-    """Saves the time of what follows from the scores."""
-    monkeypatch.setattr(command, "save_figures", lambda *_: None)
-    monkeypatch.setattr(command, "keep_winners", lambda *_: None)
-    return here
 
 
 @pytest.mark.slow
@@ -416,7 +425,7 @@ def test_folds_are_kept_when_their_run_to_play_cannot_be_recorded(
 
 
 @pytest.mark.slow
-def test_a_training_fold_with_one_class_has_a_result(tmp_path, here):
+def test_a_training_fold_with_one_class_has_a_result(tmp_path, no_charts):
     # The one group with the higher grade is in the first fold's test set, or in the second's.
     frame = graded_table(60).assign(grade=np.arange(60) // 50, site=np.arange(60) // 10)
     asked = LEAST | {"methods": ["sord", *RIVALS, LinearSVC()], "record": False}
@@ -448,7 +457,7 @@ def test_an_estimator_that_fails_on_one_fold_keeps_the_others(table, tmp_path, s
             raise ValueError("too few neighbours")
         return fit_rival(method, trial, plan, vectors)
 
-    monkeypatch.setattr("cpl_core.experiments.comparison.rivals.fitting.fit_rival", fail_on_the_second)
+    monkeypatch.setattr(fitting, "fit_rival", fail_on_the_second)
     result = compare(table, tmp_path / "out", **LEAST | {"record": False, "methods": ["ordinal-logistic"]})
     assert list(result.scores.query("method == 'ordinal-logistic'")["fold"]) == [0]
     assert "too few neighbours" in result.info.failures[0]
@@ -471,8 +480,7 @@ def test_naming_the_methods_gives_those_methods(asked, run):
 
 
 @pytest.mark.slow
-def test_the_winner_comes_from_any_level_that_leaves_the_problem_as_it_is(table, tmp_path, here, monkeypatch):
-    monkeypatch.setattr(command, "save_figures", lambda *_: None)
+def test_the_winner_comes_from_any_level_that_leaves_the_problem_as_it_is(table, tmp_path, no_charts):
     # At the given rate it learns nothing.
     asked = LEAST | {"record": False, "lr": 1e-7, "epochs": 8}
     sweep = {"backbone": ["residual-mlp", "mlp"], "lr": [1e-7, 0.02], "label_noise": [0.5]}

@@ -31,21 +31,29 @@ def assert_same(run, data, file, feed):
     assert str(ROOT).encode() not in file.read_bytes()
 
 
-def test_a_table(tmp_path, cpl):
+def test_a_table_with_gaps_codes_held_as_floats_and_columns_that_never_varied(tmp_path, cpl):
     frame, new, file = graded_table(), graded_table(700, seed=1), tmp_path / "model.onnx"
+    frame = frame.assign(dose=0.0, lab="a", site=pd.Categorical(10 * frame["grade"]))
+    new = new.assign(dose=50.0, lab="b", site=(10.0 * new["grade"]).mask(new.index == 3))
     frame.loc[::9, "weight"] = None
     new.loc[:2, ["size", "weight", "kind"]] = [[np.nan, 1e9, " TEA"], [1, np.nan, "unseen"], [2, 3, None]]
-    runs = train(frame, tmp_path / "runs", methods=["corn", "gp-dnnor"], pieces=3, **QUICK)
+    run, _ = train(frame, tmp_path / "runs", label="grade", methods=["corn", "sord"], pieces=3, **QUICK)
     assert "holds one run" in cpl("export", tmp_path / "runs", "-o", file, status=2).err
-    for run in runs:
-        cpl("export", run.path, "-o", file)
-        assert_same(run, new, file, table_input(new, open_model(file)[1]))
+    file.write_text("an earlier export")
+    cpl("export", run.path, "-o", file)
+    assert_same(run, new, file, table_input(new, open_model(file)[1]))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.onnx", "runs"]
 
 
 def test_a_large_model_has_a_second_file_and_a_failure_leaves_both_as_they_were(tmp_path, monkeypatch):
     monkeypatch.setattr("torch.onnx._internal.exporter._onnx_program._LARGE_MODEL_THRESHOLD", 100)
-    frame, folder = graded_table(), tmp_path / "out"
+    frame, folder, export, traced = graded_table(), tmp_path / "out", torch.onnx.export, []
+
+    def trace_once(*arguments, **options):
+        traced[:] = traced or [export(*arguments, **options)]
+        return traced[0]
+
+    monkeypatch.setattr(torch.onnx, "export", trace_once)
     (run,) = train(frame, tmp_path, methods=["sord"], **QUICK | {"width": 32})
     with pytest.warns(UserWarning, match="weights are in .*model.onnx.data"):
         export_onnx(run, folder / "model.onnx")
@@ -77,22 +85,6 @@ def test_images_through_a_frozen_backbone(tmp_path):
     assert_same(run, folder, file, image_input(paths, open_model(file)[1]))
 
 
-def test_text_through_a_frozen_encoder(encoder, tmp_path, monkeypatch):
-    monkeypatch.chdir(encoder.parent)
-    frame, file = reviews(), tmp_path / "model.onnx"
-    (run,) = train(
-        frame,
-        tmp_path,
-        methods=["hard-linear"],
-        label="stars",
-        text_column="review",
-        backbone=encoder,
-        **QUICK,
-    )
-    export_onnx(run, file)
-    assert_same(run, frame, file, text_input(frame["review"].tolist(), open_model(file)[1]))
-
-
 def test_a_network_that_onnx_cannot_hold_is_named(tmp_path):
     class Moody(nn.Linear):
         def forward(self, inputs):
@@ -104,21 +96,13 @@ def test_a_network_that_onnx_cannot_hold_is_named(tmp_path):
     assert not (tmp_path / "model.onnx").exists()
 
 
-def test_codes_that_pandas_holds_as_floats_and_columns_that_never_varied(tmp_path):
-    frame, file = graded_table().assign(dose=0.0, lab="a"), tmp_path / "model.onnx"
-    frame["site"] = pd.Categorical(10 * frame["grade"])
-    (run,) = train(frame, tmp_path, methods=["sord"], **QUICK)
-    new = frame.assign(site=frame["site"].astype(float).mask(frame.index == 0), dose=50.0, lab="b")
-    assert_same(run, new, file, table_input(new, json_of(export_onnx(run, file))))
-
-
 def test_numbers_keep_the_digits_that_tell_them_apart(tmp_path):
     frame, file = graded_table(), tmp_path / "model.onnx"
     size = frame["size"]
     # Most doses are equal, so one of their pieces has no width.
     fine = {"time": 1.7e9 + 20 * size, "latitude": 48.8566 + 1e-5 * size, "dose": 0.1 * size.clip(2.3) + 0.5}
     frame = frame.assign(**fine)
-    (run,) = train(frame, tmp_path, label="grade", methods=["sord"], pieces=4, **QUICK)
+    (run,) = train(frame, tmp_path, label="grade", methods=["gp-dnnor"], pieces=4, **QUICK)
     assert_same(run, frame, file, table_input(frame, json_of(export_onnx(run, file))))
     for code in run.info.codes:
         about = preprocessing_of(run.info.model_copy(update={"columns": [code]}), Settings()).about
@@ -129,11 +113,16 @@ def json_of(about):
     return {name: json.loads(text) for name, text in about.items()}
 
 
-@pytest.mark.parametrize("fine_tune", [False, True])
-def test_text_with_a_prefix_and_columns(fine_tune, encoder, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("hard-linear", {"text_prefix": "so ", "with_columns": True}), ("sord", {"fine_tune": True})],
+    ids=["frozen, with a prefix and columns", "fine-tuned"],
+)
+def test_text(method, options, encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(encoder.parent)
     frame, file = reviews(60).assign(price=np.arange(60) % 7 / 2), tmp_path / "model.onnx"
-    options = {"backbone": encoder, "fine_tune": fine_tune, "text_prefix": "so ", "with_columns": True}
-    (run,) = train(frame, tmp_path, label="stars", text_column="review", methods=["sord"], **options, **QUICK)
+    reading = {"label": "stars", "text_column": "review"}
+    (run,) = train(frame, tmp_path, backbone=encoder, methods=[method], **reading, **options, **QUICK)
     about = json_of(export_onnx(run, file))
-    assert_same(run, frame, file, text_input(frame["review"], about) | table_input(frame, about))
+    beside = table_input(frame, about) if run.info.beside else {}
+    assert_same(run, frame, file, text_input(frame["review"], about) | beside)

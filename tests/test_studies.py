@@ -16,6 +16,7 @@ from cpl_core.experiments.study.plan import StudyFile, expand, read_study
 from cpl_core.experiments.study.task import run_task, stacked_tasks
 from cpl_core.runs.swept_folders import swept_folders
 from tests.support.runs import assert_same_run
+from tests.support.samples import graded_table
 from tests.support.workers import working_here
 
 STUDIES = Path(__file__).parents[1] / "studies"
@@ -29,7 +30,7 @@ sweep = { dim = [1, 2, 8] }
 LONG = """
 methods = ["hard-linear", "coral"]
 data = { source = "graded.csv" }
-settings = { epochs = 60, batch_size = 8 }
+settings = { epochs = 24, batch_size = 8 }
 """
 
 
@@ -219,9 +220,16 @@ def test_ray_ends_a_gpu_worker_after_its_task(table, tmp_path, monkeypatch):
     assert (submitted[0]._num_gpus, submitted[0]._max_calls) == (1, 1)
 
 
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    graded_table().to_csv(data := tmp_path_factory.mktemp("unbroken") / "graded.csv", index=False)
+    options = {"epochs": 24, "batch_size": 8, "device": "cpu", "umap": False}
+    return train(data, data.parent, methods=["hard-linear", "coral"], **options)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("where", ["local", pytest.param("two Ray nodes", marks=pytest.mark.cluster)])
-def test_a_killed_worker_costs_no_run(where, table, tmp_path, request):
+def test_a_killed_worker_costs_no_run(where, table, unbroken, tmp_path, request):
     address = None if where == "local" else request.getfixturevalue("ray_address")
     (tmp_path / "s.toml").write_text(LONG)
     killed = []
@@ -229,14 +237,5 @@ def test_a_killed_worker_costs_no_run(where, table, tmp_path, request):
     killer.start()
     outcomes = run_study(read_study(tmp_path / "s.toml"), tmp_path / "out", "cpu", workers=1, address=address)
     assert killed and [outcome.failure for outcome in outcomes] == ["", ""]
-    unbroken = train(
-        table,
-        tmp_path / "whole",
-        methods=["hard-linear", "coral"],
-        epochs=60,
-        batch_size=8,
-        device="cpu",
-        umap=False,
-    )
     for resumed, other in zip(find_runs(tmp_path / "out")[0], unbroken, strict=True):
         assert_same_run(resumed, other)

@@ -43,8 +43,8 @@ SMALL = {"folds": 3, "repeats": 1, "trials": 1, "inner_folds": 2}
     ("fit", "settings"),
     [
         *(
-            (fit, {"target": target})
-            for fit in (rivals.random_forest, rivals.gradient_boosting)
+            (fit, {"target": target} | size)
+            for fit, size in ((rivals.random_forest, {"n_estimators": 20}), (rivals.gradient_boosting, {}))
             for target in ("classes", "number")
         ),
         (rivals.ordinal_logistic, {}),
@@ -78,6 +78,7 @@ def dataset_of(labels):
     return Dataset(Samples("", None, pd.Series(), None), list("abc"), labels)
 
 
+@pytest.mark.slow
 def test_being_chosen_does_not_flatter_the_stated_error():
     """All methods are equally good. A fold validates on what the others test, so luck there shows in both."""
     rng, stated, own = np.random.default_rng(0), [], []

@@ -12,6 +12,7 @@ from cpl_core import UserError, calibrate, compare, explain, open_run, predict
 from cpl_core.analysis.familiarity.centres import neighbour_groups
 from cpl_core.analysis.familiarity.summary import _described
 from cpl_core.analysis.snapshots import Outputs
+from cpl_core.experiments.comparison import command
 from cpl_core.experiments.comparison.winner import keeping
 from cpl_core.experiments.comparison.winner.handing_over import centres
 from cpl_core.grading.explaining.columns import _average_row
@@ -43,6 +44,13 @@ def compared_with(method, data, out, **options):
     with pytest.MonkeyPatch.context() as monkeypatch, working_here():
         keep_only(monkeypatch, method)
         return compare(data, out, **{"methods": ["sord", "ordinal-logistic"]} | SMALL | options)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_charts():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(command, "save_figures", lambda *_: None)
+        yield
 
 
 @pytest.fixture(scope="module")

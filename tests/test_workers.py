@@ -256,27 +256,24 @@ def test_on_ray_trees_hold_no_gpu_networks_can_share_one_and_the_limit_is_kept(m
         import ray
         import torch
 
-        return device, len(ray.get_gpu_ids()), os.environ["OMP_NUM_THREADS"], torch.get_num_threads()
-
-    def meet(item, device):
-        import ray
-
+        # Neither network ends before both have begun.
         (tmp_path / item).touch()
         deadline = time.monotonic() + 120
         while len(list(tmp_path.glob("net*"))) < 2 and time.monotonic() < deadline:
             time.sleep(0.05)
-        return len(list(tmp_path.glob("net*"))), ray.get_gpu_ids()
+        begun, threads = (
+            len(list(tmp_path.glob("net*"))),
+            (os.environ["OMP_NUM_THREADS"], torch.get_num_threads()),
+        )
+        return device, ray.get_gpu_ids(), begun, threads
 
     try:
-        work = work_of(["tree 1 a", "tree 2 a", "net a"], take, "cuda")
-        results = share_out(work, None, cluster.address, SILENT)
-        work = work_of(["net 1 a", "net 2 a"], meet, "cuda")
-        shared = share_out(replace(work, per_card=2), None, cluster.address, SILENT)
+        work = work_of(["tree a", "net 1 a", "net 2 a"], take, "cuda")
+        results = done(replace(work, per_card=2), address=cluster.address)
     finally:
         cluster.shutdown()
-    assert [met for _, met in shared] == [(2, [0])] * 2
-    assert results[0] == ("net a", ("cuda", 1, "3", 3))
-    assert sorted(results[1:]) == [(f"tree {place} a", ("cpu", 0, "3", 3)) for place in (1, 2)]
+    assert next(iter(results)).startswith("net") and results["tree a"] == ("cpu", [], 2, ("3", 3))
+    assert results["net 1 a"] == results["net 2 a"] == ("cuda", [0], 2, ("3", 3))
 
 
 def test_on_ray_no_card_can_be_named():
