@@ -200,7 +200,7 @@ def test_the_check_fails_where_batch_norm_has_noise_for_gradients(machine, cpl, 
     # All that trains is taken to agree.
     monkeypatch.setattr(check, "_train", lambda request: ([], 1.0))
     for name in ("_compare", "_resume"):
-        monkeypatch.setattr(check, name, lambda *_: check.Comparison("Trained", 0, 1))
+        monkeypatch.setattr(check, name, lambda *_: check.Agreement("Trained", 0, 1))
     printed = cpl("check", status=1)
     assert [line.split("  ")[0].strip() for line in printed.out.splitlines() if " NO" in line] == [
         "A CNN with batch norm"

@@ -7,18 +7,18 @@ from cpl_core.cli.console import print_table, progress_bars, say
 from cpl_core.cli.options import DeviceOption
 
 if TYPE_CHECKING:
-    from cpl_core.experiments.check import Comparison
+    from cpl_core.experiments.check import Agreement
 
 
-def _table(comparisons: list["Comparison"], subject: str, measure: str) -> pd.DataFrame:
+def _table(agreements: list["Agreement"], subject: str, measure: str) -> pd.DataFrame:
     rows = [
         (
-            comparison.title,
-            "failed" if comparison.failure else f"{comparison.difference:.1e}",
-            f"{comparison.limit:g}",
-            "yes" if comparison.agrees else "NO",
+            row.title,
+            "failed" if row.failure else f"{row.difference:.1e}",
+            f"{row.limit:g}",
+            "yes" if row.agrees else "NO",
         )
-        for comparison in comparisons
+        for row in agreements
     ]
     return pd.DataFrame(rows, columns=[subject, measure, "Limit", "Agrees"])
 
@@ -45,7 +45,7 @@ def check(
         report = check_device(device, watcher)
     print_table(
         f"{report.device} against {report.reference}",
-        _table(report.comparisons, "Trained", "Mean difference in probability"),
+        _table(report.trained, "Trained", "Mean difference in probability"),
     )
     print_table(
         f"One step's gradients: float32 on {report.device} against float64 on the CPU",
@@ -56,9 +56,9 @@ def check(
         f"Samples trained on in a second. Images train in {report.precision} on {report.device}",
         pd.DataFrame(speeds, columns=["Data", report.device, report.reference]),
     )
-    for comparison in report.comparisons + report.gradients:
-        if comparison.failure:
-            say(f"{comparison.title}: {comparison.failure}", "red")
+    for row in report.trained + report.gradients:
+        if row.failure:
+            say(f"{row.title}: {row.failure}", "red")
     if not report.agrees:
         say(f"Not everything agrees on {report.device}. Train the rows marked NO with --device cpu.", "red")
         raise typer.Exit(1)

@@ -33,7 +33,7 @@ _GRADIENT_LIMIT = 0.02
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Agreement:
     title: str
     difference: float
     limit: float
@@ -45,19 +45,19 @@ class Comparison:
 
 
 @dataclass
-class Report:
+class DeviceCheck:
     device: str
     precision: str
     reference: str
-    comparisons: list[Comparison] = field(default_factory=list)
+    trained: list[Agreement] = field(default_factory=list)
     # By kind of work: samples trained on in a second, on the device and on the reference.
     speeds: dict[str, tuple[float, float]] = field(default_factory=dict)
     # One float32 step's, against the CPU's in float64.
-    gradients: list[Comparison] = field(default_factory=list)
+    gradients: list[Agreement] = field(default_factory=list)
 
     @property
     def agrees(self) -> bool:
-        return all(comparison.agrees for comparison in self.comparisons + self.gradients)
+        return all(row.agrees for row in self.trained + self.gradients)
 
 
 def _write_data(folder: Path) -> tuple[DataSpec, DataSpec]:
@@ -82,20 +82,20 @@ def _train(request: TrainingRequest) -> tuple[list[Outcome], float]:
     return outcomes, samples * request.settings.epochs / seconds
 
 
-def _compare(title: str, own: list[Outcome], reference: list[Outcome], limit: float) -> Comparison:
+def _compare(title: str, own: list[Outcome], reference: list[Outcome], limit: float) -> Agreement:
     if failure := next((outcome.failure for outcome in own + reference if outcome.failure), ""):
-        return Comparison(title, np.nan, limit, failure)
+        return Agreement(title, np.nan, limit, failure)
     ours, theirs = (
         np.stack([Run(outcome.path).arrays(-1)["p"] for outcome in side]) for side in (own, reference)
     )
-    return Comparison(title, float(np.abs(ours - theirs).mean()), limit)
+    return Agreement(title, float(np.abs(ours - theirs).mean()), limit)
 
 
-def _compare_gradients(title: str, backbone: str, device: torch.device) -> Comparison:
+def _compare_gradients(title: str, backbone: str, device: torch.device) -> Agreement:
     try:
-        return Comparison(title, gradient_error(backbone, device), _GRADIENT_LIMIT)
+        return Agreement(title, gradient_error(backbone, device), _GRADIENT_LIMIT)
     except RuntimeError as error:
-        return Comparison(title, np.nan, _GRADIENT_LIMIT, explain(error))
+        return Agreement(title, np.nan, _GRADIENT_LIMIT, explain(error))
 
 
 class _Break(Watcher):
@@ -110,7 +110,7 @@ class _Break(Watcher):
             raise InterruptedError
 
 
-def _resume(request: TrainingRequest, unbroken: list[Outcome]) -> Comparison:
+def _resume(request: TrainingRequest, unbroken: list[Outcome]) -> Agreement:
     title = "Resuming after a break"
     if unbroken[0].failure:
         return _compare(title, unbroken, unbroken, _NOISE)
@@ -121,12 +121,12 @@ def _resume(request: TrainingRequest, unbroken: list[Outcome]) -> Comparison:
     return _compare(title, [Outcome(request, failure or run.progress.message)], unbroken, _NOISE)
 
 
-def check_device(name: str = "auto", watcher: Watcher = SILENT) -> Report:
+def check_device(name: str = "auto", watcher: Watcher = SILENT) -> DeviceCheck:
     """The CPU itself is compared with its own runs trained one at a time."""
     device = choose_device(name)
     alone = device.type == "cpu"
     precision = str(half_precision(device, on_images=True) or "float32").removeprefix("torch.")
-    report = Report(device_name(device), precision, "cpu, one run at a time" if alone else "cpu")
+    report = DeviceCheck(device_name(device), precision, "cpu, one run at a time" if alone else "cpu")
     for note in device_notes(name):
         watcher.note(note)
     report.gradients = [_compare_gradients(*network, device) for network in _NETWORKS.items()]
@@ -144,20 +144,20 @@ def check_device(name: str = "auto", watcher: Watcher = SILENT) -> Report:
         def placed(request: TrainingRequest, side: str, out: str) -> TrainingRequest:
             return request.model_copy(update=sides[side] | {"out": str(folder / side / out), "umap": False})
 
-        trained = {}
+        outcomes = {}
         for done, (kind, request) in enumerate({"Table": on_table, "Images": on_images}.items()):
             watcher.progress("Checking", done, 3)
             # A device's first steps load its libraries, which is no part of its speed.
             brief = {"settings": request.settings.model_copy(update={"epochs": 1})}
             _train(placed(request, "own", f"{kind} warm-up").model_copy(update=brief))
             (own, speed), (reference, other_speed) = (_train(placed(request, side, kind)) for side in sides)
-            trained[kind], report.speeds[kind] = (own, reference), (speed, other_speed)
+            outcomes[kind], report.speeds[kind] = (own, reference), (speed, other_speed)
         for place, method in enumerate(METHODS):
-            own, reference = (side[place * len(_SEEDS) :][: len(_SEEDS)] for side in trained["Table"])
+            own, reference = (side[place * len(_SEEDS) :][: len(_SEEDS)] for side in outcomes["Table"])
             limit = _NOISE if method in _DRAWS_NOISE else _ROUNDING
-            report.comparisons.append(_compare(method, own, reference, limit))
-        report.comparisons.append(_compare("A CNN on augmented images", *trained["Images"], _NOISE))
+            report.trained.append(_compare(method, own, reference, limit))
+        report.trained.append(_compare("A CNN on augmented images", *outcomes["Images"], _NOISE))
         watcher.progress("Checking", 2, 3)
-        report.comparisons.append(_resume(placed(on_images, "own", "broken"), trained["Images"][0]))
+        report.trained.append(_resume(placed(on_images, "own", "broken"), outcomes["Images"][0]))
         watcher.progress("Checking", 3, 3)
     return report

@@ -14,7 +14,14 @@ from cpl_core.experiments.comparison.plan import ComparisonPlan
 from cpl_core.experiments.comparison.scoring import fold_result
 from cpl_core.experiments.comparison.spaces import Trial, trials_for
 from cpl_core.experiments.comparison.tuning import count_fits, tune
-from cpl_core.experiments.workers.work import Outcome, Report, Work, adding_up, even_parts, workers_per_card
+from cpl_core.experiments.workers.work import (
+    OnProgress,
+    Outcome,
+    Work,
+    adding_up,
+    even_parts,
+    workers_per_card,
+)
 from cpl_core.settings import Settings
 from cpl_core.training.fit import Fit, PlannedRun
 from cpl_core.training.plans import SeedPlan
@@ -53,7 +60,7 @@ def comparison_work(comparison: ComparisonPlan, pending: list[Entry], done: int)
 
 
 def run_task(
-    comparison: ComparisonPlan, entries: list[Entry], device: str, report: Report
+    comparison: ComparisonPlan, entries: list[Entry], device: str, report: OnProgress
 ) -> list[Outcome[Entry, Result]]:
     """Never raises, so that one method's failure does not stop the others.
 
@@ -90,7 +97,7 @@ def _record(comparison: ComparisonPlan, entry: Entry, result: Result, device: st
 
 
 def _scored(
-    comparison: ComparisonPlan, entries: list[Entry], device: str, report: Report
+    comparison: ComparisonPlan, entries: list[Entry], device: str, report: OnProgress
 ) -> Iterator[Outcome[Entry, Result]]:
     from cpl_core.devices import choose_device
     from cpl_core.training.trials import try_runs

@@ -32,29 +32,29 @@ def run_study(
     address: str | None = None,
     watcher: Watcher = SILENT,
 ) -> list[Outcome]:
-    requests, study_id = expand(study, out, device), uuid.uuid4().hex
+    requests, command_id = expand(study, out, device), uuid.uuid4().hex
     # Data that cannot be read at all is the user's mistake, not one run's failure.
-    first = plan_of(requests[0], study_id)
+    first = plan_of(requests[0], command_id)
     outcomes, to_train, plans = [], [], dict[int, SeedPlan]()
     for request in requests:
         try:
-            _check(plan_of(request, study_id), resolve_method(request.methods[0]))
+            _check(plan_of(request, command_id), resolve_method(request.methods[0]))
         except UserError as error:
             outcomes.append(Outcome(request, str(error)))
             continue
         if request.data == first.spec:
-            plans.setdefault(request.seeds[0], split_as_in(Path(request.out), plan_of(request, study_id)))
+            plans.setdefault(request.seeds[0], split_as_in(Path(request.out), plan_of(request, command_id)))
         try:
-            if planned(request, study_id).is_pending():
+            if planned(request, command_id).is_pending():
                 to_train.append(request)
             else:
                 outcomes.append(Outcome(request, Run(path_of(request)).progress.message))
         except UnreadableRun as error:
             outcomes.append(Outcome(request, str(error)))
     report_data(list(plans.values()), watcher)
-    require_disk_for((planned(request, study_id) for request in to_train), out)
+    require_disk_for((planned(request, command_id) for request in to_train), out)
     if to_train:
-        work = study_work(to_train, study_id, out.resolve(), len(outcomes))
+        work = study_work(to_train, command_id, out.resolve(), len(outcomes))
         outcomes += starmap(Outcome, share_out(work, workers, address, watcher))
     if study.umap:
         project_runs([Run(outcome.path) for outcome in outcomes if not outcome.failure], watcher=watcher)

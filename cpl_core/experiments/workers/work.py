@@ -20,9 +20,9 @@ Result = TypeVar("Result")
 # An item with its result, or with why it has none.
 Outcome = tuple[Item, Result | str]
 # Hears how many items' worth of a task is done.
-Report = Callable[[float], None]
+OnProgress = Callable[[float], None]
 # Takes a task's items on a device. It gives an outcome for each, and never raises.
-Take = Callable[[list[Item], str, Report], Iterable[Outcome[Item, Result]]]
+Take = Callable[[list[Item], str, OnProgress], Iterable[Outcome[Item, Result]]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def even_parts(items: list[Item], count: int) -> list[list[Item]]:
     return [items[len(items) * place // count : len(items) * (place + 1) // count] for place in range(count)]
 
 
-def adding_up(report: Report, fits_an_item: int = 1) -> Callable[[float], None]:
+def adding_up(report: OnProgress, fits_an_item: int = 1) -> Callable[[float], None]:
     """Gives a function that hears of more fits done, and reports the items that all of them make."""
     fits = 0.0
 

@@ -15,7 +15,7 @@ from cpl_core.experiments.comparison.plan import ComparisonPlan
 from cpl_core.experiments.comparison.request import in_condition
 from cpl_core.experiments.comparison.winner.choosing import Choice, choose
 from cpl_core.experiments.workers.sharing import share_out
-from cpl_core.experiments.workers.work import Outcome, Report, Work, adding_up
+from cpl_core.experiments.workers.work import OnProgress, Outcome, Work, adding_up
 from cpl_core.methods.catalog import CONSTANT, METHODS, RIVALS, method_title
 from cpl_core.runs.comparison import Comparison
 from cpl_core.runs.reader import Run, UnreadableRun, is_kept_vote, outdated_mark
@@ -73,7 +73,7 @@ def _choice(plan: ComparisonPlan, stored: Comparison, data: str, watcher: Watche
 
 
 def _keep(
-    plan: ComparisonPlan, task: list[_Keeping], device: str, report: Report
+    plan: ComparisonPlan, task: list[_Keeping], device: str, report: OnProgress
 ) -> list[Outcome[_Keeping, list[str]]]:
     """Its result is the notes. It never raises, since the scores stand without a winner."""
     from cpl_core.experiments.comparison.winner.fitting import keep_winner
