@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.transforms import Affine2D, ScaledTranslation
+from matplotlib.transforms import Affine2D, BboxTransformTo, ScaledTranslation
 
 from cpl_core.exports.drawing.legends import Legend, line_height, wrapped
 from cpl_core.exports.layouts.captions import scene_caption
@@ -112,7 +112,7 @@ class Sheet:
         # All is placed downwards from the figure's top, which holds when its height is set at last.
         self._down = (head + 0.2) * line
         self._boxes: dict[Axes, tuple[float, float, float]] = {}
-        top = ScaledTranslation(0, 1, self.figure.transFigure)
+        top = ScaledTranslation(0, 1, BboxTransformTo(self.figure.bbox))
         self._from_top = Affine2D().scale(1, -1) + self.figure.dpi_scale_trans + top
         for band in bands:
             self._add_titles(band)
