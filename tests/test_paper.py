@@ -270,12 +270,7 @@ def test_latex_has_the_best_in_bold_and_the_verdicts_marked(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_comparison_gives_its_differences_ranks_and_map_at_a_columns_width(tmp_path, cpl, monkeypatch):
-    # Each chart's SVG is the same drawing again.
-    save = charts.figure_bytes
-    monkeypatch.setattr(
-        charts, "figure_bytes", lambda made, kind, dpi: save(made, kind) if kind == "pdf" else b""
-    )
+def test_a_comparison_gives_its_differences_ranks_and_map_at_a_columns_width(tmp_path, cpl):
     store_comparison(tmp_path / "c", MAES, data=("é", "ü"), conditions=("plain", "train_size=40"))
     cpl("export", tmp_path / "c", "-o", tmp_path / "paper.zip")
     maps = ["map-mae-gained-over-its-control", "map-mae-gained-over-the-best-baseline"]
@@ -292,11 +287,10 @@ def test_runs_give_curves_confusion_matrices_p_against_q_and_geometry(study):
 
 
 @pytest.mark.slow
-def test_one_run_without_proxies_gets_them_too(tmp_path, cpl, monkeypatch):
-    monkeypatch.setattr(series_figures, "figure_bytes", lambda *_: b"")
+def test_one_run_without_proxies_gets_them_too(tmp_path, cpl):
     cpl("export", DEMOS / "hidden-grade", "-o", tmp_path / "paper.zip", "--method", "regression")
     said = ZipFile(tmp_path / "paper.zip").read("figures.tex").decode()
-    assert said.count("-diamonds}") == 7 and "against Q (line)" not in said
+    assert list(figures_in(tmp_path / "paper.zip").values()) == [3.3] * 7 and "against Q (line)" not in said
 
 
 def test_class_tables_agree_with_the_runs_own_measures():
