@@ -12,7 +12,7 @@ from cpl_core.analysis.metrics import METRICS, score
 from cpl_core.analysis.reports import verdicts
 from cpl_core.analysis.reports.report import Report
 from cpl_core.analysis.scores.answers import SampleAnswers
-from cpl_core.analysis.scores.table import fold_scores
+from cpl_core.analysis.scores.table import fold_scores, run_scores
 from cpl_core.runs.comparison import ANSWERS, SCORES, Comparison
 from tests.support.runs import FORMAT_3
 from tests.support.samples import graded_table
@@ -141,3 +141,12 @@ def test_a_comparison_without_its_answers_and_its_guess_is_judged_from_its_predi
     (now,), (older,) = Report().results(whole), Report().results(Comparison(folder))
     assert older.table["by_samples"][LINE]
     pd.testing.assert_frame_equal(*(own.table[["mae", "ci_low", "ci_high"]] for own in (now, older)))
+
+
+def test_the_constant_guess_is_the_training_median_where_another_class_tests_as_well(tmp_path):
+    grades = [*[0, 1, 1] * 10, *[0, 1] * 10]
+    split = ["train"] * 30 + ["val"] * 10 + ["test"] * 10
+    frame = pd.DataFrame({"size": np.random.default_rng(0).normal(size=50), "split": split, "grade": grades})
+    runs = train(frame, tmp_path, methods=[LINE], split_column="split", epochs=1, snapshots=2, umap=False)
+    (guess,) = run_scores(runs).query("method == 'constant'")["answers"]
+    assert guess.predicted.tolist() == [1] * 10

@@ -186,7 +186,8 @@ class RunInfo(BaseModel):
     settings: dict[str, Any] = {}
     # The settings that neither its method nor its backbone reads.
     unused: list[str] | None = None
-    # The test metrics of always guessing the training set's median class.
+    # The training set's median class, which runs of release 1.2 and before lack, and the test metrics of guessing it.
+    median_class: int | None = None
     median_guess: dict[str, float | None] = {}
     # The same on the validation set. Runs of release 1.1 and before lack it.
     median_guess_val: dict[str, float | None] = {}

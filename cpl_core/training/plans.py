@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cpl_core.analysis.metrics import score_median_guess
+from cpl_core.analysis.metrics import median_grade, score_median_guess
 from cpl_core.analysis.raters.agreement import panel_of
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.base import BACKBONE_SETTINGS, Backbone, Cut
@@ -267,6 +267,7 @@ class SeedPlan:
                 in_memory=self.spec.in_memory,
             ),
             settings=self.settings.model_dump(mode="json", exclude=_SPENT),
+            median_class=median_grade(self.truth[training]),
             median_guess=self.median_guess(TEST),
             median_guess_val=self.median_guess(VAL),
             **recipe,

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.analysis.geometry.samples import GEOMETRY_NAMES, best_geometry
-from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS, score_median_guess
+from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS, median_grade, score_median_guess
 from cpl_core.analysis.scores.answers import SampleAnswers
 from cpl_core.analysis.scores.grouping import row_choices, setting_text
 from cpl_core.common.limits import MAX_FOLDS
@@ -76,12 +76,17 @@ def _run_answers(run: Run, part: str) -> SampleAnswers | None:
     return SampleAnswers.of(rows, units.astype(np.int64), graded.truth, graded.predicted, graded.p)
 
 
-def _guess(measures: Mapping[str, Any], answers: SampleAnswers | None, classes: int) -> dict[str, Any]:
-    """The constant guess's row, on the samples of a method's `answers`. Its MAE on them tells its class."""
+def _guess(
+    grade: int | None, measures: Mapping[str, Any], answers: SampleAnswers | None, classes: int
+) -> dict[str, Any]:
+    """The row of always guessing `grade`, on the samples of a method's `answers`."""
     if answers:
-        ratings = Ratings.of(answers.truth)
-        maes = np.abs(ratings.grades - np.arange(classes)[:, None]) @ ratings.shares / len(ratings)
-        said = np.full(len(answers.rows), np.abs(maes - measures["mae"]).argmin())
+        if grade is None:
+            # It was not stored, so it is taken to be the first with the stored MAE.
+            ratings = Ratings.of(answers.truth)
+            maes = np.abs(ratings.grades - np.arange(classes)[:, None]) @ ratings.shares / len(ratings)
+            grade = int(np.abs(maes - measures["mae"]).argmin())
+        said = np.full(len(answers.rows), grade)
         answers = SampleAnswers.of(answers.rows, answers.units, answers.truth, said, np.eye(classes)[said])
     return {"method": CONSTANT, "answers": answers, **measures}
 
@@ -131,7 +136,7 @@ def run_scores(runs: Sequence[Run], part: str = "test", data: str = "") -> pd.Da
         row["similarity"] = info.similarity if info.has_proxies else None
         trained.append(pair | row | {name: run.progress.measures.get(part, {}).get(name) for name in METRICS})
         if measures := info.median_guess if part == "test" else info.median_guess_val:
-            guess = _guess(measures, answers, len(info.classes))
+            guess = _guess(info.median_class, measures, answers, len(info.classes))
             guessed.append(pair | guess | {"choices": problem_of(choices), "runs": []})
     scores = pd.DataFrame(trained + guessed).astype(dict.fromkeys(METRICS, float))
     # The same run in two folders is not two pieces of evidence.
@@ -188,6 +193,7 @@ def comparison_scores(comparison: Comparison) -> pd.DataFrame:
 def _guesses(comparison: Comparison, answers: Mapping[Key, SampleAnswers]) -> Iterator[dict[str, Any]]:
     for key, training, tested in labels_of_folds(comparison.info, comparison.predictions):
         classes = len(comparison.info.data[key[0]].classes)
-        row = _guess(score_median_guess(training, tested, classes), answers.get(key), classes)
+        measures = score_median_guess(training, tested, classes)
+        row = _guess(median_grade(training), measures, answers.get(key), classes)
         row |= {"median_mae": row["mae"], "val_mae": score_median_guess(training, training, classes)["mae"]}
         yield dict(zip(KEYS, key, strict=True)) | row | {"settings": "{}"}
