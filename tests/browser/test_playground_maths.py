@@ -138,6 +138,6 @@ def test_a_field_that_makes_no_sense_is_left_at_its_default(source):
 
 def test_the_browser_rounds_as_python_does(source):
     values = [count / whole for whole in (8, 200, 360) for count in range(401)]
-    script = "([all, digits]) => import('../common/dom.js').then(({ fixed }) => all.map(own => fixed(own, digits)))"
+    script = "([all, digits]) => import('../common/text.js').then(({ fixed }) => all.map(own => fixed(own, digits)))"
     for digits in (0, 2):
         assert source.evaluate(script, [values, digits]) == [f"{value:.{digits}f}" for value in values]

@@ -97,20 +97,3 @@ export function isTyping(event) {
   const inField = event.target instanceof Element && event.target.closest(fields) !== null;
   return inField || event.ctrlKey || event.metaKey || event.altKey;
 }
-
-/** @param {number} value To three digits, with no trailing zeros. */
-export function brief(value) {
-  return String(Number(value.toPrecision(3)));
-}
-
-/** As Python formats it, so that captions agree with the text beside them. @param {number} value @param {number} digits */
-export function fixed(value, digits) {
-  // toFixed takes an exact half, such as 12.5, upwards; Python takes it to the even digit.
-  const isHalf = Math.abs(value * 2 ** (digits + 1)) % 2 === 1;
-  return (isHalf ? (2 * Math.round((value * 10 ** digits) / 2)) / 10 ** digits : value).toFixed(digits);
-}
-
-/** @param {number} epoch */
-export function epochText(epoch) {
-  return String(Number(fixed(epoch, 2)));
-}

@@ -1,5 +1,16 @@
 // Equations that the player and the playground share. Tests hold their numbers to cpl_core's.
 
+/** @param {number[]} values */
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
+/** 0 of no values. @param {number[]} values */
+export const mean = (values) => sum(values) / (values.length || 1);
+/** @param {number} value @param {number} least @param {number} most */
+export const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+/** From 0 to count - 1. @param {number} count */
+export const range = (count) => [...Array(count).keys()];
+/** In the plane. @param {number[]} a @param {number[]} b */
+export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+
 /** @param {number[]} scores */
 export function logSoftmax(scores) {
   const top = Math.max(...scores);
@@ -22,19 +33,18 @@ export function logTarget(target, K, y, tau) {
 
 /** KL(target ‖ model) of two log-distributions. @param {number[]} target @param {number[]} model */
 export function divergence(target, model) {
-  return Math.max(
-    0,
-    target.reduce((sum, log, k) => sum + Math.exp(log) * (log - model[k]), 0),
-  );
+  return Math.max(0, sum(target.map((log, k) => Math.exp(log) * (log - model[k]))));
 }
+
+/** The row whose product with (x, y, 1) is highest for the nearest proxy. @param {number[]} proxy */
+export const nearnessRow = ([x, y]) => [x, y, -(x * x + y * y) / 2];
 
 /** The mean of absolute errors and its 95% interval, as cpl_core/analysis/subgroups.py has it. @param {number[]} errors @param {number[]} [weights] How much of a sample each stands for. */
 export function errorInterval(errors, weights = errors.map(() => 1)) {
-  const count = weights.reduce((total, weight) => total + weight, 0);
-  const sum = errors.reduce((total, error, at) => total + weights[at] * error, 0);
-  const mean = sum / count;
-  const squares = errors.reduce((total, error, at) => total + weights[at] * (error - mean) ** 2, 0);
-  const reach = (1.959964 ** 2 * (squares + 2)) / (sum + 2) / count;
+  const [count, total] = [sum(weights), sum(errors.map((error, at) => weights[at] * error))];
+  const mean = total / count;
+  const squares = sum(errors.map((error, at) => weights[at] * (error - mean) ** 2));
+  const reach = (1.959964 ** 2 * (squares + 2)) / (total + 2) / count;
   const half = Math.sqrt(reach * mean + reach ** 2 / 4);
   return { mean, low: Math.max(0, mean + reach / 2 - half), high: mean + reach / 2 + half };
 }
@@ -52,7 +62,6 @@ export function countPeaks(p) {
 
 /** The distance from end to end, over the length of the path. 1 is a line. @param {number[][]} chain */
 export function straightness(chain) {
-  const distance = (/** @type {number[]} */ a, /** @type {number[]} */ b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
-  const path = chain.slice(1).reduce((sum, point, k) => sum + distance(point, chain[k]), 0);
+  const path = sum(chain.slice(1).map((point, k) => distance(point, chain[k])));
   return distance(chain[0], chain[chain.length - 1]) / (path || 1);
 }

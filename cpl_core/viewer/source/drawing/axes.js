@@ -30,7 +30,7 @@ export class Axes {
 
   /** Returns whether there is room to draw. @param {unknown} [variant] Anything else on which the subplots depend. */
   begin(variant) {
-    if (!this.surface.begin()) return false;
+    if (!this.surface.begin(this.store.theme)) return false;
     const { width, height } = this.surface;
     const { plotly } = this.store;
     if (this.changed(width, height, this.store.theme, plotly, variant)) {

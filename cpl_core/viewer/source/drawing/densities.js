@@ -1,4 +1,5 @@
 // Each grade's density along a line or around an arc. cpl_core/viewer/distributions.py works out the same.
+import { clamp } from "../common/maths.js";
 import { css } from "../common/theme.js";
 
 // With more grades, neighbours share a density, and P against Q becomes a shaded square.
@@ -58,7 +59,7 @@ export function smoothed(counts, isRound, all) {
 
 /** Under the dots, so that a curve stands where its samples do. @param {number} width @param {number} floor @param {number} rise @returns {Track} */
 export function lineTrack(width, floor, rise) {
-  const bins = Math.max(8, Math.min(200, Math.round(width / 2.5)));
+  const bins = clamp(Math.round(width / 2.5), 8, 200);
   return {
     bins,
     isRound: false,

@@ -1,9 +1,10 @@
 // The raters' thresholds: a lane for each, in the colour of the grade that they give at each place along the proxies.
-import { MOST_CURVES } from "./densities.js";
-import { haloText, markWidth, thinnedClasses } from "./marks.js";
+import { clamp } from "../common/maths.js";
 import { css } from "../common/theme.js";
+import { MOST_CURVES } from "./densities.js";
+import { thinnedClasses } from "./marks.js";
 
-/** @import {Box} from "./axes.js" @import {Theme} from "../common/theme.js" */
+/** @import {Box, Classes, Pen} from "./pen.js" */
 
 // In pixels: a lane, the least that a name needs, and the row of the proxies' numbers above the lanes.
 const [LANE, NAME, NUMBERS] = [13, 9, 14];
@@ -19,20 +20,18 @@ export const lanesHeight = (count) => count && NUMBERS + LANE * count;
 /** @param {string} name */
 const shortened = (name) => (name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name);
 
-/** The room for the names, on the left of the lanes. @param {Theme} theme @param {string[]} names */
-export const namesWidth = (theme, names) => Math.round(SMALL * markWidth(theme, names.map(shortened)));
+/** The room for the names, on the left of the lanes. @param {Pen} pen @param {string[]} names */
+export const namesWidth = (pen, names) => Math.round(SMALL * pen.widthOf(names.map(shortened)));
 
 /** Whether the proxies' own pixels can carry the thresholds, so that each stands under its samples. @param {number[]} proxies @param {number} room */
 function areSpreadInOrder(proxies, room) {
-  return (
-    proxies[proxies.length - 1] - proxies[0] > LEAST_SPAN * room && proxies.every((x, k) => !k || x > proxies[k - 1])
-  );
+  return Math.max(...proxies) - proxies[0] > LEAST_SPAN * room && proxies.every((x, k) => !k || x > proxies[k - 1]);
 }
 
 /** Gives the pixel of a place on the path, on which proxy k lies at k. @param {number[]} stops The proxies' pixels. */
 function pathAxis(stops) {
   return (/** @type {number} */ place) => {
-    const k = Math.max(0, Math.min(stops.length - 2, Math.floor(place)));
+    const k = clamp(Math.floor(place), 0, stops.length - 2);
     return stops[k] + (place - k) * (stops[k + 1] - stops[k]);
   };
 }
@@ -44,53 +43,43 @@ function pathAxis(stops) {
 function edgesOf(thresholds, pixelOf, left, right) {
   const first = thresholds.findIndex(Number.isFinite);
   const inner = thresholds.map((place, k) => (Number.isFinite(place) ? pixelOf(place) : k < first ? left : right));
-  return first < 0 ? [] : [left, ...inner.map((x) => Math.max(left, Math.min(right, x))), right];
+  return first < 0 ? [] : [left, ...inner.map((x) => clamp(x, left, right)), right].map(Math.round);
 }
 
 /**
- * @param {CanvasRenderingContext2D} context @param {Theme} theme @param {Omit<Box, "left">} box
- * @param {string[]} names @param {number[]} thresholds K - 1 for each rater.
+ * @param {Pen} pen @param {Omit<Box, "left">} box @param {string[]} names @param {number[]} thresholds K - 1 for each rater.
  * @param {number[] | null} proxies Their pixels from the left, or null if the picture's width is not along the path.
- * @param {{colours: number[][], marks: string[]}} classes
+ * @param {Classes} classes
  */
-export function drawLanes(context, theme, { top, width, height }, names, thresholds, proxies, { colours, marks }) {
-  const [K, small, head] = [marks.length, { ...theme, scale: SMALL * theme.scale }, NUMBERS * theme.scale];
-  const [pitch, gutter] = [(height - head) / names.length, namesWidth(theme, names)];
+export function drawLanes(pen, { top, width, height }, names, thresholds, proxies, { colours, marks }) {
+  const [K, small, head] = [marks.length, pen.scaled(SMALL), NUMBERS * pen.scale];
+  const [pitch, gutter] = [(height - head) / names.length, namesWidth(pen, names)];
   const isAligned = proxies && areSpreadInOrder(proxies, width - gutter);
   const pixelOf = pathAxis(isAligned ? proxies : marks.map((_, k) => gutter + ((width - gutter) * (k + 0.5)) / K));
   // Any other path is laid out in even steps, and ruled off from the picture.
-  context.fillStyle = css(theme.ink, isAligned ? 0 : 0.3);
-  context.fillRect(0, top, width, 1);
+  if (!isAligned) pen.box(pen.ink(0.3), 0, top, width, 1);
   // Of many grades, only the thresholds below the numbered ones get a line.
   const ruled = K > MOST_CURVES ? thinnedClasses(marks, 6) : [...marks.keys()];
   names.forEach((_, rater) => {
-    const edges = edgesOf(thresholds.slice(rater * (K - 1), (rater + 1) * (K - 1)), pixelOf, gutter, width).map(
-      Math.round,
-    );
+    const edges = edgesOf(thresholds.slice(rater * (K - 1), (rater + 1) * (K - 1)), pixelOf, gutter, width);
     const [y, below] = [rater, rater + 1].map((lane) => Math.round(top + head + lane * pitch));
-    for (let k = 0; k < edges.length - 1; k++) {
-      context.fillStyle = css(colours[k], 0.7);
-      context.fillRect(edges[k], y, edges[k + 1] - edges[k], below - y - 1);
-    }
-    context.fillStyle = css(theme.ink);
+    edges.slice(1).forEach((end, k) => pen.box(css(colours[k], 0.7), edges[k], y, end - edges[k], below - y - 1));
     for (const k of ruled)
-      if (edges[k] > gutter && edges[k] < width) context.fillRect(edges[k] - 1, y, 1.5, below - y - 1);
+      if (edges[k] > gutter && edges[k] < width) pen.box(pen.ink(), edges[k] - 1, y, 1.5, below - y - 1);
   });
   // Where the lanes are too low for all names, the first and the last are among those shown.
-  const every = Math.ceil((NAME * theme.scale) / pitch);
+  const every = Math.ceil((NAME * pen.scale) / pitch);
   names.map(shortened).forEach((name, rater) => {
     const left = names.length - 1 - rater;
     if (left && (rater % every || left < every)) return;
-    const y = Math.min(top + head + (rater + 0.5) * pitch, top + height - (NAME * theme.scale) / 2);
-    haloText(context, small, name, gutter / 2, y, 400);
+    small.text(name, gutter / 2, Math.min(top + head + (rater + 0.5) * pitch, top + height - (NAME * pen.scale) / 2));
   });
   let free = 0;
   for (const k of ruled) {
-    const [x, half] = [pixelOf(k), markWidth(small, [marks[k]]) / 2];
+    const [x, half] = [pixelOf(k), small.widthOf([marks[k]]) / 2];
     if (x - half < free) continue;
-    haloText(context, small, marks[k], x, top + 0.45 * head, 400);
-    context.fillStyle = css(theme.ink, 0.6);
-    context.fillRect(Math.round(x) - 0.5, top + head - 3, 1, 3);
+    small.text(marks[k], x, top + 0.45 * head);
+    pen.box(pen.ink(0.6), Math.round(x) - 0.5, top + head - 3, 1, 3);
     free = x + half;
   }
 }

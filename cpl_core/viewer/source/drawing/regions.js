@@ -1,9 +1,9 @@
 // Decision regions in the plane.
-import { el } from "../common/dom.js";
-import { fill, tracePath } from "./marks.js";
+import { distance } from "../common/maths.js";
 import { css } from "../common/theme.js";
+import { sheetOf } from "./pen.js";
 
-/** @import {Camera} from "../player/stage/camera.js" @import {Plot} from "./surface.js" */
+/** @import {Camera} from "../player/stage/camera.js" @import {Pen} from "./pen.js" */
 
 const REGION_OPACITY = 0.13;
 
@@ -17,40 +17,25 @@ function leadingPart(polygon, lead) {
   });
 }
 
-/** Where each class's score is the highest. Of two classes with the same scores, the lower wins. @param {Plot} plot @param {number[][]} scores Each is its row times (x, y, 1). @param {number[][]} colours */
-export function drawRegions({ context, width, height }, scores, colours) {
+/** Where each class's score is the highest. Of two classes with the same scores, the lower wins. @param {Pen} pen @param {number[][]} scores Each is its row times (x, y, 1). @param {number[][]} colours */
+export function drawRegions(pen, scores, colours) {
+  const corners = [0, 1, 1, 0].map((across, at) => [across * pen.width, at < 2 ? 0 : pen.height]);
   scores.forEach((own, k) => {
-    let polygon = [
-      [0, 0],
-      [width, 0],
-      [width, height],
-      [0, height],
-    ];
+    let polygon = corners;
     scores.forEach((rival, other) => {
       const [a, b, c] = own.map((part, place) => part - rival[place]);
       if (Math.hypot(a, b) > 1e-9) polygon = leadingPart(polygon, ([x, y]) => a * x + b * y + c);
       else if (other < k) polygon = [];
     });
     // Wedges meet in one point, and corners that nearly coincide there leave holes in the fill.
-    const isApart = (/** @type {number[]} */ [x, y], /** @type {number} */ at) =>
-      !at || Math.hypot(x - polygon[at - 1][0], y - polygon[at - 1][1]) > 0.05;
-    tracePath(context, polygon.filter(isApart));
-    fill(context, css(colours[k], REGION_OPACITY));
+    const apart = polygon.filter((corner, at) => !at || distance(corner, polygon[at - 1]) > 0.05);
+    pen.path(apart).fill(css(colours[k], REGION_OPACITY));
   });
-}
-
-/** Each proxy's nearest pixels. Cosine proxies must be equally long, which makes these wedges. @param {Plot} plot @param {number[][]} places @param {number[][]} colours */
-export function drawNearestRegions(plot, places, colours) {
-  drawRegions(
-    plot,
-    places.map(([x, y]) => [x, y, -(x * x + y * y) / 2]),
-    colours,
-  );
 }
 
 /**
  * Predictions that were recorded on a square grid.
- * @param {Plot} plot @param {ArrayLike<number>} classes Row by row. @param {number[][]} colours
+ * @param {Pen} pen @param {ArrayLike<number>} classes Row by row. @param {number[][]} colours
  * @param {ArrayLike<number>} frame The square's corner and its two sides, each as x, y. @param {Camera} camera
  */
 export function drawRecordedRegions({ context }, classes, colours, frame, { across, down, scale }, opacity = 1) {
@@ -60,11 +45,9 @@ export function drawRecordedRegions({ context }, classes, colours, frame, { acro
     image.data.set(colours[classes[cell]], 4 * cell);
     image.data[4 * cell + 3] = 255 * REGION_OPACITY * opacity;
   }
-  const sheet = el("canvas", { width: String(cells), height: String(cells) });
-  sheet.getContext("2d")?.putImageData(image, 0, 0);
   context.save();
   context.transform(scale, 0, 0, -scale, across[3], down[3]);
   context.transform(frame[2], frame[3], frame[4], frame[5], frame[0], frame[1]);
-  context.drawImage(sheet, 0, 0, 1, 1);
+  context.drawImage(sheetOf(image), 0, 0, 1, 1);
   context.restore();
 }

@@ -1,7 +1,6 @@
 // A canvas that fills its holder and stays sharp on dense screens.
 import { el } from "../common/dom.js";
-
-/** @typedef {{context: CanvasRenderingContext2D, width: number, height: number}} Plot A surface, or its upper part. */
+import { Pen } from "./pen.js";
 
 export class Surface {
   /** @param {() => void} onResize */
@@ -22,8 +21,8 @@ export class Surface {
     [this.width, this.height] = [this.element.clientWidth, this.element.clientHeight];
   }
 
-  /** Clears the canvas, in CSS pixels. Returns false while there is no room to draw. @param {boolean} [isCoarse] */
-  begin(isCoarse = false) {
+  /** Clears the canvas. Gives no pen while there is no room to draw. @param {Pen["theme"]} theme */
+  begin(theme, isCoarse = false) {
     // The observer reports a frame late, and a new scene would blink.
     if (!this.width) this.measure();
     this.density = Math.min(isCoarse ? 1 : 2, window.devicePixelRatio);
@@ -34,7 +33,7 @@ export class Surface {
     }
     this.context.setTransform(this.density, 0, 0, this.density, 0, 0);
     this.context.clearRect(0, 0, this.width, this.height);
-    return width > 0 && height > 0;
+    return width > 0 && height > 0 ? new Pen(this.context, theme, this.width, this.height) : null;
   }
 
   /** @param {MouseEvent} event @returns {[number, number]} */

@@ -1,5 +1,6 @@
 // Samples' pictures in place of their dots, copied straight into the dots' pixels.
 import { packed } from "./dots.js";
+import { blankSheet } from "./pen.js";
 
 /** @import {Block} from "../player/scene.js" */
 
@@ -32,11 +33,10 @@ export class Thumbnails {
       const [tileWidth, tileHeight, across] = this.tile;
       const shrink = side / Math.sqrt(tileWidth * tileHeight);
       const [width, height] = [tileWidth, tileHeight].map((own) => Math.round(own * shrink));
-      const canvas = new OffscreenCanvas(across * width, Math.ceil(this.count / across) * height);
-      const context = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
-      context.imageSmoothingQuality = "high";
-      context.drawImage(this.sheet, 0, 0, canvas.width, canvas.height);
-      const pixels = new Int32Array(context.getImageData(0, 0, canvas.width, canvas.height).data.buffer);
+      const [right, bottom] = [across * width, Math.ceil(this.count / across) * height];
+      const context = Object.assign(blankSheet(right, bottom), { imageSmoothingQuality: "high" });
+      context.drawImage(this.sheet, 0, 0, right, bottom);
+      const pixels = new Int32Array(context.getImageData(0, 0, right, bottom).data.buffer);
       this.scaled.set(side, { pixels, width, height });
     }
     return this.scaled.get(side) ?? null;

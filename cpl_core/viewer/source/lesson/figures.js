@@ -1,5 +1,6 @@
 // A step's picture: a network that trains, a recorded run, or a table that Python has written.
-import { button, el, fixed } from "../common/dom.js";
+import { button, el } from "../common/dom.js";
+import { fixed } from "../common/text.js";
 import { straightness } from "../common/maths.js";
 import { mount } from "../player/mount.js";
 import { Playground } from "../playground/playground.js";

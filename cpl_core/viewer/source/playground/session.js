@@ -59,6 +59,11 @@ export class Session {
     return side.pins.length === this.K ? side : { ...side, pins: [] };
   }
 
+  /** A panel's method and constants. @param {number} place */
+  sideAt(place) {
+    return this.constantsOf(this.setup[this.sides[place]]);
+  }
+
   /** @param {Side} side */
   learnerOf(side) {
     return new Learner(side.method, this.constantsOf(side), { ...this.setup, K: this.K });

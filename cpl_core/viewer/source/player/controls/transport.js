@@ -1,5 +1,6 @@
 // The one bar of controls: the clock, the depth, the view, and the ways to all the rest.
-import { button, el, epochText, setAttribute, setText, slider } from "../../common/dom.js";
+import { button, el, setAttribute, setText, slider } from "../../common/dom.js";
+import { epochText } from "../../common/text.js";
 import { sidesOf } from "../sides.js";
 import { makeDepth } from "./depth.js";
 import { makeOptions, makeViewButton, stepButtons } from "./options.js";

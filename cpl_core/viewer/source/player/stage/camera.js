@@ -62,11 +62,11 @@ export function boxAt({ boxes }, { low, high, share }, locked) {
 
 /**
  * @param {number[]} box @param {State} state @param {boolean} inSpace
- * @param {number[]} zoom @param {{width: number, height: number}} size @param {number} markScale
+ * @param {number[]} zoom @param {import("../../drawing/pen.js").Pen} pen
  * @param {number} gutter The pixels that it leaves free on the left.
  * @returns {Camera}
  */
-export function aimCamera(box, state, inSpace, zoom, { width, height }, markScale, gutter = 0) {
+export function aimCamera(box, state, inSpace, zoom, { width, height, scale: markScale }, gutter) {
   const centre = [0, 1, 2].map((axis) => (box[axis] + box[axis + 3]) / 2);
   const spans = [0, 1, 2].map((axis) => box[axis + 3] - box[axis]);
   const [spanX, spanY] = inSpace ? [0, 0].fill(Math.hypot(...spans)) : spans;

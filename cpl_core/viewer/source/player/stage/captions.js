@@ -1,5 +1,5 @@
 // The words around a layout: its numbers, and how far its view can be trusted.
-import { epochText, fixed } from "../../common/dom.js";
+import { epochText, fixed } from "../../common/text.js";
 import { layerText } from "../clock.js";
 import { SIDES } from "../sides.js";
 

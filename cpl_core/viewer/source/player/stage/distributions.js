@@ -1,5 +1,7 @@
 // P against Q under a layout: for all grades, for one grade's mean, or for one sample. With ratings, R is the raters'.
-import { changeDetector, el, fixed, setText } from "../../common/dom.js";
+import { changeDetector, el, setText } from "../../common/dom.js";
+import { mean, range } from "../../common/maths.js";
+import { counted, fixed } from "../../common/text.js";
 import { css } from "../../common/theme.js";
 import { drawAllGrades, drawOneGrade } from "../../drawing/bars.js";
 import { MOST_CURVES } from "../../drawing/densities.js";
@@ -21,9 +23,6 @@ const GAP = 8;
 // A row of the numbers under one distribution.
 const FIGURES_ROW = 14;
 
-/** @param {number[]} values */
-const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
-
 /** @param {Store} store @param {Run} run @param {number} snapshot @param {number} index @returns {Reading} */
 function ofSample(store, run, snapshot, index) {
   const { K, N, arrays, samples } = run;
@@ -31,7 +30,6 @@ function ofSample(store, run, snapshot, index) {
   // Q is that of the true class, which a new sample lacks.
   const isGraded = samples.parts[index] !== NEW_PART || store.scene.config.doubted;
   const distance = isGraded ? ` · KL\u00a0${fixed(arrays.kl[row], 2)}` : "";
-  const peaks = `${arrays.peaks[row]}\u00a0peak${arrays.peaks[row] > 1 ? "s" : ""}`;
   const votes = votesOf(samples, index);
   return {
     label,
@@ -39,7 +37,7 @@ function ofSample(store, run, snapshot, index) {
     p: chances(store, run, "p", row),
     q: isGraded ? chances(store, run, "q", snapshot * K + label) : [],
     heading: isGraded ? "P against Q, one sample" : "P, one sample",
-    text: `predicts ${samples.marks[arrays.predicted[row]]}${distance} · ${peaks}`,
+    text: `predicts ${samples.marks[arrays.predicted[row]]}${distance} · ${counted(arrays.peaks[row], "peak")}`,
   };
 }
 
@@ -53,9 +51,9 @@ function ofGrades(store, run, snapshot, side) {
   if (label >= 0) {
     const r = confusion.slice(label * K, (label + 1) * K).filter(Number.isFinite);
     const [count, q] = [counts[label], chances(store, run, "q", snapshot * K + label)];
-    const what = count ? `mean P of ${count}\u00a0sample${count === 1 ? "" : "s"}` : "none of its samples is shown";
-    const text =
-      sides.length > 1 ? `${count} of class ${samples.marks[label]}` : `class ${samples.marks[label]}: ${what}`;
+    const what = count ? `mean P of ${counted(count, "sample")}` : "none of its samples is shown";
+    const grade = `class ${samples.marks[label]}`;
+    const text = sides.length > 1 ? `${count} of ${grade}` : `${grade}: ${what}`;
     return { label, heading, text, q, r, p: count ? p.slice(label * K, (label + 1) * K) : [] };
   }
   const q = chances(store, run, "q", snapshot * K, K);
@@ -70,16 +68,14 @@ function figuresOf({ K, samples }, { p, q, r, label }, room) {
   const rows = Object.entries({ P: p, Q: q, R: r }).filter(([, values]) => values.length);
   const short = (/** @type {number} */ value) => fixed(value, 2).replace(/^0|\.00$/, "");
   const few = new Set([label, ...(p.length && room > 18 ? [p.indexOf(Math.max(...p))] : [])]);
-  const columns = room >= 3.5 * K ? [...Array(K).keys()] : [...few].sort((a, b) => a - b);
-  const cell = (/** @type {number[]} */ values, /** @type {number} */ k) =>
-    el(
-      "td",
-      { title: `class ${samples.marks[k]}: ${fixed(values[k], 3)}` },
-      (columns.length < K ? `at ${samples.marks[k]}: ` : "") + short(values[k]),
-    );
-  const lines = rows.map(([name, values]) =>
-    el("tr", {}, el("th", { scope: "row" }, name), ...columns.map((k) => cell(values, k))),
-  );
+  const columns = room >= 3.5 * K ? range(K) : [...few].sort((a, b) => a - b);
+  const lines = rows.map(([name, values]) => {
+    const cells = columns.map((k) => {
+      const text = (columns.length < K ? `at ${samples.marks[k]}: ` : "") + short(values[k]);
+      return el("td", { title: `class ${samples.marks[k]}: ${fixed(values[k], 3)}` }, text);
+    });
+    return el("tr", {}, el("th", { scope: "row" }, name), ...cells);
+  });
   return el("table", { "aria-label": "P and Q" }, ...lines);
 }
 
@@ -120,28 +116,24 @@ export function makeDistributions(store, run) {
     return store.shown(run.samples).sides.map((_, side) => ofGrades(store, run, snapshot, side));
   }
 
-  /** @param {Reading[]} readings @param {Reading[]} next @param {number} share Of the way to those. */
-  function paint(readings, next, share) {
-    const [{ context, width, height }, { theme }] = [surface, store];
-    const [pitch, top] = [(width + GAP) / readings.length, topOf(run, readings)];
+  /** @param {import("../../drawing/pen.js").Pen} pen @param {Reading[]} readings @param {Reading[]} next @param {number} share Of the way to those. */
+  function paint(pen, readings, next, share) {
+    const [{ width, height, scale }, { marks, colours, votes }] = [pen, run.samples];
+    const [pitch, top, areSpikes] = [(width + GAP) / readings.length, topOf(run, readings), Boolean(store.focus)];
+    const moved = (/** @type {number[]} */ from, /** @type {number[]} */ to) =>
+      share ? from.map((value, at) => value + share * (to[at] - value)) : from;
     finders = readings.flatMap(({ p, q, r, label }, side) => {
-      const moved = (/** @type {number[]} */ from, /** @type {number[]} */ to) =>
-        share ? from.map((value, at) => value + share * (to[at] - value)) : from;
-      const lines = [{ values: moved(q, next[side].q), colour: css(theme.ink, 0.85), width: 1.1 * theme.scale }];
-      const series = { bars: moved(p, next[side].p), lines: q.length ? lines : [] };
-      if (r.length) {
-        const areSpikes = Boolean(store.focus);
-        const look = { colour: store.scene.ratersColour, width: (areSpikes ? 2.6 : 1.7) * theme.scale, areSpikes };
-        series.lines.unshift({ values: r, ...look });
-      }
+      const u = run.arrays.u && q.length && label >= 0 ? chances(store, run, "u", label) : [];
+      const lines = [
+        { values: u, colour: css(pen.theme.accent), width: 2 * scale, dashes: [4, 3] },
+        { values: r, colour: store.scene.ratersColour, width: (areSpikes ? 2.6 : 1.7) * scale, areSpikes },
+        { values: moved(q, next[side].q), colour: pen.ink(0.85), width: 1.1 * scale, hasDots: true },
+      ];
+      const series = { bars: moved(p, next[side].p), lines: lines.filter(({ values }) => values.length) };
       const box = { left: side * pitch, top: 0, width: pitch - GAP, height };
-      if (label < 0) return [drawAllGrades(context, theme, box, series, run.samples, top)];
-      if (run.arrays.u && q.length) {
-        const look = { colour: css(theme.accent), width: 2 * theme.scale, dashes: [4, 3] };
-        series.lines.unshift({ values: chances(store, run, "u", label), ...look });
-      }
-      const figuresHeight = (run.samples.votes ? 3 : 2) * FIGURES_ROW * theme.scale;
-      drawOneGrade(context, theme, { ...box, height: height - figuresHeight }, series, run.samples, top);
+      if (label < 0) return [drawAllGrades(pen, box, series, run.samples, top)];
+      box.height -= (votes ? 3 : 2) * FIGURES_ROW * scale;
+      drawOneGrade(pen, box, series, marks, top, (k) => css(colours[k], 0.9), q.length ? label : -1);
       return [];
     });
   }
@@ -162,7 +154,8 @@ export function makeDistributions(store, run) {
         setText(readout, readings[side]?.text ?? lack);
       });
       finders = [];
-      if (surface.begin() && readings.length) paint(readings, share ? readingsAt(high) : readings, share);
+      const pen = surface.begin(store.theme);
+      if (pen && readings.length) paint(pen, readings, share ? readingsAt(high) : readings, share);
       // In motion the bars lie between two snapshots, and so have no numbers.
       const numbered = playing ? [] : readings.filter((reading) => reading.label >= 0);
       const room = (surface.width / numbered.length / store.theme.scale - 22) / 5.6;

@@ -13,7 +13,8 @@ import { makeDistributions } from "./distributions.js";
 import { Layout } from "./layout.js";
 import { listenToPointer } from "./pointer.js";
 import { layersAt } from "../clock.js";
-import { button, el, fixed, setAttribute, setText } from "../../common/dom.js";
+import { button, el, setAttribute, setText } from "../../common/dom.js";
+import { fixed } from "../../common/text.js";
 import { straightness } from "../../common/maths.js";
 
 /** @import {Run} from "../scene.js" @import {Store} from "../store.js" @import {Camera, Picture} from "./camera.js" */

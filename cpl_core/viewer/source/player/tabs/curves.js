@@ -1,7 +1,7 @@
 // Curves over the epochs or the layers, with a cursor on the clock or the depth.
 import { Axes, plotlyText } from "../../drawing/axes.js";
-import { brief, el, setText } from "../../common/dom.js";
-import { fill } from "../../drawing/marks.js";
+import { el, setText } from "../../common/dom.js";
+import { brief } from "../../common/text.js";
 import { css } from "../../common/theme.js";
 
 /** @import {Store} from "../store.js" @import {Run} from "../scene.js" @import {Tab} from "./deck.js" */
@@ -253,7 +253,8 @@ export function makeCurves(store, kind) {
           const down = box.top + (box.height * (high - value)) / (high - low);
           context.beginPath();
           context.arc(across(course.places(run)[shown]), down, 3.2 * store.theme.scale, 0, 7);
-          fill(context, run.colour);
+          context.fillStyle = run.colour;
+          context.fill();
         }
       });
     },

@@ -1,5 +1,6 @@
 // Each group's error in each run, with its interval: by true class, or by a column.
-import { changeDetector, dropdown, el, fixed, setText } from "../../common/dom.js";
+import { changeDetector, dropdown, el, setText } from "../../common/dom.js";
+import { fixed } from "../../common/text.js";
 import { errorInterval } from "../../common/maths.js";
 import { css } from "../../common/theme.js";
 import { COLUMN } from "../controls/legend.js";

@@ -1,5 +1,6 @@
 // Two runs at the epoch on the screen: what one fixes, and what it breaks.
-import { button, changeDetector, el, epochText } from "../../common/dom.js";
+import { button, changeDetector, el } from "../../common/dom.js";
+import { epochText } from "../../common/text.js";
 import { errorSize } from "../ratings.js";
 import { errorsAt, judgedSides } from "../readings.js";
 import { countMatrix, makeRunChooser, selectingButton, titledMatrix } from "./parts.js";

@@ -1,5 +1,6 @@
 // An explanation as a picture: a heat map over an image, marked words, or a bar for each column.
-import { el, fixed } from "../../common/dom.js";
+import { el } from "../../common/dom.js";
+import { fixed } from "../../common/text.js";
 import { css } from "../../common/theme.js";
 import { thumbnail } from "../controls/card.js";
 

@@ -1,5 +1,6 @@
 // Why one sample got its grade at the epoch on the screen: what pushed it, and the nearest graded samples.
-import { button, changeDetector, el, epochText, fixed } from "../../common/dom.js";
+import { button, changeDetector, el } from "../../common/dom.js";
+import { epochText, fixed } from "../../common/text.js";
 import { describeSample, sampleTile } from "../controls/card.js";
 import { errorOf } from "../ratings.js";
 import { bestSnapshot, chances, errorsAt } from "../readings.js";

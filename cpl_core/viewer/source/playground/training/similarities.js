@@ -1,4 +1,5 @@
 // How alike a point and a proxy are, and how that changes with each.
+import { nearnessRow } from "../../common/maths.js";
 
 /**
  * @typedef {object} Similarity
@@ -13,8 +14,6 @@ const squaredDistance = (a, b) => (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2;
 const length = (a) => Math.max(1e-12, Math.sqrt(a[0] * a[0] + a[1] * a[1]));
 /** @param {ArrayLike<number>} a @param {ArrayLike<number>} b */
 const cosine = (a, b) => (a[0] * b[0] + a[1] * b[1]) / (length(a) * length(b));
-/** @param {number[]} proxy */
-const nearest = ([x, y]) => [x, y, -(x * x + y * y) / 2];
 
 /** @type {Record<"euclidean" | "cosine" | "bell", Similarity>} */
 export const SIMILARITIES = {
@@ -24,7 +23,7 @@ export const SIMILARITIES = {
       const factor = -2 / (1 + squaredDistance(a, b));
       return [factor * (a[0] - b[0]), factor * (a[1] - b[1])];
     },
-    region: nearest,
+    region: nearnessRow,
   },
   cosine: {
     score: (a, b, scale) => scale * cosine(a, b),
@@ -39,6 +38,6 @@ export const SIMILARITIES = {
   bell: {
     score: (a, b) => -squaredDistance(a, b) / 4,
     slope: (a, b) => [(b[0] - a[0]) / 2, (b[1] - a[1]) / 2],
-    region: nearest,
+    region: nearnessRow,
   },
 };

@@ -1,7 +1,5 @@
 // Both methods' curves over the steps.
 import { changeDetector, el, watchSight } from "../../common/dom.js";
-import { css } from "../../common/theme.js";
-import { haloText, stroke, tracePath } from "../../drawing/marks.js";
 import { Surface } from "../../drawing/surface.js";
 
 /** @import {Playground} from "../playground.js" @import {Part} from "../../player/store.js" */
@@ -15,29 +13,25 @@ const CURVES = [
 ];
 const SHORTEST_AXIS = 300;
 
-/** @param {Playground} ground @param {Surface} surface @param {(typeof CURVES)[number][0]} name */
-function drawCurve({ session, theme }, surface, name) {
-  const [{ history, steps }, { context, width, height }] = [session, surface];
+/** @param {Playground} ground @param {import("../../drawing/pen.js").Pen} pen @param {(typeof CURVES)[number][0]} name */
+function drawCurve({ session, theme }, pen, name) {
+  const [{ history, steps }, { width, height }] = [session, pen];
   const isShare = name === "accuracy" || name === "onePeak";
   const values = history.flatMap(({ measures }) => measures.map((own) => own[name])).filter(Number.isFinite);
   const [top, last] = [isShare ? 1 : Math.ceil(Math.max(1, ...values)), Math.max(SHORTEST_AXIS, steps)];
   const [left, pad] = [34 * theme.scale, 7 * theme.scale];
   const down = (/** @type {number} */ value) => height - pad - (value / top) * (height - 2 * pad);
   for (const level of [0, top]) {
-    context.fillStyle = css(theme.ink, 0.12);
-    context.fillRect(left, down(level), width, 1);
-    haloText(context, theme, isShare ? `${100 * level}%` : String(level), left / 2 - 1, down(level), 400);
+    pen.box(pen.ink(0.12), left, down(level), width, 1);
+    pen.text(isShare ? `${100 * level}%` : String(level), left / 2 - 1, down(level), 400);
   }
   for (const place of session.learners.keys()) {
     const points = history.map(({ step, measures }) => [
       left + (step / last) * (width - left - 2),
       down(measures[place][name]),
     ]);
-    tracePath(
-      context,
-      points.filter(([, y]) => Number.isFinite(y)),
-    );
-    stroke(context, css(theme.ink, place ? 0.55 : 1), 1.7 * theme.scale, place ? [4, 3] : []);
+    pen.path(points.filter(([, y]) => Number.isFinite(y)));
+    pen.stroke(pen.ink(place ? 0.55 : 1), 1.7 * theme.scale, place ? [4, 3] : []);
   }
 }
 
@@ -58,8 +52,9 @@ export function makeCurves(ground) {
       if (ground.running && !isInSight()) return;
       for (const { name, surface, changed } of plots) {
         if (!surface.width) surface.measure();
-        if (changed(ground.session.history, ground.theme, surface.width, surface.height) && surface.begin())
-          drawCurve(ground, surface, name);
+        const pen =
+          changed(ground.session.history, ground.theme, surface.width, surface.height) && surface.begin(ground.theme);
+        if (pen) drawCurve(ground, pen, name);
       }
     },
   };

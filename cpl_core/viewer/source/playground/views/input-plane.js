@@ -1,12 +1,13 @@
 // The input plane: the samples over the regions that the network gives each grade, and painting on it.
-import { changeDetector, el } from "../../common/dom.js";
-import { css } from "../../common/theme.js";
-import { drawHiddenSample, drawRing, haloText } from "../../drawing/marks.js";
+import { changeDetector } from "../../common/dom.js";
+import { clamp, distance, range } from "../../common/maths.js";
+import { drawHiddenSample, drawRing } from "../../drawing/marks.js";
+import { blankSheet, Pen } from "../../drawing/pen.js";
 import { Surface } from "../../drawing/surface.js";
 import { REACH } from "../data/shapes.js";
 import { asPainted, MOST_PAINTED, rounded } from "../setup.js";
 import { classAt } from "../training/learner.js";
-import { asMark, dotRadius, drawDots, followArrows, followDrags, MARK_COLOURS } from "./marks.js";
+import { dotRadius, drawDots, followArrows, followDrags, MARK_COLOURS, opacityOf } from "./marks.js";
 import { MESH } from "./mesh.js";
 
 /** @import {Playground} from "../playground.js" @import {Mesh} from "./mesh.js" */
@@ -35,14 +36,12 @@ export class InputPlane {
     this.surface.canvas.setAttribute("aria-label", "The input plane");
     const side = (MESH - 1) * FINENESS;
     this.regions = new ImageData(side, side);
-    this.regionSheet = el("canvas", { width: String(side), height: String(side) });
-    this.sampleSheet = el("canvas");
+    this.regionSheet = blankSheet(side, side);
+    this.sampleSheet = blankSheet(1, 1);
     this.samplesChanged = changeDetector();
     if (!ground.shows("ring")) return;
     followDrags(this.surface, (pixels, isTouch) => this.grab(pixels, isTouch));
-    followArrows(this.surface.canvas, (way) =>
-      this.moveRing(ground.session.point.map((at, axis) => at + 0.1 * way[axis])),
-    );
+    followArrows(this.surface.canvas, ground, 0.1, (point) => this.moveRing(point));
     this.surface.canvas.onclick = (event) => this.isPainting || this.moveRing(this.toPlane(this.surface.locate(event)));
   }
 
@@ -54,8 +53,8 @@ export class InputPlane {
     return this.ground.setup.data === "paint" && this.ground.brush !== RING_TOOL;
   }
 
-  /** @param {number} x @param {number} y */
-  toPixels(x, y) {
+  /** @param {number[]} point */
+  toPixels([x, y]) {
     const unit = this.side / (2 * REACH);
     return [this.surface.width / 2 + x * unit, this.surface.height / 2 - y * unit];
   }
@@ -68,7 +67,7 @@ export class InputPlane {
 
   /** @param {number[]} point */
   moveRing(point) {
-    this.ground.change({ point: point.map((at) => rounded(Math.max(-REACH, Math.min(REACH, at)))) });
+    this.ground.change({ point: point.map((at) => rounded(clamp(at, -REACH, REACH))) });
   }
 
   /** @param {number[]} pixels @param {boolean} isTouch */
@@ -77,9 +76,7 @@ export class InputPlane {
       this.paint(this.toPlane(pixels));
       return (/** @type {number[]} */ next) => this.paint(this.toPlane(next));
     }
-    const [[x, y], { point }] = [pixels, this.ground.session];
-    const ring = this.toPixels(point[0], point[1]);
-    if (isTouch && Math.hypot(ring[0] - x, ring[1] - y) > 24) return null;
+    if (isTouch && distance(this.toPixels(this.ground.session.point), pixels) > 24) return null;
     return (/** @type {number[]} */ next) => this.moveRing(this.toPlane(next));
   }
 
@@ -88,27 +85,21 @@ export class InputPlane {
     const { brush, setup } = this.ground;
     const near = new Set(setup.painted.filter((sample) => Math.hypot(sample.x - x, sample.y - y) < BRUSH_RADIUS));
     if (brush === ERASER) return this.ground.change({ painted: setup.painted.filter((sample) => !near.has(sample)) });
-    const added = Array.from(
-      { length: Math.max(0, 5 - [...near].filter(({ label }) => label === brush).length) },
-      () => {
-        const [radius, angle] = [BRUSH_RADIUS * Math.sqrt(Math.random()), 2 * Math.PI * Math.random()];
-        return { x: asPainted(x + radius * Math.cos(angle)), y: asPainted(y + radius * Math.sin(angle)), label: brush };
-      },
-    );
+    const lacking = Math.max(0, 5 - [...near].filter(({ label }) => label === brush).length);
+    const added = range(lacking).map(() => {
+      const [radius, angle] = [BRUSH_RADIUS * Math.sqrt(Math.random()), 2 * Math.PI * Math.random()];
+      return { x: asPainted(x + radius * Math.cos(angle)), y: asPainted(y + radius * Math.sin(angle)), label: brush };
+    });
     if (added.length) this.ground.change({ painted: [...setup.painted, ...added].slice(0, MOST_PAINTED) });
   }
 
   paintRegions() {
     const { session, palette } = this.ground;
-    const [{ grid }, regions] = [
-      this.mesh.update(this.ground, this.place),
-      session.learners[this.place].head.regions(),
-    ];
+    const { grid } = this.mesh.update(this.ground, this.place);
+    const regions = session.learners[this.place].head.regions();
     const [pixels, side] = [new Uint32Array(this.regions.data.buffer), this.regions.width];
     const colours = Uint32Array.from(palette, ([red, green, blue]) => (70 << 24) | (blue << 16) | (green << 8) | red);
-    const classes = new Uint8Array(MESH * MESH).map((_, point) =>
-      classAt(regions, grid[2 * point], grid[2 * point + 1]),
-    );
+    const classes = new Uint8Array(MESH * MESH).map((_, at) => classAt(regions, grid[2 * at], grid[2 * at + 1]));
     for (let row = 0; row < MESH - 1; row++) {
       for (let column = 0; column < MESH - 1; column++) {
         const top = row * MESH + column;
@@ -125,7 +116,7 @@ export class InputPlane {
         }
       }
     }
-    this.regionSheet.getContext("2d")?.putImageData(this.regions, 0, 0);
+    this.regionSheet.putImageData(this.regions, 0, 0);
   }
 
   /** They stand still, so they are painted once. */
@@ -133,53 +124,37 @@ export class InputPlane {
     const { session, palette, theme, setup } = this.ground;
     const { training, heldOut, columns } = session.data;
     const { canvas, density, width, height } = this.surface;
-    const context = /** @type {CanvasRenderingContext2D} */ (
-      Object.assign(this.sampleSheet, { width: canvas.width, height: canvas.height }).getContext("2d")
-    );
-    const pixelsOf = (/** @type {{x: number, y: number}} */ { x, y }) => this.toPixels(x, y);
-    const radius = Math.max(2, dotRadius(this.side, training.length));
-    context.scale(density, density);
-    drawDots(
-      context,
-      heldOut,
-      (place) => pixelsOf(heldOut[place]),
-      palette.map((rgb) => css(rgb, 0.5)),
-      1.3,
-    );
-    drawDots(
-      context,
-      training,
-      (place) => pixelsOf(training[place]),
-      palette.map((rgb) => css(rgb)),
-      radius,
-    );
+    Object.assign(this.sampleSheet.canvas, { width: canvas.width, height: canvas.height });
+    const pen = new Pen(this.sampleSheet, theme, width, height);
+    const pixelsOf = (/** @type {{x: number, y: number}} */ { x, y }) => this.toPixels([x, y]);
+    pen.context.scale(density, density);
+    drawDots(pen, heldOut, heldOut.map(pixelsOf), palette, 1.3, 0.5);
+    drawDots(pen, training, training.map(pixelsOf), palette, Math.max(2, dotRadius(this.side, training.length)));
     for (const sample of heldOut.filter(({ label }) => label === setup.hidden))
-      drawHiddenSample(context, { ...theme, scale: 0.8 * theme.scale }, pixelsOf(sample), css(palette[sample.label]));
-    if (setup.data === "file") {
-      haloText(context, theme, `${columns[0].slice(0, 24)} →`, width / 2, height - 9 * theme.scale, 400);
-      context.rotate(-Math.PI / 2);
-      haloText(context, theme, `${columns[1].slice(0, 24)} →`, -height / 2, 9 * theme.scale, 400);
-    }
+      drawHiddenSample(pen.scaled(0.8), pixelsOf(sample), palette[sample.label]);
+    if (setup.data !== "file") return;
+    pen.text(`${columns[0].slice(0, 24)} →`, width / 2, height - 9 * pen.scale);
+    pen.context.rotate(-Math.PI / 2);
+    pen.text(`${columns[1].slice(0, 24)} →`, -height / 2, 9 * pen.scale);
   }
 
   draw() {
-    const { ground, surface, side } = this;
+    const { ground, surface } = this;
     const [{ session, theme, palette }, { context }] = [ground, surface];
     // Only its regions move, and slowly, so on a slow device the methods' input planes take turns.
     if (ground.isHurried && ground.frames % 2 !== this.place) return;
-    if (!surface.begin(ground.isHurried)) return;
-    if (this.samplesChanged(session.data, theme, surface.width, surface.height, surface.density)) this.paintSamples();
-    asMark(ground, context, "", () => {
-      if (ground.shows("regions") && session.canTrain) {
-        this.paintRegions();
-        context.drawImage(this.regionSheet, (surface.width - side) / 2, (surface.height - side) / 2, side, side);
-      }
-      context.drawImage(this.sampleSheet, 0, 0, surface.width, surface.height);
-    });
+    const pen = surface.begin(theme, ground.isHurried);
+    if (!pen) return;
+    const { side } = this;
+    if (this.samplesChanged(session.data, theme, pen.width, pen.height, surface.density)) this.paintSamples();
+    context.globalAlpha = opacityOf(ground, "");
+    if (ground.shows("regions") && session.canTrain) {
+      this.paintRegions();
+      context.drawImage(this.regionSheet.canvas, (pen.width - side) / 2, (pen.height - side) / 2, side, side);
+    }
+    context.drawImage(this.sampleSheet.canvas, 0, 0, pen.width, pen.height);
     if (!ground.shows("ring") || this.isPainting) return;
-    const ring = this.toPixels(session.point[0], session.point[1]);
-    asMark(ground, context, "f", () =>
-      drawRing(context, { ...theme, ink: MARK_COLOURS.f }, ring, css(palette[session.probeLabel]), 6),
-    );
+    context.globalAlpha = opacityOf(ground, "f");
+    drawRing(pen.scaled(1, MARK_COLOURS.f), this.toPixels(session.point), palette[session.probeLabel], 6);
   }
 }

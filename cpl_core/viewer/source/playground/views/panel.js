@@ -1,5 +1,6 @@
 // One method: its controls, its two planes and its P.
-import { el, fixed, setText, watchSight } from "../../common/dom.js";
+import { el, setText, watchSight } from "../../common/dom.js";
+import { fixed } from "../../common/text.js";
 import { makeMethodControls } from "../controls/method.js";
 import { makeDistribution } from "./distribution.js";
 import { FeaturePlane } from "./feature-plane.js";
