@@ -16,7 +16,6 @@ const SCRIPTS = [
   "notebook",
   "notebook-playground",
   "site",
-  "plotly",
 ];
 const SHEETS = ["streamlit", "page", "notebook", "site"];
 

@@ -11,7 +11,17 @@ from playwright.sync_api import expect
 
 from cpl_core import Recorder
 from cpl_core.common.locations import DEMOS
-from tests.browser.driving import MARKUP, assert_plays, click, lasso, panels, player, playground, press
+from tests.browser.driving import (
+    MARKUP,
+    assert_plays,
+    charts,
+    click,
+    lasso,
+    panels,
+    player,
+    playground,
+    press,
+)
 from tests.support.processes import ROOT, serving, wait_until
 
 LINE = DEMOS / "spiral" / "hard-linear-seed0"
@@ -116,7 +126,7 @@ def test_two_widgets_in_jupyterlab_follow_a_run_and_give_back_the_selection(page
         expect(player(page)).to_have_count(2)
         first, second = player(page).all()
         first.get_by_role("button", name="Details").click()
-        expect(first.locator(".xtick").first).to_be_attached()
+        expect(charts(first).first).to_be_visible()
         expect(second).to_contain_text("training…")
         recorder.record(7, 2 * features)
         expect(second).to_contain_text("epoch 0 of 7")
@@ -168,5 +178,5 @@ def test_the_exported_page_plays_from_disk_with_no_network(page, app, tmp_path):
     press(page, "Worst error")
     expect(page.get_by_test_id("cpl-sample").get_by_role("img")).to_be_visible()
     press(page, "Details")
-    expect(page.locator(".xtick").first).to_be_attached()
+    expect(charts(page).first).to_be_visible()
     assert all(url.startswith(("file:", "blob:", "data:")) for url in requests)

@@ -9,6 +9,8 @@ from cpl_core.common.locations import DEMOS
 from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
 from cpl_core.viewer.views import run_view
 from tests.browser.driving import (
+    at_rest,
+    charts,
     choose,
     drag,
     epoch,
@@ -43,7 +45,8 @@ def test_scrubbing_stepping_and_hovering_stay_in_the_browser(page, app):
     sent = []
     page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
     page.goto(f"{app}/?run=demo/spiral/hard-linear-seed0#tab=geometry")
-    expect(player(page).locator(".main-svg").first).to_be_attached()
+    expect(charts(page).first).to_be_visible()
+    at_rest(page)
     sent.clear()
     box = page.get_by_label("Epoch", exact=True).bounding_box()
     page.mouse.move(box["x"] + 8, box["y"] + box["height"] / 2)
@@ -180,7 +183,7 @@ def test_a_live_run_of_another_length_joins_the_clock_and_its_text_stays_text(pa
         recorder.record(99, 2 * features, loss={markup: 0.5})
         expect(page.locator(".cpl-epoch")).to_contain_text("of 99")
     expect(player(page)).not_to_contain_text("training…")
-    expect(page.locator(".annotation-text").first).to_have_text(markup)
+    expect(charts(page).locator("strong").first).to_have_text(markup)
     lasso(page, 0, right=0.99)
     with page.expect_download() as download:
         press(page, "Download CSV")

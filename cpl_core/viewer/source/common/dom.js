@@ -1,16 +1,71 @@
-// Building and updating elements. Strings become text nodes, so users' text is never markup.
+// Building elements that keep themselves up to date. Strings become text nodes, so users' text is never markup.
+// Where an attribute or a child is a function, the element follows what that returns, at every `refresh`.
 
 /**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Record<string, string>} [attributes]
- * @param {...(Node | string)} children
+ * @typedef {Record<string, string | number | boolean | ((event: any) => unknown)>} Attributes Those named on… are listeners.
+ * @typedef {Node | string | (() => string)} Child
  */
+
+// Their attributes would only set where a control starts.
+const PROPERTIES = new Set(["value", "checked", "disabled", "hidden"]);
+/** @type {WeakMap<Element, (() => unknown)[]>} */
+const updates = new WeakMap();
+
+/** Has `update` called at every refresh. @template {Element} E @param {E} element @param {() => unknown} update */
+export function live(element, update) {
+  element.setAttribute("data-live", "");
+  updates.set(element, [...(updates.get(element) ?? []), update]);
+  return element;
+}
+
+/** In the order of the page. What is inside an element with data-held waits. @param {Element} root */
+export function refresh(root, selector = "[data-live]:not([data-held] *)") {
+  for (const element of root.querySelectorAll(selector))
+    if (element.isConnected) for (const update of updates.get(element) ?? []) update();
+}
+
+/** @param {Element} element @param {unknown} value Or a function that gives it. @param {(value: any) => unknown} apply */
+function follow(element, value, apply) {
+  if (typeof value !== "function") return apply(value);
+  let last = NaN;
+  live(element, () => last !== (last = value()) && apply(last));
+}
+
+/** @template {keyof HTMLElementTagNameMap} Tag @param {Tag} tag @param {Attributes} [attributes] @param {Child[]} children */
 export function el(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
+  for (const child of children) {
+    const node = element.appendChild(child instanceof Node ? child : new Text());
+    if (node !== child) follow(element, child, (text) => (node.nodeValue = text));
+  }
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), /** @type {EventListener} */ (value));
+    else if (PROPERTIES.has(name)) follow(element, value, (now) => Object.assign(element, { [name]: now }));
+    else follow(element, value, (now) => element.setAttribute(name, now));
+  }
   return element;
+}
+
+/** @param {string} name Its classes. @param {Child[]} children */
+export const div = (name, ...children) => el("div", { class: name }, ...children);
+
+/** Words that stand back. @param {Child[]} children */
+export const note = (...children) => el("p", { class: "cpl-faint" }, ...children);
+
+/** A dot of this colour, before a name in a key. @param {string} colour */
+export const swatch = (colour) => el("i", { class: "cpl-swatch", style: `background: ${colour}` });
+
+/**
+ * Its children are made anew whenever one of the `causes` changes.
+ * @template {Element} E @param {E} element @param {() => unknown[]} causes @param {() => (Node | string)[]} make
+ */
+export function rebuilt(element, causes, make) {
+  const changed = changeDetector();
+  return live(element, () => {
+    if (!changed(...causes())) return;
+    element.replaceChildren(...make());
+    refresh(element);
+  });
 }
 
 /** @param {Element} element @param {string} text */
@@ -30,36 +85,48 @@ export function returnKeys(control) {
   else control.blur();
 }
 
-/** @param {string} text @param {() => void} act @param {Record<string, string>} [attributes] */
+/** @param {Child} text @param {() => void} act @param {Attributes} [attributes] */
 export function button(text, act, attributes = {}) {
-  const element = el("button", { type: "button", ...attributes }, text);
-  element.addEventListener("click", (event) => {
+  const onclick = (/** @type {MouseEvent} */ event) => {
     if (event.detail) returnKeys(element);
     act();
-  });
+  };
+  const element = el("button", { type: "button", onclick, ...attributes }, text);
   return element;
 }
 
-/** @param {string} label @param {Record<string, string> | [string, string][]} options @param {(value: string) => void} act */
-export function dropdown(label, options, act) {
+/** @param {() => boolean} checked @param {(isOn: boolean) => void} act @param {Attributes} attributes */
+export function checkbox(checked, act, attributes) {
+  const element = el("input", { type: "checkbox", checked, ...attributes });
+  element.onclick = (event) => void (event.detail && returnKeys(element));
+  element.onchange = () => act(element.checked);
+  return element;
+}
+
+/**
+ * @param {string} label @param {Record<string, string> | string[][]} options Values and their texts. @param {(value: string) => void} act
+ * @param {Attributes} [attributes] @param {Child} [placeholder] What it reads while its value is "".
+ */
+export function dropdown(label, options, act, attributes = {}, placeholder = "") {
   const pairs = Array.isArray(options) ? options : Object.entries(options);
-  const element = el("select", { "aria-label": label }, ...pairs.map(([value, text]) => el("option", { value }, text)));
+  const listed = pairs.map(([value, text]) => el("option", { value }, text));
+  if (placeholder) listed.unshift(el("option", { value: "", hidden: true, disabled: true }, placeholder));
+  const element = el("select", { "aria-label": label, ...attributes }, ...listed);
   let byKey = false;
   element.onkeydown = (event) => void (byKey = event.key.startsWith("Arrow"));
   element.onpointerdown = () => void (byKey = false);
-  element.addEventListener("change", () => {
+  element.onchange = () => {
     if (!byKey) returnKeys(element);
     act(element.value);
-  });
+  };
   return element;
 }
 
-/** @param {string} label @param {number[]} range Least, most and step. @param {(value: number) => void} act */
-export function slider(label, [least, most, step], act) {
-  const limits = { min: String(least), max: String(most), step: step ? String(step) : "any" };
-  const element = el("input", { type: "range", "aria-label": label, ...limits });
-  element.addEventListener("input", () => act(element.valueAsNumber));
-  element.addEventListener("click", () => returnKeys(element));
+/** @param {string} label @param {number[]} range Least, most and any step. @param {(value: number) => void} act @param {Attributes} [attributes] */
+export function slider(label, [min, max, step], act, attributes) {
+  const element = el("input", { type: "range", "aria-label": label, min, max, step: step || "any", ...attributes });
+  element.oninput = () => act(element.valueAsNumber);
+  element.onclick = () => returnKeys(element);
   return element;
 }
 

@@ -1,16 +1,6 @@
 // The player as an anywidget. cpl_core/integrations/notebook.py is the other side.
 import { mount } from "../player/mount.js";
-import { download, dressAsWidget, gunzip, plotlyLoaded } from "./browser.js";
-
-/** Plotly travels packed, and runs once a page. @param {any} model */
-async function loadPlotly(model) {
-  const page = /** @type {any} */ (window);
-  page.cplPlotlyAsked ??= gunzip(new Blob([model.get("_plotly")])).then((code) => {
-    const address = URL.createObjectURL(new Blob([code], { type: "text/javascript" }));
-    return import(address);
-  });
-  return plotlyLoaded();
-}
+import { download, dressAsWidget } from "./browser.js";
 
 /** @param {{model: any, el: HTMLElement}} view */
 function render({ model, el: element }) {
@@ -24,7 +14,7 @@ function render({ model, el: element }) {
     "change:state": () => sent === model.get("state") || player.update({ state: model.get("state") }),
   });
   const explain = (/** @type {number} */ run, /** @type {number} */ row) => model.send({ run, row });
-  const host = { explain, state: model.get("state"), save: download, plotly: () => loadPlotly(model), embedded: true };
+  const host = { explain, state: model.get("state"), save: download, embedded: true };
   const player = mount(element, scene(), host);
   player.onStateChange((state) => {
     model.set("state", (sent = state));

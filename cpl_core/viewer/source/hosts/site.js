@@ -2,7 +2,7 @@
 import { button, dropdown, el } from "../common/dom.js";
 import { Lesson } from "../lesson/lesson.js";
 import { mount } from "../player/mount.js";
-import { gunzip, plotlyLoaded } from "./browser.js";
+import { gunzip } from "./browser.js";
 import { pushStep, showLesson, showPlayground, windowPlayground } from "./teaching.js";
 import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js";
 
@@ -17,12 +17,6 @@ const lessonScenes = new Map();
 /** @type {import("../playground/playground.js").Playground | undefined} */
 let ground;
 let leaving = new AbortController();
-
-function loadPlotly() {
-  if (!document.getElementById("plotly"))
-    document.head.append(el("script", { id: "plotly", type: "module", src: "plotly.js" }));
-  return plotlyLoaded();
-}
 
 /** @param {string} query */
 function go(query) {
@@ -64,7 +58,7 @@ async function play(element, file, signal) {
     const scene = await fetchScene(file);
     if (signal.aborted) return;
     element.replaceChildren();
-    const player = mount(element, scene, { ...WINDOW_HOST, plotly: loadPlotly, state: addressState() });
+    const player = mount(element, scene, { ...WINDOW_HOST, state: addressState() });
     giveWindow(element, player, signal);
     player.onStateChange(writeAddress);
     signal.addEventListener("abort", player.destroy);

@@ -2,7 +2,6 @@
 import { el } from "../common/dom.js";
 import { mount } from "../player/mount.js";
 import { readHeader } from "../player/scene.js";
-import { plotlyLoaded } from "./browser.js";
 import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js";
 
 /**
@@ -90,7 +89,7 @@ export default function mountPlayer({ data, parentElement, setTriggerValue }) {
   }
   const explain = (/** @type {number} */ run, /** @type {number} */ row) => page.tell?.("explain", { run, row });
   const computeUmap = () => page.tell?.("umap", true);
-  const host = { ...WINDOW_HOST, explain, computeUmap, plotly: plotlyLoaded, state: config.link ? addressState() : "" };
+  const host = { ...WINDOW_HOST, explain, computeUmap, state: config.link ? addressState() : "" };
   const entry = earlier ?? {
     element,
     header,

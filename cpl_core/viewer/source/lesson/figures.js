@@ -85,7 +85,7 @@ function recordedPicture(element, { name, last }, host, onChange) {
       const bytes = await host.scene(name);
       if (isGone) return;
       element.replaceChildren();
-      player = mount(element, bytes, { state, save: host.save, plotly: () => Promise.resolve(null), embedded: true });
+      player = mount(element, bytes, { state, save: host.save, embedded: true });
       player.onStateChange(onChange);
     } catch (error) {
       element.replaceChildren(

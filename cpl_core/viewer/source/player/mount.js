@@ -8,7 +8,6 @@ import { readScene } from "./scene.js";
  * @typedef {object} Host
  * @property {string} [state] To start from, as `onStateChange` gave it.
  * @property {(name: string, file: Blob) => void} save
- * @property {() => Promise<any>} plotly Asked for after the first frame, which does without it.
  * @property {(on: boolean) => void} [present] Without it there is no Present button.
  * @property {(run: number, row: number) => void} [explain] Asks for a scene that explains this sample in the run at that place.
  * @property {() => void} [computeUmap] Asks for a scene in which every run has its UMAP view.

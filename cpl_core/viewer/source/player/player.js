@@ -1,5 +1,5 @@
 // The player: it owns the clock and the state, and outlives every scene that it is shown.
-import { el } from "../common/dom.js";
+import { el, refresh } from "../common/dom.js";
 import { readTheme } from "../common/theme.js";
 import { epochAfter } from "./clock.js";
 import { makeCard } from "./controls/card.js";
@@ -114,6 +114,7 @@ export class Player {
     this.lastTime = state.playing || state.unrolling ? time : 0;
     this.root.classList.toggle("cpl-calm", !this.store.hasDetails);
     for (const part of this.parts) part.draw();
+    refresh(this.root);
     Object.assign(this.root.dataset, { epoch: state.epoch, depth: state.depth });
     if (this.lastTime || this.waiting) this.requestFrame();
     this.reportTimer ||= setTimeout(() => this.report(), REPORT_DELAY);
@@ -130,8 +131,11 @@ export class Player {
 
   /** @param {number} seconds */
   unroll(seconds) {
-    const { state, layerCount } = this.store;
-    state.depth = Math.min(1, state.depth + (seconds * state.speed) / SECONDS_A_LAYER / Math.max(1, layerCount - 1));
+    const { state, layerNames } = this.store;
+    state.depth = Math.min(
+      1,
+      state.depth + (seconds * state.speed) / SECONDS_A_LAYER / Math.max(1, layerNames.length - 1),
+    );
     state.unrolling = state.depth < 1;
   }
 

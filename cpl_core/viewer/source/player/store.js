@@ -29,8 +29,6 @@ export class Store {
     this.redraw = redraw;
     this.host = host;
     this.hover = "";
-    /** @type {any} */
-    this.library = undefined;
     // The stage says whether it has room for P against Q.
     this.showsDistributions = true;
     /** @type {Map<SampleSet, {filters: unknown[], shown: Shown}>} */
@@ -53,18 +51,6 @@ export class Store {
     this.seek(steppedEpoch(this.scene.ticks, this.state.epoch, direction));
   }
 
-  /** Plotly, or null until it has loaded. */
-  get plotly() {
-    if (this.library === undefined) {
-      this.library = null;
-      setTimeout(async () => {
-        this.library = await this.host.plotly();
-        this.redraw();
-      });
-    }
-    return this.library;
-  }
-
   /** The clock goes to the first run's, so that a step or Play goes on from there. */
   showBest() {
     this.change({ epoch: this.scene.runs[0].bestEpoch, best: true, playing: false });
@@ -85,9 +71,10 @@ export class Store {
     return this.state.best || this.state.depth < 1;
   }
 
-  /** The most that any run has, or 0. */
-  get layerCount() {
-    return Math.max(...this.scene.runs.map((run) => run.layers?.names.length ?? 0));
+  /** Those of the run that has the most. */
+  get layerNames() {
+    const all = this.scene.runs.map((run) => run.layers?.names ?? []);
+    return all.reduce((most, own) => (own.length > most.length ? own : most));
   }
 
   /** Whether this run shows a layer before its features. @param {Run} run */

@@ -1,5 +1,5 @@
 // The playground: a small network that trains in the page. The lesson's live figures are the same, with parts left out.
-import { el, isTyping } from "../common/dom.js";
+import { el, isTyping, refresh } from "../common/dom.js";
 import { readTheme } from "../common/theme.js";
 import { challengeOf, CHECKED_STEPS, isFree, setupOf } from "./challenges.js";
 import { makeBar } from "./controls/bar.js";
@@ -289,6 +289,7 @@ export class Playground {
     this.writes = !this.isHurried || time - this.written > WRITING_MILLISECONDS;
     for (const part of this.writes ? this.parts : this.parts.slice(-this.session.sides.length)) part.draw();
     if (!this.writes) return;
+    refresh(this.root);
     this.written = time;
     Object.assign(this.root.dataset, { step: this.session.steps, accuracy: this.session.measures[0]?.accuracy ?? 0 });
     this.host.onFrame?.();

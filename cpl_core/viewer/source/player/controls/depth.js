@@ -10,7 +10,7 @@ const SNAP = 0.15;
 /** @param {Store} store @returns {Part} */
 export function makeDepth(store) {
   const { runs } = store.scene;
-  const steps = store.layerCount - 1;
+  const steps = store.layerNames.length - 1;
   if (steps < 1) {
     const advice = "These runs were stored without their layers. cpl explain adds them.";
     const lacking = runs.some((run) => run.hasModel) ? "No layers" : "";

@@ -53,7 +53,7 @@ export class Layout {
     // The samples that are drawn as pictures, and half a picture's width and height.
     this.pictured = { indices: /** @type {number[]} */ ([]), reach: [0, 0] };
     this.outline = /** @type {number[][]} */ ([]);
-    this.label = el("span", { class: "cpl-shown" });
+    this.label = el("span", { class: "cpl-tag" });
     this.element = this.surface.element;
     this.element.classList.add("cpl-layout");
     this.element.append(this.label);

@@ -1,8 +1,7 @@
 // Curves over the epochs or the layers, with a cursor on the clock or the depth.
-import { Axes, plotlyText } from "../../drawing/axes.js";
-import { el, setText } from "../../common/dom.js";
-import { brief } from "../../common/text.js";
-import { css } from "../../common/theme.js";
+import { div, el, note, rebuilt, swatch } from "../../common/dom.js";
+import { clamp } from "../../common/maths.js";
+import { linearAxis, logAxis, logOf, plot } from "../../drawing/chart.js";
 
 /** @import {Store} from "../store.js" @import {Run} from "../scene.js" @import {Tab} from "./deck.js" */
 
@@ -30,233 +29,159 @@ const CURVE_HINTS = {
   loss: "Weighted terms, averaged over the training steps since the last snapshot.",
   layout: "Of the proxies. A dashed line holds by construction, so it says nothing of the data.",
 };
+const STYLES = { held: "", training: "stroke-dasharray: 2; stroke-width: 0.12em", fixed: "stroke-dasharray: 7 5" };
 
 /**
- * What a curve runs along.
+ * What the curves run along.
  * @typedef {object} Course
- * @property {number[]} span
- * @property {object} ticks
- * @property {(run: Run) => number[]} places
- * @property {(run: Run) => string[]} names
+ * @property {import("../../drawing/chart.js").Axis} axis
+ * @property {(run: Run) => {x: number, name: string}[]} stops
  * @property {() => number} now
- * @property {(run: Run) => number} shown Which of its places a run is at.
- * @property {(place: number) => void} seek
+ * @property {(run: Run) => number} shown Which of its stops a run is at.
+ * @property {(share: number) => void} seek To this share of the axis.
  *
  * @typedef {object} Curve
  * @property {string} title
  * @property {string} [remark]
  * @property {boolean} [isLog]
- * @property {Course} course
- * @property {(run: Run, isTraining: boolean) => (number | null)[]} values
+ * @property {(run: Run, isTraining: boolean) => ArrayLike<number | null> | undefined} values
  */
 
 /** @param {Store} store @returns {Course} */
 function overEpochs(store) {
   const [first] = store.scene.ticks;
+  const last = Math.max(store.lastEpoch, first + 1e-3);
   return {
-    span: [first, Math.max(store.lastEpoch, first + 1e-3)],
-    ticks: { nticks: 5 },
-    places: (run) => run.epochs,
-    names: (run) => run.epochs.map((epoch) => `epoch ${epoch}`),
+    axis: linearAxis(first, last),
+    stops: (run) => run.epochs.map((x) => ({ x, name: `epoch ${x}` })),
     now: () => store.state.epoch,
     shown: (run) => store.frame(run).low,
-    seek: (epoch) => store.seek(epoch),
+    seek: (share) => store.seek(first + clamp(share, 0, 1) * (last - first)),
   };
 }
 
 /** @param {Store} store @returns {Course} */
 function overLayers(store) {
-  const names = (/** @type {Run} */ run) => run.layers?.names ?? [];
-  const steps = store.layerCount - 1;
-  const named = store.scene.runs.map(names).find((own) => own.length > steps) ?? [];
+  const [names, steps] = [store.layerNames, store.layerNames.length - 1];
+  const stops = (/** @type {Run} */ run) =>
+    run.layers?.names.map((name, at, all) => ({ x: at / (all.length - 1), name })) ?? [];
   return {
-    span: [-0.06, 1.06],
-    ticks: { tickvals: named.map((_, place) => place / steps), ticktext: named.map(plotlyText), tickangle: -45 },
-    places: (run) => names(run).map((_, place, all) => place / (all.length - 1)),
-    names,
+    axis: { shareOf: (depth) => depth, ticks: names.map((text, at) => ({ value: at / steps, text })) },
+    stops,
     now: () => store.state.depth,
-    shown: (run) => Math.round(store.state.depth * (names(run).length - 1)),
-    seek: (depth) => store.descend(Math.max(0, Math.min(1, Math.round(depth * steps) / steps))),
+    shown: (run) => Math.round(store.state.depth * (stops(run).length - 1)),
+    seek: (share) => store.descend(clamp(Math.round(share * steps) / steps, 0, 1)),
   };
 }
 
-/** @param {Store} store @param {boolean} inLayers @returns {Curve[]} */
+/** NaN stands for what is unknown. @param {Curve} curve @param {Run} run @param {boolean} isTraining */
+const valuesOf = (curve, run, isTraining) => Array.from(curve.values(run, isTraining) ?? [], (value) => value ?? NaN);
+
+/** @param {Store} store @param {Curve} curve @param {boolean} isTraining @param {number} least */
+function isKnown({ scene }, curve, isTraining, least = 1) {
+  return scene.runs.some((run) => valuesOf(curve, run, isTraining).filter(Number.isFinite).length >= least);
+}
+
+/** @param {Store} store @param {boolean} inLayers */
 function geometryCurves(store, inLayers) {
+  /** @type {Curve[]} */
   const curves = Object.entries(GEOMETRY).map(([name, remark]) => ({
     title: store.scene.geometry[name],
     remark,
     isLog: name === "within_between",
-    course: inLayers ? overLayers(store) : overEpochs(store),
-    values(/** @type {Run} */ run, /** @type {boolean} */ isTraining) {
+    values(run, isTraining) {
       const own = (isTraining ? "train_" : "") + name;
-      const values = (inLayers ? run.arrays[`layer_${own}`] : run.curves.geometry[own]) ?? [];
-      return Array.from(values, (value) => (Number.isFinite(value) ? value : null));
+      return inLayers ? run.arrays[`layer_${own}`] : run.curves.geometry[own];
     },
   }));
   curves.push({
     title: "Q against the raters",
     remark: "1: Q is their confusion",
-    isLog: false,
-    course: overEpochs(store),
-    values: (run, isTraining) => (!inLayers && !isTraining && run.curves.raters?.closeness) || [],
+    values: (run, isTraining) => (inLayers || isTraining ? [] : run.curves.raters?.closeness),
   });
   // Of some measures, a run of an earlier release has only the last layer's.
-  const isKnown = (/** @type {(number | null)[]} */ values) =>
-    values.filter((at) => at !== null).length > Number(inLayers);
-  return curves.filter(({ values }) =>
-    store.scene.runs.some((run) => isKnown(values(run, false)) || isKnown(values(run, true))),
-  );
+  return curves.filter((curve) => [false, true].some((side) => isKnown(store, curve, side, inLayers ? 2 : 1)));
 }
 
 /** @param {Store} store @param {keyof typeof CURVE_HINTS} kind @returns {Curve[]} */
 function curvesOf(store, kind) {
   if (kind === "geometry" || kind === "layers") return geometryCurves(store, kind === "layers");
   const groupOf = (/** @type {Run} */ run, isTraining = false) => {
-    if (isTraining) return (kind === "metrics" && store.state.part === "all" && run.curves.train) || {};
-    return kind === "metrics"
-      ? { ...run.curves[store.measuredPart(run)], ...run.curves.own }
-      : (run.curves[kind] ?? {});
+    if (kind !== "metrics") return (!isTraining && run.curves[kind]) || {};
+    if (isTraining) return (store.state.part === "all" && run.curves.train) || {};
+    return { ...run.curves[store.measuredPart(run)], ...run.curves.own };
   };
   const names = [...new Set(store.scene.runs.flatMap((run) => Object.keys(groupOf(run))))];
   return names
     .filter((name) => !TABLES_ONLY.has(name))
     .map((name) => ({
       title: (kind === "metrics" && CURVE_TITLES.get(name)) || name.replaceAll("_", " "),
-      course: overEpochs(store),
-      values: (run, isTraining) =>
-        Object.hasOwn(groupOf(run, isTraining), name) ? groupOf(run, isTraining)[name] : [],
+      values: (run, isTraining) => new Map(Object.entries(groupOf(run, isTraining))).get(name),
     }));
 }
 
-/** Where a value stands on its curve's axis. @param {Curve} curve @param {number | null} value */
-const onAxis = ({ isLog }, value) => (value === null || !isLog ? value : Math.log10(Math.max(1e-4, value)));
-
-/** Ticks at 1 and 3 of each power of ten, or only at 1 over a wide range. @param {number[]} range Of logarithms. */
-function logTicks([low, high]) {
-  const factors = high - low > 3 ? [1] : high - low > 1 ? [1, 3] : [1, 1.5, 2, 3, 5, 7];
-  const tickvals = [-4, -3, -2, -1, 0, 1, 2, 3].flatMap((power) => factors.map((factor) => factor * 10 ** power));
-  return { type: "log", tickvals, ticktext: tickvals.map(brief) };
-}
-
-/** A hard layout's diagnostic that training never moves. @param {Run} run @param {(number | null)[]} values */
-function holdsByConstruction(run, values) {
-  return run.isHardLayout && values.every((value) => Math.abs((value ?? NaN) - (values[0] ?? NaN)) < 1e-3);
-}
-
-/** @param {(number | null)[]} values */
-function paddedRange(values) {
-  const known = values.filter((value) => value !== null);
+/** @param {number[][]} lines Their values. @param {Curve} curve @param {boolean} isOverEpochs */
+function axisFor(lines, { isLog }, isOverEpochs) {
+  const all = lines.map((values) => (isLog ? values.map(logOf) : values).filter(Number.isFinite));
+  // An untrained network's ratio can be in the hundreds, and would flatten all that follows.
+  const most = isLog && isOverEpochs ? 0.8 + Math.max(0, ...all.map((own) => own.at(-1) ?? 0)) : Infinity;
+  const known = all.flat().map((value) => Math.min(value, most));
   const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 1];
   const pad = Math.max(0.06 * (high - low), 0.01 * Math.abs(high), 1e-3);
-  return [low - pad, high + pad];
+  return (isLog ? logAxis : linearAxis)(low - pad, high + pad);
+}
+
+/** @param {Store} store @param {keyof typeof CURVE_HINTS} kind @param {Curve} curve */
+function chart(store, kind, curve) {
+  const [{ runs }, { axis, stops, now, shown, seek }] = [
+    store.scene,
+    (kind === "layers" ? overLayers : overEpochs)(store),
+  ];
+  const lines = [true, false].flatMap((isTraining) =>
+    runs.map((run) => {
+      const values = valuesOf(curve, run, isTraining);
+      // A hard layout's diagnostic that training never moves.
+      const isFixed = kind === "layout" && run.isHardLayout && values.every((own) => Math.abs(own - values[0]) < 1e-3);
+      return {
+        name: run.name + (isTraining ? ", training" : isFixed ? ", by construction" : ""),
+        style: `stroke: ${run.colour}; ${STYLES[isTraining ? "training" : isFixed ? "fixed" : "held"]}`,
+        points: stops(run).map((stop, at) => ({ ...stop, y: values[at] ?? NaN })),
+      };
+    }),
+  );
+  const heights = lines.map(({ points }) => points.map(({ y }) => y));
+  const up = axisFor(heights, curve, kind !== "layers");
+  const dots = lines.slice(runs.length).map(({ points }, place) => {
+    const style = () => {
+      const { x, y } = points[shown(runs[place])] ?? { x: NaN, y: NaN };
+      const where = up.shareOf(y) <= 1 ? `--x: ${axis.shareOf(x)}; --y: ${up.shareOf(y)}` : "display: none";
+      return `background: ${runs[place].colour}; ${where}`;
+    };
+    return el("i", { class: "cpl-swatch", style });
+  });
+  const picture = plot(axis, up, lines);
+  picture.append(el("i", { class: "cpl-cursor", style: () => `translate: ${100 * axis.shareOf(now())}%` }), ...dots);
+  picture.onpointerdown = ({ clientX }) => seek((clientX - picture.getBoundingClientRect().left) / picture.clientWidth);
+  const words = [el("strong", { class: "cpl-clipped" }, curve.title), div("cpl-clipped", curve.remark ?? "")];
+  const caption = el("figcaption", { class: "cpl-centred", title: curve.title }, ...words);
+  return el("figure", { class: kind === "layers" ? "cpl-chart cpl-slanted" : "cpl-chart" }, caption, picture);
 }
 
 /** @param {Store} store @param {keyof typeof CURVE_HINTS} kind @returns {Tab} */
 export function makeCurves(store, kind) {
   const [{ runs }, curves] = [store.scene, curvesOf(store, kind)];
-  /** @type {number[][]} */
-  let ranges = [];
-  const axes = new Axes(store, (width, height) => {
-    const { scale } = store.theme;
-    const lines = runs.flatMap((run) => [true, false].map((isTraining) => ({ run, isTraining })));
-    ranges = curves.map((curve) => {
-      const all = lines.map(({ run, isTraining }) => curve.values(run, isTraining).map((at) => onAxis(curve, at)));
-      // An untrained network's ratio can be in the hundreds, and would flatten all that follows.
-      const most =
-        curve.isLog && kind === "geometry" ? 0.8 + Math.max(0, ...all.map((own) => own.at(-1) ?? 0)) : Infinity;
-      return paddedRange(all.flat().map((at) => at && Math.min(at, most)));
-    });
-    return curves.map(({ title, remark, isLog, course, values }, place) => {
-      const [pitch, gutter] = [width / curves.length, 34 * scale];
-      const [above, below] = [(remark ? 31 : 19) * scale, (kind === "layers" ? 44 : 18) * scale];
-      const box = {
-        left: place * pitch + gutter,
-        top: above,
-        width: pitch - gutter - 10,
-        height: height - above - below,
-      };
-      const traces = lines.map(({ run, isTraining }) => {
-        const isFixed = kind === "layout" && holdsByConstruction(run, values(run, false));
-        return {
-          x: course.places(run),
-          y: values(run, isTraining),
-          text: course.names(run),
-          mode: "lines",
-          line: {
-            color: run.colour,
-            width: (isTraining ? 1.3 : 2) * scale,
-            dash: isTraining ? "2px,2px" : isFixed ? "dash" : "solid",
-          },
-          hovertemplate: `${plotlyText(run.name)}${isTraining ? ", training" : ""}<br>%{text}: %{y:.3f}${isFixed ? ", by construction" : ""}<extra></extra>`,
-        };
-      });
-      const x = { range: course.span, showgrid: false, ...course.ticks };
-      return {
-        box,
-        traces,
-        title,
-        remark,
-        x,
-        y: { range: ranges[place], nticks: 5, ...(isLog ? logTicks(ranges[place]) : {}) },
-      };
-    });
-  });
-  axes.element.addEventListener(
-    "pointerdown",
-    (event) => {
-      const hit = axes.hit(event);
-      if (!hit) return;
-      const { span, seek } = curves[hit.place].course;
-      seek(span[0] + hit.across * (span[1] - span[0]));
-    },
-    { capture: true },
-  );
-  const hint = el("span");
-  const key = runs.map((run) => el("span", {}, el("i", { style: `background: ${run.colour}` }), run.name));
-  const sides = el(
-    "span",
-    {},
-    el("i", { class: "cpl-key-held" }),
-    "held out",
-    el("i", { class: "cpl-key-train" }),
-    "training",
-  );
-  const look = { class: "cpl-curves", style: `--curves: ${curves.length}` };
-  const stack = el("div", look, axes.element, el("div", { class: "cpl-run-key" }, ...key, sides));
-  return {
-    hint,
-    element: curves.length
-      ? stack
-      : el(
-          "p",
-          { class: "cpl-faint" },
-          kind === "loss"
-            ? "No loss was recorded. Pass loss= to Recorder.record."
-            : "Too few samples are tracked to measure this.",
-        ),
-    draw() {
-      const parts = [...new Set(runs.map((run) => store.measuredPart(run)))].join(" or ");
-      setText(hint, CURVE_HINTS[kind].replace("split", `${parts} split`));
-      sides.hidden = !curves.some((curve) => runs.some((run) => curve.values(run, true).some((at) => at !== null)));
-      if (!axes.begin(store.state.part)) return;
-      const { context } = axes.surface;
-      axes.boxes.forEach((box, place) => {
-        const [{ course, values }, [low, high]] = [curves[place], ranges[place]];
-        const [start, end] = course.span;
-        const across = (/** @type {number} */ at) => box.left + (box.width * (at - start)) / (end - start);
-        context.fillStyle = css(store.theme.ink, 0.6);
-        context.fillRect(across(course.now()) - 0.5, box.top, 1, box.height);
-        for (const run of runs) {
-          const shown = course.shown(run);
-          const value = onAxis(curves[place], values(run, false)[shown] ?? null);
-          if (value === null || value > high) continue;
-          const down = box.top + (box.height * (high - value)) / (high - low);
-          context.beginPath();
-          context.arc(across(course.places(run)[shown]), down, 3.2 * store.theme.scale, 0, 7);
-          context.fillStyle = run.colour;
-          context.fill();
-        }
-      });
-    },
+  const parts = () => [...new Set(runs.map((run) => store.measuredPart(run)))].join(" or ");
+  const hint = el("span", {}, () => CURVE_HINTS[kind].replace("split", `${parts()} split`));
+  if (!curves.length && kind === "loss")
+    return { hint, element: note("No loss was recorded. Pass loss= to Recorder.record."), draw() {} };
+  if (!curves.length) return { hint, element: note("Too few samples are tracked to measure this."), draw() {} };
+  const make = () => {
+    const names = runs.map((run) => el("span", {}, swatch(run.colour), run.name));
+    const sides = [el("i", { class: "cpl-key-held" }), "held out", el("i", { class: "cpl-key-train" }), "training"];
+    const hasTraining = curves.some((curve) => isKnown(store, curve, true));
+    const key = div("cpl-run-key", ...names, hasTraining ? el("span", {}, ...sides) : "");
+    return [div("cpl-columns", ...curves.map((curve) => chart(store, kind, curve))), key];
   };
+  const element = el("div", { class: "cpl-curves", style: `--curves: ${curves.length}` });
+  return { hint, element: rebuilt(element, () => [store.state.part], make), draw() {} };
 }

@@ -51,7 +51,7 @@ export function makeDeck(store) {
     Object.fromEntries(listed.filter((tab) => names.includes(tab)).map((tab) => [tab, TABS[tab][0]])),
     (tab) => store.change({ tab }),
   );
-  more.prepend(el("option", { value: "", hidden: "", disabled: "" }, "More"));
+  more.prepend(el("option", { value: "", hidden: true, disabled: true }, "More"));
   more.classList.add("cpl-more", "cpl-control");
   const [hint, body] = [el("div", { class: "cpl-hint" }), el("div", { class: "cpl-deck-body", role: "tabpanel" })];
   const list = el("div", { role: "tablist", class: "cpl-control" }, ...handles.map((handle) => handle.element));

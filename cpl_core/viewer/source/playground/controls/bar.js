@@ -49,7 +49,7 @@ export function makeBar(ground) {
   const count = el("output", { class: "cpl-epoch", "aria-live": "off" });
   const speed = dropdown("Speed", SPEEDS, (value) => ground.change({ speed: Number(value) }));
   // An address can ask for any speed.
-  const otherSpeed = speed.appendChild(el("option", { value: "", hidden: "", disabled: "" }));
+  const otherSpeed = speed.appendChild(el("option", { value: "", hidden: true, disabled: true }));
   const titles = Object.entries(CHALLENGES).map(([name, { title }]) => /** @type {[string, string]} */ ([name, title]));
   const challenge = dropdown("Challenge", [["", "No challenge"], ...titles], (name) => ground.takeChallenge(name));
   const python = button("Take to Python", () => openPython(ground), { class: "cpl-control" });

@@ -32,7 +32,7 @@ function makeLayoutList(ground, place) {
     Object.keys(actions).map((name) => [name, name]),
     (name) => ground.changeSide(place, { pins: actions[name]() }),
   );
-  const shown = el("option", { value: "", hidden: "", disabled: "" });
+  const shown = el("option", { value: "", hidden: true, disabled: true });
   list.prepend(shown);
   return {
     element: list,
