@@ -68,18 +68,8 @@ export function rebuilt(element, causes, make) {
   });
 }
 
-/** @param {Element} element @param {string} text */
-export function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-}
-
-/** @param {Element} element @param {string} name @param {unknown} value */
-export function setAttribute(element, name, value) {
-  if (element.getAttribute(name) !== String(value)) element.setAttribute(name, String(value));
-}
-
 /** After the pointer has used a control, Space and the arrows should reach the player, and not that control. @param {HTMLElement} control */
-export function returnKeys(control) {
+function returnKeys(control) {
   const player = control.closest(".cpl-player, .cpl-playground");
   if (player instanceof HTMLElement) player.focus({ preventScroll: true });
   else control.blur();
@@ -128,6 +118,22 @@ export function slider(label, [min, max, step], act, attributes) {
   element.oninput = () => act(element.valueAsNumber);
   element.onclick = () => returnKeys(element);
   return element;
+}
+
+/**
+ * Says that it is loading, and then gives the element to `show`. A failure is named, with a button to try again.
+ * @template Value @param {HTMLElement} element @param {() => Promise<Value>} load @param {(value: Value) => void} show
+ */
+export async function loadInto(element, load, show) {
+  element.replaceChildren(el("p", { role: "status" }, "Loading…"));
+  try {
+    const value = await load();
+    element.replaceChildren();
+    if (element.isConnected) show(value);
+  } catch (error) {
+    const [reason, again] = [error instanceof Error ? error.message : "", () => loadInto(element, load, show)];
+    element.replaceChildren(el("p", { class: "cpl", role: "alert" }, reason, " ", button("Try again", again)));
+  }
 }
 
 /** The style sheet shows whichever of the two buttons applies. @param {((on: boolean) => void) | undefined} present */

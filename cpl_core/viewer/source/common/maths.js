@@ -44,11 +44,11 @@ export function divergence(target, model) {
 /** The row whose product with (x, y, 1) is highest for the nearest proxy. @param {number[]} proxy */
 export const nearnessRow = ([x, y]) => [x, y, -(x * x + y * y) / 2];
 
-/** The mean of absolute errors and its 95% interval, as cpl_core/analysis/subgroups.py has it. @param {number[]} errors @param {number[]} [weights] How much of a sample each stands for. */
-export function errorInterval(errors, weights = errors.map(() => 1)) {
-  const [count, total] = [sum(weights), sum(errors.map((error, at) => weights[at] * error))];
+/** The mean of absolute errors and its 95% interval, as cpl_core/analysis/subgroups.py has it. @param {{error: number, share: number}[]} errors Each with how much of a sample it stands for. */
+export function errorInterval(errors) {
+  const [count, total] = [sum(errors.map(({ share }) => share)), sum(errors.map(({ error, share }) => share * error))];
   const mean = total / count;
-  const squares = sum(errors.map((error, at) => weights[at] * (error - mean) ** 2));
+  const squares = sum(errors.map(({ error, share }) => share * (error - mean) ** 2));
   const reach = (1.959964 ** 2 * (squares + 2)) / (total + 2) / count;
   const half = Math.sqrt(reach * mean + reach ** 2 / 4);
   return { mean, low: Math.max(0, mean + reach / 2 - half), high: mean + reach / 2 + half };

@@ -1,5 +1,7 @@
 // Numbers and bytes as text.
 
+export const COUNTS = new Intl.NumberFormat("en");
+
 /** To three digits, with no trailing zeros. @param {number} value */
 export const brief = (value) => String(Number(value.toPrecision(3)));
 

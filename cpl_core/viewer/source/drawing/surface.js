@@ -3,9 +3,9 @@ import { el } from "../common/dom.js";
 import { Pen } from "./pen.js";
 
 export class Surface {
-  /** @param {() => void} onResize */
-  constructor(onResize) {
-    this.canvas = el("canvas");
+  /** @param {() => void} onResize @param {import("../common/dom.js").Attributes} attributes The canvas's. */
+  constructor(onResize, attributes) {
+    this.canvas = el("canvas", attributes);
     this.element = el("div", { class: "cpl-surface" }, this.canvas);
     this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
     this.width = 0;

@@ -1,5 +1,6 @@
 // What every host in a browser does alike.
 import { el } from "../common/dom.js";
+import { fromBase64 } from "../common/text.js";
 
 /** @param {string} name @param {Blob} file */
 export function download(name, file) {
@@ -14,27 +15,34 @@ export async function gunzip(file) {
 }
 
 /** @param {string} text Gzipped bytes, in base 64. */
-export function unpack(text) {
-  return gunzip(new Blob([Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0))]));
-}
+export const unpack = (text) => gunzip(new Blob([fromBase64(text)]));
 
 /**
- * Gives a widget its notebook's theme and its model's height. Returns what ends that.
- * @param {HTMLElement} element @param {any} model @param {() => void} restyle @param {Record<string, () => unknown>} own By the model's events.
+ * Gives a widget its notebook's theme, and keeps its height and its state as its model's. Returns what sends the state, and what ends all that.
+ * @param {HTMLElement} element @param {any} model @param {() => void} restyle @param {(state: string) => void} takeState
+ * @param {Record<string, () => unknown>} [own] What else follows the model, by its events.
  */
-export function dressAsWidget(element, model, restyle, own) {
+export function followModel(element, model, restyle, takeState, own) {
   const resize = () => element.style.setProperty("--cpl-height", `${model.get("height")}px`);
   element.classList.add("cpl-notebook");
   // JupyterLab's own mark for an element whose keys are not its shortcuts.
   element.dataset.lmSuppressShortcuts = "true";
   resize();
-  const followers = Object.entries({ ...own, "change:height": resize });
+  let sent = "";
+  const receive = () => sent === model.get("state") || takeState((sent = model.get("state")));
+  const followers = Object.entries({ ...own, "change:height": resize, "change:state": receive });
   for (const [name, follow] of followers) model.on(name, follow);
   // Notebooks change their theme by an attribute of the body.
   const themes = new MutationObserver(restyle);
   themes.observe(document.body, { attributes: true });
-  return () => {
-    for (const [name, follow] of followers) model.off(name, follow);
-    themes.disconnect();
+  return {
+    onState(/** @type {string} */ state) {
+      model.set("state", (sent = state));
+      model.save_changes();
+    },
+    end() {
+      for (const [name, follow] of followers) model.off(name, follow);
+      themes.disconnect();
+    },
   };
 }

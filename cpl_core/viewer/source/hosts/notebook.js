@@ -1,6 +1,6 @@
 // The player as an anywidget. cpl_core/integrations/notebook.py is the other side.
-import { mount } from "../player/mount.js";
-import { download, dressAsWidget } from "./browser.js";
+import { Player } from "../player/player.js";
+import { download, followModel } from "./browser.js";
 
 /** @param {{model: any, el: HTMLElement}} view */
 function render({ model, el: element }) {
@@ -8,22 +8,12 @@ function render({ model, el: element }) {
     const { buffer, byteOffset, byteLength } = model.get("_scene");
     return new Uint8Array(buffer, byteOffset, byteLength);
   };
-  let sent = "";
-  const undress = dressAsWidget(element, model, () => player.update(), {
-    "change:_scene": () => player.update({ scene: scene() }),
-    "change:state": () => sent === model.get("state") || player.update({ state: model.get("state") }),
-  });
+  const [restyle, own] = [() => player.restyle(), { "change:_scene": () => player.showScene(scene()) }];
+  const { onState, end } = followModel(element, model, restyle, (state) => (player.state = state), own);
   const explain = (/** @type {number} */ run, /** @type {number} */ row) => model.send({ run, row });
-  const host = { explain, state: model.get("state"), save: download, embedded: true };
-  const player = mount(element, scene(), host);
-  player.onStateChange((state) => {
-    model.set("state", (sent = state));
-    model.save_changes();
-  });
-  return () => {
-    undress();
-    player.destroy();
-  };
+  const host = { explain, state: model.get("state"), onState, save: download, embedded: true };
+  const player = new Player(element, scene(), host);
+  return () => (end(), player.destroy());
 }
 
 export default { render };

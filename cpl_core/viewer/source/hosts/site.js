@@ -1,7 +1,7 @@
 // The static site. Its address is ?step=NAME, ?page=playground or ?scene=NAME, and after # what is chosen there.
-import { button, dropdown, el } from "../common/dom.js";
+import { div, dropdown, el, loadInto } from "../common/dom.js";
 import { Lesson } from "../lesson/lesson.js";
-import { mount } from "../player/mount.js";
+import { Player } from "../player/player.js";
 import { gunzip } from "./browser.js";
 import { pushStep, showLesson, showPlayground, windowPlayground } from "./teaching.js";
 import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js";
@@ -26,20 +26,14 @@ function go(query) {
 
 /** @param {string} file */
 async function fetchScene(file) {
-  const answer = await fetch(file).catch(() => null);
-  const scene =
-    answer?.ok &&
-    (await answer
-      .blob()
-      .then(gunzip)
-      .catch(() => null));
-  if (scene) return scene;
-  const reason =
-    location.protocol === "file:"
-      ? "Open this folder through a web server, such as: python -m http.server"
-      : answer && !answer.ok
-        ? `The server answers ${answer.status}.`
-        : "Check your connection.";
+  let reason = "Check your connection.";
+  try {
+    const answer = await fetch(file);
+    if (answer.ok) return await gunzip(await answer.blob());
+    reason = `The server answers ${answer.status}.`;
+  } catch {
+    if (location.protocol === "file:") reason = "Open this folder through a web server, such as: python -m http.server";
+  }
   throw new Error(`These runs could not be loaded. ${reason}`);
 }
 
@@ -51,35 +45,11 @@ function lessonScene(name) {
   return scene;
 }
 
-/** @param {HTMLElement} element @param {string} file @param {AbortSignal} signal */
-async function play(element, file, signal) {
-  element.replaceChildren(el("p", { role: "status" }, "Loading…"));
-  try {
-    const scene = await fetchScene(file);
-    if (signal.aborted) return;
-    element.replaceChildren();
-    const player = mount(element, scene, { ...WINDOW_HOST, state: addressState() });
-    giveWindow(element, player, signal);
-    player.onStateChange(writeAddress);
-    signal.addEventListener("abort", player.destroy);
-  } catch (error) {
-    const again = button("Try again", () => play(element, file, signal));
-    element.replaceChildren(
-      el("p", { class: "cpl", role: "alert" }, error instanceof Error ? error.message : "", " ", again),
-    );
-  }
-}
-
 /** Its recorded runs are fetched at once, so that it then needs no network. @param {AbortSignal} signal */
 function openLesson(signal) {
   const playground = (/** @type {string} */ setup) => `?page=playground#${setup}`;
-  const lesson = new Lesson(site.steps, {
-    ...WINDOW_HOST,
-    palettes: site.palettes,
-    scene: lessonScene,
-    playground,
-    onMove: pushStep,
-  });
+  const host = { ...WINDOW_HOST, palettes: site.palettes, scene: lessonScene, playground, onMove: pushStep };
+  const lesson = new Lesson(site.steps, host);
   main.replaceChildren(lesson.root);
   showLesson(lesson, signal);
   Object.keys(site.lessonScenes).forEach(lessonScene);
@@ -88,15 +58,17 @@ function openLesson(signal) {
 /** @param {string | null} name @param {AbortSignal} signal */
 function showScene(name, signal) {
   const scene = site.scenes.find((listed) => listed.name === name);
-  const names = site.scenes.map((listed) => /** @type {[string, string]} */ ([listed.name, listed.name]));
+  const names = site.scenes.map((listed) => [listed.name, listed.name]);
   const chooser = dropdown("Runs", names, (chosen) => go(`?${new URLSearchParams({ scene: chosen })}`));
   chooser.value = scene?.name ?? "";
-  const holder = el("div", {}, ...(scene ? [] : [el("p", {}, `This site has no scene “${name}”. Choose one above.`)]));
-  main.replaceChildren(
-    el("div", { class: "cpl cpl-bar cpl-chooser" }, el("label", { class: "cpl-control" }, "Runs ", chooser)),
-    holder,
-  );
-  if (scene) play(holder, scene.file, signal);
+  const holder = el("div", {}, scene ? "" : el("p", {}, `This site has no scene “${name}”. Choose one above.`));
+  main.replaceChildren(div("cpl cpl-bar cpl-chooser", el("label", { class: "cpl-control" }, "Runs ", chooser)), holder);
+  const play = (/** @type {Uint8Array} */ bytes) => {
+    const player = new Player(holder, bytes, { ...WINDOW_HOST, state: addressState(), onState: writeAddress });
+    giveWindow(holder, player, signal);
+    signal.addEventListener("abort", () => player.destroy());
+  };
+  if (scene) loadInto(holder, () => fetchScene(scene.file), play);
 }
 
 function route() {

@@ -10,13 +10,9 @@ export default function mountLesson({ data: { steps, palettes, scenes }, parentE
   /** @type {{lesson?: Lesson, listeners?: AbortController}} */
   const kept = (page.cplLesson ??= {});
   if (kept.lesson?.root.parentNode === parentElement) return kept.lesson.restyle();
-  const host = {
-    ...WINDOW_HOST,
-    palettes,
-    onMove: pushStep,
-    scene: (/** @type {string} */ name) => unpack(scenes[name]),
-  };
-  kept.lesson = new Lesson(steps, { ...host, playground: (setup) => `playground#${setup}` });
+  const scene = (/** @type {string} */ name) => unpack(scenes[name]);
+  const playground = (/** @type {string} */ setup) => `playground#${setup}`;
+  kept.lesson = new Lesson(steps, { ...WINDOW_HOST, palettes, scene, playground, onMove: pushStep });
   parentElement.append(kept.lesson.root);
   kept.listeners?.abort();
   kept.listeners = new AbortController();

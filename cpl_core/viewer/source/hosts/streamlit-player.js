@@ -1,13 +1,13 @@
 // The player inside Streamlit, which calls this again at every change of data or theme.
 import { el } from "../common/dom.js";
-import { mount } from "../player/mount.js";
+import { Player } from "../player/player.js";
 import { readHeader } from "../player/scene.js";
 import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js";
 
 /**
  * @typedef {object} Kept
  * @property {HTMLElement} element
- * @property {import("../player/mount.js").Mounted} player
+ * @property {Player} player
  * @property {string} header It holds checksums of the arrays, so an equal header is an equal scene.
  * @property {import("../player/scene.js").Config} config
  * @property {AbortController} listeners
@@ -40,7 +40,7 @@ function playAfterEscape() {
       event.preventDefault();
       event.stopPropagation();
       opener.blur();
-      shown.player.togglePlay();
+      shown.player.store.togglePlay();
     }
     lastKey = event.key;
   };
@@ -54,7 +54,7 @@ function ownsAddress({ config: { link } }) {
 /** @param {Kept} entry */
 function takeReturned(entry) {
   if (page.returned === undefined || !ownsAddress(entry)) return;
-  entry.player.update({ state: page.returned });
+  entry.player.state = page.returned;
   page.returned = undefined;
 }
 
@@ -63,7 +63,7 @@ function keepAddress(entry) {
   if (!entry.element.isConnected || !ownsAddress(entry)) return;
   const query = new URLSearchParams(location.search);
   if (!query.has("run")) for (const name of entry.config.link ?? []) query.append("run", name);
-  writeAddress(entry.player.state(), linkedRuns().length ? location.search : `?${query}`);
+  writeAddress(entry.player.state, linkedRuns().length ? location.search : `?${query}`);
 }
 
 /** @param {string} key */
@@ -82,24 +82,18 @@ export default function mountPlayer({ data, parentElement, setTriggerValue }) {
   if (config.lesson && !page.kept.get(config.key)?.element.isConnected) forget(config.key);
   const earlier = page.kept.get(config.key);
   const element = earlier?.element ?? el("div", { class: "cpl-streamlit" });
-  const arrives = element.parentNode !== parentElement;
-  if (arrives) {
+  if (element.parentNode !== parentElement) {
     parentElement.querySelector(".cpl-streamlit")?.remove();
     parentElement.append(element);
   }
   const explain = (/** @type {number} */ run, /** @type {number} */ row) => page.tell?.("explain", { run, row });
   const computeUmap = () => page.tell?.("umap", true);
-  const host = { ...WINDOW_HOST, explain, computeUmap, state: config.link ? addressState() : "" };
-  const entry = earlier ?? {
-    element,
-    header,
-    config,
-    player: mount(element, data, host),
-    listeners: new AbortController(),
-  };
+  const [state, onState] = [config.link ? addressState() : "", () => keepAddress(entry)];
+  const player = earlier?.player ?? new Player(element, data, { ...WINDOW_HOST, explain, computeUmap, state, onState });
+  /** @type {Kept} */
+  const entry = earlier ?? { element, header, config, player, listeners: new AbortController() };
   const otherRuns = String(entry.config.link) !== String(config.link);
-  if (entry.header !== header) entry.player.update({ scene: data });
-  if (!earlier) entry.player.onStateChange(() => keepAddress(entry));
+  if (entry.header !== header) player.showScene(data);
   entry.listeners.abort();
   Object.assign(entry, { header, config, listeners: new AbortController() });
   page.kept.delete(config.key);

@@ -6,18 +6,14 @@ export default function reportSample({ setTriggerValue }) {
   // A state leaves out the sample that the scene starts on.
   const sampleIn = (/** @type {string | null} */ state) => new URLSearchParams(state ?? "").get("sample") ?? "start";
   page.cplSampleWatch?.disconnect();
-  page.cplSampleWatch = new MutationObserver((changes) => {
+  const watch = new MutationObserver((changes) => {
     for (const { target, oldValue } of changes) {
       if (!(target instanceof HTMLElement && target.matches(".cpl-player"))) continue;
       const sample = sampleIn(target.getAttribute("data-state"));
       if (sample !== sampleIn(oldValue)) setTriggerValue("sample", sample);
     }
   });
-  page.cplSampleWatch.observe(document.body, {
-    subtree: true,
-    attributeFilter: ["data-state"],
-    attributeOldValue: true,
-  });
-  const watch = page.cplSampleWatch;
+  watch.observe(document.body, { subtree: true, attributeFilter: ["data-state"], attributeOldValue: true });
+  page.cplSampleWatch = watch;
   return () => watch.disconnect();
 }

@@ -1,4 +1,4 @@
-// What every page of the app needs of the browser. app/parts/choices.py says what for.
+// What every page of the app needs of the browser. app/parts/common/choices.py says what for.
 
 /** On a phone, Streamlit leaves its menu over the page that was chosen from it. @param {Event} event */
 function closeMenu({ target }) {

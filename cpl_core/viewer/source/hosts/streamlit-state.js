@@ -10,8 +10,8 @@ export default function reportState({ data, setStateValue }) {
   const report = () => {
     const player = page.cplPlayers?.kept.get(data.player)?.player;
     if (!player) return;
-    player.pause();
-    setStateValue("state", player.state());
+    player.store.change({ playing: false, unrolling: false });
+    setStateValue("state", player.state);
   };
   const atClick = (/** @type {Event} */ { target }) =>
     target instanceof Element && target.closest(data.menu) && report();

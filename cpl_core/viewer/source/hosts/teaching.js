@@ -8,7 +8,7 @@ import { addressState, fillWindow, WINDOW_HOST, writeAddress } from "./window.js
 /** @param {HTMLElement} element @param {Record<number, number[][]>} palettes */
 export function windowPlayground(element, palettes) {
   const link = (/** @type {string} */ setup) => `${location.href.split("#")[0]}#${setup}`;
-  return new Playground(element, { ...WINDOW_HOST, palettes, link, onSetup: writeAddress }, "");
+  return new Playground(element, { ...WINDOW_HOST, palettes, link, onState: writeAddress }, "");
 }
 
 /**
@@ -20,7 +20,7 @@ export function showPlayground(ground, start, signal) {
   const take = (/** @type {string} */ text) => text === setupText(ground.setup) || ground.open(text);
   if (addressState() || start) take(addressState() || start);
   ground.report();
-  fillWindow(ground.frame, () => ground.restyle(), signal);
+  fillWindow(ground.frame, ground.restyle, signal);
   window.addEventListener("hashchange", () => ground.root.isConnected && take(addressState()), { signal });
   document.addEventListener("keydown", (event) => ground.root.isConnected && ground.pressKey(event), { signal });
 }

@@ -1,11 +1,9 @@
 // For a host that has the whole window: its height, its keys, its address and the full screen.
-import { isTyping } from "../common/dom.js";
+import { pressKey } from "../player/controls/keys.js";
 import { download } from "./browser.js";
 
-/** @import {Mounted} from "../player/mount.js" */
-
 /** @param {boolean} on */
-export function present(on) {
+function present(on) {
   const page = document.documentElement;
   page.classList.toggle("cpl-presenting", on);
   page.onfullscreenchange = () => document.fullscreenElement || present(false);
@@ -37,21 +35,18 @@ export function fillWindow(element, onChange, signal) {
   fit();
 }
 
-/** The player gets the window's room, and the keys that nothing else has a use for. @param {HTMLElement} element @param {Mounted} player @param {AbortSignal} signal */
+/** The player gets the window's room, and the keys that nothing else has a use for. @param {HTMLElement} element @param {import("../player/player.js").Player} player @param {AbortSignal} signal */
 export function giveWindow(element, player, signal) {
-  fillWindow(element, () => player.update(), signal);
+  fillWindow(element, player.restyle, signal);
   const forward = (/** @type {KeyboardEvent} */ event) => {
-    const closesMenu =
-      event.key === "Escape" && event.target instanceof Element && event.target.closest("[aria-expanded]");
-    if (closesMenu) return;
-    if (element.isConnected && !event.composedPath().includes(element) && !isTyping(event)) player.pressKey(event);
+    // That Escape closes a menu.
+    if (event.key === "Escape" && event.target instanceof Element && event.target.closest("[aria-expanded]")) return;
+    if (element.isConnected && !event.composedPath().includes(element)) pressKey(player.store, event);
   };
   document.addEventListener("keydown", forward, { signal });
 }
 
-export function addressState() {
-  return location.hash.slice(1);
-}
+export const addressState = () => location.hash.slice(1);
 
 /** In the present entry of the history. @param {string} state @param {string} [query] */
 export function writeAddress(state, query = location.search) {

@@ -1,8 +1,8 @@
 // A step's picture: a network that trains, a recorded run, or a table that Python has written.
-import { button, el } from "../common/dom.js";
-import { fixed } from "../common/text.js";
-import { straightness } from "../common/maths.js";
-import { mount } from "../player/mount.js";
+import { loadInto } from "../common/dom.js";
+import { fixed, percent } from "../common/text.js";
+import { mean, straightness } from "../common/maths.js";
+import { Player } from "../player/player.js";
 import { Playground } from "../playground/playground.js";
 import { setupText } from "../playground/setup.js";
 
@@ -26,11 +26,9 @@ import { setupText } from "../playground/setup.js";
 function readingOf({ session }, name) {
   const [side, measure] = name.split(".");
   const place = Number(side === "b");
-  const [measures, percent] = [session.measures[place], (/** @type {number} */ share) => `${fixed(100 * share, 0)}%`];
-  const [{ head, network }, { heldOut }] = [session.learners[place], session.data];
+  const [measures, { head, network }, { heldOut }] = [session.measures[place], session.learners[place], session.data];
   /** The mean share of a held-out sample's true grade. @param {(sample: typeof heldOut[number]) => number[]} shares */
-  const ofTruth = (shares) =>
-    percent(heldOut.reduce((sum, sample) => sum + shares(sample)[sample.label], 0) / heldOut.length);
+  const ofTruth = (shares) => percent(mean(heldOut.map((sample) => shares(sample)[sample.label])));
   /** @type {Record<string, () => string>} */
   const readings = {
     accuracy: () => percent(measures.accuracy),
@@ -39,7 +37,7 @@ function readingOf({ session }, name) {
     trueU: () => ofTruth(({ label }) => head.aims(label).u ?? []),
     severalPeaks: () => percent(1 - measures.onePeak),
     spots: () => String(session.spots(place)),
-    straightness: () => fixed(straightness(session.learners[place].head.proxies), 2),
+    straightness: () => fixed(straightness(head.proxies), 2),
   };
   return readings[measure]();
 }
@@ -51,7 +49,6 @@ function livePicture(element, described, { palettes, save }, onChange) {
   const uncover = () => {
     figure.shows = [...described.shows, ...described.reveals];
     if (described.ring_ends_at) ground.change({ point: described.ring_ends_at });
-    ground.arrangement = "";
     ground.redraw();
   };
   return {
@@ -69,38 +66,26 @@ function livePicture(element, described, { palettes, save }, onChange) {
     lit: () => ground.lit,
     reading: (name) => readingOf(ground, name),
     setup: () => setupText(ground.setup),
-    restyle: () => ground.restyle(),
+    restyle: ground.restyle,
   };
 }
 
 /** @param {HTMLElement} element @param {NonNullable<Step["scene"]>} scene @param {LessonHost} host @param {() => void} onChange @returns {Picture} */
 function recordedPicture(element, { name, last }, host, onChange) {
-  /** @type {import("../player/mount.js").Mounted | undefined} */
+  /** @type {Player | undefined} */
   let player;
-  let [state, isGone] = ["", false];
-  const show = (/** @type {string} */ wanted) => player?.update({ state: (state = wanted) }) ?? (state = wanted);
-  const load = async () => {
-    element.replaceChildren(el("p", { role: "status" }, "Loading…"));
-    try {
-      const bytes = await host.scene(name);
-      if (isGone) return;
-      element.replaceChildren();
-      player = mount(element, bytes, { state, save: host.save, embedded: true });
-      player.onStateChange(onChange);
-    } catch (error) {
-      element.replaceChildren(
-        el("p", { role: "alert" }, error instanceof Error ? error.message : "", " ", button("Try again", load)),
-      );
-    }
-  };
-  load();
+  let state = "";
+  const show = (/** @type {string} */ wanted) => void (player ? (player.state = wanted) : (state = wanted));
+  const start = (/** @type {Uint8Array} */ bytes) =>
+    (player = new Player(element, bytes, { state, save: host.save, onState: onChange, embedded: true }));
+  loadInto(element, () => host.scene(name), start);
   return {
-    reveal: () => void show("playing=true"),
-    finish: () => void show(`epoch=${last}`),
-    isDone: () => Number(new URLSearchParams(player?.state()).get("epoch")) === last,
-    toggle: () => player?.togglePlay(),
-    restyle: () => player?.update(),
-    destroy: () => void ((isGone = true), player?.destroy()),
+    reveal: () => show("playing=true"),
+    finish: () => show(`epoch=${last}`),
+    isDone: () => player?.store.state.epoch === last,
+    toggle: () => player?.store.togglePlay(),
+    restyle: () => player?.restyle(),
+    destroy: () => player?.destroy(),
   };
 }
 

@@ -1,5 +1,5 @@
 // The lesson, the same in the app and on the site. cpl_core/viewer/lesson/course.py writes its steps.
-import { button, dropdown, el, presentButtons, setAttribute, setText } from "../common/dom.js";
+import { button, div, dropdown, el, presentButtons, refresh } from "../common/dom.js";
 import { makePicture } from "./figures.js";
 
 /**
@@ -26,11 +26,10 @@ import { makePicture } from "./figures.js";
 
 /** @type {Record<string, number | undefined>} */
 const WAYS = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 };
+const KEYS_HELP = "→ or a clicker shows the answer, and then moves on. Space plays.";
 
 /** @param {string} name A class. @param {string} html */
-function written(name, html) {
-  return Object.assign(el("div", { class: name }), { innerHTML: html });
-}
+const written = (name, html) => Object.assign(div(name), { innerHTML: html });
 
 export class Lesson {
   /** @param {Step[]} steps @param {LessonHost} host */
@@ -41,31 +40,22 @@ export class Lesson {
     this.isRevealed = false;
     this.wasHurried = false;
     this.picture = /** @type {import("./figures.js").Picture | null} */ (null);
-    const titles = steps.map(
-      ({ name, title }, place) => /** @type {[string, string]} */ ([name, `${place + 1}. ${title}`]),
-    );
+    const titles = steps.map(({ name, title }, place) => [name, `${place + 1}. ${title}`]);
     this.chooser = dropdown("Step", titles, (name) => this.go(steps.findIndex((step) => step.name === name)));
-    this.back = button("Back", () => this.go(this.place - 1, true));
-    this.next = button("Next", () => this.forward(), { class: "cpl-ask" });
-    const help = el(
-      "span",
-      { class: "cpl-faint cpl-keys" },
-      "→ or a clicker shows the answer, and then moves on. Space plays.",
-    );
-    const bar = el(
+    const action = () => (this.step.question && !this.isRevealed ? "Show" : "Next");
+    this.bar = el(
       "nav",
       { class: "cpl-bar", "aria-label": "Lesson steps" },
-      this.back,
+      button("Back", () => this.go(this.place - 1, true), { disabled: () => this.place === 0 }),
       this.chooser,
-      this.next,
-      help,
-      el("span", { class: "cpl-spacer" }),
+      button(action, () => this.forward(), { class: "cpl-ask", disabled: () => this.place === steps.length - 1 }),
+      el("span", { class: "cpl-faint cpl-keys" }, KEYS_HELP),
+      div("cpl-spacer"),
       ...presentButtons(host.present),
     );
-    this.words = el("div", { class: "cpl-step-words", tabindex: "-1" });
-    this.onward = el("a", { class: "cpl-control" }, "Open this in the playground");
+    this.words = el("div", { class: "cpl-step-words", tabindex: -1 });
     this.stage = el("div");
-    this.root = el("div", { class: "cpl cpl-lesson", "data-testid": "cpl-lesson" }, bar, this.words, this.stage);
+    this.root = el("div", { class: "cpl cpl-lesson", "data-testid": "cpl-lesson" }, this.bar, this.words, this.stage);
     this.root.onpointerover = ({ target }) => {
       if (target instanceof Element && !target.matches("canvas"))
         this.picture?.light?.(target.closest("[data-mark]")?.getAttribute("data-mark") ?? "");
@@ -95,7 +85,7 @@ export class Lesson {
 
   /** The answer starts; it is finished, if it still plays; the next step comes. */
   forward() {
-    if (this.step.question && !this.isRevealed) this.reveal(-1);
+    if (this.step.question && !this.isRevealed) this.reveal();
     else if (this.step.question && !this.picture?.isDone() && !this.wasHurried) {
       // Only once, so that a picture that cannot load does not hold the lesson up.
       this.wasHurried = true;
@@ -104,13 +94,11 @@ export class Lesson {
     this.refresh();
   }
 
-  /** @param {number} chosen The option that the student predicts, or -1. */
+  /** @param {HTMLElement} [chosen] The option that the student predicts. */
   reveal(chosen) {
     if (this.isRevealed) return;
     this.isRevealed = true;
-    this.words
-      .querySelectorAll(".cpl-options button")
-      .forEach((option, place) => setAttribute(option, "aria-pressed", place === chosen));
+    chosen?.setAttribute("aria-pressed", "true");
     this.picture?.reveal();
     this.refresh();
   }
@@ -120,25 +108,21 @@ export class Lesson {
     this.picture?.destroy?.();
     [this.place, this.isRevealed, this.wasHurried, this.picture] = [place, revealed, false, null];
     const { name, title, text, formula, question, figure } = this.step;
-    const options = question?.options.map((option, at) =>
-      button(option, () => this.reveal(at), { "data-right": String(at === question.right) }),
-    );
-    const answer = written("cpl-answer", question?.answer ?? "");
-    answer.setAttribute("role", "status");
-    this.words.replaceChildren(
-      el("h2", {}, title),
-      written("cpl-text", text),
-      written("cpl-formula", formula),
-      ...(question && options
-        ? [written("cpl-question", question.text), el("div", { class: "cpl-options" }, ...options), answer]
-        : []),
-      figure ? this.onward : "",
-    );
-    this.stage.replaceWith((this.stage = el("div", { class: "cpl-step-picture" })));
+    this.words.replaceChildren(el("h2", {}, title), written("cpl-text", text), written("cpl-formula", formula));
+    if (question) {
+      /** @type {HTMLElement[]} */
+      const options = question.options.map((option, at) =>
+        button(option, () => this.reveal(options[at]), { "data-right": at === question.right }),
+      );
+      const answer = Object.assign(written("cpl-answer", question.answer), { role: "status" });
+      this.words.append(written("cpl-question", question.text), div("cpl-options", ...options), answer);
+    }
+    const href = () => this.host.playground(this.picture?.setup?.() ?? "");
+    if (figure) this.words.append(el("a", { class: "cpl-control", href }, "Open this in the playground"));
+    this.stage.replaceWith((this.stage = div("cpl-step-picture")));
     this.root.dataset.name = this.chooser.value = name;
     this.picture = makePicture(this.stage, this.step, this.host, () => this.refresh());
     if (revealed) this.picture.finish();
-    this.back.disabled = place === 0;
     this.refresh();
   }
 
@@ -147,12 +131,12 @@ export class Lesson {
     const { picture, root } = this;
     if (!picture) return;
     const isAnswered = this.isRevealed && picture.isDone();
-    setAttribute(root, "data-answered", isAnswered);
-    setText(this.next, this.step.question && !this.isRevealed ? "Show" : "Next");
-    this.next.disabled = this.place === this.steps.length - 1;
-    if (picture.setup) setAttribute(this.onward, "href", this.host.playground(picture.setup()));
-    for (const slot of isAnswered ? root.querySelectorAll("[data-reading]") : [])
-      setText(slot, picture.reading?.(slot.getAttribute("data-reading") ?? "") ?? "");
+    root.dataset.answered = String(isAnswered);
+    for (const part of [this.bar, this.words]) refresh(part);
+    for (const slot of isAnswered ? root.querySelectorAll("[data-reading]") : []) {
+      const reading = picture.reading?.(slot.getAttribute("data-reading") ?? "") ?? "";
+      if (slot.textContent !== reading) slot.textContent = reading;
+    }
     for (const symbol of root.querySelectorAll("[data-mark]"))
       symbol.classList.toggle("cpl-lit", symbol.getAttribute("data-mark") === picture.lit?.());
   }

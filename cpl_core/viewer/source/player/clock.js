@@ -13,11 +13,8 @@ export function frameAt(epochs, epoch) {
     const end = next === 0 ? 0 : epochs.length - 1;
     return { low: end, high: end, share: 0 };
   }
-  return {
-    low: next - 1,
-    high: next,
-    share: Math.max(0, (epoch - epochs[next - 1]) / (epochs[next] - epochs[next - 1])),
-  };
+  const share = Math.max(0, (epoch - epochs[next - 1]) / (epochs[next] - epochs[next - 1]));
+  return { low: next - 1, high: next, share };
 }
 
 /** @param {number[]} ticks @param {number} epoch @param {number} seconds */

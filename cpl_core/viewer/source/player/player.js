@@ -1,123 +1,102 @@
 // The player: it owns the clock and the state, and outlives every scene that it is shown.
-import { el, refresh } from "../common/dom.js";
-import { readTheme } from "../common/theme.js";
+import { refresh } from "../common/dom.js";
+import { clamp } from "../common/maths.js";
+import { Widget } from "../common/widget.js";
 import { epochAfter } from "./clock.js";
 import { makeCard } from "./controls/card.js";
 import { pressKey } from "./controls/keys.js";
 import { makeLegend } from "./controls/legend.js";
 import { makeTransport } from "./controls/transport.js";
-import { releaseScene } from "./scene.js";
+import { readScene, releaseScene } from "./scene.js";
 import { makeStage } from "./stage/stage.js";
 import { arrivalState, ofOtherData, startingState, stateFragment } from "./state.js";
 import { Store } from "./store.js";
 import { makeDeck } from "./tabs/deck.js";
 
-/** @import {Scene} from "./scene.js" @import {Part} from "./store.js" @import {Host} from "./mount.js" */
+/**
+ * What a player asks of the page around it. Any number can be on one page.
+ * @typedef {object} Host
+ * @property {string} [state] To start from.
+ * @property {(state: string) => void} [onState] The state is text that is fit for an address.
+ * @property {(name: string, file: Blob) => void} save
+ * @property {(on: boolean) => void} [present] Without it there is no Present button.
+ * @property {(run: number, row: number) => void} [explain] Asks for a scene that explains this sample in the run at that place.
+ * @property {() => void} [computeUmap] Asks for a scene in which every run has its UMAP view.
+ * @property {boolean} [embedded] The page has other content, so the wheel zooms only once the player has the focus.
+ */
 
 const LOOP_REST_SECONDS = 1;
 const SECONDS_A_LAYER = 1.5;
-// Browsers refuse a page that rewrites its address too often.
-const REPORT_DELAY = 200;
 
-export class Player {
-  /** @param {HTMLElement} element @param {Scene} scene @param {Host} host */
-  constructor(element, scene, host) {
-    this.root = el("div", {
-      class: "cpl cpl-player",
-      role: "group",
-      "aria-label": "Player",
-      tabindex: "0",
-      "data-testid": "cpl-player",
-    });
-    this.frame = el("div", { class: "cpl-frame" }, this.root);
-    element.append(this.frame);
-    this.root.onkeydown = (event) => this.pressKey(event);
-    const state = arrivalState(scene, host.state ?? "");
-    this.store = new Store(scene, state, host, readTheme(this.root), () => this.requestFrame());
-    this.parts = /** @type {Part[]} */ ([]);
-    this.listeners = /** @type {((state: string) => void)[]} */ ([]);
+export class Player extends Widget {
+  /** @param {HTMLElement} element @param {Uint8Array} bytes A scene, as cpl_core/viewer/scene.py packs it. @param {Host} host */
+  constructor(element, bytes, host) {
+    const scene = readScene(bytes);
+    super(element, { class: "cpl cpl-player", "aria-label": "Player", tabindex: 0, "data-testid": "cpl-player" });
+    this.root.onkeydown = (event) => pressKey(this.store, event);
+    this.store = new Store(scene, arrivalState(scene, host.state ?? ""), host, this);
     this.reported = /** @type {string | null} */ (null);
-    this.frameRequest = 0;
-    this.reportTimer = 0;
-    this.lastTime = 0;
     this.rested = 0;
-    /** @type {Scene | null} */
-    this.waiting = scene;
-    this.observer = new ResizeObserver(() => this.update());
+    // A live run sends new scenes all the time. One waits while a control is in use.
+    this.latest = scene;
+    this.isWaiting = true;
+    this.observer = new ResizeObserver(this.restyle);
     this.observer.observe(this.root);
-    this.requestFrame();
+    this.redraw();
   }
 
-  /** A live run sends new scenes all the time. One waits while a control is in use. @param {Scene} [scene] @param {string} [state] */
-  update(scene, state) {
-    const { store } = this;
-    if (scene) {
-      const before = (this.waiting ?? store.scene).sampleSets.map((set) => set.data);
-      if (!scene.sampleSets.some((set) => before.includes(set.data))) store.change(ofOtherData(scene));
-      if (this.waiting && this.waiting !== store.scene) releaseScene(this.waiting);
-      [this.waiting, this.reported] = [scene, null];
-    }
-    const coming = this.waiting ?? store.scene;
-    if (state !== undefined) store.change(arrivalState(coming, state));
-    const theme = readTheme(this.root);
-    if (JSON.stringify(theme) !== JSON.stringify(store.theme)) store.theme = theme;
-    store.redraw();
+  /** @param {Uint8Array} bytes */
+  showScene(bytes) {
+    const [scene, before] = [readScene(bytes), this.latest.sampleSets.map((set) => set.data)];
+    if (!scene.sampleSets.some((set) => before.includes(set.data))) this.store.change(ofOtherData(scene));
+    if (this.latest !== this.store.scene) releaseScene(this.latest);
+    [this.latest, this.isWaiting, this.reported] = [scene, true, null];
+    this.restyle();
+  }
+
+  get state() {
+    return stateFragment(this.store.state, startingState(this.latest), this.latest.keys);
+  }
+
+  set state(text) {
+    this.store.change(arrivalState(this.latest, text));
   }
 
   destroy() {
     this.observer.disconnect();
-    clearTimeout(this.reportTimer);
     this.frame.remove();
-    for (const scene of new Set([this.store.scene, this.waiting])) if (scene) releaseScene(scene);
+    [this.store.scene, this.latest].forEach(releaseScene);
   }
 
-  /** @param {KeyboardEvent} event */
-  pressKey(event) {
-    pressKey(this.store, event);
-  }
-
-  /** @param {Scene} scene */
-  rebuild(scene) {
-    const { store, root } = this;
-    this.waiting = null;
+  rebuild() {
+    const { store, root, latest: scene } = this;
+    this.isWaiting = false;
     if (store.scene !== scene) releaseScene(store.scene);
     store.scene = scene;
     store.filtered.clear();
-    store.state.epoch = Math.max(scene.ticks[0], Math.min(store.state.epoch, store.lastEpoch));
+    store.state.epoch = clamp(store.state.epoch, scene.ticks[0], store.lastEpoch);
     const { still, tabs } = scene.config;
     const isBare = tabs?.length === 0;
     const makers = [makeStage, makeLegend, ...(still ? [] : [makeTransport]), ...(isBare ? [] : [makeCard, makeDeck])];
-    const hadFocus = root.matches(":focus-within");
-    this.parts = makers.map((make) => make(store));
-    root.replaceChildren(...this.parts.map((part) => part.element));
+    this.fill(...makers.map((make) => make(store)));
     root.style.setProperty("--runs", String(scene.runs.length));
     root.classList.toggle("cpl-bare", isBare);
     root.classList.toggle("cpl-crowded", scene.runs.length > 5);
-    if (hadFocus) root.focus({ preventScroll: true });
   }
 
-  requestFrame() {
-    this.frameRequest ||= requestAnimationFrame((time) => this.drawFrame(time));
-  }
-
-  /** @param {number} time In milliseconds. */
-  drawFrame(time) {
-    this.frameRequest = 0;
-    if (!this.root.isConnected) return;
-    if (this.waiting && !this.root.matches(":is(:active, :has(select:open, :popover-open))"))
-      this.rebuild(this.waiting);
+  /** @param {number} elapsed */
+  drawFrame(elapsed) {
+    if (this.isWaiting && !this.root.matches(":is(:active, :has(select:open, :popover-open))")) this.rebuild();
     const { state } = this.store;
     // After a stall the clock goes on from where it was, instead of leaping.
-    const seconds = this.lastTime && Math.min(0.25, (time - this.lastTime) / 1000);
+    const seconds = Math.min(0.25, elapsed / 1000);
     if (state.playing) this.advance(seconds);
     else if (state.unrolling) this.unroll(seconds);
-    this.lastTime = state.playing || state.unrolling ? time : 0;
     this.root.classList.toggle("cpl-calm", !this.store.hasDetails);
-    for (const part of this.parts) part.draw();
     refresh(this.root);
     Object.assign(this.root.dataset, { epoch: state.epoch, depth: state.depth });
-    if (this.lastTime || this.waiting) this.requestFrame();
-    this.reportTimer ||= setTimeout(() => this.report(), REPORT_DELAY);
+    this.report();
+    return state.playing || state.unrolling || this.isWaiting;
   }
 
   /** At the end it waits for a run that is still training, or loops, or stops. @param {number} seconds */
@@ -139,16 +118,10 @@ export class Player {
     state.unrolling = state.depth < 1;
   }
 
-  stateText() {
-    const scene = this.waiting ?? this.store.scene;
-    return stateFragment(this.store.state, startingState(scene), scene.keys);
-  }
-
-  report() {
-    this.reportTimer = 0;
-    const text = this.stateText();
-    if (text === this.reported || !this.root.isConnected) return;
-    this.root.dataset.state = this.reported = text;
-    for (const listener of this.listeners) listener(text);
+  sendState() {
+    const { state } = this;
+    if (state === this.reported) return;
+    this.root.dataset.state = this.reported = state;
+    this.store.host.onState?.(state);
   }
 }

@@ -1,4 +1,5 @@
 // A sample's ratings. Whatever is measured of a sample is a mean over them, and one label is the case of one rating.
+import { sum } from "../common/maths.js";
 
 /** @import {SampleSet} from "./scene.js" @typedef {{grade: number, share: number, count: number}} Rating */
 
@@ -20,7 +21,7 @@ export function ratingsOf(set) {
     known.get(set) ??
     Array.from(set.labels, (label, index) => {
       const votes = votesOf(set, index);
-      const total = votes.reduce((sum, count) => sum + count, 0);
+      const total = sum(votes);
       if (!total) return [{ grade: label, share: 1, count: 1 }];
       return votes.flatMap((count, grade) => (count ? [{ grade, share: count / total, count }] : []));
     });
@@ -30,7 +31,7 @@ export function ratingsOf(set) {
 
 /** How far an answer is from a sample's ratings. Rounded, so that equal errors are equal. @param {SampleSet} set @param {number} index @param {number} answer */
 export function errorOf(set, index, answer) {
-  const error = ratingsOf(set)[index].reduce((sum, { grade, share }) => sum + share * Math.abs(answer - grade), 0);
+  const error = sum(ratingsOf(set)[index].map(({ grade, share }) => share * Math.abs(answer - grade)));
   return Math.round(1e6 * error) / 1e6;
 }
 
@@ -41,12 +42,10 @@ export const errorSize = (error) => Math.min(3, Math.round(error));
 export function ratingsText(set, index) {
   const ratings = votesOf(set, index).length ? ratingsOf(set)[index] : [];
   const areCounts = ratings.every(({ count }) => Number.isInteger(count));
-  const areFew = areCounts && ratings.reduce((sum, { count }) => sum + count, 0) <= MOST_LISTED;
-  return ratings
-    .flatMap(({ grade, share, count }) =>
-      areFew
-        ? Array(count).fill(set.classes[grade])
-        : `${set.classes[grade]} (${areCounts ? `×${count}` : `${Math.round(100 * share)}%`})`,
-    )
-    .join(", ");
+  const areFew = areCounts && sum(ratings.map(({ count }) => count)) <= MOST_LISTED;
+  const texts = ratings.flatMap(({ grade, share, count }) => {
+    if (areFew) return Array(count).fill(set.classes[grade]);
+    return `${set.classes[grade]} (${areCounts ? `×${count}` : `${Math.round(100 * share)}%`})`;
+  });
+  return texts.join(", ");
 }

@@ -1,4 +1,5 @@
 // Distributions read out of a run's arrays. Each is of one real snapshot.
+import { sum } from "../common/maths.js";
 import { errorOf, ratingsOf } from "./ratings.js";
 import { ofSnapshot } from "./scene.js";
 import { SIDES } from "./sides.js";
@@ -37,10 +38,8 @@ export function meanP(store, run, snapshot, side) {
         for (let k = 0; k < K; k++) sums[grade * K + k] += share * chance[steps[start + k]];
       }
     }
-    bySnapshot.set(snapshot, {
-      p: Array.from(sums, (sum, cell) => sum / (weights[Math.floor(cell / K)] || 1)),
-      counts,
-    });
+    const p = Array.from(sums, (own, cell) => own / (weights[Math.floor(cell / K)] || 1));
+    bySnapshot.set(snapshot, { p, counts });
   }
   return /** @type {{p: number[], counts: Int32Array}} */ (bySnapshot.get(snapshot));
 }
@@ -66,47 +65,34 @@ export function errorsAt(run, snapshot) {
 /** @param {Run} run */
 export const bestSnapshot = (run) => Math.max(0, run.epochs.indexOf(run.bestEpoch));
 
-/** The sample that scores highest, among those shown. @param {Store} store @param {(key: string) => number} score */
-function highest(store, score) {
-  let [bestKey, best] = ["", 0];
-  for (const set of store.scene.sampleSets) {
-    store.levels(set).forEach((level, index) => {
-      const value = level === 2 ? score(set.keys[index]) : 0;
-      if (value > best) [bestKey, best] = [set.keys[index], value];
-    });
-  }
-  return bestKey;
-}
-
 /** @typedef {{error: number, predicted: number, peaks: number, kl: number}} Verdict */
-/** @param {number[]} values */
-const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
 /** A score of 0 means that a sample does not qualify. KL breaks ties. @type {Record<string, (all: Verdict[]) => number>} */
 export const FINDERS = {
   "Worst error": (all) => {
-    const worst = Math.max(...all.map((reading) => reading.error));
-    return worst && worst + total(all.map((reading) => reading.error + Math.tanh(reading.kl))) / 1e4;
+    const worst = Math.max(...all.map((own) => own.error));
+    return worst && worst + sum(all.map((own) => own.error + Math.tanh(own.kl))) / 1e4;
   },
-  "Several peaks": (all) =>
-    total(all.map((reading) => (reading.peaks > 1 ? reading.peaks + Math.tanh(reading.kl) / 10 : 0))),
-  "Most disputed": (all) =>
-    total(all.flatMap((reading) => all.map((other) => Math.abs(reading.predicted - other.predicted)))),
+  "Several peaks": (all) => sum(all.map((own) => (own.peaks > 1 ? own.peaks + Math.tanh(own.kl) / 10 : 0))),
+  "Most disputed": (all) => sum(all.flatMap((own) => all.map((other) => Math.abs(own.predicted - other.predicted)))),
 };
 
-/** @param {Store} store @param {string} finder @returns {string} A sample's key, or "". */
+/** The key of the shown sample that scores highest, or "". @param {Store} store @param {string} finder */
 export function findSample(store, finder) {
-  const moments = store.scene.runs
-    .filter((run) => run.hasPredictions)
-    .map((run) => ({ run, start: store.frame(run).low * run.N }));
-  return highest(store, (key) =>
-    FINDERS[finder](
-      moments.flatMap(({ run: { samples, arrays }, start }) => {
-        const index = samples.places.get(key);
-        if (index === undefined) return [];
-        const [predicted, peaks, kl] = [arrays.predicted, arrays.peaks, arrays.kl].map((array) => array[start + index]);
-        return [{ error: errorOf(samples, index, predicted), predicted, peaks, kl }];
-      }),
-    ),
-  );
+  const runs = store.scene.runs.filter((run) => run.hasPredictions);
+  const starts = runs.map((run) => store.frame(run).low * run.N);
+  let [found, best] = ["", 0];
+  for (const key of store.scene.sampleSets.flatMap((set) => set.keys.filter((_, at) => store.levels(set)[at] === 2))) {
+    const verdicts = runs.flatMap(({ samples, arrays }, place) => {
+      const index = samples.places.get(key);
+      if (index === undefined) return [];
+      const [predicted, peaks, kl] = [arrays.predicted, arrays.peaks, arrays.kl].map(
+        (all) => all[starts[place] + index],
+      );
+      return [{ error: errorOf(samples, index, predicted), predicted, peaks, kl }];
+    });
+    const score = FINDERS[finder](verdicts);
+    if (score > best) [found, best] = [key, score];
+  }
+  return found;
 }

@@ -1,4 +1,5 @@
 // The scene that cpl_core/viewer/scene.py packs. `RunView` there gives the arrays' shapes.
+import { fromBase64 } from "../common/text.js";
 import { Thumbnails } from "../drawing/thumbnails.js";
 
 /**
@@ -114,12 +115,6 @@ function readSafetensors(bytes) {
   return { described, groups };
 }
 
-/** @param {string} dataUrl */
-function sheetFile(dataUrl) {
-  const bytes = Uint8Array.from(atob(dataUrl.split(",")[1]), (letter) => letter.charCodeAt(0));
-  return new Blob([bytes], { type: "image/jpeg" });
-}
-
 /** @param {Uint8Array} bytes @returns {Scene} */
 export function readScene(bytes) {
   const { described, groups } = readSafetensors(bytes);
@@ -129,19 +124,14 @@ export function readScene(bytes) {
     const keys = Array.from(rows, (row) => `${set.data.slice(0, 8)}.${row}`);
     const scramble = (/** @type {number} */ index) => Math.imul(index, 0x9e3779b1) >>> 0;
     const order = Uint32Array.from(keys.keys()).sort((a, b) => scramble(a) - scramble(b));
-    const files = set.blocks.map(({ sheet }) => (sheet ? sheetFile(sheet) : null));
+    const files = set.blocks.map(({ sheet }) =>
+      sheet ? new Blob([fromBase64(sheet.split(",")[1])], { type: "image/jpeg" }) : null,
+    );
     // A short address is far quicker to give to many thumbnails.
     const blocks = set.blocks.map((block, at) => ({ ...block, sheet: files[at] && URL.createObjectURL(files[at]) }));
     const thumbnails = files[0] && new Thumbnails(blocks[0], files[0]);
-    return {
-      ...set,
-      ...arrays,
-      keys,
-      order,
-      blocks,
-      thumbnails,
-      places: new Map(keys.map((key, index) => [key, index])),
-    };
+    const places = new Map(keys.map((key, index) => [key, index]));
+    return { ...set, ...arrays, keys, order, blocks, thumbnails, places };
   });
   /** @type {Run[]} */
   const runs = described.runs.map((/** @type {{sampleSet: number}} */ run, /** @type {number} */ place) => {

@@ -1,11 +1,8 @@
 // All that a viewer has chosen, and its form in a link.
+import { fromBase64, toBase64 } from "../common/text.js";
 import { SIDES } from "./sides.js";
 
-/** The views besides the linear one, each with its name and what it keeps. @type {Record<"umap" | "space", [string, string]>} */
-export const VIEWS = {
-  umap: ["UMAP", "A map that keeps neighbours together, but neither long distances nor straight lines"],
-  space: ["3-D", "The linear view with a third direction. Drag to turn it"],
-};
+const VIEWS = ["linear", "umap", "space"];
 export const COLOURINGS = {
   class: "true class",
   prediction: "prediction",
@@ -17,7 +14,7 @@ export const COLOURINGS = {
 // Where the tabs that saved addresses may name are now.
 const MOVED_TABS = new Map(Object.entries({ distributions: "", classes: "", order: "geometry" }));
 
-export function defaultState() {
+function defaultState() {
   return {
     epoch: 0,
     // Each run at its own best epoch, whatever the clock says.
@@ -95,11 +92,7 @@ function checksum(keys) {
 function lassoText(lasso, keys) {
   const bytes = new Uint8Array(Math.ceil(keys.length / 8));
   keys.forEach((key, place) => (bytes[place >> 3] |= Number(lasso.has(key)) << (place & 7)));
-  const bits = btoa(String.fromCharCode(...bytes))
-    .replaceAll("+", "-")
-    .replaceAll("/", "_")
-    .replace(/=+$/, "");
-  return `${bits}.${checksum(keys)}`;
+  return `${toBase64(bytes).replace(/=+$/, "")}.${checksum(keys)}`;
 }
 
 /** @param {State} state @param {State} start What needs no saying. @param {string[]} keys */
@@ -108,15 +101,10 @@ export function stateFragment(state, start, keys) {
   const rounded = (/** @type {string} */ _, /** @type {unknown} */ value) =>
     typeof value === "number" ? Number(value.toFixed(4)) : value;
   for (const [name, value] of Object.entries(state)) {
-    if (name === "lasso") continue;
+    if (name === "lasso" || name === "playing" || name === "unrolling") continue;
     const text = typeof value === "string" ? value : JSON.stringify(value, rounded);
     const usual = start[/** @type {keyof State} */ (name)];
-    if (
-      name !== "playing" &&
-      name !== "unrolling" &&
-      text !== (typeof usual === "string" ? usual : JSON.stringify(usual))
-    )
-      fields.set(name, text);
+    if (text !== (typeof usual === "string" ? usual : JSON.stringify(usual))) fields.set(name, text);
   }
   // Without it, a scene that was stopped where it starts would play away on arrival.
   if (start.playing && !state.playing && !fields.size) fields.set("epoch", JSON.stringify(state.epoch, rounded));
@@ -130,7 +118,7 @@ export function stateFragment(state, start, keys) {
 /** @param {string} name @param {any} value @param {unknown} usual */
 function isSound(name, value, usual) {
   const numbers = (/** @type {unknown} */ list) => Array.isArray(list) && list.every(Number.isFinite);
-  if (name === "view") return Object.hasOwn(VIEWS, value) || value === "linear";
+  if (name === "view") return VIEWS.includes(value);
   if (name === "part") return Object.hasOwn(SIDES, value) || value === "all";
   if (name === "colour") return Object.hasOwn(COLOURINGS, value) || value === "column";
   if (name === "depth") return Number.isFinite(value) && value >= 0 && value <= 1;
@@ -143,7 +131,7 @@ function isSound(name, value, usual) {
 }
 
 /** A field that makes no sense is left at its default. @param {string} fragment @param {string[]} keys */
-export function readFragment(fragment, keys) {
+function readFragment(fragment, keys) {
   const usual = new Map(Object.entries(defaultState()));
   /** @type {Record<string, unknown>} */
   const found = {};
@@ -152,8 +140,8 @@ export function readFragment(fragment, keys) {
       if (name === "lasso") {
         const [bits, ofSamples] = text.split(".");
         if (ofSamples && ofSamples !== checksum(keys)) continue;
-        const bytes = atob(bits.replaceAll("-", "+").replaceAll("_", "/"));
-        found.lasso = new Set(keys.filter((_, place) => (bytes.charCodeAt(place >> 3) >> (place & 7)) & 1));
+        const bytes = fromBase64(bits);
+        found.lasso = new Set(keys.filter((_, place) => (bytes[place >> 3] >> (place & 7)) & 1));
       } else if (usual.has(name)) {
         const value = typeof usual.get(name) === "string" ? text : JSON.parse(text);
         if (isSound(name, value, usual.get(name))) found[name] = value;

@@ -1,4 +1,5 @@
 // What the parts of one player share, and the questions that they all ask of it.
+import { clamp } from "../common/maths.js";
 import { frameAt, steppedEpoch } from "./clock.js";
 import { NEW_PART } from "./scene.js";
 import { sidePlaces, sidesOf } from "./sides.js";
@@ -6,7 +7,6 @@ import { sidePlaces, sidesOf } from "./sides.js";
 /**
  * @import {Run, SampleSet, Scene} from "./scene.js"
  * @import {State} from "./state.js"
- * @typedef {{element: HTMLElement, draw: () => void}} Part
  *
  * @typedef {object} Shown What the filters leave of a set of samples.
  * @property {string[]} sides One for each picture.
@@ -21,18 +21,22 @@ import { sidePlaces, sidesOf } from "./sides.js";
 const IN_TIME = { best: false, depth: 1, unrolling: false };
 
 export class Store {
-  /** @param {Scene} scene @param {State} state @param {import("./mount.js").Host} host @param {import("../common/theme.js").Theme} theme @param {() => void} redraw */
-  constructor(scene, state, host, theme, redraw) {
+  /** @param {Scene} scene @param {State} state @param {import("./player.js").Host} host @param {import("../common/widget.js").Widget} widget */
+  constructor(scene, state, host, widget) {
     this.scene = scene;
     this.state = state;
-    this.theme = theme;
-    this.redraw = redraw;
+    this.widget = widget;
+    this.redraw = widget.redraw;
     this.host = host;
     this.hover = "";
     // The stage says whether it has room for P against Q.
     this.showsDistributions = true;
     /** @type {Map<SampleSet, {filters: unknown[], shown: Shown}>} */
     this.filtered = new Map();
+  }
+
+  get theme() {
+    return this.widget.theme;
   }
 
   /** @param {Partial<State>} patch */
@@ -172,7 +176,7 @@ export class Store {
 
   /** The class that is chosen, or -1. @param {Run} run */
   classOf(run) {
-    return Math.max(-1, Math.min(this.state.focusClass, run.K - 1));
+    return clamp(this.state.focusClass, -1, run.K - 1);
   }
 
   /** The split whose metrics are shown. @param {Run} run */
@@ -189,18 +193,11 @@ export class Store {
       .map((column) => ({ codes: this.hiddenGroups(column), groups: this.groupsOf(set, column) ?? [] }))
       .filter(({ codes }) => codes.length);
     const places = sidePlaces(sides, set);
-    const passes = Array.from(
-      places,
-      (place, index) =>
-        place >= 0 &&
-        !hidden.includes(set.labels[index]) &&
-        !sieves.some(({ codes, groups }) => codes.includes(groups[index])),
-    );
+    const isSieved = (/** @type {number} */ at) => sieves.some(({ codes, groups }) => codes.includes(groups[at]));
+    const passes = Array.from(places, (place, at) => place >= 0 && !hidden.includes(set.labels[at]) && !isSieved(at));
     // A selection whose samples are all hidden dims nothing.
     const hasSelection = set.keys.some((key, index) => passes[index] && lasso.has(key));
-    const levels = Uint8Array.from(set.keys, (key, index) =>
-      !passes[index] ? 0 : hasSelection && !lasso.has(key) ? 1 : 2,
-    );
+    const levels = Uint8Array.from(set.keys, (key, at) => (!passes[at] ? 0 : hasSelection && !lasso.has(key) ? 1 : 2));
     const members = sides.map((_, side) => set.order.filter((index) => levels[index] && places[index] === side));
     const graded = members.map((own) => own.filter((index) => set.parts[index] !== NEW_PART));
     const shown = { sides, places, levels, hasSelection, members, graded };

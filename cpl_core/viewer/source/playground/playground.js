@@ -1,6 +1,6 @@
 // The playground: a small network that trains in the page. The lesson's live figures are the same, with parts left out.
-import { el, isTyping, refresh } from "../common/dom.js";
-import { readTheme } from "../common/theme.js";
+import { changeDetector, div, isTyping, refresh } from "../common/dom.js";
+import { Widget } from "../common/widget.js";
 import { challengeOf, CHECKED_STEPS, isFree, setupOf } from "./challenges.js";
 import { makeBar } from "./controls/bar.js";
 import { makeChallenge } from "./controls/challenge.js";
@@ -19,7 +19,7 @@ import { makePanel } from "./views/panel.js";
  * @property {(name: string, file: Blob) => void} save
  * @property {(on: boolean) => void} [present]
  * @property {(setup: string) => string} [link] The whole address of a set-up.
- * @property {(setup: string) => void} [onSetup]
+ * @property {(setup: string) => void} [onState]
  * @property {() => void} [onFrame]
  *
  * @typedef {object} Figure
@@ -38,29 +38,18 @@ const [SLOW_FRAME_MILLISECONDS, SLOW_FRAMES] = [30, 5];
 // Words, bars and curves are then renewed only so often, since each new word lays the page out again.
 const WRITING_MILLISECONDS = 250;
 const CHECKING_SPEED = 1000;
-// Browsers refuse a page that rewrites its address too often.
-const REPORT_DELAY = 250;
 
-export class Playground {
+export class Playground extends Widget {
   /** @param {HTMLElement} element @param {Host} host @param {string} text A set-up, as an address has it. @param {Figure} [figure] */
   constructor(element, host, text, figure) {
+    const [name, label] = figure ? ["cpl-figure", "Figure"] : ["cpl-playground", "Playground"];
+    super(element, { class: "cpl cpl-playground", "aria-label": label, tabindex: -1, "data-testid": name });
+    this.root.classList.add(name);
     this.host = host;
     this.figure = figure;
-    const testId = figure ? "cpl-figure" : "cpl-playground";
-    this.root = el("div", {
-      class: "cpl cpl-playground",
-      role: "group",
-      "aria-label": figure ? "Figure" : "Playground",
-      tabindex: "-1",
-      "data-testid": testId,
-    });
-    this.frame = el("div", { class: "cpl-frame" }, this.root);
-    element.append(this.frame);
-    this.theme = readTheme(this.root);
     this.file = new ChosenFile(this);
     this.session = new Session(readSetup(""), null, 0);
-    this.parts = /** @type {import("../player/store.js").Part[]} */ ([]);
-    this.arrangement = "";
+    this.isRearranged = changeDetector();
     this.running = false;
     this.isChecking = false;
     this.hasStepped = false;
@@ -72,15 +61,12 @@ export class Playground {
     this.brush = 0;
     // The mark that is pointed at, or whose symbol is.
     this.lit = "";
-    // The steps that are due, and when that was counted.
+    // The steps that are due.
     this.owed = 0;
-    this.lastTime = 0;
-    this.writes = true;
-    this.written = 0;
+    // In milliseconds, since the words were renewed.
+    this.unwritten = 0;
     this.frames = 0;
     this.slowFrames = 0;
-    this.frameRequest = 0;
-    this.reportTimer = 0;
     this.open(text);
     if (figure) return;
     this.root.onkeydown = (event) => this.pressKey(event);
@@ -223,75 +209,45 @@ export class Playground {
     this.toggle();
   }
 
-  restyle() {
-    const theme = readTheme(this.root);
-    if (JSON.stringify(theme) !== JSON.stringify(this.theme)) this.theme = theme;
-    this.redraw();
-  }
-
-  report() {
-    this.reportTimer ||= setTimeout(() => {
-      this.reportTimer = 0;
-      if (this.root.isConnected) this.host.onSetup?.(setupText(this.setup));
-    }, REPORT_DELAY);
-  }
-
-  redraw() {
-    this.frameRequest ||= requestAnimationFrame((time) => this.drawFrame(time));
+  sendState() {
+    this.host.onState?.(setupText(this.setup));
   }
 
   arrange() {
-    const [{ session, setup, figure, root }, challenge] = [this, challengeOf(this.setup)];
-    const [panels, focused] = [session.sides.map((_, place) => makePanel(this, place)), root.matches(":focus-within")];
-    const holder = el("div", { class: "cpl-sides" }, ...panels.map((panel) => panel.element));
-    const around = figure
-      ? figure.steps
-        ? [makeBar(this)]
-        : []
-      : [
-          makeBar(this),
-          ...(challenge ? [makeChallenge(this, challenge)] : []),
-          ...(setup.network ? [makeCurves(this)] : []),
-          makeSettings(this),
-        ];
-    this.parts = [...around, ...panels];
-    root.replaceChildren(...around.map((part) => part.element), holder);
-    root.classList.toggle("cpl-figure", Boolean(figure));
-    root.classList.toggle("cpl-single", panels.length === 1);
-    if (focused) root.focus({ preventScroll: true });
+    const [{ session, setup, figure }, challenge] = [this, challengeOf(this.setup)];
+    this.fill(
+      !figure || figure.steps ? makeBar(this) : "",
+      challenge ? makeChallenge(this, challenge) : "",
+      ...(figure ? [] : [setup.network ? makeCurves(this) : "", makeSettings(this)]),
+      div("cpl-sides", ...session.sides.map((_, place) => makePanel(this, place))),
+    );
+    this.root.classList.toggle("cpl-single", session.sides.length === 1);
   }
 
-  /** @param {number} time In milliseconds. */
-  drawFrame(time) {
-    this.frameRequest = 0;
+  /** @param {number} elapsed In milliseconds. */
+  train(elapsed) {
+    if (!this.isHurried) this.slowFrames = elapsed > SLOW_FRAME_MILLISECONDS ? this.slowFrames + 1 : 0;
+    const speed = this.isChecking ? CHECKING_SPEED : this.setup.speed;
+    // After a stall it goes on from where it was, instead of leaping.
+    this.owed = Math.min(1 + speed / 5, this.owed + (speed * elapsed) / 1000);
+    const end = performance.now() + TRAINING_MILLISECONDS / (this.isHurried ? 2 : 1);
+    for (; this.running && this.owed >= 1 && performance.now() < end; this.owed--) this.advance(1);
+  }
+
+  /** @param {number} elapsed */
+  drawFrame(elapsed) {
     this.frames++;
-    if (!this.root.isConnected) return void (this.lastTime = 0);
-    if (this.running) {
-      const isSlow = this.lastTime && time - this.lastTime > SLOW_FRAME_MILLISECONDS;
-      if (!this.isHurried) this.slowFrames = isSlow ? this.slowFrames + 1 : 0;
-      const speed = this.isChecking ? CHECKING_SPEED : this.setup.speed;
-      // After a stall it goes on from where it was, instead of leaping.
-      this.owed = Math.min(1 + speed / 5, this.owed + (this.lastTime && (speed * (time - this.lastTime)) / 1000));
-      for (
-        const began = performance.now();
-        this.running && this.owed >= 1 && performance.now() - began < TRAINING_MILLISECONDS / (this.isHurried ? 2 : 1);
-        this.owed--
-      )
-        this.advance(1);
-      this.redraw();
-    }
-    this.lastTime = this.running ? time : 0;
+    if (this.running) this.train(elapsed);
     if (!this.running) this.slowFrames = 0;
-    if (
-      this.arrangement !== (this.arrangement = String([this.setup.network, this.setup.challenge, this.session.sides]))
-    )
-      this.arrange();
-    this.writes = !this.isHurried || time - this.written > WRITING_MILLISECONDS;
-    for (const part of this.writes ? this.parts : this.parts.slice(-this.session.sides.length)) part.draw();
-    if (!this.writes) return;
-    refresh(this.root);
-    this.written = time;
-    Object.assign(this.root.dataset, { step: this.session.steps, accuracy: this.session.measures[0]?.accuracy ?? 0 });
-    this.host.onFrame?.();
+    const { setup, session, root } = this;
+    if (this.isRearranged(setup.network, setup.challenge, session.sides.length, this.figure?.shows)) this.arrange();
+    if (this.isHurried && (this.unwritten += elapsed) < WRITING_MILLISECONDS) refresh(root, ".cpl-plane");
+    else {
+      this.unwritten = 0;
+      refresh(root);
+      Object.assign(root.dataset, { step: session.steps, accuracy: session.measures[0]?.accuracy ?? 0 });
+      this.host.onFrame?.();
+    }
+    return this.running;
   }
 }

@@ -35,7 +35,7 @@ function dataFile({ data: { training, heldOut }, setup }) {
 /** `options` are those of the command that the panel's method reads. @param {Session} session */
 function panelsOf(session) {
   return session.learners.map(({ method, head }, place) => {
-    const side = session.constantsOf(session.setup[session.sides[place]]);
+    const side = session.sideAt(place);
     const options = {
       scale: ["scale", `--scale ${side.scale}`],
       alpha: ["alpha", `--alpha ${side.alpha}`],
@@ -44,7 +44,7 @@ function panelsOf(session) {
       throughQ: ["q-gradient", side.throughQ ? "--q-gradient" : ""],
     };
     return {
-      name: session.setup[session.sides[place]].method,
+      name: side.method,
       className: CLASS_NAMES[place],
       method,
       // A free proxy starts where it stands.

@@ -1,10 +1,10 @@
 // A sample as the user knows it: its id, and its image, its text or its row.
-import { changeDetector, el } from "../../common/dom.js";
+import { div, el, note, rebuilt } from "../../common/dom.js";
 import { css } from "../../common/theme.js";
 import { ratingsText } from "../ratings.js";
 import { NEW_PART, PARTS } from "../scene.js";
 
-/** @import {Part, Store} from "../store.js" @import {Scene} from "../scene.js" */
+/** @import {Store} from "../store.js" @import {Scene} from "../scene.js" */
 
 /** @param {Scene} scene @param {string} key One of the scene's keys. */
 export function describeSample({ sampleSets, config }, key) {
@@ -15,11 +15,7 @@ export function describeSample({ sampleSets, config }, key) {
   const place = isNew ? index - set.blocks[0].ids.length : index;
   const label = set.labels[index];
   // Each seed has its own split.
-  const parts = new Set(
-    sampleSets
-      .filter((samples) => samples.places.has(key))
-      .map((samples) => PARTS[samples.parts[samples.places.get(key) ?? 0]]),
-  );
+  const parts = new Set(sampleSets.flatMap((own) => PARTS[own.parts[own.places.get(key) ?? -1]] ?? []));
   return {
     key,
     block,
@@ -74,44 +70,26 @@ export function sampleTile(store, sample, isCaptioned = false) {
 /** @param {Sample} sample */
 function cardBody(sample) {
   const { block, place } = sample;
-  const cells = block.columns
-    .map((column, at) => [
-      el("dt", { title: column }, column),
-      el("dd", { title: block.cells[place][at] }, block.cells[place][at]),
-    ])
-    .slice(Number(block.is_prose));
+  const entry = (/** @type {"dt" | "dd"} */ tag, /** @type {string} */ text) => el(tag, { title: text }, text);
+  const cells = block.columns.map((column, at) => [entry("dt", column), entry("dd", block.cells[place][at])]);
   const what = sample.ratings ? "median" : sample.isGraded ? "class" : "predicted";
   const prose = el("p", { class: "cpl-prose", dir: "auto" }, block.cells[place]?.[0] ?? "");
   return [
     el("strong", { title: sample.id }, `Sample ${sample.id}`),
-    el("div", { class: "cpl-faint" }, `${what} ${sample.name} · ${sample.part}`),
-    sample.ratings && el("div", { class: "cpl-faint" }, `rated ${sample.ratings}`),
+    div("cpl-faint", `${what} ${sample.name} · ${sample.part}`),
+    sample.ratings && div("cpl-faint", `rated ${sample.ratings}`),
     block.tile ? thumbnail(sample) : block.is_prose ? prose : "",
-    el("dl", {}, ...cells.flat()),
+    el("dl", {}, ...cells.slice(Number(block.is_prose)).flat()),
   ];
 }
 
-/** @param {Store} store @returns {Part} */
+/** @param {Store} store */
 export function makeCard(store) {
-  const element = el("aside", {
-    class: "cpl-card",
-    tabindex: "0",
-    "aria-label": "Sample",
-    "data-testid": "cpl-sample",
-  });
-  const zooming = store.scene.sampleSets.some((set) => set.thumbnails) ? " Scroll to zoom in on the pictures." : "";
-  const hint = el(
-    "p",
-    { class: "cpl-faint" },
-    `Point at a sample to see it, click to follow it, or drag to lasso several.${zooming}`,
-  );
-  const credit = el("p", { class: "cpl-faint cpl-control" }, store.scene.sampleSets[0].credit);
-  const changed = changeDetector();
-  return {
-    element,
-    draw() {
-      const key = store.focus;
-      if (changed(key)) element.replaceChildren(...(key ? cardBody(describeSample(store.scene, key)) : [hint, credit]));
-    },
-  };
+  const { sampleSets } = store.scene;
+  const zooming = sampleSets.some((set) => set.thumbnails) ? " Scroll to zoom in on the pictures." : "";
+  const hint = note(`Point at a sample to see it, click to follow it, or drag to lasso several.${zooming}`);
+  const credit = el("p", { class: "cpl-faint cpl-control" }, sampleSets[0].credit);
+  const element = el("aside", { class: "cpl-card", tabindex: 0, "aria-label": "Sample", "data-testid": "cpl-sample" });
+  const make = () => (store.focus ? cardBody(describeSample(store.scene, store.focus)) : [hint, credit]);
+  return rebuilt(element, () => [store.focus], make);
 }

@@ -1,28 +1,19 @@
 // The second slider: from the input, through each layer, to the features.
-import { button, el, setText, slider } from "../../common/dom.js";
-import { layerText } from "../clock.js";
-
-/** @import {Part, Store} from "../store.js" */
+import { button, div, el, slider } from "../../common/dom.js";
+import { clamp } from "../../common/maths.js";
 
 // Let go within this share of the way to the next layer, the slider settles on the nearer one.
 const SNAP = 0.15;
 
-/** @param {Store} store @returns {Part} */
+/** @param {import("../store.js").Store} store */
 export function makeDepth(store) {
-  const { runs } = store.scene;
-  const steps = store.layerNames.length - 1;
+  const [{ state, layerNames: names }, steps] = [store, store.layerNames.length - 1];
   if (steps < 1) {
     const advice = "These runs were stored without their layers. cpl explain adds them.";
-    const lacking = runs.some((run) => run.hasModel) ? "No layers" : "";
-    return { element: el("span", { class: "cpl-faint cpl-control", title: advice }, lacking), draw() {} };
+    const lacking = store.scene.runs.some((run) => run.hasModel) ? "No layers" : "";
+    return el("span", { class: "cpl-faint cpl-control", title: advice }, lacking);
   }
-  const names = runs.find((run) => run.layers?.names.length === steps + 1)?.layers?.names ?? [];
-  const unroll = button(
-    "Unroll",
-    () => store.descend(store.state.depth < 1 ? store.state.depth : 0, !store.state.unrolling),
-    { class: "cpl-unroll", title: "Follow the samples from the input, through each layer, to the features" },
-  );
-  const depth = slider("Depth", [0, 1, 0], (value) => store.descend(value));
+  const depth = slider("Depth", [0, 1], (value) => store.descend(value), { value: () => state.depth });
   depth.onchange = () => {
     const position = depth.valueAsNumber * steps;
     if (Math.abs(position - Math.round(position)) < SNAP) store.descend(Math.round(position) / steps);
@@ -31,25 +22,15 @@ export function makeDepth(store) {
     const way = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
     if (!way) return;
     event.preventDefault();
-    const position = store.state.depth * steps + way * 0.01;
-    store.descend(Math.max(0, Math.min(1, (way < 0 ? Math.floor : Math.ceil)(position) / steps)));
+    store.descend(clamp((way < 0 ? Math.floor : Math.ceil)(state.depth * steps + way * 0.01) / steps, 0, 1));
   };
-  const marks = names.map((name, place) => el("i", { title: name, style: `--at: ${place / steps}` }));
-  const reading = el("output", { class: "cpl-layer", "aria-live": "off" });
-  return {
-    element: el(
-      "div",
-      { class: "cpl-bar cpl-depth" },
-      el("span", { class: "cpl-faint", title: "From the input, through each layer, to the features" }, "Depth"),
-      el("div", { class: "cpl-track" }, ...marks, depth),
-      reading,
-      unroll,
-    ),
-    draw() {
-      const { state } = store;
-      depth.valueAsNumber = state.depth;
-      setText(unroll, state.unrolling ? "Stop" : "Unroll");
-      setText(reading, layerText(names, Math.round(state.depth * steps) / steps));
-    },
-  };
+  const unroll = () => store.descend(state.depth < 1 ? state.depth : 0, !state.unrolling);
+  const title = "Follow the samples from the input, through each layer, to the features";
+  return div(
+    "cpl-bar cpl-depth",
+    el("span", { class: "cpl-faint", title }, "Depth"),
+    div("cpl-track", ...names.map((name, place) => el("i", { title: name, style: `--at: ${place / steps}` })), depth),
+    el("output", { class: "cpl-layer", "aria-live": "off" }, () => names[Math.round(state.depth * steps)]),
+    button(() => (state.unrolling ? "Stop" : "Unroll"), unroll, { class: "cpl-unroll", title }),
+  );
 }

@@ -1,7 +1,7 @@
 // Finding samples by their text. What is found becomes the selection, so links and exports carry it.
-import { el, setAttribute } from "../../common/dom.js";
+import { el, live } from "../../common/dom.js";
 
-/** @import {Part, Store} from "../store.js" @import {Scene} from "../scene.js" */
+/** @import {Store} from "../store.js" @import {Scene} from "../scene.js" */
 
 /** Without letter case and accents. @param {string} text */
 const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
@@ -15,7 +15,7 @@ function matches({ sampleSets }, query) {
   );
 }
 
-/** @param {Store} store @returns {Part} */
+/** @param {Store} store */
 export function makeSearch(store) {
   const element = el("input", { type: "search", class: "cpl-search", placeholder: "Search", "aria-label": "Search" });
   let found = store.state.lasso;
@@ -23,12 +23,9 @@ export function makeSearch(store) {
     found = new Set(matches(store.scene, element.value));
     store.change({ lasso: found, tab: "selection" });
   };
-  return {
-    element,
-    draw() {
-      // A lasso, or Escape, takes the search's place.
-      if (store.state.lasso !== found) [found, element.value] = [store.state.lasso, ""];
-      setAttribute(element, "aria-invalid", Boolean(element.value.trim()) && !found.size);
-    },
-  };
+  return live(element, () => {
+    // A lasso, or Escape, takes the search's place.
+    if (store.state.lasso !== found) [found, element.value] = [store.state.lasso, ""];
+    element.ariaInvalid = String(Boolean(element.value.trim()) && !found.size);
+  });
 }

@@ -46,10 +46,8 @@ export function pictureOf(run, prefix, sides) {
   const [shown, classes] = [[...sides.keys()].filter((index) => sides[index] >= 0), [...Array(run.K).keys()]];
   const boxes = Array.from({ length: points.length / run.N / stride }, (_, at) => {
     const [first, firstProxy] = [at * run.N * stride, at * run.K * stride];
-    const own = [
-      boxOf(points, first, stride, shown),
-      boxOf(proxies, firstProxy, stride, classes, isArc ? 1 + RIDGE : 0),
-    ];
+    const ofProxies = boxOf(proxies, firstProxy, stride, classes, isArc ? 1 + RIDGE : 0);
+    const own = [boxOf(points, first, stride, shown), ofProxies];
     return unionBox(isArc ? [...own, boxOf(points, first, stride, shown, 1 + RIDGE / 2)] : own);
   });
   return { points, proxies, stride, boxes, isArc };

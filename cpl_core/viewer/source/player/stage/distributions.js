@@ -1,5 +1,5 @@
 // P against Q under a layout: for all grades, for one grade's mean, or for one sample. With ratings, R is the raters'.
-import { changeDetector, el, setText } from "../../common/dom.js";
+import { changeDetector, div, el, live, rebuilt } from "../../common/dom.js";
 import { mean, range } from "../../common/maths.js";
 import { counted, fixed } from "../../common/text.js";
 import { css } from "../../common/theme.js";
@@ -12,7 +12,7 @@ import { NEW_PART } from "../scene.js";
 import { SIDES } from "../sides.js";
 
 /**
- * @import {Part, Store} from "../store.js" @import {Run} from "../scene.js"
+ * @import {Store} from "../store.js" @import {Run} from "../scene.js"
  * @typedef {{p: number[], q: number[], r: number[], label: number, heading: string, text: string}} Reading
  *   The label is -1 for all grades. R is a sample's votes, or else the raters' confusion, and is empty without ratings.
  */
@@ -86,21 +86,11 @@ function topOf({ K }, readings) {
   return [0.1, 0.2, 0.5].find((top) => top >= highest) ?? 1;
 }
 
-/** @param {Store} store @param {Run} run @returns {Part} */
+/** @param {Store} store @param {Run} run */
 export function makeDistributions(store, run) {
-  const surface = new Surface(store.redraw);
-  surface.canvas.setAttribute("role", "img");
-  surface.canvas.setAttribute("aria-label", `P against Q in ${run.name}`);
-  const captions = [0, 1].map(() => {
-    const [heading, readout] = [el("div", { class: "cpl-heading" }), el("div", { class: "cpl-faint" })];
-    return { heading, readout, element: el("div", {}, heading, readout) };
-  });
-  captions[0].readout.dataset.testid = "cpl-readout";
-  const figures = el("div", { class: "cpl-columns cpl-figures" });
-  surface.element.append(figures);
-  const title = run.hasProxies ? "" : "This run has no proxies, so its Q is of the class means.";
-  const heads = el("div", { class: "cpl-columns", title }, ...captions.map((caption) => caption.element));
-
+  const surface = new Surface(store.redraw, { role: "img", "aria-label": `P against Q in ${run.name}` });
+  /** @type {Reading[]} */
+  let readings = [];
   /** @type {import("../../drawing/bars.js").GradeAt[]} */
   let finders = [];
   surface.canvas.onclick = (event) => {
@@ -116,8 +106,8 @@ export function makeDistributions(store, run) {
     return store.shown(run.samples).sides.map((_, side) => ofGrades(store, run, snapshot, side));
   }
 
-  /** @param {import("../../drawing/pen.js").Pen} pen @param {Reading[]} readings @param {Reading[]} next @param {number} share Of the way to those. */
-  function paint(pen, readings, next, share) {
+  /** @param {import("../../drawing/pen.js").Pen} pen @param {Reading[]} next @param {number} share Of the way to those. */
+  function paint(pen, next, share) {
     const [{ width, height, scale }, { marks, colours, votes }] = [pen, run.samples];
     const [pitch, top, areSpikes] = [(width + GAP) / readings.length, topOf(run, readings), Boolean(store.focus)];
     const moved = (/** @type {number[]} */ from, /** @type {number[]} */ to) =>
@@ -139,28 +129,29 @@ export function makeDistributions(store, run) {
   }
 
   const [changed, turn] = [changeDetector(), store.scene.runs.indexOf(run) / store.scene.runs.length];
-  return {
-    element: el("div", { class: "cpl-chances" }, heads, surface.element),
-    draw() {
-      const [{ low, high, share }, { playing, focusClass }] = [store.frame(run), store.state];
-      const moment = playing ? Math.floor((low + share) * MOVES + turn) : low;
-      const look = [surface.width, surface.height, store.theme, document.fonts.status];
-      if (!changed(moment, playing, store.focus, focusClass, ...store.filters, ...look)) return;
-      const readings = run.hasPredictions ? readingsAt(low) : [];
-      captions.forEach(({ element, heading, readout }, side) => {
-        element.hidden = side >= Math.max(1, readings.length);
-        const lack = run.hasPredictions ? "this run does not track it" : "its P was not recorded";
-        setText(heading, readings[side]?.heading ?? "P against Q");
-        setText(readout, readings[side]?.text ?? lack);
-      });
-      finders = [];
-      const pen = surface.begin(store.theme);
-      if (pen && readings.length) paint(pen, readings, share ? readingsAt(high) : readings, share);
-      // In motion the bars lie between two snapshots, and so have no numbers.
-      const numbered = playing ? [] : readings.filter((reading) => reading.label >= 0);
-      const room = (surface.width / numbered.length / store.theme.scale - 22) / 5.6;
-      if (numbered.length || figures.firstChild)
-        figures.replaceChildren(...numbered.map((reading) => figuresOf(run, reading, room)));
-    },
-  };
+  function draw() {
+    const [{ low, high, share }, { playing, focusClass }] = [store.frame(run), store.state];
+    const moment = playing ? Math.floor((low + share) * MOVES + turn) : low;
+    const look = [surface.width, surface.height, store.theme, document.fonts.status];
+    if (!store.showsDistributions || !changed(moment, playing, store.focus, focusClass, ...store.filters, ...look))
+      return;
+    [readings, finders] = [run.hasPredictions ? readingsAt(low) : [], []];
+    const pen = surface.begin(store.theme);
+    if (pen && readings.length) paint(pen, share ? readingsAt(high) : readings, share);
+  }
+
+  const lack = run.hasPredictions ? "this run does not track it" : "its P was not recorded";
+  const captions = [0, 1].map((side) => {
+    const heading = div("cpl-heading cpl-clipped", () => readings[side]?.heading ?? "P against Q");
+    const look = { class: "cpl-faint cpl-clipped", ...(!side && { "data-testid": "cpl-readout" }) };
+    const readout = el("div", look, () => readings[side]?.text ?? lack);
+    return el("div", { hidden: () => side >= Math.max(1, readings.length) }, heading, readout);
+  });
+  // In motion the bars lie between two snapshots, and so have no numbers.
+  const isNumbered = () => !store.state.playing && readings[0]?.label >= 0;
+  const room = () => (surface.width / readings.length / store.theme.scale - 22) / 5.6;
+  const figures = () => (isNumbered() ? readings.map((reading) => figuresOf(run, reading, room())) : []);
+  surface.element.append(rebuilt(div("cpl-columns cpl-figures"), () => [isNumbered() && readings], figures));
+  const title = run.hasProxies ? "" : "This run has no proxies, so its Q is of the class means.";
+  return live(div("cpl-chances", el("div", { class: "cpl-columns", title }, ...captions), surface.element), draw);
 }

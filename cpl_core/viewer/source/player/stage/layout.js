@@ -1,6 +1,7 @@
 // One picture of a run's layout: of its held-out samples, or of its training samples beside them.
-import { changeDetector, el, setAttribute, setText } from "../../common/dom.js";
+import { changeDetector, div, live } from "../../common/dom.js";
 import { clamp, nearnessRow } from "../../common/maths.js";
+import { COUNTS } from "../../common/text.js";
 import { css } from "../../common/theme.js";
 import { arcTrack, densitiesOn, drawDensities, lineTrack } from "../../drawing/densities.js";
 import { Dots, packed } from "../../drawing/dots.js";
@@ -22,7 +23,6 @@ import { aimCamera, boxAt, pathOf, project, RIDGE } from "./camera.js";
 
 /** @import {Frame} from "../clock.js" @import {Camera, Picture} from "./camera.js" @import {Panel} from "./panel.js" @import {Pen} from "../../drawing/pen.js" */
 
-const COUNTS = new Intl.NumberFormat("en");
 // The strip under the dots that holds the densities, in pixels.
 export const STRIP = 36;
 // From this magnification on, pictures stand in for dots.
@@ -39,7 +39,12 @@ export class Layout {
     this.side = side;
     this.store = panel.store;
     this.run = panel.run;
-    this.surface = new Surface(this.store.redraw);
+    const word = () => SIDES[this.shown.sides[side] ?? "held"].word;
+    this.surface = new Surface(this.store.redraw, {
+      role: "img",
+      "aria-label": () => `The layout of ${this.run.name}, with its ${word()} samples`,
+      "data-pictures": () => this.pictured.indices.length,
+    });
     this.dots = new Dots();
     this.coats = /** @type {{opacity: number, indices: Uint32Array, colours: Int32Array}[]} */ ([]);
     this.coatsChanged = changeDetector();
@@ -53,16 +58,25 @@ export class Layout {
     // The samples that are drawn as pictures, and half a picture's width and height.
     this.pictured = { indices: /** @type {number[]} */ ([]), reach: [0, 0] };
     this.outline = /** @type {number[][]} */ ([]);
-    this.label = el("span", { class: "cpl-tag" });
-    this.element = this.surface.element;
+    this.element = live(this.surface.element, () => {
+      this.element.toggleAttribute("hidden", side >= this.shown.sides.length);
+      if (!this.element.hidden) this.draw();
+    });
+    const label = () => {
+      const count = this.shown.graded[side]?.length;
+      return panel.picture && count ? `${COUNTS.format(count)} ${word()} sample${count > 1 ? "s" : ""}` : "";
+    };
     this.element.classList.add("cpl-layout");
-    this.element.append(this.label);
-    this.surface.canvas.setAttribute("role", "img");
+    this.element.append(div("cpl-tag", label));
+  }
+
+  get shown() {
+    return this.store.shown(this.run.samples);
   }
 
   /** The samples that it shows, in the order of painting. */
   get members() {
-    return this.store.shown(this.run.samples).members[this.side] ?? new Uint32Array();
+    return this.shown.members[this.side] ?? new Uint32Array();
   }
 
   /** @param {number} index */
@@ -72,10 +86,7 @@ export class Layout {
 
   draw() {
     const { store, run, surface, panel } = this;
-    const { sides, graded } = store.shown(run.samples);
-    const [{ picture, frame, view }, { word }, count] = [panel, SIDES[sides[this.side]], graded[this.side].length];
-    setText(this.label, picture && count ? `${COUNTS.format(count)} ${word} sample${count > 1 ? "s" : ""}` : "");
-    setAttribute(surface.canvas, "aria-label", `The layout of ${run.name}, with its ${word} samples`);
+    const [{ sides, graded }, { picture, frame, view }] = [this.shown, panel];
     const pen = surface.begin(store.theme);
     if (!pen || !picture) {
       this.pixels.fill(NaN);
@@ -186,7 +197,6 @@ export class Layout {
       const indices = thumbnails.stamp(dots.image, sheet, selected, pixels, density, colourOf);
       this.pictured = { indices, reach: [sheet.width / density / 2, sheet.height / density / 2] };
     }
-    setAttribute(surface.canvas, "data-pictures", this.pictured.indices.length);
     surface.context.putImageData(dots.image, 0, 0);
     for (const index of hasSelection && !sheet && selected.length <= FEW_SELECTED ? selected : []) {
       pen.circle(this.placeOf(index), 3.6).fill(css(colourOf(index)));

@@ -1,4 +1,5 @@
 // The pointer on a layout: hover, click, lasso, pan, zoom and rotate.
+import { clamp, distance } from "../../common/maths.js";
 import { MANY_PROXIES } from "../../drawing/marks.js";
 
 /** @import {Layout} from "./layout.js" @import {Panel} from "./panel.js" */
@@ -8,7 +9,7 @@ const DRAG_FROM = 4;
 
 /** A proxy, or else the top picture or the nearest dot, or nothing. @param {Layout} layout @param {number[]} place */
 function pointedAt({ run, pixels, members, proxyPlaces, plot, pictured }, [x, y]) {
-  const distances = proxyPlaces.map((place) => Math.hypot(place[0] - x, place[1] - y));
+  const distances = proxyPlaces.map((place) => distance(place, [x, y]));
   const least = Math.min(...distances);
   if (y > plot.height) return { proxy: -1, key: "" };
   if (least < (run.K > MANY_PROXIES ? 3 : 6)) return { proxy: distances.indexOf(least), key: "" };
@@ -18,8 +19,8 @@ function pointedAt({ run, pixels, members, proxyPlaces, plot, pictured }, [x, y]
   if (onTop !== undefined) return { proxy: -1, key: run.samples.keys[onTop] };
   let [key, nearest] = ["", REACH];
   for (const index of members) {
-    const distance = Math.hypot(pixels[2 * index] - x, pixels[2 * index + 1] - y);
-    if (distance < nearest) [key, nearest] = [run.samples.keys[index], distance];
+    const gap = Math.hypot(pixels[2 * index] - x, pixels[2 * index + 1] - y);
+    if (gap < nearest) [key, nearest] = [run.samples.keys[index], gap];
   }
   return { proxy: -1, key };
 }
@@ -73,7 +74,7 @@ export function listenToPointer(layout) {
       store.hover = pointedAt(layout, place).key;
       return store.redraw();
     }
-    drag.moved ||= Math.hypot(place[0] - drag.start[0], place[1] - drag.start[1]) > DRAG_FROM;
+    drag.moved ||= distance(place, drag.start) > DRAG_FROM;
     if (!drag.moved) return;
     const [dx, dy] = [place[0] - drag.last[0], place[1] - drag.last[1]];
     if (drag.pans) setZoom(panel, [panel.zoom[0], panel.zoom[1] + dx / side(), panel.zoom[2] + dy / side()]);
@@ -104,10 +105,9 @@ export function listenToPointer(layout) {
     if (store.host.embedded && !canvas.closest(".cpl-player")?.matches(":focus-within")) return;
     event.preventDefault();
     const [before, ...shift] = panel.zoom;
-    const after = Math.max(0.25, Math.min(200, before * Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002))));
-    const held = surface
-      .locate(event)
-      .map((pixel, axis) => (pixel - [layout.plot.width + layout.gutter, layout.plot.height][axis] / 2) / side());
+    const after = clamp(before * Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), 0.25, 200);
+    const size = [layout.plot.width + layout.gutter, layout.plot.height];
+    const held = surface.locate(event).map((pixel, axis) => (pixel - size[axis] / 2) / side());
     setZoom(panel, [after, ...held.map((at, axis) => at - ((at - shift[axis]) * after) / before)]);
   };
   canvas.addEventListener("wheel", zoomAtPointer, { passive: false });

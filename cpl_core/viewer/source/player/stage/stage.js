@@ -1,11 +1,11 @@
 // The runs side by side. Their room is shared out by what they hold.
-import { changeDetector, el } from "../../common/dom.js";
+import { changeDetector, div, live } from "../../common/dom.js";
 import { lanesHeight } from "../../drawing/lanes.js";
 import { MARGIN } from "./camera.js";
 import { STRIP } from "./layout.js";
 import { Panel } from "./panel.js";
 
-/** @import {Part, Store} from "../store.js" */
+/** @import {Store} from "../store.js" */
 
 // All in pixels, at the usual type size. The first is as in phone.css.
 const PHONE_WIDTH = 640;
@@ -56,21 +56,16 @@ function arrange(store, element, panels) {
   element.classList.toggle("cpl-wide", isWide);
 }
 
-/** @param {Store} store @returns {Part} */
+/** @param {Store} store */
 export function makeStage(store) {
   const { runs } = store.scene;
   const panels = runs.map((run) => new Panel(store, run));
-  const [element, changed] = [el("div", { class: "cpl-stage" }, ...panels.map((own) => own.element)), changeDetector()];
+  const [element, changed] = [div("cpl-stage", ...panels.map((own) => own.element)), changeDetector()];
   let size = "";
   new ResizeObserver(([{ contentRect }]) => {
     size = `${contentRect.width} ${contentRect.height}`;
     store.redraw();
   }).observe(element);
-  return {
-    element,
-    draw() {
-      if (changed(size, store.state.part, store.hasDetails, store.theme)) arrange(store, element, panels);
-      for (const panel of panels) panel.draw();
-    },
-  };
+  const causes = () => [size, store.state.part, store.hasDetails, store.theme];
+  return live(element, () => changed(...causes()) && arrange(store, element, panels));
 }

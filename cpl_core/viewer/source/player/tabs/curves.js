@@ -173,8 +173,8 @@ export function makeCurves(store, kind) {
   const parts = () => [...new Set(runs.map((run) => store.measuredPart(run)))].join(" or ");
   const hint = el("span", {}, () => CURVE_HINTS[kind].replace("split", `${parts()} split`));
   if (!curves.length && kind === "loss")
-    return { hint, element: note("No loss was recorded. Pass loss= to Recorder.record."), draw() {} };
-  if (!curves.length) return { hint, element: note("Too few samples are tracked to measure this."), draw() {} };
+    return { hint, element: note("No loss was recorded. Pass loss= to Recorder.record.") };
+  if (!curves.length) return { hint, element: note("Too few samples are tracked to measure this.") };
   const make = () => {
     const names = runs.map((run) => el("span", {}, swatch(run.colour), run.name));
     const sides = [el("i", { class: "cpl-key-held" }), "held out", el("i", { class: "cpl-key-train" }), "training"];
@@ -183,5 +183,5 @@ export function makeCurves(store, kind) {
     return [div("cpl-columns", ...curves.map((curve) => chart(store, kind, curve))), key];
   };
   const element = el("div", { class: "cpl-curves", style: `--curves: ${curves.length}` });
-  return { hint, element: rebuilt(element, () => [store.state.part], make), draw() {} };
+  return { hint, element: rebuilt(element, () => [store.state.part], make) };
 }

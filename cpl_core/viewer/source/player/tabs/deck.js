@@ -1,5 +1,5 @@
 // The tabs under the layouts. Only the open one is drawn.
-import { button, changeDetector, dropdown, el, setAttribute } from "../../common/dom.js";
+import { button, div, dropdown, el, rebuilt } from "../../common/dom.js";
 import { makeConfusion } from "./confusion.js";
 import { makeCurves } from "./curves.js";
 import { makeErrors } from "./errors.js";
@@ -9,7 +9,7 @@ import { makeSelection } from "./selection.js";
 import { makeSettings } from "./settings.js";
 import { makeWhy } from "./why.js";
 
-/** @import {Part, Store} from "../store.js" @typedef {Part & {hint: HTMLElement}} Tab */
+/** @import {Store} from "../store.js" @typedef {{element: HTMLElement, hint: HTMLElement}} Tab */
 
 /** @type {Record<string, [string, (store: Store) => Tab]>} */
 const TABS = {
@@ -39,52 +39,41 @@ function tabsOf({ runs, sampleSets }) {
   return Object.keys(TABS).filter((name) => !lacking.includes(name) && (applies[name] ?? true));
 }
 
-/** @param {Store} store @returns {Part} */
-export function makeDeck(store) {
-  const { tabs } = store.scene.config;
-  const [names, listed] = tabs ? [tabs.filter((tab) => tab in TABS), []] : [tabsOf(store.scene), LISTED];
-  const handles = names
-    .filter((tab) => !listed.includes(tab))
-    .map((tab) => ({ tab, element: button(TABS[tab][0], () => store.change({ tab }), { role: "tab" }) }));
-  const more = dropdown(
-    "More",
-    Object.fromEntries(listed.filter((tab) => names.includes(tab)).map((tab) => [tab, TABS[tab][0]])),
-    (tab) => store.change({ tab }),
-  );
-  more.prepend(el("option", { value: "", hidden: true, disabled: true }, "More"));
-  more.classList.add("cpl-more", "cpl-control");
-  const [hint, body] = [el("div", { class: "cpl-hint" }), el("div", { class: "cpl-deck-body", role: "tabpanel" })];
-  const list = el("div", { role: "tablist", class: "cpl-control" }, ...handles.map((handle) => handle.element));
-  /** @type {Record<string, Tab>} */
-  const made = {};
-  const [changed, selectionChanged] = [changeDetector(), changeDetector()];
-  // A button that is made anew between the press and the release gets no click, so the tab waits meanwhile.
-  let isPressed = false;
+/** A button that is made anew between the press and the release gets no click, so the tab waits meanwhile. @param {Store} store @param {HTMLElement} body */
+function holdWhilePressed(store, body) {
   body.onpointerdown = ({ target }) => {
     if (!(target instanceof Element && target.closest("button, .cpl-tile"))) return;
-    isPressed = true;
+    body.dataset.held = "";
     const released = new AbortController();
-    const release = () => (released.abort(), setTimeout(() => ((isPressed = false), store.redraw())));
+    const release = () => (released.abort(), setTimeout(() => (delete body.dataset.held, store.redraw())));
     for (const name of ["pointerup", "pointercancel"]) addEventListener(name, release, { signal: released.signal });
   };
-  return {
-    element: el("div", { class: "cpl-deck" }, el("div", { class: "cpl-bar" }, list, tabs ? "" : more, hint), body),
-    draw() {
-      if (!store.hasDetails || isPressed) return;
-      const open = names.includes(store.state.tab) ? store.state.tab : names[0];
-      const tab = (made[open] ??= TABS[open][1](store));
-      if (changed(open)) {
-        for (const handle of handles) setAttribute(handle.element, "aria-selected", handle.tab === open);
-        more.value = listed.includes(open) ? open : "";
-        setAttribute(more, "aria-current", listed.includes(open));
-        hint.replaceChildren(tab.hint);
-        body.replaceChildren(tab.element);
-      }
-      if (selectionChanged(store.state.lasso))
-        handles
-          .find((handle) => handle.tab === "selection")
-          ?.element.classList.toggle("cpl-filled", store.state.lasso.size > 0);
-      tab.draw();
-    },
+}
+
+/** @param {Store} store */
+export function makeDeck(store) {
+  const [{ state }, { tabs }] = [store, store.scene.config];
+  const [names, listed] = tabs ? [tabs.filter((tab) => tab in TABS), []] : [tabsOf(store.scene), LISTED];
+  const open = () => (!store.hasDetails ? "" : names.includes(state.tab) ? state.tab : names[0]);
+  const choose = (/** @type {string} */ tab) => store.change({ tab });
+  const handle = (/** @type {string} */ tab) =>
+    button(TABS[tab][0], () => choose(tab), {
+      role: "tab",
+      "aria-selected": () => tab === open(),
+      "data-filled": () => tab === "selection" && state.lasso.size > 0,
+    });
+  const handles = names.filter((tab) => !listed.includes(tab)).map(handle);
+  const [others, isListed] = [listed.map((tab) => [tab, TABS[tab][0]]), () => listed.includes(open())];
+  const look = { class: "cpl-more cpl-control", "aria-current": isListed, value: () => (isListed() ? open() : "") };
+  const more = tabs ? "" : dropdown("More", others, choose, look, "More");
+  /** @type {Record<string, Tab>} */
+  const made = {};
+  const holder = (/** @type {HTMLElement} */ element, /** @type {keyof Tab} */ part) => {
+    const make = () => (open() ? [(made[open()] ??= TABS[open()][1](store))[part]] : []);
+    return rebuilt(element, () => [open()], make);
   };
+  const body = holder(el("div", { class: "cpl-deck-body", role: "tabpanel" }), "element");
+  holdWhilePressed(store, body);
+  const list = el("div", { role: "tablist", class: "cpl-control" }, ...handles);
+  return div("cpl-deck", div("cpl-bar", list, more, holder(div("cpl-hint"), "hint")), body);
 }

@@ -1,7 +1,7 @@
 // Each group's error in each run, with its interval: by true class, or by a column.
-import { changeDetector, dropdown, el, setText } from "../../common/dom.js";
+import { div, dropdown, el, rebuilt, swatch } from "../../common/dom.js";
 import { fixed } from "../../common/text.js";
-import { errorInterval } from "../../common/maths.js";
+import { errorInterval, range } from "../../common/maths.js";
 import { css } from "../../common/theme.js";
 import { COLUMN } from "../controls/legend.js";
 import { ratingsOf } from "../ratings.js";
@@ -22,10 +22,7 @@ function groupErrors(store, run, judged, count) {
   const [column, { low }] = [groupingColumn(store), store.frame(run)];
   const codes = column && store.groupsOf(run.samples, column);
   const [errorOf, predicted] = [errorsAt(run, low), ofSnapshot(run, "predicted", low)];
-  const members = Array.from(
-    { length: count },
-    () => /** @type {{index: number, error: number, share: number}[]} */ ([]),
-  );
+  const members = range(count).map(() => /** @type {{index: number, error: number, share: number}[]} */ ([]));
   for (const index of judged) {
     if (codes) members[codes[index]]?.push({ index, error: errorOf(index), share: 1 });
     // By class, a sample is split among its ratings, as in the confusion matrix.
@@ -33,13 +30,7 @@ function groupErrors(store, run, judged, count) {
       for (const { grade, share } of ratingsOf(run.samples)[index])
         members[grade].push({ index, error: Math.abs(predicted[index] - grade), share });
   }
-  return members.map((own) => ({
-    keys: own.map(({ index }) => run.samples.keys[index]),
-    ...errorInterval(
-      own.map(({ error }) => error),
-      own.map(({ share }) => share),
-    ),
-  }));
+  return members.map((own) => ({ keys: own.map(({ index }) => run.samples.keys[index]), ...errorInterval(own) }));
 }
 
 /** @param {ReturnType<typeof groupErrors>[number]} group @param {Run} run @param {number} top The error at the right end. */
@@ -48,11 +39,8 @@ function errorCell({ keys, mean, low, high }, run, top) {
   const title = `MAE ${fixed(mean, 2)}, from ${fixed(low, 2)} to ${fixed(high, 2)}, of ${keys.length} samples`;
   const [from, at, to] = [low, mean, high].map((error) => Math.min(1, error / top));
   const style = `--from: ${from}; --at: ${at}; --to: ${to}; color: ${run.colour}`;
-  return el(
-    "td",
-    { title },
-    el("div", {}, fixed(mean, 2), el("span", { class: "cpl-interval", role: "img", "aria-label": title, style })),
-  );
+  const interval = el("span", { class: "cpl-interval", role: "img", "aria-label": title, style });
+  return el("td", { title }, el("div", {}, fixed(mean, 2), interval));
 }
 
 /** A column for each run, and with the training samples beside the held-out ones, two. @param {Store} store @param {Run[]} runs Of one data set. */
@@ -76,12 +64,8 @@ function errorTable(store, runs) {
       const sizes = columns.filter((own) => own.side === side).map(({ groups }) => groups[code].keys.length);
       return sizes.length ? [[...new Set([Math.min(...sizes), Math.max(...sizes)])].join("–")] : [];
     });
-    const head = el(
-      "th",
-      { scope: "row" },
-      el("i", { style: `background: ${css(colour)}` }),
-      selectingButton(store, name, keys, { title: `Select ${name}` }),
-    );
+    const selector = selectingButton(store, name, keys, { title: `Select ${name}` });
+    const head = el("th", { scope: "row" }, swatch(css(colour)), selector);
     const cells = columns.map(({ groups, run }) => errorCell(groups[code], run, top));
     return keys.length ? [el("tr", {}, head, el("td", {}, counts.join(", ")), ...cells)] : [];
   });
@@ -95,20 +79,14 @@ function errorTable(store, runs) {
 /** @param {Store} store @returns {Tab} */
 export function makeErrors(store) {
   const { runs, columns } = store.scene;
-  const options = columns.map(({ name }) => /** @type {[string, string]} */ ([COLUMN + name, `By ${name}`]));
-  const chooser = dropdown("Group by", [["class", "By true class"], ...options], (group) => store.change({ group }));
+  const options = [["class", "By true class"], ...columns.map(({ name }) => [COLUMN + name, `By ${name}`])];
+  const value = () => (groupingColumn(store) ? COLUMN + groupingColumn(store)?.name : "class");
+  const chooser = dropdown("Group by", options, (group) => store.change({ group }), { value });
   const dataOf = (/** @type {Run} */ { samples }) => JSON.stringify([samples.data, samples.classes]);
   const byData = [...new Set(runs.map(dataOf))].map((data) => runs.filter((run) => dataOf(run) === data));
-  const [element, words, changed] = [el("div", { class: "cpl-scrolling" }), el("span"), changeDetector()];
+  const causes = () => [store.snapshots, store.state.group, ...store.filters];
   return {
-    hint: el("div", { class: "cpl-bar" }, words, chooser),
-    element,
-    draw() {
-      if (!changed(store.snapshots, store.state.group, ...store.filters)) return;
-      const column = groupingColumn(store);
-      chooser.value = column ? COLUMN + column.name : "class";
-      setText(words, `MAE with its 95% interval, on the tracked ${shownTitle(store)}`);
-      element.replaceChildren(...byData.map((own) => errorTable(store, own)));
-    },
+    hint: div("cpl-bar", () => `MAE with its 95% interval, on the tracked ${shownTitle(store)}`, chooser),
+    element: rebuilt(div("cpl-scrolling"), causes, () => byData.map((own) => errorTable(store, own))),
   };
 }

@@ -1,9 +1,9 @@
 // Two runs at the epoch on the screen: what one fixes, and what it breaks.
-import { button, changeDetector, el } from "../../common/dom.js";
+import { button, div, el, note, rebuilt } from "../../common/dom.js";
 import { epochText } from "../../common/text.js";
 import { errorSize } from "../ratings.js";
 import { errorsAt, judgedSides } from "../readings.js";
-import { countMatrix, makeRunChooser, selectingButton, titledMatrix } from "./parts.js";
+import { countMatrix, runChooser, selectingButton } from "./parts.js";
 
 /** @import {Store} from "../store.js" @import {Run} from "../scene.js" @import {Tab} from "./deck.js" */
 
@@ -41,50 +41,43 @@ function pairedErrors(store, other, run) {
 function comparison(store, other, run) {
   const sides = pairedErrors(store, other, run);
   const [{ pairs, word }] = sides;
-  if (run === other) return [el("p", { class: "cpl-faint" }, "Choose two different runs.")];
-  if (!pairs.length) return [el("p", { class: "cpl-faint" }, `These runs share no tracked ${word} sample.`)];
+  if (run === other) return [note("Choose two different runs.")];
+  if (!pairs.length) return [note(`These runs share no tracked ${word} sample.`)];
   const isRated = Boolean(run.samples.votes);
   const sizes = isRated ? store.scene.colourKeys.error.map(([name]) => name) : SIZES;
   const outcomes = (isRated ? RATED_OUTCOMES : OUTCOMES).map(([name, meaning, holds]) => {
     const keys = pairs.filter((pair) => holds(pair.before, pair.after)).map((pair) => pair.key);
     return el("li", {}, selectingButton(store, `${name} ${keys.length}`, keys), meaning);
   });
-  const matrices = sides.map((side) =>
-    titledMatrix(
-      side.name,
-      countMatrix(
-        store,
-        ["0", "1", "2", "3+"],
-        side.pairs.map(({ key, before, after }) => [errorSize(before), errorSize(after), key]),
-        (row, column) => `${other.name} ${sizes[row]}; ${run.name} ${sizes[column]}`,
-      ),
-    ),
-  );
-  const [own, others] = [run, other].map(
-    (one) => `${one.name} at epoch ${epochText(one.epochs[store.frame(one).low])}`,
-  );
-  const words = `${own}, against ${others}, on the ${pairs.length} tracked ${word} samples that they share.`;
+  /** @type {(row: number, column: number) => string} */
+  const describe = (row, column) => `${other.name} ${sizes[row]}; ${run.name} ${sizes[column]}`;
+  const matrices = sides.map((side) => {
+    const entries = side.pairs.map(({ key, before, after }) => ({
+      row: errorSize(before),
+      column: errorSize(after),
+      key,
+    }));
+    return countMatrix(store, side.name, ["0", "1", "2", "3+"], entries, describe);
+  });
+  const named = (/** @type {Run} */ one) => `${one.name} at epoch ${epochText(one.epochs[store.frame(one).low])}`;
+  const words = `${named(run)}, against ${named(other)}, on the ${pairs.length} tracked ${word} samples that they share.`;
   const axes = `Rows: how far ${other.name} is off. Columns: how far ${run.name} is${isRated ? ", on average and rounded" : ""}. Click a count to select its samples.`;
   const best = store.isAtBest ? "" : button("Go to their best epochs", () => store.showBest());
-  return [
-    el("ul", {}, ...outcomes),
-    el("div", { class: "cpl-columns" }, ...matrices),
-    el("div", { class: "cpl-scrolling" }, el("p", {}, words), el("p", { class: "cpl-faint" }, axes), best),
-  ];
+  const remarks = div("cpl-scrolling", el("p", {}, words), note(axes), best);
+  return [el("ul", {}, ...outcomes), div("cpl-columns", ...matrices), remarks];
 }
 
 /** @param {Store} store @returns {Tab} */
 export function makePair(store) {
-  const choosers = [makeRunChooser(store, "run", "This run"), makeRunChooser(store, "against", "Against")];
-  const [element, changed] = [el("div", { class: "cpl-pair" }), changeDetector()];
+  const causes = () => [
+    store.chosenRun(),
+    store.chosenRun("against"),
+    store.snapshots,
+    store.isAtBest,
+    ...store.filters,
+  ];
   return {
-    hint: el("div", { class: "cpl-bar" }, choosers[0].element, "against", choosers[1].element),
-    element,
-    draw() {
-      const [run, other] = [store.chosenRun(), store.chosenRun("against")];
-      if (!changed(run, other, store.snapshots, store.isAtBest, ...store.filters)) return;
-      for (const chooser of choosers) chooser.draw();
-      element.replaceChildren(...comparison(store, other, run));
-    },
+    hint: div("cpl-bar", runChooser(store, "run", "This run"), "against", runChooser(store, "against", "Against")),
+    element: rebuilt(div("cpl-pair"), causes, () => comparison(store, store.chosenRun("against"), store.chosenRun())),
   };
 }

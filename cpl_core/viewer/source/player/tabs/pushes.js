@@ -1,15 +1,14 @@
 // An explanation as a picture: a heat map over an image, marked words, or a bar for each column.
-import { el } from "../../common/dom.js";
+import { el, swatch } from "../../common/dom.js";
 import { fixed } from "../../common/text.js";
 import { css } from "../../common/theme.js";
+import { sheetOf } from "../../drawing/pen.js";
 import { thumbnail } from "../controls/card.js";
 
 /** @import {Explanation} from "../scene.js" @import {Sample} from "../controls/card.js" */
 
-const [UP, DOWN] = [
-  [235, 40, 90],
-  [0, 160, 220],
-];
+const UP = [235, 40, 90];
+const DOWN = [0, 160, 220];
 // Pushes that are all smaller than this many grades stay pale, so that noise does not look like a reason.
 const FAINT = 0.05;
 
@@ -18,39 +17,24 @@ export const signed = (push) => `${push < 0 ? "−" : "+"}${fixed(Math.abs(push)
 /** @param {number[]} pushes */
 const largestOf = (pushes) => Math.max(FAINT, ...pushes.map(Math.abs));
 
-export function pushKey() {
-  const key = (/** @type {number[]} */ colour, /** @type {string} */ text) =>
-    el("span", {}, el("i", { class: "cpl-key-push", style: `background: ${css(colour)}` }), text);
-  return el("span", {}, key(UP, "pushes the grade up"), key(DOWN, "down"));
-}
+export const pushKey = () => [swatch(css(UP)), "pushes the grade up", swatch(css(DOWN)), "down"];
 
 /** @param {number[][]} heat */
 function heatCanvas(heat) {
   const [pushes, image] = [heat.flat(), new ImageData(heat[0].length, heat.length)];
   const largest = largestOf(pushes);
-  pushes.forEach((push, cell) =>
-    image.data.set([...(push < 0 ? DOWN : UP), (190 * Math.abs(push)) / largest], 4 * cell),
-  );
-  const size = { width: String(image.width), height: String(image.height) };
-  const canvas = el("canvas", { ...size, role: "img", "aria-label": "Heat map" });
-  canvas.getContext("2d")?.putImageData(image, 0, 0);
-  return canvas;
+  image.data.set(pushes.flatMap((push) => [...(push < 0 ? DOWN : UP), (190 * Math.abs(push)) / largest]));
+  return Object.assign(sheetOf(image), { role: "img", ariaLabel: "Heat map" });
 }
 
 /** The image, and beside it the same under its heat map. A click enlarges both. @param {Sample} sample @param {string | undefined} large @param {number[][] | undefined} heat */
 export function pictures(sample, large, heat) {
   const [width, height] = sample.block.tile ?? [1, 1];
   const picture = () => (large ? el("img", { src: large, alt: sample.id }) : thumbnail(sample));
-  const shown = [
-    el("div", {}, picture()),
-    ...(heat ? [el("div", { class: "cpl-heat" }, picture(), heatCanvas(heat))] : []),
-  ];
-  const look = {
-    class: "cpl-pictures",
-    style: `--shape: ${width / height}; --count: ${shown.length}`,
-    title: "Click to enlarge",
-  };
-  const element = el("button", { type: "button", ...look }, ...shown);
+  const shown = [el("div", {}, picture())];
+  if (heat) shown.push(el("div", { class: "cpl-heat" }, picture(), heatCanvas(heat)));
+  const style = `--shape: ${width / height}; --count: ${shown.length}`;
+  const element = el("button", { type: "button", class: "cpl-pictures", style, title: "Click to enlarge" }, ...shown);
   element.onclick = () => element.classList.toggle("cpl-enlarged");
   element.onblur = () => element.classList.remove("cpl-enlarged");
   element.onkeydown = (event) => {

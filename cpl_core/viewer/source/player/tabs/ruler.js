@@ -1,10 +1,11 @@
 // Real samples along the path through the proxies, from the lowest grade to the highest.
-import { changeDetector, el, setText } from "../../common/dom.js";
+import { div, el, rebuilt } from "../../common/dom.js";
+import { clamp, range, sum } from "../../common/maths.js";
 import { css } from "../../common/theme.js";
 import { describeSample, sampleTile } from "../controls/card.js";
 import { shownTitle } from "../readings.js";
 import { ofSnapshot } from "../scene.js";
-import { makeRunChooser } from "./parts.js";
+import { runChooser } from "./parts.js";
 
 /** @import {Store} from "../store.js" @import {Run} from "../scene.js" @import {Tab} from "./deck.js" */
 
@@ -12,12 +13,12 @@ const MOST_STOPS = { images: 13, text: 7 };
 const SAMPLES_A_STOP = 3;
 
 /** The place on the path that is nearest to a point, in classes from 0, and how far that is. @param {number[]} point @param {number[][]} proxies */
-export function placeOnPath(point, proxies) {
+function placeOnPath(point, proxies) {
   let nearest = { along: 0, distance: Infinity };
   proxies.slice(1).forEach((end, k) => {
     const [way, offset] = [end, point].map((to) => to.map((value, axis) => value - proxies[k][axis]));
-    const reach = way.reduce((sum, value, axis) => sum + value * offset[axis], 0) / (Math.hypot(...way) ** 2 || 1);
-    const share = Math.max(0, Math.min(1, reach));
+    const reach = sum(way.map((value, axis) => value * offset[axis])) / (Math.hypot(...way) ** 2 || 1);
+    const share = clamp(reach, 0, 1);
     const distance = Math.hypot(...offset.map((value, axis) => value - share * way[axis]));
     if (distance < nearest.distance) nearest = { along: k + share, distance };
   });
@@ -26,15 +27,14 @@ export function placeOnPath(point, proxies) {
 
 /** For each stop, the shown samples that lie by it, those nearest to the path first. @param {Store} store @param {Run} run @param {number} count */
 function stopsOf(store, run, count) {
-  const [points, heads] = ["points", "proxies"].map((name) => ofSnapshot(run, name, store.frame(run).low));
-  const vector = (/** @type {typeof points} */ values, /** @type {number} */ at) => [
-    ...values.subarray(3 * at, 3 * at + 3),
-  ];
-  const proxies = run.samples.classes.map((_, k) => vector(heads, k));
-  const stops = Array.from({ length: count }, () => /** @type {{index: number, distance: number}[]} */ ([]));
+  const [points, proxies] = ["points", "proxies"].map((name) => {
+    const values = ofSnapshot(run, name, store.frame(run).low);
+    return range(values.length / 3).map((at) => [...values.subarray(3 * at, 3 * at + 3)]);
+  });
+  const stops = range(count).map(() => /** @type {{index: number, distance: number}[]} */ ([]));
   store.levels(run.samples).forEach((level, index) => {
     if (level < 2) return;
-    const { along, distance } = placeOnPath(vector(points, index), proxies);
+    const { along, distance } = placeOnPath(points[index], proxies);
     stops[Math.round((along / (run.K - 1)) * (count - 1))].push({ index, distance });
   });
   return stops.map((own) => own.sort((one, other) => one.distance - other.distance).map(({ index }) => index));
@@ -49,35 +49,22 @@ function ruler(store, run) {
   return stopsOf(store, run, count).map((members, stop) => {
     const along = (stop * (K - 1)) / (count - 1);
     const [k, isProxy] = [Math.round(along), Number.isInteger(along) || K > most];
-    const mark = isProxy
-      ? [el("b", { style: `color: ${css(samples.colours[k])}` }, run.hasProxies ? "▲ " : "● "), samples.classes[k]]
-      : ["·"];
+    const proxy = el("b", { style: `color: ${css(samples.colours[k])}` }, run.hasProxies ? "▲ " : "● ");
+    const look = { class: "cpl-clipped cpl-centred", title: `${members.length} samples lie here` };
     const tiles = members
       .slice(0, SAMPLES_A_STOP)
       .map((index) => sampleTile(store, describeSample(store.scene, samples.keys[index]), !samples.blocks[0].tile));
-    return el(
-      "div",
-      { class: "cpl-stop" },
-      el("div", { title: `${members.length} samples lie here` }, ...mark),
-      ...tiles,
-    );
+    return div("cpl-stop", el("div", look, ...(isProxy ? [proxy, samples.classes[k]] : ["·"])), ...tiles);
   });
 }
 
 /** @param {Store} store @returns {Tab} */
 export function makeRuler(store) {
-  const chooser = makeRunChooser(store, "run", "Ruler of");
-  const words = el("span");
-  const [element, changed] = [el("div", { class: "cpl-ruler", "data-testid": "cpl-ruler" }), changeDetector()];
+  const words = () => `The ${shownTitle(store)} along the proxies' path, each marked with its true class`;
+  const element = el("div", { class: "cpl-ruler", "data-testid": "cpl-ruler" });
+  const causes = () => [store.chosenRun(), store.frame(store.chosenRun()).low, ...store.filters];
   return {
-    hint: el("div", { class: "cpl-bar" }, words, chooser.element),
-    element,
-    draw() {
-      const run = store.chosenRun();
-      if (!changed(run, store.frame(run).low, ...store.filters)) return;
-      chooser.draw();
-      setText(words, `The ${shownTitle(store)} along the proxies' path, each marked with its true class`);
-      element.replaceChildren(...ruler(store, run));
-    },
+    hint: div("cpl-bar", words, runChooser(store, "run", "Ruler of")),
+    element: rebuilt(element, causes, () => ruler(store, store.chosenRun())),
   };
 }

@@ -1,11 +1,11 @@
 // Why one sample got its grade at the epoch on the screen: what pushed it, and the nearest graded samples.
-import { button, changeDetector, el } from "../../common/dom.js";
+import { button, div, el, note, rebuilt } from "../../common/dom.js";
 import { epochText, fixed } from "../../common/text.js";
 import { describeSample, sampleTile } from "../controls/card.js";
 import { errorOf } from "../ratings.js";
 import { bestSnapshot, chances, errorsAt } from "../readings.js";
 import { NEW_PART, ofSnapshot, TRAIN_PART } from "../scene.js";
-import { makeRunChooser } from "./parts.js";
+import { runChooser } from "./parts.js";
 import { columnBars, markedWords, pictures, pushKey, signed } from "./pushes.js";
 
 /** @import {Store} from "../store.js" @import {Explanation, Run} from "../scene.js" @import {Tab} from "./deck.js" @import {Sample} from "../controls/card.js" */
@@ -27,10 +27,8 @@ function gradeScale({ samples: { marks, classes }, K }) {
 function tour(store, run) {
   const [{ keys, parts }, levels] = [run.samples, store.levels(run.samples)];
   const shown = [...levels.keys()].filter((index) => levels[index] === 2);
-  const [added, explained] = [
-    shown.filter((at) => parts[at] === NEW_PART),
-    shown.filter((at) => run.explanations[keys[at]]),
-  ];
+  const added = shown.filter((at) => parts[at] === NEW_PART);
+  const explained = shown.filter((at) => run.explanations[keys[at]]);
   if (added.length) return added.map((index) => keys[index]);
   const errorAt = errorsAt(run, store.frame(run).low);
   // As `worst_first` in Python: training samples come last, and the expected grade only breaks ties.
@@ -57,14 +55,8 @@ function lacking(store, run, sample) {
     return [run.status === "running" ? "It can be explained once it has finished." : "This run holds no model to ask."];
   if (!canAsk(store, run)) return ["Nothing is stored on what pushed this sample's grade. cpl explain adds that."];
   const busy = () => Object.assign(ask, { disabled: true, textContent: "Working it out…" });
-  const ask = button(
-    "Explain",
-    () => {
-      busy();
-      store.host.explain?.(store.scene.runs.indexOf(run), Number(sample.key.split(".")[1]));
-    },
-    { class: "cpl-ask" },
-  );
+  const explain = () => store.host.explain?.(store.scene.runs.indexOf(run), Number(sample.key.split(".")[1]));
+  const ask = button("Explain", () => (busy(), explain()), { class: "cpl-ask" });
   if (asked?.pending) busy();
   return [ask, asked?.error ? el("span", { role: "alert" }, ` ${asked.error}`) : ""];
 }
@@ -81,25 +73,17 @@ function verdict(store, run, sample, index, explanation) {
   const predicted = run.samples.classes[ofSnapshot(run, "predicted", low)[index]];
   const strongest = explanation?.heat?.flat().reduce((most, push) => (Math.abs(push) > Math.abs(most) ? push : most));
   const isRaw = explanation && store.scene.config.calibrated && run.samples.parts[index] === NEW_PART;
-  const before = isRaw ? " before calibration" : "";
+  const truth = sample.ratings ? `, and rated ${sample.ratings}` : sample.isGraded ? `, and truly ${sample.name}` : "";
+  const expected = scale.text(explanation?.grade ?? expectedGrade(store, run, index));
   const lines = [
-    [
-      el("strong", {}, `Predicted ${predicted}`),
-      sample.ratings ? `, and rated ${sample.ratings}` : sample.isGraded ? `, and truly ${sample.name}` : "",
-    ],
-    [
-      `Expected grade${before}: ${scale.text(explanation?.grade ?? expectedGrade(store, run, index))}, on a scale ${scale.ends}`,
-    ],
+    [el("strong", {}, `Predicted ${predicted}`), truth],
+    [`Expected grade${isRaw ? " before calibration" : ""}: ${expected}, on a scale ${scale.ends}`],
     explanation?.start === undefined ? [] : [`The average row's: ${scale.text(explanation.start)}`],
     strongest === undefined ? [] : [`The strongest patch: ${signed(strongest)} grades`],
     explanation || !isBest ? [] : lacking(store, run, sample),
     [el("span", { class: "cpl-faint" }, `At ${isBest ? "the best epoch," : "epoch"} ${epochText(run.epochs[low])}`)],
   ];
-  return el(
-    "div",
-    { class: "cpl-scrolling" },
-    ...lines.filter((line) => line.length).map((line) => el("p", {}, ...line)),
-  );
+  return div("cpl-scrolling", ...lines.filter((line) => line.length).map((line) => el("p", {}, ...line)));
 }
 
 /** @param {Store} store @param {Run} run @param {number} index */
@@ -109,60 +93,47 @@ function neighbours(store, run, index) {
   const tiles = Array.from(nearest.subarray(index * count, (index + 1) * count), (other) =>
     sampleTile(store, describeSample(store.scene, run.samples.keys[other]), true),
   );
-  const heading = el("p", { class: "cpl-faint" }, count ? "The nearest tracked training samples" : "");
-  return el("div", { class: "cpl-scrolling" }, heading, el("div", { class: "cpl-tiles cpl-nearest" }, ...tiles));
+  const heading = note(count ? "The nearest tracked training samples" : "");
+  return div("cpl-scrolling", heading, div("cpl-tiles cpl-nearest", ...tiles));
+}
+
+/** @param {Store} store @param {Sample} sample @param {Explanation} [explanation] */
+function pushesOn({ scene }, sample, explanation) {
+  if (sample.block.is_prose) return markedWords(sample.block.cells[sample.place][0], explanation);
+  if (explanation?.inputs) return columnBars(sample, explanation);
+  return sample.block.tile || explanation?.heat ? pictures(sample, scene.pictures[sample.key], explanation?.heat) : "";
 }
 
 /** @param {Store} store @param {Run} run @param {string} key */
 function reasons(store, run, key) {
   const index = run.samples.places.get(key);
-  if (index === undefined) {
-    const advice = store.scene.keys.includes(key)
-      ? "This run does not track that sample."
-      : "Click a sample, or press Next.";
-    return [el("p", { class: "cpl-faint" }, advice)];
-  }
+  if (!store.scene.keys.includes(key)) return [note("Click a sample, or press Next.")];
+  if (index === undefined) return [note("This run does not track that sample.")];
   const [sample, isBest] = [describeSample(store.scene, key), isAtBest(store, run)];
   const explanation = isBest ? run.explanations[key] : undefined;
-  const { block, place } = sample;
-  const shown = block.is_prose
-    ? markedWords(block.cells[place][0], explanation)
-    : explanation?.inputs
-      ? columnBars(sample, explanation)
-      : block.tile || explanation?.heat
-        ? pictures(sample, store.scene.pictures[key], explanation?.heat)
-        : "";
   const beside = explanation?.columns ?? {};
   const [inputs, pushes] = [Object.keys(beside), Object.values(beside)];
   const bars = inputs.length ? columnBars(sample, { grade: 0, inputs, pushes }) : "";
   return [
     verdict(store, run, sample, index, explanation),
-    el("div", { class: "cpl-scrolling cpl-pushes" }, shown, bars),
+    div("cpl-scrolling cpl-pushes", pushesOn(store, sample, explanation), bars),
     isBest ? neighbours(store, run, index) : el("div", {}, el("p", {}, ...wayToBest(store, run))),
   ];
 }
 
 /** @param {Store} store @returns {Tab} */
 export function makeWhy(store) {
-  const chooser = makeRunChooser(store, "run", "Why, in");
   const move = (/** @type {number} */ way) => {
     const keys = tour(store, store.chosenRun());
     const place = keys.indexOf(store.state.sample);
     store.change({ sample: keys.at(place < 0 ? 0 : (place + way) % keys.length) ?? "" });
   };
-  const steps = [
-    button("Back", () => move(-1)),
-    button("Next", () => move(1), { title: "From the largest error down" }),
-  ];
-  const [element, changed] = [el("div", { class: "cpl-why", "data-testid": "cpl-why" }), changeDetector()];
+  const next = button("Next", () => move(1), { title: "From the largest error down" });
+  const back = button("Back", () => move(-1));
+  const element = el("div", { class: "cpl-why", "data-testid": "cpl-why" });
+  const causes = () => [store.chosenRun(), store.frame(store.chosenRun()).low, store.state.sample];
   return {
-    hint: el("div", { class: "cpl-bar" }, pushKey(), el("div", { class: "cpl-joined" }, ...steps), chooser.element),
-    element,
-    draw() {
-      const run = store.chosenRun();
-      if (!changed(run, store.frame(run).low, store.state.sample)) return;
-      chooser.draw();
-      element.replaceChildren(...reasons(store, run, store.state.sample));
-    },
+    hint: div("cpl-bar", ...pushKey(), div("cpl-joined", back, next), runChooser(store, "run", "Why, in")),
+    element: rebuilt(element, causes, () => reasons(store, store.chosenRun(), store.state.sample)),
   };
 }

@@ -1,11 +1,12 @@
 // Train, Step and Reset; the challenges; and the way to Python.
-import { button, dropdown, el, presentButtons, setText } from "../../common/dom.js";
+import { button, div, dropdown, el, note, presentButtons } from "../../common/dom.js";
 import { CHALLENGES } from "../challenges.js";
 import { forPython, pythonObstacle } from "../python.js";
 
-/** @import {Playground} from "../playground.js" @import {Part} from "../../player/store.js" */
+/** @import {Playground} from "../playground.js" */
 
 const SPEEDS = { 10: "Slow", 60: "Normal", 240: "Fast", 2000: "Full speed" };
+const STEP_HELP = "One step, with arrows for how the ringed sample pulls on itself and on each proxy";
 
 /** @param {Playground} ground @param {Node} close */
 function pythonParts({ session, host }, close) {
@@ -19,62 +20,40 @@ function pythonParts({ session, host }, close) {
   return [
     el("p", {}, `Save ${saved}, and run ${run} in the same place:`),
     el("pre", { class: "cpl-command", tabindex: "0", "data-testid": "cpl-command" }, commands.join("\n\n")),
-    el("div", { class: "cpl-bar" }, ...savers, el("span", { class: "cpl-spacer" }), close),
-    code
-      ? el("pre", { tabindex: "0" }, code)
-      : el("p", { class: "cpl-faint" }, "Once you pin a proxy, you also get that layout as a Python class."),
+    div("cpl-bar", ...savers, div("cpl-spacer"), close),
+    code ? el("pre", { tabindex: 0 }, code) : note("Once you pin a proxy, you also get that layout as a Python class."),
   ];
 }
 
 /** @param {Playground} ground */
 function openPython(ground) {
-  const dialog = el("dialog", { "aria-label": "Take to Python" });
-  dialog.append(
-    ...pythonParts(
-      ground,
-      button("Close", () => dialog.close()),
-    ),
-  );
+  const close = button("Close", () => dialog.close());
+  const dialog = el("dialog", { "aria-label": "Take to Python" }, ...pythonParts(ground, close));
   dialog.onclose = () => dialog.remove();
-  ground.root.append(dialog);
-  dialog.showModal();
+  ground.root.appendChild(dialog).showModal();
 }
 
-/** @param {Playground} ground @returns {Part} */
+/** @param {Playground} ground */
 export function makeBar(ground) {
-  const train = button("Train", () => ground.toggle(), { class: "cpl-play" });
-  const step = button("Step", () => ground.stepOnce(), {
-    title: "One step, with arrows for how the ringed sample pulls on itself and on each proxy",
-  });
-  const count = el("output", { class: "cpl-epoch", "aria-live": "off" });
-  const speed = dropdown("Speed", SPEEDS, (value) => ground.change({ speed: Number(value) }));
+  const [action, disabled] = [() => (ground.running ? "Pause" : "Train"), () => !ground.session.canTrain];
+  const train = button(action, () => ground.toggle(), { class: "cpl-play", disabled });
+  const count = el("output", { class: "cpl-epoch", "aria-live": "off" }, () => `step ${ground.session.steps}`);
+  if (ground.figure) return div("cpl-bar cpl-ground-bar", train, count);
   // An address can ask for any speed.
-  const otherSpeed = speed.appendChild(el("option", { value: "", hidden: true, disabled: true }));
-  const titles = Object.entries(CHALLENGES).map(([name, { title }]) => /** @type {[string, string]} */ ([name, title]));
-  const challenge = dropdown("Challenge", [["", "No challenge"], ...titles], (name) => ground.takeChallenge(name));
-  const python = button("Take to Python", () => openPython(ground), { class: "cpl-control" });
-  const whole = [
-    step,
+  const otherSpeed = () => (ground.setup.speed in SPEEDS ? "" : `${ground.setup.speed} a second`);
+  const speed = { value: () => (otherSpeed() ? "" : ground.setup.speed) };
+  const challenges = [["", "No challenge"], ...Object.entries(CHALLENGES).map(([name, { title }]) => [name, title])];
+  const hasNoData = () => !ground.session.data.training.length;
+  return div(
+    "cpl-bar cpl-ground-bar",
+    train,
+    button("Step", () => ground.stepOnce(), { title: STEP_HELP, disabled }),
     button("Reset", () => ground.reset()),
-    speed,
+    dropdown("Speed", SPEEDS, (value) => ground.change({ speed: Number(value) }), speed, otherSpeed),
     count,
-    el("span", { class: "cpl-spacer" }),
-    challenge,
-    python,
+    div("cpl-spacer"),
+    dropdown("Challenge", challenges, (name) => ground.takeChallenge(name), { value: () => ground.setup.challenge }),
+    button("Take to Python", () => openPython(ground), { class: "cpl-control", disabled: hasNoData }),
     ...presentButtons(ground.host.present),
-  ];
-  return {
-    element: el("div", { class: "cpl-bar cpl-ground-bar" }, train, ...(ground.figure ? [count] : whole)),
-    draw() {
-      const { session, setup } = ground;
-      setText(train, ground.running ? "Pause" : "Train");
-      setText(count, `step ${session.steps}`);
-      train.disabled = step.disabled = !session.canTrain;
-      python.disabled = !session.data.training.length;
-      const listed = Object.hasOwn(SPEEDS, setup.speed) ? String(setup.speed) : "";
-      setText(otherSpeed, listed ? "" : `${setup.speed} a second`);
-      if (speed.value !== listed) speed.value = listed;
-      if (challenge.value !== setup.challenge) challenge.value = setup.challenge;
-    },
-  };
+  );
 }

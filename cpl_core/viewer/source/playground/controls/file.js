@@ -1,9 +1,11 @@
 // Choosing a CSV file, and its two input columns and its grade.
-import { el } from "../../common/dom.js";
+import { button, div, el, note, rebuilt } from "../../common/dom.js";
 import { firstPicks, readTable, samplesOf, wordsIn } from "../data/table.js";
-import { listField, still } from "./fields.js";
+import { listField } from "./fields.js";
 
-/** @import {Playground} from "../playground.js" @import {Picks, Table} from "../data/table.js" @import {Part} from "../../player/store.js" */
+/** @import {Playground} from "../playground.js" @import {Picks, Table} from "../data/table.js" */
+
+const ROLES = { x: "Across", y: "Up", grade: "Grade" };
 
 export class ChosenFile {
   /** @param {Playground} ground */
@@ -13,8 +15,6 @@ export class ChosenFile {
     this.picks = /** @type {Picks} */ ({ x: 0, y: 1, grade: 2, order: [] });
     this.data = /** @type {ReturnType<typeof samplesOf> | null} */ (null);
     this.error = "";
-    // Goes up whenever the controls must be made again.
-    this.version = 0;
   }
 
   /** @param {File | undefined} file */
@@ -42,7 +42,6 @@ export class ChosenFile {
   /** @param {ChosenFile["data"]} data @param {unknown} error */
   show(data, error) {
     [this.data, this.error] = [data, error instanceof Error ? error.message : ""];
-    this.version++;
     this.ground.change({ data: "file", network: true });
     this.ground.reset();
   }
@@ -52,44 +51,43 @@ export class ChosenFile {
     return this.data?.classes[0].startsWith("≤") && !this.picks.order.length;
   }
 
-  /** Each word is moved up by a click, so that no word has to be typed. @returns {Part} */
+  /** Each word is moved up by a click, so that no word has to be typed. */
   orderList() {
     const { order } = this.picks;
     const items = order.map((word, place) => {
-      const up = el("button", { type: "button", "aria-label": `Move ${word} up` }, "↑");
-      up.disabled = place === 0;
-      up.onclick = () => this.pick({ order: order.with(place, order[place - 1]).with(place - 1, word) });
-      return el("li", {}, up, word);
+      const raise = () => this.pick({ order: order.with(place, order[place - 1]).with(place - 1, word) });
+      return el("li", {}, button("↑", raise, { "aria-label": `Move ${word} up`, disabled: !place }), word);
     });
-    return still(
-      el("div", { class: "cpl-order" }, "Put the grades in order, the lowest first:", el("ol", {}, ...items)),
+    return div("cpl-order", "Put the grades in order, the lowest first:", el("ol", {}, ...items));
+  }
+
+  columnLists() {
+    const { table } = this;
+    if (!table) return [];
+    return /** @type {const} */ (["x", "y", "grade"]).map((role) =>
+      listField(ROLES[role], table.columns, {
+        get: () => this.picks[role],
+        set: (place) => this.pick({ [role]: place, ...(role === "grade" && { order: wordsIn(table, place) }) }),
+      }),
     );
   }
 
-  /** @returns {Part[]} */
+  outcome() {
+    const { table, picks, data, error } = this;
+    if (error) return [el("p", { role: "alert" }, error)];
+    if (!data) return [note("Or drop one here. It stays in this page, so a link does not carry it.")];
+    return [picks.order.length ? this.orderList() : "", note(`${table?.name}: ${data.note}`)];
+  }
+
   controls() {
-    const { table, picks, data } = this;
     const input = el("input", { type: "file", accept: ".csv,.tsv,.txt", "aria-label": "CSV file" });
-    input.onchange = () => this.open(input.files?.[0]);
-    const names = table?.columns.map((name, place) => /** @type {[string, string]} */ ([String(place), name])) ?? [];
-    const column = (/** @type {string} */ label, /** @type {"x" | "y" | "grade"} */ role) =>
-      listField(label, names, {
-        get: () => String(picks[role]),
-        set: (place) =>
-          this.pick({
-            [role]: Number(place),
-            ...(role === "grade" && table && { order: wordsIn(table, Number(place)) }),
-          }),
-        isFree: () => true,
-      });
-    const note = data
-      ? `${table?.name}: ${data.note}`
-      : "Or drop one here. It stays in this page, so a link does not carry it.";
+    // Emptied, so that the same file can be chosen again once it is mended.
+    input.onchange = () => this.open(input.files?.[0]).then(() => (input.value = ""));
+    const [ofTable, ofData] = [() => [this.table], () => [this.data, this.error]];
     return [
-      still(input),
-      ...(table ? [column("Across", "x"), column("Up", "y"), column("Grade", "grade")] : []),
-      ...(data && picks.order.length ? [this.orderList()] : []),
-      still(this.error ? el("p", { role: "alert" }, this.error) : el("p", { class: "cpl-faint" }, note)),
+      input,
+      rebuilt(div("cpl-group"), ofTable, () => this.columnLists()),
+      rebuilt(div("cpl-group"), ofData, () => this.outcome()),
     ];
   }
 }

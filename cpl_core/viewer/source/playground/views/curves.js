@@ -34,5 +34,5 @@ export function makeCurves(ground) {
   const element = div("cpl-progress");
   const isInSight = watchSight(element);
   const causes = () => [(!ground.running || isInSight()) && ground.session.history];
-  return { element: rebuilt(element, causes, () => CURVES.map((curve) => chart(ground.session, curve))), draw() {} };
+  return rebuilt(element, causes, () => CURVES.map((curve) => chart(ground.session, curve)));
 }

@@ -1,5 +1,5 @@
 // The ringed sample's P as bars, under the Q and the U that its method aims at.
-import { el, setText } from "../../common/dom.js";
+import { div, el } from "../../common/dom.js";
 import { countPeaks, distance, range } from "../../common/maths.js";
 import { counted } from "../../common/text.js";
 import { css } from "../../common/theme.js";
@@ -15,9 +15,9 @@ const LOSS_TITLES = { basic: "basic loss", unimodal: "α · unimodal loss" };
 
 /** @param {Playground} ground @param {number} place */
 export function makeDistribution(ground, place) {
-  const surface = new Surface(() => ground.redraw());
-  surface.canvas.setAttribute("role", "img");
-  const reading = el("p", { class: "cpl-reading", "data-testid": "cpl-reading" });
+  const surface = new Surface(ground.redraw, { role: "img" });
+  let words = /** @type {string[]} */ ([]);
+  const unbroken = () => words.map((word) => word.replaceAll(" ", "\u00a0")).join(" · ");
   const keys = ["P", "Q", "U"].map((mark) => el("var", { "data-mark": mark }, mark));
   /** @type {Record<string, number[][]>} */
   let drawn = {};
@@ -30,10 +30,13 @@ export function makeDistribution(ground, place) {
     ground.light(event.type === "pointerleave" ? "" : (near ?? (onBar ? "P" : "")));
   };
   return {
-    element: el("div", { class: "cpl-distribution" }, surface.element, reading),
+    element: div(
+      "cpl-distribution",
+      surface.element,
+      el("p", { class: "cpl-reading", "data-testid": "cpl-reading" }, unbroken),
+    ),
     title: el("span", {}, ...keys, " of the ringed sample"),
     draw() {
-      if (!ground.writes) return;
       const { session, theme, palette } = ground;
       const [learner, probe, label] = [session.learners[place], session.probe(place), session.probeLabel];
       const [p, aims] = [learner.head.probabilities(probe), learner.head.aims(label)];
@@ -43,14 +46,12 @@ export function makeDistribution(ground, place) {
       const losses = ground.shows("loss") ? Object.entries(learner.pulls(probe, label).losses) : [];
       // Without a network or a loss, the ring is only a place, and has no true grade.
       const hasGrade = session.setup.network || ground.shows("loss");
-      const words = [
+      words = [
         hasGrade ? `grade ${label}, given ${predicted}` : `given grade ${predicted}`,
         counted(peaks, "peak"),
         ...losses.map(([name, loss]) => `${LOSS_TITLES[name] ?? "loss"} ${Math.max(0, loss).toFixed(3)}`),
       ];
-      setText(reading, words.map((word) => word.replaceAll(" ", "\u00a0")).join(" · "));
-      if (!ground.running)
-        surface.canvas.setAttribute("aria-label", `P: ${p.map((share) => share.toFixed(2)).join(", ")}`);
+      if (!ground.running) surface.canvas.ariaLabel = `P: ${p.map((share) => share.toFixed(2)).join(", ")}`;
       const pen = surface.begin(theme, ground.isHurried);
       if (!pen) return;
       const colourOf = (/** @type {"P" | "Q" | "U"} */ mark) => css(MARK_COLOURS[mark], opacityOf(ground, mark));

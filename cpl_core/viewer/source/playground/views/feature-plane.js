@@ -1,5 +1,5 @@
 // The feature plane: the input's grid as the network bends it, the samples, and proxies that can be dragged.
-import { changeDetector, setAttribute } from "../../common/dom.js";
+import { changeDetector } from "../../common/dom.js";
 import { countPeaks, distance, range } from "../../common/maths.js";
 import { css } from "../../common/theme.js";
 import { drawHiddenSample, drawProxies, drawRing } from "../../drawing/marks.js";
@@ -36,7 +36,7 @@ export class FeaturePlane {
     this.ground = ground;
     this.place = place;
     this.mesh = mesh;
-    this.surface = new Surface(() => ground.redraw());
+    this.surface = new Surface(ground.redraw, { "aria-label": "The feature plane" });
     this.element = this.surface.element;
     // The centre's x and y, and the units in a pixel.
     this.view = [0, 0, NaN];
@@ -44,7 +44,6 @@ export class FeaturePlane {
     this.stripesChanged = changeDetector();
     this.isHeld = false;
     const { canvas } = this.surface;
-    canvas.setAttribute("aria-label", "The feature plane");
     let heldProxy = -1;
     followDrags(
       this.surface,
@@ -143,7 +142,7 @@ export class FeaturePlane {
     const settles = !(gap > 0.5 && gap < 4 * surface.width);
     this.view = wanted.map((own, part) => (settles ? own : view[part] + 0.2 * (own - view[part])));
     if (!settles) ground.redraw();
-    if (!ground.running) setAttribute(surface.canvas, "data-view", settles ? this.view.join() : "");
+    if (!ground.running) surface.canvas.dataset.view = settles ? this.view.join() : "";
   }
 
   /** Wherever a sample's P would have several peaks. */
@@ -164,7 +163,7 @@ export class FeaturePlane {
     pen.stroke(pen.ink(0.3), 1);
     pen.context.globalCompositeOperation = "destination-in";
     pen.context.drawImage(sheetOf(mask), 0, 0, right, bottom);
-    setAttribute(surface.canvas, "data-striped", (mask.data.filter(Boolean).length / (width * height)).toFixed(3));
+    surface.canvas.dataset.striped = (mask.data.filter(Boolean).length / (width * height)).toFixed(3);
   }
 
   /** @param {Pen} pen */

@@ -31,9 +31,8 @@ export class InputPlane {
     this.ground = ground;
     this.place = place;
     this.mesh = mesh;
-    this.surface = new Surface(() => ground.redraw());
+    this.surface = new Surface(ground.redraw, { "aria-label": "The input plane" });
     this.element = this.surface.element;
-    this.surface.canvas.setAttribute("aria-label", "The input plane");
     const side = (MESH - 1) * FINENESS;
     this.regions = new ImageData(side, side);
     this.regionSheet = blankSheet(side, side);

@@ -1,13 +1,13 @@
 // One method: its controls, its two planes and its P.
-import { el, setText, watchSight } from "../../common/dom.js";
-import { fixed } from "../../common/text.js";
+import { div, el, live, watchSight } from "../../common/dom.js";
+import { fixed, percent } from "../../common/text.js";
 import { makeMethodControls } from "../controls/method.js";
 import { makeDistribution } from "./distribution.js";
 import { FeaturePlane } from "./feature-plane.js";
 import { InputPlane } from "./input-plane.js";
 import { Mesh } from "./mesh.js";
 
-/** @import {Playground} from "../playground.js" @import {Part} from "../../player/store.js" */
+/** @import {Playground} from "../playground.js" */
 
 /** Whether a pin has no direction, or that of another. @param {number[][]} pins */
 function shareDirections(pins) {
@@ -17,9 +17,9 @@ function shareDirections(pins) {
 }
 
 /** Why the method cannot tell some of its proxies apart, or "". @param {Playground} ground @param {number} place */
-function proxyTrouble({ session, setup }, place) {
+function proxyTrouble({ session }, place) {
   const { head, method } = session.learners[place];
-  const pins = session.constantsOf(setup[session.sides[place]]).pins.filter((pin) => pin !== null);
+  const pins = session.sideAt(place).pins.filter((pin) => pin !== null);
   if (method.recipe?.similarity === "cosine" && shareDirections(pins))
     return "a cosine sees only directions, so each pin needs its own";
   const isDrawn = pins.length === session.K;
@@ -33,53 +33,35 @@ function scoreText(ground, place) {
   const measures = session.measures[place];
   if (!measures || !session.data.heldOut.length) return proxyTrouble(ground, place);
   const parts = [
-    `${fixed(100 * measures.accuracy, 0)}% right`,
+    `${percent(measures.accuracy)} right`,
     `MAE ${fixed(measures.mae, 2)}`,
-    setup.hidden >= 0 && setup.hidden < session.K ? `◇ ${fixed(100 * measures.found, 0)}% found` : "",
+    setup.hidden >= 0 && setup.hidden < session.K ? `◇ ${percent(measures.found)} found` : "",
     proxyTrouble(ground, place),
   ];
   return parts.filter(Boolean).join(" · ");
 }
 
-/** @param {Playground} ground @param {number} place @returns {Part} */
+/**
+ * While it trains, only a view that is in sight is drawn.
+ * @param {Playground} ground @param {string} name Its classes. @param {Node | string} title @param {{element: HTMLElement, draw: () => void}} view
+ */
+function viewFigure(ground, name, title, view) {
+  const figure = el("figure", { class: name }, el("figcaption", {}, title), view.element);
+  const isInSight = watchSight(figure);
+  return live(figure, () => (!ground.running || isInSight()) && view.draw());
+}
+
+/** @param {Playground} ground @param {number} place */
 export function makePanel(ground, place) {
-  const [mesh, score, controls] = [
-    new Mesh(),
-    el("strong", { class: "cpl-accuracy" }),
-    makeMethodControls(ground, place),
-  ];
-  const distribution = ground.shows("bars") && makeDistribution(ground, place);
-  const hint = !ground.canDraw ? "" : ": drag a ▲, or click it to pin it";
-  const views = [
-    ...(ground.setup.network && ground.shows("input")
-      ? [{ title: "Input", view: new InputPlane(ground, place, mesh) }]
-      : []),
-    ...(ground.shows("features") ? [{ title: `Features${hint}`, view: new FeaturePlane(ground, place, mesh) }] : []),
-    ...(distribution ? [{ title: distribution.title, view: distribution }] : []),
-  ];
-  const figures = views.map(({ title, view }) =>
-    el(
-      "figure",
-      { class: view instanceof InputPlane ? "cpl-input" : view === distribution ? "cpl-shares" : "cpl-features" },
-      el("figcaption", {}, title),
-      view.element,
-    ),
-  );
-  const areInSight = figures.map(watchSight);
-  const head = el("div", { class: "cpl-bar cpl-method" }, controls.element, ground.shows("score") ? score : "");
-  return {
-    element: el(
-      "section",
-      { class: "cpl-side", "aria-label": place ? "Second method" : "First method" },
-      head,
-      el("div", { class: "cpl-views" }, ...figures),
-    ),
-    draw() {
-      if (ground.writes) {
-        controls.draw();
-        setText(score, scoreText(ground, place));
-      }
-      for (const [at, { view }] of views.entries()) if (!ground.running || areInSight[at]()) view.draw();
-    },
-  };
+  const [mesh, views] = [new Mesh(), div("cpl-views")];
+  const title = ground.canDraw ? "Features: drag a ▲, or click it to pin it" : "Features";
+  if (ground.setup.network && ground.shows("input"))
+    views.append(viewFigure(ground, "cpl-plane cpl-input", "Input", new InputPlane(ground, place, mesh)));
+  if (ground.shows("features"))
+    views.append(viewFigure(ground, "cpl-plane cpl-features", title, new FeaturePlane(ground, place, mesh)));
+  const bars = ground.shows("bars") && makeDistribution(ground, place);
+  if (bars) views.append(viewFigure(ground, "cpl-shares", bars.title, bars));
+  const score = ground.shows("score") ? el("strong", { class: "cpl-accuracy" }, () => scoreText(ground, place)) : "";
+  const head = div("cpl-bar cpl-method", makeMethodControls(ground, place), score);
+  return el("section", { class: "cpl-side", "aria-label": place ? "Second method" : "First method" }, head, views);
 }
