@@ -12,10 +12,10 @@ const SMALLEST = 1e-4;
 // In pixels: a point this near to the pointer is read out.
 const REACH = 24;
 
-/** @param {number} low @param {number} high @param {(value: number) => string} [textOf] @returns {Axis} */
-export function linearAxis(low, high, textOf = (value) => String(Number(value.toPrecision(6)))) {
-  const step = roundStep((high - low) / 5);
-  const values = range(6).map((count) => (Math.ceil(low / step) + count) * step);
+/** @param {number} low @param {number} high @param {number} [most] Steps between its ticks. @param {(value: number) => string} [textOf] @returns {Axis} */
+export function linearAxis(low, high, most = 5, textOf = (value) => String(Number(value.toPrecision(6)))) {
+  const step = roundStep((high - low) / most);
+  const values = range(most + 1).map((count) => (Math.ceil(low / step) + count) * step);
   const ticks = values.filter((value) => value <= high).map((value) => ({ value, text: textOf(value) }));
   return { shareOf: (value) => (value - low) / (high - low), ticks };
 }

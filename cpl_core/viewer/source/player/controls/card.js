@@ -64,18 +64,23 @@ export function sampleTile(store, sample, isCaptioned = false) {
   const text = block.is_prose ? block.cells[place][0] : `Sample ${id}`;
   const look = { class: "cpl-tile", title: `${id}: ${name}`, style: `border-color: ${css(colour)}` };
   const shown = block.tile ? thumbnail(sample) : el("span", { dir: "auto" }, text);
-  return linked(store, el("figure", look, shown, isCaptioned ? el("figcaption", {}, name) : ""), sample);
+  return linked(
+    store,
+    el("figure", look, shown, isCaptioned ? el("figcaption", { class: "cpl-clipped" }, name) : ""),
+    sample,
+  );
 }
 
 /** @param {Sample} sample */
 function cardBody(sample) {
   const { block, place } = sample;
-  const entry = (/** @type {"dt" | "dd"} */ tag, /** @type {string} */ text) => el(tag, { title: text }, text);
+  const entry = (/** @type {"dt" | "dd"} */ tag, /** @type {string} */ text) =>
+    el(tag, { class: "cpl-clipped", title: text }, text);
   const cells = block.columns.map((column, at) => [entry("dt", column), entry("dd", block.cells[place][at])]);
   const what = sample.ratings ? "median" : sample.isGraded ? "class" : "predicted";
   const prose = el("p", { class: "cpl-prose", dir: "auto" }, block.cells[place]?.[0] ?? "");
   return [
-    el("strong", { title: sample.id }, `Sample ${sample.id}`),
+    el("strong", { class: "cpl-clipped", title: sample.id }, `Sample ${sample.id}`),
     div("cpl-faint", `${what} ${sample.name} · ${sample.part}`),
     sample.ratings && div("cpl-faint", `rated ${sample.ratings}`),
     block.tile ? thumbnail(sample) : block.is_prose ? prose : "",

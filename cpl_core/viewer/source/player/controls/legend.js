@@ -18,6 +18,9 @@ const UNCOLOURED = [128, 132, 142];
 const LANES_HELP = "A lane has the colour of the grade that its rater gives there. The strictest comes first.";
 const CONFUSION_HELP = "What the other raters say of a sample to which one gives this grade.";
 
+/** @param {string} text */
+const heading = (text, title = text) => el("strong", { class: "cpl-clipped", title }, text);
+
 /** @param {Store} store */
 function colourList(store) {
   const { state, scene } = store;
@@ -51,9 +54,9 @@ function groupList(store, column) {
     if (!isShown()) return [];
     const rows = column.key.map(([name, rgb], code) => {
       const box = filterBox(hidden, hide, code, name, () => (colours() ? rgb : UNCOLOURED));
-      return el("li", {}, box, el("span", { title: name }, name));
+      return el("li", {}, box, el("span", { class: "cpl-clipped", title: name }, name));
     });
-    return [el("strong", { title: column.name }, column.name), el("ul", {}, ...rows)];
+    return [heading(column.name), el("ul", {}, ...rows)];
   };
   return rebuilt(el("div"), () => [isShown()], make);
 }
@@ -67,7 +70,11 @@ function classList(store, { classes, marks, colours }) {
     if (isRamp && !named.includes(k)) return el("li", {}, box);
     const isChosen = () => state.focusClass === k && !store.focus;
     const text = marks[k] === name ? `class ${name}` : `${marks[k]} · ${name}`;
-    const chooser = button(text, () => store.showGrade(isChosen() ? -1 : k), { title: name, "aria-current": isChosen });
+    const chooser = button(text, () => store.showGrade(isChosen() ? -1 : k), {
+      class: "cpl-clipped",
+      title: name,
+      "aria-current": isChosen,
+    });
     return el("li", {}, box, chooser);
   });
   return el("ul", isRamp ? { class: "cpl-ramp", style: `--row: ${RAMP_HEIGHT / rows.length}px` } : {}, ...rows);
@@ -134,7 +141,7 @@ export function makeLegend(store) {
     rebuilt(el("ul"), () => [state.colour], key),
     ...columns.map((column) => groupList(store, column)),
     ...distinct.flatMap((set) => [
-      el("strong", { title: set.credit }, distinct.length > 1 ? `${set.name}, K = ${set.classes.length}` : set.name),
+      heading(distinct.length > 1 ? `${set.name}, K = ${set.classes.length}` : set.name, set.credit),
       classList(store, set),
     ]),
     makeMarks(store),

@@ -33,14 +33,17 @@ function furtherControls(store) {
 /** @param {Store} store */
 export function makeTransport(store) {
   const [{ state, lastEpoch }, { ticks, runs, config }] = [store, store.scene];
-  const scrubber = slider("Epoch", [ticks[0], lastEpoch], (epoch) => store.seek(epoch), { value: () => state.epoch });
+  const value = () => (store.isAtBest ? runs[0].bestEpoch : state.epoch);
+  const scrubber = slider("Epoch", [ticks[0], lastEpoch], (epoch) => store.seek(epoch), { value });
   const bests = runs.map(({ bestEpoch, name }) => {
     const share = (bestEpoch - ticks[0]) / (lastEpoch - ticks[0] || 1);
     return el("i", { style: `--at: ${share}`, title: `The best epoch of ${name}` });
   });
   const bestsDiffer = runs.some((run) => run.bestEpoch !== runs[0].bestEpoch);
   const time = () =>
-    store.isAtBest && bestsDiffer ? "best epochs" : `epoch ${epochText(store.tick)} of ${epochText(lastEpoch)}`;
+    store.isAtBest && bestsDiffer
+      ? "best epochs"
+      : `epoch ${epochText(store.isAtBest ? runs[0].bestEpoch : store.tick)} of ${epochText(lastEpoch)}`;
   const action = () => (state.playing ? "Pause" : "Play");
   return div(
     "cpl-bar cpl-transport",

@@ -121,11 +121,13 @@ export function makeCaptions(panel) {
       : scoreCaption(store, run, snapshot());
   const sentence = () => (isDeep() ? "" : (run.sentences?.[snapshot()] ?? ""));
   return [
-    el("div", { class: "cpl-score", title: CLOSENESS_HELP }, () => closenessCaption(run, snapshot())),
-    div("cpl-score", score),
+    el("div", { class: "cpl-faint cpl-score", title: CLOSENESS_HELP }, () => closenessCaption(run, snapshot())),
+    div("cpl-faint cpl-score", score),
     el("div", { title: HIDDEN_HELP }, () => hiddenCaption(run, snapshot())),
     el("div", { class: "cpl-faint", title: () => faith()[1] }, () => (store.hasDetails ? faith()[0] : "")),
-    div("cpl-faint cpl-geometry", () => geometryCaption(store, run, snapshot(), isDeep() ? layer() : undefined)),
+    div("cpl-faint cpl-clipped cpl-geometry", () =>
+      geometryCaption(store, run, snapshot(), isDeep() ? layer() : undefined),
+    ),
     run.sentences ? el("p", { class: "cpl-sentence" }, sentence) : "",
   ];
 }

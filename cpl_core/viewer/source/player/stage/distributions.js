@@ -153,5 +153,8 @@ export function makeDistributions(store, run) {
   const figures = () => (isNumbered() ? readings.map((reading) => figuresOf(run, reading, room())) : []);
   surface.element.append(rebuilt(div("cpl-columns cpl-figures"), () => [isNumbered() && readings], figures));
   const title = run.hasProxies ? "" : "This run has no proxies, so its Q is of the class means.";
-  return live(div("cpl-chances", el("div", { class: "cpl-columns", title }, ...captions), surface.element), draw);
+  return live(
+    div("cpl-stack cpl-chances", el("div", { class: "cpl-columns", title }, ...captions), surface.element),
+    draw,
+  );
 }

@@ -10,7 +10,7 @@ import { listenToPointer } from "./pointer.js";
 /** @import {Run} from "../scene.js" @import {Store} from "../store.js" @import {Camera, Picture} from "./camera.js" */
 
 /** @param {string} text */
-export const runLabel = (text) => el("span", { class: "cpl-run-label", title: text }, text);
+export const runLabel = (text) => el("strong", { class: "cpl-run-label", title: text }, text);
 
 /** What stands in a panel whose UMAP view is missing. @param {Panel} panel */
 function missingUmap(panel) {

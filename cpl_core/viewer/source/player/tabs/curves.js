@@ -52,7 +52,7 @@ function overEpochs(store) {
   const [first] = store.scene.ticks;
   const last = Math.max(store.lastEpoch, first + 1e-3);
   return {
-    axis: linearAxis(first, last),
+    axis: linearAxis(first, last, 4),
     stops: (run) => run.epochs.map((x) => ({ x, name: `epoch ${x}` })),
     now: () => store.state.epoch,
     shown: (run) => store.frame(run).low,
@@ -164,7 +164,12 @@ function chart(store, kind, curve) {
   picture.onpointerdown = ({ clientX }) => seek((clientX - picture.getBoundingClientRect().left) / picture.clientWidth);
   const words = [el("strong", { class: "cpl-clipped" }, curve.title), div("cpl-clipped", curve.remark ?? "")];
   const caption = el("figcaption", { class: "cpl-centred", title: curve.title }, ...words);
-  return el("figure", { class: kind === "layers" ? "cpl-chart cpl-slanted" : "cpl-chart" }, caption, picture);
+  return el(
+    "figure",
+    { class: kind === "layers" ? "cpl-stack cpl-chart cpl-slanted" : "cpl-stack cpl-chart" },
+    caption,
+    picture,
+  );
 }
 
 /** @param {Store} store @param {keyof typeof CURVE_HINTS} kind @returns {Tab} */
@@ -177,9 +182,10 @@ export function makeCurves(store, kind) {
   if (!curves.length) return { hint, element: note("Too few samples are tracked to measure this.") };
   const make = () => {
     const names = runs.map((run) => el("span", {}, swatch(run.colour), run.name));
-    const sides = [el("i", { class: "cpl-key-held" }), "held out", el("i", { class: "cpl-key-train" }), "training"];
+    const dash = (/** @type {string} */ look) => el("i", { class: "cpl-dash", style: `border-top-style: ${look}` });
+    const sides = [el("span", {}, dash("solid"), " held out"), el("span", {}, dash("dotted"), " training")];
     const hasTraining = curves.some((curve) => isKnown(store, curve, true));
-    const key = div("cpl-run-key", ...names, hasTraining ? el("span", {}, ...sides) : "");
+    const key = div("cpl-bar cpl-run-key", ...names, ...(hasTraining ? sides : []));
     return [div("cpl-columns", ...curves.map((curve) => chart(store, kind, curve))), key];
   };
   const element = el("div", { class: "cpl-curves", style: `--curves: ${curves.length}` });

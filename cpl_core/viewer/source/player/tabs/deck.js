@@ -75,5 +75,5 @@ export function makeDeck(store) {
   const body = holder(el("div", { class: "cpl-deck-body", role: "tabpanel" }), "element");
   holdWhilePressed(store, body);
   const list = el("div", { role: "tablist", class: "cpl-control" }, ...handles);
-  return div("cpl-deck", div("cpl-bar", list, more, holder(div("cpl-hint"), "hint")), body);
+  return div("cpl-stack cpl-deck", div("cpl-bar", list, more, holder(div("cpl-faint cpl-hint"), "hint")), body);
 }

@@ -40,7 +40,7 @@ function errorCell({ keys, mean, low, high }, run, top) {
   const [from, at, to] = [low, mean, high].map((error) => Math.min(1, error / top));
   const style = `--from: ${from}; --at: ${at}; --to: ${to}; color: ${run.colour}`;
   const interval = el("span", { class: "cpl-interval", role: "img", "aria-label": title, style });
-  return el("td", { title }, el("div", {}, fixed(mean, 2), interval));
+  return el("td", { title }, div("cpl-bar", fixed(mean, 2), interval));
 }
 
 /** A column for each run, and with the training samples beside the held-out ones, two. @param {Store} store @param {Run[]} runs Of one data set. */

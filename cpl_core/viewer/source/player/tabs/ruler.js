@@ -61,7 +61,7 @@ function ruler(store, run) {
 /** @param {Store} store @returns {Tab} */
 export function makeRuler(store) {
   const words = () => `The ${shownTitle(store)} along the proxies' path, each marked with its true class`;
-  const element = el("div", { class: "cpl-ruler", "data-testid": "cpl-ruler" });
+  const element = el("div", { class: "cpl-columns cpl-ruler", "data-testid": "cpl-ruler" });
   const causes = () => [store.chosenRun(), store.frame(store.chosenRun()).low, ...store.filters];
   return {
     hint: div("cpl-bar", words, runChooser(store, "run", "Ruler of")),

@@ -58,7 +58,7 @@ export class ChosenFile {
       const raise = () => this.pick({ order: order.with(place, order[place - 1]).with(place - 1, word) });
       return el("li", {}, button("↑", raise, { "aria-label": `Move ${word} up`, disabled: !place }), word);
     });
-    return div("cpl-order", "Put the grades in order, the lowest first:", el("ol", {}, ...items));
+    return div("cpl-order", "Put the grades in order, the lowest first:", el("ul", {}, ...items));
   }
 
   columnLists() {

@@ -24,9 +24,9 @@ function chart({ history, steps, learners }, [name, title]) {
   }));
   const values = lines.flatMap(({ points }) => points.map(({ y }) => y)).filter(Number.isFinite);
   const isShare = name === "accuracy" || name === "onePeak";
-  const up = isShare ? linearAxis(0, 1.01, percent) : linearAxis(0, 1.01 * Math.ceil(Math.max(1, ...values)));
-  const picture = plot(linearAxis(0, Math.max(SHORTEST_AXIS + 1, steps)), up, lines);
-  return el("figure", { class: "cpl-chart" }, el("figcaption", {}, title), picture);
+  const up = isShare ? linearAxis(0, 1.01, 3, percent) : linearAxis(0, 1.01 * Math.ceil(Math.max(1, ...values)), 3);
+  const picture = plot(linearAxis(0, Math.max(SHORTEST_AXIS, steps), 3), up, lines);
+  return el("figure", { class: "cpl-stack cpl-chart" }, el("figcaption", { class: "cpl-clipped" }, title), picture);
 }
 
 /** @param {import("../playground.js").Playground} ground */

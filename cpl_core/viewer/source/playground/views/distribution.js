@@ -33,7 +33,7 @@ export function makeDistribution(ground, place) {
     element: div(
       "cpl-distribution",
       surface.element,
-      el("p", { class: "cpl-reading", "data-testid": "cpl-reading" }, unbroken),
+      el("p", { class: "cpl-faint cpl-reading", "data-testid": "cpl-reading" }, unbroken),
     ),
     title: el("span", {}, ...keys, " of the ringed sample"),
     draw() {

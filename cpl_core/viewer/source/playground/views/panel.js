@@ -46,7 +46,12 @@ function scoreText(ground, place) {
  * @param {Playground} ground @param {string} name Its classes. @param {Node | string} title @param {{element: HTMLElement, draw: () => void}} view
  */
 function viewFigure(ground, name, title, view) {
-  const figure = el("figure", { class: name }, el("figcaption", {}, title), view.element);
+  const figure = el(
+    "figure",
+    { class: `cpl-stack ${name}` },
+    el("figcaption", { class: "cpl-faint cpl-clipped" }, title),
+    view.element,
+  );
   const isInSight = watchSight(figure);
   return live(figure, () => (!ground.running || isInSight()) && view.draw());
 }
@@ -63,5 +68,10 @@ export function makePanel(ground, place) {
   if (bars) views.append(viewFigure(ground, "cpl-shares", bars.title, bars));
   const score = ground.shows("score") ? el("strong", { class: "cpl-accuracy" }, () => scoreText(ground, place)) : "";
   const head = div("cpl-bar cpl-method", makeMethodControls(ground, place), score);
-  return el("section", { class: "cpl-side", "aria-label": place ? "Second method" : "First method" }, head, views);
+  return el(
+    "section",
+    { class: "cpl-stack cpl-side", "aria-label": place ? "Second method" : "First method" },
+    head,
+    views,
+  );
 }
