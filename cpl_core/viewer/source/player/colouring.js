@@ -1,14 +1,16 @@
 // The colour of each sample, by what the viewer chose to see.
 import { errorOf, errorSize } from "./ratings.js";
 
-/** @import {Run, Scene} from "./scene.js" @typedef {{key: [string, number[]][], groups: Uint8Array}} Grouping */
-
-/** The first colour of a key is the unremarkable case, and is painted underneath. @param {Scene} scene @param {Run} run @param {string} colouring @param {number} snapshot @param {Grouping | null} [grouping] */
-export function colourScheme({ colourKeys }, { N, samples, arrays }, colouring, snapshot, grouping = null) {
-  if (colouring === "column" && grouping) {
-    const { key, groups } = grouping;
-    const colours = [...key.map(([, colour]) => colour), colourKeys.error[0][1]];
-    return { codeOf: (/** @type {number} */ index) => Math.min(key.length, groups[index]), colours, quietCode: -1 };
+/**
+ * The first colour of a key is the unremarkable case, and is painted underneath.
+ * @param {import("./store.js").Store} store @param {import("./scene.js").Run} run @param {number} snapshot
+ */
+export function colourScheme(store, { N, samples, arrays }, snapshot) {
+  const [{ colourKeys }, { colour: colouring }, { column }] = [store.scene, store.state, store];
+  const groups = colouring === "column" && store.groupsOf(samples);
+  if (column && groups) {
+    const colours = [...column.key.map(([, colour]) => colour), colourKeys.error[0][1]];
+    return { codeOf: (/** @type {number} */ at) => Math.min(column.key.length, groups[at]), colours, quietCode: -1 };
   }
   const [predicted, peaks, widths] = [arrays.predicted, arrays.peak_kind, arrays.width].map((array) =>
     array.subarray(snapshot * N),

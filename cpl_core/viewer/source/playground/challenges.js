@@ -1,6 +1,6 @@
 // Tasks that check themselves: the set-up is trained afresh from its seed, and what comes out is judged.
 import { straightness } from "../common/maths.js";
-import { drawing, readSetup } from "./setup.js";
+import { drawing, readSetup, setupText, sideOf } from "./setup.js";
 
 /**
  * @import {Session} from "./session.js" @import {Setup} from "./setup.js"
@@ -21,6 +21,10 @@ const CONSTANTS = ["alpha", "tau", "scale", "sharpness", "throughQ"];
 const percent = (share) => `${Math.floor(1000 * share + 1e-6) / 10}%`;
 /** @param {string} what @param {number} share @param {number} least @returns {[string, boolean]} */
 const atLeast = (what, share, least) => [`${what}: ${percent(share)}, of at least ${percent(least)}`, share >= least];
+/** Rounded up. @param {string} what @param {number} value @param {number} most @returns {[string, boolean]} */
+function atMost(what, value, most) {
+  return [`${what}: ${(Math.ceil(100 * value) / 100).toFixed(2)}, of at most ${most.toFixed(2)}`, value <= most];
+}
 /** @param {Session} session @param {number} least */
 const accurate = ({ measures }, least) => atLeast("Right", measures[0].accuracy, least);
 /** @param {Session} session @returns {[string, boolean]} */
@@ -28,9 +32,10 @@ function allPinned({ setup, K }) {
   const count = setup.a.pins.length === K ? setup.a.pins.filter(Boolean).length : 0;
   return [`Pinned proxies: ${count}, of ${K}`, count === K];
 }
-const ON_A_LINE = `data=wave&K=5&a=hard-linear&a.pins=${drawing("Line", 5)
-  .map((pin) => pin.join("_"))
-  .join("*")}`;
+const ON_A_LINE = setupText({
+  ...readSetup("data=wave&K=5"),
+  a: { ...sideOf("hard-linear"), pins: drawing("Line", 5) },
+});
 
 /** @type {Record<string, Challenge>} */
 export const CHALLENGES = {
@@ -57,15 +62,12 @@ export const CHALLENGES = {
     task: "Drag the proxies into a clear bend, on which every sample still gets one peak. A line has a straightness of 1.",
     start: ON_A_LINE,
     free: ["pins"],
-    judge(session) {
-      const straight = straightness(session.learners[0].head.proxies);
-      return [
-        allPinned(session),
-        [`Straightness: ${(Math.ceil(100 * straight) / 100).toFixed(2)}, of at most 0.70`, straight <= 0.7],
-        atLeast("With one peak", session.measures[0].onePeak, 0.98),
-        accurate(session, 0.8),
-      ];
-    },
+    judge: (session) => [
+      allPinned(session),
+      atMost("Straightness", straightness(session.learners[0].head.proxies), 0.7),
+      atLeast("With one peak", session.measures[0].onePeak, 0.98),
+      accurate(session, 0.8),
+    ],
   },
   collapse: {
     title: "Collapse the proxies",
@@ -86,9 +88,7 @@ export const CHALLENGES = {
     task: "There are only two samples of each of eight grades. Choose a method that makes the most of them.",
     start: "data=wave&K=8&samples=16&a=classification",
     free: ["method", "pins", "rate", ...CONSTANTS],
-    judge({ measures: [{ mae }] }) {
-      return [[`MAE: ${(Math.ceil(100 * mae) / 100).toFixed(2)}, of at most 0.50`, mae <= 0.5]];
-    },
+    judge: ({ measures }) => [atMost("MAE", measures[0].mae, 0.5)],
   },
   "small-network": {
     title: "A tiny network",

@@ -25,11 +25,8 @@ function dataFile({ data: { training, heldOut }, setup }) {
     ...shown.map((sample, place) => ({ ...sample, split: place % 2 ? "test" : "val" })),
     ...heldOut.filter(({ label }) => label === setup.hidden).map((sample) => ({ ...sample, split: "test" })),
   ];
-  return [
-    "x,y,grade,split",
-    ...rows.map(({ x, y, label, split }) => [x.toFixed(5), y.toFixed(5), label, split].join()),
-    "",
-  ].join("\n");
+  const lines = rows.map(({ x, y, label, split }) => `${x.toFixed(5)},${y.toFixed(5)},${label},${split}\n`);
+  return `x,y,grade,split\n${lines.join("")}`;
 }
 
 /** `options` are those of the command that the panel's method reads. @param {Session} session */
@@ -136,11 +133,7 @@ export function forPython(session) {
   const differ = options.some(([name, words]) => options.some((other) => other[0] === name && other[1] !== words));
   const commands = differ ? panels.map((panel) => commandOf([panel])) : [commandOf(panels)];
   const folder = `runs/playground-${digest(commands.join())}`;
-  return {
-    files: { [tableName]: table, ...(code && { [codeName]: code }) },
-    code,
-    commands: commands.map(
-      (command, place) => `${command} --out ${folder}${differ ? `/${CLASS_NAMES[place].toLowerCase()}` : ""}`,
-    ),
-  };
+  const outs = differ ? CLASS_NAMES.map((name) => `${folder}/${name.toLowerCase()}`) : [folder];
+  const files = { [tableName]: table, ...(code && { [codeName]: code }) };
+  return { files, code, commands: commands.map((command, place) => `${command} --out ${outs[place]}`) };
 }

@@ -15,6 +15,7 @@ const BATCH_STREAM = 7;
 const [FIRST_SPACING, MOST_POINTS] = [20, 200];
 // With the network off, a step moves the sample and the proxies by this share of the pull on them.
 const PLAIN_RATE = 0.05;
+const START_FIELDS = /** @type {const} */ (["width", "seed", "network"]);
 const DATA_FIELDS = /** @type {const} */ (["data", "K", "noise", "samples", "wrong", "hidden", "painted"]);
 
 export class Session {
@@ -72,11 +73,9 @@ export class Session {
   /** The same session with the networks kept, or a new one where they cannot be. @param {Setup} setup @param {OwnData | null} file */
   changed(setup, file) {
     const [before, { K }] = [this.setup, this];
-    const startsAgain = /** @type {const} */ (["width", "seed", "network"]).some(
-      (name) => setup[name] !== before[name],
-    );
-    if (startsAgain || !this.steps) return new Session(setup, file, this.sides.length);
-    if (file !== this.file || DATA_FIELDS.some((name) => setup[name] !== before[name])) this.data = dataOf(setup, file);
+    const differs = (/** @type {keyof Setup} */ name) => setup[name] !== before[name];
+    if (START_FIELDS.some(differs) || !this.steps) return new Session(setup, file, this.sides.length);
+    if (file !== this.file || DATA_FIELDS.some(differs)) this.data = dataOf(setup, file);
     if (this.K !== K) return new Session(setup, file, this.sides.length);
     Object.assign(this, { setup, file }, setup.point !== before.point && { point: setup.point });
     this.sides.forEach((side, place) => {

@@ -1,4 +1,6 @@
 // All that decides what trains, and its form in an address.
+import { clamp, range } from "../common/maths.js";
+import { fromBase64, toBase64 } from "../common/text.js";
 import { REACH, SHAPES } from "./data/shapes.js";
 import { METHODS } from "./training/methods.js";
 
@@ -16,7 +18,7 @@ export const DATA_TITLES = {
   file: "A CSV file",
 };
 /** The least and the most of each number, and its step if it is a whole one. @type {Record<string, number[]>} */
-export const LIMITS = {
+const LIMITS = {
   K: [2, 12, 1],
   noise: [0, 0.5],
   samples: [8, 800, 1],
@@ -36,15 +38,8 @@ const FARTHEST = 1000;
 
 /** The paper's constants. @param {string} method @returns {Side} */
 export function sideOf(method) {
-  return {
-    method,
-    scale: 6,
-    alpha: 6,
-    tau: method.includes("poisson") ? 0.11 : 0.13,
-    sharpness: 1,
-    throughQ: false,
-    pins: [],
-  };
+  const tau = method.includes("poisson") ? 0.11 : 0.13;
+  return { method, scale: 6, alpha: 6, tau, sharpness: 1, throughQ: false, pins: [] };
 }
 
 export function defaultSetup() {
@@ -74,9 +69,9 @@ export function defaultSetup() {
 }
 
 /** A coordinate as the address keeps it, so that a link trains just what was on the screen. @param {number} at */
-export const rounded = (at) => Number(Math.max(-FARTHEST, Math.min(FARTHEST, at)).toFixed(2));
+export const rounded = (at) => Number(clamp(at, -FARTHEST, FARTHEST).toFixed(2));
 /** @param {number} at */
-const toByte = (at) => Math.max(0, Math.min(255, Math.round(((at / REACH + 1) / 2) * 255)));
+const toByte = (at) => clamp(Math.round(((at / REACH + 1) / 2) * 255), 0, 255);
 /** @param {number} byte */
 const fromByte = (byte) => ((2 * byte) / 255 - 1) * REACH;
 /** The same for a painted point. @param {number} at */
@@ -97,14 +92,11 @@ const FORMS = {
     read: (text) => (text ? text.split("*").map((pin) => (pin === "free" ? null : readPoint(pin))) : []),
   },
   painted: {
-    write: (/** @type {Sample[]} */ samples) =>
-      btoa(String.fromCharCode(...samples.flatMap(({ x, y, label }) => [toByte(x), toByte(y), label])))
-        .replaceAll("+", "-")
-        .replaceAll("/", "_"),
+    write: (/** @type {Sample[]} */ all) => toBase64(all.flatMap(({ x, y, label }) => [toByte(x), toByte(y), label])),
     read(text) {
-      const bytes = Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (letter) => letter.charCodeAt(0));
-      return Array.from({ length: Math.min(MOST_PAINTED, Math.floor(bytes.length / 3)) }, (_, place) => {
-        const [x, y, label] = bytes.slice(3 * place);
+      const bytes = fromBase64(text);
+      return range(Math.min(MOST_PAINTED, Math.floor(bytes.length / 3))).map((place) => {
+        const [x, y, label] = bytes.subarray(3 * place);
         return { x: fromByte(x), y: fromByte(y), label };
       });
     },
@@ -147,11 +139,8 @@ export function readSetup(text) {
 /** Only what differs from the defaults. @param {Setup} setup */
 export function setupText(setup) {
   const [fields, usual] = [new URLSearchParams(), defaultSetup()];
-  const add = (
-    /** @type {object} */ own,
-    /** @type {Record<string, unknown>} */ defaults,
-    /** @type {string} */ prefix,
-  ) => {
+  /** @type {(own: object, defaults: Record<string, unknown>, prefix: string) => void} */
+  const add = (own, defaults, prefix) => {
     for (const [name, value] of Object.entries(own)) {
       const write = FORMS[name]?.write ?? String;
       if (write(value) !== write(defaults[name])) fields.set(prefix + name, write(value));
@@ -183,5 +172,5 @@ export const DRAWING_NAMES = Object.keys(DRAWINGS);
 
 /** @param {string} name @param {number} K */
 export function drawing(name, K) {
-  return Array.from({ length: K }, (_, k) => DRAWINGS[name](k, K).map(rounded));
+  return range(K).map((k) => DRAWINGS[name](k, K).map(rounded));
 }

@@ -162,10 +162,8 @@ export class Layout {
 
   /** The dots from the faintest to the boldest, each coat with its colours. @param {number} snapshot */
   coatsAt(snapshot) {
-    const [{ store, run, members }, { column, state }] = [this, this.store];
-    const groups = store.groupsOf(run.samples);
-    const grouping = column && groups && { key: column.key, groups };
-    const { codeOf, colours, quietCode } = colourScheme(store.scene, run, state.colour, snapshot, grouping);
+    const [{ store, run, members }, { state }] = [this, this.store];
+    const { codeOf, colours, quietCode } = colourScheme(store, run, snapshot);
     const colourOf = (/** @type {number} */ index) => colours[codeOf(index)];
     const changesInTime = state.colour !== "class" && state.colour !== "column";
     if (this.coatsChanged(members, state.colour, changesInTime && snapshot)) {

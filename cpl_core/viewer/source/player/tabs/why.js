@@ -75,13 +75,15 @@ function verdict(store, run, sample, index, explanation) {
   const isRaw = explanation && store.scene.config.calibrated && run.samples.parts[index] === NEW_PART;
   const truth = sample.ratings ? `, and rated ${sample.ratings}` : sample.isGraded ? `, and truly ${sample.name}` : "";
   const expected = scale.text(explanation?.grade ?? expectedGrade(store, run, index));
+  const when = `At ${isBest ? "the best epoch," : "epoch"} ${epochText(run.epochs[low])}`;
   const lines = [
     [el("strong", {}, `Predicted ${predicted}`), truth],
     [`Expected grade${isRaw ? " before calibration" : ""}: ${expected}, on a scale ${scale.ends}`],
     explanation?.start === undefined ? [] : [`The average row's: ${scale.text(explanation.start)}`],
     strongest === undefined ? [] : [`The strongest patch: ${signed(strongest)} grades`],
     explanation || !isBest ? [] : lacking(store, run, sample),
-    [el("span", { class: "cpl-faint" }, `At ${isBest ? "the best epoch," : "epoch"} ${epochText(run.epochs[low])}`)],
+    // A kept winner has one snapshot, and may have had no epochs.
+    run.epochs.length > 1 ? [el("span", { class: "cpl-faint" }, when)] : [],
   ];
   return div("cpl-scrolling", ...lines.filter((line) => line.length).map((line) => el("p", {}, ...line)));
 }

@@ -73,12 +73,8 @@ export function numbersIn(table, column) {
   const mark = decimalMark(table, column);
   return cellsIn(table, column).map((cell, row) => {
     if (lacksNumber(cell)) return NaN;
-    const number = Number(
-      cell
-        .replaceAll(mark === "." ? "," : ".", "")
-        .replace(",", ".")
-        .replace("−", "-"),
-    );
+    const ungrouped = cell.replaceAll(mark === "." ? "," : ".", "");
+    const number = Number(ungrouped.replace(",", ".").replace("−", "-"));
     if (NUMBERS[mark].test(cell) && Number.isFinite(number)) return number;
     throw new Error(`Row ${row + 2} has “${cell}” in ${table.columns[column]}, which is no plain number.`);
   });

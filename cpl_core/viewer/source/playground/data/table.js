@@ -2,6 +2,7 @@
 /*! Papa Parse: Copyright 2015 Matthew Holt. MIT licence: https://github.com/mholt/PapaParse/blob/master/LICENSE */
 // @ts-expect-error It ships no types.
 import Papa from "papaparse";
+import { mean, range } from "../../common/maths.js";
 import { Random } from "../training/random.js";
 import { cellsIn, holdsIds, isMissing, looksLikeData, numbersIn, numberShare } from "./cells.js";
 import { REACH } from "./shapes.js";
@@ -13,7 +14,7 @@ import { REACH } from "./shapes.js";
 
 const MOST_BYTES = 10e6;
 const MOST_ROWS = 1000;
-export const MOST_GRADES = 12;
+const MOST_GRADES = 12;
 const SUMMARY = /^((grand |sub)?totals?|sum|mean|average|median|summe|gesamt):?$/i;
 
 /** The text, and what to tell of its encoding. @param {ArrayBuffer} bytes */
@@ -86,11 +87,8 @@ function gradesOf(table, { grade, order }, K) {
   const numbers = numbersIn(table, grade);
   const rising = numbers.filter(Number.isFinite).sort((one, other) => one - other);
   const isCut = new Set(rising).size > MOST_GRADES;
-  const tops = [
-    ...new Set(
-      isCut ? Array.from({ length: K }, (_, k) => rising[Math.ceil(((k + 1) * rising.length) / K) - 1]) : rising,
-    ),
-  ];
+  const cuts = range(K).map((k) => rising[Math.ceil(((k + 1) * rising.length) / K) - 1]);
+  const tops = [...new Set(isCut ? cuts : rising)];
   return {
     classes: tops.map((top) => `${isCut ? "≤ " : ""}${top}`),
     labels: numbers.map((number) => tops.findIndex((top) => number <= top)),
@@ -99,9 +97,9 @@ function gradesOf(table, { grade, order }, K) {
 
 /** @param {number[]} values */
 function standardised(values) {
-  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
-  const spread = Math.sqrt(values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / values.length) || 1;
-  return values.map((value) => (value - mean) / spread);
+  const centre = mean(values);
+  const spread = Math.sqrt(mean(values.map((value) => (value - centre) ** 2))) || 1;
+  return values.map((value) => (value - centre) / spread);
 }
 
 /** The samples, and what to tell of the rows that are not among them. @param {Table} table @param {Picks} picks @param {number} K */
@@ -130,10 +128,6 @@ export function samplesOf(table, picks, K) {
     outside ? `${outside} lie outside the picture.` : "",
     table.note,
   ];
-  return {
-    samples,
-    classes,
-    columns: [picks.x, picks.y].map((column) => table.columns[column]),
-    note: notes.filter(Boolean).join(" "),
-  };
+  const names = [picks.x, picks.y].map((column) => table.columns[column]);
+  return { samples, classes, columns: names, note: notes.filter(Boolean).join(" ") };
 }

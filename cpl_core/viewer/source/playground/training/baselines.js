@@ -1,5 +1,5 @@
 // The heads without proxies, as in cpl_core/methods/baselines.
-import { logSoftmax } from "../../common/maths.js";
+import { logSoftmax, range, sum } from "../../common/maths.js";
 import { Linear } from "./network.js";
 import { Weights } from "./weights.js";
 
@@ -10,7 +10,7 @@ class Baseline {
   /** @param {number} K @param {number} outputs @param {Random} random @param {Constants} constants */
   constructor(K, outputs, random, constants) {
     this.K = K;
-    this.classes = [...Array(K).keys()];
+    this.classes = range(K);
     this.constants = constants;
     this.linear = new Linear(2, outputs, random);
     this.weights = [this.linear.weight, this.linear.bias];
@@ -30,12 +30,8 @@ class Baseline {
 
   /** @param {Float64Array} features @param {number[]} outputGradient @param {number} share @param {Float64Array} featureGradient */
   backward(features, outputGradient, share, featureGradient) {
-    featureGradient.set(
-      this.linear.backward(
-        features,
-        Float64Array.from(outputGradient, (part) => share * part),
-      ),
-    );
+    const shared = Float64Array.from(outputGradient, (part) => share * part);
+    featureGradient.set(this.linear.backward(features, shared));
   }
 
   begin() {}
@@ -68,13 +64,9 @@ export class Classification extends Baseline {
   /** @type {Head["learn"]} */
   learn(features, y, share, featureGradient) {
     const [logP, label] = [logSoftmax([...this.linear.forward(features)]), this.label(y)];
-    this.backward(
-      features,
-      logP.map((log, k) => Math.exp(log) - label[k]),
-      share,
-      featureGradient,
-    );
-    return { cross_entropy: -label.reduce((sum, own, k) => sum + own * logP[k], 0) };
+    const misses = logP.map((log, k) => Math.exp(log) - label[k]);
+    this.backward(features, misses, share, featureGradient);
+    return { cross_entropy: -sum(label.map((own, k) => own * logP[k])) };
   }
 }
 

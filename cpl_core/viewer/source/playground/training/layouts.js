@@ -1,4 +1,5 @@
 // The ways to hold K proxies in the plane, as in cpl_core/methods/layouts.py and lines.py.
+import { range, sum } from "../../common/maths.js";
 import { Weights } from "./weights.js";
 
 /**
@@ -13,15 +14,13 @@ const GAP_DAMPING = 10;
 
 /** @param {number} rows @param {Random} random */
 const xavier = (rows, random) => new Weights(2 * rows, () => random.normal() * Math.sqrt(2 / (rows + 2)), true);
-/** @param {number[]} values */
-const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 /** @param {number} K @param {Random} random @param {(number[] | null)[]} [pins] Where some are held. @returns {Layout} */
 export function freeLayout(K, random, pins = []) {
   const vectors = xavier(K, random);
   return {
     weights: [vectors],
-    proxies: () => Array.from({ length: K }, (_, k) => pins[k] ?? [vectors.values[2 * k], vectors.values[2 * k + 1]]),
+    proxies: () => range(K).map((k) => pins[k] ?? [vectors.values[2 * k], vectors.values[2 * k + 1]]),
     backward(gradients) {
       gradients.forEach((own, k) => pins[k] || own.forEach((part, axis) => (vectors.gradient[2 * k + axis] += part)));
     },
@@ -43,10 +42,10 @@ function line(places, random) {
 }
 
 /** @param {number} K @param {Random} random */
-export const lineFromOrigin = (K, random) => line(() => [...Array(K).keys()], random);
+export const lineFromOrigin = (K, random) => line(() => range(K), random);
 
 /** @param {number} K @param {Random} random */
-export const centredLine = (K, random) => line(() => Array.from({ length: K }, (_, k) => k - (K - 1) / 2), random);
+export const centredLine = (K, random) => line(() => range(K).map((k) => k - (K - 1) / 2), random);
 
 /** @param {number} K @param {Random} random @returns {Layout} */
 export function spacedLine(K, random) {
@@ -80,7 +79,7 @@ export function semicircle(K, random) {
   const proxies = () => {
     const [x, y, otherX, otherY] = plane.values;
     const [start, turn] = [Math.atan2(y, x), (Math.sign(x * otherY - y * otherX) * Math.PI) / (K - 1)];
-    return Array.from({ length: K }, (_, k) => [Math.cos(start + k * turn), Math.sin(start + k * turn)]);
+    return range(K).map((k) => [Math.cos(start + k * turn), Math.sin(start + k * turn)]);
   };
   return {
     weights: [plane],

@@ -1,5 +1,5 @@
 // One network with one method: a step of training, and what it makes of samples.
-import { countPeaks } from "../../common/maths.js";
+import { countPeaks, mean } from "../../common/maths.js";
 import { METHODS } from "./methods.js";
 import { Network } from "./network.js";
 import { Random } from "./random.js";
@@ -10,7 +10,7 @@ import { Random } from "./random.js";
  */
 
 // As in the paper.
-export const PROXY_RATE_FACTOR = 10;
+const PROXY_RATE_FACTOR = 10;
 const [NETWORK_STREAM, HEAD_STREAM] = [1, 2];
 
 /** The class whose row of `regions` wins at a point. @param {number[][]} regions @param {number} x @param {number} y */
@@ -82,8 +82,6 @@ export class Learner {
   /** `found` is the share of the hidden grade's samples that get it. @param {Sample[]} samples @param {number} hidden */
   measure(samples, hidden) {
     const errors = this.predictions(samples).map((predicted, place) => Math.abs(predicted - samples[place].label));
-    const mean = (/** @type {number[]} */ values) =>
-      values.reduce((sum, value) => sum + value, 0) / (values.length || 1);
     const peaks = samples.map(({ x, y }) => countPeaks(this.head.probabilities(this.network.forward(x, y))));
     const rights = errors.map((error) => Number(error === 0));
     return {

@@ -57,15 +57,14 @@ function withProxies(title, python, own) {
 }
 
 /** @param {string} title @param {new (K: number, random: Random, constants: Constants) => Head} Kind @param {Method["constants"]} [constants] @returns {Method} */
-const baseline = (title, Kind, constants = []) => ({
-  title,
-  python: "",
-  constants,
-  head: (...sizes) => new Kind(...sizes),
-});
+function baseline(title, Kind, constants = []) {
+  return { title, python: "", constants, head: (...sizes) => new Kind(...sizes) };
+}
 
 const COSINE = /** @type {const} */ ({ similarity: "cosine" });
 const CONTROL = /** @type {const} */ ({ loss: "cross-entropy" });
+const [POISSON, BINOMIAL] = [{ target: "poisson" }, { target: "binomial" }];
+const SPACED = /** @type {const} */ ({ ...CONTROL, layout: spacedLine, similarity: "bell" });
 
 /** @type {Record<string, Method>} */
 export const METHODS = {
@@ -73,22 +72,12 @@ export const METHODS = {
   "upl-cosine": withProxies("Free proxies, cosine", "proxy.UnconstrainedCosine", { ...CONTROL, ...COSINE }),
   "hard-linear": withProxies("Hard-Linear", "proxy.HardLinear", { layout: lineFromOrigin }),
   "centred-linear": withProxies("Centred line", "proxy.HardLinear", { layout: centredLine }),
-  "spaced-linear": withProxies("Spaced line", "lines.SpacedLinear", {
-    ...CONTROL,
-    layout: spacedLine,
-    similarity: "bell",
-  }),
+  "spaced-linear": withProxies("Spaced line", "lines.SpacedLinear", SPACED),
   "hard-semicircular": withProxies("Hard-Semicircular", "proxy.HardSemicircular", { ...COSINE, layout: semicircle }),
-  "soft-poisson-euclidean": withProxies("Soft-Poisson", "proxy.SoftPoisson", { target: "poisson" }),
-  "soft-poisson-cosine": withProxies("Soft-Poisson, cosine", "proxy.SoftPoissonCosine", {
-    ...COSINE,
-    target: "poisson",
-  }),
-  "soft-binomial-euclidean": withProxies("Soft-Binomial", "proxy.SoftBinomial", { target: "binomial" }),
-  "soft-binomial-cosine": withProxies("Soft-Binomial, cosine", "proxy.SoftBinomialCosine", {
-    ...COSINE,
-    target: "binomial",
-  }),
+  "soft-poisson-euclidean": withProxies("Soft-Poisson", "proxy.SoftPoisson", POISSON),
+  "soft-poisson-cosine": withProxies("Soft-Poisson, cosine", "proxy.SoftPoissonCosine", { ...COSINE, ...POISSON }),
+  "soft-binomial-euclidean": withProxies("Soft-Binomial", "proxy.SoftBinomial", BINOMIAL),
+  "soft-binomial-cosine": withProxies("Soft-Binomial, cosine", "proxy.SoftBinomialCosine", { ...COSINE, ...BINOMIAL }),
   classification: baseline("Classification", Classification),
   sord: baseline("Soft labels (SORD)", SoftLabels, ["sharpness"]),
   regression: baseline("Regression", Regression),

@@ -1,5 +1,5 @@
 // The proxy methods: the control, Hard-CPL and Soft-CPL, as in cpl_core/methods/proxy.py.
-import { divergence, logSoftmax, logTarget } from "../../common/maths.js";
+import { divergence, logSoftmax, logTarget, range } from "../../common/maths.js";
 import { freeLayout } from "./layouts.js";
 import { Random } from "./random.js";
 import { SIMILARITIES } from "./similarities.js";
@@ -35,7 +35,7 @@ export class ProxyHead {
     }
     this.constants = constants;
     const { target } = recipe;
-    this.logU = target ? Array.from({ length: K }, (_, y) => logTarget(target, K, y, constants.tau)) : [];
+    this.logU = target ? range(K).map((y) => logTarget(target, K, y, constants.tau)) : [];
     this.begin();
   }
 
@@ -80,22 +80,16 @@ export class ProxyHead {
   /** @type {Head["learn"]} */
   learn(features, y, share, featureGradient) {
     const [logP, logQ, logU] = [this.logShares(features), this.logQ[y], this.logU[y]];
-    if (this.recipe.loss === "cross-entropy") {
-      this.pull(
-        features,
-        logP.map((log, k) => Math.exp(log) - Number(k === y)),
-        share,
-        featureGradient,
-      );
-      return { cross_entropy: -logP[y] };
-    }
-    const [{ alpha, throughQ }, q, basic] = [this.constants, logQ.map(Math.exp), divergence(logQ, logP)];
-    this.pull(
-      features,
-      logP.map((log, k) => Math.exp(log) - q[k]),
-      share,
-      featureGradient,
-    );
+    const [isControl, { alpha, throughQ }, q] = [
+      this.recipe.loss === "cross-entropy",
+      this.constants,
+      logQ.map(Math.exp),
+    ];
+    // Both losses draw P towards a target: the label, or Q.
+    const ofP = logP.map((log, k) => Math.exp(log) - (isControl ? Number(k === y) : q[k]));
+    this.pull(features, ofP, share, featureGradient);
+    if (isControl) return { cross_entropy: -logP[y] };
+    const basic = divergence(logQ, logP);
     if (logU || throughQ) {
       const ofQ = q.map(
         (own, k) => (throughQ ? own * (logQ[k] - logP[k] - basic) : 0) + (logU ? alpha * (own - Math.exp(logU[k])) : 0),
