@@ -16,6 +16,7 @@ from cpl_core.exports.site import write_site
 from cpl_core.jobs.queue import Queue
 from cpl_core.jobs.worker import work_on
 from cpl_core.runs.reader import open_run
+from cpl_core.viewer.assets import SOURCE
 from tests.browser.driving import MARKUP, panels
 from tests.support.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving, serving_files
 
@@ -169,3 +170,11 @@ def opened(page, tmp_path):
         expect(panels(page)).to_have_count(len(runs))
 
     return open_page
+
+
+@pytest.fixture(scope="module")
+def source(warm_context):
+    """A page that can import the viewer's modules, from their source."""
+    with serving_files(SOURCE) as address, warm_context.new_page() as page:
+        page.goto(f"{address}/playground/")
+        yield page

@@ -29,9 +29,8 @@ HELD = SPIRAL[0].tracked.parts != 0
 
 
 @pytest.fixture
-def demo(page, app):
-    page.goto(f"{app}/?" + "&".join(f"run=demo/spiral/{method}-seed0" for method in FIGURE_METHODS))
-    expect(panels(page)).to_have_count(5)
+def demo(page, opened):
+    opened(SPIRAL)
     return page
 
 
@@ -119,35 +118,37 @@ def test_a_lasso_downloads_with_the_users_ids(demo):
     assert len(table) > 10 and len(set(table["id"]) ^ set(np.array(run.tracked.texts.ids)[inside])) <= 2
 
 
-def test_the_scene_survives_a_link_a_rerun_and_a_change_of_theme(demo):
-    demo.keyboard.press("End")
-    demo.keyboard.press("ArrowLeft")
-    press(demo, "Worst error")
-    lasso(demo, 2, right=0.6)
-    demo.get_by_label("Colour", exact=True).select_option("prediction")
-    demo.mouse.move(*place_in(demo, 0, 0.5, 0.5))
-    demo.mouse.wheel(0, -346.5736)
-    demo.mouse.move(0, 0)
-    demo.wait_for_url(lambda url: "zoom=" in url and "colour=" in url)
-    link, at, selected = demo.url, epoch(demo), demo.get_by_test_id("cpl-selected").inner_text()
-    before = pictures(demo)
+def test_the_scene_survives_a_link_a_rerun_and_a_change_of_theme(page, app):
+    page.goto(f"{app}/?" + "&".join(f"run=demo/spiral/{method}-seed0" for method in FIGURE_METHODS))
+    expect(panels(page)).to_have_count(5)
+    page.keyboard.press("End")
+    page.keyboard.press("ArrowLeft")
+    press(page, "Worst error")
+    lasso(page, 2, right=0.6)
+    page.get_by_label("Colour", exact=True).select_option("prediction")
+    page.mouse.move(*place_in(page, 0, 0.5, 0.5))
+    page.mouse.wheel(0, -346.5736)
+    page.mouse.move(0, 0)
+    page.wait_for_url(lambda url: "zoom=" in url and "colour=" in url)
+    link, at, selected = page.url, epoch(page), page.get_by_test_id("cpl-selected").inner_text()
+    before = pictures(page)
 
-    demo.emulate_media(color_scheme="dark")
-    demo.wait_for_function(
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_function(
         "old => document.querySelector('.cpl-panel canvas').toDataURL() !== old", arg=before[0]
     )
-    demo.emulate_media(color_scheme="light")
-    open_runs_menu(demo)
-    choose(demo, "Runs", "UPL, cosine")
-    demo.keyboard.press("Escape")
-    expect(panels(demo)).to_have_count(6)
-    demo.wait_for_url(lambda url: "upl-cosine" in url and url.partition("#")[2] == link.partition("#")[2])
-    assert epoch(demo) == at
+    page.emulate_media(color_scheme="light")
+    open_runs_menu(page)
+    choose(page, "Runs", "UPL, cosine")
+    page.keyboard.press("Escape")
+    expect(panels(page)).to_have_count(6)
+    page.wait_for_url(lambda url: "upl-cosine" in url and url.partition("#")[2] == link.partition("#")[2])
+    assert epoch(page) == at
 
-    demo.goto("about:blank")
-    demo.goto(link)
-    expect(demo.get_by_test_id("cpl-selected")).to_have_text(selected)
-    assert epoch(demo) == at and pictures(demo)[1:] == before[1:]
+    page.goto("about:blank")
+    page.goto(link)
+    expect(page.get_by_test_id("cpl-selected")).to_have_text(selected)
+    assert epoch(page) == at and pictures(page)[1:] == before[1:]
 
 
 def test_eight_runs_fit_the_window_in_every_view_and_tab(page, app):
@@ -199,3 +200,16 @@ def test_best_epoch_shows_each_run_at_its_own(demo):
         expect(panel).to_contain_text(f"{run.progress.measures['test']['mae']:.2f}")
     demo.keyboard.press("Home")
     expect(panels(demo).first).not_to_contain_text("best epoch")
+
+
+def test_a_click_on_a_curve_goes_to_its_epoch_and_the_cursor_stays_on_the_page(page, opened):
+    opened(SPIRAL[:2], "tab=geometry")
+    plot = charts(page).last.locator(".cpl-plot")
+    box = plot.bounding_box()
+    plot.click(position={"x": 0.75 * box["width"], "y": 20})
+    settle(page)
+    assert epoch(page) == pytest.approx(45, abs=1)
+    assert plot.locator(".cpl-cursor").bounding_box()["x"] == pytest.approx(
+        box["x"] + 0.75 * box["width"], abs=2
+    )
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

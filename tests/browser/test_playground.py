@@ -22,6 +22,16 @@ ANSWERS = {
     "few-samples": ("a=regression", "a=classification&samples=400"),
     "small-network": ("width=4", "width=32"),
 }
+# Whether each set-up passes. It is what Check does, without the pictures.
+CHECK = """async (texts) => {
+  const [{ Session }, { challengeOf, CHECKED_STEPS, setupOf }] =
+    [await import("./session.js"), await import("./challenges.js")];
+  return texts.map((text) => {
+    const session = Object.assign(new Session(setupOf(text), null, 1), { spacing: CHECKED_STEPS });
+    session.advance(CHECKED_STEPS);
+    return challengeOf(session.setup).judge(session).every(([, holds]) => holds);
+  });
+}"""
 
 
 @pytest.fixture
@@ -45,14 +55,14 @@ def address_has(page, text):
 def test_it_loads_lightly_and_learns_the_spiral(page, visit):
     answers = []
     page.on("response", lambda answer: answers.append(answer))
-    visit()
+    visit("speed=240")
     assert sum(len(gzip.compress(answer.body())) for answer in answers if answer.ok) < 300_000
     assert number(page, "accuracy") < 0.3
     click(page, "Train")
     wait_until(lambda: number(page, "accuracy") >= 0.85 or number(page, "step") > 900)
     page.keyboard.press("Space")
     expect(page.get_by_role("button", name="Train")).to_be_visible()
-    # 900 steps are 15 seconds at its pace.
+    # 900 steps are 15 seconds at the usual pace.
     assert number(page, "accuracy") >= 0.8 and number(page, "step") <= 900
 
 
@@ -68,32 +78,26 @@ def test_a_method_changes_while_it_trains_and_the_address_follows(page, visit):
     expect(page.get_by_label("Method", exact=True).first).to_have_value("coral")
 
 
-def test_the_challenges_here_are_all_that_it_offers(page, visit):
-    visit()
-    offered = (
-        page.get_by_label("Challenge").locator("option").evaluate_all("all => all.map(own => own.value)")
-    )
-    assert offered == ["", *ANSWERS]
-
-
 @pytest.mark.parametrize("name", ANSWERS)
-def test_a_challenge_passes_a_right_answer_and_fails_a_wrong_one(name, page, visit):
+def test_a_challenge_fails_its_start_and_a_wrong_answer_and_passes_a_right_one(name, source):
+    texts = [f"challenge={name}", *(f"challenge={name}&{answer}" for answer in ANSWERS[name])]
+    assert source.evaluate(CHECK, texts) == [False, True, False]
+
+
+def test_every_challenge_opens_and_a_link_shows_the_teacher_the_same_result(page, visit):
     visit()
-    page.get_by_label("Challenge").select_option(name)
+    challenges = page.get_by_label("Challenge")
+    assert challenges.evaluate("list => [...list].map(own => own.value)") == ["", *ANSWERS]
+    for name in reversed(ANSWERS):
+        challenges.select_option(name)
+        expect(page.locator(".cpl-challenge")).to_contain_text(challenges.locator(":checked").inner_text())
+    open_set_up(page, "challenge=one-peak&a=classification&width=4")
+    expect(page.get_by_label("Width")).to_have_attribute("aria-valuetext", "32")
     click(page, "Check")
-    verdict = page.get_by_test_id("cpl-verdict")
-    expect(verdict).to_have_text("Not yet")
-    for answer, passes in zip(ANSWERS[name], ("true", "false"), strict=True):
-        page.evaluate("text => (location.hash = text)", f"challenge={name}&{answer}")
-        expect(verdict).to_have_count(0)
-        click(page, "Check")
-        expect(verdict).to_have_attribute("data-passed", passes)
-
-
-def test_a_link_shows_the_teacher_the_same_result(page, visit):
-    visit("challenge=one-peak")
+    expect(page.get_by_test_id("cpl-verdict")).to_have_text("Not yet")
     page.get_by_label("Method", exact=True).select_option("spaced-linear")
     address_has(page, "a=spaced-linear")
+    expect(page.get_by_test_id("cpl-verdict")).to_have_count(0)
     click(page, "Check")
     expect(page.get_by_test_id("cpl-verdict")).to_have_text("Passed")
     link, told = (

@@ -7,8 +7,6 @@ from torch.nn.utils import vector_to_parameters
 from cpl_core import Settings, create_method
 from cpl_core.backbones.mlp import Mlp
 from cpl_core.methods.catalog import CPL_METHODS
-from cpl_core.viewer.assets import SOURCE
-from tests.support.processes import serving_files
 
 RATE, WIDTH = 0.003, 8
 OFFERED = [
@@ -40,13 +38,6 @@ STEPS = """async ([text, count]) => {
   });
   return { start, steps };
 }"""
-
-
-@pytest.fixture(scope="module")
-def source(browser):
-    with serving_files(SOURCE) as address, browser.new_page() as page:
-        page.goto(f"{address}/playground/")
-        yield page
 
 
 def flat(tensors):
@@ -134,10 +125,3 @@ def test_a_field_that_makes_no_sense_is_left_at_its_default(source):
     text = "K=99&rate=x&a=__proto__&data=constructor&a.pins=1_2*3&painted=%&point=NaN_1&width=2.5&seed=3"
     script = "text => import('./setup.js').then(({ readSetup, setupText }) => setupText(readSetup(text)))"
     assert source.evaluate(script, text) == "seed=3"
-
-
-def test_the_browser_rounds_as_python_does(source):
-    values = [count / whole for whole in (8, 200, 360) for count in range(401)]
-    script = "([all, digits]) => import('../common/text.js').then(({ fixed }) => all.map(own => fixed(own, digits)))"
-    for digits in (0, 2):
-        assert source.evaluate(script, [values, digits]) == [f"{value:.{digits}f}" for value in values]

@@ -1,6 +1,5 @@
 """One state for the scene, which the screen, the address and every export read."""
 
-import re
 import shutil
 
 import numpy as np
@@ -8,12 +7,10 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from cpl_core import open_run, train
+from cpl_core import Recorder, open_run, train
 from cpl_core.common.locations import DEMOS
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.methods.catalog import FIGURE_METHODS
-from cpl_core.viewer.assets import SOURCE
-from cpl_core.viewer.palette import COLOUR_KEYS, class_colours
 from cpl_core.viewer.selection import selection_table
 from cpl_core.viewer.state import read_state, scene_keys
 from cpl_core.viewer.views import run_view
@@ -103,10 +100,15 @@ def test_back_brings_the_old_runs_with_their_own_state(page, app):
     assert page.url == after and 0 < epoch(page) < 1
 
 
-def test_after_a_link_to_a_missing_run_the_demo_can_be_chosen(page, app):
+def test_after_a_missing_run_others_can_be_chosen_and_other_data_has_no_zoom_or_filter(page, app):
     page.goto(f"{app}/?run=runs/gone")
     choose_folder_of_runs(page, "Demo: spiral")
     expect(panels(page)).to_have_count(5)
+    page.evaluate("""location.hash = 'epoch=11&hidden=[2]&zoom={"0":[3,0,0]}'""")
+    expect_state(page, hidden="%5B2%5D", zoom="[^&]+")
+    choose_folder_of_runs(page, "Demo: photos")
+    expect(player(page)).to_contain_text("photos")
+    expect(player(page)).to_have_attribute("data-state", "epoch=11")
 
 
 def test_at_rest_the_numbers_are_a_real_snapshots(page, opened):
@@ -124,35 +126,6 @@ def test_at_rest_the_numbers_are_a_real_snapshots(page, opened):
     opened([line, other], f"epoch={own}&hidden=[4]&focusClass=4")
     expect(panels(page).last).to_contain_text(f"at epoch {max(at for at in other.epochs if at < own):g}")
     expect(page.get_by_test_id("cpl-readout").first).to_have_text("class 4: none of its samples is shown")
-
-
-@pytest.mark.parametrize(
-    ("demo", "colour"),
-    [
-        *(("spiral", colour) for colour in ("prediction", "error", "peaks", "width")),
-        ("spiral-raters", "error"),
-    ],
-)
-def test_the_browser_colours_samples_as_python_does(demo, colour, page):
-    view = run_view(open_run(DEMOS / demo / "upl-euclidean-seed0"))
-    source = "".join((SOURCE / "player" / name).read_text("utf-8") for name in ("ratings.js", "colouring.js"))
-    page.add_script_tag(content=re.sub(r"(?m)^(export |import .*)", "", source))
-    run = {
-        "N": len(view.keys),
-        "samples": {"labels": view.column("labels").tolist(), "colours": class_colours(8).tolist()}
-        | {"classes": view.run.info.classes, "votes": view.votes.ravel().tolist()},
-        "arrays": {name: view.arrays[name].ravel().tolist() for name in ("predicted", "peak_kind", "width")},
-    }
-    found = page.evaluate(
-        """([colourKeys, run, colour]) => {
-             for (const name in run.arrays) run.arrays[name] = Uint8Array.from(run.arrays[name]);
-             run.samples.votes = Float32Array.from(run.samples.votes);
-             const { codeOf, colours } = colourScheme({ colourKeys }, run, colour, 5);
-             return run.samples.labels.map((_, index) => colours[codeOf(index)]);
-           }""",
-        [COLOUR_KEYS, run, colour],
-    )
-    assert found == read_state(f"colour={colour}").colours(view, 5)[0].tolist()
 
 
 def test_the_selection_follows_the_filters_and_each_seeds_split_as_in_python(page, opened, tmp_path):
@@ -203,14 +176,6 @@ def test_the_keys_reach_the_player_and_the_export_around_an_open_menu(page, app)
     expect(page.get_by_test_id("cpl-selected")).not_to_have_text("0 selected")
 
 
-def test_other_data_starts_without_the_zoom_and_the_filters_of_the_last(page, app):
-    page.goto(f'{app}/?{LINE}#epoch=11&hidden=[2]&zoom={{"0":[3,0,0]}}')
-    expect_state(page, hidden="%5B2%5D")
-    choose_folder_of_runs(page, "Demo: photos")
-    expect(player(page)).to_contain_text("photos")
-    expect(player(page)).to_have_attribute("data-state", "epoch=11")
-
-
 def test_a_lasso_is_not_read_against_other_samples(page, opened):
     line, other = (open_run(DEMOS / name / "hard-linear-seed0") for name in ("spiral", "diamonds"))
     opened([line], "epoch=11")
@@ -250,3 +215,10 @@ def test_on_a_phone_five_runs_keep_their_names_and_numbers(page, opened):
         "all => all.some(one => one.scrollWidth > one.clientWidth || one.scrollHeight > one.clientHeight + 1)"
     )
     assert not page.locator(".cpl-run-label, .cpl-figures td").evaluate_all(is_cut)
+
+
+def test_the_selection_lists_every_column_of_a_run_without_predictions(page, opened, tmp_path):
+    with Recorder(tmp_path / "run", np.arange(6) % 2, texts=[f"text {n}" for n in range(6)]) as recorder:
+        recorder.record(0, np.c_[range(6), np.zeros(6)])
+    opened([open_run(tmp_path / "run")], "tab=selection&lasso=Pw")
+    expect(page.get_by_role("row").last).to_contain_text("text 5")

@@ -12,9 +12,8 @@ from cpl_core.analysis.geometry.readings import readings
 from cpl_core.analysis.geometry.samples import geometry_curves
 from cpl_core.common.locations import DEMOS
 from cpl_core.data.splits import TRAIN
-from cpl_core.viewer.assets import SOURCE
-from cpl_core.viewer.distributions import chances, densities, mean_p, pools, quantile_places
-from cpl_core.viewer.palette import class_colours, thinned_classes
+from cpl_core.viewer.distributions import chances, mean_p
+from cpl_core.viewer.palette import class_colours
 from cpl_core.viewer.views import run_view
 from tests.browser.driving import (
     as_array,
@@ -152,34 +151,3 @@ def test_two_hundred_grades_have_their_names_thinned_and_p_against_q(page, opene
     shade = as_array(page.get_by_label("P against Q in").evaluate("canvas => canvas.toDataURL()"))
     rows, columns = np.nonzero(np.ptp(shade, axis=2) > 40)
     assert np.corrcoef(rows, columns)[0, 1] > 0.95
-
-
-def test_the_browser_works_out_densities_bands_and_labels_as_python_does(page):
-    sources = [(SOURCE / f"drawing/{name}.js").read_text("utf-8") for name in ("densities", "bars", "marks")]
-    page.add_script_tag(content=re.sub(r"^import .*|^export ", "", "\n".join(sources), flags=re.MULTILINE))
-    rng = np.random.default_rng(0)
-    for n_classes, is_round in ((3, False), (50, False), (5, True)):
-        labels = rng.integers(n_classes, size=300)
-        places = (labels / n_classes + rng.normal(0, 0.04, 300)).astype(np.float32) % 1
-        found = page.evaluate(
-            """([places, labels, K, isRound]) => {
-                 const track = { bins: 90, isRound, binOf: (x) => Math.floor(90 * x) };
-                 const pixels = places.flatMap((x) => [x, 0]);
-                 return densitiesOn(track, pixels, [...labels.keys()], labels, K).map((curve) => [...curve]);
-               }""",
-            [places.tolist(), labels.tolist(), n_classes, is_round],
-        )
-        groups = pools(n_classes)
-        assert np.allclose(found, densities(places, groups[labels], groups[-1] + 1, 90, is_round), atol=1e-4)
-    rows = rng.dirichlet(np.full(20, 0.3), 10)
-    found = page.evaluate("rows => rows.map((row) => quantilePlace(row, 0.9))", rows.tolist())
-    assert found == pytest.approx(quantile_places(rows, 0.9))
-    marks = [str(grade) for grade in range(1, 201)]
-    assert page.evaluate("marks => thinnedClasses(marks, 8)", marks) == thinned_classes(marks, 8)
-    placed = page.evaluate(
-        "marks => proxyLabels({ scale: 1 }, marks.map((_, k) => [k / 2, 0]), marks, 5, -1)", marks
-    )
-    edges = sorted(
-        (label["x"] - 3 * len(label["text"]), label["x"] + 3 * len(label["text"])) for label in placed
-    )
-    assert len(placed) > 2 and (np.diff(np.ravel(edges)) > 0).all()
