@@ -154,7 +154,7 @@ def layouts(page):
 
 
 def charts(page):
-    return page.locator(".cpl-chart")
+    return page.locator(".cpl-graph")
 
 
 def curve_end(chart, line):

@@ -166,7 +166,7 @@ function chart(store, kind, curve) {
   const caption = el("figcaption", { class: "cpl-centred", title: curve.title }, ...words);
   return el(
     "figure",
-    { class: kind === "layers" ? "cpl-stack cpl-chart cpl-slanted" : "cpl-stack cpl-chart" },
+    { class: kind === "layers" ? "cpl-stack cpl-graph cpl-slanted" : "cpl-stack cpl-graph" },
     caption,
     picture,
   );

@@ -26,7 +26,7 @@ function chart({ history, steps, learners }, [name, title]) {
   const isShare = name === "accuracy" || name === "onePeak";
   const up = isShare ? linearAxis(0, 1.01, 3, percent) : linearAxis(0, 1.01 * Math.ceil(Math.max(1, ...values)), 3);
   const picture = plot(linearAxis(0, Math.max(SHORTEST_AXIS, steps), 3), up, lines);
-  return el("figure", { class: "cpl-stack cpl-chart" }, el("figcaption", { class: "cpl-clipped" }, title), picture);
+  return el("figure", { class: "cpl-stack cpl-graph" }, el("figcaption", { class: "cpl-clipped" }, title), picture);
 }
 
 /** @param {import("../playground.js").Playground} ground */
