@@ -37,7 +37,7 @@ pages += [
     for name in ("sandbox", "what-if")
 ]
 if not read_only():
-    pages.append(st.Page("views/compare.py", title="Train", url_path="compare", visibility="hidden"))
+    pages.append(st.Page("views/train.py", title="Train", url_path="compare", visibility="hidden"))
 page = st.navigation(pages, position="top")
 # The static site's links, ?step=NAME and ?page=NAME. The browser follows them, since only it knows what stands after #.
 linked = st.query_params.get("page", "learn" if "step" in st.query_params else "")

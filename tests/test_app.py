@@ -57,6 +57,7 @@ def test_no_link_reaches_outside_the_runs_folder(runs, tmp_path):
         assert app.multiselect("picked").value == [] and "not here" in app.warning[0].value
 
 
+@pytest.mark.slow
 def test_a_damaged_run_gets_a_message_beside_the_others(runs):
     shutil.copytree(FORMAT_1, runs)
     (runs / "table" / "snapshots" / "0001.safetensors").write_bytes(b"cut")
@@ -89,7 +90,7 @@ def test_the_results_page_compares_with_the_chosen_control(runs, table):
         "How far to trust the grades",
     ]
     app.selectbox[4].set_value("first_axis_share").run()
-    assert not app.exception and app.dataframe[0].value["First axis's share, held out"][0]
+    assert not app.exception and app.dataframe[0].value["First axis's share, held out"][0] > 0
 
 
 @pytest.mark.slow
@@ -107,7 +108,7 @@ def test_the_results_page_pools_runs_on_several_data_sets(runs):
 @pytest.mark.slow
 def test_read_only_mode_has_no_working_page_and_stores_nothing(runs, monkeypatch):
     monkeypatch.setenv("CPL_READ_ONLY", "1")
-    for page in ("train", "compare", "predict"):
+    for page in ("train", "predict"):
         app = AppTest.from_file(str(APP / "views" / f"{page}.py")).run()
         assert "read-only" in app.exception[0].message
     opened("results").selectbox[0].set_value("demo/spiral").run()
@@ -146,6 +147,7 @@ def test_predict_shows_its_answer_whenever_the_job_ends_and_not_after_a_new_cali
     assert "calibrated again" in app.run().info[0].value and not app.dataframe
 
 
+@pytest.mark.slow
 def test_a_click_on_new_outlasts_a_refresh_that_carries_the_old_address(runs):
     app = opened("train", section="jobs")
     app.get("button_group")[0].set_value("new").run()
@@ -173,21 +175,23 @@ def test_a_message_names_fields_but_leaves_commands_and_the_users_text(message, 
 
 
 @pytest.mark.parametrize(
-    "rising",
+    ("cells", "numbers", "form", "rest"),
     [
-        ["9%", "55%", "100%"],
-        ["9.5 ± 0.1", "9.5 ± 0.2", "10.0 ± 0.1"],
-        ["2", "999", "1,000"],
+        (["100%", "55%", "9%"], [100, 55, 9], "%.0f%%", None),
+        (["10.0 ± 0.1", "-9.5 ± 0.2", "0.5"], [10, -9.5, 0.5], "%.1f", ["± 0.1", "± 0.2", "", ""]),
+        (["1,000", "999", "2"], [1000, 999, 2], "%,.0f", None),
+        (["+0.10", "-0.02", "+0.00"], [0.1, -0.02, 0], "%+.2f", None),
     ],
 )
-def test_figures_sort_by_value_and_keep_their_texts(rising):
-    table = sortable(
-        pd.DataFrame({"name": ["b", "1", "a", ""], "figure": [*rising[::-1], ""], "n": range(4)})
-    )
-    # As in a browser, a space comes before a digit.
-    in_order = table.sort_values("figure", key=lambda cells: cells.str.replace("\u2007", " "))
-    assert in_order["name"].tolist() == ["", "a", "1", "b"] and in_order["n"].tolist() == [3, 2, 1, 0]
-    assert in_order["figure"].str.strip().tolist() == ["", *rising]
+def test_figures_become_numbers_that_read_as_they_were_written(cells, numbers, form, rest):
+    table, config = sortable(pd.DataFrame({"figure": [*cells, ""]}))
+    assert table["figure"].dropna().tolist() == numbers and config["figure"]["type_config"]["format"] == form
+    assert table.iloc[:, 1:].to_numpy().ravel().tolist() == (rest or [])
+
+
+def test_names_that_look_like_figures_stay_text():
+    table = pd.DataFrame({"id": ["007", "8"], "grade": ["1.5", "2"], "text": ["5 stars", "1"], "none": ""})
+    assert sortable(table)[0].equals(table)
 
 
 def test_a_winner_that_is_not_the_best_on_the_test_folds_is_explained():
@@ -223,6 +227,7 @@ def test_two_tabs_never_mix_their_forms(runs):
     assert [field.value for field in tab().number_input[:2]] == [None, 8]
 
 
+@pytest.mark.slow
 def test_a_proposed_folder_that_a_slow_browser_still_sends_is_no_choice(runs):
     def folder_field():
         return next(field for field in app.text_input if field.label == "Folder for the results")

@@ -11,7 +11,7 @@ HEAVY = "{'torch', 'umap', 'numba', 'sklearn'} & set(sys.modules)"
 VIEWING = """
 from streamlit.testing.v1 import AppTest
 app = AppTest.from_file("app/main.py", default_timeout=60).run()
-for page in ("learn", "playground", "results", "train", "compare"):
+for page in ("learn", "playground", "results", "train"):
     assert not app.switch_page(f"views/{page}.py").run().exception
 """
 HELP = """

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import streamlit as st
 
-from cpl_core.analysis.reports import published
 from cpl_core.analysis.scores import grouping
 from cpl_core.runs import comparison, schema
 from cpl_core.runs.reader import Run, UnreadableRun
@@ -19,7 +18,6 @@ from parts.common.library import (
     read_library,
 )
 from parts.common.messages import mistakes_shown, show_notes
-from parts.common.tables import show_table
 from parts.results.comparison import show_comparison
 from parts.results.comparison_state import show_delete, show_state
 from parts.results.runs import show_runs
@@ -86,10 +84,6 @@ if is_compared:
             show_comparison(current_comparison(compared[folder]), controls)
     with controls:
         show_delete(compared[folder])
-    st.stop()
-show_left_out(library, runs, folder)
-show_runs(list(runs.values()), folder_title(folder), controls)
-
-with st.expander("Published figures, not measured here"):
-    st.caption(f"Accuracy % / MAE on other data, as published by {published.SOURCE}.")
-    show_table(published.published_table(), height="content")
+else:
+    show_left_out(library, runs, folder)
+    show_runs(list(runs.values()), folder_title(folder), controls)

@@ -99,16 +99,30 @@ def tick_row(page, row, height=35):
     table.click(position={"x": 16, "y": 48 + height * row})
 
 
+def note_painted_texts(page):
+    """Before the page is opened. A table is a canvas, and only this tells where its headings are."""
+    page.add_init_script(
+        """const { fillText } = CanvasRenderingContext2D.prototype;
+        CanvasRenderingContext2D.prototype.fillText = function (text, x, ...rest) {
+          (window.paintedAt ??= {})[text] = [x, x + this.measureText(text).width];
+          fillText.call(this, text, x, ...rest);
+        };"""
+    )
+
+
+def painted_span(page, text):
+    """From left to right in its table."""
+    return page.wait_for_function("text => window.paintedAt?.[text]", arg=text).json_value()
+
+
 def sorted_column(page, title):
-    """Clicks the heading of this column of the first table, and returns the column's cells that are in sight."""
+    """Clicks the heading of this column of the first table, and returns its numbers that are in sight."""
     table = page.get_by_test_id("stDataFrame").first
-    headings = table.locator("[role=columnheader]")
-    expect(headings).to_contain_text([title])
-    place, box = headings.all_text_contents().index(title), table.bounding_box()
-    cells = table.locator(f"tbody td[aria-colindex='{headings.nth(place).get_attribute('aria-colindex')}']")
-    table.click(position={"x": box["width"] * (place + 0.5) / headings.count(), "y": 16})
-    expect(headings.nth(place)).to_have_text(f"↑ {title}")
-    return [text.strip() for text in cells.all_text_contents()]
+    at_rest(page)
+    table.click(position={"x": painted_span(page, title)[0] + 3, "y": 16})
+    heading = table.locator("[role=columnheader]").filter(has_text=f"↑ {title}")
+    cells = table.locator(f"tbody td[aria-colindex='{heading.get_attribute('aria-colindex')}']")
+    return [float(text) for text in cells.all_text_contents() if text]
 
 
 def player(page):

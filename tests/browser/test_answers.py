@@ -20,9 +20,14 @@ from tests.browser.driving import (
     click,
     downloaded,
     fill,
+    go_to,
     list_box,
+    note_painted_texts,
+    painted_span,
+    panels,
     press,
     sorted_column,
+    tick_row,
     unfold,
     upload,
     visit,
@@ -48,7 +53,7 @@ def headings(page):
     return expect(page.locator("[data-testid=stDataFrame] [role=columnheader]"))
 
 
-def test_results_open_on_a_real_comparison_and_one_seed_gets_no_verdict(page, app):
+def test_results_open_on_a_real_comparison_and_one_seed_gets_no_verdict_but_plays(page, app):
     page.goto(f"{app}/results")
     expect(page.locator(".st-key-verdict")).to_contain_text("On winequality-red")
     choose(page, "Folder", "Demo: spiral")
@@ -60,6 +65,25 @@ def test_results_open_on_a_real_comparison_and_one_seed_gets_no_verdict(page, ap
             [absent]
         )
     expect(page.locator(".st-key-verdict")).to_have_count(0)
+    tick_row(page, 0)
+    click(page, "Play the selected runs", "link")
+    expect(panels(page)).to_have_count(1)
+
+
+def test_differences_sort_by_value_and_are_in_sight_in_a_small_window(page, app, runs):
+    methods = {CONTROL: 0.5, LINE: 0.3, "sord": 0.7, "coral": 0.4, "soft-binomial-euclidean": 0.6}
+    for backbone in ("vit_small_patch14_dinov2.lvd142m", "resnet18"):
+        for method, mae in methods.items():
+            store_runs(
+                runs / "wide" / backbone, method, mae + mae * WOBBLE[:2], settings={"backbone": backbone}
+            )
+    page.set_viewport_size({"width": 1000, "height": 1400})
+    note_painted_texts(page)
+    page.goto(f"{app}/results?folder=runs/wide")
+    expect(page.get_by_text("How far to trust")).to_be_visible()
+    width = page.get_by_test_id("stDataFrame").first.bounding_box()["width"]
+    assert all(painted_span(page, text)[1] < width for text in ("Δ MAE", "95% from", "to", "Verdict"))
+    assert sorted_column(page, "Δ MAE") == [-0.2, -0.2, -0.1, -0.1, 0.1, 0.1, 0.2, 0.2]
 
 
 def test_blue_is_better_in_every_chart_and_the_maps_headings_are_whole(page, app, runs):
@@ -76,7 +100,7 @@ def test_blue_is_better_in_every_chart_and_the_maps_headings_are_whole(page, app
     assert all(one["x"] + one["width"] <= other["x"] for one, other in pairwise(texts))
     store_runs(runs / "gain", CONTROL, [0.5] * 5)
     store_runs(runs / "gain", LINE, 0.3 + WOBBLE)
-    page.goto(f"{app}/results?folder=runs/gain")
+    go_to(page, "/results?folder=runs/gain")
     better = charts.first.locator("g:has(> title)").filter(has_text=re.compile(r"Hard-Linear: -0.* better"))
     expect(better.locator("use")).to_have_css("fill", "rgb(10, 132, 200)")
     page.emulate_media(color_scheme="dark")
@@ -136,6 +160,7 @@ def test_a_prediction_follows_its_coverage_and_its_chosen_sample(page, app, data
         table = pd.read_csv(downloaded(page, "Download all predictions"))
         return (table["high"] - table["low"]).mean()
 
+    note_painted_texts(page)
     page.goto(f"{app}/predict?run=runs/seeds/sord-seed0")
     upload(page, data)
     fill(page, "Coverage %", "80")
@@ -165,7 +190,7 @@ def test_a_prediction_follows_its_coverage_and_its_chosen_sample(page, app, data
     expect(page.get_by_test_id("cpl-why")).to_contain_text("Expected grade before calibration")
     chances = [table[f"calibrated_{grade}"][place] for place, grade in table["prediction"][:500].items()]
     assert max(chances) > 0.995
-    assert sorted_column(page, "sure")[0] == f"{min(chances):.0%}"
+    assert sorted_column(page, "sure")[0] == round(100 * min(chances))
 
 
 def test_no_other_run_answers_for_one_that_is_gone_or_diverged(page, app, runs, data, seeds):

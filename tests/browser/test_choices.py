@@ -40,9 +40,11 @@ def test_results_stay_on_their_folder_and_name_what_is_left_out(page, app, runs,
     choose(page, "Measured on", "validation set")
     shown = expect(page.get_by_text("validation set of graded (no options), from the folder “n”"))
     shown.to_be_visible()
+    page.get_by_role("button", name="Download").first.click()
     with page.expect_download() as download:
-        click(page, "CSV")
-    assert download.value.suggested_filename == "results-n-graded-no-options-val.csv"
+        click(page, "results.csv")
+    page.keyboard.press("Escape")
+    assert download.value.suggested_filename == "n-graded-no-options-val-results.csv"
     assert pd.read_csv(download.value.path())["method"][0] == "sord"
     page.go_back()
     expect(page.get_by_text("test set of graded (no options)")).to_be_visible()

@@ -91,8 +91,12 @@ def test_from_the_first_screen_to_a_verdict_its_runs_and_its_winner(page, app, r
     click(page, "Predict")
     expect(page.get_by_test_id("stMetric")).to_contain_text(["Grade", "90% range", "Sure"])
     page.get_by_text("How often does the range hold").click()
-    shares = expect(page.get_by_role("gridcell", name=re.compile(r"\d+% of 40$"), include_hidden=True))
-    shares.to_have_count(8)
+    # A row holds a grade, and then its share that was covered.
+    rows = page.get_by_role("row", include_hidden=True)
+    shares = expect(
+        rows.filter(has=page.locator("td:text-is('of 40')")).filter(has_text=re.compile(r"\d\dof 40"))
+    )
+    shares.to_have_count(4)
     go_to(page, "/?run=runs/compare-graded/best&trust=yes")
     expect(page.get_by_text("This winner was fitted on all the data")).to_be_visible()
     shares.to_have_count(4)

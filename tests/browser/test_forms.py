@@ -87,25 +87,35 @@ def test_a_second_folder_replaces_the_first_and_its_readme_is_not_its_grades(pag
     expect(list_box(page, "The grades are in")).to_have_value("the names of the sub-folders or files")
 
 
-def test_the_form_refuses_a_folder_of_other_runs_and_deleting_its_runs_spares_the_forms_upload(
-    page, app, runs, table
+def test_a_cancelled_job_with_other_settings_is_refused_and_deleting_its_run_spares_the_forms_upload(
+    page, app, runs, table, warm_worker
 ):
     page.goto(f"{app}/train")
     upload(page, table)
     uploaded = next(runs.glob(".uploads/*/graded.csv"))
-    train(uploaded, runs / "taken", methods=["upl-euclidean"], **BRIEF)
+    for _ in range(2):
+        list_box(page, "Methods").press("Backspace")
+    page.keyboard.press("Escape")
+    fill(page, "Epochs", "100000")
     fill(page, "Folder for the results", "taken")
-    at_rest(page)
+    command(page).to_contain_text(re.compile("taken'? --method upl-euclidean --epochs 100000"))
     click(page, "Start training")
-    expect(page.get_by_role("alert")).to_contain_text("epochs was 2, now")
+    expect(panels(page)).to_have_count(1)
+    click(page, "Cancel")
+    click(page, "Change the settings")
+    fill(page, "Epochs", "7")
+    command(page).to_contain_text("--epochs 7")
+    click(page, "Start training")
+    expect(page.get_by_role("alert")).to_contain_text("epochs was 100000, now 7")
     expect(page.get_by_role("alert")).to_contain_text("Choose another “Folder for the results”")
     expect(page.get_by_role("alert")).not_to_contain_text("--")
-    assert not Queue(runs, "train").jobs()
+    assert [job.status for job in Queue(runs, "train").jobs()] == ["cancelled"]
     click(page, "Open Your runs")
     expect(page.get_by_text("Tick runs to open")).to_be_visible()
     delete_first_run(page)
     click(page, "New", "radio")
     expect(page.get_by_text("160 samples in 4 classes")).to_be_visible()
+    assert not Queue(runs, "train").jobs()
     assert uploaded.exists() and not (runs / "taken" / "upl-euclidean-seed0").exists()
 
 

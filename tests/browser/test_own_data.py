@@ -115,13 +115,6 @@ def test_from_a_file_with_two_raters_through_a_sweep_to_whether_a_model_is_as_go
     assert sorted(run.info.settings["dim"] for run in find_runs(runs / "apples")[0]) == [2, 2, 2, 4, 4, 4]
 
 
-def test_a_row_of_the_results_opens_its_runs(page, app):
-    page.goto(f"{app}/results?folder=demo/spiral")
-    tick_row(page, 0)
-    click(page, "Play the selected runs", "link")
-    expect(panels(page)).to_have_count(1)
-
-
 def test_text_is_searched_audited_corrected_and_graded_at_the_first_click(
     page, app, runs, encoder, warm_worker
 ):

@@ -32,22 +32,21 @@ def _turn() -> Iterator[None]:
         _FILE_TURNS.release()
 
 
+@_turn()
 def file_bytes(runs: Sequence[Run], kind: str, options: ExportOptions) -> bytes:
     """Any export but a clip. It takes a few seconds at most."""
-    with _turn():
-        # Fresh runs, so that what is read for the export is freed with it.
-        return export_bytes([Run(run.path) for run in runs], kind, options)
+    # Fresh runs, so that what is read for the export is freed with it.
+    return export_bytes([Run(run.path) for run in runs], kind, options)
 
 
+@_turn()
 def results_bytes(report: Report, kind: str) -> bytes:
     # A read-only app reads no file outside its runs.
-    if kind == "zip" and not read_only():
-        from cpl_core.grading.data_again import WholeSplits
-
-        with _turn():
-            return report_bytes(report, kind, read_split=WholeSplits())
-    with _turn():
+    if kind != "zip" or read_only():
         return report_bytes(report, kind)
+    from cpl_core.grading.data_again import WholeSplits
+
+    return report_bytes(report, kind, read_split=WholeSplits())
 
 
 class _Bar(Watcher):

@@ -1,6 +1,6 @@
-"""Tables of text whose columns of figures sort by value."""
+"""Tables of text whose figures sort by value, and whose rows can be ticked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -8,28 +8,56 @@ import streamlit as st
 
 from parts.common.forms import keeper, recalled, widget_key
 
-_WHOLE_PART = r"^(\d[\d,]*)(?:\.\d+)?%?(?:$| )"
-_DIGIT_SPACE = "\u2007"
+# Such as "-0.012", "1,000", "55%", "0.41 ± 0.02", "85% of 40" or "3 to 5".
+_FIGURE = r"^(?P<figure>[+-]?\d[\d,]{0,14}(?:\.\d+)?%?)(?: (?P<rest>(?:±|of|to) .*))?$"
+_INTERVAL = r"^(\S*)(?: \[(\S+), (\S+)\])?$"
+_WITH_INTERVAL = " [95% CI]"
 
 
-def _aligned(cells: pd.Series) -> pd.Series:
-    if not pd.api.types.is_string_dtype(cells):
-        return cells
-    widths = cells.str.extract(_WHOLE_PART)[0].str.len()
-    if (widths.isna() & cells.ne("")).any():
-        return cells
-    lacking = (widths.max() - widths).fillna(0)
-    return [_DIGIT_SPACE * int(count) for count in lacking] + cells
+def _parted_intervals(table: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
+    for title, cells in table.items():
+        if (name := str(title)).endswith(_WITH_INTERVAL):
+            titles, parts = (
+                (name.removesuffix(_WITH_INTERVAL), "95% from", "to"),
+                cells.str.extract(_INTERVAL),
+            )
+            yield from ((titles[place], part.fillna("")) for place, part in parts.items() if part.any())
+        else:
+            yield name, cells
 
 
-def sortable(table: pd.DataFrame) -> pd.DataFrame:
-    """The browser sorts text, and would put "100%" before "55%". Figures whose digits are aligned sort by value."""
-    return table.apply(_aligned)
+def _as_numbers(figures: pd.Series) -> tuple[pd.Series, str] | None:
+    """And the format that shows them as they were written. None if there is none, as for an id such as 007."""
+    written, numbers = figures.dropna(), figures.str.replace("[,%]", "", regex=True).astype(float)
+    sign, comma, percent = (mark * bool(written.str.contains(mark, regex=False).any()) for mark in "+,%")
+    form = f"{sign}{comma}.{len(written.iloc[0].rstrip('%').partition('.')[2])}f"
+    is_same = [f"{number:{form}}{percent}" for number in numbers.dropna()] == written.tolist()
+    return (numbers, f"%{form}{2 * percent}") if is_same else None
+
+
+def sortable(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The table with numbers for its figures, and the look of those columns. What follows a figure stands beside it.
+
+    The browser would sort text, and put "100%" before "55%".
+    """
+    columns, config = {}, {}
+    for title, cells in _parted_intervals(table):
+        columns[title] = cells
+        if not (pd.api.types.is_string_dtype(cells) and cells.any()):
+            continue
+        parts = cells.str.extract(_FIGURE)
+        if (parts["figure"].notna() | cells.eq("")).all() and (found := _as_numbers(parts["figure"])):
+            columns[title], config[title] = found[0], st.column_config.NumberColumn(format=found[1])
+            if parts["rest"].any():
+                beside = f"{title}, continued"
+                columns[beside], config[beside] = parts["rest"].fillna(""), st.column_config.TextColumn(" ")
+    return pd.DataFrame(columns), config
 
 
 def show_table(table: pd.DataFrame, **look: Any) -> Any:
-    look.setdefault("row_height", 28)
-    return st.dataframe(sortable(table), hide_index=True, **look)
+    numbers, config = sortable(table)
+    look = {"row_height": 28} | look | {"column_config": config | look.get("column_config", {})}
+    return st.dataframe(numbers, hide_index=True, placeholder="", **look)
 
 
 def ticked_rows(

@@ -1,7 +1,5 @@
 """How the models stand beside a held-out rater, and what is known of the raters."""
 
-from typing import Literal
-
 import streamlit as st
 
 from cpl_core.analysis.reports.held_out_rater import BesideRaters, agreement_text, raters_table
@@ -24,22 +22,15 @@ _EXPLAINED = (
 _MAE_EXPLAINED = (
     "The MAE is the mean error in grades. The table of all results also counts the samples with one rating."
 )
-_MOST_ROWS = 10
 
 
 def show_raters(beside: BesideRaters, data: str, panel: Panel | None) -> None:
     st.subheader("Is it as good as a rater?", anchor=False)
     st.markdown(f"**{as_text(beside.finding(data) or 'Too few test samples have two raters to tell.')}**")
-    left, right = st.columns([3, 2], gap="medium")
-    with left:
-        show_table(beside.text(), height="content")
-        st.caption(f"{as_text(beside.caveat())} {_MAE_EXPLAINED}")
-    with right:
-        if panel and panel.raters:
-            table = raters_table(panel)
-            height: Literal["content"] | int = "content" if len(table) <= _MOST_ROWS else 320
-            st.dataframe(table, hide_index=True, height=height, row_height=28, column_config=_COLUMNS)
-            st.caption(f"{_EXPLAINED} {as_text(agreement_text(panel))}")
+    show_table(beside.text(), height="content", width="content")
+    st.caption(f"{as_text(beside.caveat())} {_MAE_EXPLAINED} {as_text(agreement_text(panel))}")
+    if panel and panel.raters:
+        with st.expander("The raters"):
+            show_table(table := raters_table(panel), column_config=_COLUMNS)
+            st.caption(_EXPLAINED)
             st.download_button("Download the raters", csv_bytes(table), "raters.csv", on_click="ignore")
-        else:
-            st.caption(as_text(agreement_text(panel)))

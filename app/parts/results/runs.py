@@ -1,8 +1,6 @@
 """Runs as results: their verdict and table, the paired differences and the sweeps."""
 
-import re
 from collections.abc import Sequence
-from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -10,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from cpl_core.analysis.inference.differences import judge
 from cpl_core.analysis.metrics import METRICS
-from cpl_core.analysis.reports import tables
+from cpl_core.analysis.reports import published, tables
 from cpl_core.analysis.reports.factors import run_factors
 from cpl_core.analysis.reports.held_out_rater import BesideRaters
 from cpl_core.analysis.reports.report import Report, default_control, run_finding
@@ -24,21 +22,26 @@ from cpl_core.methods.catalog import method_title
 from cpl_core.runs.reader import Run
 from parts.common import choices
 from parts.common.charts import show_chart
-from parts.common.export_work import results_bytes
 from parts.common.library import names_of
 from parts.common.links import link_to_player
 from parts.common.messages import as_text, show_notes
-from parts.common.tables import ticked_rows
-from parts.results.comparison import (
+from parts.common.tables import show_table, ticked_rows
+from parts.results.raters import show_raters
+from parts.results.trust import show_trust
+from parts.results.verdict import (
     COLOURS_EXPLAINED,
-    PAPER_EXPLAINED,
-    main_first,
+    show_downloads,
     show_factors,
     show_pooled,
     show_verdict,
+    verdict_first,
 )
-from parts.results.raters import show_raters
-from parts.results.trust import show_trust
+
+# By whether there is a verdict.
+_FIGURES = {
+    True: "Each figure is the mean ± standard deviation over n seeds and folds.",
+    False: "A verdict needs at least two seeds or folds of the control and of another method.",
+}
 
 
 def _show_charts(table: pd.DataFrame, metric: str, with_differences: bool) -> None:
@@ -56,7 +59,7 @@ def _show_table(table: pd.DataFrame, rows: pd.Series, metric: str, can_tell: boo
     # Without p, the verdict fits a laptop's screen.
     text = tables.spreads_text(table if can_tell else table.assign(difference=float("nan")), metric)
     text = text.loc[:, text.ne("").any()].drop(columns=["Holm's p", *["n"] * (not can_tell)], errors="ignore")
-    text = main_first(text, metric)
+    text = verdict_first(text, metric)
     names = [names_of(runs) for runs in rows]
     marks = [str(own) for own in names] + [f"rater {place}" for place in range(len(rows), len(table))]
     names += [[]] * (len(table) - len(rows))
@@ -77,27 +80,19 @@ def show_runs(runs: Sequence[Run], folder: str, controls: DeltaGenerator) -> Non
     with controls:
         titles = {grouping.data_key(group[0]): title for title, group in data_sets.items()}
         data = titles[choices.select("data", "Data", titles)]
-        part = choices.select(
-            "part",
-            "Measured on",
+        parts, tip = (
             {name: SET_TITLES[name] for name in ("test", "val")},
-            help="Use the validation set while you tune.",
-            width=160,
+            "Use the validation set while you tune.",
         )
+        part = choices.select("part", "Measured on", parts, help=tip, width=160)
         scores = run_scores(data_sets[data], part, data)
         methods = {name: method_title(name) for name in scores["method"].unique()}
         control = choices.select("control", "Control", methods, default_control(methods))
         metrics = {name: metric.title for name, metric in MEASURES.items()}
         metric = choices.select("metric", "Compare on", metrics, "mae", width=150)
         scores = scores if metric in METRICS else with_geometry(scores)
-        stem = re.sub(r"[^\w=.]+", "-", f"results {folder} {data} {part}")[:120]
         report = Report(data_sets[data], (), control, metric, part)
-        for label, kind in (("CSV", "csv"), ("LaTeX", "tex"), ("For a paper", "zip")):
-            content, explained = (
-                partial(results_bytes, report, kind),
-                PAPER_EXPLAINED if kind == "zip" else None,
-            )
-            st.download_button(label, content, f"{stem}.{kind}", help=explained, on_click="ignore")
+        show_downloads(report, f"{folder} {data} {part}")
 
     table = judge(scores, control, metric)
     table["setting"] = short_settings(table)
@@ -110,25 +105,22 @@ def show_runs(runs: Sequence[Run], folder: str, controls: DeltaGenerator) -> Non
     varied = [factors for factors in run_factors(data, scores, control, metric) if factors.varied]
     for factors in varied:
         show_factors(factors, metric)
-    st.caption(
-        as_text(f"Measured here on the {SET_TITLES[part]} of {data}, from the folder “{folder}”, ")
-        + "at the epoch that validation chose. "
-        + (
-            "Each figure is the mean ± standard deviation over n seeds and folds."
-            if can_tell
-            else "A verdict needs at least two seeds or folds of the control and of another method."
-        )
-    )
+    where = f"the {SET_TITLES[part]} of {data}, from the folder “{folder}”"
+    st.caption(as_text(f"Measured here on {where}, at the epoch that validation chose. {_FIGURES[can_tell]}"))
     rows = scores.groupby(ROW, sort=False)["runs"].sum()
     _show_table(raters.with_row(table, control, metric), rows, metric, can_tell)
     _show_charts(table, metric, with_differences=not varied)
+
+    if column := published.DATA_SETS.get(data_sets[data][0].info.data.name):
+        with st.expander("Published figures, not measured here"):
+            st.caption(f"Accuracy % / MAE, as published by {published.SOURCE}.")
+            show_table(published.published_table()[["Method", column]], height="content")
 
     if len(data_sets) > 1 and choices.tick(
         "pooled", f"Pool the differences over all {len(data_sets)} data sets"
     ):
         if pooled := Report(runs, (), control, metric, part).pooled():
-            st.markdown(as_text(pooled[0]))
-            show_pooled(pooled[1], metric)
+            show_pooled(*pooled, metric)
         else:
             st.info("Pooling needs the control and another method on each data set, with two seeds or folds.")
 
