@@ -4,9 +4,7 @@ import os
 import re
 import shutil
 import threading
-from contextlib import suppress
 
-import filelock
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -18,7 +16,14 @@ from cpl_core.jobs.worker import work_on
 from cpl_core.runs.reader import open_run
 from cpl_core.viewer.assets import SOURCE
 from tests.browser.driving import MARKUP, panels
-from tests.support.processes import QUIET_BROWSER, STREAMLIT, browser_path, serving, serving_files
+from tests.support.processes import (
+    QUIET_BROWSER,
+    STREAMLIT,
+    browser_path,
+    serving,
+    serving_files,
+    stop_workers,
+)
 
 expect.set_options(timeout=40_000)
 # Each new window would else load its address bar as two web pages, which takes over a second. The flag replaces
@@ -101,25 +106,27 @@ def page(request, browser, warm_context):
 def served(tmp_path_factory):
     runs = tmp_path_factory.mktemp("мои runs")
     # A search for garbage after each rerun would take much of the server's time.
-    with serving([STREAMLIT, "run", "app/main.py", "--runner.postScriptGC=false"], runs) as (address, _):
+    command = [STREAMLIT, "run", "app/main.py", "--runner.postScriptGC=false"]
+    # A comparison starts a worker for each core, and each loads torch.
+    with serving(command, runs, LOKY_MAX_CPU_COUNT="1") as (address, _):
         yield address, runs
 
 
 @pytest.fixture
-def warm_worker(runs):
+def warm_worker(runs, monkeypatch):
     """Does the long jobs in this process, which has loaded torch already. It takes none while its lock is held."""
     pause, stop = threading.Lock(), threading.Event()
 
     def serve(queue):
-        # A worker that the app started for an earlier test may still be there, and is just as warm.
-        while not stop.wait(0.05):
-            with suppress(filelock.Timeout), queue.lock(0):
-                while not stop.wait(0.05):
-                    with pause:
-                        job = next((job for job in queue.jobs() if job.pending), None)
-                    if job:
-                        work_on(job)
+        # One that the app started for an earlier test would not pause.
+        stop_workers(runs, queue.lane)
+        with queue.lock(30):
+            while not stop.wait(0.05):
+                job = next((job for job in queue.jobs() if job.pending), None)
+                if job and not pause.locked():
+                    work_on(job)
 
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     queues = [Queue(runs, lane) for lane in ("train", "compare", "audit")]
     threads = [threading.Thread(target=serve, args=[queue], daemon=True) for queue in queues]
     for thread in threads:

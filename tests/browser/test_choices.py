@@ -135,6 +135,9 @@ def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, 
     expect(panels(page)).to_have_count(0)
     choose(page, "Job", re.compile("^long"))
     expect(panels(page)).to_have_count(1)
+    # The next job stays waiting, and nothing trains meanwhile.
+    warm_worker.acquire()
+    busy.cancel()
     click(page, "New", "radio")
     graded_table().assign(grade=lambda frame: frame["grade"].mask(frame.index < 5, -99)).to_csv(
         table.with_name("graded.tsv"), sep="\t", index=False
@@ -167,8 +170,8 @@ def test_the_form_outlasts_a_new_order_a_busy_queue_and_a_failed_job(page, app, 
     page.get_by_text("Compute UMAP too").click()
     command.to_contain_text("--no-umap")
 
-    for job in (waiting, busy):
-        job.cancel()
+    waiting.cancel()
+    warm_worker.release()
     click(page, "Start training")
     expect(page.get_by_text("needs a plane: set “Dimensions” to 2 or more")).to_be_visible()
     address = page.url

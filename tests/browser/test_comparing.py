@@ -35,7 +35,7 @@ class CtrlC(Watcher):
 
 def test_results_follow_resume_and_delete_a_comparison_that_was_stopped(page, app, runs, table, warm_worker):
     with pytest.raises(KeyboardInterrupt):
-        protocol = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1}
+        protocol = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1, "workers": 1}
         compare(table, out := runs / "stopped", methods=["ordinal-logistic"], watcher=CtrlC(), **protocol)
     (out / "notes.txt").write_text("mine")
     with folder_lock(out, 0):
@@ -58,6 +58,7 @@ def test_results_follow_resume_and_delete_a_comparison_that_was_stopped(page, ap
 
 
 def test_from_the_first_screen_to_a_verdict_its_runs_and_its_winner(page, app, runs, table):
+    """With the app's own workers."""
     page.goto(app)
     click(page, "Try your own data", "link")
     expect(page.get_by_text("Each method is tuned")).to_be_visible()
@@ -123,7 +124,7 @@ def test_from_the_first_screen_to_a_verdict_its_runs_and_its_winner(page, app, r
 
 def test_results_draw_the_measured_map_and_ranks(page, app):
     page.goto(f"{app}/results?folder=measured/map")
-    expect(page.locator(".heatmaplayer .hm")).to_have_count(2)
+    expect(page.get_by_role("img", name="Chart:")).to_have_count(2)
     choose(page, "Condition", "class 3 hidden")
     expect(page.get_by_text("Over 3 data sets, the best mean rank")).to_be_visible()
     choose(page, "Data", "eucalyptus")
@@ -147,6 +148,7 @@ def test_results_show_a_comparison_and_the_runs_in_its_folder(page, app, runs):
     page.get_by_text("Trained runs").click()
     verdict = expect(page.get_by_text("and Hard-Linear is worse"))
     verdict.to_be_visible()
-    expect(page.locator(".scatterlayer .point").first).to_have_css("fill", "rgb(213, 94, 0)")
+    worse = page.get_by_role("img", name="Chart:").locator("g:has(> title)").filter(has_text="worse")
+    expect(worse.locator("use")).to_have_css("fill", "rgb(213, 94, 0)")
     page.reload()
     verdict.to_be_visible()

@@ -98,7 +98,7 @@ def test_a_cancelled_job_with_other_settings_is_refused_and_deleting_its_run_spa
     page.keyboard.press("Escape")
     fill(page, "Epochs", "100000")
     fill(page, "Folder for the results", "taken")
-    command(page).to_contain_text(re.compile("taken'? --method upl-euclidean --epochs 100000"))
+    command(page).to_contain_text(re.compile("taken'? .*--method upl-euclidean --epochs 100000"))
     click(page, "Start training")
     expect(panels(page)).to_have_count(1)
     click(page, "Cancel")

@@ -28,6 +28,7 @@ from tests.support.samples import GRADES, graded_table, reviews
 
 
 def test_from_an_upload_through_a_refresh_to_a_playing_layout_and_a_prediction(page, app, runs, tmp_path):
+    """With the app's own workers."""
     frame = graded_table().assign(grade=lambda frame: np.array(GRADES)[frame["grade"] - 3])
     frame.to_csv(tmp_path / "tasting.csv", index=False, sep=";", decimal=",", encoding="cp1252")
     page.goto(f"{app}/train")

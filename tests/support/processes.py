@@ -39,9 +39,9 @@ def wait_until(condition: Any, seconds: float = 90) -> Any:
     return found
 
 
-def stop_workers(runs_folder: Path) -> None:
+def stop_workers(runs_folder: Path, lane: str = "*") -> None:
     """Workers are detached on purpose, so each is found by the id that it left."""
-    for file in runs_folder.glob(".jobs/*/worker.pid"):
+    for file in runs_folder.glob(f".jobs/{lane}/worker.pid"):
         with suppress(psutil.Error, ValueError):
             worker = psutil.Process(int(file.read_text()))
             if str(runs_folder) in worker.cmdline():
