@@ -1,7 +1,5 @@
 """What each kind of job does. torch and numba load here, and so only in a worker."""
 
-import tempfile
-from importlib import import_module
 from pathlib import Path
 
 from cpl_core.experiments.comparison.request import ComparisonRequest
@@ -42,12 +40,3 @@ def perform(job: Job, watcher: Watcher) -> None:
         from cpl_core.jobs.predicting import predict_samples
 
         predict_samples(request, job.path, watcher)
-
-
-def warm_up() -> None:
-    """Train one epoch and throw it away: much of torch loads only at the first step."""
-    from cpl_core.training.command import train
-
-    import_module("cpl_core.jobs.explaining")
-    with tempfile.TemporaryDirectory() as folder:
-        train("spiral", folder, methods=["hard-linear"], epochs=1, snapshots=2, device="cpu", umap=False)

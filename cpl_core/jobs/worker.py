@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import cast
 
@@ -14,7 +15,7 @@ from pydantic import ValidationError
 from cpl_core.common.errors import UserError, explain
 from cpl_core.jobs.queue import Job, Queue
 from cpl_core.jobs.requests import Lane
-from cpl_core.jobs.tasks import perform, warm_up
+from cpl_core.jobs.tasks import perform
 from cpl_core.watching import Pace, Watcher
 
 # The quick lane stays, since its worth is that torch is already loaded.
@@ -86,7 +87,8 @@ def serve(queue: Queue) -> None:
     with suppress(filelock.Timeout), queue.lock(patience=1):
         (queue.folder / "worker.pid").write_text(str(os.getpid()))
         if queue.lane == "quick":
-            warm_up()
+            # While the user is still choosing the samples.
+            import_module("cpl_core.jobs.explaining")
         last_busy = time.monotonic()
         while queue.folder.is_dir() and time.monotonic() - last_busy < _IDLE_SECONDS[queue.lane]:
             if job := next((job for job in queue.jobs() if job.pending), None):
