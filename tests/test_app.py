@@ -34,7 +34,9 @@ def runs(tmp_path, monkeypatch):
 def opened(page="explore", **query):
     app = AppTest.from_file(str(APP / "main.py"), default_timeout=60)
     if page != "explore":
-        app.run().switch_page(f"views/{page}.py")
+        # The pages are known only after a first run, and an empty scene is quick.
+        app.query_params["run"] = ""
+        app.run().switch_page(f"views/{page}.py").query_params.clear()
     app.query_params.update(query)
     assert not app.run().exception
     return app
@@ -218,7 +220,7 @@ def test_an_old_job_does_not_show_what_a_later_one_wrote_into_its_folder(runs):
 def test_two_tabs_never_mix_their_forms(runs):
     def tab():
         app = AppTest.from_file(str(APP / "main.py"), default_timeout=60)
-        app.session_state["visitor"] = "a" * 32
+        app.session_state["visitor"], app.query_params["run"] = "a" * 32, ""
         return app.run().switch_page("views/train.py").run()
 
     first, second = tab(), tab()

@@ -21,6 +21,7 @@ from cpl_core.runs.schema import snapshot_name
 from cpl_core.settings import TrainingRequest
 from cpl_core.watching import Watcher
 from tests.support.processes import stop_workers, wait_until
+from tests.support.workers import working_here
 
 
 def request_for(table, out, **settings):
@@ -181,6 +182,7 @@ def test_an_upload_goes_with_the_last_run_that_uses_it_or_after_a_day_unused(tab
 
 
 @pytest.mark.slow
+@working_here()
 def test_a_comparison_is_resumed_without_code_from_its_folder_and_deleted_alone(table, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     protocol = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1, "epochs": 1}

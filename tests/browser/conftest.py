@@ -24,6 +24,7 @@ from tests.support.processes import (
     serving_files,
     stop_workers,
 )
+from tests.support.workers import working_here
 
 expect.set_options(timeout=40_000)
 # Each new window would else load its address bar as two web pages, which takes over a second. The flag replaces
@@ -113,7 +114,7 @@ def served(tmp_path_factory):
 
 
 @pytest.fixture
-def warm_worker(runs, monkeypatch):
+def warm_worker(runs):
     """Does the long jobs in this process, which has loaded torch already. It takes none while its lock is held."""
     pause, stop = threading.Lock(), threading.Event()
 
@@ -126,17 +127,17 @@ def warm_worker(runs, monkeypatch):
                 if job and not pause.locked():
                     work_on(job)
 
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     queues = [Queue(runs, lane) for lane in ("train", "compare", "audit")]
     threads = [threading.Thread(target=serve, args=[queue], daemon=True) for queue in queues]
-    for thread in threads:
-        thread.start()
-    yield pause
-    stop.set()
-    for job in (job for queue in queues for job in queue.jobs() if job.pending):
-        job.cancel()
-    for thread in threads:
-        thread.join()
+    with working_here():
+        for thread in threads:
+            thread.start()
+        yield pause
+        stop.set()
+        for job in (job for queue in queues for job in queue.jobs() if job.pending):
+            job.cancel()
+        for thread in threads:
+            thread.join()
 
 
 @pytest.fixture(scope="module")

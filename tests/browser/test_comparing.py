@@ -35,7 +35,7 @@ class CtrlC(Watcher):
 
 def test_results_follow_resume_and_delete_a_comparison_that_was_stopped(page, app, runs, table, warm_worker):
     with pytest.raises(KeyboardInterrupt):
-        protocol = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1, "workers": 1}
+        protocol = {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1}
         compare(table, out := runs / "stopped", methods=["ordinal-logistic"], watcher=CtrlC(), **protocol)
     (out / "notes.txt").write_text("mine")
     with folder_lock(out, 0):

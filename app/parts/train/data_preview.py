@@ -111,7 +111,7 @@ def confirm_classes(spec: DataSpec) -> tuple[DataSpec, Preview] | None:
     )
     if preview.ratings:
         st.caption(f"{preview.ratings} The chart counts each sample by its median.")
-    show_chart(class_counts_chart(preview.classes, preview.counts))
+    show_chart(class_counts_chart(preview.classes, preview.counts), in_column=True)
     show_notes(note for note in preview.notes if FLATTER not in note)
     if isinstance(preview.examples, dict):
         st.image(list(preview.examples.values()), [as_text(name) for name in preview.examples], width=104)

@@ -70,7 +70,7 @@ def choose_training(data: tuple[DataSpec, Preview] | None) -> TrainingRequest | 
     if not methods:
         raise UserError("Choose at least one method.")
     folds = {name: options.pop(name) for name in ("folds", "fold") if name in options}
-    device = {name: options.pop(name) for name in ("device", "stack") if name in options}
+    device: dict[str, Any] = {name: options.pop(name) for name in ("device", "stack") if name in options}
     asked: dict[str, Any] = {
         "data": data[0].model_dump() | folds,
         "out": checked_folder(out),
