@@ -113,10 +113,13 @@ def json_of(about):
     return {name: json.loads(text) for name, text in about.items()}
 
 
+BESIDE = {"text_prefix": "so ", "with_columns": True}
+
+
 @pytest.mark.parametrize(
     ("method", "options"),
-    [("hard-linear", {"text_prefix": "so ", "with_columns": True}), ("sord", {"fine_tune": True})],
-    ids=["frozen, with a prefix and columns", "fine-tuned"],
+    [("hard-linear", {}), ("sord", BESIDE), ("sord", BESIDE | {"fine_tune": True})],
+    ids=["frozen", "with a prefix and columns", "the same, fine-tuned"],
 )
 def test_text(method, options, encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(encoder.parent)
