@@ -31,20 +31,25 @@ class Watcher:
 
 
 class Pace:
-    """How fast the present task goes, since it was first heard of."""
+    """How fast the present task goes, since it first moved. Before that, workers may only have been starting."""
 
     def __init__(self) -> None:
-        self.task, self._start, self._first, self._share = "", 0.0, 0.0, 0.0
+        self.task, self._start, self._share = "", 0.0, 0.0
+        # The time and the share at its first move.
+        self._moved: tuple[float, float] | None = None
         self.seconds_left: float | None = None
 
     def hear(self, task: str, share: float) -> float:
-        """Returns the seconds since then."""
+        """Returns the seconds since it was first heard of."""
         now = time.monotonic()
         if task != self.task or self._share - share > 0.5:
-            self.task, self._start, self._first = task, now, share
-        spent, gained, self._share = now - self._start, share - self._first, share
+            self.task, self._start, self._moved = task, now, None
+        elif share > self._share and not self._moved:
+            self._moved = now, share
+        since, first = self._moved or (now, share)
+        spent, gained, self._share = now - since, share - first, share
         self.seconds_left = spent * (1 - share) / gained if gained > 0 and spent > 1 else None
-        return spent
+        return now - self._start
 
 
 class Forecaster(Watcher):

@@ -28,3 +28,12 @@ def test_a_piped_command_says_so_every_minute(monkeypatch, capsys):
         list(said) == [11, 72, 133, 194]
         and said[133] == "Training 3 runs: 55% done, and about 2 minutes to go."
     )
+
+
+def test_the_wait_for_workers_is_not_taken_for_the_pace(monkeypatch):
+    pace, left = watching.Pace(), []
+    for second in range(36):
+        monkeypatch.setattr(watching.time, "monotonic", lambda second=second: second)
+        pace.hear("Comparing", max(0, second - 30) / 100)
+        left.append(pace.seconds_left)
+    assert left == [None] * 33 + [pytest.approx(seconds) for seconds in (97, 96, 95)]
