@@ -19,6 +19,7 @@ from cpl_core.runs.reader import read_arrays
 from cpl_core.runs.schema import LAYERS, WEIGHTS, Tracked
 from tests.support.geometry import plain_order
 from tests.support.samples import graded_table, reviews, save_images
+from tests.support.workers import working_here
 
 QUICK = {"methods": ["centred-linear"], "epochs": 2, "umap": False, "snapshots": 2}
 
@@ -163,6 +164,7 @@ def test_all_stages_are_averaged_by_default_and_the_last_can_be_asked_for(tmp_pa
 
 
 @pytest.mark.slow
+@working_here()
 def test_what_began_before_stages_could_be_chosen_goes_on_with_the_last(tmp_path):
     images, options = save_images(tmp_path / "images"), FROZEN | {"epochs": 2, "methods": ["upl-euclidean"]}
     options |= {"folds": 2, "repeats": 1, "trials": 1, "inner_folds": 1, "workers": 1}

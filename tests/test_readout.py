@@ -20,6 +20,7 @@ from cpl_core.watching import SILENT
 from tests.support.learners import CPU, on_maps, trained
 from tests.support.runs import Shares, assert_same_run
 from tests.support.samples import save_images
+from tests.support.workers import working_here
 
 FROZEN = {"backbone": "test_resnet", "pretrained": False, "freeze": True, "image_size": 32}
 QUICK = {
@@ -72,6 +73,7 @@ def test_a_run_on_a_map_does_all_that_a_run_does(backbone, stages, images, tmp_p
 
 
 @pytest.mark.slow
+@working_here()
 def test_a_comparison_averages_unless_asked_and_keeps_a_winner_on_maps(images, tmp_path):
     request = ComparisonRequest(data=[{"source": "x"}], out="", settings=FROZEN, sweep={"stages": [2]})
     assert [request.settings_in(name).get("readout") for name in request.conditions()] == ["mean", None]
