@@ -17,7 +17,8 @@ import onnxruntime
 import pandas as pd
 from PIL import Image, ImageOps
 
-Metadata, Inputs = dict[str, Any], dict[str, np.ndarray]
+Metadata = dict[str, Any]
+Inputs = dict[str, np.ndarray]
 
 
 def open_model(file: str | Path) -> tuple[onnxruntime.InferenceSession, Metadata]:
