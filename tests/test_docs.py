@@ -18,6 +18,7 @@ from cpl_core.runs.comparison import Comparison
 from scripts import record_results
 from tests.support.manual import DOCS, PAGES, README, blocks, commands
 from tests.support.processes import ROOT
+from tests.support.workers import working_here
 
 REFERENCE = DOCS / "reference"
 OPTIONS = {
@@ -33,11 +34,10 @@ def empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def follow(tmp_path, cpl):
-    """Runs a page's commands in the empty folder, and returns what each printed."""
+    """Runs a page's commands in the empty folder, and gives what each printed."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    return lambda page: [
-        cpl(*words, *["--workers", 1] * (words[0] == "compare")).out for words in commands(DOCS / page)
-    ]
+    with working_here():
+        yield lambda page: [cpl(*words).out for words in commands(DOCS / page)]
 
 
 @pytest.mark.slow
@@ -64,6 +64,7 @@ def test_the_paths_to_a_verdict_and_to_new_grades(tmp_path, follow):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
+@working_here()
 def test_the_python_examples(page, tmp_path):
     names = {"__name__": "manual"}
     for block in blocks(page, "python"):
@@ -115,9 +116,10 @@ def test_the_guide_shows_the_example_layout_as_it_is():
 
 
 @pytest.mark.slow
+@working_here()
 def test_the_study_file(tmp_path, cpl):
     (tmp_path / "study.toml").write_text(*blocks(REFERENCE / "studies.md", "toml"), "utf-8")
-    cpl("study", "study.toml", "--out", "runs", "--workers", 1)
+    cpl("study", "study.toml", "--out", "runs")
     assert len(find_runs(tmp_path / "runs")[0]) == 2 * 3 * 2
 
 
