@@ -6,6 +6,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from cpl_core.cli import main
+from tests.support.hub import standing_in
 from tests.support.samples import FILLERS, TELLING, graded_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -59,6 +60,20 @@ def encoder(tmp_path_factory):
             folder
         )
     return folder
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """The model hub's client asks a stand-in, which has no files yet."""
+    with standing_in({}) as hub:
+        for name, value in {
+            "ENDPOINT": hub.address,
+            "HUGGINGFACE_CO_URL_TEMPLATE": hub.address + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_OFFLINE": False,
+            "HF_HUB_CACHE": str(tmp_path / "downloads"),
+        }.items():
+            monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)
+        yield hub
 
 
 @pytest.fixture

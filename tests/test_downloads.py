@@ -11,26 +11,15 @@ from cpl_core import DataSpec, Settings, open_run
 from cpl_core.jobs.queue import Job, JobState
 from cpl_core.jobs.worker import work_on
 from cpl_core.settings import TrainingRequest
-from tests.support.hub import standing_in
 from tests.support.samples import reviews, save_images
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    with standing_in({}) as hub:
-        # The client reads its settings once, on import.
-        for name, value in {
-            "ENDPOINT": hub.address,
-            "HUGGINGFACE_CO_URL_TEMPLATE": hub.address + "/{repo_id}/resolve/{revision}/{filename}",
-            "HF_HUB_OFFLINE": False,
-            "HF_HUB_CACHE": str(tmp_path / "hub"),
-            "HF_HUB_ETAG_TIMEOUT": 0.3,
-        }.items():
-            monkeypatch.setattr(constants, name, value)
-        monkeypatch.setattr(time, "sleep", lambda seconds: None)
-        yield hub
+@pytest.fixture(autouse=True)
+def no_waiting(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.3)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
 
 
 @pytest.mark.parametrize("fault", ["refused", "hangs", "cut"])

@@ -261,6 +261,7 @@ def test_a_run_is_known_by_the_settings_that_it_used(table, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("hub")
 def test_a_frozen_model_that_changed_on_its_hub_is_named(tmp_path, monkeypatch):
     import timm
 
@@ -291,6 +292,7 @@ def test_a_frozen_model_that_changed_on_its_hub_is_named(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("hub")
 def test_so_is_a_text_encoder(encoder, tmp_path, monkeypatch):
     from transformers import AutoConfig, AutoModel, AutoTokenizer
 

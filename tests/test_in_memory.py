@@ -184,6 +184,7 @@ def test_an_own_network_on_images_may_use_view(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("hub")
 def test_local_weights_and_a_hub_name_give_the_same_model(tmp_path, monkeypatch):
     import timm
 
@@ -192,7 +193,6 @@ def test_local_weights_and_a_hub_name_give_the_same_model(tmp_path, monkeypatch)
     monkeypatch.setattr(
         timm.models._hub, "hf_hub_download", lambda *_, filename=None, **__: str(folder / (filename or _[1]))
     )
-    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda *_, **__: None)
     asked, file = QUICK | {"freeze": True, "image_size": 32, "epochs": 1}, folder / "model.safetensors"
     ways = [
         {"backbone": "test_resnet", "weights": file},

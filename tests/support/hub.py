@@ -34,7 +34,7 @@ def standing_in(files):
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as hub:
         hub.files, hub.fault, hub.ended = files, None, threading.Event()
         hub.address = f"http://127.0.0.1:{hub.server_port}"
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield hub
         finally:
