@@ -27,11 +27,13 @@ from tests.support.processes import (
 from tests.support.workers import working_here
 
 expect.set_options(timeout=40_000)
-# Each new window would else load its address bar as two web pages, which takes over a second. The flag replaces
-# Playwright's own, so the last three lines repeat those that matter here.
 _UNUSED_FEATURES = (
+    # Each new window would else load its address bar as two web pages, which takes over a second.
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI,"
     "WebUIReloadButton,SpareRendererForSitePerProcess,"
+    # A script that streams in is compiled anew, though the process has compiled it before.
+    "ScriptStreaming,SmallScriptStreaming,ScriptStreamingForNonHTTP,BackgroundResourceFetch,"
+    # The flag replaces Playwright's own, so it repeats those that matter here.
     "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,PaintHolding,AimEnabled,HttpsUpgrades,"
     "LensOverlay,MediaRouter,OptimizationHints,ThirdPartyStoragePartitioning,NetworkTimeServiceQuerying,"
     "PreconnectToSearch,Translate"
