@@ -259,3 +259,22 @@ def test_the_form_finds_two_raters_and_results_answer_for_them(runs, tmp_path):
     assert app.subheader[0].value == "Is it as good as a rater?"
     assert list(app.dataframe[1].value["rater"]) == ["rater_a", "rater_b"]
     assert "A held-out rater" in list(app.dataframe[2].value["Method"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("goal", ["watch", "verdict"])
+def test_opening_every_fold_changes_no_setting_and_a_choice_outlasts_closing_it(goal, runs, table):
+    def set_folds(is_open):
+        for key in [key for key in app.session_state if key.endswith("is open")]:
+            app.session_state[key] = is_open
+        assert not app.run().exception
+
+    app = opened("train", goal=goal)
+    next(group for group in app.button_group if "Local path" in group.options).set_value("Local path").run()
+    command = app.text_input[0].set_value(str(table)).run().code[0].value
+    assert len(app.number_input) < 5
+    set_folds(True)
+    assert len(app.number_input) > 20 and app.code[0].value == command
+    next(field for field in app.multiselect if field.label == "Columns to leave out").select("size").run()
+    set_folds(False)
+    assert "--drop size" in app.code[0].value

@@ -69,10 +69,12 @@ def test_from_the_first_screen_to_a_verdict_its_runs_and_its_winner(page, app, r
         page.keyboard.press("Backspace")
     page.keyboard.press("Escape")
     unfold(page, "Folds and trials")
-    unfold(page, "More settings")
-    for label, value in {"Folds": 2, "Repeats": 1, "Trials": 1, "Inner folds": 1, "Epochs": 4}.items():
+    for label, value in {"Folds": 2, "Repeats": 1, "Trials": 1, "Inner folds": 1}.items():
         fill(page, label, str(value))
         expect(page.locator("pre")).to_contain_text(f"--{label.lower().replace(' ', '-')} {value}")
+    unfold(page, "More settings")
+    fill(page, "Epochs", "4")
+    expect(page.locator("pre")).to_contain_text("--epochs 4")
     click(page, "Start the comparison")
     expect(page.get_by_role("progressbar")).to_be_visible()
     verdict = expect(page.get_by_text("On graded, no layout beats UPL (Euclidean)"))

@@ -118,7 +118,7 @@ def _table_spec(path: Path, images: Path | None, way: str, with_test: bool) -> D
         if not grades:
             st.dataframe(table.cells, hide_index=True)
         options |= inputs | folded(
-            "More about the columns", lambda: _choose_roles(columns, grades, bool(inputs))
+            "Columns to leave out, groups and splits", lambda: _choose_roles(columns, grades, bool(inputs))
         )
     if not grades:
         return None
