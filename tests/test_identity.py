@@ -6,7 +6,8 @@ import re
 import subprocess
 import sys
 import threading
-from types import MappingProxyType, SimpleNamespace
+from functools import partial, update_wrapper
+from types import MappingProxyType, MethodType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -147,6 +148,15 @@ def test_cycles_and_what_cannot_be_pickled_still_get_a_digest(tmp_path):
         assert digest_of_reading(circle) != before
 
 
+class Scaled:
+    def __init__(self, factor):
+        self.factor = factor
+
+    @torch.no_grad()
+    def apply(self, values):
+        return self.factor * values
+
+
 @pytest.mark.parametrize(
     "make",
     [
@@ -160,6 +170,10 @@ def test_cycles_and_what_cannot_be_pickled_still_get_a_digest(tmp_path):
         lambda n: re.compile(f"a{n}"),
         lambda n: MappingProxyType({"power": n}),
         lambda n: dict.fromkeys(("ab", "ba")[n]),
+        lambda n: update_wrapper(partial(edit, new=n), edit),
+        lambda n: Scaled(n).apply,
+        lambda n: MethodType(lambda self: n, Scaled(0)),
+        lambda n: type("Unpicklable", (), {"__reduce__": None, "power": n})(),
     ],
 )
 def test_equal_values_give_one_digest_and_others_another(make):

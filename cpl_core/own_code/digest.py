@@ -13,8 +13,9 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from cpl_core.own_code.files import FILE_MODULE, file_digest, users_file
@@ -71,6 +72,11 @@ class _Pickler(pickle.Pickler):
             return tuple, (thing.co_code, thing.co_names, thing.co_consts)
         if isinstance(thing, property):
             return tuple, (thing.fget, thing.fset)
+        # These two can show a function's `__wrapped__`, which lacks what they bind to it.
+        if isinstance(thing, MethodType):
+            return tuple, (thing.__func__, thing.__self__)
+        if isinstance(thing, partial):
+            return tuple, (thing.func, thing.args, thing.keywords)
         if type(thing) is bytearray:
             return NotImplemented
         with suppress(Exception):
@@ -82,7 +88,8 @@ class _Pickler(pickle.Pickler):
             if isinstance(reduced := thing.__reduce_ex__(4), tuple):
                 return reduced
         # Such as a built-in function, a lock or an open file.
-        return tuple, (re.sub(r" at 0x\w+", "", repr(thing)),), [getattr(thing, "__dict__", None)]
+        text = re.sub(rf" at 0x\w+|{FILE_MODULE}\w+", "", repr(thing))
+        return tuple, (type(thing), text), [getattr(thing, "__dict__", None)]
 
     def parts(self, definition: Definition) -> list[Any]:
         """What counts beside its name."""
