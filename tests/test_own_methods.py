@@ -156,6 +156,10 @@ def test_a_class_that_no_worker_can_import_is_tuned_and_compared_with_its_contro
     assert rankings.gains(comparison_scores(result), "control")["method"].tolist() == ["arc"]
     chosen = json.loads(result.scores.query("method == 'arc'")["settings"].iloc[0])
     assert result.runs("graded")[1].info.settings["angle"] == chosen["angle"]
+    with monkeypatch.context() as patch:
+        patch.setattr("cpl_core.experiments.comparison.command.share_out", None)
+        resumed = compare(table, tmp_path / "out", methods=[Arc], dim=2, epochs=3, **protocol)
+    pd.testing.assert_frame_equal(resumed.scores, result.scores)
     edits = {"angle": Option(2.5, tries=(1.0, 3.0)), "forward": lambda self: torch.arange(8.0).reshape(4, 2)}
     for name, edited in edits.items():
         with monkeypatch.context() as patch, pytest.raises(UserError, match="the code of arc has changed"):
