@@ -36,10 +36,21 @@ def test_neither_torch_nor_umap_is_imported(program):
     assert ran.stdout.endswith("set()\n"), ran.stderr
 
 
+def packages_around(module):
+    return {module.rsplit(".", depth)[0] for depth in range(1, module.count(".") + 1)}
+
+
 def imports():
-    """By module, what it imports: at its top, inside a function or for type checking."""
+    """By module, what it imports: at its top, inside a function or for type checking.
+
+    An import also runs the packages around its target, unless the module itself lies in them.
+    """
     graph = grimp.build_graph("cpl_core", cache_dir=None)
-    return {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    found = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    return {
+        module: named | (set().union(*map(packages_around, named)) - {module, *packages_around(module)})
+        for module, named in found.items()
+    }
 
 
 def test_no_import_leads_in_a_circle():
