@@ -17,6 +17,7 @@ from cpl_core.viewer.views import panel_notes
 from tests.support.runs import MARKER, OLD_WINNER
 from tests.support.samples import graded_table, reviews, save_images
 from tests.support.unpacking import files_with, unpacked
+from tests.support.workers import working_here
 
 BRIEF = {"methods": ["sord"], "epochs": 1, "snapshots": 2, "dim": 2, "width": 4, "umap": False}
 FLAGS = ["--method", "sord", "--epochs", 1, "--snapshots", 2, "--dim", 2, "--width", 4]
@@ -39,6 +40,7 @@ def scene_of(page):
 
 
 @pytest.mark.slow
+@working_here()
 def test_a_marker_is_in_no_file_unless_its_column_is_asked_for(cpl, tmp_path, monkeypatch):
     monkeypatch.setattr("cpl_core.exports.site.recorded_scenes", dict)
     monkeypatch.setenv("CPL_CACHE_DIR", str((out := tmp_path / "out") / "cache"))

@@ -47,7 +47,12 @@ def test_the_estimator_follows_the_given_order_and_not_the_alphabet():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "example",
-    sorted(path.name for path in EXAMPLES.glob("*.py") if path.stem not in ("zigzag", "homework_checks")),
+    sorted(
+        path.name
+        for path in EXAMPLES.glob("*.py")
+        # These are imported, by tests of their own.
+        if path.stem not in ("zigzag", "homework_checks", "onnx_inputs")
+    ),
 )
 def test_the_examples_learn_and_their_runs_play(example, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [example, str(tmp_path)])
