@@ -3,6 +3,8 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 NEEDS := pyproject.toml requirements-viewer.txt requirements-training.txt
 # In the files' own order, which starts with the browser's: left to the end, they keep one core waiting.
 PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+# Merely importing these takes seconds.
+NEVER_QUICK = tests/browser tests/support $(shell grep -l '^pytestmark = pytest.mark.slow' tests/*.py)
 # The tests start hundreds of interpreters. Where Python may not keep bytecode, each would compile anew.
 COMPILE := $(BIN)/python -m compileall -q app cpl_core
 NEW_ENOUGH := -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
@@ -26,7 +28,7 @@ test: .venv/installed-dev $(if $(shell command -v npm),node_modules/.package-loc
 
 quick: .venv/installed-dev
 	$(COMPILE)
-	$(BIN)/python $(PYTEST) --ignore tests/browser -m "not (browser or cluster or install or slow)"
+	$(BIN)/python $(PYTEST) $(addprefix --ignore ,$(NEVER_QUICK)) -m "not (browser or cluster or install or slow)"
 
 # These two need Node.js.
 bundle: node_modules/.package-lock.json
