@@ -331,3 +331,11 @@ def test_so_is_a_text_encoder(encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(transformers, "frozen_encoder", updated)
     with pytest.raises(UserError, match="has changed on its hub"):
         predict(run, ["so great"])
+
+
+def test_a_value_that_is_nested_too_deeply_gets_a_message():
+    chain = None
+    for _ in range(20_000):
+        chain = SimpleNamespace(rest=chain)
+    with pytest.raises(UserError, match="nested too deeply"):
+        version_of(lambda: chain)

@@ -18,6 +18,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
+from cpl_core.common.errors import UserError
 from cpl_core.own_code.files import FILE_MODULE, file_digest, users_file
 
 # Earlier releases made their digests in other ways, and without this beginning.
@@ -37,10 +38,15 @@ def version_of(code: Any) -> Version:
     digest = hashlib.sha256()
     package = str(getattr(getattr(code, "func", code), "__module__", "")).partition(".")[0]
     pickler = _Pickler(SimpleNamespace(write=digest.update), package)
-    pickler.dump(code)
-    # Each may bring more of them to the end of the list.
-    for definition in pickler.definitions:
-        pickler.dump([definition.__name__.partition(FILE_MODULE)[0], *pickler.parts(definition)])
+    try:
+        pickler.dump(code)
+        # Each may bring more of them to the end of the list.
+        for definition in pickler.definitions:
+            pickler.dump([definition.__name__.partition(FILE_MODULE)[0], *pickler.parts(definition)])
+    except RecursionError:
+        raise UserError(
+            "Your code uses a value that is nested too deeply to check for changes. Build it inside your function."
+        ) from None
     return Version(DIGEST_MARK + digest.hexdigest()[:16], pickler.names, pickler.files)
 
 
