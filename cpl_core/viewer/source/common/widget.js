@@ -16,6 +16,8 @@ export class Widget {
     this.reportTimer = 0;
     // That of the last frame, while it moves.
     this.lastTime = 0;
+    // Goes up whenever something other than its own motion asks for a frame.
+    this.version = 0;
   }
 
   /** Returns whether it goes on moving. @param {number} _elapsed Milliseconds since the last frame, or 0 at a start. */
@@ -27,13 +29,18 @@ export class Widget {
   sendState() {}
 
   redraw = () => {
+    this.version++;
+    this.requestFrame();
+  };
+
+  requestFrame() {
     this.frameRequest ||= requestAnimationFrame((time) => {
       this.frameRequest = 0;
       const isMoving = this.root.isConnected && this.drawFrame(this.lastTime && time - this.lastTime);
       this.lastTime = isMoving ? time : 0;
-      if (isMoving) this.redraw();
+      if (isMoving) this.requestFrame();
     });
-  };
+  }
 
   report() {
     this.reportTimer ||= setTimeout(() => {

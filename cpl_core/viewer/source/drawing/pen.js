@@ -28,9 +28,6 @@ export function sheetOf(image) {
 function labelOf(theme, text, weight, density) {
   const size = 11.5 * theme.scale * density;
   const font = `${weight} ${size}px ${theme.font}`;
-  const key = [text, font, theme.paper, theme.ink, document.fonts.status].join();
-  const known = labels.get(key);
-  if (known) return known;
   const context = Object.assign(blankSheet(1, 1), { font });
   const [x, y] = [Math.ceil(context.measureText(text).width / 2 + 2 * density), Math.ceil(size)];
   Object.assign(context.canvas, { width: 2 * x, height: 2 * y });
@@ -38,8 +35,6 @@ function labelOf(theme, text, weight, density) {
   Object.assign(context, { strokeStyle: css(theme.paper, 0.9), fillStyle: css(theme.ink), lineJoin: "round" });
   context.strokeText(text, x, y);
   context.fillText(text, x, y);
-  if (labels.size > MOST_LABELS) labels.clear();
-  labels.set(key, context.canvas);
   return context.canvas;
 }
 
@@ -51,6 +46,9 @@ export class Pen {
     this.scale = theme.scale;
     this.width = width;
     this.height = height;
+    // Device pixels in a CSS pixel, and all else on which a label's look depends.
+    this.density = context.getTransform().a;
+    this.look = [theme.scale, theme.font, theme.paper, theme.ink, this.density, document.fonts.status].join();
   }
 
   /** One whose marks and letters are so much larger. @param {number} factor @param {number[]} [ink] */
@@ -104,9 +102,10 @@ export class Pen {
 
   /** Centred, with a halo so that it reads over anything. @param {string} text @param {number} x @param {number} y */
   text(text, x, y, weight = 400) {
-    const { a, b } = this.context.getTransform();
-    const density = Math.hypot(a, b);
-    const label = labelOf(this.theme, text, weight, density);
+    const [{ density }, key] = [this, `${weight} ${this.look} ${text}`];
+    if (labels.size > MOST_LABELS) labels.clear();
+    const label = labels.get(key) ?? labelOf(this.theme, text, weight, density);
+    labels.set(key, label);
     const [width, height] = [label.width / density, label.height / density];
     const onPixel = (/** @type {number} */ at) => Math.round(at * density) / density;
     this.context.drawImage(label, onPixel(x) - width / 2, onPixel(y) - height / 2, width, height);

@@ -1,5 +1,5 @@
 // The player: it owns the clock and the state, and outlives every scene that it is shown.
-import { refresh } from "../common/dom.js";
+import { changeDetector, refresh } from "../common/dom.js";
 import { clamp } from "../common/maths.js";
 import { Widget } from "../common/widget.js";
 import { epochAfter } from "./clock.js";
@@ -27,6 +27,8 @@ import { makeDeck } from "./tabs/deck.js";
 
 const LOOP_REST_SECONDS = 1;
 const SECONDS_A_LAYER = 1.5;
+// While it plays, nothing else changes between two snapshots.
+const MOVING = ".cpl-layout, .cpl-chances, .cpl-chances [data-live], .cpl-scrubber input";
 
 export class Player extends Widget {
   /** @param {HTMLElement} element @param {Uint8Array} bytes A scene, as cpl_core/viewer/scene.py packs it. @param {Host} host */
@@ -37,6 +39,7 @@ export class Player extends Widget {
     this.store = new Store(scene, arrivalState(scene, host.state ?? ""), host, this);
     this.reported = /** @type {string | null} */ (null);
     this.rested = 0;
+    this.changed = changeDetector();
     // A live run sends new scenes all the time. One waits while a control is in use.
     this.latest = scene;
     this.isWaiting = true;
@@ -93,7 +96,8 @@ export class Player extends Widget {
     if (state.playing) this.advance(seconds);
     else if (state.unrolling) this.unroll(seconds);
     this.root.classList.toggle("cpl-calm", !this.store.hasDetails);
-    refresh(this.root);
+    const isSame = !this.changed(this.version, this.store.scene, this.store.tick);
+    refresh(this.root, isSame && state.playing ? MOVING : undefined);
     Object.assign(this.root.dataset, { epoch: state.epoch, depth: state.depth });
     this.report();
     return state.playing || state.unrolling || this.isWaiting;

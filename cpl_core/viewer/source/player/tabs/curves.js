@@ -160,7 +160,7 @@ function chart(store, kind, curve) {
     return el("i", { class: "cpl-swatch", style });
   });
   const picture = plot(axis, up, lines);
-  picture.append(el("i", { class: "cpl-cursor", style: () => `translate: ${100 * axis.shareOf(now())}%` }), ...dots);
+  picture.append(...dots, el("i", { class: "cpl-cursor", style: () => `left: ${100 * axis.shareOf(now())}%` }));
   picture.onpointerdown = ({ clientX }) => seek((clientX - picture.getBoundingClientRect().left) / picture.clientWidth);
   const words = [el("strong", { class: "cpl-clipped" }, curve.title), div("cpl-clipped", curve.remark ?? "")];
   const caption = el("figcaption", { class: "cpl-centred", title: curve.title }, ...words);

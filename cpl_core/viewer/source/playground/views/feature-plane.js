@@ -190,7 +190,8 @@ export class FeaturePlane {
     pen.path(...rows, ...columns).stroke(pen.ink(0.22), 0.5);
     const places = range(samples.length / 2).map((at) => pixelsOf(samples, at));
     drawDots(pen, training, places, palette, dotRadius(Math.min(pen.width, pen.height), session.data.training.length));
-    for (const place of places.slice(training.length)) drawHiddenSample(pen.scaled(0.8), place, palette[setup.hidden]);
+    const small = pen.scaled(0.8);
+    for (const place of places.slice(training.length)) drawHiddenSample(small, place, palette[setup.hidden]);
   }
 
   draw() {

@@ -124,13 +124,13 @@ export class InputPlane {
     const { training, heldOut, columns } = session.data;
     const { canvas, density, width, height } = this.surface;
     Object.assign(this.sampleSheet.canvas, { width: canvas.width, height: canvas.height });
+    this.sampleSheet.scale(density, density);
     const pen = new Pen(this.sampleSheet, theme, width, height);
     const pixelsOf = (/** @type {{x: number, y: number}} */ { x, y }) => this.toPixels([x, y]);
-    pen.context.scale(density, density);
     drawDots(pen, heldOut, heldOut.map(pixelsOf), palette, 1.3, 0.5);
     drawDots(pen, training, training.map(pixelsOf), palette, Math.max(2, dotRadius(this.side, training.length)));
-    for (const sample of heldOut.filter(({ label }) => label === setup.hidden))
-      drawHiddenSample(pen.scaled(0.8), pixelsOf(sample), palette[sample.label]);
+    const [hidden, small] = [heldOut.filter(({ label }) => label === setup.hidden), pen.scaled(0.8)];
+    for (const sample of hidden) drawHiddenSample(small, pixelsOf(sample), palette[sample.label]);
     if (setup.data !== "file") return;
     pen.text(`${columns[0].slice(0, 24)} →`, width / 2, height - 9 * pen.scale);
     pen.context.rotate(-Math.PI / 2);
