@@ -100,6 +100,7 @@ def test_counts_select_their_samples(page, opened):
 def test_the_ruler_runs_from_clean_to_ruined_and_follows_the_clock(page, opened):
     (run,) = demos("photos", "hard-semicircular")
     opened([run], "best=true&tab=ruler")
+    expect(page.locator(".cpl-epoch")).to_contain_text(f"epoch {run.epochs[run.progress.best]:g} of")
     tiles = page.get_by_test_id("cpl-ruler").locator("figure")
     expect(tiles.first).to_be_visible()
     titles = tiles.evaluate_all("all => all.map(tile => tile.title)")

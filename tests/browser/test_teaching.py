@@ -158,7 +158,7 @@ def test_a_claim_holds_wherever_its_slider_is(page, site):
         numbers = []
         last = int(page.get_by_role("slider").first.get_attribute("max"))
         # The last but one is a sharpness of 3.
-        for place in (last, last - 1, last // 2, 1) if step.name == "soft-labels" else (last, last // 2, 0):
+        for place in sorted({*range(last, -1, -3), last - (step.name == "soft-labels")}, reverse=True):
             for name in ("grades", step.name):
                 page.get_by_label("Step", exact=True).select_option(name)
             settle(page)
