@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from cpl_core.viewer.lesson.course import course
 from cpl_core.viewer.lesson.step import Figure, Recording
 from tests.browser.driving import click, in_feature_plane, lesson, panels, player, playground, settle
+from tests.support.processes import wait_until
 
 # What each answer says of its numbers, in their order.
 CLAIMS = {
@@ -88,7 +89,10 @@ def assert_show_plays_or_reveals(page, step):
 
 
 def open_and_cut_off(page, site):
-    page.goto(site, wait_until="networkidle")
+    """On a busy machine the network is also idle before the script has asked for the recorded runs."""
+    page.goto(site)
+    loaded = "performance.getEntriesByType('resource').filter(own => own.name.endsWith('.scene')).length"
+    wait_until(lambda: page.evaluate(loaded) == sum(isinstance(step.picture, Recording) for step in course()))
     page.context.set_offline(True)
 
 
