@@ -13,17 +13,25 @@ from cpl_core.viewer.playground import STARTS
 
 
 def _component(name: str) -> Callable[..., Any]:
-    # Presenting styles the viewer by a class of the page, which a shadow root would shut out.
+    # Plotly styles its charts from the page's head, which a shadow root would shut out.
     return st.components.v2.component(
         f"cpl_{name}", js=asset(f"streamlit-{name}.js"), css=asset("streamlit.css"), isolate_styles=False
     )
 
 
+def _load_plotly() -> None:
+    """Apart from the scene and after it: the layouts play at once, and the browser keeps the library."""
+    loader = f"if (!window.cplPlotly) {{\n{asset('plotly.js')}\n}}\nexport default function () {{}}\n"
+    st.components.v2.component("cpl_plotly", js=loader)(key="cpl-plotly")
+
+
 def show_scene(scene: bytes) -> Any:
     """Returns what the viewer has just asked for: a sample to "explain", or the "umap" view."""
-    return _component("player")(
+    asked = _component("player")(
         key="cpl-player", data=scene, on_explain_change=lambda: None, on_umap_change=lambda: None
     )
+    _load_plotly()
+    return asked
 
 
 def keep_page(cookie: str, path: str, query: str) -> None:

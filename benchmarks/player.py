@@ -75,7 +75,9 @@ def opened(browser: Browser, folder: Path, views: list[RunView], state: str = ""
     (folder / "scene.html").write_bytes(html_bytes(views, state=state))
     page = new_viewer(browser)
     page.goto((folder / "scene.html").as_uri())
-    page.wait_for_selector(".cpl-plot" if "tab=" in state else ".cpl-chances canvas")
+    page.wait_for_selector(".xtick" if "tab=" in state else ".cpl-chances canvas")
+    # Plotly loads after the first frame, and should not be timed.
+    page.wait_for_function("() => window.cplPlotly !== undefined")
     page.evaluate(f"() => {{ window.rate = {RATE} }}")
     return page
 

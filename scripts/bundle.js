@@ -16,6 +16,7 @@ const SCRIPTS = [
   "notebook",
   "notebook-playground",
   "site",
+  "plotly",
 ];
 const SHEETS = ["streamlit", "page", "notebook", "site"];
 

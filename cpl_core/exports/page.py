@@ -31,5 +31,6 @@ def html_bytes(views: Sequence[RunView], view: str = "linear", state: str = "") 
 <main></main>
 <script id="scene" type="text/plain">{base64.b64encode(gzip.compress(scene, 6, mtime=0)).decode()}</script>
 <script type="module">{asset("page.js")}</script>
+<script type="module">{asset("plotly.js")}</script>
 </html>
 """.encode()

@@ -81,7 +81,7 @@ def write_site(scenes: dict[str, list[Run]], out: Path, watcher: Watcher = SILEN
     if listed:
         links["runs"] = f"?{urlencode({'scene': listed[0]['name']})}"
     menu = "".join(f'<a id="{name}" href="{link}">{name.capitalize()}</a>' for name, link in links.items())
-    for name in ("site.js", "site.css"):
+    for name in ("site.js", "site.css", "plotly.js"):
         write_bytes(out / name, asset(name).encode())
     page = f"""<!doctype html>
 <html lang="en">

@@ -1,10 +1,12 @@
 """The player and the playground in Jupyter, VS Code and Colab. viewer/source/hosts holds the other side."""
 
+import gzip
 import threading
 import time
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,11 +31,16 @@ Source = str | Path | Run
 _POLL_SECONDS = 1.0
 
 
+@cache
+def _packed_plotly() -> bytes:
+    return gzip.compress(asset("plotly.js").encode(), mtime=0)
+
+
 class PlayerWidget(anywidget.AnyWidget):
     """`state` is all that the viewer has chosen, as the text after # in the app's address. It can be set."""
 
     _esm, _css = asset("notebook.js"), asset("notebook.css")
-    _scene = traitlets.Bytes().tag(sync=True)
+    _scene, _plotly = traitlets.Bytes().tag(sync=True), traitlets.Bytes().tag(sync=True)
     state = traitlets.Unicode().tag(sync=True)
     height = traitlets.Int(min=500).tag(sync=True)
 
@@ -48,7 +55,7 @@ class PlayerWidget(anywidget.AnyWidget):
         self._paths, self._views, self._seen = paths, list[RunView](), list[tuple[str, list[float]]]()
         self._asked, self._work = dict[str, object](), dict[Path, "Explaining"]()
         self._plugins, self._data = plugins or {}, data
-        super().__init__(_scene=self._read(), state=state, height=height)
+        super().__init__(_scene=self._read(), _plotly=_packed_plotly(), state=state, height=height)
         self.on_msg(lambda _, asked, __: self._explain(self._views[asked["run"]].run, asked["row"]))
         if self._is_live():
             threading.Thread(target=self._follow, daemon=True).start()

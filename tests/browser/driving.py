@@ -167,26 +167,6 @@ def layouts(page):
     return panels(page).locator(".cpl-layout:not([hidden]) > canvas")
 
 
-def charts(page):
-    return page.locator(".cpl-graph")
-
-
-def curve_end(chart, line):
-    """What a chart reads out when the pointer is on the last point of one of its lines."""
-    x, y = (
-        chart.locator("path")
-        .nth(line)
-        .evaluate(
-            """path => {
-              const { x, y } = path.getPointAtLength(path.getTotalLength()).matrixTransform(path.getScreenCTM());
-              return [x - 0.1, y];
-            }"""
-        )
-    )
-    chart.page.mouse.move(x, y)
-    return chart.locator(".cpl-tag").inner_text()
-
-
 def downloaded(page, name):
     with page.expect_download() as download:
         click(page, name)

@@ -14,7 +14,6 @@ from cpl_core.common.locations import DEMOS
 from tests.browser.driving import (
     MARKUP,
     assert_plays,
-    charts,
     click,
     lasso,
     panels,
@@ -126,7 +125,7 @@ def test_two_widgets_in_jupyterlab_follow_a_run_and_give_back_the_selection(page
         expect(player(page)).to_have_count(2)
         first, second = player(page).all()
         first.get_by_role("button", name="Details").click()
-        expect(charts(first).first).to_be_visible()
+        expect(first.locator(".xtick").first).to_be_attached()
         expect(second).to_contain_text("training…")
         recorder.record(7, 2 * features)
         expect(second).to_contain_text("epoch 0 of 7")
@@ -178,5 +177,5 @@ def test_the_exported_page_plays_from_disk_with_no_network(page, app, tmp_path):
     press(page, "Worst error")
     expect(page.get_by_test_id("cpl-sample").get_by_role("img")).to_be_visible()
     press(page, "Details")
-    expect(charts(page).first).to_be_visible()
+    expect(page.locator(".xtick").first).to_be_attached()
     assert all(url.startswith(("file:", "blob:", "data:")) for url in requests)

@@ -10,7 +10,6 @@ from cpl_core.methods.catalog import FIGURE_METHODS, PROXY_METHODS
 from cpl_core.viewer.views import run_view
 from tests.browser.driving import (
     at_rest,
-    charts,
     choose,
     drag,
     epoch,
@@ -44,7 +43,7 @@ def test_scrubbing_stepping_and_hovering_stay_in_the_browser(page, app):
     sent = []
     page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
     page.goto(f"{app}/?run=demo/spiral/hard-linear-seed0#tab=geometry")
-    expect(charts(page).first).to_be_visible()
+    expect(player(page).locator(".main-svg").first).to_be_attached()
     at_rest(page)
     sent.clear()
     box = page.get_by_label("Epoch", exact=True).bounding_box()
@@ -184,7 +183,7 @@ def test_a_live_run_of_another_length_joins_the_clock_and_its_text_stays_text(pa
         recorder.record(99, 2 * features, loss={markup: 0.5})
         expect(page.locator(".cpl-epoch")).to_contain_text("of 99")
     expect(player(page)).not_to_contain_text("training…")
-    expect(charts(page).locator("strong").first).to_have_text(markup)
+    expect(page.locator(".annotation-text").first).to_have_text(markup)
     lasso(page, 0, right=0.99)
     with page.expect_download() as download:
         press(page, "Download CSV")
@@ -202,14 +201,19 @@ def test_best_epoch_shows_each_run_at_its_own(demo):
     expect(panels(demo).first).not_to_contain_text("best epoch")
 
 
-def test_a_click_on_a_curve_goes_to_its_epoch_and_the_cursor_stays_on_the_page(page, opened):
-    opened(SPIRAL[:2], "tab=geometry")
-    plot = charts(page).last.locator(".cpl-plot")
-    box = plot.bounding_box()
-    plot.click(position={"x": 0.75 * box["width"], "y": 20})
-    settle(page)
-    assert epoch(page) == pytest.approx(45, abs=1)
-    assert plot.locator(".cpl-cursor").bounding_box()["x"] == pytest.approx(
-        box["x"] + 0.75 * box["width"], abs=2
+def test_a_curve_is_read_out_under_the_pointer_and_a_click_goes_to_its_epoch(page, opened):
+    opened(SPIRAL[:1], "tab=geometry")
+    line = page.locator(".subplot.xy .js-line").last
+    expect(line).to_be_attached()
+    box = line.bounding_box()
+    x, y = line.evaluate(
+        """path => {
+          const { x, y } = path.getPointAtLength(0.8 * path.getTotalLength()).matrixTransform(path.getScreenCTM());
+          return [x, y];
+        }"""
     )
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.mouse.move(x, y)
+    expect(page.locator(".hovertext")).to_contain_text(SPIRAL[0].title)
+    page.mouse.click(x, y)
+    settle(page)
+    assert epoch(page) == pytest.approx(60 * (x - box["x"]) / box["width"], abs=2)

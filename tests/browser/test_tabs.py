@@ -12,7 +12,7 @@ from cpl_core.data.splits import TRAIN
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.grading.explaining.command import Explaining
 from cpl_core.viewer.views import run_view
-from tests.browser.driving import charts, click, epoch, expect_state, panels, pictures, player, press, settle
+from tests.browser.driving import click, epoch, expect_state, panels, pictures, player, press, settle
 
 CLASSES = ["mild", "moderate", "severe"]
 DIAMONDS = DEMOS / "diamonds" / "hard-linear-seed0"
@@ -137,7 +137,7 @@ def test_an_address_with_earlier_names_opens_and_the_layers_are_named(page, open
     expect(page.get_by_role("tab", selected=True)).to_have_text("Geometry")
     expect(panels(page)).to_contain_text(f"{(run.tracked.parts == 2).sum()} test samples")
     click(page, "Layers", "tab")
-    expect(charts(page).first.locator(".cpl-x")).to_have_text(run_view(run).layers.names)
+    expect(page.locator(".xtick")).to_contain_text(run_view(run).layers.names)
     expect(page.locator(".cpl-depth")).to_contain_text("Depth")
     page.evaluate("location.hash = 'tab=distributions&focusClass=1'")
     expect(page.get_by_role("tab")).to_have_count(0)

@@ -17,9 +17,7 @@ from cpl_core.viewer.palette import class_colours
 from cpl_core.viewer.views import run_view
 from tests.browser.driving import (
     as_array,
-    charts,
     click,
-    curve_end,
     expect_state,
     layouts,
     panels,
@@ -69,9 +67,9 @@ def test_memorised_noise_shows_no_clusters_until_the_switch_is_on(page, opened, 
     curves = geometry_curves(run)
     ratios = [curves[name][-1] for name in ("within_between", "train_within_between")]
     expect(panels(page)).to_contain_text("within/between {:.2f}, training {:.2f}".format(*ratios))
-    expect(charts(page).first).to_contain_text("lower: tighter classes")
-    for line, name, ratio in zip((1, 0), (run.title, f"{run.title}, training"), ratios, strict=True):
-        assert curve_end(charts(page).first, line) == f"{name}\nepoch 60: {ratio:.3f}"
+    expect(page.locator(".annotation-text").first).to_contain_text("lower: tighter classes")
+    drawn = page.locator(".cpl-plot").evaluate("plot => plot.data.slice(0, 2).map(line => line.y.at(-1))")
+    assert drawn == pytest.approx(ratios[::-1], rel=1e-4)
 
     click(page, "Confusion", "tab")
     counts = [sum(map(int, own.get_by_role("button").all_inner_texts())) for own in matrices(page, 2)]

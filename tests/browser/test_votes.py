@@ -18,9 +18,7 @@ from cpl_core.viewer.palette import RATERS_COLOUR
 from cpl_core.viewer.views import run_view
 from tests.browser.driving import (
     as_array,
-    charts,
     click,
-    curve_end,
     panels,
     pictures,
     place_in,
@@ -76,10 +74,9 @@ def test_the_raters_stand_beside_p_and_q_for_a_run_a_grade_and_a_sample(page, op
     assert high / low == pytest.approx(3, abs=0.5)
 
     press(page, "Details")
-    expect(charts(page).last).to_contain_text("Q against the raters")
-    assert curve_end(charts(page).last, -1).endswith(f"epoch 40: {raters.closeness[-1]:.3f}")
-    heights = re.findall(r",([^L]+)", charts(page).last.locator("path").last.get_attribute("d"))
-    assert np.corrcoef(np.array(heights, float), raters.closeness)[0, 1] == pytest.approx(-1)
+    expect(page.locator(".annotation-text").last).to_contain_text("Q against the raters")
+    drawn = page.locator(".cpl-plot").evaluate("plot => plot.data.at(-1).y")
+    assert drawn == pytest.approx(raters.closeness, rel=1e-4)
 
 
 def test_a_run_with_one_label_says_nothing_of_raters(page, opened):

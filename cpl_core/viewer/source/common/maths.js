@@ -8,11 +8,6 @@ export const mean = (values) => sum(values) / (values.length || 1);
 export const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 /** From 0 to count - 1. @param {number} count */
 export const range = (count) => [...Array(count).keys()];
-/** The first of 1, 2, 5, 10, 20 and so on, at any power of ten, that is not below it. @param {number} least */
-export function roundStep(least) {
-  const steps = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(least)));
-  return steps.find((step) => step >= least) ?? 1;
-}
 /** In the plane. @param {number[]} a @param {number[]} b */
 export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 

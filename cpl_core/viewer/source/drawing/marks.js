@@ -1,5 +1,5 @@
 // What is drawn over the samples: the grid, proxies, trails and rings.
-import { distance, roundStep } from "../common/maths.js";
+import { distance } from "../common/maths.js";
 import { brief } from "../common/text.js";
 import { css } from "../common/theme.js";
 
@@ -11,7 +11,9 @@ const BOLD = 600;
 
 /** Lines at round distances and a scale bar: by them the growth of a layout shows while the axes follow it. @param {Pen} pen @param {Camera} camera */
 export function drawGrid(pen, { across, down, scale }) {
-  const [{ width, height }, unit] = [pen, roundStep((36 * pen.scale) / scale)];
+  const [{ width, height }, least] = [pen, (36 * pen.scale) / scale];
+  const units = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(least)));
+  const unit = units.find((own) => own >= least) ?? 1;
   const [step, faint] = [unit * scale, pen.ink(0.05)];
   if (!(step > 8)) return;
   for (let x = across[3] % step; x < width; x += step) pen.box(faint, Math.round(x), 0, 1, height);

@@ -9,6 +9,15 @@ export function download(name, file) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+/** Resolves once plotly.js has run, however the host brings it in. @returns {Promise<any>} */
+export function plotlyLoaded() {
+  const page = /** @type {any} */ (window);
+  return new Promise((resolve) => {
+    if (page.cplPlotly) resolve(page.cplPlotly);
+    else window.addEventListener("cpl-plotly", () => resolve(page.cplPlotly), { once: true });
+  });
+}
+
 /** @param {Blob} file */
 export async function gunzip(file) {
   return new Uint8Array(await new Response(file.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer());

@@ -2,7 +2,7 @@
 import { div, dropdown, el, loadInto } from "../common/dom.js";
 import { Lesson } from "../lesson/lesson.js";
 import { Player } from "../player/player.js";
-import { gunzip } from "./browser.js";
+import { gunzip, plotlyLoaded } from "./browser.js";
 import { pushStep, showLesson, showPlayground, windowPlayground } from "./teaching.js";
 import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js";
 
@@ -17,6 +17,12 @@ const lessonScenes = new Map();
 /** @type {import("../playground/playground.js").Playground | undefined} */
 let ground;
 let leaving = new AbortController();
+
+function loadPlotly() {
+  if (!document.getElementById("plotly"))
+    document.head.append(el("script", { id: "plotly", type: "module", src: "plotly.js" }));
+  return plotlyLoaded();
+}
 
 /** @param {string} query */
 function go(query) {
@@ -64,7 +70,8 @@ function showScene(name, signal) {
   const holder = el("div", {}, scene ? "" : el("p", {}, `This site has no scene “${name}”. Choose one above.`));
   main.replaceChildren(div("cpl cpl-bar cpl-chooser", el("label", { class: "cpl-control" }, "Runs ", chooser)), holder);
   const play = (/** @type {Uint8Array} */ bytes) => {
-    const player = new Player(holder, bytes, { ...WINDOW_HOST, state: addressState(), onState: writeAddress });
+    const host = { ...WINDOW_HOST, plotly: loadPlotly, state: addressState(), onState: writeAddress };
+    const player = new Player(holder, bytes, host);
     giveWindow(holder, player, signal);
     signal.addEventListener("abort", () => player.destroy());
   };

@@ -2,6 +2,7 @@
 import { el } from "../common/dom.js";
 import { Player } from "../player/player.js";
 import { readHeader } from "../player/scene.js";
+import { plotlyLoaded } from "./browser.js";
 import { addressState, giveWindow, WINDOW_HOST, writeAddress } from "./window.js";
 
 /**
@@ -89,7 +90,8 @@ export default function mountPlayer({ data, parentElement, setTriggerValue }) {
   const explain = (/** @type {number} */ run, /** @type {number} */ row) => page.tell?.("explain", { run, row });
   const computeUmap = () => page.tell?.("umap", true);
   const [state, onState] = [config.link ? addressState() : "", () => keepAddress(entry)];
-  const player = earlier?.player ?? new Player(element, data, { ...WINDOW_HOST, explain, computeUmap, state, onState });
+  const host = { ...WINDOW_HOST, explain, computeUmap, plotly: plotlyLoaded, state, onState };
+  const player = earlier?.player ?? new Player(element, data, host);
   /** @type {Kept} */
   const entry = earlier ?? { element, header, config, player, listeners: new AbortController() };
   const otherRuns = String(entry.config.link) !== String(config.link);

@@ -19,6 +19,7 @@ import { makeDeck } from "./tabs/deck.js";
  * @property {string} [state] To start from.
  * @property {(state: string) => void} [onState] The state is text that is fit for an address.
  * @property {(name: string, file: Blob) => void} save
+ * @property {() => Promise<any>} [plotly] Asked for when curves first show. A scene with no tabs does without it.
  * @property {(on: boolean) => void} [present] Without it there is no Present button.
  * @property {(run: number, row: number) => void} [explain] Asks for a scene that explains this sample in the run at that place.
  * @property {() => void} [computeUmap] Asks for a scene in which every run has its UMAP view.
@@ -28,7 +29,7 @@ import { makeDeck } from "./tabs/deck.js";
 const LOOP_REST_SECONDS = 1;
 const SECONDS_A_LAYER = 1.5;
 // While it plays, nothing else changes between two snapshots.
-const MOVING = ".cpl-layout, .cpl-chances, .cpl-chances [data-live], .cpl-scrubber input";
+const MOVING = ".cpl-layout, .cpl-chances, .cpl-chances [data-live], .cpl-scrubber input, .cpl-axes";
 
 export class Player extends Widget {
   /** @param {HTMLElement} element @param {Uint8Array} bytes A scene, as cpl_core/viewer/scene.py packs it. @param {Host} host */

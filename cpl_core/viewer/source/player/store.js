@@ -29,6 +29,8 @@ export class Store {
     this.redraw = widget.redraw;
     this.host = host;
     this.hover = "";
+    /** @type {any} */
+    this.library = undefined;
     // The stage says whether it has room for P against Q.
     this.showsDistributions = true;
     /** @type {Map<SampleSet, {filters: unknown[], shown: Shown}>} */
@@ -53,6 +55,18 @@ export class Store {
   /** @param {1 | -1} direction */
   step(direction) {
     this.seek(steppedEpoch(this.scene.ticks, this.state.epoch, direction));
+  }
+
+  /** Plotly, or null until it has loaded. */
+  get plotly() {
+    if (this.library === undefined) {
+      this.library = null;
+      setTimeout(async () => {
+        this.library = (await this.host.plotly?.()) ?? null;
+        this.redraw();
+      });
+    }
+    return this.library;
   }
 
   /** The clock goes to the first run's, so that a step or Play goes on from there. */

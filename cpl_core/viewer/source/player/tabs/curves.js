@@ -1,7 +1,8 @@
 // Curves over the epochs or the layers, with a cursor on the clock or the depth.
-import { div, el, note, rebuilt, swatch } from "../../common/dom.js";
+import { div, el, live, note, swatch } from "../../common/dom.js";
 import { clamp } from "../../common/maths.js";
-import { linearAxis, logAxis, logOf, plot } from "../../drawing/chart.js";
+import { brief } from "../../common/text.js";
+import { Axes, plotlyText } from "../../drawing/axes.js";
 
 /** @import {Store} from "../store.js" @import {Run} from "../scene.js" @import {Tab} from "./deck.js" */
 
@@ -29,16 +30,16 @@ const CURVE_HINTS = {
   loss: "Weighted terms, averaged over the training steps since the last snapshot.",
   layout: "Of the proxies. A dashed line holds by construction, so it says nothing of the data.",
 };
-const STYLES = { held: "", training: "stroke-dasharray: 2; stroke-width: 0.12em", fixed: "stroke-dasharray: 7 5" };
 
 /**
  * What the curves run along.
  * @typedef {object} Course
- * @property {import("../../drawing/chart.js").Axis} axis
+ * @property {number[]} span
+ * @property {object} ticks
  * @property {(run: Run) => {x: number, name: string}[]} stops
  * @property {() => number} now
  * @property {(run: Run) => number} shown Which of its stops a run is at.
- * @property {(share: number) => void} seek To this share of the axis.
+ * @property {(x: number) => void} seek
  *
  * @typedef {object} Curve
  * @property {string} title
@@ -50,13 +51,13 @@ const STYLES = { held: "", training: "stroke-dasharray: 2; stroke-width: 0.12em"
 /** @param {Store} store @returns {Course} */
 function overEpochs(store) {
   const [first] = store.scene.ticks;
-  const last = Math.max(store.lastEpoch, first + 1e-3);
   return {
-    axis: linearAxis(first, last, 4),
+    span: [first, Math.max(store.lastEpoch, first + 1e-3)],
+    ticks: { nticks: 5 },
     stops: (run) => run.epochs.map((x) => ({ x, name: `epoch ${x}` })),
     now: () => store.state.epoch,
     shown: (run) => store.frame(run).low,
-    seek: (share) => store.seek(first + clamp(share, 0, 1) * (last - first)),
+    seek: (epoch) => store.seek(epoch),
   };
 }
 
@@ -66,11 +67,12 @@ function overLayers(store) {
   const stops = (/** @type {Run} */ run) =>
     run.layers?.names.map((name, at, all) => ({ x: at / (all.length - 1), name })) ?? [];
   return {
-    axis: { shareOf: (depth) => depth, ticks: names.map((text, at) => ({ value: at / steps, text })) },
+    span: [-0.06, 1.06],
+    ticks: { tickvals: names.map((_, at) => at / steps), ticktext: names.map(plotlyText), tickangle: -45 },
     stops,
     now: () => store.state.depth,
     shown: (run) => Math.round(store.state.depth * (stops(run).length - 1)),
-    seek: (share) => store.descend(clamp(Math.round(share * steps) / steps, 0, 1)),
+    seek: (depth) => store.descend(clamp(Math.round(depth * steps) / steps, 0, 1)),
   };
 }
 
@@ -120,56 +122,80 @@ function curvesOf(store, kind) {
     }));
 }
 
+/** Where a value stands on its curve's axis. @param {Curve} curve @param {number} value */
+const onAxis = ({ isLog }, value) => (isLog ? Math.log10(Math.max(1e-4, value)) : value);
+
 /** @param {number[][]} lines Their values. @param {Curve} curve @param {boolean} isOverEpochs */
-function axisFor(lines, { isLog }, isOverEpochs) {
-  const all = lines.map((values) => (isLog ? values.map(logOf) : values).filter(Number.isFinite));
+function axisFor(lines, curve, isOverEpochs) {
+  const all = lines.map((values) => values.map((value) => onAxis(curve, value)).filter(Number.isFinite));
   // An untrained network's ratio can be in the hundreds, and would flatten all that follows.
-  const most = isLog && isOverEpochs ? 0.8 + Math.max(0, ...all.map((own) => own.at(-1) ?? 0)) : Infinity;
+  const most = curve.isLog && isOverEpochs ? 0.8 + Math.max(0, ...all.map((own) => own.at(-1) ?? 0)) : Infinity;
   const known = all.flat().map((value) => Math.min(value, most));
   const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 1];
   const pad = Math.max(0.06 * (high - low), 0.01 * Math.abs(high), 1e-3);
-  return (isLog ? logAxis : linearAxis)(low - pad, high + pad);
+  const [range, decades] = [[low - pad, high + pad], high - low + 2 * pad];
+  if (!curve.isLog) return { range, nticks: 5 };
+  // The wider its range, the fewer ticks each power of ten gets.
+  const factors = decades > 3 ? [1] : decades > 1 ? [1, 3] : [1, 1.5, 2, 3, 5, 7];
+  const tickvals = [-4, -3, -2, -1, 0, 1, 2, 3].flatMap((power) => factors.map((factor) => factor * 10 ** power));
+  return { range, type: "log", tickvals, ticktext: tickvals.map(brief) };
 }
 
-/** @param {Store} store @param {keyof typeof CURVE_HINTS} kind @param {Curve} curve */
-function chart(store, kind, curve) {
-  const [{ runs }, { axis, stops, now, shown, seek }] = [
-    store.scene,
-    (kind === "layers" ? overLayers : overEpochs)(store),
-  ];
-  const lines = [true, false].flatMap((isTraining) =>
-    runs.map((run) => {
-      const values = valuesOf(curve, run, isTraining);
+/** @param {Store} store @param {keyof typeof CURVE_HINTS} kind @param {Course} course @param {Curve} curve */
+function subplot({ scene, theme }, kind, { span, ticks, stops }, curve) {
+  const traces = scene.runs.flatMap((run) =>
+    [true, false].map((isTraining) => {
+      const y = valuesOf(curve, run, isTraining);
       // A hard layout's diagnostic that training never moves.
-      const isFixed = kind === "layout" && run.isHardLayout && values.every((own) => Math.abs(own - values[0]) < 1e-3);
-      return {
-        name: run.name + (isTraining ? ", training" : isFixed ? ", by construction" : ""),
-        style: `stroke: ${run.colour}; ${STYLES[isTraining ? "training" : isFixed ? "fixed" : "held"]}`,
-        points: stops(run).map((stop, at) => ({ ...stop, y: values[at] ?? NaN })),
-      };
+      const isFixed = kind === "layout" && run.isHardLayout && y.every((own) => Math.abs(own - y[0]) < 1e-3);
+      const [dash, remark] = isTraining
+        ? ["2px,2px", ", training"]
+        : isFixed
+          ? ["dash", ", by construction"]
+          : ["solid", ""];
+      const line = { color: run.colour, width: (isTraining ? 1.3 : 2) * theme.scale, dash };
+      const hovertemplate = `${plotlyText(run.name)}${remark}<br>%{text}: %{y:.3f}<extra></extra>`;
+      const [x, text] = [stops(run).map((stop) => stop.x), stops(run).map((stop) => stop.name)];
+      return { x, y, text, mode: "lines", line, hovertemplate };
     }),
   );
-  const heights = lines.map(({ points }) => points.map(({ y }) => y));
-  const up = axisFor(heights, curve, kind !== "layers");
-  const dots = lines.slice(runs.length).map(({ points }, place) => {
-    const style = () => {
-      const { x, y } = points[shown(runs[place])] ?? { x: NaN, y: NaN };
-      const where = up.shareOf(y) <= 1 ? `--x: ${axis.shareOf(x)}; --y: ${up.shareOf(y)}` : "display: none";
-      return `background: ${runs[place].colour}; ${where}`;
-    };
-    return el("i", { class: "cpl-swatch", style });
+  const [lines, x] = [traces.map(({ y }) => y), { range: span, showgrid: false, ...ticks }];
+  return { title: curve.title, remark: curve.remark, traces, x, y: axisFor(lines, curve, kind !== "layers") };
+}
+
+/** The curves side by side, each with the cursor and a dot for each run. @param {Store} store @param {keyof typeof CURVE_HINTS} kind @param {Curve[]} curves */
+function makePlots(store, kind, curves) {
+  const course = (kind === "layers" ? overLayers : overEpochs)(store);
+  const [start, end] = course.span;
+  let subplots = /** @type {ReturnType<typeof subplot>[]} */ ([]);
+  const axes = new Axes(store, (width, height) => {
+    const [{ scale }, pitch] = [store.theme, width / curves.length];
+    subplots = curves.map((curve) => subplot(store, kind, course, curve));
+    return subplots.map((own, place) => {
+      const [gutter, top, below] = [34, own.remark ? 31 : 19, kind === "layers" ? 44 : 18].map((room) => room * scale);
+      const box = { left: place * pitch + gutter, top, width: pitch - gutter - 10, height: height - top - below };
+      return { ...own, box };
+    });
   });
-  const picture = plot(axis, up, lines);
-  picture.append(...dots, el("i", { class: "cpl-cursor", style: () => `left: ${100 * axis.shareOf(now())}%` }));
-  picture.onpointerdown = ({ clientX }) => seek((clientX - picture.getBoundingClientRect().left) / picture.clientWidth);
-  const words = [el("strong", { class: "cpl-clipped" }, curve.title), div("cpl-clipped", curve.remark ?? "")];
-  const caption = el("figcaption", { class: "cpl-centred", title: curve.title }, ...words);
-  return el(
-    "figure",
-    { class: kind === "layers" ? "cpl-stack cpl-graph cpl-slanted" : "cpl-stack cpl-graph" },
-    caption,
-    picture,
-  );
+  const seek = (/** @type {MouseEvent} */ event) => {
+    const hit = axes.hit(event);
+    if (hit) course.seek(start + hit.across * (end - start));
+  };
+  axes.element.addEventListener("pointerdown", seek, { capture: true });
+  return live(axes.element, () => {
+    const pen = axes.begin(store.state.part);
+    if (!pen) return;
+    axes.boxes.forEach(({ left, top, width, height }, place) => {
+      const [{ traces }, [low, high]] = [subplots[place], subplots[place].y.range];
+      const across = (/** @type {number} */ x) => left + (width * (x - start)) / (end - start);
+      pen.box(pen.ink(0.6), across(course.now()) - 0.5, top, 1, height);
+      store.scene.runs.forEach((run, at) => {
+        const [{ x, y }, shown] = [traces[2 * at + 1], course.shown(run)];
+        const down = (high - onAxis(curves[place], y[shown])) / (high - low);
+        if (down >= 0) pen.circle([across(x[shown]), top + height * down], 3.2).fill(run.colour);
+      });
+    });
+  });
 }
 
 /** @param {Store} store @param {keyof typeof CURVE_HINTS} kind @returns {Tab} */
@@ -180,14 +206,11 @@ export function makeCurves(store, kind) {
   if (!curves.length && kind === "loss")
     return { hint, element: note("No loss was recorded. Pass loss= to Recorder.record.") };
   if (!curves.length) return { hint, element: note("Too few samples are tracked to measure this.") };
-  const make = () => {
-    const names = runs.map((run) => el("span", {}, swatch(run.colour), run.name));
-    const dash = (/** @type {string} */ look) => el("i", { class: "cpl-dash", style: `border-top-style: ${look}` });
-    const sides = [el("span", {}, dash("solid"), " held out"), el("span", {}, dash("dotted"), " training")];
-    const hasTraining = curves.some((curve) => isKnown(store, curve, true));
-    const key = div("cpl-bar cpl-run-key", ...names, ...(hasTraining ? sides : []));
-    return [div("cpl-columns", ...curves.map((curve) => chart(store, kind, curve))), key];
-  };
-  const element = el("div", { class: "cpl-curves", style: `--curves: ${curves.length}` });
-  return { hint, element: rebuilt(element, () => [store.state.part], make) };
+  const hidden = () => !curves.some((curve) => isKnown(store, curve, true));
+  const sides = Object.entries({ solid: " held out", dotted: " training" }).map(([look, name]) =>
+    el("span", { hidden }, el("i", { class: "cpl-dash", style: `border-top-style: ${look}` }), name),
+  );
+  const key = div("cpl-bar cpl-run-key", ...runs.map((run) => el("span", {}, swatch(run.colour), run.name)), ...sides);
+  const look = { class: "cpl-curves", style: `--curves: ${curves.length}` };
+  return { hint, element: el("div", look, makePlots(store, kind, curves), key) };
 }
