@@ -93,6 +93,7 @@ def test_from_the_first_screen_to_a_verdict_its_runs_and_its_winner(page, app, r
     upload(page, table)
     click(page, "Predict")
     expect(page.get_by_test_id("stMetric")).to_contain_text(["Grade", "90% range", "Sure"])
+    expect(page.locator(".cpl-tag").first).to_have_text(re.compile(r"^\d+ group centres$"))
     page.get_by_text("How often does the range hold").click()
     # A row holds a grade, and then its share that was covered.
     rows = page.get_by_role("row", include_hidden=True)

@@ -51,7 +51,8 @@ def _samples_phrase(views: Sequence[RunView], state: SceneState) -> str:
         for side in state.sides(view):
             counts[SIDES[side][1]].add(int((state.levels(view, side) > 0).sum()))
     named = [f"{'up to ' * (len(own) > 1)}{max(own):,} {word}" for word, own in counts.items()]
-    return f"{' and '.join(named)} samples" + ", on the same axes" * (state.part == "all" and len(named) > 1)
+    dots = "group centres" if all(view.run.tracked.texts.are_centres for view in views) else "samples"
+    return f"{' and '.join(named)} {dots}" + ", on the same axes" * (state.part == "all" and len(named) > 1)
 
 
 def scene_caption(views: Sequence[RunView], picture: str, state: SceneState, below: str) -> str:

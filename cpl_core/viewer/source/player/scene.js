@@ -19,7 +19,7 @@ import { Thumbnails } from "../drawing/thumbnails.js";
  * @property {{pending: boolean, error: string}} [asked] How the last such request stands.
  * @property {Partial<import("./state.js").State>} [initial]
  *
- * @typedef {{ids: string[], columns: string[], cells: string[][], is_prose: boolean, tile: number[] | null, sheet: string | null}} Block
+ * @typedef {{ids: string[], columns: string[], cells: string[][], is_prose: boolean, are_centres: boolean, tile: number[] | null, sheet: string | null}} Block
  *
  * @typedef {object} SampleSet
  * @property {string} data

@@ -58,10 +58,13 @@ export function linked(store, element, { key }) {
   return element;
 }
 
+/** @param {Sample} sample */
+const titleOf = ({ block, id }) => `${block.are_centres ? "Group" : "Sample"} ${id}`;
+
 /** Its thumbnail, its text or its id, by a line in its class's colour. @param {Store} store @param {Sample} sample @param {boolean} [isCaptioned] With that class's name. */
 export function sampleTile(store, sample, isCaptioned = false) {
   const { block, place, id, name, colour } = sample;
-  const text = block.is_prose ? block.cells[place][0] : `Sample ${id}`;
+  const text = block.is_prose ? block.cells[place][0] : titleOf(sample);
   const look = { class: "cpl-tile", title: `${id}: ${name}`, style: `border-color: ${css(colour)}` };
   const shown = block.tile ? thumbnail(sample) : el("span", { dir: "auto" }, text);
   return linked(
@@ -80,7 +83,7 @@ function cardBody(sample) {
   const what = sample.ratings ? "median" : sample.isGraded ? "class" : "predicted";
   const prose = el("p", { class: "cpl-prose", dir: "auto" }, block.cells[place]?.[0] ?? "");
   return [
-    el("strong", { class: "cpl-clipped", title: sample.id }, `Sample ${sample.id}`),
+    el("strong", { class: "cpl-clipped", title: sample.id }, titleOf(sample)),
     div("cpl-faint", `${what} ${sample.name} · ${sample.part}`),
     sample.ratings && div("cpl-faint", `rated ${sample.ratings}`),
     block.tile ? thumbnail(sample) : block.is_prose ? prose : "",

@@ -64,7 +64,8 @@ export class Layout {
     });
     const label = () => {
       const count = this.shown.graded[side]?.length;
-      return panel.picture && count ? `${COUNTS.format(count)} ${word()} sample${count > 1 ? "s" : ""}` : "";
+      const dot = this.run.samples.blocks[0].are_centres ? "group centre" : `${word()} sample`;
+      return panel.picture && count ? `${COUNTS.format(count)} ${dot}${count > 1 ? "s" : ""}` : "";
     };
     this.element.classList.add("cpl-layout");
     this.element.append(div("cpl-tag", label));

@@ -95,7 +95,10 @@ function neighbours(store, run, index) {
   const tiles = Array.from(nearest.subarray(index * count, (index + 1) * count), (other) =>
     sampleTile(store, describeSample(store.scene, run.samples.keys[other]), true),
   );
-  const heading = note(count ? "The nearest tracked training samples" : "");
+  const others = run.samples.blocks[0].are_centres
+    ? "centres of groups of training samples"
+    : "tracked training samples";
+  const heading = note(count ? `The nearest ${others}` : "");
   return div("cpl-scrolling", heading, div("cpl-tiles cpl-nearest", ...tiles));
 }
 
