@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from cpl_core.cli import main
 from tests.support.hub import standing_in
 from tests.support.samples import FILLERS, TELLING, graded_table
+from tests.support.workers import ray_cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -98,10 +99,5 @@ def cpl(capsys):
 
 @pytest.fixture
 def ray_address():
-    cluster = pytest.importorskip("ray.cluster_utils").Cluster()
-    for _ in range(2):
-        cluster.add_node(
-            num_cpus=1, node_ip_address="127.0.0.1", include_dashboard=False, object_store_memory=80 * 2**20
-        )
-    yield cluster.address
-    cluster.shutdown()
+    with ray_cluster({"num_cpus": 1}, {"num_cpus": 1}) as address:
+        yield address

@@ -22,6 +22,7 @@ from cpl_core.experiments.workers.work import Work
 from cpl_core.settings import DataSpec, TrainingRequest
 from cpl_core.watching import NOTES, SILENT, Watcher
 from tests.support.processes import wait_until
+from tests.support.workers import ray_cluster
 
 LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 PATIENCE = 30
@@ -241,17 +242,6 @@ def test_a_real_worker_is_killed_as_it_imports_and_keeps_the_limit(monkeypatch):
 
 @pytest.mark.cluster
 def test_on_ray_trees_hold_no_gpu_networks_can_share_one_and_the_limit_is_kept(monkeypatch, tmp_path):
-    cluster = pytest.importorskip("ray.cluster_utils").Cluster()
-    # Ray takes the count of GPUs on trust.
-    cluster.add_node(
-        num_cpus=2,
-        num_gpus=1,
-        node_ip_address="127.0.0.1",
-        include_dashboard=False,
-        object_store_memory=80 * 2**20,
-    )
-    monkeypatch.setenv("OMP_NUM_THREADS", "3")
-
     def take(item, device):
         import ray
         import torch
@@ -267,11 +257,11 @@ def test_on_ray_trees_hold_no_gpu_networks_can_share_one_and_the_limit_is_kept(m
         )
         return device, ray.get_gpu_ids(), begun, threads
 
-    try:
+    # Ray takes the count of GPUs on trust. Its node starts without the limit, which must travel with the work.
+    with ray_cluster({"num_cpus": 2, "num_gpus": 1}) as address:
+        monkeypatch.setenv("OMP_NUM_THREADS", "3")
         work = work_of(["tree a", "net 1 a", "net 2 a"], take, "cuda")
-        results = done(replace(work, per_card=2), address=cluster.address)
-    finally:
-        cluster.shutdown()
+        results = done(replace(work, per_card=2), address=address)
     assert next(iter(results)).startswith("net") and results["tree a"] == ("cpu", [], 2, ("3", 3))
     assert results["net 1 a"] == results["net 2 a"] == ("cuda", [0], 2, ("3", 3))
 

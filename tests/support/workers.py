@@ -1,4 +1,4 @@
-"""Studies and comparisons without worker processes, each of which takes seconds to load PyTorch."""
+"""Where a test's studies and comparisons work: in its own process, or on a small cluster."""
 
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -28,7 +28,7 @@ class _Pool:
 
 @contextmanager
 def working_here():
-    """This process takes the tasks, as one worker would. Yields the list of their items."""
+    """This process takes the tasks, which spares a worker's loading of PyTorch. Yields the list of their items."""
     import torch
 
     taken, threads = [], torch.get_num_threads()
@@ -39,3 +39,16 @@ def working_here():
             yield taken
         finally:
             torch.set_num_threads(threads)
+
+
+@contextmanager
+def ray_cluster(*nodes):
+    """Yields its address. `nodes` are each one's resources. Ray's monitors would only cost time."""
+    cluster = pytest.importorskip("ray.cluster_utils").Cluster()
+    bare = {"include_dashboard": False, "include_log_monitor": False, "no_monitor": True}
+    try:
+        for resources in nodes:
+            cluster.add_node(node_ip_address="127.0.0.1", object_store_memory=80 * 2**20, **bare, **resources)
+        yield cluster.address
+    finally:
+        cluster.shutdown()
