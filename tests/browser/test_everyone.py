@@ -28,6 +28,7 @@ def test_the_first_screen_names_itself_moves_and_has_few_controls(page, app):
     page.goto(app)
     expect(page.get_by_role("heading", name="CPL Explorer")).to_be_visible()
     page.wait_for_function("document.querySelector('.cpl-player')?.dataset.epoch > 0")
+    press(page, "Pause")
     at_rest(page)
     is_counted = (
         "one => !one.closest('.cpl-legend, .cpl-panel') && one.checkVisibility({ visibilityProperty: true })"
