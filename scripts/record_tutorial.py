@@ -40,6 +40,7 @@ def _photograph_playground(page: Page, address: str) -> None:
 def _photograph_prediction(page: Page, address: str) -> None:
     page.goto(f"{address}/predict?run=runs/verdict/best")
     page.locator("input[type=file]").set_input_files(ROOT / "examples" / "new_diamonds.csv")
+    page.get_by_text("Using new_diamonds.csv").wait_for()
     page.get_by_role("button", name="Predict", exact=True).click()
     page.get_by_role("button", name="Explain", exact=True).click()
     page.get_by_text("The average row").wait_for()
