@@ -103,7 +103,7 @@ def half_precision(device: torch.device, on_images: bool) -> torch.dtype | None:
 
 
 def image_memory_format(device: torch.device) -> torch.memory_format:
-    """Channels last is faster, but on MPS it gave batch norm wrong gradients (PyTorch issue 175189)."""
+    """Channels last is faster, but on MPS PyTorch has given batch norm wrong gradients with it."""
     return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
