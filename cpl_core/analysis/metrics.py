@@ -122,6 +122,9 @@ def median_grade(truth: Truth) -> int:
     return int(np.searchsorted(np.bincount(ratings.grades, ratings.shares).cumsum(), len(ratings) / 2 - 1e-6))
 
 
-def score_median_guess(training: Truth, truth: Truth, n_classes: int) -> dict[str, float | None]:
-    guess = np.full(len(truth), median_grade(training))
+def score_guess(grade: int, truth: Truth, n_classes: int) -> dict[str, float | None]:
+    """The metrics of always guessing this class, or none where there is no sample."""
+    if not len(truth):
+        return {}
+    guess = np.full(len(truth), grade)
     return score(truth, guess, np.eye(n_classes, dtype=np.float32)[guess])

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cpl_core.analysis.metrics import median_grade, score_median_guess
+from cpl_core.analysis.metrics import median_grade, score_guess
 from cpl_core.analysis.raters.agreement import panel_of
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.base import BACKBONE_SETTINGS, Backbone, Cut
@@ -226,11 +226,6 @@ class SeedPlan:
         notes += self.kind.recipe_notes(self.shared_info)
         return [note for note in notes if note not in self.dataset.samples.notes]
 
-    def median_guess(self, part: int) -> dict[str, float | None]:
-        """The metrics, on one part, of always guessing the training set's median class."""
-        training, labels = self.truth[self.parts == TRAIN], self.truth[self.parts == part]
-        return score_median_guess(training, labels, len(self.dataset.classes)) if len(labels) else {}
-
     @cached_property
     def shared_info(self) -> RunInfo:
         """All of `info` that is the same for every method."""
@@ -243,6 +238,7 @@ class SeedPlan:
         recipe |= {"images": self.recipe} if self.recipe else {}
         if code := self.backbone.code:
             recipe["own_backbone"] = OwnCode.of(code)
+        median, n_classes = median_grade(self.truth[training]), len(self.dataset.classes)
         return RunInfo(
             method="",
             similarity="euclidean",
@@ -267,9 +263,9 @@ class SeedPlan:
                 in_memory=self.spec.in_memory,
             ),
             settings=self.settings.model_dump(mode="json", exclude=_SPENT),
-            median_class=median_grade(self.truth[training]),
-            median_guess=self.median_guess(TEST),
-            median_guess_val=self.median_guess(VAL),
+            median_class=median,
+            median_guess=score_guess(median, self.truth[self.parts == TEST], n_classes),
+            median_guess_val=score_guess(median, self.truth[self.parts == VAL], n_classes),
             **recipe,
             versions=_versions(),
         )

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.analysis.geometry.samples import GEOMETRY_NAMES, best_geometry
-from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS, median_grade, score_median_guess
+from cpl_core.analysis.metrics import FURTHER_METRICS, METRICS, median_grade, score_guess
 from cpl_core.analysis.scores.answers import SampleAnswers
 from cpl_core.analysis.scores.grouping import row_choices, setting_text
 from cpl_core.common.limits import MAX_FOLDS
@@ -193,7 +193,7 @@ def comparison_scores(comparison: Comparison) -> pd.DataFrame:
 def _guesses(comparison: Comparison, answers: Mapping[Key, SampleAnswers]) -> Iterator[dict[str, Any]]:
     for key, training, tested in labels_of_folds(comparison.info, comparison.predictions):
         classes = len(comparison.info.data[key[0]].classes)
-        measures = score_median_guess(training, tested, classes)
-        row = _guess(median_grade(training), measures, answers.get(key), classes)
-        row |= {"median_mae": row["mae"], "val_mae": score_median_guess(training, training, classes)["mae"]}
+        median = median_grade(training)
+        row = _guess(median, score_guess(median, tested, classes), answers.get(key), classes)
+        row |= {"median_mae": row["mae"], "val_mae": score_guess(median, training, classes)["mae"]}
         yield dict(zip(KEYS, key, strict=True)) | row | {"settings": "{}"}
