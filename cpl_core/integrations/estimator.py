@@ -2,8 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,29 +37,24 @@ from cpl_core.data.copies.sets import unless_alone
 from cpl_core.data.dataset import Dataset
 from cpl_core.data.frames import as_pandas
 from cpl_core.data.samples import Samples
-from cpl_core.data.splits import PARTS, TRAIN, split_samples
+from cpl_core.data.splits import TRAIN, split_samples
 from cpl_core.data.tables.encoding import encode_columns, vector_frame
 from cpl_core.data.tables.estimator_inputs import NUMBERS, is_categorical, mixed_table
 from cpl_core.devices import choose_device
-from cpl_core.integrations.recorder import Recorder
+from cpl_core.integrations.estimator_training import free_folder, train_recorded, train_whole
 from cpl_core.integrations.trained_rows import TrainedRows
 from cpl_core.methods.own import method_names
 from cpl_core.methods.spec import require_declared
 from cpl_core.runs.calibration import Calibration, LabelledPredictions
-from cpl_core.runs.reader import Run
 from cpl_core.settings import DataSpec, Settings
 from cpl_core.training.defaults import resolve_settings
 from cpl_core.training.fit import Fit
 from cpl_core.training.inputs import make_feed
 from cpl_core.training.inputs.feeds import VectorFeed
-from cpl_core.training.learner import Learner
-from cpl_core.training.loop import train
 from cpl_core.training.model import layout_arrays
-from cpl_core.training.observers import RunObserver
 from cpl_core.training.plans import SeedPlan
 from cpl_core.training.runner import learning
-from cpl_core.training.schedule import snapshot_steps
-from cpl_core.watching import SILENT, WARNING
+from cpl_core.watching import SILENT
 
 
 class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -169,10 +162,10 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         self._columns = fit.info.columns or []
         with learning([fit], [make_feed(table, fit.info, device, SILENT)]) as (learner,):
             if chosen["out"] is None:
-                _train(learner)
+                train_whole(learner)
             else:
-                cells, path = pd.DataFrame(as_pandas(X)), _free_folder(chosen["out"], fit.method.name)
-                self.run_ = self._record(learner, cells, parts, path)
+                cells, path = pd.DataFrame(as_pandas(X)), free_folder(chosen["out"], fit.method.name)
+                self.run_ = train_recorded(learner, path, list(self.class_order_), cells, parts)
         # On the CPU it unpickles anywhere, and in float64 a row's result does not depend on its batch.
         self._model = learner.judged.cpu().double()
         self._n_features_out = settings.dim
@@ -253,14 +246,6 @@ class CPLClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
             raise UserError(f"y holds {listed(set(grades[labels < 0]))}, which fit did not know.")
         return labels
 
-    def _record(self, learner: Learner, cells: pd.DataFrame, parts: np.ndarray, path: Path) -> Run:
-        shown = {"classes": self.class_order_, "ids": cells.index, "cells": cells, "seed": learner.seed}
-        with _LastEpochRecorder(
-            path, learner.labels, method=learner.judged.method, parts=np.array(PARTS)[parts].tolist(), **shown
-        ) as recorder:
-            _train(learner, _Recording(learner, recorder))
-        return Run(path)
-
     def _outputs(self, X: ArrayLike) -> Outputs:
         check_is_fitted(self)
         return self._outputs_of(self._table(X, is_fitting=False))
@@ -298,41 +283,6 @@ def _checked_weights(given: ArrayLike | None, count: int) -> np.ndarray | None:
             "weight may be zero."
         )
     return weights
-
-
-class _LastEpochRecorder(Recorder):
-    """The estimator is its last epoch, whatever the samples that it holds back would choose."""
-
-    def _keeps(self, *_: object) -> bool:
-        return True
-
-
-class _Recording(RunObserver):
-    def __init__(self, learner: Learner, recorder: Recorder) -> None:
-        self.learner, self._recorder = learner, recorder
-        self.halts = snapshot_steps(
-            learner.settings.epochs, learner.steps_per_epoch, learner.settings.snapshots
-        )
-
-    def look(self, epoch: float, losses: dict[str, float]) -> None:
-        self._recorder.record(
-            epoch, self.learner.outputs(np.arange(len(self.learner.labels))).features, loss=losses
-        )
-
-
-def _train(learner: Learner, *observers: RunObserver) -> None:
-    train([learner], observers, WARNING.note)
-    if learner.divergence:
-        raise UserError(f"{learner.divergence} Try an lr below {learner.settings.lr:g}.")
-
-
-def _free_folder(out: str | Path, method: str) -> Path:
-    """A search fits many clones, perhaps at once, so each claims a folder of its own."""
-    for number in count(1):
-        with suppress(FileExistsError):
-            (path := Path(out).expanduser() / f"{method}-fit{number}").mkdir(parents=True)
-            break
-    return path
 
 
 def _class_order(found: np.ndarray, given: Sequence[Any] | None) -> np.ndarray:

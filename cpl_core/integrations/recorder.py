@@ -26,7 +26,7 @@ from cpl_core.runs.calibration import Calibration, LabelledPredictions
 from cpl_core.runs.manage import rename_run
 from cpl_core.runs.previews import describe_samples
 from cpl_core.runs.reader import Run, is_run
-from cpl_core.runs.schema import CALIBRATION, DataInfo, Measures, Progress, RunInfo
+from cpl_core.runs.schema import CALIBRATION, DataInfo, Progress, RunInfo
 from cpl_core.settings import USUAL_TRACKED, MethodOptions
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ class Recorder:
         self._title = name if method else None
         self._dim: int | None = None
         self._writer = ProjectingWriter(self.path)
-        self._kept = KeptEpoch(self._tracked, self._info.samples["val"])
+        self._kept, self.keeps_last = KeptEpoch(self._tracked, self._info.samples["val"]), False
         self._best: LabelledPredictions | None = None
         self._earlier: Run | None = None
         try:
@@ -223,14 +223,11 @@ class Recorder:
             self._dim = features.shape[1]
             if self._title:
                 rename_run(self.path, self._title)
-        is_kept = self._keeps(epoch, measured, followed.predicted)
+        is_kept = self.keeps_last or self._kept.keeps(epoch, measured, followed.predicted)
         self._writer.add(snapshot, best=is_kept)
         if is_kept:
             self._best = LabelledPredictions(outputs.p.copy(), outputs.predicted, self._labels)
         self._writer.commit()
-
-    def _keeps(self, epoch: float, measures: Measures, predicted: np.ndarray) -> bool:
-        return self._kept.keeps(epoch, measures, predicted)
 
     def _begin(self, epoch: float, dim: int) -> None:
         if not (run := self._earlier) or not run.epochs or epoch <= run.epochs[0]:
@@ -240,7 +237,7 @@ class Recorder:
         else:
             progress = Progress(epochs=[at for at in run.epochs if at < epoch])
             for index, at in enumerate(progress.epochs):
-                if self._keeps(
+                if self._kept.keeps(
                     at, measures := run.measures(index), run.arrays(index, ("predicted",))["predicted"]
                 ):
                     progress.best, progress.measures = index, measures
