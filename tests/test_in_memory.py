@@ -232,3 +232,17 @@ def test_the_estimator_takes_a_frame_as_it_is_and_leaves_runs(tmp_path):
     assert np.isfinite(model.predict_proba(inputs.assign(kind="unseen", size=np.nan))).all()
     assert model.run_.tracked.texts.columns == list(inputs) and run_view(model.run_).epochs[-1] == 12
     assert model.fit(inputs, frame["grade"]).run_.path.name == "hard-semicircular-fit2"
+
+
+@pytest.mark.parametrize("backbone", ["mlp", lambda width: nn.Linear(width, 4)])
+@pytest.mark.parametrize("draw", [lambda: torch.rand(1).item(), np.random.default_rng(0).random])
+def test_a_dataset_that_changes_its_samples_at_random_is_refused(draw, backbone, tmp_path):
+    class Flipping:
+        def __len__(self):
+            return 48
+
+        def __getitem__(self, row):
+            return torch.tensor([row, 1.0]) * (-1 if draw() < 0.1 else 1), row % 4
+
+    with pytest.raises(UserError, match="changes from one reading to the next"):
+        train(Flipping(), tmp_path, backbone=backbone, epochs=1, umap=False)

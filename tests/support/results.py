@@ -5,11 +5,13 @@ import shutil
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from cpl_core import find_runs
 from cpl_core.analysis.metrics import METRICS
 from cpl_core.analysis.reports.report import Report
 from cpl_core.common.locations import DEMOS
+from cpl_core.runs.calibration import LabelledPredictions
 from cpl_core.runs.comparison import Comparison
 
 CONTROL, LINE = "upl-euclidean", "hard-linear"
@@ -60,3 +62,13 @@ def store_comparison(folder, maes, keep=lambda scores: scores, data=("d",), cond
 def judged(folder, **options):
     (result,) = Report(find_runs(folder)[0], **options).results()
     return result.table
+
+
+def drawn(seed, count, classes=5, spread=2.0):
+    """Any P, with labels that follow it."""
+    rng = np.random.default_rng(seed)
+    p = softmax(spread * rng.normal(size=(count, classes)) - 0.5 * np.arange(classes), axis=1).astype(
+        np.float32
+    )
+    labels = (p.cumsum(axis=1)[:, :-1] < rng.random((count, 1))).sum(axis=1)
+    return LabelledPredictions(p, np.rint(p @ np.arange(classes)).astype(int), labels)

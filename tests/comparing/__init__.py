@@ -1,0 +1,1 @@
+"""`cpl compare`."""
