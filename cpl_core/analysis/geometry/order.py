@@ -39,24 +39,29 @@ def _centred_ranks(counts: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=4)
-def _pairs(labels: bytes) -> tuple[np.ndarray, np.ndarray, float]:
-    """Which cells of (n, n) are pairs, the centred rank of each pair's gap in grade, and their sum of squares."""
+def _pairs(labels: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Which cells of (n, n) are pairs, each pair's gap in grade, each gap's centred rank, and their sum of squares."""
     grades = np.frombuffer(labels, np.uint8).astype(np.int16)
     is_pair = ~np.tri(len(grades), dtype=bool)
-    gaps = np.abs(grades[:, None] - grades)[is_pair]
+    gaps = np.abs(grades[:, None] - grades)[is_pair].astype(np.uint8)
     ranks = _centred_ranks(counts := np.bincount(gaps))
-    return is_pair, ranks[gaps], counts @ ranks**2
+    return is_pair, gaps, ranks, counts @ ranks**2
 
 
 def _correlation(squares: np.ndarray, labels: np.ndarray) -> float | None:
-    """Spearman's. This runs at every snapshot, and so counts instead of sorting, which is many times quicker."""
-    is_pair, gap_ranks, gap_spread = _pairs(labels.astype(np.uint8).tobytes())
-    # Positive floats are in the order of their bits. The last ones are dropped, so distances within 0.01% tie.
-    bins = (squares[is_pair].view(np.int32) >> 10).astype(np.intp)
-    bins -= bins.min()
-    ranks = _centred_ranks(counts := np.bincount(bins))
+    """Spearman's. This runs at every snapshot, so each pair is packed into one integer, which sorts quickest."""
+    is_pair, gaps, gap_ranks, gap_spread = _pairs(labels.astype(np.uint8).tobytes())
+    # Positive floats are in the order of their bits. The last ten hold the gap, so distances within 0.01% tie.
+    packed = squares[is_pair].view(np.uint32)
+    packed &= ~np.uint32(1023)
+    packed |= gaps
+    packed.sort()
+    gaps = packed.astype(np.uint8)
+    packed >>= 10
+    starts = np.flatnonzero(np.r_[True, packed[1:] != packed[:-1]])
+    ranks = _centred_ranks(counts := np.diff(starts, append=len(packed)))
     spread = np.sqrt(counts @ ranks**2 * gap_spread)
-    return float(ranks[bins] @ gap_ranks / spread) if spread else None
+    return float(ranks @ np.add.reduceat(gap_ranks[gaps], starts) / spread) if spread else None
 
 
 def _neighbour_gap(squares: np.ndarray, labels: np.ndarray) -> float:
