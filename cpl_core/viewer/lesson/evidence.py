@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cpl_core.analysis.inference import rankings
+from cpl_core.analysis.inference.differences import against
 from cpl_core.analysis.reports.report import Report
 from cpl_core.common.locations import DEMOS, MEASURED
 from cpl_core.runs.comparison import PLAIN, Comparison
@@ -72,9 +73,10 @@ def measured(name: str) -> Comparison:
     return Comparison(MEASURED / name)
 
 
+@cache
 def differences_in(name: str) -> list[pd.DataFrame]:
-    """`judge`'s table of each of its data sets."""
-    return [result.table for result in Report().results(measured(name))]
+    """For each of its data sets, every method's means and its MAE against the control's."""
+    return [against(result.scores, result.control, "mae") for result in Report().results(measured(name))]
 
 
 def classic_ranks() -> pd.DataFrame:
