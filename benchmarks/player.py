@@ -77,7 +77,7 @@ def opened(browser: Browser, folder: Path, views: list[RunView], state: str = ""
     page.goto((folder / "scene.html").as_uri())
     page.wait_for_selector(".xtick" if "tab=" in state else ".cpl-chances canvas")
     # Plotly loads after the first frame, and should not be timed.
-    page.wait_for_function("() => window.cplPlotly !== undefined")
+    page.wait_for_function("() => window.cplPlotly?.() !== undefined")
     page.evaluate(f"() => {{ window.rate = {RATE} }}")
     return page
 

@@ -13,8 +13,8 @@ export function download(name, file) {
 export function plotlyLoaded() {
   const page = /** @type {any} */ (window);
   return new Promise((resolve) => {
-    if (page.cplPlotly) resolve(page.cplPlotly);
-    else window.addEventListener("cpl-plotly", () => resolve(page.cplPlotly), { once: true });
+    if (page.cplPlotly) resolve(page.cplPlotly());
+    else window.addEventListener("cpl-plotly", () => resolve(page.cplPlotly()), { once: true });
   });
 }
 
