@@ -27,12 +27,13 @@ def require_no_clash(request: Writing) -> None:
 
 
 def _refusal(request: Request) -> str:
-    from cpl_core.experiments.comparison.command import check_comparison
     from cpl_core.training.command import planned_runs
     from cpl_core.training.sweeping import swept_requests
 
     try:
         if isinstance(request, ComparisonRequest):
+            from cpl_core.experiments.comparison.command import check_comparison
+
             check_comparison(request)
         elif isinstance(request, TrainingRequest):
             for point in swept_requests(request, sweep_of(request)):
