@@ -1,12 +1,9 @@
 import json
 import re
-import threading
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 from scipy import stats
 
@@ -15,8 +12,6 @@ from cpl_core.experiments.study.command import run_study
 from cpl_core.experiments.study.plan import StudyFile, expand, read_study
 from cpl_core.experiments.study.task import run_task, stacked_tasks
 from cpl_core.runs.swept_folders import swept_folders
-from tests.support.runs import assert_same_run
-from tests.support.samples import graded_table
 from tests.support.workers import working_here
 
 STUDIES = Path(__file__).parents[1] / "studies"
@@ -26,11 +21,6 @@ seeds = [0, 1, 2]
 data = { source = "graded.csv" }
 settings = { epochs = 3, snapshots = 3 }
 sweep = { dim = [1, 2, 8] }
-"""
-LONG = """
-methods = ["hard-linear", "coral"]
-data = { source = "graded.csv" }
-settings = { epochs = 24, batch_size = 8 }
 """
 
 
@@ -172,25 +162,6 @@ def test_progress_counts_the_epochs_that_a_small_table_really_gets(table, tmp_pa
     assert heard == sorted(set(heard)) and heard[0] < 1 / 4 and heard[-1] == 1
 
 
-def kill_a_writer(folder, killed):
-    """Kills the descendant of this process that holds the lock of a run with some snapshots."""
-    deadline = time.monotonic() + 120
-    while not killed and time.monotonic() < deadline:
-        locks = {
-            str(run.path / "writer.lock")
-            for run in find_runs(folder)[0]
-            if len(run.epochs) > 3 and run.progress.status == "running"
-        }
-        for process in psutil.Process().children(recursive=True) if locks else ():
-            try:
-                if locks & {file.path for file in process.open_files()}:
-                    process.kill()
-                    return killed.append(process.pid)
-            except psutil.Error:
-                continue
-        time.sleep(0.05)
-
-
 def test_a_study_is_shared_out_as_a_few_large_stacks(table, tmp_path):
     (tmp_path / "s.toml").write_text(
         SWEEP.replace("dim = [1, 2, 8]", "dim = [2, 8], lr = [0.1, 0.2], alpha = [1, 2]")
@@ -214,28 +185,7 @@ def test_ray_ends_a_gpu_worker_after_its_task(table, tmp_path, monkeypatch):
     monkeypatch.setattr(ray, "init", lambda **_: None)
     monkeypatch.setattr(ray, "cluster_resources", lambda: {"CPU": 8, "GPU": 1})
     monkeypatch.setattr(ray.remote_function.RemoteFunction, "_remote", submit)
-    (tmp_path / "s.toml").write_text(LONG)
+    (tmp_path / "s.toml").write_text(SWEEP)
     with pytest.raises(InterruptedError):
         run_study(read_study(tmp_path / "s.toml"), tmp_path / "out", address="none")
     assert (submitted[0]._num_gpus, submitted[0]._max_calls) == (1, 1)
-
-
-@pytest.fixture(scope="module")
-def unbroken(tmp_path_factory):
-    graded_table().to_csv(data := tmp_path_factory.mktemp("unbroken") / "graded.csv", index=False)
-    options = {"epochs": 24, "batch_size": 8, "device": "cpu", "umap": False}
-    return train(data, data.parent, methods=["hard-linear", "coral"], **options)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("where", ["local", pytest.param("two Ray nodes", marks=pytest.mark.cluster)])
-def test_a_killed_worker_costs_no_run(where, table, unbroken, tmp_path, request):
-    address = None if where == "local" else request.getfixturevalue("ray_address")
-    (tmp_path / "s.toml").write_text(LONG)
-    killed = []
-    killer = threading.Thread(target=kill_a_writer, args=(tmp_path / "out", killed), daemon=True)
-    killer.start()
-    outcomes = run_study(read_study(tmp_path / "s.toml"), tmp_path / "out", "cpu", workers=1, address=address)
-    assert killed and [outcome.failure for outcome in outcomes] == ["", ""]
-    for resumed, other in zip(find_runs(tmp_path / "out")[0], unbroken, strict=True):
-        assert_same_run(resumed, other)

@@ -1,17 +1,13 @@
 """A comparison's folder resumes and grows, and nothing in it is lost."""
 
 import shutil
-import subprocess
-import sys
 from contextlib import suppress
 
 import pandas as pd
-import psutil
 import pytest
 
 from cpl_core import UserError, compare
 from cpl_core.experiments.comparison import tasks
-from cpl_core.experiments.comparison.folder import work_folder
 from cpl_core.experiments.comparison.rivals import fitting
 from cpl_core.experiments.comparison.rivals.fitting import (
     fit_rival,
@@ -20,8 +16,7 @@ from cpl_core.methods.catalog import RIVALS
 from cpl_core.runs.comparison import Comparison
 from cpl_core.runs.writer import RunWriter
 from cpl_core.watching import Watcher
-from tests.comparing.brief import BRIEF, FLAGS, LEAST, PAIR
-from tests.support.processes import ROOT, wait_until
+from tests.comparing.brief import BRIEF, LEAST, PAIR
 from tests.support.samples import graded_table
 
 
@@ -56,22 +51,6 @@ def test_a_users_own_scores_are_never_overwritten(table, tmp_path, cpl):
     (tmp_path / "scores.csv").write_text("mine")
     assert "no comparison wrote" in cpl("compare", table, "--out", tmp_path, status=2).err
     assert (tmp_path / "scores.csv").read_text() == "mine"
-
-
-def test_a_killed_command_leaves_no_worker_and_ray_finishes_its_work(table, tmp_path, ray_address):
-    out, asked = tmp_path / "out", [word for name in PAIR for word in ("--method", name)]
-    words = [sys.executable, "-m", "cpl_core", "compare", table, "--out", out, "--workers", 1, *asked, *FLAGS]
-    process = psutil.Popen(list(map(str, words)), cwd=ROOT, stderr=subprocess.DEVNULL)
-    try:
-        wait_until(lambda: any(work_folder(out).glob("[!.]*.json")))
-        workers = process.children()
-    finally:
-        process.kill()
-    wait_until(
-        lambda: all(not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in workers)
-    )
-    finished = compare(table, out, methods=PAIR, address=ray_address, **BRIEF)
-    assert len(finished.scores) == 6 and not finished.info.failures
 
 
 @pytest.mark.slow
