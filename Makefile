@@ -6,7 +6,7 @@ PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 # Merely importing these takes seconds.
 NEVER_QUICK = tests/browser tests/support $(shell grep -l '^pytestmark = pytest.mark.slow' tests/*.py)
 # The tests start hundreds of interpreters. Where Python may not keep bytecode, each would compile anew.
-COMPILE := $(BIN)/python -m compileall -q app cpl_core
+COMPILE := $(BIN)/python -m compileall -q -j 0 app cpl_core
 NEW_ENOUGH := -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
   "CPL Explorer needs Python 3.11 or later, and %s is %d.%d. Name another, as in: make run PYTHON=python3.13" \
   % (sys.executable, sys.version_info[0], sys.version_info[1]))'

@@ -1,5 +1,6 @@
 import gc
 import os
+from functools import partial
 
 import pytest
 from hypothesis import settings
@@ -8,7 +9,6 @@ from threadpoolctl import threadpool_limits
 from cpl_core.cli import main
 from tests.support.hub import standing_in
 from tests.support.samples import FILLERS, TELLING, graded_table
-from tests.support.workers import ray_cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -21,19 +21,38 @@ os.environ |= {
 }
 
 
+def _with_room(function):
+    return function()
+
+
+# CPython keeps frames in chunks of 16 kB, and maps and unmaps one at every call that crosses a chunk's end. Under
+# pytest's deep stack that can triple a library's time. One huge frame brings a chunk with room for all later ones.
+_with_room.__code__ = _with_room.__code__.replace(co_stacksize=2**16)
+
+
+def pytest_itemcollected(item):
+    item.runtest = partial(_with_room, item.runtest)
+
+
+def pytest_collection():
+    gc.disable()
+
+
 def pytest_collection_finish():
-    # The collector would else go through all of torch again and again.
     gc.freeze()
+    gc.enable()
     if "PYTEST_XDIST_WORKER" in os.environ:
         # Each worker has one core, and idle threads spin.
         threadpool_limits(1)
         os.environ["OMP_NUM_THREADS"] = "1"
 
 
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "ray_address" in getattr(item, "fixturenames", ()):
-            item.add_marker(pytest.mark.cluster)
+@pytest.fixture(scope="module", autouse=True)
+def loaded_libraries_stay():
+    """The collector would else go through all of them again and again."""
+    yield
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -95,9 +114,3 @@ def cpl(capsys):
         return printed
 
     return run
-
-
-@pytest.fixture
-def ray_address():
-    with ray_cluster({"num_cpus": 1}, {"num_cpus": 1}) as address:
-        yield address

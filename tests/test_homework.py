@@ -1,6 +1,5 @@
 """The homework notebook, as handed out and as solved. The teacher's notes point here for the solutions."""
 
-import nbformat
 import pytest
 
 from tests.support.processes import ROOT
@@ -25,6 +24,8 @@ def basic_loss(features, grades, proxies):
 
 @pytest.mark.slow
 def test_each_task_fails_as_handed_out_and_passes_when_solved(monkeypatch):
+    import nbformat
+
     monkeypatch.syspath_prepend(ROOT / "examples")
     notebook, names, solved = (
         nbformat.read(ROOT / "examples" / "homework.ipynb", 4),
