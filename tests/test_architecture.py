@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from graphlib import CycleError, TopologicalSorter
@@ -5,15 +6,9 @@ from graphlib import CycleError, TopologicalSorter
 import grimp
 import pytest
 
-from tests.support.processes import ROOT
+from tests.support.processes import ROOT, heavy_libraries
 
 HEAVY = "{'torch', 'umap', 'numba', 'sklearn'} & set(sys.modules)"
-VIEWING = """
-from streamlit.testing.v1 import AppTest
-app = AppTest.from_file("app/main.py", default_timeout=60).run()
-for page in ("learn", "playground", "results", "train"):
-    assert not app.switch_page(f"views/{page}.py").run().exception
-"""
 HELP = """
 from contextlib import suppress
 from cpl_core.cli import main
@@ -25,15 +20,21 @@ import cpl_core.experiments.study.command
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("program", [VIEWING, HELP], ids=["viewing", "help, report and planning a study"])
-def test_neither_torch_nor_umap_is_imported(program):
+def test_help_a_report_and_planning_a_study_import_neither_torch_nor_umap():
     ran = subprocess.run(
-        [sys.executable, "-c", f"import sys\n{program}\nprint({HEAVY})"],
+        [sys.executable, "-c", f"import sys\n{HELP}\nprint({HEAVY})"],
         cwd=ROOT,
         capture_output=True,
         text=True,
     )
     assert ran.stdout.endswith("set()\n"), ran.stderr
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="It does not tell what a process has loaded.")
+def test_the_check_that_the_browsers_app_loads_no_torch_can_find_it():
+    import torch  # noqa: F401
+
+    assert "torch" in heavy_libraries(os.getpid())
 
 
 def packages_around(module):

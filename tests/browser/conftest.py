@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import threading
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -11,8 +10,6 @@ from playwright.sync_api import expect, sync_playwright
 from cpl_core.common.locations import DEMOS
 from cpl_core.exports.formats import ExportOptions, export_bytes
 from cpl_core.exports.site import write_site
-from cpl_core.jobs.queue import Queue
-from cpl_core.jobs.worker import work_on
 from cpl_core.runs.reader import open_run
 from cpl_core.viewer.assets import SOURCE
 from tests.browser.driving import MARKUP, panels
@@ -20,11 +17,11 @@ from tests.support.processes import (
     QUIET_BROWSER,
     STREAMLIT,
     browser_path,
+    heavy_libraries,
     serving,
     serving_files,
-    stop_workers,
 )
-from tests.support.workers import working_here
+from tests.support.workers import doing_jobs_here, working_here
 
 expect.set_options(timeout=40_000)
 _UNUSED_FEATURES = (
@@ -46,6 +43,9 @@ FLAGS = [
     # A context's tabs share one process, which keeps the scripts that it has compiled.
     "--renderer-process-limit=1",
     "--disable-site-isolation-trials",
+    # A page is open for seconds, so only its hottest functions repay their optimising.
+    "--js-flags=--invocation-count-for-maglev=10000 --invocation-count-for-turbofan=100000",
+    "--disable-gpu",
 ]
 ELSEWHERE = re.compile(r"^https?://(?!127\.0\.0\.1:)")
 # Without a GPU, Streamlit's spinners take a core for as long as a test waits.
@@ -65,10 +65,11 @@ def pytest_collection_modifyitems(items):
 # For the package and not the session, since Playwright's event loop would be in other tests' way.
 @pytest.fixture(scope="package")
 def browser():
-    if browser_path() is None:
+    # The shell is Chromium without its windows, which halves the cost of its main process.
+    if (path := browser_path("chromium-headless-shell")) is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium or Chrome is not installed.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=browser_path(), args=FLAGS)
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
 def new_context(browser):
@@ -111,35 +112,17 @@ def served(tmp_path_factory):
     # A search for garbage after each rerun would take much of the server's time.
     command = [STREAMLIT, "run", "app/main.py", "--runner.postScriptGC=false"]
     # A comparison starts a worker for each core, and each loads torch.
-    with serving(command, runs, LOKY_MAX_CPU_COUNT="1") as (address, _):
+    with serving(command, runs, LOKY_MAX_CPU_COUNT="1") as (address, server):
         yield address, runs
+        # Whatever its visitors have done, the app has left the heavy libraries to its workers.
+        assert not heavy_libraries(server)
 
 
 @pytest.fixture
 def warm_worker(runs):
-    """Does the long jobs in this process, which has loaded torch already. It takes none while its lock is held."""
-    pause, stop = threading.Lock(), threading.Event()
-
-    def serve(queue):
-        # One that the app started for an earlier test would not pause.
-        stop_workers(runs, queue.lane)
-        with queue.lock(30):
-            while not stop.wait(0.05):
-                job = next((job for job in queue.jobs() if job.pending), None)
-                if job and not pause.locked():
-                    work_on(job)
-
-    queues = [Queue(runs, lane) for lane in ("train", "compare", "audit")]
-    threads = [threading.Thread(target=serve, args=[queue], daemon=True) for queue in queues]
-    with working_here():
-        for thread in threads:
-            thread.start()
+    """Does the long jobs too in this process. It takes none while its lock is held."""
+    with working_here(), doing_jobs_here(runs, "train", "compare", "audit") as pause:
         yield pause
-        stop.set()
-        for job in (job for queue in queues for job in queue.jobs() if job.pending):
-            job.cancel()
-        for thread in threads:
-            thread.join()
 
 
 @pytest.fixture(scope="module")
@@ -158,7 +141,9 @@ def runs(served):
 
 @pytest.fixture(scope="module")
 def app(browser, served, runs):
-    return served[0]
+    """Its predictions and explanations are worked out in this process, except in test_journeys.py."""
+    with doing_jobs_here(runs, "quick"):
+        yield served[0]
 
 
 @pytest.fixture(scope="session")

@@ -64,7 +64,7 @@ def clean_environment(folder, *files):
 def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
     for name in ("app", "cpl_core", "scripts", "checkpoints/demo"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / name, folder / name)
     for file in [
         *ROOT.glob("requirements*.txt"),
         *(ROOT / name for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore")),
@@ -72,6 +72,7 @@ def clone(tmp_path_factory):
         shutil.copy(file, folder)
     for words in (
         ["init"],
+        ["config", "core.compression", "0"],
         ["add", "."],
         ["-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "All"],
     ):

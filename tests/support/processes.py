@@ -22,8 +22,8 @@ STREAMLIT = str(Path(sys.executable).with_name("streamlit"))
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
-def browser_path() -> str | None:
-    names = ["chromium", "chromium-browser", "google-chrome", "chrome"]
+def browser_path(*preferred: str) -> str | None:
+    names = [*preferred, "chromium", "chromium-browser", "google-chrome", "chrome"]
     names += [
         "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
         r"C:\Program Files\Google\Chrome\Application\chrome.exe",
@@ -37,6 +37,16 @@ def wait_until(condition: Any, seconds: float = 90) -> Any:
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return found
+
+
+def heavy_libraries(process_id: int) -> set[str]:
+    """Those whose compiled code a process has loaded. umap-learn would bring numba."""
+    process = psutil.Process(process_id)
+    # macOS does not tell.
+    mapped = (
+        [Path(region.path) for region in process.memory_maps()] if hasattr(process, "memory_maps") else []
+    )
+    return {"torch", "numba", "sklearn"} & {part for path in mapped for part in path.parts}
 
 
 def stop_workers(runs_folder: Path, lane: str = "*") -> None:

@@ -1,5 +1,6 @@
-"""Where a test's studies and comparisons work: in its own process, or on a small cluster."""
+"""Where a test's studies, comparisons and jobs work: in its own process, or on a small cluster."""
 
+import threading
 from concurrent.futures import Future
 from contextlib import contextmanager
 
@@ -8,6 +9,9 @@ from joblib.externals.loky.backend.reduction import dumps
 from threadpoolctl import threadpool_limits
 
 from cpl_core.experiments.workers import local
+from cpl_core.jobs.queue import Queue
+from cpl_core.jobs.worker import work_on
+from tests.support.processes import stop_workers
 
 
 class _Pool:
@@ -39,6 +43,32 @@ def working_here():
             yield taken
         finally:
             torch.set_num_threads(threads)
+
+
+@contextmanager
+def doing_jobs_here(runs, *lanes):
+    """This process stands in for these lanes' workers. Yields a lock, and takes no job while that is held."""
+    pause, stop = threading.Lock(), threading.Event()
+
+    def serve(queue):
+        # One that the app started for an earlier test would not pause.
+        stop_workers(runs, queue.lane)
+        with queue.lock(30):
+            while not stop.wait(0.1):
+                job = next((job for job in queue.jobs() if job.pending), None)
+                if job and not pause.locked():
+                    work_on(job)
+
+    queues = [Queue(runs, lane) for lane in lanes]
+    threads = [threading.Thread(target=serve, args=[queue], daemon=True) for queue in queues]
+    for thread in threads:
+        thread.start()
+    yield pause
+    stop.set()
+    for job in (job for queue in queues for job in queue.jobs() if job.pending):
+        job.cancel()
+    for thread in threads:
+        thread.join()
 
 
 @contextmanager
