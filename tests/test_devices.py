@@ -1,5 +1,6 @@
 """Choosing a device, with stand-ins for the cards."""
 
+import random
 import subprocess
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ import pytest
 import torch
 
 from cpl_core import UserError
+from cpl_core.backbones.network import Network
 from cpl_core.devices import (
     choose_device,
     device_notes,
@@ -206,3 +208,19 @@ def test_the_check_fails_where_batch_norm_has_noise_for_gradients(machine, cpl, 
         "A CNN with batch norm"
     ]
     assert "A GPU goes unused" in printed.err
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_convolution_down_to_one_pixel_has_its_float32_gradients_in_bfloat16(seed):
+    """Without the guard, most of these fail on a processor with bfloat16."""
+    pick = random.Random(seed).choice
+    torch.manual_seed(seed)
+    kernel, stride, dims = pick([2, 3, 7]), pick([2, 4]), pick([1, 2, 2, 3])
+    convolution = getattr(torch.nn, f"Conv{dims}d")(32, 32, kernel, stride, kernel // 2)
+    inputs = torch.randn(8, 32, *[pick([2, 9]) for _ in range(dims - 1)], pick([1, stride - 1]))
+    network = Network(torch.nn.Sequential(convolution, torch.nn.Flatten()), convolution(inputs)[0].numel(), 4)
+    exact, half = (
+        torch.autograd.grad(network(inputs, precision).square().sum(), convolution.weight)[0]
+        for precision in (None, torch.bfloat16)
+    )
+    assert 0 < (half - exact).norm() < 0.02 * exact.norm()

@@ -144,7 +144,9 @@ def test_runs_of_format_1_open_whole(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["table", "images"])
-def test_a_run_left_unfinished_in_format_1_resumes(name, table, tmp_path):
+def test_a_run_left_unfinished_in_format_1_resumes(name, table, tmp_path, monkeypatch):
+    # Predicting is float32, so a snapshot equals it only if it is too, also on a CPU with bfloat16.
+    monkeypatch.setattr("cpl_core.training.inputs.feeds.half_precision", lambda *_: None)
     before = open_run(FORMAT_1.with_name("format-1-unfinished") / name)
     data = table if before.info.columns else save_images(tmp_path / "images")
     path = shutil.copytree(before.path, tmp_path / "out" / f"{before.info.method}-seed0")

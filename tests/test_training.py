@@ -12,7 +12,6 @@ from cpl_core.training.defaults import resolve_settings
 from cpl_core.training.inputs.images import image_recipe
 from cpl_core.training.schedule import snapshot_steps
 from cpl_core.viewer.views import run_view
-from tests.support.learners import on_images
 from tests.support.samples import graded_table, save_images
 
 QUICK = {"umap": False, "device": "cpu", "snapshots": 6}
@@ -117,7 +116,7 @@ def test_images_train_with_thumbnails_and_predict(options, tmp_path):
 
 
 def test_a_run_recorded_in_bfloat16_predicts_alike_on_a_cpu_without_it(tmp_path, monkeypatch):
-    folder, capabilities = save_images(tmp_path / "data", size=(40, 40)), {"avx512_bf16": True}
+    folder, capabilities = save_images(tmp_path / "data"), {"avx512_bf16": True}
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
     run = one_run(folder, tmp_path / "out", backbone="cnn", epochs=2)
     with_bfloat16 = predict(run, folder, device="cpu")
@@ -125,12 +124,6 @@ def test_a_run_recorded_in_bfloat16_predicts_alike_on_a_cpu_without_it(tmp_path,
     pd.testing.assert_frame_equal(predict(run, folder, device="cpu"), with_bfloat16, check_exact=True)
     gaps = with_bfloat16.iloc[run.tracked.rows, 2:].to_numpy() - run.arrays(run.progress.best)["p"]
     assert 1e-6 < np.abs(gaps).max() < 0.02
-
-
-@pytest.mark.parametrize(("side", "precision"), [(8, None), (32, None), (33, torch.bfloat16)])
-def test_a_cpu_trains_in_float32_where_bfloat16_gives_wrong_gradients(side, precision, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
-    assert on_images(side=side)[0].feed.precision == precision
 
 
 @pytest.mark.parametrize(

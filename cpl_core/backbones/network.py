@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout
 
+from cpl_core.backbones.precision import computing_in
 from cpl_core.settings import Settings
 
 COLUMN_SHARE = 1.0
@@ -47,7 +48,7 @@ class Network(nn.Module):
 
     def forward(self, inputs: Tensor | Paired, precision: torch.dtype | None = None) -> Tensor:
         main, columns = inputs if isinstance(inputs, Paired) else (inputs, None)
-        with torch.autocast(main.device.type, precision, enabled=precision is not None):
+        with computing_in(precision, main.device):
             hidden = self.body(main)
         features = self.to_features(hidden := hidden.to(self.to_features.weight.dtype))
         return (

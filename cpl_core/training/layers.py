@@ -7,6 +7,7 @@ import torch
 from cpl_core.backbones import backbone_of
 from cpl_core.backbones.activations import coarse
 from cpl_core.backbones.network import Paired
+from cpl_core.backbones.precision import computing_in
 from cpl_core.data.tables.encoding import ColumnCode, encode_columns
 from cpl_core.projections.depth import project_layers, with_regions
 from cpl_core.runs.layers import Layers
@@ -28,7 +29,7 @@ def _activations(model: Model, feed: Feed, settings: Settings, rows: np.ndarray)
     for batch in feed.in_order(rows):
         inputs = batch.main if isinstance(batch, Paired) else batch
         seen = {"input": coarse(inputs).clone()}
-        with torch.autocast(feed.device.type, precision, enabled=precision is not None):
+        with computing_in(precision, feed.device):
             seen |= trained.activations(body, inputs)[1]
         blocks.append({name: units.float().cpu().numpy() for name, units in seen.items()})
     # A user's layer whose first axis is not the batch can pass for one in some batches, but not in all.

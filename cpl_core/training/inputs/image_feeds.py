@@ -12,9 +12,6 @@ from cpl_core.training.inputs.array_cache import CachedRows
 from cpl_core.training.inputs.feeds import Feed
 
 _BLOCK = 256
-# A network shrinks narrower images to a map one pixel wide. There, in bfloat16 on a CPU, a strided convolution's
-# weight gradient holds whatever was in memory (torch 2.14).
-_NARROWEST_IN_HALF = 33
 
 
 class Stored:
@@ -39,7 +36,7 @@ class ImageFeed(Feed):
     """(n, height, width, 3) bytes."""
 
     kind = "images"
-    on_images = is_heavy = True
+    on_images = is_heavy = takes_half = True
 
     def __init__(
         self,
@@ -52,7 +49,6 @@ class ImageFeed(Feed):
         """`proportions`, (n,), are each image's width over its height before it was resized."""
         self.pixels, self.augment, self.device, self._recipe = pixels, augment, device, recipe
         self.sample_shape, self._stored = (3, *reversed(recipe.input_size)), Stored(pixels, device)
-        self.takes_half = device.type != "cpu" or recipe.input_size[0] >= _NARROWEST_IN_HALF
         self.mean, self.std = (
             torch.tensor(v, device=device)[:, None, None] for v in (recipe.mean, recipe.std)
         )
