@@ -8,6 +8,7 @@ images or text. Your own network on a Dataset takes a batch of its samples as "i
 """
 
 import json
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -85,7 +86,7 @@ def text_input(texts: Iterable[str], about: Metadata) -> Inputs:
     from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(about["tokenizer"])
-    texts = [about["text_prefix"] + text for text in texts]
+    texts = [unicodedata.normalize("NFC", about["text_prefix"] + text) for text in texts]
     tokens = tokenizer(texts, truncation=True, max_length=about["max_tokens"]).input_ids
     # Padded here, since some tokenizers have no token for it.
     mask = np.arange(max(map(len, tokens))) < np.array([[len(ids)] for ids in tokens])

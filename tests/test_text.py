@@ -86,3 +86,15 @@ def test_mistakes_with_text_are_named(options, cause, tmp_path):
             **{"text_column": "review"} | options,
         )
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_an_accent_saved_apart_from_its_letter_gives_the_same_tokens(encoder, tmp_path):
+    from transformers import BertTokenizer
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "caf\u00e9", "tea"]
+    shutil.copy(encoder / "config.json", tmp_path)
+    vocabulary = {word: place for place, word in enumerate(words)}
+    BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(tmp_path)
+    tokens, _ = encoders.tokenise(str(tmp_path), ["caf\u00e9", "cafe\u0301"], 8)
+    assert [ids.tolist() for ids in tokens] == [[2, 5, 3]] * 2

@@ -1,6 +1,7 @@
 """Hugging Face's text encoders and their tokenizers, as torch modules. No code that comes with a model is ever run."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -68,6 +69,8 @@ def unknown_share(name: str, tokens: list[np.ndarray]) -> float:
 def tokenise(name: str, texts: list[str], most: int) -> tuple[list[np.ndarray], int]:
     """Each text's token ids, and the length at which they are cut."""
     tokenizer, limit = _tokenizer(name)
+    # Some systems save an accent apart from its letter, and a tokenizer may then not know the word.
+    texts = [unicodedata.normalize("NFC", text) for text in texts]
     tokens = [
         np.array(ids or [0], np.int32)
         for start in range(0, len(texts), _BLOCK)

@@ -52,8 +52,7 @@ class TextPipeline(TextKind, InputPipeline):
         encoder = TextEncoder(name := str(settings.backbone))
         is_frozen = bool(encoder.cut(settings).frozen)
         (require_same_weights if is_frozen else require_same_download)(info, encoder, settings)
-        inputs = settings.text_prefix + inputs
-        tokens, limit = tokenise(name, inputs.tolist(), settings.max_tokens)
+        tokens, limit = tokenise(name, (settings.text_prefix + inputs).tolist(), settings.max_tokens)
         if (unknown := unknown_share(name, tokens)) > _MOST_UNKNOWN:
             watcher.note(
                 f"{name} does not know {unknown:.0%} of these texts' words or signs, and cannot tell those apart. "
@@ -67,8 +66,8 @@ class TextPipeline(TextKind, InputPipeline):
         feed = TokenFeed(tokens, device)
         if not is_frozen:
             return feed
-        texts = sha256(b"".join(self.digest(inputs))).hexdigest()
-        key = "embeddings-3", texts, name, info.weights_digest or info.hub_digest, limit
+        texts = sha256(b"".join(sha256(ids.tobytes()).digest() for ids in tokens)).hexdigest()
+        key = "embeddings-3", texts, name, info.weights_digest or info.hub_digest
         cached = cached_rows(
             key, len(inputs), lambda: embeddings(name, frozen_part(info, settings), feed, watcher)
         )
