@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cpl_core.analysis.snapshots import Outputs, make_snapshot, measure_parts
-from cpl_core.data.splits import TRAIN, UNUSED, VAL
+from cpl_core.data.splits import TEST, TRAIN, UNUSED, VAL
 from cpl_core.runs.schema import Snapshot
 from cpl_core.runs.writer import RunWriter
 from cpl_core.training.fit import Fit
@@ -30,8 +30,10 @@ class Snapshots(RunObserver):
         self._nearest_wins = fit.info.nearest_proxy_wins is not False and plan.settings.decision == "own"
         # A pass over all training images would add a third to the cost of an epoch, so that part goes unmeasured.
         is_measured = (plan.parts != UNUSED) & ((plan.parts != TRAIN) | (not self.learner.feed.is_heavy))
-        self._others = np.flatnonzero((plan.is_tracked | is_measured) & (plan.parts != VAL))
-        rows = np.concatenate([best.rows, self._others])
+        # Rounding depends on the batch, so the test set passes alone, whichever samples are tracked.
+        is_other = (plan.is_tracked | is_measured) & ~np.isin(plan.parts, (VAL, TEST))
+        self._passes = [np.flatnonzero(own) for own in (is_other, plan.parts == TEST) if own.any()]
+        rows = np.concatenate([best.rows, *self._passes])
         self._truth, self._parts = plan.truth[rows], np.where(is_measured, plan.parts, -1)[rows]
         # Where the tracked samples lie among those rows, and how to sort them as the run lists them.
         self._followed = np.flatnonzero(plan.is_tracked[rows])
@@ -61,13 +63,12 @@ class Snapshots(RunObserver):
         return True
 
     def _snapshot(self, epoch: float, losses: dict[str, float], validated: Outputs) -> Snapshot:
-        others, method = (
-            self.learner.outputs(self._others, self._plan.is_tracked[self._others]),
-            self.learner.judged.method,
-        )
-        whole = Outputs(
-            *map(np.concatenate, zip(vars(validated).values(), vars(others).values(), strict=True))
-        )
+        passed = [
+            validated,
+            *(self.learner.outputs(rows, self._plan.is_tracked[rows]) for rows in self._passes),
+        ]
+        whole = Outputs(*map(np.concatenate, zip(*(vars(own).values() for own in passed), strict=True)))
+        method = self.learner.judged.method
         measures = measure_parts(whole, self._truth, self._parts)
         measures["loss"] = {**losses}
         followed, layout = self._followed[self._order], layout_arrays(method)
