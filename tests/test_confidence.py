@@ -33,17 +33,8 @@ from cpl_core.runs.reader import find_runs
 from cpl_core.viewer.views import run_view
 from tests.support.processes import ROOT
 from tests.support.results import drawn
+from tests.support.runs import BRIEFLY_LEARNED
 from tests.support.samples import GRADES, graded_table
-
-QUICK = {
-    "methods": ["hard-linear"],
-    "umap": False,
-    "snapshots": 3,
-    "dim": 4,
-    "width": 16,
-    "epochs": 12,
-    "lr": 0.02,
-}
 
 
 @given(st.integers(0, 999), st.integers(2, 12), st.floats(0.05, 50))
@@ -109,7 +100,7 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     graded_table(800).to_csv(folder / "cups.csv", index=False)
     graded_table(1200, seed=1).to_csv(folder / "new.csv", index=False)
-    return train(folder / "cups.csv", folder, tracked=90, **QUICK)[0]
+    return train(folder / "cups.csv", folder, tracked=90, **BRIEFLY_LEARNED)[0]
 
 
 @pytest.mark.slow
@@ -149,7 +140,9 @@ def test_the_player_shows_the_width_that_is_predicted(trained):
 def test_the_test_labels_change_no_range(tmp_path):
     frame, answers = graded_table().assign(part=["train", "train", "val", "test", "train"] * 32), []
     for grades in (frame["grade"], frame["grade"].mask(frame["part"] == "test", 3)):
-        (run,) = train(frame.assign(grade=grades), tmp_path / str(len(answers)), split_column="part", **QUICK)
+        (run,) = train(
+            frame.assign(grade=grades), tmp_path / str(len(answers)), split_column="part", **BRIEFLY_LEARNED
+        )
         answers.append(predict(run, frame, coverage=0.9))
     pd.testing.assert_frame_equal(*answers)
 

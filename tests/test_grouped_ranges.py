@@ -21,17 +21,8 @@ from cpl_core.analysis.confidence.ranges import RangeOptions, fit_ranges
 from cpl_core.analysis.confidence.tables import range_warnings
 from cpl_core.runs.calibration import require_calibration
 from tests.support.results import drawn
+from tests.support.runs import BRIEFLY_LEARNED
 from tests.support.samples import graded_table, save_images
-
-QUICK = {
-    "methods": ["hard-linear"],
-    "umap": False,
-    "snapshots": 3,
-    "dim": 4,
-    "width": 16,
-    "epochs": 12,
-    "lr": 0.02,
-}
 
 
 @given(st.integers(0, 999), st.integers(3, 14), st.sampled_from([0.5, 0.8]), st.booleans())
@@ -68,7 +59,9 @@ def farms(rows, count, seed=0):
 def grouped(tmp_path):
     """Its data is small enough to be tracked whole."""
     farms(200, 20).to_csv(tmp_path / "farms.csv", index=False)
-    return train(tmp_path / "farms.csv", tmp_path, group="farm", val_share=0.2, **QUICK | {"epochs": 2})[0]
+    return train(
+        tmp_path / "farms.csv", tmp_path, group="farm", val_share=0.2, **BRIEFLY_LEARNED | {"epochs": 2}
+    )[0]
 
 
 def forget_groups(run):
@@ -106,7 +99,7 @@ def test_a_run_stored_without_its_groups_says_so_until_it_is_calibrated(grouped,
 def test_the_groups_of_an_npz_count_too(tmp_path):
     labels = np.arange(120) % 3
     np.savez(tmp_path / "a.npz", X=labels[:, None] + np.ones((120, 2)), y=labels, groups=np.arange(120) // 6)
-    (run,) = train(tmp_path / "a.npz", tmp_path, tracked=30, **QUICK | {"epochs": 1})
+    (run,) = train(tmp_path / "a.npz", tmp_path, tracked=30, **BRIEFLY_LEARNED | {"epochs": 1})
     groups = forget_groups(run)
     assert fit_ranges(require_calibration(run).fitted, RangeOptions()).lacks_groups
     assert calibrate(run).fitted.groups.tolist() == groups.tolist()
@@ -131,7 +124,7 @@ def test_so_does_a_table_of_images(tmp_path):
     names = sorted(str(path.relative_to(folder)) for path in folder.glob("*/*"))
     frame = pd.DataFrame({"file": names, "grade": [name[0] for name in names], "tree": np.arange(30) % 10})
     reading = {"images": folder, "image_column": "file"}
-    (run,) = train(frame, tmp_path, group="tree", **reading, **QUICK | {"epochs": 1})
+    (run,) = train(frame, tmp_path, group="tree", **reading, **BRIEFLY_LEARNED | {"epochs": 1})
     reading["images"] = save_images(tmp_path / "others", size=(12, 16))
     frame.to_csv(tmp_path / "other.csv", index=False)
     for other in (frame, tmp_path / "other.csv"):

@@ -8,6 +8,15 @@ from tests.support.processes import ROOT
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 FORMAT_3 = FORMAT_1.with_name("format-3")
+BRIEFLY_LEARNED = {
+    "methods": ["hard-linear"],
+    "umap": False,
+    "snapshots": 3,
+    "dim": 4,
+    "width": 16,
+    "epochs": 12,
+    "lr": 0.02,
+}
 
 
 def assert_same_run(one, other):
