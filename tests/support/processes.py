@@ -27,6 +27,7 @@ def browser_path(*preferred: str) -> str | None:
     names += [
         "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
         r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+        "chromium-headless-shell",
     ]
     return next(filter(None, map(shutil.which, names)), None)
 
