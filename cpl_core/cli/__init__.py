@@ -1,6 +1,5 @@
 """The `cpl` command. Each command imports its heavy parts only when it runs, so that --help is quick."""
 
-import gc
 import io
 import sys
 from collections.abc import Callable
@@ -27,6 +26,7 @@ from cpl_core.cli import explain as explaining
 from cpl_core.cli.console import say
 from cpl_core.cli.help import METHOD_NAMES, Command
 from cpl_core.common.errors import UserError, explain
+from cpl_core.common.garbage import collect_seldom
 
 commands = typer.Typer(
     help="Train ordinal classifiers with Constrained Proxies Learning, and watch them arrange their classes.\n\n"
@@ -48,8 +48,7 @@ for panel, functions in _PANELS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # At Python's own threshold, searching for garbage takes a third of the time that a wide table needs.
-    gc.set_threshold(50_000)
+    collect_seldom()
     # Redirected output may have a narrow encoding, as on Windows, and tables hold Δ and users' own names.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from cpl_core.common.errors import UserError, explain
+from cpl_core.common.garbage import collect_seldom
 from cpl_core.experiments.comparison.request import ComparisonRequest
 from cpl_core.jobs.queue import JobState, worker_environment
 from cpl_core.jobs.requests import Request, Writing, sweep_of
@@ -45,6 +46,7 @@ def _refusal(request: Request) -> str:
 
 
 if __name__ == "__main__":
+    collect_seldom()
     with redirect_stdout(sys.stderr):
         refusal = _refusal(JobState.model_validate_json(sys.stdin.buffer.read()).request)
     sys.stdout.buffer.write(refusal.encode())

@@ -13,6 +13,7 @@ import filelock
 from pydantic import ValidationError
 
 from cpl_core.common.errors import UserError, explain
+from cpl_core.common.garbage import collect_seldom
 from cpl_core.jobs.queue import Job, Queue
 from cpl_core.jobs.requests import Lane
 from cpl_core.jobs.tasks import perform
@@ -99,4 +100,5 @@ def serve(queue: Queue) -> None:
 
 
 if __name__ == "__main__":
+    collect_seldom()
     serve(Queue(Path(sys.argv[1]), cast(Lane, sys.argv[2])))

@@ -15,6 +15,7 @@ from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from cpl_core.common.errors import UserError
+from cpl_core.common.garbage import collect_seldom
 from cpl_core.experiments.workers.backlog import Backlog, Crew, Running, Task
 from cpl_core.experiments.workers.threads import thread_limits, torch_threads
 from cpl_core.experiments.workers.work import Work, take_task
@@ -43,11 +44,16 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _begin(parent: int) -> None:
+    collect_seldom()
+    _end_with(parent)
+
+
 def _new_pool() -> ProcessPoolExecutor:
     """A pool for each worker ties it to its GPU, and keeps its death from breaking the others' runs."""
     # loky renews a worker that has grown, between two tasks. Nothing is lost, but it warns.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-    return ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(),), env=thread_limits())
+    return ProcessPoolExecutor(1, initializer=_begin, initargs=(os.getpid(),), env=thread_limits())
 
 
 class _Worker:
