@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cpl_core import (
-    audit,
-)
+from cpl_core import audit
 from cpl_core.analysis.confidence.label_errors import doubt
 from tests.support.samples import graded_table
 

@@ -8,16 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cpl_core import (
-    CPLClassifier,
-    Recorder,
-    UserError,
-    calibrate,
-    importance,
-    open_run,
-    predict,
-    train,
-)
+from cpl_core import CPLClassifier, Recorder, UserError, calibrate, importance, open_run, predict, train
 from cpl_core.analysis.confidence.calibration import (
     errors_after_handing_over,
     fit_sharpness,

@@ -11,12 +11,7 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
 from benchmarks.grouped_ranges import drawn_in_groups, simulate
-from cpl_core import (
-    UserError,
-    calibrate,
-    predict,
-    train,
-)
+from cpl_core import UserError, calibrate, predict, train
 from cpl_core.analysis.confidence.ranges import RangeOptions, fit_ranges
 from cpl_core.analysis.confidence.tables import range_warnings
 from cpl_core.runs.calibration import require_calibration

@@ -23,15 +23,7 @@ from cpl_core.data.dataset import Dataset
 from cpl_core.data.folds import fold_parts
 from cpl_core.data.hardships import hardship_notes, hidden_label, ratings_as_seen, with_hardships
 from cpl_core.data.ratings import Ratings, Truth, labels_of
-from cpl_core.data.splits import (
-    PARTS,
-    TEST,
-    TRAIN,
-    UNUSED,
-    VAL,
-    split_samples,
-    untrained_note,
-)
+from cpl_core.data.splits import PARTS, TEST, TRAIN, UNUSED, VAL, split_samples, untrained_note
 from cpl_core.data.tables.encoding import fit_columns
 from cpl_core.data.tables.giveaways import FLATTER
 from cpl_core.data.tracking import choose_tracked

@@ -8,11 +8,7 @@ from cpl_core import compare
 from cpl_core.experiments.comparison.folder import folder_lock
 from cpl_core.jobs.queue import Queue
 from cpl_core.watching import Watcher
-from tests.browser.driving import (
-    at_rest,
-    choose,
-    click,
-)
+from tests.browser.driving import at_rest, choose, click
 from tests.support.results import CONTROL, LINE, WOBBLE, store_comparison, store_runs
 
 

@@ -11,16 +11,7 @@ from playwright.sync_api import expect
 
 from cpl_core import Recorder
 from cpl_core.common.locations import DEMOS
-from tests.browser.driving import (
-    MARKUP,
-    assert_plays,
-    click,
-    lasso,
-    panels,
-    player,
-    playground,
-    press,
-)
+from tests.browser.driving import MARKUP, assert_plays, click, lasso, panels, player, playground, press
 from tests.support.processes import ROOT, serving, wait_until
 
 LINE = DEMOS / "spiral" / "hard-linear-seed0"

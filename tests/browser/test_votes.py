@@ -16,16 +16,7 @@ from cpl_core.viewer.columns import rater_columns
 from cpl_core.viewer.distributions import mean_p
 from cpl_core.viewer.palette import RATERS_COLOUR
 from cpl_core.viewer.views import run_view
-from tests.browser.driving import (
-    as_array,
-    click,
-    panels,
-    pictures,
-    place_in,
-    player,
-    press,
-    settle,
-)
+from tests.browser.driving import as_array, click, panels, pictures, place_in, player, press, settle
 
 LINE, FREE = (
     open_run(DEMOS / "spiral-raters" / f"{name}-seed0") for name in ("hard-linear", "upl-euclidean")

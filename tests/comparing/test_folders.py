@@ -9,9 +9,7 @@ import pytest
 from cpl_core import UserError, compare
 from cpl_core.experiments.comparison import tasks
 from cpl_core.experiments.comparison.rivals import fitting
-from cpl_core.experiments.comparison.rivals.fitting import (
-    fit_rival,
-)
+from cpl_core.experiments.comparison.rivals.fitting import fit_rival
 from cpl_core.methods.catalog import RIVALS
 from cpl_core.runs.comparison import Comparison
 from cpl_core.runs.writer import RunWriter

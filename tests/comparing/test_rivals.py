@@ -13,11 +13,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from threadpoolctl import threadpool_limits
 
 from cpl_core import UserError, compare
-from cpl_core.experiments.comparison.rivals.fitting import (
-    Part,
-    gradient_boosting,
-    ordinal_logistic,
-)
+from cpl_core.experiments.comparison.rivals.fitting import Part, gradient_boosting, ordinal_logistic
 from cpl_core.methods.catalog import RIVALS
 from tests.comparing.brief import BRIEF, LEAST
 from tests.support.samples import graded_table, save_images

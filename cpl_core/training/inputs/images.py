@@ -18,11 +18,7 @@ from cpl_core.data.samples import Samples
 from cpl_core.runs.schema import CENTRE_SHARE, ImageRecipe, RunInfo
 from cpl_core.settings import CROPPING, Settings
 from cpl_core.training.inputs.array_cache import cached_rows
-from cpl_core.training.inputs.base import (
-    InputPipeline,
-    frozen_part,
-    require_same_weights,
-)
+from cpl_core.training.inputs.base import InputPipeline, frozen_part, require_same_weights
 from cpl_core.watching import Watcher
 
 if TYPE_CHECKING:
