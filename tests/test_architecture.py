@@ -30,6 +30,18 @@ def test_help_a_report_and_planning_a_study_import_neither_torch_nor_umap():
     assert ran.stdout.endswith("set()\n"), ran.stderr
 
 
+@pytest.mark.slow
+def test_new_samples_are_read_before_torch_is_loaded(table):
+    """Its half gigabyte would else come on top of a large file's text."""
+    words = ["predict", "checkpoints/demo/diamonds/hard-linear-seed0", table, "-o", table.with_stem("out")]
+    program = (
+        f"import atexit, sys, cpl_core.cli\natexit.register(lambda: print({HEAVY}))\ncpl_core.cli.main()"
+    )
+    ran = subprocess.run([sys.executable, "-c", program, *words], cwd=ROOT, capture_output=True, text=True)
+    # The table lacks that run's columns, which ends the command once it has been read.
+    assert "'carat'" in ran.stderr and ran.stdout == "set()\n"
+
+
 @pytest.mark.skipif(sys.platform == "darwin", reason="It does not tell what a process has loaded.")
 def test_the_check_that_the_browsers_app_loads_no_torch_can_find_it():
     import torch  # noqa: F401
