@@ -54,8 +54,11 @@ def _described(table: pd.DataFrame, codes: list[ColumnCode]) -> tuple[np.ndarray
 
 
 def _is_closed(code: ColumnCode, table: pd.DataFrame, training: np.ndarray, held_out: np.ndarray) -> bool:
+    if code.categories is None:
+        return False
     column = table[code.name]
-    return code.categories is not None and column.iloc[held_out].dropna().isin(column.iloc[training]).all()
+    # pandas converts the values that it is to look for one by one.
+    return column.iloc[held_out].dropna().isin(column.iloc[training].unique()).all()
 
 
 @dataclass
