@@ -7,6 +7,7 @@ from sklearn.metrics import cohen_kappa_score, mean_absolute_error
 from cpl_core.analysis.geometry.proxies import diagnose_layout
 from cpl_core.analysis.metrics import count_peaks, score
 from cpl_core.analysis.snapshots import class_means
+from cpl_core.data.ratings import Ratings
 
 
 @given(st.lists(st.tuples(st.sampled_from([0, 1, 4, 6]), st.integers(0, 6)), min_size=1, max_size=40))
@@ -22,6 +23,17 @@ def test_metrics_match_scikit_learn_when_classes_are_absent(pairs):
         assert found["kappa"] == pytest.approx(
             cohen_kappa_score(labels, predicted, labels=range(7), weights="quadratic")
         )
+
+
+@pytest.mark.parametrize("is_rated", [False, True])
+def test_scores_do_not_depend_on_the_blocks_that_they_are_summed_in(is_rated, monkeypatch):
+    rng = np.random.default_rng(0)
+    p, grades = rng.dirichlet(np.ones(4), 30), rng.integers(0, 4, 70)
+    rated = Ratings.gathered(np.arange(70) % 30, grades, raters=np.arange(70) // 30, names="abc")
+    arguments = rated if is_rated else grades[:30], p.argmax(axis=1), p
+    whole = score(*arguments)
+    monkeypatch.setattr("cpl_core.analysis.metrics._BLOCK", 7)
+    assert score(*arguments) == pytest.approx(whole)
 
 
 @pytest.mark.parametrize(

@@ -107,13 +107,15 @@ def score(truth: Truth, predicted: np.ndarray, p: np.ndarray) -> dict[str, float
 
     Class distances count over all K classes, also those absent here.
     """
-    ratings = Ratings.of(truth).pooled
-    # A block at a time, since these two make several copies of `p`.
-    blocks = [slice(start, start + _BLOCK) for start in range(0, len(p), _BLOCK)]
-    rps = sum(float(sample_rps(ratings[rows], p[rows]).sum()) for rows in blocks)
-    unimodal = np.sum([(count_peaks(p[rows]) == 1).sum() for rows in blocks])
-    by_classes = score_confusion(confusion_matrix(ratings, predicted[ratings.samples], p.shape[1]))
-    return by_classes | {"rps": rps / len(p), "unimodal": float(unimodal / len(p))}
+    pooled = truth.pooled if isinstance(truth, Ratings) else truth
+    confusion, rps, unimodal = np.zeros((p.shape[1], p.shape[1])), 0.0, 0
+    # A block at a time, since these make several copies of `p`, and ratings take more room than labels.
+    for rows in (slice(start, start + _BLOCK) for start in range(0, len(p), _BLOCK)):
+        ratings = Ratings.of(pooled[rows])
+        confusion += confusion_matrix(ratings, predicted[rows][ratings.samples], p.shape[1])
+        rps += float(sample_rps(ratings, p[rows]).sum())
+        unimodal += int((count_peaks(p[rows]) == 1).sum())
+    return score_confusion(confusion) | {"rps": rps / len(p), "unimodal": unimodal / len(p)}
 
 
 def median_grade(truth: Truth) -> int:
