@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from cpl_core import predict, train
+from cpl_core.data import kinds
 from cpl_core.runs import schema
 from cpl_core.watching import Note
 from tests.support.samples import save_images
@@ -73,3 +74,11 @@ def test_an_image_of_something_else_is_marked_and_the_default_network_names_a_be
     Image.new("RGB", (16, 12), "red").save(tmp_path / "greys" / "red.png")
     table = predict(run, tmp_path / "greys", familiarity=True).set_index("id")
     assert table["unfamiliar"]["red.png"] == 1 and table["unfamiliar"].sum() <= 2
+
+
+@pytest.mark.parametrize("block_cells", [1, 4, 100])
+def test_a_row_has_the_digest_that_stored_runs_know_it_by(block_cells, monkeypatch):
+    monkeypatch.setattr(kinds, "_BLOCK_CELLS", block_cells)
+    table = pd.DataFrame({"size": [1.5, np.nan, -0.0, 1.5], "kind": pd.array(["a", None, "é", "a"], "str")})
+    stored = [0xC9BBFFAD3B8EFC87, 0x6E73BFCF256EF1E8, 0x6D01CF9B2C2630FE, 0xC9BBFFAD3B8EFC87]
+    assert kinds.KINDS["vectors"].row_digests(table).tolist() == stored

@@ -15,10 +15,21 @@ from cpl_core.data.tensors import Tensors, same_draws
 
 # A tensor's thumbnail is cut from about this many values across, so that large samples are never all held at once.
 _THUMBNAIL_VALUES = 128
+_BLOCK_CELLS = 2**19
 
 
 def _digests(contents: Iterable[bytes]) -> np.ndarray:
-    return np.frombuffer(b"".join(blake2b(content, digest_size=8).digest() for content in contents), "<u8")
+    return np.fromiter((blake2b(content, digest_size=8).digest() for content in contents), "S8").view("<u8")
+
+
+def _row_bytes(table: pd.DataFrame) -> Iterator[bytes]:
+    """A block at a time, since a word takes ten times the room once it is a Python string."""
+    is_number, size = [kind.kind == "f" for kind in table.dtypes], _BLOCK_CELLS // table.shape[1] + 1
+    for block in (table.iloc[start : start + size] for start in range(0, len(table), size)):
+        numbers = np.nan_to_num(block.loc[:, is_number].to_numpy("<f4") + 0, nan=-np.inf)
+        words = [column.fillna("").tolist() for _, column in block.loc[:, np.logical_not(is_number)].items()]
+        for row, *rest in zip(numbers, *words, strict=True):
+            yield row.tobytes() + "\0".join(rest).encode(errors="replace")
 
 
 class Kind:
@@ -65,13 +76,7 @@ class VectorKind(Kind):
                 yield "\0".join(column.fillna("").tolist()).encode()
 
     def row_digests(self, inputs: pd.DataFrame) -> np.ndarray:
-        is_number = [kind.kind == "f" for kind in inputs.dtypes]
-        numbers = np.nan_to_num(inputs.loc[:, is_number].to_numpy("<f4") + 0, nan=-np.inf)
-        words = [column.fillna("").tolist() for _, column in inputs.loc[:, np.logical_not(is_number)].items()]
-        return _digests(
-            row.tobytes() + "\0".join(rest).encode(errors="replace")
-            for row, *rest in zip(numbers, *words, strict=True)
-        )
+        return _digests(_row_bytes(inputs))
 
     def joined(self, inputs: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame | None:
         return pd.concat([inputs, others], ignore_index=True) if inputs.shape[1] == others.shape[1] else None
