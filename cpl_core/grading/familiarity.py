@@ -13,8 +13,6 @@ from cpl_core.grading.plugins import Plugins
 from cpl_core.runs import schema
 from cpl_core.runs.files import write_bytes
 from cpl_core.runs.reader import Run
-from cpl_core.training.familiarity import summarise
-from cpl_core.training.inputs import make_feed
 from cpl_core.watching import SILENT, Watcher
 
 _MOST_NAMED = 5
@@ -34,7 +32,10 @@ def familiar_of(run: Run, data: Any = None, plugins: Plugins = (), watcher: Watc
         plan = plan_again(run, data, plugins, "Marking unfamiliar samples")
     except UserError as error:
         raise UserError(f"{error} Do that once, with cpl calibrate.") from error
+    # These load torch, which a stored summary does not need.
     from cpl_core.devices import choose_device
+    from cpl_core.training.familiarity import summarise
+    from cpl_core.training.inputs import make_feed
 
     feed = make_feed(plan.dataset.samples.all_inputs, run.info, choose_device("auto"), watcher)
     summary = summarise(plan, feed)

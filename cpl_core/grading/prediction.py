@@ -23,6 +23,7 @@ from cpl_core.data.previews import are_named
 from cpl_core.data.ratings import Ratings
 from cpl_core.data.samples import Samples
 from cpl_core.data.tables.files import frame_rows
+from cpl_core.grading.familiarity import familiar_of, stored_familiar, unfamiliar_note
 from cpl_core.grading.plugins import Plugins
 from cpl_core.grading.stored_run import as_run, new_spec, require_model, trained_spec
 from cpl_core.runs.calibration import Calibration, LabelledPredictions, require_calibration
@@ -109,7 +110,6 @@ def apply_run(
         gc.collect()
         pyarrow.default_memory_pool().release_unused()
     # Only now, so that PyTorch's half gigabyte is not added to a large file's text.
-    from cpl_core.grading.familiarity import familiar_of, stored_familiar, unfamiliar_note
     from cpl_core.grading.loading import feed_for, outputs_of
 
     feed, rows = feed_for(run, samples.all_inputs, device, watcher, plugins), np.arange(len(samples.ids))
